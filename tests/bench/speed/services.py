@@ -6,7 +6,7 @@ import sys
 
 import django
 
-from tests.bench.speed.__main__ import p95
+from tests.bench.speed.figures import p95
 
 
 def main(runs, times):

@@ -1,0 +1,40 @@
+"""What the benchmark prints."""
+
+import time
+from dataclasses import dataclass
+from statistics import quantiles
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str
+    # What it is compared with: a peer, an ideal or a smaller size. None if that peer is not installed.
+    against: str = ""
+    other: float | None = None
+
+    def row(self):
+        compared = (
+            f"{_short(self.other)} ({self.against}) | {self.value / self.other:.2f}" if self.other else "|"
+        )
+        return f"| {self.name} | {_short(self.value)} {self.unit} | {compared} |"
+
+
+HEADING = "| Measure | Thrice | Compared with | Ratio |\n|---|---|---|---|"
+
+
+def p95(job, times):
+    """In milliseconds, after one go to warm up."""
+
+    def once():
+        start = time.perf_counter()
+        job()
+        return 1000 * (time.perf_counter() - start)
+
+    once()
+    return quantiles([once() for _ in range(times)], n=20, method="inclusive")[-1]
+
+
+def _short(number):
+    return f"{number:,.0f}" if number >= 20 else f"{number:.2g}" if number < 1 else f"{number:.1f}"
