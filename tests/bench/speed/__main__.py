@@ -1,4 +1,4 @@
-"""Measures speed and memory. THRICE_TEST_DATABASE_URL chooses PostgreSQL; THRICE_BENCH_PEERS adds the peers."""
+"""Measures speed and memory. THRICE_TEST_DATABASE_URL chooses PostgreSQL; THRICE_BENCH_PEERS adds peers."""
 
 import argparse
 import sys
