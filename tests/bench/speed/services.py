@@ -1,4 +1,7 @@
-"""Fills the database that the environment names, then times the work that no page shows."""
+"""Times the work that no page shows, in the filled database that the environment names.
+
+`python -m tests.bench.speed.services TIMES` prints JSON: by name, the 95th percentile in milliseconds.
+"""
 
 import json
 import os
@@ -9,23 +12,18 @@ import django
 from tests.bench.speed.figures import p95
 
 
-def main(runs, times):
+def main(times):
     from agents_app.context import context_for
     from rules_app.background import Curator
     from runs_app.models import Run
     from runs_app.recording import new_reflection
     from tests.bench.speed import workspace
-    from thrice.core.people import accounts
-    from thrice.core.roles import COMMAND_LINE
-    from thrice.management.base import migrate
 
-    migrate()
-    accounts.first_admin(COMMAND_LINE)
-    workspace.fill(runs, lambda progress: print(progress, file=sys.stderr))
     writer, curator, run = workspace.Writer(1), Curator(), Run.objects.filter(status="failed").first()
+    lessons = Run.objects.count() // 20
 
     def group():
-        new_reflection(run, 1, writer.lesson(writer.dice.randrange(runs // 20))).save()
+        new_reflection(run, 1, writer.lesson(writer.dice.randrange(lessons))).save()
         curator.catch_up()
 
     def prompt():
@@ -37,4 +35,4 @@ def main(runs, times):
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "thrice.settings"
     django.setup()
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]))
