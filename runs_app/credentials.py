@@ -1,6 +1,7 @@
 """Masks API keys, tokens and passwords in text that is about to be stored. No database here."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -127,6 +128,17 @@ _SEARCHES = [(cues, re.compile(pattern, re.ASCII), test) for cues, pattern, test
 _SHORTEST = 8
 
 
+def _by_sign(cues: set[str]) -> dict[str, list[str]]:
+    """One character is found far sooner than a word, and a text without it has none of the cues under it."""
+    listed = defaultdict(list)
+    for cue in sorted(cues):
+        listed[next((sign for sign in "_-:." if sign in cue), "")].append(cue)
+    return listed
+
+
+_CUES = _by_sign({cue for cues, _, _ in _FORMS for cue in cues}).items()
+
+
 def mask_secrets(value: T) -> T:
     """A copy of a text or of JSON data with each secret replaced. JSON held as text stays valid."""
     if isinstance(value, str):
@@ -140,8 +152,8 @@ def mask_secrets(value: T) -> T:
 
 def mask_step(step: StepRecord) -> None:
     # A mask can be longer than what it hides.
-    step.name = mask_secrets(step.name)[:200]
-    step.text, step.data = mask_secrets(step.text), mask_secrets(step.data)
+    step.name = _in_text(step.name)[:200]
+    step.text, step.data = _in_text(step.text), mask_secrets(step.data)
 
 
 def _in_field(name: str, value: Any) -> Any:
@@ -161,11 +173,10 @@ def _in_text(text: str) -> str:
     if len(text) < _SHORTEST:
         return text
     lower = text.lower()
-    for cues, search, is_secret in _SEARCHES:
-        for cue in cues:
-            if cue in lower:
+    if present := {cue for sign, cues in _CUES if sign in lower for cue in cues if cue in lower}:
+        for cues, search, is_secret in _SEARCHES:
+            if not present.isdisjoint(cues):
                 text = _replace(text, search, is_secret)
-                break
     return text
 
 

@@ -185,7 +185,7 @@ def _store_steps(steps: list[tuple[int, int, int, StepRecord]]) -> None:
         (
             *place,
             *map(storable, (step.kind, step.name, step.text)),
-            json.dumps(storable_json(step.data)),
+            json.dumps(storable_json(step.data)) if step.data else "{}",
             *(step.is_error, step.input_tokens, step.output_tokens, step.seconds),
         )
         for *place, step in steps

@@ -101,17 +101,21 @@ def read(raw: RawSpan) -> Span:
 
 def pack(spans: Iterable[Span]) -> bytes:
     """Each call of a model repeats the conversation so far, so a message is kept once and then cited."""
-    messages: dict[str, int] = {}
+    numbers: dict[tuple[object, ...], int] = {}
+    messages: list[list[Any]] = []
 
     def cite(step: StepRecord) -> int:
-        written = json.dumps([step.kind, step.text, step.name, step.data, step.is_error])
-        return messages.setdefault(written, len(messages))
+        mark = step.kind, step.text, step.name, repr(step.data), step.is_error
+        if mark not in numbers:
+            numbers[mark] = len(messages)
+            messages.append([step.kind, step.text, step.name, step.data, step.is_error])
+        return numbers[mark]
 
     rows = [
         vars(span) | {"inputs": list(map(cite, span.inputs)), "outputs": list(map(cite, span.outputs))}
         for span in spans
     ]
-    return zlib.compress(f"[[{','.join(messages)}],{json.dumps(rows)}]".encode(), 1)
+    return zlib.compress(json.dumps([messages, rows], check_circular=False).encode(), 1)
 
 
 def unpack(data: bytes) -> list[Span]:

@@ -23,7 +23,7 @@ _BOMS = [
 
 def storable(text: str) -> str:
     """Replaces NUL and lone surrogates, which PostgreSQL and UTF-8 cannot hold, with U+FFFD."""
-    return _UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 def storable_json(value: Any, depth: int = 0, limit: int = MAX_NESTING) -> Any:
