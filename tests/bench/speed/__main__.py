@@ -9,6 +9,7 @@ from tests.bench.speed.figures import HEADING
 
 PARTS = [
     "pages",
+    "otlp",
 ]
 
 

@@ -1,3 +1,4 @@
+import gc
 import signal
 import sys
 from argparse import ArgumentParser
@@ -32,6 +33,9 @@ class Command(base.Command):
         application = get_wsgi_application()
         # Loads every view now, so that the first visitor does not wait for it.
         reverse("overview")
+        # Searching the loaded code for garbage again and again took a tenth of a large request's time.
+        gc.freeze()
+        gc.set_threshold(10_000)
         connection.close()
         watch.start()
         waitress.serve(
