@@ -8,6 +8,8 @@ from importlib import import_module
 from tests.bench.speed.figures import HEADING
 
 PARTS = [
+    "startup",
+    "steps",
     "pages",
     "otlp",
 ]
