@@ -12,17 +12,12 @@ from django.db import transaction
 from agents_app import announcements
 from runs_app.models import Run, Status
 from thrice.core import faults
+from thrice.core.listeners import Listeners
 
 Listener = Callable[[Run], None]
-_listeners: list[Listener] = [announcements.prepare]
+on_end = Listeners[Run]([announcements.prepare])
 # Whether this answer of this run is a heartbeat's "all is well". The heartbeat sets it.
 is_quiet: Callable[[Run, str], bool] = lambda run, answer: False  # noqa: E731
-
-
-def on_end(listener: Listener) -> Listener:
-    if listener not in _listeners:
-        _listeners.append(listener)
-    return listener
 
 
 def ended(run: Run) -> None:
@@ -31,6 +26,6 @@ def ended(run: Run) -> None:
         reason = "This heartbeat found all well, so it is not judged, listed or counted."
         Run.everything.filter(pk=run.pk).update(source=Run.Source.QUIET, reason=reason)
     elif not run.in_trial:
-        for listener in _listeners:
+        for listener in on_end:
             with faults.contained(f"Telling of the end of run {run.pk}"), transaction.atomic():
                 listener(run)

@@ -1,18 +1,15 @@
 """Tells higher apps of a changed rule or a new correction, in the transaction that saves it."""
 
-from collections.abc import Callable
-
 from rules_app.models import Correction, RuleVersion
+from thrice.core.listeners import Listeners
 
-on_rule_change: list[Callable[[RuleVersion], None]] = []
-on_correction: list[Callable[[Correction], None]] = []
+on_rule_change = Listeners[RuleVersion]()
+on_correction = Listeners[Correction]()
 
 
 def rule_changed(version: RuleVersion) -> None:
-    for listener in on_rule_change:
-        listener(version)
+    on_rule_change.tell(version)
 
 
 def corrected(correction: Correction) -> None:
-    for listener in on_correction:
-        listener(correction)
+    on_correction.tell(correction)

@@ -3,19 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from runs_app.models import Run
+from thrice.core.listeners import Listeners
 
 # The key in `Run.extra` for the id that came with the context that the run read.
 RECEIPT = "receipt"
 Listener = Callable[[Sequence[Run]], None]
-_listeners: list[Listener] = []
-
-
-def on_arrival(listener: Listener) -> Listener:
-    _listeners.append(listener)
-    return listener
+on_arrival = Listeners[Sequence[Run]]()
 
 
 def arrived(runs: Sequence[Run]) -> None:
     """Call it in the transaction that stores the runs, and again whenever more of one arrives."""
-    for listener in _listeners:
-        listener(runs)
+    on_arrival.tell(runs)

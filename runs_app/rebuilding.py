@@ -9,17 +9,13 @@ from runs_app import recording
 from runs_app.messages import Turn
 from runs_app.models import Attempt, Run, Step
 from runs_app.records import RunRecord
+from thrice.core.listeners import Listeners
 from thrice.core.text import storable
 
 # Each run, with the new position of each of its old steps.
 Listener = Callable[[Sequence[tuple[Run, dict[int, int]]]], None]
-_listeners: list[Listener] = []
-
-
-def on_rebuild(listener: Listener) -> Listener:
-    """For the apps above, which point at steps by position. It is called in the rebuild's transaction."""
-    _listeners.append(listener)
-    return listener
+# For the apps above, which point at steps by position. Told in the rebuild's transaction.
+on_rebuild = Listeners[Sequence[tuple[Run, dict[int, int]]]]()
 
 
 @transaction.atomic
@@ -47,8 +43,7 @@ def rebuild(grown: Sequence[tuple[Run, RunRecord]]) -> None:
         (run, moves(before[run.pk], [step for attempt in record.attempts for step in attempt.steps]))
         for run, record in grown
     ]
-    for listener in _listeners:
-        listener(moved)
+    on_rebuild.tell(moved)
 
 
 def moves(old: Sequence[Turn], new: Sequence[Turn]) -> dict[int, int]:

@@ -5,8 +5,8 @@ from rules_app import events
 from rules_app.inbox import kinds, undoing
 
 endings.on_end(notes.run_ended)
-events.on_correction.append(notes.corrected)
-events.on_rule_change.append(notes.rule_changed)
+events.on_correction(notes.corrected)
+events.on_rule_change(notes.rule_changed)
 kinds.register(promotions.PromotionItems())
 undoing.reversals[promotions.DECIDED] = promotions.take_back_decision
 for tool in tools.TOOLS:

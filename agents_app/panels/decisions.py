@@ -16,6 +16,7 @@ from runs_app.records import task_key_for
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
+from thrice.core.listeners import Listeners
 from thrice.core.roles import Actor
 from thrice.core.search import matching
 from thrice.core.text import storable
@@ -24,14 +25,8 @@ LONGEST_QUESTION = 200_000
 Status = PanelDecision.Status
 UNFINISHED = (Status.RUNNING, Status.ESCALATED)
 Listener = Callable[[PanelDecision], None]
-_listeners: list[Listener] = []
-
-
-def on_settled(listener: Listener) -> Listener:
-    """It is called in the transaction that decides, escalates or cancels, and again after a ruling."""
-    if listener not in _listeners:
-        _listeners.append(listener)
-    return listener
+# Told in the transaction that decides, escalates or cancels, and again after a ruling.
+on_settled = Listeners[PanelDecision]()
 
 
 def find(panel: str = "", status: str = "", q: str = "") -> QuerySet[PanelDecision]:
@@ -119,8 +114,7 @@ def settle(decision: PanelDecision, status: str, reason: str, choice: str = "") 
     decision.settled_at, decision.ruling_due = clock.now(), None
     decision.save(update_fields=["status", "reason", "choice", "settled_at", "ruling_due"])
     decision.rounds.filter(ending="").update(ending=reason)
-    for listener in _listeners:
-        listener(decision)
+    on_settled.tell(decision)
 
 
 def _withdraw(decision: PanelDecision, reason: str) -> None:

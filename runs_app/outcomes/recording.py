@@ -13,21 +13,16 @@ from runs_app.outcomes import readings
 from runs_app.outcomes.models import Metric, Outcome
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
+from thrice.core.listeners import Listeners
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
 
 Listener = Callable[[Outcome], None]
-_listeners: list[Listener] = []
+# Told of each outcome that is recorded or withdrawn. A listener may write and `wake`, and nothing slower.
+on_change = Listeners[Outcome]()
 # A sender's clock or time zone may be this far ahead.
 _AHEAD = timedelta(days=1)
 _EARLIEST = datetime(2000, 1, 1, tzinfo=UTC)
-
-
-def on_change(listener: Listener) -> Listener:
-    """It hears of each outcome that is recorded or withdrawn. It may write and `wake`, and nothing slower."""
-    if listener not in _listeners:
-        _listeners.append(listener)
-    return listener
 
 
 def standing() -> QuerySet[Outcome]:
@@ -134,5 +129,4 @@ def _changed(outcome: Outcome) -> None:
     same.exclude(pk=last or 0).filter(stands=True).update(stands=False)
     same.filter(pk=last or 0, stands=False).update(stands=True)
     outcome.refresh_from_db(fields=["stands", "withdrawn_by"])
-    for listener in _listeners:
-        listener(outcome)
+    on_change.tell(outcome)

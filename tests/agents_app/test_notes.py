@@ -216,7 +216,7 @@ def test_a_run_ends_though_a_listener_fails(api, agent, run_task, prompt, monkey
         Note.objects.create(agent=run.agent, kind=Note.Kind.DID, text="Half done.")
         raise KeyError
 
-    monkeypatch.setattr(endings, "_listeners", [failing, *endings._listeners])
+    monkeypatch.setattr(endings, "on_end", [failing, *endings.on_end])
     run = run_task("Announce dark mode.")
     assert run["status"] in ("succeeded", "unscored")
     assert ("dark mode" in prompt(), "Half done" in prompt()) == (True, False)

@@ -15,6 +15,7 @@ from tests.support.doors import Api
 from tests.support.panels import CURIOUS, vote
 from tests.support.servers import Response, calling
 from thrice.core import clock
+from thrice.core.listeners import Listeners
 
 YES, NO = vote("yes"), vote("no", reason="The parcel arrived.")
 
@@ -156,7 +157,7 @@ def test_a_paused_or_held_back_member_times_out(api, add_panel, decide, work):
 
 def test_advancing_twice_starts_nothing_twice_and_listeners_hear_once(api, add_panel, monkeypatch):
     heard = []
-    monkeypatch.setattr(decisions, "_listeners", [lambda decision: heard.append(decision.status)])
+    monkeypatch.setattr(decisions, "on_settled", Listeners([lambda decision: heard.append(decision.status)]))
     add_panel(YES, YES, protocol="quorum")
     asked = api.post("/panels/board/decisions", question="Go?", options=["yes", "no"])
     assert (asked["status"], asked["choice"]) == ("running", None)
