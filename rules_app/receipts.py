@@ -103,6 +103,19 @@ def checks_for(run: Run) -> list[CheckedRule]:
     ]
 
 
+def checked_versions(run: Run) -> list[RuleVersion]:
+    """Those of `checks_for`, by rule. A run with no receipt answers to the ones that were in force."""
+    omitted = next(iter(Receipt.objects.filter(run=run).values_list("omitted", flat=True)), None)
+    if omitted is None:
+        return [version for version in in_force_for(run) if version.check_spec]
+    checked = RuleVersion.objects.filter(check_spec__isnull=False)
+    found = list(checked.filter(pk__in=Delivery.objects.filter(receipt__run=run).values("version")))
+    if cut := {(each["id"], each["version"]) for each in omitted if each["reason"] == delivery.OVER_BUDGET}:
+        of_those_rules = checked.filter(rule__in=[rule for rule, _ in cut])
+        found += [version for version in of_those_rules if (version.rule_id, version.number) in cut]
+    return sorted((version for version in found if version.check_spec), key=lambda version: version.rule_id)
+
+
 def memories(run: Run) -> list[Reflection]:
     ids = Receipt.objects.filter(run=run).values_list("memories", flat=True).first() or []
     found = Reflection.objects.in_bulk(ids)

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from rules_app import obedience, patterns, receipts
 from rules_app.assistance.jobs import Job
 from rules_app.checks import applying, judging
-from rules_app.models import CheckResult, Receipt, RuleVersion, Unchecked
+from rules_app.models import CheckResult, RuleVersion, Unchecked
 from runs_app.models import Run, Status
 from runs_app.records import Finding
 from thrice.core.queue import wake
@@ -109,13 +109,9 @@ def _job(waiting: Unchecked) -> Job:
 
 
 def _unanswered(run: Run) -> list[RuleVersion]:
-    answered = set(run.check_results.values_list("rule", flat=True))
-    if Receipt.objects.filter(run=run).exists():
-        read = [rule.version_id for rule in receipts.checks_for(run)]
-        versions = list(RuleVersion.objects.filter(pk__in=read).order_by("rule"))
-    else:
-        versions = receipts.in_force_for(run)
-    return [version for version in versions if version.check_spec and version.rule_id not in answered]
+    versions = receipts.checked_versions(run)
+    answered = set(run.check_results.values_list("rule", flat=True)) if versions else ()
+    return [version for version in versions if version.rule_id not in answered]
 
 
 def _record(run: Run, version: RuleVersion, problem: str | None, why_not: str = "") -> None:
