@@ -11,6 +11,7 @@ from rules_app import corrections, delivery, receipts, rules, scoring
 from rules_app.background import Curator
 from runs_app import recording, verdicts
 from runs_app.models import Run
+from runs_app.outcomes import recording as outcomes
 from runs_app.records import AttemptRecord, RunRecord, StepRecord
 from thrice.core import audit, clock
 from thrice.core.roles import COMMAND_LINE as ADMIN
@@ -61,7 +62,7 @@ class Writer:
 
 
 def fill(runs, say=print):
-    """There is a rule for every 50 runs and a lesson for every 20. People have reviewed one run in 20."""
+    """There is a rule for every 50 runs, a lesson and a review for every 20, and an outcome for every 10."""
     writer, start = Writer(1), clock.now() - timedelta(days=DAYS)
     with clock.at(start):
         _set_up(writer, runs // 50)
@@ -81,6 +82,8 @@ def fill(runs, say=print):
                     corrections.correct(ADMIN, run, writer.lesson(writer.dice.choice(lessons)))
                 elif run.pk % 25 == 1:
                     verdicts.give_verdict(ADMIN, run, run.status == "succeeded")
+                if run.pk % 10 == 2:
+                    outcomes.record(ADMIN, run, "satisfaction", writer.dice.randint(1, 5), run.tags)
             scoring.check_waiting()
         if (first + _BATCH) % (runs // 10) == 0:
             curator.catch_up()
@@ -102,5 +105,5 @@ def _set_up(writer, count):
             agent=AGENTS[number % len(AGENTS)],
             category=f"Category {number % 12}",
             tags=[writer.dice.choice(TAGS)],
-            check_spec={"kind": "max_chars", "value": 400} if number % 7 == 0 else None,
+            check_spec={"kind": "max_chars", "value": 400} if number % 140 in (0, 1, 2, 3) else None,
         )
