@@ -2,16 +2,16 @@
 
 import threading
 import time
+from datetime import timedelta
 
 from rules_app import comparing, evidence, grouping
 from rules_app.embedding import EncoderChoice
 from rules_app.meaning.encoders import EncoderUnavailable
 from rules_app.models import Evidence, RuleReading
-from thrice.core import locks, processes, workspace
-from thrice.core.models import AuditEntry
+from thrice.core import clock, locks, processes, workspace
 
 _READ_WITH = "vectors_read_with"
-_RECOUNT_SECONDS = 60
+_RECOUNT_ALL_EVERY = timedelta(minutes=1)
 
 
 class Curator:
@@ -20,7 +20,7 @@ class Curator:
         self._encoder = EncoderChoice(model)
         self._grouper = grouping.Grouper()
         self._in_this_process = threading.Lock()
-        self._recounted_for: object = None
+        self._recount_all_at = 0.0
 
     def catch_up(self) -> None:
         """Works until nothing is left. The model is fetched and loaded only once there is work."""
@@ -34,15 +34,12 @@ class Curator:
             self._in_this_process.release()
 
     def _recount(self) -> None:
-        """This reads all evidence, so it waits until someone has done something.
-
-        It also runs once a minute, since audit entries need not be committed in the order of their ids.
-        """
-        latest = AuditEntry.objects.order_by("pk").values_list("pk", flat=True).last()
-        occasion = (latest, time.monotonic() // _RECOUNT_SECONDS)
-        if occasion != self._recounted_for:
+        """Looks at the latest reviews, and now and then at all, since one may be long in being committed."""
+        if time.monotonic() < self._recount_all_at:
+            grouping.retally_reviewed(clock.now() - _RECOUNT_ALL_EVERY)
+        else:
             grouping.retally_reviewed()
-            self._recounted_for = occasion
+            self._recount_all_at = time.monotonic() + _RECOUNT_ALL_EVERY.total_seconds()
 
     def _has_work(self) -> bool:
         return bool(evidence.ungrouped() or comparing.waiting() or self._outdated())

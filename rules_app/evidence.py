@@ -1,17 +1,18 @@
 """Turns reflections and corrections into evidence, and decides which of it is a data point."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
-from rules_app import examining, receipts
+from rules_app import backlogs, examining, receipts
 from rules_app.meaning.echoes import echoes
-from rules_app.models import Correction, Evidence, Pattern, Receipt
+from rules_app.models import Correction, Evidence, Examination, Pattern, Receipt
 from runs_app.advice import is_empty_advice, lesson_of
 from runs_app.models import Reflection, Run, Status
 from thrice.core import diffs
+from thrice.core.derived.backlogs import Backlog
 from thrice.core.text import shorten
 
 
@@ -20,6 +21,23 @@ class Weighed:
     evidence: Evidence
     # Empty if it counts.
     why_not: str
+
+
+@dataclass
+class Batch:
+    # Unsaved.
+    evidence: list[Evidence]
+    examined: list[Run] = field(default_factory=list)
+    entries: dict[Backlog, dict[int, int]] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.evidence or self.entries)
+
+    def mark_reached(self) -> None:
+        """Call it in the transaction that saves the evidence."""
+        Examination.objects.bulk_create(Examination(run=run) for run in self.examined)
+        for backlog, entries in self.entries.items():
+            backlog.clear(entries)
 
 
 def _unreached_reflections() -> QuerySet[Reflection]:
@@ -34,18 +52,25 @@ def ungrouped(agent: str = "") -> int:
     scope = {"run__agent": agent} if agent else {}
     runs = examining.unexamined().filter(**({"agent": agent} if agent else {}))
     return (
-        _unreached_reflections().filter(**scope).count()
+        backlogs.REFLECTIONS.count(_unreached_reflections().filter(**scope))
         + _unreached_corrections().filter(**scope).count()
-        + runs.count()
+        + backlogs.RUNS.count(runs)
     )
 
 
-def next_batch(size: int) -> list[Evidence]:
-    """Unsaved evidence for what grouping has not reached, people's corrections first."""
+def next_batch(size: int) -> Batch:
+    """What grouping has not reached: people's corrections first, then reflections, then runs with neither."""
     corrections = _unreached_corrections().select_related("run").order_by("pk")[:size]
-    batch = [_from_correction(correction) for correction in corrections]
-    reflections = _unreached_reflections().select_related("run").order_by("pk")[: size - len(batch)]
-    return batch + [_from_reflection(reflection) for reflection in reflections]
+    batch = Batch([_from_correction(correction) for correction in corrections])
+    if entries := backlogs.REFLECTIONS.first(size - len(batch.evidence)):
+        reflections = _unreached_reflections().filter(pk__in=entries.values()).select_related("run")
+        batch.evidence += map(_from_reflection, reflections.order_by("pk"))
+        batch.entries[backlogs.REFLECTIONS] = entries
+    elif not batch.evidence and (entries := backlogs.RUNS.first(size)):
+        batch.examined = list(examining.unexamined().filter(pk__in=entries.values()).order_by("pk"))
+        batch.evidence = examining.findings_in(batch.examined)
+        batch.entries[backlogs.RUNS] = entries
+    return batch
 
 
 def text_of(correction: Correction) -> str:
@@ -61,7 +86,8 @@ def weigh(pattern: Pattern) -> list[Weighed]:
     return weigh_all([pattern])[pattern.pk]
 
 
-def weigh_all(patterns: list[Pattern]) -> dict[int, list[Weighed]]:
+def weigh_all(patterns: list[Pattern], only: Q | None = None) -> dict[int, list[Weighed]]:
+    """`only` must take in all of a task's evidence or none of it, since a task counts once."""
     failed_by_a_person = Run.objects.filter(
         Q(verdict=False)
         | Q(check_results__outcome__in=["broken", "repaired", "retried"])
@@ -70,7 +96,7 @@ def weigh_all(patterns: list[Pattern]) -> dict[int, list[Weighed]]:
         task_key=OuterRef("task_key"),
     )
     rows = (
-        Evidence.objects.filter(pattern__in=patterns)
+        Evidence.objects.filter(only or Q(), pattern__in=patterns)
         .select_related("run", "correction", "outcome")
         .defer(
             "correction__original_output",

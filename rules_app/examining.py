@@ -1,10 +1,12 @@
 """Evidence from runs that came with no reflection: their tool errors and what the heuristics find."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 
 from django.db.models import QuerySet
 
-from rules_app.models import Evidence
+from rules_app import backlogs
+from rules_app.models import Evidence, Examination
 from runs_app import heuristics, tool_errors
 from runs_app.models import Run, Status, Step
 from thrice.core.text import fingerprint, shorten
@@ -19,14 +21,29 @@ def unexamined() -> QuerySet[Run]:
     )
 
 
-def findings_in(run: Run) -> list[Evidence]:
-    """Unsaved evidence, one piece for each kind of mistake in the run."""
+def examine_again(runs: Collection[int]) -> None:
+    done = Examination.objects.filter(run__in=runs)
+    backlogs.RUNS.entries.bulk_create(backlogs.UnexaminedRun(item=each.pk) for each in done)
+    done.delete()
+
+
+def findings_in(runs: list[Run]) -> list[Evidence]:
+    """Unsaved evidence, one piece for each kind of mistake in each run."""
+    steps: dict[int, list[Step]] = defaultdict(list)
+    for step in Step.objects.filter(run__in=runs):
+        steps[step.run_id].append(step)
+    return [finding for run in runs for finding in _findings(run, list(_mistakes(steps[run.pk])))]
+
+
+def _findings(run: Run, mistakes: list[tuple[Step, str, str]]) -> list[Evidence]:
+    if not mistakes:
+        return []
     found: dict[str, Evidence] = {}
     # A run that has grown is examined again.
     known = set(
         run.evidence.filter(agent=run.agent).exclude(signature="").values_list("signature", flat=True)
     )
-    for step, lesson, quote in _mistakes(list(run.steps.all())):
+    for step, lesson, quote in mistakes:
         signature = fingerprint(lesson.casefold())
         if signature not in {*found, *known} and len(found) + len(known) < _MOST_A_RUN:
             found[signature] = Evidence(

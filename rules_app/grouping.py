@@ -1,20 +1,22 @@
 """Gathers new evidence into patterns. Only workers import this, since it needs numpy."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, Q
 
 from rules_app import evidence as intake
-from rules_app import examining, patterns
+from rules_app import patterns
 from rules_app.meaning.encoders import Encoder
 from rules_app.meaning.grouping import Group, GroupIndex, Placement, Reading, dissenters, read
-from rules_app.models import Comment, Evidence, Examination, Pattern
+from rules_app.models import Comment, Evidence, Pattern
 from runs_app.models import Run
 
 BATCH = 25
 # Higher than for joining a pattern, since nobody has said that two agents do the same work.
 _SAME_LESSON = 0.45
+_SMALL_GROUP = 32
 Renew = Callable[[], bool]
 
 
@@ -38,17 +40,15 @@ class Grouper:
 
     def _group_batch(self, encoder: Encoder, renew: Renew) -> bool:
         batch = intake.next_batch(BATCH)
-        runs = [] if batch else list(examining.unexamined().order_by("pk")[:BATCH])
-        batch += [finding for run in runs for finding in examining.findings_in(run)]
-        if not (batch or runs):
+        if not batch:
             return False
-        lessons = [evidence for evidence in batch if intake.holds_a_lesson(evidence)]
+        lessons = [evidence for evidence in batch.evidence if intake.holds_a_lesson(evidence)]
         _encode(lessons, encoder)
         with transaction.atomic():
             if not renew():
                 return False
-            Examination.objects.bulk_create(Examination(run=run) for run in runs)
-            Evidence.objects.bulk_create(evidence for evidence in batch if not evidence.vector)
+            batch.mark_reached()
+            Evidence.objects.bulk_create(evidence for evidence in batch.evidence if not evidence.vector)
             for agent in sorted({evidence.agent for evidence in lessons}):
                 self._link(agent, self._place(agent, [piece for piece in lessons if piece.agent == agent]))
         return True
@@ -56,6 +56,7 @@ class Grouper:
     def _place(self, agent: str, arrivals: list[Evidence]) -> list[Pattern]:
         index, revisions = self._index(agent)
         changed: dict[int, Pattern] = {}
+        reread: set[int] = set()
         for evidence in arrivals:
             reading = _reading(evidence)
             place = _beside_its_like(evidence) if evidence.signature else index.place(reading)
@@ -68,14 +69,19 @@ class Grouper:
             evidence.pattern, evidence.opposes = pattern, place.opposes
             evidence.save()
             group = group.adding(reading, opposes=place.opposes)
-            if group.opposing.count and pattern.untouched:
-                group = _take_sides_again(pattern)
+            if _is_due(group) or (group.outvoted and pattern.untouched):
+                reread.add(pattern.pk)
+                if group.opposing.count and pattern.untouched:
+                    group = _take_sides_again(pattern)
             index.put(pattern.pk, group)
             changed[pattern.pk] = pattern
         for pk, pattern in changed.items():
             pattern.summary = index[pk].to_bytes()
             pattern.revision = revisions[pk] = pattern.revision + 1
-            patterns.tally(pattern)
+            if pk in reread:
+                patterns.tally(pattern)
+            else:
+                patterns.count_in(pattern, [piece for piece in arrivals if piece.pattern_id == pk])
         return list(changed.values())
 
     def _link(self, agent: str, changed: list[Pattern]) -> None:
@@ -151,17 +157,25 @@ class Grouper:
                 return
 
 
-def retally_reviewed() -> None:
+def retally_reviewed(after: datetime | None = None) -> None:
     """A verdict or a correction can make evidence count that did not, or the reverse.
 
     It speaks for the whole task, so it may be on another run than the evidence, such as a rerun.
     """
+    reviewed = Run.objects.filter(Q(reviewed_at__gt=after) if after else Q(reviewed_at__isnull=False))
     since = Run.objects.filter(
         agent=OuterRef("agent"),
         task_key=OuterRef("task_key"),
         reviewed_at__gt=OuterRef("pattern__tallied_at"),
     )
-    patterns.retally(Pattern.objects.filter(pk__in=Evidence.objects.filter(Exists(since)).values("pattern")))
+    affected = Evidence.objects.filter(Exists(since), task_key__in=reviewed.values("task_key"))
+    patterns.retally(Pattern.objects.filter(pk__in=affected.values("pattern")))
+
+
+def _is_due(group: Group) -> bool:
+    """A large group's sides and draft are worked out again only each time that it has doubled."""
+    size = group.supporting.count + group.opposing.count
+    return size <= _SMALL_GROUP or size.bit_count() == 1
 
 
 def _beside_its_like(finding: Evidence) -> Placement:

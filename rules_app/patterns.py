@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 
 from rules_app import evidence, examples, rules
 from rules_app.meaning.drafts import representative
@@ -71,6 +71,10 @@ def recount(pattern: Pattern, weighed: list[evidence.Weighed]) -> None:
     new_points = pattern.data_points - pattern.points_when_decided
     if pattern.status == Pattern.Status.APPROVED:
         new_points = _points_since_retired(pattern, weighed)
+    _set_status(pattern, new_points)
+
+
+def _set_status(pattern: Pattern, new_points: int) -> None:
     if pattern.undecided or new_points >= DATA_POINTS_NEEDED:
         ready = pattern.data_points >= DATA_POINTS_NEEDED
         pattern.status = Pattern.Status.READY if ready else Pattern.Status.GATHERING
@@ -81,11 +85,29 @@ def tally(pattern: Pattern) -> None:
     pattern.tallied_at = clock.now()
     weighed = evidence.weigh(pattern)
     recount(pattern, weighed)
-    pattern.scripted = any(row.evidence.reflection_id and row.evidence.run.scripted for row in weighed)
+    pattern.scripted = _any_scripted(weighed)
     if pattern.undecided and not (pattern.drafted_by_model or pattern.measured):
         supporting = [row for row in weighed if not row.evidence.opposes]
         counted = [row for row in supporting if not row.why_not] or supporting
         pattern.text = representative(_wording(row.evidence) for row in counted) or pattern.text
+    pattern.save()
+
+
+def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
+    """`tally` for a locked pattern that has only gained this evidence. It reads no other task's."""
+    tasks, new = {piece.task_key for piece in arrivals}, {piece.pk for piece in arrivals}
+    theirs = Evidence.objects.filter(task_key__in=tasks).values_list("pk", flat=True)
+    weighed = evidence.weigh_all([pattern], Q(pk__in=theirs))[pattern.pk]
+    weighed = [row for row in weighed if row.evidence.pk in new]
+    gained = len(evidence.task_keys(weighed))
+    if gained and (pattern.data_points < DATA_POINTS_NEEDED or _is_retired(pattern)):
+        tally(pattern)
+        return
+    pattern.data_points += gained
+    pattern.points_against += len(evidence.task_keys(weighed, opposing=True))
+    pattern.scripted |= _any_scripted(weighed)
+    if pattern.status != Pattern.Status.APPROVED:
+        _set_status(pattern, pattern.data_points - pattern.points_when_decided)
     pattern.save()
 
 
@@ -175,9 +197,17 @@ def _open_again(actor: Actor, pattern: Pattern) -> Pattern:
     return pattern
 
 
+def _any_scripted(weighed: list[evidence.Weighed]) -> bool:
+    return any(row.evidence.reflection_id and row.evidence.run.scripted for row in weighed)
+
+
+def _is_retired(pattern: Pattern) -> bool:
+    return pattern.rule is not None and pattern.rule.status == Rule.Status.RETIRED
+
+
 def _points_since_retired(pattern: Pattern, weighed: list[evidence.Weighed]) -> int:
     """A mistake can come back after its rule is retired, and must then reach the inbox again."""
-    if pattern.rule is None or pattern.rule.status != Rule.Status.RETIRED:
+    if not (pattern.rule and _is_retired(pattern)):
         return 0
     retired_at = pattern.rule.versions.get(number=pattern.rule.version).created_at
     return len(evidence.task_keys([row for row in weighed if row.evidence.run.created_at > retired_at]))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.db.models import F
 
-from rules_app import patterns
-from rules_app.models import Correction, Evidence, Examination, Pattern
+from rules_app import examining, patterns
+from rules_app.models import Correction, Evidence, Pattern
 from runs_app.models import Run
 
 
@@ -24,7 +24,7 @@ def follow(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
         piece.task_key = runs[piece.run_id].task_key
     Correction.objects.bulk_update(corrections, ["step"])
     Evidence.objects.bulk_update(evidence, ["step", "task_key"])
-    Examination.objects.filter(run__in=runs).delete()
+    examining.examine_again(runs)
     if touched := {piece.pattern_id for piece in evidence if piece.pattern_id}:
         transaction.on_commit(lambda: _recount(touched, list(runs)), robust=True)
 

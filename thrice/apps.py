@@ -16,7 +16,8 @@ class ThriceConfig(AppConfig):
         subjects.load("models")
 
     def ready(self) -> None:
-        for module in ("thrice.celery", "thrice.core.audit", "runs_app.rollups", "rules_app.rollups"):
+        derived = ("runs_app.rollups", "rules_app.rollups", "rules_app.backlogs")
+        for module in ("thrice.celery", "thrice.core.audit", *derived):
             import_module(module)
         subjects.load("hooks")
         # The signals come once for each app that has models.

@@ -139,7 +139,7 @@ class Evidence(models.Model):
     attempt = models.PositiveIntegerField(null=True)
     step = models.PositiveIntegerField(null=True)
     agent = Line(max_length=100)
-    task_key = Line(max_length=200)
+    task_key = Line(max_length=200, db_index=True)
     text = Text()
     lesson = Text()
     opposes = models.BooleanField(default=False)

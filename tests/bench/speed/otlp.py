@@ -1,8 +1,8 @@
 """Spans a second, from the first request until the last trace is listed.
 
 One client posts 2,000 traces of ten spans as protobuf, 50 traces to a request, to `thrice up` on an empty
-database and to MLflow with one worker. Each is first sent one request to warm it up. Once the clock has stopped,
-the traces are counted. The figure is the median of three fresh starts.
+database and to MLflow with one worker. Each is first sent one request to warm it up. Once the clock has
+stopped, the traces are counted. The figure is the median of three fresh starts.
 """
 
 import tempfile

@@ -84,4 +84,6 @@ def measure(options):
     def middle(rounds, name):
         return median(found[name] for found in rounds if name in found) if rounds else None
 
-    return [Figure(name, middle(ours, name), unit, "MLflow", middle(theirs, name)) for name, unit in UNITS.items()]
+    return [
+        Figure(name, middle(ours, name), unit, "MLflow", middle(theirs, name)) for name, unit in UNITS.items()
+    ]

@@ -1,4 +1,4 @@
-"""Seeded traces of ten spans: an agent, five calls of a model and four of tools, with 1 KB of text in each."""
+"""Traces of ten spans: an agent, five calls of a model and four of tools, each with 1 KB of text."""
 
 import json
 import random
@@ -76,4 +76,6 @@ def _prose(dice):
 
 def _describe(message, attributes):
     for key, value in attributes.items():
-        message.attributes.add(key=key, value={"int_value" if isinstance(value, int) else "string_value": value})
+        message.attributes.add(
+            key=key, value={"int_value" if isinstance(value, int) else "string_value": value}
+        )

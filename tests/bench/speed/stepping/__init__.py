@@ -23,5 +23,7 @@ def report(cursor, **kinds):
 
     # The first run warms up.
     times = {kind: [per_step(prepare) for _ in range(1 + _RUNS)][1:] for kind, prepare in kinds.items()}
-    pragmas = {name: cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "synchronous")}
+    pragmas = {
+        name: cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in ("journal_mode", "synchronous")
+    }
     print(json.dumps(times | {"pragmas": pragmas}))
