@@ -10,18 +10,16 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 
-from runs_app.otlp import ingest, wire
+from runs_app.otlp import bounds, ingest, wire
 from thrice.core import bodies
 from thrice.core.api import admit
 from thrice.core.errors import Invalid, Refusal, Unsupported
 from thrice.core.roles import Right
-from thrice.core.text import storable
+from thrice.core.text import MAX_VALUES, storable
 
 logger = logging.getLogger(__name__)
 PROTOBUF = "application/x-protobuf"
 _PROTOBUF_TYPES = (PROTOBUF, "application/protobuf")
-# Enough for the 8,192 spans that a collector sends at once.
-_MOST_VALUES = 1_500_000
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}, 503: {"Retry-After": "2"}}
 
 
@@ -36,11 +34,11 @@ def traces(request: HttpRequest) -> HttpResponse:
             raise Unsupported(f"Send `Content-Type: {PROTOBUF}` or `application/json`.")
         body = bodies.read(request)
         spans = (
-            wire.from_protobuf(body)
+            wire.from_protobuf(bounds.counted(body))
             if binary
-            else wire.from_json(bodies.as_json(body or b"{}", most=_MOST_VALUES))
+            else wire.from_json(bodies.as_json(body or b"{}", most=MAX_VALUES))
         )
-        return _success(binary, *ingest.receive(actor, spans))
+        return _success(binary, *ingest.receive(actor, bounds.with_shared_labels(spans)))
     except Refusal as refusal:
         return _failure(binary, 400 if isinstance(refusal, Invalid) else refusal.status, str(refusal))
     except (DatabaseError, InterfaceError) as error:

@@ -1,25 +1,37 @@
 """Request bodies, held to the size limit before and after decompression."""
 
 import gzip
-import json
-import re
 import zlib
 from io import BytesIO
-from itertools import islice
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest
+from django.urls import reverse
 
-from thrice.core.errors import Invalid, Refusal, TooLarge, Unsupported
-from thrice.core.text import TOO_DEEP, parse_json
+from thrice.core.errors import Refusal, TooLarge, Unsupported
+from thrice.core.text import Crowded, parse_json
 
 TOO_LARGE = "A request body may be 32 MB at most, after decompression."
-# Parsed, 32 MB of tiny values would take gigabytes. This leaves 30 for each step of the longest run.
+UPLOAD_TOO_LARGE = "An imported file may be 256 MB at most, and the files of one upload 1 GB together."
+MOST_UPLOADED = 1024**3
+# This leaves 30 for each step of the longest run.
 _MOST_VALUES = 300_000
-# Up to the next comma or opening bracket that is not inside a string.
-_VALUE = re.compile(r'(?:"[^"]*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)')
+
+
+def too_large(path: str, size: int) -> str:
+    """Why a body of this size is refused at this address, if it is. Only imported runs may be larger."""
+    if size <= settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        return ""
+    if path != reverse("upload-new"):
+        return TOO_LARGE
+    return UPLOAD_TOO_LARGE if size > MOST_UPLOADED else ""
+
+
+def declared_too_large(request: HttpRequest) -> str:
+    declared = request.META.get("CONTENT_LENGTH", "")
+    return too_large(request.path, int(declared)) if str(declared).isdecimal() else ""
 
 
 def read(request: HttpRequest) -> bytes:
@@ -34,21 +46,10 @@ def read(request: HttpRequest) -> bytes:
 
 
 def as_json(body: bytes, most: int = _MOST_VALUES) -> Any:
-    if len(body) > most and _crowded(text := body.decode(json.detect_encoding(body), "replace"), most):
-        try:
-            # Its beginning shows whether depth is the better reason to give.
-            json.loads(text[:100_000])
-        except RecursionError:
-            raise Invalid(TOO_DEEP) from None
-        except ValueError:
-            pass
-        raise TooLarge(f"A request may hold {most:,} JSON values at most, and a run 10,000 steps.")
-    return parse_json(body)
-
-
-def _crowded(text: str, most: int) -> bool:
-    unescaped = text.replace("\\\\", "").replace('\\"', "")
-    return any(islice(_VALUE.finditer(unescaped), most + 1, None))
+    try:
+        return parse_json(body, most)
+    except Crowded:
+        raise TooLarge(f"A request may hold {most:,} JSON values at most, and a run 10,000 steps.") from None
 
 
 def _inflated(body: bytes) -> bytes:

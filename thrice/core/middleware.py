@@ -1,6 +1,9 @@
 from collections.abc import Callable
 
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
+
+from thrice.core import bodies
 
 # No inline code and nothing remote: text that slipped past escaping could neither run nor phone home.
 POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -15,6 +18,17 @@ def browser_policy(get_response: Handler) -> Handler:
         # Going back must fetch a page again, or its forms would carry keys that are already used.
         response.setdefault("Cache-Control", "no-store")
         return response
+
+    return middleware
+
+
+def form_sizes(get_response: Handler) -> Handler:
+    """Django limits every body but a form's files."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.content_type == "multipart/form-data" and bodies.declared_too_large(request):
+            raise RequestDataTooBig
+        return get_response(request)
 
     return middleware
 

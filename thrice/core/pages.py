@@ -149,9 +149,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, RequestDataTooBig):
-        return _error(request, 413, "Too large", bodies.TOO_LARGE)
+        return _error(request, 413, "Too large", bodies.declared_too_large(request) or bodies.TOO_LARGE)
     hints = {
         "DisallowedHost": "Thrice does not know this host name. Set THRICE_URL to the address people use.",
+        "TooManyFieldsSent": "A form or an address may have 1,000 fields at most.",
         "TooManyFilesSent": "Upload 1,000 files at most at a time.",
     }
     message = hints.get(type(exception).__name__, "The request could not be read.")

@@ -5,12 +5,18 @@ import hashlib
 import json
 import math
 import re
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from thrice.core.errors import Invalid
 
 MAX_NESTING = 100
 TOO_DEEP = f"JSON may be nested {MAX_NESTING} levels deep at most."
+# Parsed, 32 MB of tiny values would take gigabytes. This is enough for a collector's 8,192 spans.
+MAX_VALUES = 1_500_000
+# Up to the next comma or opening bracket that is not inside a string.
+_VALUE = re.compile(r'(?:"[^"]*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 _BOMS = [
@@ -41,13 +47,33 @@ def storable_json(value: Any, depth: int = 0, limit: int = MAX_NESTING) -> Any:
     return [storable_json(item, depth + 1, limit) for item in value]
 
 
-def parse_json(source: str | bytes) -> Any:
+class Crowded(Invalid):
+    """JSON that holds too many values to be parsed."""
+
+
+def parse_json(source: str | bytes, most: int = MAX_VALUES) -> Any:
     try:
+        if len(source) > most:
+            _count(
+                source if isinstance(source, str) else source.decode(json.detect_encoding(source), "replace"),
+                most,
+            )
         return storable_json(json.loads(source))
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {error}.") from error
+
+
+def _count(text: str, most: int) -> None:
+    if sum(map(text.count, ",[{")) <= most:
+        return
+    unescaped = text.replace("\\\\", "").replace('\\"', "")
+    if any(islice(_VALUE.finditer(unescaped), most + 1, None)):
+        # Its beginning shows whether depth is the better reason to give.
+        with suppress(ValueError):
+            json.loads(text[:100_000])
+        raise Crowded(f"JSON may hold {most:,} values at most.")
 
 
 def decode(data: bytes) -> str:

@@ -11,11 +11,11 @@ from django.db import connection
 from django.urls import reverse
 
 from agents_app.heartbeat import watch
-from thrice.management import base, listening
+from thrice.core import bodies
+from thrice.management import base, intake, listening
 from thrice.management.supervisor import follow_supervisor
 
 _THREADS = 12
-_LARGEST_UPLOAD = 1024**3
 
 
 class Command(base.Command):
@@ -38,15 +38,20 @@ class Command(base.Command):
         gc.set_threshold(10_000)
         connection.close()
         watch.start()
-        waitress.serve(
+        server = waitress.create_server(
             application,
             sockets=[listening.bind(host, port)],
             threads=_THREADS,
             url_scheme="https" if settings.SESSION_COOKIE_SECURE else "http",
             # Thrice decides for itself which proxies to believe.
             clear_untrusted_proxy_headers=False,
-            max_request_body_size=_LARGEST_UPLOAD,
+            # Only a backstop: `intake` holds each body to its limit.
+            max_request_body_size=2 * bodies.MOST_UPLOADED,
+            recv_bytes=64 * 1024,
             connection_limit=1000,
             asyncore_use_poll=True,
             ident="Thrice",
         )
+        server.channel_class = intake.Channel  # type: ignore[union-attr]
+        server.print_listen("Serving on http://{}:{}")
+        server.run()
