@@ -1,4 +1,4 @@
-"""Group evidence by meaning, one piece at a time. See docs/grouping.md."""
+"""Group evidence by meaning, one piece at a time. See docs/benchmarks.md."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -39,7 +39,7 @@ def is_genuine(request):
 
 def test_the_manuals_verifier_accepts_a_delivery_and_refuses_a_changed_one(receiver, run_task):
     manual = {}
-    exec((ROOT / "docs/operating.md").read_text().split("```python")[1].split("```")[0], manual)
+    exec((ROOT / "docs/reference/api.md").read_text().split("```python")[1].split("```")[0], manual)
     run_task()
     deliver()
     [request], secret = receiver.requests, os.environ["THRICE_KEY_HOOK"]

@@ -1,4 +1,4 @@
-"""Print the quality figures of docs/grouping.md: `python -m tests.bench.meaning [MODEL]`."""
+"""Print the grouping figures of docs/benchmarks.md: `python -m tests.bench.meaning [MODEL]`."""
 
 import os
 import sys

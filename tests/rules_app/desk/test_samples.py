@@ -1,4 +1,4 @@
-"""The figures of docs/grouping.md, through the API and importers with the default embedding model."""
+"""The grouping figures of docs/benchmarks.md, through the API and importers with the default model."""
 
 from collections import Counter
 from itertools import combinations
