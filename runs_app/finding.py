@@ -4,7 +4,7 @@ from django.db.models import QuerySet, Sum
 
 from runs_app.models import REVIEWABLE, Reflection, Run, Status
 from runs_app.panel_turns import OWN_WORK
-from runs_app.rollups import run_counts
+from runs_app.rollups import RUN_TAGS, run_counts
 from thrice.core.errors import Invalid
 from thrice.core.search import matching
 
@@ -19,11 +19,11 @@ def runs(
 ) -> QuerySet[Run]:
     if status and status not in Status.values:
         raise Invalid(f"Choose from {', '.join(Status.values)}.", "status")
-    wanted = {"agent": agent, "status": status, "tags__has": tag.strip(), "task_key": task_key}
+    wanted = {"agent": agent, "status": status, "task_key": task_key}
     found = Run.objects.filter(**{name: value for name, value in wanted.items() if value})
     if unreviewed:
         found = found.filter(OWN_WORK, reviewed_at=None, status__in=REVIEWABLE)
-    return matching(found, q, "task", "output", "task_key")
+    return matching(RUN_TAGS.having(found, tag), q, "task", "output", "task_key")
 
 
 def next_unreviewed(run: Run) -> Run | None:

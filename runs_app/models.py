@@ -97,6 +97,14 @@ class Run(models.Model):
             models.Index(fields=["agent", "id"]),
             models.Index(fields=["status", "id"]),
             models.Index(fields=["agent", "task_key"]),
+            models.Index(fields=["task_key", "id"]),
+            models.Index(fields=["agent", "status", "id"]),
+            models.Index(
+                fields=["status", "id"], condition=models.Q(reviewed_at=None), name="run_unreviewed"
+            ),
+            models.Index(
+                fields=["reviewed_at"], condition=models.Q(reviewed_at__isnull=False), name="run_reviewed"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -5,6 +5,7 @@ from django.db import models
 from runs_app.models import UNLISTED, Reflection, Run
 from thrice.core.derived.full_text import FullText
 from thrice.core.derived.rollups import Rollup
+from thrice.core.derived.tags import TagIndex
 from thrice.core.fields import Line
 
 # Every time zone's day begins on a quarter of an hour.
@@ -72,5 +73,6 @@ Rollup(
     },
 )
 Rollup(ReflectionCount, Reflection, {"agent": "{row}.agent"}, {"reflections": "1"})
+RUN_TAGS = TagIndex(Run)
 FullText(Run, "task", "output", "task_key")
 FullText(Reflection, "text", "run__task_key")

@@ -54,7 +54,7 @@ def overview(request: Request) -> HttpResponse:
         )
         for day, (again, runs) in repeats.per_100_runs(DAYS).items()
     ]
-    waiting = Queue().counts()
+    waiting = Queue().glance().counts
     counts = {kind.name: count for kind, count in waiting.items()}
     context = {
         "steps": steps,

@@ -2,22 +2,34 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, Value
 
 from rules_app.inbox.kinds import Kind, all_kinds
 from rules_app.models import Comment, Mark
 from thrice.core import clock
+from thrice.core.derived.hits import newest
 from thrice.core.errors import Invalid
 from thrice.core.models import AuditEntry
+from thrice.core.paging import MANY, count_up_to
 from thrice.core.search import matching
 from thrice.core.text import fingerprint, storable
 
 NOBODY = "nobody"
 _FRESH_SECONDS = 5
-# The size of the whole queue, after the occasion on which it was counted.
-_latest: tuple[object, int] = (None, 0)
+_STREAMED = ("run.reported", "outcome.recorded")
+_LOOK_BACK = 20
+
+
+class _Size(NamedTuple):
+    items: int
+    # The latest audit entry when they were counted.
+    audited: object
+    fresh_until: float
+
+
+_latest = _Size(0, (), 0)
 
 
 @dataclass
@@ -42,6 +54,28 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Glance:
+    """The queue as one page sees it."""
+
+    chosen: str
+    rows: dict[Kind, QuerySet[Any]]
+    # For every kind. Each stops at `MANY`, so that a long backlog costs no more to show than a short one.
+    counts: dict[Kind, int]
+
+    def __getitem__(self, part: slice) -> list[Item]:
+        kinds = [kind for kind in self.rows if self.chosen in ("", kind.name)]
+        if not kinds:
+            raise Invalid(f"Choose from {', '.join(kind.name for kind in self.rows)}.", "kind")
+        found = [
+            Item(kind, record)
+            for kind in kinds
+            if self.counts[kind]
+            for record in _foremost(self.rows[kind], part.stop)
+        ]
+        return _with_marks(sorted(found, key=lambda item: item.rank)[part])
+
+
+@dataclass(frozen=True)
 class Queue:
     kind: str = ""
     agent: str = ""
@@ -52,46 +86,63 @@ class Queue:
 
     def counts(self) -> dict[Kind, int]:
         """For every kind, whichever one is chosen."""
+        return {kind: rows.count() for kind, rows in self._rows().items()}
+
+    def glance(self) -> Glance:
         global _latest
-        occasion = _occasion() if self == Queue(self.kind) else None
-        counts = {kind: self._rows(kind).count() for kind in all_kinds()}
-        if occasion:
-            _latest = occasion, sum(counts.values())
-        return counts
+        since = _last_audited() if self == Queue(self.kind) else None
+        rows = self._rows()
+        counts = {kind: count_up_to(found, MANY) for kind, found in rows.items()}
+        if since is not None:
+            _latest = _Size(sum(counts.values()), since, time.monotonic() + _FRESH_SECONDS)
+        return Glance(self.kind, rows, counts)
 
     def __getitem__(self, part: slice) -> list[Item]:
-        kinds = [kind for kind in all_kinds() if self.kind in ("", kind.name)]
-        if not kinds:
-            raise Invalid(f"Choose from {', '.join(kind.name for kind in all_kinds())}.", "kind")
-        found = [
-            Item(kind, record)
-            for kind in kinds
-            for record in self._rows(kind).order_by("-explains", "-pk")[: part.stop]
-        ]
-        return _with_marks(sorted(found, key=lambda item: item.rank)[part])
+        return self.glance()[part]
 
-    def _rows(self, kind: Kind) -> QuerySet[Any]:
-        marks = Mark.objects.filter(kind=kind.name)
-        asleep = Q(pk__in=marks.filter(snoozed_until__gt=clock.now()).values("item_id"))
-        rows = kind.waiting().filter(asleep if self.snoozed else ~asleep)
+    def _rows(self) -> dict[Kind, QuerySet[Any]]:
+        asleep = Mark.objects.filter(snoozed_until__gt=clock.now())
+        sleepy = set(asleep.values_list("kind", flat=True).distinct())
+        rows = {}
+        for kind in all_kinds():
+            found = kind.waiting()
+            if kind.name in sleepy:
+                sleeping = Q(pk__in=asleep.filter(kind=kind.name).values("item_id"))
+                found = found.filter(sleeping if self.snoozed else ~sleeping)
+            elif self.snoozed:
+                found = found.none()
+            rows[kind] = matching(self._narrowed(found, kind), self.q, *kind.searched)
+        return rows
+
+    def _narrowed(self, rows: QuerySet[Any], kind: Kind) -> QuerySet[Any]:
         if self.agent:
             rows = rows.filter(of_agent__in=["", storable(self.agent)])
+        if not self.assignee:
+            return rows
+        marks = Mark.objects.filter(kind=kind.name)
         if self.assignee == NOBODY:
-            rows = rows.exclude(pk__in=marks.exclude(assignee=None).values("item_id"))
-        elif self.assignee:
-            rows = rows.filter(pk__in=marks.filter(assignee__username=self.assignee).values("item_id"))
-        return matching(rows, self.q, *kind.searched)
+            return rows.exclude(pk__in=marks.exclude(assignee=None).values("item_id"))
+        return rows.filter(pk__in=marks.filter(assignee__username=self.assignee).values("item_id"))
 
 
 def size() -> int:
-    """For the badge on every page. What people do shows at once, and what workers do within seconds."""
-    occasion, known = _latest
-    return known if occasion == _occasion() else sum(Queue().counts().values())
+    """For the badge on every page. What people do shows at once, and what programs do within seconds."""
+    known = _latest
+    if time.monotonic() < known.fresh_until and known.audited == _last_audited():
+        return known.items
+    return sum(Queue().glance().counts.values())
 
 
-def _occasion() -> tuple[object, float]:
-    latest = AuditEntry.objects.order_by("pk").values_list("pk", "created_at").last()
-    return latest, time.monotonic() // _FRESH_SECONDS
+def _last_audited() -> object:
+    """Runs and outcomes may arrive many times a second, and must not have every page count again."""
+    latest = AuditEntry.objects.order_by("-pk").values_list("pk", "created_at", "action")[:_LOOK_BACK]
+    return next((entry for entry in latest if entry[2] not in _STREAMED), ())
+
+
+def _foremost(rows: QuerySet[Any], count: int) -> list[Any]:
+    if isinstance(rows.query.annotations["explains"], Value):
+        return newest(rows, count)
+    return list(rows.order_by("-explains", "-pk")[:count])
 
 
 def _with_marks(items: list[Item]) -> list[Item]:

@@ -23,7 +23,8 @@ _FILTERS = ("kind", "agent", "assignee", "q")
 def inbox(request: Request) -> HttpResponse:
     filters: dict[str, Any] = {name: request.GET[name] for name in _FILTERS if request.GET.get(name)}
     queue = Queue(**filters, snoozed=bool(request.GET.get("snoozed")))
-    found, counts = paging.in_order(request, queue), queue.counts()
+    glance = queue.glance()
+    found, counts = paging.in_order(request, glance), glance.counts
     keys = [item.key for item in found.items]
     key = request.GET.get("item") or next(iter(keys), "")
     at = keys.index(key) if key in keys else -1

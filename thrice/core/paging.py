@@ -6,11 +6,14 @@ from typing import Any, Generic, Protocol, TypeVar
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from thrice.core.derived.hits import newest
 from thrice.core.errors import Invalid
 
 M = TypeVar("M", bound=Model)
 T = TypeVar("T")
 PAGE_SIZE = 50
+# Where a page stops counting, and shows "999+".
+MANY = 1000
 
 
 class Sliceable(Protocol):
@@ -26,7 +29,7 @@ class Page(Generic[T]):
 
 def newest_first(request: HttpRequest, rows: QuerySet[M], limit: int = PAGE_SIZE) -> Page[M]:
     cursor = _cursor(request)
-    found = list((rows.filter(pk__lt=cursor) if cursor else rows).order_by("-pk")[: limit + 1])
+    found = newest(rows.filter(pk__lt=cursor) if cursor else rows, limit + 1)
     return _page(request, found[:limit], found[limit - 1].pk if len(found) > limit else None)
 
 
@@ -35,6 +38,10 @@ def in_order(request: HttpRequest, rows: Sliceable, limit: int = PAGE_SIZE) -> P
     start = _cursor(request)
     found = list(rows[start : start + limit + 1])
     return _page(request, found[:limit], start + limit if len(found) > limit else None)
+
+
+def count_up_to(rows: QuerySet[Any], most: int) -> int:
+    return len(newest(rows.values_list("pk", flat=True), most))
 
 
 def _cursor(request: HttpRequest) -> int:

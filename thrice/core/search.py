@@ -21,7 +21,7 @@ def matching(rows: QuerySet[M], query: str, *fields: str) -> QuerySet[M]:
     if index := full_text.indexes.get((rows.model, fields)):
         phrases = {word: phrase for word in words if any(map(str.isalnum, phrase := spaced(word)))}
         if phrases:
-            rows = rows.filter(pk__in=index.ids(list(phrases.values())))
+            rows = index.hits(list(phrases.values())).among(rows)
         # The index leaves out punctuation and emoji, so a word that has any is looked for as it stands too.
         words = [
             word for word in words if word not in phrases or not (word[0].isalnum() and word[-1].isalnum())

@@ -1,8 +1,8 @@
 """Full-text indexes: FTS5 on SQLite, and a `tsvector` under GIN on PostgreSQL."""
 
 from django.db.models import Model
-from django.db.models.expressions import RawSQL
 
+from thrice.core.derived.hits import Hits
 from thrice.core.derived.tables import PREFIX, Derived, postgresql
 from thrice.core.derived.words import spaced_in_postgresql
 
@@ -20,13 +20,12 @@ class FullText(Derived):
         self.model, self.fields = model, fields
         indexes[model, fields] = self
 
-    def ids(self, phrases: list[str]) -> RawSQL:
-        """Of the rows that have every phrase. Phrases are `spaced`, and the last word of each may go on."""
+    def hits(self, phrases: list[str]) -> Hits:
+        """The rows that have every phrase. Phrases are `spaced`, and the last word of each may go on."""
         if not postgresql():
-            query = " ".join(f'"{phrase}"*' for phrase in phrases)
-            return RawSQL(f"SELECT rowid FROM {self.table} WHERE words MATCH %s", [query])
+            return Hits(self.table, "words MATCH %s", " ".join(f'"{phrase}"*' for phrase in phrases))
         query = " & ".join(f"'{phrase}':*" for phrase in phrases)
-        return RawSQL(f"SELECT rowid FROM {self.table} WHERE words @@ to_tsquery('simple', %s)", [query])
+        return Hits(self.table, "words @@ to_tsquery('simple', %s)", query)
 
     def create(self) -> list[str]:
         rows = f"SELECT id, {self._words('each')} FROM {self.source} AS each"

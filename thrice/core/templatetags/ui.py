@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from thrice.core import clock, diffs, text
+from thrice.core import clock, diffs, paging, text
 from thrice.core.errors import Invalid
 from thrice.core.markup import render_markdown
 from thrice.core.pages import FORM_KEY
@@ -57,6 +57,12 @@ def nav_link(
     first, second, *_ = f"{context['request'].path}//".split("/")[1:]
     section = f"{second}s" if first == "new" else first
     return {"url": url, "label": label, "picture": picture, "count": count, "current": url == f"/{section}"}
+
+
+@register.filter
+def capped(count: int) -> str:
+    """For a count that stopped at `MANY`."""
+    return str(count) if count < paging.MANY else f"{paging.MANY - 1}+"
 
 
 @register.inclusion_tag("parts/diff.html")
