@@ -86,12 +86,13 @@ def select(candidates: Sequence[Candidate], task: str, tags: Collection[str], bu
             selection.omitted.append((rule, EXPIRED))
         else:
             fitting.append(rule)
-    if sum(rule.tokens for rule in fitting) > budget:
-        fitting = [fitting[index] for index, _ in rank(task, [rule.text for rule in fitting])]
-    for rule in sorted(fitting, key=lambda rule: (not rule.pinned, rule.learned)):
-        if rule.tokens <= budget:
+    costs = [(rule, rule.tokens) for rule in fitting]
+    if sum(tokens for _, tokens in costs) > budget:
+        costs = [costs[index] for index, _ in rank(task, [rule.text for rule in fitting])]
+    for rule, tokens in sorted(costs, key=lambda cost: (not cost[0].pinned, cost[0].learned)):
+        if tokens <= budget:
             selection.rules.append(rule)
-            budget -= rule.tokens
+            budget -= tokens
         else:
             selection.omitted.append((rule, OVER_BUDGET))
     selection.rules.sort(key=place_in_prompt)

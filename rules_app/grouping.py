@@ -1,5 +1,6 @@
 """Gathers new evidence into patterns. Only workers import this, since it needs numpy."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 
@@ -24,7 +25,7 @@ class Grouper:
     """Keeps each agent's groups in memory between batches, reloading those that changed in the database."""
 
     def __init__(self) -> None:
-        self._indexes: dict[str, tuple[GroupIndex, dict[int, int]]] = {}
+        self._indexes: dict[str, tuple[GroupIndex, dict[int, int]]] = defaultdict(lambda: (GroupIndex(), {}))
 
     def group_all(self, encoder: Encoder, renew: Renew, *, reread: bool) -> None:
         """`reread` first replaces the vectors that another model made. `renew` says whether to go on."""
@@ -49,12 +50,14 @@ class Grouper:
                 return False
             batch.mark_reached()
             Evidence.objects.bulk_create(evidence for evidence in batch.evidence if not evidence.vector)
+            if lessons:
+                self._refresh()
             for agent in sorted({evidence.agent for evidence in lessons}):
                 self._link(agent, self._place(agent, [piece for piece in lessons if piece.agent == agent]))
         return True
 
     def _place(self, agent: str, arrivals: list[Evidence]) -> list[Pattern]:
-        index, revisions = self._index(agent)
+        index, revisions = self._indexes[agent]
         changed: dict[int, Pattern] = {}
         reread: set[int] = set()
         for evidence in arrivals:
@@ -86,38 +89,29 @@ class Grouper:
 
     def _link(self, agent: str, changed: list[Pattern]) -> None:
         """Notes where other agents have the same lesson. Their evidence still counts apart."""
-        others = (
-            Pattern.objects.filter(measured=False)
-            .exclude(agent=agent)
-            .order_by("agent")
-            .values_list("agent", flat=True)
-            .distinct()
-        )
-        indexes = [self._index(other)[0] for other in others]
-        for pattern in changed if indexes else []:
-            best = [index.alike(self._indexes[agent][0][pattern.pk])[:1] for index in indexes]
-            pattern.shared.set(
-                [
-                    match.key
-                    for found in best
-                    for match in found
-                    if match.key and match.score >= _SAME_LESSON and not match.opposes
-                ]
-            )
+        others = [index for other, (index, known) in self._indexes.items() if known and other != agent]
+        for pattern in changed if others else []:
+            group = self._indexes[agent][0][pattern.pk]
+            best = [index.most_alike(group, _SAME_LESSON) for index in others]
+            pattern.shared.set([match.key for match in best if match.key and not match.opposes])
 
-    def _index(self, agent: str) -> tuple[GroupIndex, dict[int, int]]:
-        index, known = self._indexes.setdefault(agent, (GroupIndex(), {}))
-        current = dict(Pattern.objects.filter(agent=agent, measured=False).values_list("pk", "revision"))
-        for pk in known.keys() - current.keys():
-            index.remove(pk)
-            del known[pk]
-        stale = [pk for pk, revision in current.items() if known.get(pk) != revision]
-        for pattern in Pattern.objects.only("summary", "revision").in_bulk(stale).values():
-            index.put(
-                pattern.pk, Group.from_bytes(pattern.summary) if pattern.summary else _group_of(pattern)
-            )
-            known[pattern.pk] = pattern.revision
-        return index, known
+    def _refresh(self, agent: str = "") -> None:
+        """Of one agent's groups, or of all."""
+        current: dict[str, dict[int, int]] = {agent: {}} if agent else {each: {} for each in self._indexes}
+        rows = Pattern.objects.filter(measured=False, **({"agent": agent} if agent else {}))
+        for owner, pk, revision in rows.values_list("agent", "pk", "revision"):
+            current.setdefault(owner, {})[pk] = revision
+        for owner, revisions in current.items():
+            index, known = self._indexes[owner]
+            if known == revisions:
+                continue
+            for pk in known.keys() - revisions.keys():
+                index.remove(pk)
+                del known[pk]
+            stale = [pk for pk, revision in revisions.items() if known.get(pk) != revision]
+            for pk, pattern in Pattern.objects.only("summary", "revision").in_bulk(stale).items():
+                index.put(pk, Group.from_bytes(pattern.summary) if pattern.summary else _group_of(pattern))
+                known[pk] = pattern.revision
 
     def _reread(self, encoder: Encoder, renew: Renew) -> None:
         outdated = Evidence.objects.filter(pattern__measured=False).exclude(read_under=encoder.name)
@@ -147,7 +141,8 @@ class Grouper:
         source = free.exclude(pk__in=discussed).filter(pk=pk).first()
         if source is None:
             return
-        index = self._index(source.agent)[0]
+        self._refresh(source.agent)
+        index = self._indexes[source.agent][0]
         for match in (match for match in index.alike(index[pk]) if match.key != pk):
             if target := free.filter(pk=match.key or 0).first():
                 source.evidence.update(pattern=target)

@@ -1,20 +1,35 @@
 """Delivers active rules, and keeps the proof."""
 
 from collections.abc import Collection, Iterator
+from datetime import date
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from rules_app import delivery, rules, scopes
+from rules_app.checks.kinds import Check
 from rules_app.delivery import Candidate, CheckedRule, Selection
 from rules_app.models import Delivery, Receipt, Rule, RuleVersion
 from runs_app.models import Reflection, Run, Step
+from thrice.core import clock
 
 # The built-in tools whose results are memory, so that repeating one is an echo.
 READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
 # The task of a run with this tag is a checklist, which its agent may have written.
 HEARTBEAT_TAG = "heartbeat"
+_DELIVERED = (
+    "origin",
+    "expires_on",
+    "check_spec",
+    "enforce",
+    "pk",
+    "version",
+    "text",
+    "date",
+    "tags",
+    "pinned",
+)
 
 
 def rules_for(
@@ -26,22 +41,21 @@ def rules_for(
 def active_for(agent: str) -> list[Candidate]:
     """The only source of the rules that an agent reads outside a trial."""
     active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
-    return [candidate(rule) for rule in active]
+    # As plain rows, since making a model of each takes longer than all the rest of a prompt.
+    return [_candidate(*row) for row in active.values_list(*_DELIVERED)]
 
 
 def candidate(rule: Rule) -> Candidate:
-    learned = rule.origin == Rule.Origin.LEARNED
+    return _candidate(*(getattr(rule, name) for name in _DELIVERED))
+
+
+def _candidate(
+    origin: str, expires_on: date | None, spec: dict[str, Any] | None, enforce: bool, *same: Any
+) -> Candidate:
+    pk, version, text, day, tags, pinned = same
+    learned, expired = origin == Rule.Origin.LEARNED, expires_on is not None and expires_on < clock.today()
     return Candidate(
-        rule.pk,
-        rule.version,
-        rule.text,
-        rule.date,
-        rule.tags,
-        rule.pinned,
-        learned,
-        rule.expired,
-        rule.checker if rule.check_spec else None,
-        rule.enforce,
+        pk, version, text, day, tags, pinned, learned, expired, Check(**spec) if spec else None, enforce
     )
 
 

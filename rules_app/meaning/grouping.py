@@ -1,7 +1,8 @@
 """Group evidence by meaning, one piece at a time. See docs/benchmarks.md."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from statistics import fmean
 
@@ -19,6 +20,8 @@ _SHORTLIST = 5
 _WORDING_WEIGHT = 0.25
 _JOIN_BY_MODEL = 0.36
 _JOIN_BY_NGRAMS = 0.35
+# A group's key and its score.
+_Match = tuple[int, float]
 
 
 @dataclass(frozen=True)
@@ -68,34 +71,56 @@ class GroupIndex:
 
     def place(self, reading: Reading) -> Placement:
         """Decide where a reading belongs. Nothing changes until the caller puts the group back."""
-        matches = self._matches(reading.encoder, unpack(reading.vector), [reading.lesson])
-        best = max(matches, key=lambda match: match.score, default=None)
-        return best or Placement(None)
+        lessons = (reading.lesson,)
+        return self._best(self._matches(reading.encoder, unpack(reading.vector), lessons), lessons)
 
     def alike(self, group: Group) -> list[Placement]:
         """The groups on the same topic as this one, best first: another agent's, or ones to merge with."""
-        best: dict[int | None, Placement] = {}
-        for encoder, centre in group.centres.items():
-            for match in self._matches(encoder, centre.mean, group.supporting.lessons):
-                if match.key not in best or match.score > best[match.key].score:
-                    best[match.key] = match
-        return sorted(best.values(), key=lambda match: -match.score)
+        best: dict[int, float] = {}
+        for key, score in self._near(group):
+            best[key] = max(score, best.get(key, score))
+        ranked = sorted(best.items(), key=lambda match: -match[1])
+        return [self._best([match], group.supporting.lessons) for match in ranked]
+
+    def most_alike(self, group: Group, at_least: float) -> Placement:
+        """The first that `alike` would give, if it scores this much."""
+        return self._best(self._near(group, at_least), group.supporting.lessons)
 
     def merge_target(self, key: int, untouched: Collection[int]) -> Placement:
         """Another untouched group that this one has grown to resemble, if there is one."""
         matches = (match for match in self.alike(self[key]) if match.key != key and match.key in untouched)
         return next(matches, Placement(None))
 
-    def _matches(self, encoder: str, vector: Vectors, lessons: Sequence[str]) -> Iterator[Placement]:
+    def _best(self, matches: Iterable[_Match], lessons: Sequence[str]) -> Placement:
+        key, score = max(matches, key=lambda match: match[1], default=(None, 0.0))
+        return Placement(key, key is not None and takes_the_other_side(lessons, self[key]), score)
+
+    def _near(self, group: Group, at_least: float = 0) -> Iterator[_Match]:
+        for encoder, centre in group.centres.items():
+            yield from self._matches(encoder, centre.mean, group.supporting.lessons, at_least)
+
+    def _matches(
+        self, encoder: str, vector: Vectors, lessons: tuple[str, ...], at_least: float = 0
+    ) -> Iterator[_Match]:
         if encoder not in self._matrices or not lessons:
             return
         hashed = encoder == NgramEncoder.name
-        needed = _JOIN_BY_NGRAMS if hashed else _JOIN_BY_MODEL
+        needed = max(at_least, _JOIN_BY_NGRAMS if hashed else _JOIN_BY_MODEL)
         for key, cosine in self._matrices[encoder].nearest(vector, _SHORTLIST):
+            if _score(cosine, wording=1) < needed:
+                return
             group = self._groups[key]
-            members = group.supporting.lessons + group.opposing.lessons
-            wording = fmean(similarity(a, b) for a, b in product(lessons, members))
-            score = (1 - _WORDING_WEIGHT) * cosine + _WORDING_WEIGHT * wording
+            wording = _wording(lessons, group.supporting.lessons + group.opposing.lessons)
             only_hashes_collide = hashed and not wording
-            if score >= needed and not only_hashes_collide:
-                yield Placement(key, takes_the_other_side(lessons, group), score)
+            if (score := _score(cosine, wording)) >= needed and not only_hashes_collide:
+                yield key, score
+
+
+def _score(cosine: float, wording: float) -> float:
+    return (1 - _WORDING_WEIGHT) * cosine + _WORDING_WEIGHT * wording
+
+
+@lru_cache(maxsize=16_384)
+def _wording(these: tuple[str, ...], those: tuple[str, ...]) -> float:
+    """A group keeps only its first few lessons, so the same two lists meet again and again."""
+    return fmean(similarity(a, b) for a, b in product(these, those))

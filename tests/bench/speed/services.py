@@ -8,28 +8,63 @@ import os
 import sys
 
 import django
+from django.db import transaction
 
 from tests.bench.speed.figures import p95
 
 
-def main(times):
-    from agents_app.context import context_for
+def grouping(times):
+    """From saving a reflection on a new task until the worker's curator is idle again, with all committed."""
     from rules_app.background import Curator
+    from rules_app.models import Evidence
+    from runs_app import recording
     from runs_app.models import Run
-    from runs_app.recording import new_reflection
+    from runs_app.records import AttemptRecord, RunRecord
     from tests.bench.speed import workspace
+    from thrice.core.roles import COMMAND_LINE
 
-    writer, curator, run = workspace.Writer(1), Curator(), Run.objects.filter(status="failed").first()
-    lessons = Run.objects.count() // 20
+    writer, curator, stored = workspace.Writer(1), Curator(), Run.objects.count()
+    waiting = []
+    for number in range(times + 1):
+        lesson = writer.dice.randrange(stored // 20)
+        record = recording.check(RunRecord(f"Ticket {stored + number}", [AttemptRecord(score=0)]))
+        agent = workspace.AGENTS[lesson % len(workspace.AGENTS)]
+        [run] = recording.store(COMMAND_LINE, agent, Run.Source.REPORTED, [record])
+        waiting.append((run, f"I missed {writer.text(12)}. Next time: {writer.lesson(lesson)}"))
+    runs = [run for run, _ in waiting]
 
     def group():
-        new_reflection(run, 1, writer.lesson(writer.dice.randrange(lessons))).save()
+        run, text = waiting.pop()
+        recording.new_reflection(run, 1, text).save()
         curator.catch_up()
 
-    def prompt():
-        return context_for(run.agent, writer.text(20), workspace.TAGS).prompt
+    figure = p95(group, times)
+    assert Evidence.objects.filter(run__in=runs, pattern__isnull=False).count() == len(runs)
+    return figure
 
-    print(json.dumps({"Grouping one reflection": p95(group, times), "Building a prompt": p95(prompt, times)}))
+
+def prompt(times):
+    """Every rule in the database applies to this agent and task, so all are ranked for the budget."""
+    from agents_app.context import context_for
+    from rules_app.models import Rule
+    from tests.bench.speed import workspace
+
+    writer, agent = workspace.Writer(1), workspace.AGENTS[0]
+    with transaction.atomic():
+        rules = Rule.objects.filter(status=Rule.Status.ACTIVE).update(agent=agent)
+
+        def build():
+            context = context_for(agent, writer.text(20), workspace.TAGS)
+            assert len(context.selection.rules) + len(context.selection.omitted) == rules
+            return context.prompt
+
+        figure = p95(build, times)
+        transaction.set_rollback(True)
+    return figure
+
+
+def main(times):
+    print(json.dumps({"Grouping one reflection": grouping(times), "Building a prompt": prompt(times)}))
 
 
 if __name__ == "__main__":
