@@ -19,6 +19,7 @@ from runs_app.otlp import ingest
 from runs_app.records import LINES, RunRecord, checked_slug
 from thrice.core import audit
 from thrice.core.roles import Actor
+from thrice.core.sqlite.pauses import Pauses
 from thrice.core.text import fingerprint
 
 PROBLEMS_KEPT = 1000
@@ -66,7 +67,7 @@ def import_runs(
     checked_slug(agent)
     tally = resume or Tally()
     skip, read, total = tally.handled, 0.0, sum(file.size for file in files) or 1
-    tally.unreadable = 0
+    tally.unreadable, pauses = 0, Pauses()
     for batch in readers.read(files, recording.check):
         tally.unreadable += all(isinstance(item, Problem) for item in batch.items)
         if batch.is_experiment:
@@ -85,6 +86,7 @@ def import_runs(
                 tally.problems = [*tally.problems, *map(str, problems)][:PROBLEMS_KEPT]
                 tally.percent = int(100 * (read + batch.size * done / len(batch.items)) / total)
                 progress(tally, problems)
+            pauses.give_way()
         read += batch.size
     tally.percent = 100
     if tally.added or tally.extended or tally.grown:

@@ -12,6 +12,7 @@ from runs_app.outcomes.models import Outcome
 from thrice.core import audit
 from thrice.core.errors import Invalid, Refusal
 from thrice.core.roles import Actor, Right
+from thrice.core.sqlite.pauses import Pauses
 from thrice.core.text import fingerprint, shorten
 
 
@@ -28,8 +29,10 @@ def import_file(actor: Actor, data: bytes, *, agent: str = "", metrics: Sequence
     actor.require(Right.MEASURE)
     agent, sheet = actor.agent_filter(agent), files.read(data, metrics)
     imported = Imported(problems=sheet.problems, ignored_columns=sheet.ignored_columns)
+    pauses = Pauses()
     try:
         for row in sheet.rows:
+            pauses.give_way()
             try:
                 added = _store(actor, row, row.agent or agent)
             except Refusal as refusal:

@@ -12,6 +12,7 @@ PARTS = [
     "steps",
     "pages",
     "otlp",
+    "imports",
 ]
 
 
