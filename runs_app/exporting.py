@@ -11,9 +11,12 @@ from runs_app import finding
 from runs_app.importers import exported
 from runs_app.models import UNFINISHED, Run
 from thrice.core import audit, clock
+from thrice.core.listeners import Listeners
 from thrice.core.roles import Actor, Right
 
 _AT_ONCE = 20
+# By each run's id, the fields of its line, to which the apps above add theirs.
+on_export = Listeners[dict[int, dict[str, Any]]]()
 
 
 def lines(actor: Actor, **filters: Any) -> Iterator[str]:
@@ -30,9 +33,9 @@ def lines(actor: Actor, **filters: Any) -> Iterator[str]:
         **given,
     )
     return (
-        _line(run)
+        line
         for start in range(0, len(pks), _AT_ONCE)
-        for run in _whole(Run.objects.filter(pk__in=pks[start : start + _AT_ONCE]))
+        for line in _lines(Run.objects.filter(pk__in=pks[start : start + _AT_ONCE]))
     )
 
 
@@ -44,18 +47,21 @@ def download(actor: Actor, **filters: Any) -> StreamingHttpResponse:
     )
 
 
-def _whole(runs: QuerySet[Run]) -> QuerySet[Run]:
+def _lines(runs: QuerySet[Run]) -> Iterator[str]:
     # One may have been resumed since the export began.
     finished = runs.exclude(status__in=UNFINISHED)
-    return finished.order_by("pk").prefetch_related("attempts", "steps", "reflections")
+    whole = finished.order_by("pk").prefetch_related("attempts", "steps", "reflections")
+    by_run = {run.pk: _fields(run) for run in whole}
+    on_export.tell(by_run)
+    for fields in by_run.values():
+        yield exported.Run.model_validate(fields).model_dump_json(exclude_none=True) + "\n"
 
 
-def _line(run: Run) -> str:
+def _fields(run: Run) -> dict[str, Any]:
     parts: dict[int, dict[str, list[Any]]] = defaultdict(lambda: {"steps": [], "reflections": []})
     for step in run.steps.all():
         parts[step.attempt]["steps"].append(vars(step))
     for reflection in sorted(run.reflections.all(), key=lambda each: each.pk):
         parts[reflection.attempt]["reflections"].append(vars(reflection))
     attempts = [vars(attempt) | parts[attempt.number] for attempt in run.attempts.all()]
-    fields = vars(run) | {"format": exported.FORMAT, "identity": run.import_key, "attempts": attempts}
-    return exported.Run.model_validate(fields).model_dump_json(exclude_none=True) + "\n"
+    return vars(run) | {"format": exported.FORMAT, "identity": run.import_key, "attempts": attempts}

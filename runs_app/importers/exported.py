@@ -66,6 +66,31 @@ class Attempt(BaseModel):
     reflections: list[Reflection] = []
 
 
+class Correction(BaseModel):
+    step: Count | None = None
+    note: str = ""
+    corrected_output: str | None = None
+    author: str = ""
+    by_person: bool = True
+    withdrawn: bool = False
+    rule_id: Total | None = None
+    created_at: datetime | None = None
+
+
+class RuleRead(BaseModel):
+    id: Total
+    version: Count
+    text: str
+
+
+class Receipt(BaseModel):
+    """Without what the run read of memory, which quotes other runs."""
+
+    rules: list[RuleRead] = []
+    omitted: list[dict[str, Any]] = []
+    playbooks: list[dict[str, Any]] = []
+
+
 class Run(BaseModel):
     format: Literal["thrice.run.1"]
     id: Total
@@ -92,6 +117,8 @@ class Run(BaseModel):
     expected: dict[str, Any] | None = None
     extra: dict[str, Any] = {}
     attempts: list[Attempt] = []
+    corrections: list[Correction] | None = None
+    receipt: Receipt | None = None
 
 
 @dataclass
@@ -115,9 +142,9 @@ def read(value: dict[str, Any]) -> RunRecord:
     attempts[-1].output = run.output
     same = ("task", "task_key", "tags", "status", "reason", "model", "scripted", "messages", "expected")
     # A verdict is the word of a person here, so one from a file is only a note beside the status it gave.
-    source = run.model_dump(
-        mode="json", include={"id", "agent", "created_at", "verdict", "verdict_by"}, exclude_defaults=True
-    )
+    # So are corrections, and a receipt, whose rules are another Thrice's.
+    noted = {"id", "agent", "created_at", "verdict", "verdict_by", "corrections", "receipt"}
+    source = run.model_dump(mode="json", include=noted, exclude_defaults=True)
     return ExportedRecord(
         attempts=attempts,
         identity=run.identity or fingerprint(run.id, str(run.intent)),

@@ -44,7 +44,7 @@ def read(value: Any) -> RunRecord:
     for name in _REQUESTS:
         if first(fields, *_MESSAGES) is None and "messages" in _inner(fields, name):
             fields = fields.pop(name) | fields
-    messages = _messages(fields)
+    messages = _plain_exchange(fields) or _messages(fields)
     steps = chat.to_steps(messages)
     if system := text_of(fields.pop("system", None) or None):
         steps.insert(0, StepRecord("system", system))
@@ -92,6 +92,18 @@ def _threads(name: str, messages: list[Any]) -> Iterator[Entry]:
         yield Entry(f"{name}, conversation {thread[:40]}" if thread else name, members)
 
 
+def _plain_exchange(fields: dict[str, Any]) -> list[Any]:
+    """A record with no transcript may say just what was asked and answered, as a report does."""
+    if first(fields, *_MESSAGES, "conversations") is not None or "task" not in fields:
+        return []
+    if not (isinstance(fields["task"], str) and fields["task"].strip()):
+        raise Invalid("A record with no messages needs a text in `task`.")
+    if fields.get("output") is None:
+        raise Invalid("This record has a `task`, but neither an `output` nor a list under `messages`.")
+    fields["output"] = chat.as_text(fields["output"])
+    return [{"role": "user", "content": fields["task"]}, {"role": "assistant", "content": fields["output"]}]
+
+
 def _messages(fields: dict[str, Any]) -> list[Any]:
     messages = _take(fields, ("conversations",) if _are_turns(fields.get("conversations")) else _MESSAGES)
     if isinstance(messages, str) and messages.lstrip().startswith("["):
@@ -99,8 +111,8 @@ def _messages(fields: dict[str, Any]) -> list[Any]:
         messages = parse_json(messages)
     if not isinstance(messages, list):
         raise Invalid(
-            "This is neither a chat transcript (a list under `messages` or `traj`) "
-            "nor another format that Thrice imports."
+            "This is neither a chat transcript (a list under `messages` or `traj`), "
+            "nor a `task` with its `output`, nor another format that Thrice imports."
         )
     # A logged request ends before its answer, which is in the response beside it.
     choices = fields.get("choices") or _inner(fields, "response").get("choices")

@@ -23,7 +23,7 @@ def export(*flags):
 
 
 def substance(text):
-    own = ("id", "intent", "identity", "agent", "created_at", "extra", "verdict", "verdict_by")
+    own = ("id", "intent", "identity", "agent", "created_at", "extra", "verdict", "verdict_by", "receipt")
     return [
         {name: value for name, value in json.loads(line).items() if name not in own}
         for line in text.splitlines()
@@ -56,6 +56,26 @@ def test_export_then_import_gives_the_same_runs_once(history, write, command, pa
     ]
     assert (copies[1].verdict, copies[1].extra["exported_from"]["verdict"]) == (None, False)
     assert "Done." in pages.read(copies[0].get_absolute_url())
+
+
+def test_corrections_and_the_receipt_are_exported_and_come_back_as_notes(api, run_task, write, command):
+    rule = api.post("/rules", text="Sign as Acme.")
+    run = run_task()
+    api.post(f"/rules/{rule['id']}/retire")
+    api.post(f"/runs/{run['id']}/corrections", note="Name the town.", corrected_output="Done in Lyon.")
+    line = json.loads(export())
+    assert line["receipt"]["rules"] == [{"id": rule["id"], "version": 1, "text": "Sign as Acme."}]
+    [correction] = line["corrections"]
+    assert (correction["note"], correction["corrected_output"]) == ("Name the town.", "Done in Lyon.")
+
+    command(write("runs.jsonl", export()), agent="copy")
+    copy = Run.objects.get(agent="copy")
+    noted = copy.extra["exported_from"]
+    assert (noted["receipt"]["rules"], noted["corrections"][0]["note"]) == (
+        line["receipt"]["rules"],
+        "Name the town.",
+    )
+    assert (copy.corrections.count(), hasattr(copy, "receipt")) == (0, False)
 
 
 def test_the_page_the_api_and_the_command_export_what_the_filters_match(history, api):

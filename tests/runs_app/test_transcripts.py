@@ -97,6 +97,15 @@ def test_the_score_decides_the_result(fields, passed):
     assert only({"messages": chat(), **fields}).attempts[0].passed is passed
 
 
+@pytest.mark.parametrize(("output", "text"), [("Lyon.", "Lyon."), ({"town": 1}, '{"town": 1}'), ("", "")])
+def test_a_task_and_its_output_are_a_run_without_messages(output, text):
+    run = only({"task": "Where?", "output": output, "id": 7, "score": 0, "reflections": ["Ask first."]})
+    [attempt] = run.attempts
+    assert [(step.kind, step.text) for step in attempt.steps] == [("user", "Where?"), ("assistant", text)]
+    assert (run.task_key, attempt.output, attempt.passed) == ("7", text, False)
+    assert (attempt.reflections, run.extra) == (["Ask first."], {})
+
+
 def test_a_key_that_a_data_frame_wrote_as_a_float_is_the_same_key():
     assert only({"task_id": 17.0, "messages": chat()}).task_key == "17"
 
@@ -105,6 +114,8 @@ def test_a_key_that_a_data_frame_wrote_as_a_float_is_the_same_key():
     ("bad", "said"),
     [
         (7, "neither a chat transcript"),
+        ({"task": "Find it."}, "neither an `output` nor a list under `messages`"),
+        ({"task": " ", "output": "Found."}, "needs a text in `task`"),
         ({"messages": [*chat(), "hello"]}, "Message 3 is not an object"),
         ({"messages": [{"role": "narrator"}]}, "unknown role 'narrator'"),
         ({"messages": []}, "no user message"),
