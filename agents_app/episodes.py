@@ -13,6 +13,7 @@ from rules_app.meaning.ngrams import similarity
 from rules_app.models import Pattern
 from runs_app.models import Reflection, Run
 from thrice.core import clock
+from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 CONSIDERED = 500
@@ -23,7 +24,7 @@ _LONGEST = 1200
 
 def recall(agent: Agent, run: Run) -> list[Reflection]:
     """The agent's own recent reflections on the most similar tasks."""
-    if not (agent.reflection and agent.memory_size):
+    if not (agent.reflection and agent.memory_size and _written_by.exists(agent.slug)):
         return []
     recent = (
         standing(agent)
@@ -37,6 +38,11 @@ def recall(agent: Agent, run: Run) -> list[Reflection]:
     turned_down = copies.turned_down(agent.slug) if similar else []
     fresh = (past for past in _distinct(similar) if not _repeats_a_rule(past, turned_down))
     return list(islice(fresh, agent.memory_size))
+
+
+@Prepared
+def _written_by(slug: str) -> QuerySet[Reflection]:
+    return Reflection.objects.filter(agent=slug)
 
 
 def standing(agent: Agent) -> QuerySet[Reflection]:

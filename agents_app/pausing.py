@@ -7,6 +7,7 @@ from agents_app.models import Agent
 from thrice.core import audit, workspace
 from thrice.core.models import Setting
 from thrice.core.roles import Actor
+from thrice.core.statements import Prepared
 
 _ALL = "all_agents_paused_by"
 
@@ -16,7 +17,12 @@ def paused_agents() -> QuerySet[Agent]:
 
 
 def is_paused(agent: Agent) -> bool:
-    return paused_agents().filter(pk=agent.pk).exists()
+    return _paused.exists(agent.pk)
+
+
+@Prepared
+def _paused(agent: int) -> QuerySet[Agent]:
+    return paused_agents().filter(pk=agent)
 
 
 def stops_work_for(slug: str) -> bool:

@@ -78,7 +78,12 @@ def _turns(steps: Sequence[Turn]) -> int:
 
 
 def _stuck(steps: Sequence[Turn]) -> bool:
-    return any(times >= _STUCK_AT and result is steps[-1] for _, result, times in repetitions(steps))
+    """It is asked before every turn, so it reads back no further than the turns that could show it."""
+    answered = [
+        at for at in range(len(steps) - 1) if (steps[at].kind, steps[at + 1].kind) == ("assistant", "tool")
+    ]
+    latest = steps[answered[-_STUCK_AT] :] if len(answered) > _STUCK_AT else steps
+    return any(times >= _STUCK_AT and result is steps[-1] for _, result, times in repetitions(latest))
 
 
 def _actions(steps: Sequence[Turn]) -> Iterator[tuple[Action | None, Turn]]:

@@ -74,8 +74,8 @@ def call_tool(journal: Journal, agent: Agent) -> None:
 
 def _answer(journal: Journal, agent: Agent, asked: Asked) -> Told | Callable[[], Told]:
     """A write to Thrice's own records is handed back undone, to be committed together with its step."""
-    tools = offers.tools(journal, agent)
-    if (tool := tools.get(asked.name)) is None:
+    if (tool := offers.named(journal, agent, asked.name)) is None:
+        tools = offers.tools(journal, agent)
         return Told(
             f"Error: There is no tool named {asked.name!r}{' in this read-only run' * journal.read_only}. "
             f"The tools are: {', '.join(tools) or 'none'}.",

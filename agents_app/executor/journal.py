@@ -19,7 +19,7 @@ from rules_app.models import TrialRun
 from runs_app import reflecting
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
 from runs_app.recording import new_reflection
-from thrice.core import clock
+from thrice.core import clock, statements
 
 _KEPT_BY_THE_EXECUTOR = (
     *(
@@ -99,9 +99,8 @@ class Journal:
             yield
             self.run.seconds, self._clock = self.seconds, time.monotonic()
             state = self._state()
-            Run.everything.filter(pk=self.run.pk).update(
-                **{name: new for name, new in state.items() if new != self._saved[name]}
-            )
+            changed = {name: new for name, new in state.items() if new != self._saved[name]}
+            statements.set_fields(Run, self.run.pk, changed)
             if self.run.finished and self._saved["status"] in UNFINISHED:
                 endings.ended(self.run)
         self._saved = state
@@ -112,14 +111,8 @@ class Journal:
 
     def add(self, kind: str, text: str, **fields: Any) -> Step:
         """Records a step. Call it inside a commit."""
-        step = Step.objects.create(
-            run=self.run,
-            position=len(self.steps) + 1,
-            attempt=len(self.attempts),
-            kind=kind,
-            text=text,
-            **fields,
-        )
+        place = {"run": self.run, "position": len(self.steps) + 1, "attempt": len(self.attempts)}
+        step = statements.insert(Step(kind=kind, text=text, **place, **fields))
         self.steps.append(step)
         self.run.input_tokens += step.input_tokens
         self.run.output_tokens += step.output_tokens

@@ -18,6 +18,7 @@ from agents_app.models import Execution
 from runs_app.models import Run, Status
 from thrice.core import logs, processes
 from thrice.core.processes import this_process
+from thrice.core.statements import Prepared, prepared_update, set_fields
 
 logger = logging.getLogger(__name__)
 # Set when the worker is shutting down: runs go back to the queue after their current step.
@@ -46,23 +47,33 @@ class Lease:
     def writing(self, **changes: Any) -> Iterator[None]:
         """A transaction that begins only if the lease still holds. `changes` go to the execution."""
         with transaction.atomic():
-            if not self._live().update(**({"lease_until": _expiry()} | changes)):
+            if not _renew(self.run_id, self.fence, _length(), *changes.items()):
                 raise LeaseLost
             yield
 
     def check(self) -> None:
-        if not self._live().exists():
+        if not _live(self.run_id, self.fence).exists():
             raise LeaseLost
 
-    def _live(self) -> QuerySet[Execution]:
-        return Execution.objects.filter(pk=self.run_id, fence=self.fence, lease_until__gt=Now())
+
+def _live(run_id: int, fence: int) -> QuerySet[Execution]:
+    return Execution.objects.filter(pk=run_id, fence=fence, lease_until__gt=Now())
+
+
+@prepared_update
+def _renew(run_id: int, fence: int, length: timedelta, *changes: Any) -> tuple[QuerySet[Execution], Any]:
+    return _live(run_id, fence), {"lease_until": Now() + length} | dict(changes)
 
 
 def due() -> QuerySet[Execution]:
     """What this worker may take. It joins no table, so that a claim locks the execution alone."""
+    return _due(this_process(), _length())
+
+
+def _due(worker: str, length: timedelta) -> QuerySet[Execution]:
     queued = Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=pausing.paused_agents())
-    here = Execution.objects.filter(worker=this_process(), lease_until__gt=Now())
-    long_ago = Now() - timedelta(seconds=_LEASES_TO_WAIT * settings.THRICE_LEASE_SECONDS)
+    here = Execution.objects.filter(worker=worker, lease_until__gt=Now())
+    long_ago = Now() - _LEASES_TO_WAIT * length
     return queued.filter(
         ~Exists(here.filter(strikes__gte=GIVE_UP_AT)),
         Q(strikes__lt=SUSPECT_AT) | ~Exists(here.filter(strikes__gt=SUSPECT_AT)),
@@ -70,12 +81,40 @@ def due() -> QuerySet[Execution]:
     )
 
 
+def overdue(seconds: float, most: int) -> list[int]:
+    """What has been due for that long, oldest first."""
+    found = _overdue.all(this_process(), _length(), timedelta(seconds=seconds), range(most)) if most else []
+    return [execution.pk for execution in found]
+
+
+@Prepared
+def _overdue(worker: str, length: timedelta, since: timedelta, places: range) -> QuerySet[Execution]:
+    return _due(worker, length).filter(due_at__lte=Now() - since).order_by("due_at").only("pk")[: len(places)]
+
+
+@Prepared
+def _wanted(run_id: int, worker: str, length: timedelta) -> QuerySet[Execution]:
+    return _due(worker, length).filter(pk=run_id)
+
+
+@Prepared
+def _free(run_id: int, worker: str, length: timedelta) -> QuerySet[Execution]:
+    """A locked row is being taken by another worker, or cancelled. If in vain, it is swept up."""
+    return _due(worker, length).filter(pk=run_id).select_for_update(skip_locked=True).only("fence")
+
+
+@prepared_update
+def _grant(run_id: int, worker: str, length: timedelta) -> tuple[QuerySet[Execution], Any]:
+    lease = {"due_at": None, "lease_until": Now() + length, "worker": worker}
+    return Execution.objects.filter(pk=run_id), lease | {"fence": F("fence") + 1, "strikes": F("strikes") + 1}
+
+
 @contextmanager
 def claim(run_id: int) -> Iterator[Lease | None]:
     """Yields None if the run is not there for the taking, as when a message arrives twice."""
     with _claiming:
         # Reading first keeps a duplicate message off the write lock.
-        wanted = not stopping.is_set() and due().filter(pk=run_id).exists()
+        wanted = not stopping.is_set() and _wanted.exists(run_id, this_process(), _length())
         lease = _take(run_id) if wanted else None
     if lease is None:
         yield None
@@ -101,23 +140,18 @@ def heartbeat() -> None:
             live = Execution.objects.filter(pk__in=[lease.run_id for lease in held], lease_until__gt=Now())
             free = live.select_for_update(skip_locked=True).values_list("pk", "fence")
             live.filter(pk__in=[pk for pk, fence in free if Lease(pk, fence) in held]).update(
-                lease_until=_expiry()
+                lease_until=Now() + _length()
             )
 
 
 @transaction.atomic
 def _take(run_id: int) -> Lease | None:
-    # A locked row is being taken by another worker, or cancelled. If that comes to nothing, it is swept up.
-    free = due().filter(pk=run_id).select_for_update(skip_locked=True)
-    fence = free.values_list("fence", flat=True).first()
-    if fence is None:
+    if not (free := _free.all(run_id, this_process(), _length())):
         return None
-    Execution.objects.filter(pk=run_id).update(
-        due_at=None, lease_until=_expiry(), worker=this_process(), fence=fence + 1, strikes=F("strikes") + 1
-    )
-    Run.everything.filter(pk=run_id).update(status=Status.RUNNING, reason="")
-    return Lease(run_id, fence + 1)
+    _grant(run_id, this_process(), _length())
+    set_fields(Run, run_id, {"status": Status.RUNNING, "reason": ""})
+    return Lease(run_id, free[0].fence + 1)
 
 
-def _expiry() -> Any:
-    return Now() + timedelta(seconds=settings.THRICE_LEASE_SECONDS)
+def _length() -> timedelta:
+    return timedelta(seconds=settings.THRICE_LEASE_SECONDS)

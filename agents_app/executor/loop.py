@@ -41,7 +41,7 @@ def execute(run_id: int) -> None:
 
 
 def _work(journal: Journal) -> None:
-    agent = Agent.objects.select_related("provider").prefetch_related("tools").get(slug=journal.run.agent)
+    agent = Agent.objects.select_related("provider").get(slug=journal.run.agent)
     rehearsal.adapt(journal, agent)
     if turns.is_turn(journal.run):
         return _take_turn(journal, agent)

@@ -1,7 +1,6 @@
 """Finds the work that a dead worker or a lost message left. Every worker sweeps, so it cannot be left off."""
 
 import random
-from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
@@ -32,7 +31,7 @@ def sweep() -> None:
         return
     # Only as many as this worker has room for, so that a long queue does not breed messages.
     room = max(0, settings.THRICE_CONCURRENCY - leases.in_hand())
-    for run_id in _overdue(room):
+    for run_id in leases.overdue(SWEEP_SECONDS, room):
         wake("agents.execute", run_id)
     for pk in announcements.due().values_list("pk", flat=True)[:room]:
         wake("agents.announce", pk)
@@ -43,13 +42,8 @@ def sweep() -> None:
 def refill() -> None:
     """Called when a run has left its thread, so that a backlog need not wait for the next sweep."""
     # Threads that come free together would otherwise all ask for the same run.
-    if waiting := _overdue(2 * settings.THRICE_CONCURRENCY):
+    if waiting := leases.overdue(SWEEP_SECONDS, 2 * settings.THRICE_CONCURRENCY):
         wake("agents.execute", random.choice(waiting))
-
-
-def _overdue(most: int) -> list[int]:
-    overdue = leases.due().filter(due_at__lte=Now() - timedelta(seconds=SWEEP_SECONDS)).order_by("due_at")
-    return list(overdue.values_list("pk", flat=True)[:most])
 
 
 def _recover_expired() -> None:

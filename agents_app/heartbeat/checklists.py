@@ -18,6 +18,7 @@ from thrice.core import audit
 from thrice.core.errors import Invalid, Stale, TooLarge
 from thrice.core.roles import Actor, Role
 from thrice.core.search import matching
+from thrice.core.statements import Prepared
 
 MAX_LENGTH = 20_000
 DEFAULT_CRON = "*/30 * * * *"
@@ -75,10 +76,15 @@ def restore(actor: Actor, checklist: Checklist, number: int) -> Checklist:
 
 
 def may_edit(agent: Agent, run: Run) -> bool:
-    edits = Checklist.objects.filter(agent=agent).values_list("agent_edits", flat=True).first()
-    return edits == Checklist.AgentEdits.ALWAYS or (
-        edits == Checklist.AgentEdits.HEARTBEAT and bool(behind(run))
+    always, at_heartbeats = Checklist.AgentEdits.ALWAYS, Checklist.AgentEdits.HEARTBEAT
+    return _edited.exists(agent.pk, always, at_heartbeats) and (
+        _edited.exists(agent.pk, always) or bool(behind(run))
     )
+
+
+@Prepared
+def _edited(agent: int, *when: str) -> QuerySet[Checklist]:
+    return Checklist.objects.filter(agent=agent, agent_edits__in=when)
 
 
 @transaction.atomic
@@ -95,7 +101,12 @@ def edit_as_agent(agent: Agent, run: Run, arguments: dict[str, Any]) -> str:
 
 def behind(run: Run) -> Checklist | None:
     """The checklist that this run goes through, if it is a heartbeat."""
-    return Checklist.objects.filter(schedule__firings__run=run).first()
+    return next(iter(_behind.all(run.pk)), None)
+
+
+@Prepared
+def _behind(run: int) -> QuerySet[Checklist]:
+    return Checklist.objects.filter(schedule__firings__run=run)
 
 
 def _locked(agent: Agent) -> Checklist | None:

@@ -10,18 +10,20 @@ from agents_app.models import Agent, Tool
 from agents_app.tools.built_in import BuiltIn, register
 from runs_app.models import Run
 from thrice.core.errors import Invalid
+from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 _MOST_LISTED = 30
 
 
-def _limited(agent: Agent) -> QuerySet[Tool]:
+@Prepared
+def _limited(agent: int) -> QuerySet[Tool]:
     any_limit = Q(daily_cap__gt=0) | Q(cooldown_hours__gt=0) | Q(duplicate_hours__gt=0) | ~Q(target_field="")
     return Tool.objects.filter(any_limit, agents=agent)
 
 
 def _answer(agent: Agent, run: Run, given: dict[str, Any]) -> str:
-    tools = {tool.name: tool for tool in _limited(agent)}
+    tools = {tool.name: tool for tool in _limited.all(agent.pk)}
     if (wanted := given.get("tool")) and wanted not in tools:
         raise Invalid(f"{wanted!r} has no limits or targets. These have: {', '.join(tools)}.")
     described = [_described(tool) for name, tool in tools.items() if not wanted or name == wanted]
@@ -69,6 +71,6 @@ register(
         "how many calls are left today, and which topics are already covered.",
         {"properties": {"tool": {"type": "string", "description": "Leave it out to ask about every tool."}}},
         _answer,
-        offered=lambda agent, run: _limited(agent).exists(),
+        offered=lambda agent, run: _limited.exists(agent.pk),
     )
 )

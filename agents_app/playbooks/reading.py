@@ -10,6 +10,7 @@ from rules_app.models import Receipt, TrialRun
 from rules_app.models.trials import WITHOUT
 from runs_app.models import Run
 from thrice.core.errors import Invalid
+from thrice.core.statements import Prepared
 
 __all__ = ["body_for", "of_agent", "read", "was_cut"]
 
@@ -47,4 +48,9 @@ def body_for(run: Run, slug: str) -> str:
 
 
 def _on_receipt(run: Run) -> list[dict[str, int]]:
-    return Receipt.objects.filter(run=run).values_list("playbooks", flat=True).first() or []
+    return [entry for receipt in _naming_playbooks.all(run.pk) for entry in receipt.playbooks]
+
+
+@Prepared
+def _naming_playbooks(run: int) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(run=run).only("playbooks")

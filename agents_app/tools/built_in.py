@@ -38,10 +38,10 @@ def readers() -> dict[str, BuiltIn]:
     return {name: tool for name, tool in sorted(_registered.items()) if not tool.writes}
 
 
-def offered_to(agent: Agent, run: Run, *, read_only: bool) -> list[BuiltIn]:
+def offered_to(agent: Agent, run: Run, *, read_only: bool, named: str | None = None) -> list[BuiltIn]:
     """In the same order in every request, so that providers' caches hit."""
     return [
         tool
         for _, tool in sorted(_registered.items())
-        if not (read_only and tool.writes) and tool.offered(agent, run)
+        if named in (None, tool.name) and not (read_only and tool.writes) and tool.offered(agent, run)
     ]

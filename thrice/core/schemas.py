@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Iterator
+from contextvars import ContextVar
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -14,6 +16,7 @@ from thrice.core.errors import Invalid
 from thrice.core.text import shorten
 
 SECONDS = 5
+_deadline: ContextVar[float] = ContextVar("deadline")
 
 
 def problem_with(schema: dict[str, Any]) -> str:
@@ -33,15 +36,8 @@ def problem_with(schema: dict[str, Any]) -> str:
 
 def violations(value: Any, schema: dict[str, Any], whole: str) -> str:
     """The first few, each with its place; `whole` names the value itself. Empty if there are none."""
-    draft, deadline = validators.validator_for(schema, Draft202012Validator), time.monotonic() + SECONDS
-
-    def follow(*arguments: Any) -> Any:
-        """References that branch can multiply the work without end."""
-        if time.monotonic() > deadline:
-            raise Invalid(f"The schema took more than {SECONDS} seconds, so nothing could be shown.")
-        return draft.VALIDATORS["$ref"](*arguments)
-
-    bounded = validators.extend(draft, {"pattern": _pattern, "$ref": follow})  # type: ignore[no-untyped-call]
+    bounded = _bounded(validators.validator_for(schema, Draft202012Validator))
+    _deadline.set(time.monotonic() + SECONDS)
     try:
         # With an empty registry, no reference is ever fetched.
         errors = list(islice(bounded(_without_drafts(schema), registry=Registry()).iter_errors(value), 5))
@@ -59,6 +55,17 @@ def values_of(keyword: str, schema: Any) -> Iterator[Any]:
         yield schema[keyword]
     for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else []:
         yield from values_of(keyword, part)
+
+
+@cache
+def _bounded(draft: Any) -> Any:
+    def follow(*arguments: Any) -> Any:
+        """References that branch can multiply the work without end."""
+        if time.monotonic() > _deadline.get():
+            raise Invalid(f"The schema took more than {SECONDS} seconds, so nothing could be shown.")
+        return draft.VALIDATORS["$ref"](*arguments)
+
+    return validators.extend(draft, {"pattern": _pattern, "$ref": follow})  # type: ignore[no-untyped-call]
 
 
 def _without_drafts(schema: Any) -> Any:

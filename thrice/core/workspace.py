@@ -2,12 +2,19 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from thrice.core.models import Setting
+from thrice.core.statements import Prepared
+
+
+@Prepared
+def _named(name: str) -> QuerySet[Setting]:
+    return Setting.objects.filter(name=name)
 
 
 def get(name: str, default: Any = None) -> Any:
-    found = Setting.objects.filter(name=name).first()
-    return default if found is None else found.value
+    return next((found.value for found in _named.all(name)), default)
 
 
 def put(name: str, value: Any) -> None:

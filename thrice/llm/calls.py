@@ -39,7 +39,7 @@ def complete(
         settings = request.settings if to.kind == provider.kind else replace(request.settings, extra={})
         return _CLIENTS[to.kind](to, replace(request, settings=settings))
 
-    call = _Call(fingerprint(provider.pk, repr(request)), request.purpose, send, tries, wait)
+    call = _Call(lambda: fingerprint(provider.pk, repr(request)), request.purpose, send, tries, wait)
     faults: list[tuple[Provider, ModelFault]] = []
     with call.counting_tries():
         for candidate in provider.with_fallbacks():
@@ -69,7 +69,7 @@ def embed(
         return usage
 
     if texts:
-        call = _Call(fingerprint(provider.pk, list(texts)), "embed", send, tries, wait)
+        call = _Call(lambda: fingerprint(provider.pk, list(texts)), "embed", send, tries, wait)
         with call.counting_tries():
             call.ask(provider)
     return vectors
@@ -81,7 +81,7 @@ def backoff(attempt: int) -> float:
 
 @dataclass
 class _Call:
-    key: str
+    key: Callable[[], str]
     purpose: Purpose
     send: Callable[[Provider], Reply]
     tries: int
@@ -95,7 +95,7 @@ class _Call:
             yield
         except Busy as busy:
             if self.failed:
-                setbacks.remember(self.key, self.failed, busy.seconds)
+                setbacks.remember(self.key(), self.failed, busy.seconds)
             raise
         except ModelFault:
             setbacks.forget(self.key)
@@ -106,7 +106,7 @@ class _Call:
             try:
                 return self._try(provider)
             except ModelFault as fault:
-                failed = (self.failed.get(provider.pk) or setbacks.recall(self.key, provider)) + 1
+                failed = (self.failed.get(provider.pk) or setbacks.recall(self.key(), provider)) + 1
                 self.failed[provider.pk] = min(failed, self.tries)
                 seconds = backoff(failed) if fault.retry_after is None else fault.retry_after
                 if not fault.passing or failed >= self.tries or seconds > LONGEST_RETRY_AFTER:

@@ -1,14 +1,16 @@
 """Carries a request's failed tries across postponements, so that its retries run out in the end."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 
 from django.db import transaction
 from django.db.models.functions import Now
 
+from thrice.core.statements import Prepared
 from thrice.llm.models import Provider, Setback
 
 _KEPT = timedelta(days=1)
+_all = Prepared(Setback.objects.all)
 
 
 def recall(request: str, provider: Provider) -> int:
@@ -32,6 +34,7 @@ def remember(request: str, failed: Mapping[int, int], seconds: float) -> None:
     )
 
 
-def forget(request: str) -> None:
-    if (found := Setback.objects.filter(request=request)).exists():
+def forget(request: Callable[[], str]) -> None:
+    """Naming a long request takes time, so it is asked for only if there is any setback."""
+    if _all.exists() and (found := Setback.objects.filter(request=request())).exists():
         found.delete()

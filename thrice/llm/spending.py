@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.db import transaction
-from django.db.models import F, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 
-from thrice.core import audit, clock, workspace
+from thrice.core import audit, clock, statements, workspace
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor
 from thrice.llm.chat import Busy, Reply
@@ -15,6 +15,15 @@ from thrice.llm.models import Provider, Spending
 BAD_CAP = "The daily cap is a number of dollars from 0 to 1,000,000,000, or empty for none."
 _CAP = "daily_spending_cap"
 _LOOK_AGAIN_SECONDS = 30
+_RECORD = """
+    INSERT INTO llm_spending AS line (day, provider, purpose, calls, input_tokens, output_tokens, cost)
+    VALUES (%s, %s, %s, 1, %s, %s, %s)
+    ON CONFLICT (day, provider, purpose) DO UPDATE SET
+        calls = line.calls + 1,
+        input_tokens = line.input_tokens + excluded.input_tokens,
+        output_tokens = line.output_tokens + excluded.output_tokens,
+        cost = line.cost + excluded.cost
+"""
 
 
 @dataclass(frozen=True)
@@ -84,13 +93,5 @@ def set_cap(actor: Actor, cap: float | None) -> None:
 
 
 def record(reply: Reply, purpose: str) -> None:
-    line = {"day": clock.today(), "provider": reply.provider, "purpose": purpose}
-    added = {
-        "calls": F("calls") + 1,
-        "input_tokens": F("input_tokens") + reply.input_tokens,
-        "output_tokens": F("output_tokens") + reply.output_tokens,
-        "cost": F("cost") + reply.cost,
-    }
-    if not Spending.objects.filter(**line).update(**added):
-        Spending.objects.bulk_create([Spending(**line)], ignore_conflicts=True)
-        Spending.objects.filter(**line).update(**added)
+    line = [clock.today().isoformat(), reply.provider, purpose]
+    statements.execute(_RECORD, [*line, reply.input_tokens, reply.output_tokens, reply.cost])

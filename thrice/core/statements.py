@@ -1,0 +1,110 @@
+"""Statements that every run makes often. The ORM takes ten times as long to build one as it takes to run.
+
+Only the SQL is kept, never a result, so each call sees the database as it is.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model, QuerySet
+from django.db.models.sql import UpdateQuery
+
+M = TypeVar("M", bound=Model)
+# While a statement is built, this plus its place stands for each argument that is an `int`.
+_STAND_IN = 2_147_480_000
+
+
+class _Statement:
+    """Built once for all arguments that differ only in their `int`s, which it may only compare or store."""
+
+    def __init__(self, build: Callable[..., Any]) -> None:
+        @lru_cache(256)
+        def compiled(*arguments: Hashable) -> tuple[Any, str, Sequence[Any]]:
+            compiler = build(*arguments).get_compiler(DEFAULT_DB_ALIAS)
+            return compiler, *compiler.as_sql()
+
+        self._compiled = compiled
+
+    def given(self, arguments: Sequence[Hashable]) -> tuple[Any, str, list[Any]]:
+        shape = [_STAND_IN + place if type(each) is int else each for place, each in enumerate(arguments)]
+        real = {_STAND_IN + place: each for place, each in enumerate(arguments)}
+        compiler, sql, parameters = self._compiled(*shape)
+        return compiler, sql, [real.get(each, each) if isinstance(each, int) else each for each in parameters]
+
+
+class Prepared(Generic[M]):
+    """Decorates a function whose query reads one model and depends on nothing but its arguments."""
+
+    def __init__(self, build: Callable[..., QuerySet[M]]) -> None:
+        self._rows = _Statement(lambda *arguments: build(*arguments).query)
+        self._any = _Statement(lambda *arguments: build(*arguments).query.exists())
+
+    def exists(self, *arguments: Hashable) -> bool:
+        return bool(_fetch(*self._any.given(arguments)[1:]))
+
+    def all(self, *arguments: Hashable) -> list[M]:
+        compiler, sql, parameters = self._rows.given(arguments)
+        if not (rows := _fetch(sql, parameters)):
+            return []
+        columns = [column for column, *_ in compiler.select]
+        if not hasattr(compiler, "converters"):
+            compiler.converters = compiler.get_converters(columns)
+        names = [column.target.attname for column in columns]
+        converted = compiler.apply_converters(rows, compiler.converters)
+        return [compiler.query.model.from_db(DEFAULT_DB_ALIAS, names, row) for row in converted]
+
+
+def prepared_update(build: Callable[..., tuple[QuerySet[Any], dict[str, Any]]]) -> Callable[..., int]:
+    """Decorates a function that gives rows and their new values. A call then updates and counts them."""
+
+    def update(*arguments: Hashable) -> Any:
+        rows, values = build(*arguments)
+        query: Any = rows.query.chain(UpdateQuery)
+        query.add_update_values(values)
+        return query
+
+    statement = _Statement(update)
+    return lambda *arguments: execute(*statement.given(arguments)[1:])
+
+
+def insert(row: M) -> M:
+    """Like `save` for a new row with a numbered key and plain values, but without signals."""
+    database = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in row._meta.concrete_fields if not field.primary_key]
+    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    sql = f'INSERT INTO "{row._meta.db_table}" ({columns}) VALUES ({places})'
+    values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+    with database.cursor() as cursor:
+        # SQLite has RETURNING only from 3.35.
+        if database.vendor == "sqlite":
+            row.pk = cursor.execute(sql, values).lastrowid
+        else:
+            [row.pk] = cursor.execute(f'{sql} RETURNING "{row._meta.pk.column}"', values).fetchone()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def set_fields(model: type[Model], pk: int, values: Mapping[str, Any]) -> None:
+    """Like `update` on one row, for plain values."""
+    if values:
+        database = connections[DEFAULT_DB_ALIAS]
+        fields: list[Any] = [model._meta.get_field(name) for name in values]
+        columns = ", ".join(f'"{field.column}" = %s' for field in fields)
+        execute(
+            f'UPDATE "{model._meta.db_table}" SET {columns} WHERE "{model._meta.pk.column}" = %s',
+            [*(field.get_db_prep_save(values[field.name], database) for field in fields), pk],
+        )
+
+
+def execute(sql: str, parameters: Sequence[Any]) -> int:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return int(cursor.rowcount)
+
+
+def _fetch(sql: str, parameters: Sequence[Any]) -> list[Any]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
