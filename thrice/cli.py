@@ -1,5 +1,6 @@
 """The `thrice` command: Django's command runner, with help that lists Thrice's own commands."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ def _run(arguments: list[str]) -> None:
     if arguments == ["--version"]:
         print(version("thrice"))
         return
+    # Loading code makes many objects and no garbage, and by default Python would search them over and over.
+    gc.set_threshold(10_000)
     try:
         django.setup()
     except ImproperlyConfigured as error:

@@ -10,6 +10,7 @@ from django.core.management import BaseCommand, call_command
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from thrice.core import first_tables
 from thrice.core.derived import tables
 from thrice.core.errors import Refusal
 
@@ -46,7 +47,8 @@ def migrate() -> None:
                 psycopg.connect(**connection.get_connection_params()).close()
         with alone():
             executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
+            if pending and not first_tables.create_if_empty(executor):
                 call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
             tables.ensure()
     except (DatabaseError, OSError) as error:

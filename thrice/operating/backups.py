@@ -21,7 +21,7 @@ from agents_app.schedules.models import Schedule
 from agents_app.sync.models import Folder
 from rules_app.models import Rule
 from runs_app.models import UNFINISHED, Run
-from thrice.core import audit, clock, processes
+from thrice.core import audit, clock, first_tables, processes
 from thrice.core.derived import tables as derived
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor
@@ -130,7 +130,8 @@ def _bring_up_to_date(file: str, path: Path) -> None:
 
 
 def _migrate(executor: MigrationExecutor) -> None:
-    executor.migrate(executor.loader.graph.leaf_nodes())
+    if not first_tables.create_if_empty(executor):
+        executor.migrate(executor.loader.graph.leaf_nodes())
 
 
 def _set_aside(replace: bool) -> Path | None:

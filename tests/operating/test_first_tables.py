@@ -1,0 +1,46 @@
+import json
+import re
+
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+
+INDEXES = {
+    "sqlite": "SELECT sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL",
+    "postgresql": "SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'",
+}
+
+
+def table(cursor, name):
+    columns = connection.introspection.get_table_description(cursor, name)
+    constraints = connection.introspection.get_constraints(cursor, name).values()
+    return [
+        sorted(
+            repr([each.name, each.type_code, each.display_size, each.null_ok, each.default])
+            for each in columns
+        ),
+        sorted(repr(sorted(each.items())) for each in constraints),
+    ]
+
+
+def schema():
+    """Without the order of columns and the names of indexes, which depend on how they came to be."""
+    with connection.cursor() as cursor:
+        found = {name: table(cursor, name) for name in connection.introspection.table_names()}
+        cursor.execute(INDEXES[connection.vendor])
+        found["indexes"] = sorted(re.sub(r"INDEX \S+", "INDEX", sql) for (sql,) in cursor.fetchall())
+    return found | {"applied": sorted(map(list, MigrationRecorder(connection).applied_migrations()))}
+
+
+def test_a_new_database_has_the_schema_that_the_migrations_gave_the_tests_own(db, stack):
+    script = """
+import json
+from tests.operating.test_first_tables import schema
+from thrice.management.base import migrate
+migrate()
+print(json.dumps(schema()))
+"""
+    result = stack.run("shell", "--no-imports", "-c", script)
+    assert result.returncode == 0, result.stderr
+    new = json.loads(result.stdout)
+    assert {"runs_app_step", "derived_runs"} < new.keys()
+    assert new == schema()
