@@ -23,6 +23,8 @@ services:
   web:
     <<: *thrice
     command: [web, --host, 0.0.0.0]
+    # Time to answer the requests that are under way.
+    stop_grace_period: 35s
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:

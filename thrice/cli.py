@@ -23,7 +23,7 @@ def _run(arguments: list[str]) -> None:
     if arguments == ["--version"]:
         print(version("thrice"))
         return
-    # Loading code makes many objects and no garbage, and by default Python would search them over and over.
+    # By default Python searches for garbage so often that it slows the start and every large request.
     gc.set_threshold(10_000)
     try:
         django.setup()

@@ -9,7 +9,9 @@ from tests.bench.speed.figures import HEADING
 
 PARTS = [
     "startup",
+    "first_view",
     "steps",
+    "throughput",
     "pages",
     "otlp",
     "imports",

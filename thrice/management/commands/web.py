@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from agents_app.heartbeat import watch
 from thrice.core import bodies
-from thrice.management import base, intake, listening
+from thrice.management import base, draining, intake, listening
 from thrice.management.supervisor import follow_supervisor
 
 _THREADS = 12
@@ -35,7 +35,6 @@ class Command(base.Command):
         reverse("overview")
         # Searching the loaded code for garbage again and again took a tenth of a large request's time.
         gc.freeze()
-        gc.set_threshold(10_000)
         connection.close()
         watch.start()
         server = waitress.create_server(
@@ -54,4 +53,4 @@ class Command(base.Command):
         )
         server.channel_class = intake.Channel  # type: ignore[union-attr]
         server.print_listen("Serving on http://{}:{}")
-        server.run()
+        draining.serve(server)
