@@ -13,7 +13,9 @@ def healthz(request: HttpRequest) -> JsonResponse:
     try:
         Setting.objects.exists()
     except DatabaseError:
-        return JsonResponse({"detail": "The database is not ready."}, status=503)
+        return JsonResponse(
+            {"detail": "The database is not ready."}, status=503, headers={"Retry-After": "2"}
+        )
     return JsonResponse({"status": "ok"})
 
 

@@ -14,6 +14,7 @@ from agents_app.models import Agent
 from agents_app.panels import turns
 from runs_app import heuristics
 from runs_app.models import Run, Status, Step
+from thrice.core import faults
 
 logger = logging.getLogger(__name__)
 Action = Callable[[Journal, Agent], None]
@@ -30,8 +31,15 @@ def execute(run_id: int) -> None:
             return
         try:
             _work(Journal(lease, Run.everything.get(pk=run_id)))
-        except (leases.LeaseLost, Parked, OperationalError, InterfaceError, InternalError):
+        except (leases.LeaseLost, Parked):
+            raise
+        except (OperationalError, InterfaceError, InternalError) as error:
             # Without the database nothing can be recorded. The lease runs out and the run is swept up.
+            logger.warning("The database failed, so the run will be taken up again: %s", error)
+            if faults.is_full_disk(error):
+                # There may be room for a claim and none for a step, which must not count against the run.
+                with lease.writing(strikes=0):
+                    pass
             raise
         except Exception:
             logger.exception("Run %s hit an internal error", run_id)

@@ -26,7 +26,8 @@ def redis(port, folder):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, disk=None):
+        self.disk = disk
         # Debian keeps the server's programs off the PATH.
         found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
         if not found:
@@ -37,7 +38,7 @@ class Postgres:
         self.user = "nobody" if os.geteuid() == 0 else None
 
     def __enter__(self):
-        self.folder = tempfile.mkdtemp(prefix="thrice-postgres-")
+        self.folder = tempfile.mkdtemp(prefix="thrice-postgres-", dir=self.disk)
         if self.user:
             shutil.chown(self.folder, self.user)
         self._run("initdb", "--username=thrice", "--auth=trust", "--encoding=UTF8", "--no-locale", "-N")
@@ -62,9 +63,9 @@ class Postgres:
 
 
 @contextmanager
-def small_disk(folder):
+def small_disk(folder, megabytes=64):
     folder.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]).returncode:
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", folder]).returncode:
         pytest.skip("This user may not mount a file system.")
     try:
         yield folder
@@ -76,7 +77,7 @@ def small_disk(folder):
 def filled(disk):
     try:
         with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
-            (disk / "ballast").write_bytes(bytes(65 * 1024**2))
+            (disk / "ballast").write_bytes(bytes(shutil.disk_usage(disk).total + 1))
         yield
     finally:
         (disk / "ballast").unlink()

@@ -3,7 +3,9 @@
 import os
 import signal
 import subprocess
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -41,10 +43,11 @@ def test_killing_each_process_and_filling_the_disk(tmp_path, model):
                 os.kill(victim, signal.SIGKILL)
                 eventually(lambda victim=victim: child() - {victim}, what=f"a new {kind}")
                 load.moves_on()
-            assert load.retried["no"]
+            assert load.retried["no answer"]
             with services.filled(disk):
-                load.is_refused(503)
+                load.is_refused()
                 assert stack.api.get(f"/runs/{load.reported[0]}").status_code == 200
+                assert load.browser.get("/runs").status_code == 200
             load.moves_on()
         load.check_that_everything_is_there_once()
 
@@ -58,7 +61,7 @@ def test_crashing_postgresql_and_restarting_and_flushing_redis(tmp_path, model):
             with Load(stack) as load:
                 processes = stack.members(supervisor)
                 postgres.crash()
-                load.is_refused(503)
+                load.is_refused()
                 assert not stack.healthy()
                 postgres.start()
                 load.moves_on()
@@ -70,3 +73,24 @@ def test_crashing_postgresql_and_restarting_and_flushing_redis(tmp_path, model):
                 load.moves_on()
             load.check_that_everything_is_there_once()
             assert stack.members(supervisor).keys() == processes.keys()
+
+
+def test_filling_the_disk_under_postgresql(tmp_path, model):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        services.small_disk(Path(folder, "disk"), megabytes=128) as disk,
+    ):
+        os.chmod(folder, 0o755)
+        with (
+            services.Postgres(disk) as postgres,
+            Stack(
+                tmp_path, THRICE_LEASE_SECONDS="6", THRICE_CONCURRENCY="4", DATABASE_URL=postgres.url
+            ) as stack,
+        ):
+            started(stack, model)
+            with Load(stack) as load:
+                with services.filled(disk):
+                    # A small row may go on finding room in its table's last page.
+                    load.is_refused(["api", "otlp"])
+                load.moves_on()
+            load.check_that_everything_is_there_once()

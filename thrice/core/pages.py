@@ -1,5 +1,6 @@
 """The door that every page goes through: sign-in, role, one-time form keys and refusals."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, cast
@@ -9,10 +10,11 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, JsonResponse
 from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
-from thrice.core import addresses, bodies, idempotency
+from thrice.core import addresses, bodies, faults, idempotency
 from thrice.core.errors import Forbidden, Refusal, Unauthenticated
 from thrice.core.models import Person
 from thrice.core.people import proxy
@@ -160,7 +162,23 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if faults.is_outage(sys.exception()):
+        return _unavailable(request)
     return _error(request, 500, "Something broke", "Thrice hit an error; the server's log has the details.")
+
+
+def _unavailable(request: HttpRequest) -> HttpResponse:
+    """Drawn without the request, since the frame of a page reads the database."""
+    headers = {"Retry-After": "2"}
+    if request.path.startswith("/api/"):
+        detail = "The database is unavailable. Send the request again."
+        return JsonResponse({"detail": detail}, status=503, headers=headers)
+    again = " That sends your form again, and it is saved only once." if request.method == "POST" else ""
+    context = {
+        "title": "Thrice is unavailable for now",
+        "message": f"Its database is down or its disk is full. Reload this page in a moment.{again}",
+    }
+    return HttpResponse(render_to_string("error.html", context), status=503, headers=headers)
 
 
 def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
