@@ -19,6 +19,8 @@ from thrice.llm import providers
 from thrice.llm.models import Provider
 
 AGENTS = [f"agent-{number}" for number in range(20)]
+# These have receipts and checks.
+_CHECKED = AGENTS[:4]
 TAGS = [f"topic-{number}" for number in range(10)]
 DAYS = 90
 _BATCH = 50
@@ -66,7 +68,7 @@ def fill(runs, say=print):
     writer, start = Writer(1), clock.now() - timedelta(days=DAYS)
     with clock.at(start):
         _set_up(writer, runs // 50)
-    active = {agent: receipts.active_for(agent) for agent in AGENTS}
+    active = {agent: receipts.active_for(agent) for agent in _CHECKED}
     curator = Curator()
     for batch, first in enumerate(range(0, runs, _BATCH)):
         place = batch % len(AGENTS)
@@ -76,7 +78,8 @@ def fill(runs, say=print):
             stored = recording.store(ADMIN, AGENTS[place], Run.Source.REPORTED, records)
             scoring.score_later(stored)
             for run in stored:
-                receipts.issue(run, delivery.select(active[run.agent], run.task, run.tags, 4000))
+                if run.agent in active:
+                    receipts.issue(run, delivery.select(active[run.agent], run.task, run.tags, 4000))
                 audit.record(ADMIN, "run.reported", run, agent=run.agent)
                 if run.pk % 100 == 0:
                     corrections.correct(ADMIN, run, writer.lesson(writer.dice.choice(lessons)))
