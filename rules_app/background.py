@@ -4,7 +4,7 @@ import threading
 import time
 from datetime import timedelta
 
-from rules_app import comparing, evidence, grouping
+from rules_app import comparing, evidence, grouping, recent_failures
 from rules_app.embedding import EncoderChoice
 from rules_app.meaning.encoders import EncoderUnavailable
 from rules_app.models import Evidence, RuleReading
@@ -30,6 +30,7 @@ class Curator:
             self._recount()
             while not processes.stopping.is_set() and self._has_work() and self._work():
                 pass
+            recent_failures.refresh()
         finally:
             self._in_this_process.release()
 

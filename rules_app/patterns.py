@@ -29,7 +29,8 @@ def find(agent: str = "", status: str = "", q: str = "") -> QuerySet[Pattern]:
         found = found.filter(status=status)
     elif status:
         raise Invalid(f"Choose from open, {', '.join(Pattern.Status.values)}.", "status")
-    ready_first = Case(When(status=Pattern.Status.READY, then=0), default=1)
+    # "ready" sorts after "gathering", and an index serves that order.
+    ready_first = "-status" if status else Case(When(status=Pattern.Status.READY, then=0), default=1)
     return matching(found, q, "text").order_by(ready_first, "-data_points", "-pk")
 
 
@@ -82,7 +83,7 @@ def _set_status(pattern: Pattern, new_points: int) -> None:
 
 def tally(pattern: Pattern) -> None:
     """Recounts a locked pattern from its evidence, and saves it with a status and a draft to match."""
-    pattern.tallied_at = clock.now()
+    pattern.tallied_at, pattern.recent_until = clock.now(), None
     weighed = evidence.weigh(pattern)
     recount(pattern, weighed)
     pattern.scripted = _any_scripted(weighed)
@@ -103,6 +104,7 @@ def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
     if gained and (pattern.data_points < DATA_POINTS_NEEDED or _is_retired(pattern)):
         tally(pattern)
         return
+    pattern.recent_until = None
     pattern.data_points += gained
     pattern.points_against += len(evidence.task_keys(weighed, opposing=True))
     pattern.scripted |= _any_scripted(weighed)

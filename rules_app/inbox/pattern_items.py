@@ -1,10 +1,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import F, QuerySet
 
-from rules_app import evidence, patterns, rules, similar
-from rules_app.inbox.kinds import REJECT, Kind, recently
+from rules_app import evidence_pages, patterns, recent_failures, rules, similar
+from rules_app.inbox.kinds import REJECT, Kind
 from rules_app.inbox.undoing import Trail
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
 from thrice.core.roles import Actor
@@ -19,18 +19,8 @@ class PatternItems(Kind):
     order = 2
 
     def waiting(self) -> QuerySet[Any]:
-        recent = (
-            Q(evidence__opposes=False, evidence__outside_fault=False)
-            & Q(evidence__run__created_at__gte=recently())
-            & (Q(evidence__correction=None) | Q(evidence__correction__withdrawn=False))
-            & (Q(evidence__run__verdict__isnull=True) | Q(evidence__run__verdict=False))
-        )
         ready = Pattern.objects.filter(status=Pattern.Status.READY).defer("summary")
-        return ready.annotate(
-            explains=Count("evidence__run", filter=recent, distinct=True),
-            of_agent=F("agent"),
-            title=F("text"),
-        )
+        return ready.annotate(explains=recent_failures.explained(), of_agent=F("agent"), title=F("text"))
 
     def find(self, pk: int) -> Any:
         return Pattern.objects.filter(pk=pk).first()
@@ -53,8 +43,7 @@ class PatternItems(Kind):
         return f"Rule {rule.pk} is active: “{rule}”"
 
     def context(self, record: Any) -> dict[str, Any]:
-        weighed = evidence.weigh(record)
-        patterns.recount(record, weighed)
+        shown = evidence_pages.read(record)
         return {
             "pattern": record,
             "initial": {"text": record.text, "category": record.category, "agent": record.agent},
@@ -62,9 +51,5 @@ class PatternItems(Kind):
             "similar": similar.similar_rules(record.text, record.agent) if record.undecided else [],
             "shared": record.shared.defer("summary").order_by("agent")[:10],
             "neighbours": patterns.neighbours(record),
-            "sections": {
-                "Data points": [row for row in weighed if not row.why_not and not row.evidence.opposes],
-                "Evidence against": [row for row in weighed if row.evidence.opposes],
-                "Not counted": [row for row in weighed if row.why_not and not row.evidence.opposes],
-            },
+            "evidence_page": shown,
         }

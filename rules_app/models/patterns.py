@@ -57,6 +57,9 @@ class Pattern(models.Model):
     # Counted from the evidence by `patterns.tally`, so that lists can sort on them.
     data_points = models.PositiveIntegerField(default=0)
     points_against = models.PositiveIntegerField(default=0)
+    # Kept by `recent_failures.refresh`, and true until that moment. Any change of evidence clears the moment.
+    recent_failures = models.PositiveIntegerField(default=0)
+    recent_until = models.DateTimeField(null=True, blank=True)
     # Whether any of it was written by the demo's script.
     scripted = models.BooleanField(default=False)
     tallied_at = models.DateTimeField(default=clock.now)
@@ -85,7 +88,10 @@ class Pattern(models.Model):
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
-        indexes = [models.Index(fields=["agent", "status"])]
+        indexes = [
+            models.Index(fields=["agent", "status"]),
+            models.Index(fields=["status", "data_points", "id"]),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=~models.Q(status="approved")
@@ -154,6 +160,12 @@ class Evidence(models.Model):
     encoder = Line(max_length=300, blank=True)
     read_under = Line(max_length=300, blank=True, db_index=True)
     created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["pattern", "id"]),
+            models.Index(fields=["pattern", "id"], condition=models.Q(opposes=True), name="evidence_against"),
+        ]
 
     def get_absolute_url(self) -> str:
         run = reverse("run", args=[self.run_id])

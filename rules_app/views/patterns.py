@@ -2,14 +2,14 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from rules_app import evidence, patterns, regrouping
+from rules_app import evidence, evidence_pages, patterns, regrouping
 from rules_app.assistance import choice, reflections
 from rules_app.models import Pattern
 from rules_app.views.inbox import item_context
 from runs_app import finding
 from thrice.core import paging, workspace
 from thrice.core.errors import Invalid
-from thrice.core.pages import Request, action, back, page
+from thrice.core.pages import Request, action, back, page, whole_number
 from thrice.core.roles import Right
 
 _TABS = [("open", "Open"), (Pattern.Status.APPROVED, "Approved"), (Pattern.Status.REJECTED, "Rejected")]
@@ -33,7 +33,10 @@ def pattern_list(request: Request) -> HttpResponse:
 
 @page(Right.READ)
 def pattern_page(request: Request, pk: int) -> HttpResponse:
-    return render(request, "patterns/pattern.html", item_context(f"pattern-{pk}"))
+    context = item_context(f"pattern-{pk}")
+    if after := whole_number(request, "after"):
+        context["evidence_page"] = evidence_pages.read(context["pattern"], after)
+    return render(request, "patterns/pattern.html", context)
 
 
 @action(Right.CURATE)

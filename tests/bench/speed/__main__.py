@@ -4,6 +4,7 @@ import argparse
 import sys
 from contextlib import redirect_stdout
 from importlib import import_module
+from pathlib import Path
 
 from tests.bench.speed.figures import HEADING
 
@@ -23,6 +24,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--runs", type=int, default=100_000, help="a multiple of 10,000")
     parser.add_argument("--times", type=int, default=40, help="how often each thing is timed")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep filled databases here, and reuse them")
     options = parser.parse_args()
     if options.runs < 1 or options.runs % 10_000:
         parser.error("--runs must be a multiple of 10,000.")

@@ -1,12 +1,18 @@
-"""Times lists, searches and grouping at two sizes."""
+"""Times every page, search and list of the API at two sizes, and the work that no page shows.
+
+One client asks a real web server over loopback. Each size is filled on SQLite, and for PostgreSQL it is then
+backed up and restored.
+"""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import httpx
+import psycopg
 
 from tests.bench.speed.figures import Figure, p95
 from tests.support.stack import Stack
@@ -15,19 +21,52 @@ from tests.support.stack import Stack
 PAGES = Path(__file__).with_name("pages.txt").read_text(encoding="utf-8").split()
 
 
-def _at(runs, times):
+def measure(options):
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = (options.keep or Path(scratch)).resolve()
+        small, large = (_at(runs, kept, options.times) for runs in (options.runs // 10, options.runs))
+    return [Figure(f"{name}, p95", large[name], "ms", "a tenth of the size", small[name]) for name in large]
+
+
+def _at(runs, kept, times):
     """By name, the 95th percentile in milliseconds."""
     with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as stack:
-        inside = [sys.executable, "-m", "tests.bench.speed.services", str(runs), str(times)]
-        figures = json.loads(subprocess.check_output(inside, env=stack.environment))
+        _load(stack, _filled(stack, runs, kept))
+        figures = json.loads(_python(stack.environment, "tests.bench.speed.services", times))
         stack.web()
         with httpx.Client(base_url=stack.url, timeout=120) as browser:
             browser.get(stack.run("link", "--port", stack.port).stdout.strip())
             for path in PAGES:
-                figures[path] = p95(lambda path=path: browser.get(path).raise_for_status(), times)
+                client = stack.api if path.startswith("/api/") else browser
+                figures[path] = p95(lambda c=client, p=path: c.get(stack.url + p).raise_for_status(), times)
     return figures
 
 
-def measure(options):
-    small, large = (_at(runs, options.times) for runs in (options.runs // 10, options.runs))
-    return [Figure(f"{name}, p95", large[name], "ms", "a tenth of the size", small[name]) for name in large]
+def _filled(stack, runs, kept):
+    home, unfinished = kept / str(runs), kept / f"{runs}.unfinished"
+    if not home.exists():
+        shutil.rmtree(unfinished, ignore_errors=True)
+        _python(_on_sqlite(stack, unfinished), "tests.bench.speed.filling", runs)
+        unfinished.rename(home)
+    _python(_on_sqlite(stack, home), "thrice", "migrate")
+    return home
+
+
+def _load(stack, home):
+    if not (database := stack.environment.get("DATABASE_URL")):
+        shutil.copytree(home, stack.environment["THRICE_HOME"])
+        return
+    backup = stack.folder / "backup"
+    _python(_on_sqlite(stack, home), "thrice", "backup", backup)
+    _python(stack.environment, "thrice", "restore", backup)
+    with psycopg.connect(database, autocommit=True) as connection:
+        # What autovacuum would have done over the 90 days.
+        connection.execute("VACUUM ANALYZE")
+
+
+def _on_sqlite(stack, home):
+    return stack.environment | {"THRICE_HOME": str(home), "DATABASE_URL": "", "CELERY_BROKER_URL": ""}
+
+
+def _python(environment, *arguments):
+    return subprocess.check_output([sys.executable, "-m", *map(str, arguments)], env=environment)

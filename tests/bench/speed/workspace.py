@@ -3,7 +3,7 @@
 import random
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from agents_app import agents
 from agents_app.models import Agent
@@ -91,9 +91,6 @@ def fill(runs, say=print):
         if (first + _BATCH) % (runs // 10) == 0:
             curator.catch_up()
             say(f"  {first + _BATCH:,} runs")
-    if connection.vendor == "postgresql":
-        # What autovacuum would have done over the 90 days.
-        connection.cursor().execute("VACUUM ANALYZE")
 
 
 @transaction.atomic

@@ -1,0 +1,51 @@
+"""How many recent failures each pattern explains, kept on the pattern so that the inbox can sort by it."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Case, Count, F, Min, OuterRef, PositiveIntegerField, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
+
+from rules_app.inbox.kinds import RECENT_DAYS, recently
+from rules_app.models import Evidence, Pattern
+from thrice.core import clock
+
+
+def explained() -> Case:
+    """The kept count while it holds, and otherwise a fresh one."""
+    runs = (
+        _recent().filter(pattern=OuterRef("pk")).values("pattern").annotate(all=Count("run", distinct=True))
+    )
+    return Case(
+        When(recent_until__gte=clock.now(), then=F("recent_failures")),
+        default=Coalesce(Subquery(runs.values("all")), 0),
+        output_field=PositiveIntegerField(),
+    )
+
+
+def refresh() -> None:
+    """Counts again for ready patterns that have changed, or whose oldest failure is no longer recent."""
+    ready = Pattern.objects.filter(status=Pattern.Status.READY)
+    for pk in ready.exclude(recent_until__gte=clock.now()).values_list("pk", flat=True):
+        with transaction.atomic():
+            list(ready.select_for_update().filter(pk=pk).values("pk"))
+            found = (
+                _recent()
+                .filter(pattern=pk)
+                .aggregate(
+                    runs=Count("run", distinct=True), oldest=Min("run__created_at", default=clock.now())
+                )
+            )
+            ready.filter(pk=pk).update(
+                recent_failures=found["runs"], recent_until=found["oldest"] + timedelta(days=RECENT_DAYS)
+            )
+
+
+def _recent() -> QuerySet[Evidence]:
+    return Evidence.objects.filter(
+        Q(correction=None) | Q(correction__withdrawn=False),
+        Q(run__verdict__isnull=True) | Q(run__verdict=False),
+        opposes=False,
+        outside_fault=False,
+        run__created_at__gte=recently(),
+    )

@@ -1,0 +1,23 @@
+"""`python -m tests.bench.speed.filling RUNS` fills the empty database that the environment names."""
+
+import os
+import sys
+
+import django
+
+
+def main(runs):
+    from tests.bench.speed import workspace
+    from thrice.core.people import accounts
+    from thrice.core.roles import COMMAND_LINE
+    from thrice.management.base import migrate
+
+    migrate()
+    accounts.first_admin(COMMAND_LINE)
+    workspace.fill(runs, lambda progress: print(progress, file=sys.stderr))
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "thrice.settings"
+    django.setup()
+    main(int(sys.argv[1]))
