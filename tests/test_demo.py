@@ -80,6 +80,11 @@ def test_the_demo_is_worth_exploring_and_is_created_once(api, pages):
     for path in ("/runs", f"/runs/{runs[0]['id']}", "/reflections"):
         assert "scripted" in pages.read(path).lower(), path
 
+    assert len(api.items("/inbox?kind=gate")) == 1
+    checklist = pages.read("/heartbeat/agents/content-editor")
+    assert ("Paused" in checklist, "All well" in checklist) == (True, True)
+    assert "of 3 today" in pages.read("/actions")
+
     changes = AuditEntry.objects.count()
     create_demo(print)
     assert AuditEntry.objects.count() == changes

@@ -22,7 +22,7 @@ from runs_app import verdicts
 from runs_app.models import Run
 from thrice.core import clock, workspace
 from thrice.core.roles import Actor, Role
-from thrice.demo import content, memory, outcomes, panels, pipelines
+from thrice.demo import content, memory, outcomes, panels, pipelines, unattended
 from thrice.llm import providers
 from thrice.llm.models import Provider
 from thrice.llm.presets import PRESETS
@@ -56,11 +56,14 @@ def create_demo(say: Callable[[str], None]) -> None:
     panels.create(DEMO, PROVIDER)
     _play_history(now)
     _try_a_rule()
+    unattended.wait_at_a_gate(DEMO)
     _executed(runs.start_run(DEMO, content.SUPPORT, content.BEYOND_IT[0], expected=content.BEYOND_IT[1]))
     outcomes.add(DEMO, content.CONTENT)
     draw_sample()
     memory.fill(DEMO)
     pipelines.schedule(DEMO)
+    unattended.write_a_checklist(DEMO)
+    unattended.limit_a_tool(DEMO)
     _use_a_real_model(say)
     workspace.put("demo_created", True)
 
