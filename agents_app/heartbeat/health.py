@@ -16,7 +16,7 @@ from agents_app.pipelines.models import PipelineRun
 from agents_app.schedules import schedules
 from agents_app.schedules.models import Firing, Schedule
 from agents_app.schedules.timing import GRACE
-from runs_app.models import UNFINISHED, Status
+from runs_app.models import Status
 from thrice.core import audit, clock, processes
 from thrice.core.roles import Actor
 from thrice.core.text import shorten
@@ -96,12 +96,7 @@ def _of_schedules() -> Iterator[Problem]:
             "and fires nothing before then. If that was wrong, pause and resume it."
         )
         yield Problem(f"overdue:{late.pk}", text, late.get_absolute_url())
-    ended = (
-        Q(state=Firing.State.REFUSED)
-        | (Q(run__isnull=False) & ~Q(run__status__in=UNFINISHED))
-        | Q(pipeline_run__finished_at__isnull=False)
-    )
-    for firing in schedules.latest_firings(active, ended).values():
+    for firing in schedules.latest_firings(active, schedules.ENDED).values():
         if why := _fault_of(firing):
             text = f"The last run of the schedule {firing.schedule} did not get through. {shorten(why, 300)}"
             yield Problem(f"failing:{firing.schedule_id}", text, firing.schedule.get_absolute_url())

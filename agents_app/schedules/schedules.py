@@ -4,12 +4,14 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 
 from agents_app import agents
 from agents_app.pipelines import definitions
+from agents_app.pipelines.models import PipelineRun
 from agents_app.schedules import firing, timing
 from agents_app.schedules.models import Firing, Schedule
+from runs_app.models import UNFINISHED, Status
 from runs_app.records import checked_slug
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
@@ -17,6 +19,16 @@ from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
 from thrice.core.search import matching
 
+ENDED = (
+    Q(state=Firing.State.REFUSED)
+    | (Q(run__isnull=False) & ~Q(run__status__in=UNFINISHED))
+    | Q(pipeline_run__finished_at__isnull=False)
+)
+_FAULTY = (
+    Q(state=Firing.State.REFUSED)
+    | Q(run__status=Status.ERRORED)
+    | Q(pipeline_run__status=PipelineRun.Status.FAILED)
+)
 _POSITION = ["since", "next_at", "advanced_at", "overdue_at"]
 
 
@@ -40,6 +52,13 @@ def latest_firings(schedules: QuerySet[Schedule], *wanted: Q) -> dict[int, Firin
     ids = schedules.annotate(newest=Subquery(newest)).values("newest")
     found = Firing.objects.filter(pk__in=ids).select_related("schedule", "run", "pipeline_run")
     return {one.schedule_id: one for one in found.defer("run__messages", "run__task", "run__output")}
+
+
+def with_state(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
+    """Adds `failing`: whether the latest slot to end was stopped by a fault."""
+    latest = Firing.objects.filter(ENDED, schedule=OuterRef("pk")).order_by("-pk")
+    faulty = latest.annotate(faulty=Case(When(_FAULTY, then=True), default=False))
+    return schedules.annotate(failing=Subquery(faulty.values("faulty")[:1]))
 
 
 @transaction.atomic

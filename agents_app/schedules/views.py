@@ -15,6 +15,7 @@ from thrice.core.errors import Invalid
 from thrice.core.forms import Form, LongText, TagsField
 from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
+from thrice.core.settings_form import SettingsForm
 
 
 class TimingForm(Form):
@@ -31,7 +32,7 @@ class TimingForm(Form):
         return explained(self["cron"].value() or "", self["time_zone"].value() or "")
 
 
-class ScheduleForm(TimingForm):
+class ScheduleForm(TimingForm, SettingsForm):
     slug = forms.CharField(label="Name", widget=forms.TextInput({"placeholder": "morning-briefing"}))
     target = forms.ChoiceField(label="Starts")
     task = LongText(
@@ -58,7 +59,9 @@ def history(request: HttpRequest, schedule: Schedule) -> dict[str, Any]:
     """For `schedules/history.html`."""
     found = schedules.history(schedule, request.GET.get("q", ""), request.GET.get("status", ""))
     return {
-        "schedule": schedule,
+        "schedule": schedules.with_state(Schedule.objects.select_related("agent", "pipeline")).get(
+            pk=schedule.pk
+        ),
         "page": paging.newest_first(request, found, 20),
         "statuses": Firing.State.choices,
     }
@@ -67,7 +70,7 @@ def history(request: HttpRequest, schedule: Schedule) -> dict[str, Any]:
 @page(Right.READ)
 def schedule_list(request: Request) -> HttpResponse:
     found = schedules.find(request.GET.get("q", ""), request.GET.get("agent", ""))
-    shown = paging.in_order(request, found.order_by("slug"))
+    shown = paging.in_order(request, schedules.with_state(found).order_by("slug"))
     latest = schedules.latest_firings(Schedule.objects.filter(pk__in=[one.pk for one in shown.items]))
     agents = Agent.objects.order_by("slug").values_list("slug", flat=True)
     return render(request, "schedules/list.html", {"page": shown, "latest": latest, "agents": agents})

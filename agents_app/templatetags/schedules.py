@@ -7,6 +7,7 @@ from agents_app.pipelines import finding
 from agents_app.schedules import schedules
 
 register = template.Library()
+register.filter("with_state", schedules.with_state)
 
 
 @register.inclusion_tag("schedules/of_agent.html", takes_context=True)
@@ -14,8 +15,8 @@ def unattended_work(context: template.RequestContext, agent: Agent) -> dict[str,
     return {
         "request": context.request,
         "agent": agent,
-        "heartbeat": agent.schedules.filter(heartbeat=True).first(),
-        "schedules": schedules.find(agent=agent.slug).order_by("slug"),
+        "heartbeat": schedules.with_state(agent.schedules.filter(heartbeat=True)).first(),
+        "schedules": schedules.with_state(schedules.find(agent=agent.slug)).order_by("slug"),
         "pipelines": [
             pipeline
             for pipeline in finding.pipelines()

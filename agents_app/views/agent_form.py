@@ -3,7 +3,8 @@ from typing import Any
 from django import forms
 
 from agents_app.models import Agent
-from thrice.core.forms import Form, JsonField, LongText
+from thrice.core.forms import JsonField, LongText
+from thrice.core.settings_form import SettingsForm
 
 
 def _budget(label: str) -> forms.IntegerField:
@@ -22,7 +23,7 @@ def _secret(label: str) -> forms.CharField:
     )
 
 
-class AgentForm(Form):
+class AgentForm(SettingsForm):
     slug = forms.CharField(
         label="Name",
         widget=forms.TextInput({"placeholder": "support-bot"}),

@@ -10,10 +10,11 @@ from agents_app.models import McpServer, Tool
 from agents_app.tools import catalogue
 from thrice.core import paging
 from thrice.core.errors import Conflict
-from thrice.core.forms import Form, JsonField, LongText
+from thrice.core.forms import JsonField, LongText
 from thrice.core.pages import Request, action, form_page, once, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
+from thrice.core.settings_form import SettingsForm
 
 _KEYS = [
     ("all", "All its arguments"),
@@ -49,7 +50,7 @@ _NOT_FOR = {
 }
 
 
-class EndpointForm(Form):
+class EndpointForm(SettingsForm):
     name = forms.CharField(help_text="Letters, digits, hyphens and underscores. Fixed once saved.")
     url = forms.CharField(
         label="Address", help_text="Nothing that a model says changes it, and redirects are not followed."

@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpRequest
 
 from thrice.core.forms import Form
+from thrice.core.settings_form import SettingsForm
 from thrice.llm.models import Provider
 
 _DEFAULTED = ("max_tokens_field", "timeout_seconds", "rate_window_seconds")
@@ -18,7 +19,7 @@ def _dollars(label: str, help_text: str = "", placeholder: str = "") -> forms.Fl
     return forms.FloatField(label=label, help_text=help_text, required=False, min_value=0, widget=widget)
 
 
-class ProviderForm(Form):
+class ProviderForm(SettingsForm):
     name = forms.CharField(max_length=100)
     kind = forms.ChoiceField(
         label="API", choices=[kind for kind in Provider.Kind.choices if kind[0] != "scripted"]

@@ -10,9 +10,9 @@ from agents_app.heartbeat import channels, notifications
 from agents_app.heartbeat.models import Channel
 from thrice.core import paging
 from thrice.core.errors import Conflict
-from thrice.core.forms import Form
 from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
+from thrice.core.settings_form import SettingsForm
 
 _SECRETS = {
     Channel.Kind.SLACK: ("THRICE_KEY_SLACK_WEBHOOK", "the webhook’s address"),
@@ -23,7 +23,7 @@ _SECRETS = {
 }
 
 
-class ChannelForm(Form):
+class ChannelForm(SettingsForm):
     name = forms.CharField(widget=forms.TextInput({"placeholder": "on-call"}))
     secret_env = forms.CharField(label="Environment variable")
     sender = forms.CharField(label="From")

@@ -3,12 +3,14 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
+from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from agents_app.heartbeat import checklists, wording
 from agents_app.heartbeat.models import Checklist
 from agents_app.models import Agent
+from agents_app.schedules import schedules
 from agents_app.schedules.models import Schedule
 from agents_app.schedules.views import TimingForm, history
 from thrice.core import paging
@@ -38,7 +40,8 @@ class ChecklistForm(TimingForm):
 
 @page(Right.READ)
 def checklist_list(request: Request) -> HttpResponse:
-    agents = Agent.objects.select_related("checklist__schedule").order_by("slug")
+    states = Prefetch("checklist__schedule", schedules.with_state(Schedule.objects.all()))
+    agents = Agent.objects.select_related("checklist").prefetch_related(states).order_by("slug")
     found = matching(agents, request.GET.get("q", ""), "slug", "checklist__body")
     return render(request, "heartbeat/checklists.html", {"page": paging.in_order(request, found)})
 

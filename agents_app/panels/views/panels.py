@@ -10,12 +10,12 @@ from agents_app.panels import decisions, definitions, experiences
 from agents_app.panels.models import Experience, Panel, PanelDecision, Protocol
 from agents_app.panels.views import charts
 from thrice.core import paging
-from thrice.core.forms import Form
 from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
+from thrice.core.settings_form import SettingsForm
 
 
-class PanelForm(Form):
+class PanelForm(SettingsForm):
     slug = forms.CharField(label="Name", help_text="Lower-case letters, digits and hyphens, as in refunds.")
     members = forms.MultipleChoiceField(
         widget=forms.CheckboxSelectMultiple,

@@ -9,6 +9,7 @@ from agents_app.schedules import firing
 from agents_app.schedules.models import Firing, Schedule
 from runs_app.models import Run
 from tests.support.doors import Api, Pages
+from tests.support.servers import Response
 from tests.support.threads import together
 from thrice.core import clock
 
@@ -262,3 +263,20 @@ def test_the_pages(pages, agent):
     assert "Last: queued" in operator.read("/schedules?q=writer")
     assert "brief is saved" in pages.submit("/schedules/brief/edit", **form, cron="@weekly").text
     assert "No schedules yet" in pages.submit("/schedules/brief/delete").text
+
+
+def test_a_schedule_shows_as_failing_until_a_run_gets_through(api, pages, agent, model, carry_on):
+    api.post("/schedules", **DAILY)
+    paths = ("/schedules", "/schedules/brief", "/agents/writer")
+
+    def failing():
+        return {">Failing<" in pages.read(path) for path in paths}
+
+    assert failing() == {False}
+    model.will(Response({"error": {"message": "Wrong key."}}, 401))
+    carry_on({"id": api.post("/schedules/brief/run")["run_id"]})
+    assert "Wrong key." in pages.read("/schedules/brief")
+    under_way = api.post("/schedules/brief/run")
+    assert failing() == {True}
+    carry_on({"id": under_way["run_id"]})
+    assert failing() == {False}
