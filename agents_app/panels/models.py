@@ -9,7 +9,7 @@ from rules_app.models import Pattern
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.fields import Json, Line, Tags, Text, between
-from thrice.core.text import shorten
+from thrice.core.text import headline, shorten
 
 
 class Protocol(models.TextChoices):
@@ -129,7 +129,7 @@ class PanelDecision(models.Model):
 
     @property
     def headline(self) -> str:
-        return shorten(self.question, 200)
+        return headline(self.question, 200)
 
     @property
     def finished(self) -> bool:

@@ -138,7 +138,13 @@ CASES = {
     "a label for every span": (TRACES, PROTOBUF, shared_label, 413, "each of its spans"),
     "form": ("/rules/new", FORM, lambda: b"text=" + b"a" * 32 * MB, 413, "32 MB"),
     "form of many fields": ("/rules/new", FORM, lambda: b"a=&" * 10 * MB, 400, "1,000 fields"),
-    "JSON in a form": ("/new/tool", FORM, lambda: b"parameters=" + tiny_values()[: 9 * MB], 422, "1,500,000 values"),
+    "JSON in a form": (
+        "/new/tool",
+        FORM,
+        lambda: b"parameters=" + tiny_values()[: 9 * MB],
+        422,
+        "1,500,000 values",
+    ),
     "file in a form": ("/rules/import", FILES, lambda: upload(40), 413, "32 MB"),
     "imported file": ("/runs/import", FILES, lambda: upload(257), 413, "256 MB at most"),
 }

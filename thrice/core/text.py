@@ -113,6 +113,11 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode("utf-8", "replace")) / 4)
 
 
+def headline(task: str, length: int) -> str:
+    """A task in one line, without the sections that follow its opening, such as a pipeline stage's inputs."""
+    return shorten(task.lstrip().partition("\n\n# ")[0], length)
+
+
 def shorten(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text.split(maxsplit=length)[:length])

@@ -21,6 +21,7 @@ from thrice.core.pages import FORM_KEY
 register = template.Library()
 register.filter("markdown", render_markdown)
 register.filter("shorten", text.shorten)
+register.filter("headline", text.headline)
 register.filter("tokens", text.estimate_tokens)
 
 
@@ -54,9 +55,11 @@ def nav_link(
     context: template.RequestContext, name: str, label: str, picture: str, count: int = 0
 ) -> dict[str, Any]:
     url = reverse(name)
-    first, second, *_ = f"{context['request'].path}//".split("/")[1:]
+    path = context["request"].path
+    first, second, *_ = f"{path}//".split("/")[1:]
     section = f"{second}s" if first == "new" else first
-    return {"url": url, "label": label, "picture": picture, "count": count, "current": url == f"/{section}"}
+    current = url == f"/{section}" or f"{path}/".startswith(f"{url}/")
+    return {"url": url, "label": label, "picture": picture, "count": count, "current": current}
 
 
 @register.filter
