@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Count, Max, QuerySet
 
 from agents_app import runs, transitions
 from agents_app.models import Agent, Batch
@@ -12,6 +12,7 @@ from runs_app import finding
 from runs_app.models import UNFINISHED, Run
 from runs_app.panel_turns import OWN_WORK
 from thrice.core import audit
+from thrice.core.derived import hits
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.roles import Actor
 
@@ -42,12 +43,7 @@ class Progress:
 
 def plan(filters: dict[str, Any], up_to: int | None = None) -> Plan:
     """`up_to` is the newest run that the operator was shown, so that they get the batch they confirmed."""
-    matching = finding.runs(**filters).filter(
-        OWN_WORK, erased_at=None, **({"pk__lte": up_to} if up_to else {})
-    )
-    # A second run of a request that is under way would only ask for the same approvals again.
-    ended = matching.exclude(intent__in=Run.objects.filter(status__in=UNFINISHED).values("intent"))
-    ours = ended.filter(agent__in=Agent.objects.values("slug"))
+    matching, ended, ours = _narrowing(filters, up_to)
     latest = sorted(ours.values("intent").annotate(latest=Max("pk")).values_list("latest", flat=True))
     all_count, ended_count, our_count = matching.count(), ended.count(), ours.count()
     skipped = {
@@ -57,6 +53,21 @@ def plan(filters: dict[str, Any], up_to: int | None = None) -> Plan:
     }
     newest = matching.aggregate(newest=Max("pk", default=0))["newest"]
     return Plan(latest, {reason: count for reason, count in skipped.items() if count}, newest)
+
+
+def plainly_too_large(filters: dict[str, Any]) -> bool:
+    """Tells from the latest matches alone, which spares a page from planning for every run there is."""
+    *_, ours = _narrowing(filters, None)
+    return len(set(hits.newest(ours.values_list("intent", flat=True), MOST_RUNS * 3 // 2))) > MOST_RUNS
+
+
+def _narrowing(filters: dict[str, Any], up_to: int | None) -> tuple[QuerySet[Run], ...]:
+    matching = finding.runs(**filters).filter(
+        OWN_WORK, erased_at=None, **({"pk__lte": up_to} if up_to else {})
+    )
+    # A second run of a request that is under way would only ask for the same approvals again.
+    ended = matching.exclude(intent__in=Run.objects.filter(status__in=UNFINISHED).values("intent"))
+    return matching, ended, ended.filter(agent__in=Agent.objects.values("slug"))
 
 
 @transaction.atomic

@@ -29,11 +29,8 @@ class Difference:
 
 def active_on(day: date) -> QuerySet[RuleVersion]:
     """As the day ended."""
-    if not 2000 <= day.year <= 9000:
-        raise Invalid("Give a day after 1999.")
-    ended = timezone.make_aware(datetime.combine(day, time.max))
     return (
-        rules.versions_at(ended)
+        rules.versions_at(_end_of(day))
         .filter(status=Rule.Status.ACTIVE)
         .select_related("rule")
         .order_by("category", "rule")
@@ -41,7 +38,11 @@ def active_on(day: date) -> QuerySet[RuleVersion]:
 
 
 def compare(earlier: date, later: date) -> list[Difference]:
-    before, after = ({version.rule_id: version for version in active_on(day)} for day in (earlier, later))
+    touched = RuleVersion.objects.filter(created_at__range=sorted(map(_end_of, (earlier, later))))
+    before, after = (
+        {version.rule_id: version for version in active_on(day).filter(rule__in=touched.values("rule"))}
+        for day in (earlier, later)
+    )
     pairs = [Difference(pk, before.get(pk), after.get(pk)) for pk in sorted(before.keys() | after.keys())]
     return [
         pair
@@ -69,3 +70,9 @@ def roll_back(actor: Actor, day: date, *, seen: int | None = None) -> Decision:
             else:
                 rules.retire_rule(actor, rule)
         return trail.finish(f"Rolled {len(differences)} of the rules back to {day}.")
+
+
+def _end_of(day: date) -> datetime:
+    if not 2000 <= day.year <= 9000:
+        raise Invalid("Give a day after 1999.")
+    return timezone.make_aware(datetime.combine(day, time.max))

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Subquery
 from django.utils import timezone
 
 from rules_app import delivery, rules, scopes
@@ -170,5 +171,14 @@ def with_texts(entries: list[dict[str, Any]]) -> list[tuple[RuleVersion, str]]:
 
 def cut_by_budget(agent: str) -> int:
     """How many rules did not fit in the agent's latest run."""
-    latest = Receipt.objects.filter(agent=agent).order_by("-pk").first()
-    return sum(entry["reason"] == delivery.OVER_BUDGET for entry in latest.omitted) if latest else 0
+    return cuts_by_agent([agent]).get(agent, 0)
+
+
+def cuts_by_agent(agents: Collection[str]) -> dict[str, int]:
+    latest = [
+        Subquery(Receipt.objects.filter(agent=agent).order_by("-pk").values("pk")[:1]) for agent in agents
+    ]
+    return {
+        agent: sum(entry["reason"] == delivery.OVER_BUDGET for entry in omitted)
+        for agent, omitted in Receipt.objects.filter(pk__in=latest).values_list("agent", "omitted")
+    }

@@ -72,9 +72,13 @@ def times_ignored(rule: Rule) -> int:
     return mistakes().filter(rule=rule, cause=Cause.IGNORED).values("correction__run").distinct().count()
 
 
-def per_100_runs(days: int) -> dict[date, tuple[int, int]]:
+def per_100_runs(
+    days: int, activity: dict[date, statistics.Activity] | None = None
+) -> dict[date, tuple[int, int]]:
     """By day, the runs with a repeated mistake and all runs, each over the week that ends on that day."""
-    runs = {day: activity.runs for day, activity in statistics.activity_by_day(days + _WINDOW_DAYS).items()}
+    runs = {
+        day: each.runs for day, each in (activity or statistics.activity_by_day(days + _WINDOW_DAYS)).items()
+    }
     with_one = statistics.recent_runs(days + _WINDOW_DAYS).filter(pk__in=mistakes().values("correction__run"))
     repeated = Counter(dict(with_one.values_list(TruncDate("created_at")).annotate(Count("pk"))))
     weeks = {

@@ -58,7 +58,7 @@ def learning_curve(agent: str) -> list[Rate]:
 
 
 def recent_runs(days: int, agent: str = "") -> QuerySet[Run]:
-    return finding.runs(agent).filter(created_at__gte=_start_of(last_days(days)[0])).exclude(source=_UNDATED)
+    return finding.runs(agent).filter(created_at__gte=start_of(last_days(days)[0])).exclude(source=_UNDATED)
 
 
 def last_days(days: int) -> list[date]:
@@ -68,7 +68,7 @@ def last_days(days: int) -> list[date]:
 
 def activity_by_day(days: int) -> dict[date, Activity]:
     dates = last_days(days)
-    starts = [_start_of(day).timestamp() // QUARTER for day in [*dates, dates[-1] + timedelta(days=1)]]
+    starts = [start_of(day).timestamp() // QUARTER for day in [*dates, dates[-1] + timedelta(days=1)]]
     rows = QuarterCount.objects.filter(quarter__gte=starts[0], quarter__lt=starts[-1]).exclude(
         source__in=[_UNDATED, *UNLISTED]
     )
@@ -83,9 +83,12 @@ def success_by_day(days: int) -> dict[date, Rate]:
     return {day: activity.rate for day, activity in activity_by_day(days).items()}
 
 
-def success_by_week(days: int) -> dict[date, Rate]:
-    """By day, over the week that ends on that day, since a day's few runs say little."""
-    rates = list(success_by_day(days + 6).values())
+def success_by_week(days: int, activity: dict[date, Activity] | None = None) -> dict[date, Rate]:
+    """By day, over the week that ends on that day, since a day's few runs say little.
+
+    `activity`, if it has been read already, must reach back a week further than `days`.
+    """
+    rates = [day.rate for day in (activity or activity_by_day(days + 6)).values()][-days - 6 :]
     weeks = (rates[start : start + 7] for start in range(days))
     return {
         day: Rate(sum(rate.succeeded for rate in week), sum(rate.judged for rate in week))
@@ -104,5 +107,5 @@ def activity_by_agent() -> dict[str, Activity]:
     }
 
 
-def _start_of(day: date) -> datetime:
+def start_of(day: date) -> datetime:
     return timezone.make_aware(datetime.combine(day, time.min))

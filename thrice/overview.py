@@ -28,7 +28,8 @@ DAYS = 30
 
 @page(Right.READ)
 def overview(request: Request) -> HttpResponse:
-    rates = statistics.success_by_day(DAYS)
+    activity = statistics.activity_by_day(DAYS + 7)
+    rates = {day: activity[day].rate for day in list(activity)[-DAYS:]}
     activated = activations(min(rates))
     points = [
         Point(
@@ -37,7 +38,7 @@ def overview(request: Request) -> HttpResponse:
             f"{rate.succeeded} of {rate.judged} runs that week",
             activated[day],
         )
-        for day, rate in statistics.success_by_week(DAYS).items()
+        for day, rate in statistics.success_by_week(DAYS, activity).items()
     ]
     steps = {
         "model": providers.real_model_connected(),
@@ -52,7 +53,7 @@ def overview(request: Request) -> HttpResponse:
             f"{again} in {runs} runs that week",
             activated[day],
         )
-        for day, (again, runs) in repeats.per_100_runs(DAYS).items()
+        for day, (again, runs) in repeats.per_100_runs(DAYS, activity).items()
     ]
     waiting = Queue().glance().counts
     counts = {kind.name: count for kind, count in waiting.items()}
@@ -86,9 +87,9 @@ def activations(since: date) -> dict[date, list[str]]:
     versions = RuleVersion.objects.filter(
         status=Rule.Status.ACTIVE,
         action__in=["created", "activated", "restored"],
-        created_at__date__gte=since,
+        created_at__gte=statistics.start_of(since),
     )
     by_day: dict[date, list[str]] = defaultdict(list)
-    for version in versions.order_by("pk"):
+    for version in versions.only("text", "created_at").order_by("created_at", "pk"):
         by_day[timezone.localdate(version.created_at)].append(str(version))
     return by_day

@@ -31,13 +31,14 @@ def agent_list(request: Request) -> HttpResponse:
     )
     wanted = request.GET.get("q", "").strip().lower()
     found = paging.in_order(request, sorted(slug for slug in own.keys() | activity.keys() if wanted in slug))
+    cuts = receipts.cuts_by_agent(found.items)
     rows = [
         {
             "slug": slug,
             "agent": own.get(slug),
             "activity": activity.get(slug, statistics.Activity()),
             "rules": rule_counts.get(slug, 0) + rule_counts.get("", 0),
-            "cut": receipts.cut_by_budget(slug),
+            "cut": cuts.get(slug, 0),
         }
         for slug in found.items
     ]

@@ -16,7 +16,7 @@ def batch_form(request: Request) -> HttpResponse:
     if request.method == "POST":
         return redirect(batches.start(request.actor, filters, whole_number(request, "up_to") or None))
     context = {
-        "plan": batches.plan(filters),
+        "plan": None if batches.plainly_too_large(filters) else batches.plan(filters),
         "filters": filters,
         "most": batches.MOST_RUNS,
         "earlier": Batch.objects.order_by("-pk")[:10],

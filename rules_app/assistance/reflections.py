@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 
 from rules_app import examining
 from rules_app.assistance import choice
@@ -14,6 +14,7 @@ from runs_app import reflecting
 from runs_app.models import Reflection, Run, Status, Step
 from runs_app.recording import new_reflection
 from runs_app.records import Finding
+from runs_app.rollups import run_counts
 from thrice.core import audit, clock, workspace
 from thrice.core.errors import Conflict
 from thrice.core.queue import wake
@@ -44,6 +45,9 @@ def unreflected(agent: str = "") -> QuerySet[Run]:
 
 def awaiting_request(agent: str) -> int:
     """How many imported failures are reflected on only if someone asks."""
+    failed = run_counts(agent).filter(source=Run.Source.IMPORTED, status=Status.FAILED)
+    if failed.aggregate(all=Sum("runs", default=0))["all"] <= LARGE_IMPORT:
+        return 0
     count = _imported(agent).filter(pk__gt=workspace.get(_requested(agent), 0)).count()
     return count if count > LARGE_IMPORT else 0
 

@@ -20,6 +20,7 @@ NOBODY = "nobody"
 _FRESH_SECONDS = 5
 _STREAMED = ("run.reported", "outcome.recorded")
 _LOOK_BACK = 20
+_MANY_FOUND = 100
 
 
 class _Size(NamedTuple):
@@ -59,8 +60,9 @@ class Glance:
 
     chosen: str
     rows: dict[Kind, QuerySet[Any]]
-    # For every kind. Each stops at `MANY`, so that a long backlog costs no more to show than a short one.
+    # For every kind. Each stops at `most`, so that a long backlog costs no more to show than a short one.
     counts: dict[Kind, int]
+    most: int
 
     def __getitem__(self, part: slice) -> list[Item]:
         kinds = [kind for kind in self.rows if self.chosen in ("", kind.name)]
@@ -91,11 +93,11 @@ class Queue:
     def glance(self) -> Glance:
         global _latest
         since = _last_audited() if self == Queue(self.kind) else None
-        rows = self._rows()
-        counts = {kind: count_up_to(found, MANY) for kind, found in rows.items()}
+        rows, most = self._rows(), _MANY_FOUND if self.q else MANY
+        counts = {kind: count_up_to(found, most) for kind, found in rows.items()}
         if since is not None:
             _latest = _Size(sum(counts.values()), since, time.monotonic() + _FRESH_SECONDS)
-        return Glance(self.kind, rows, counts)
+        return Glance(self.kind, rows, counts, most)
 
     def __getitem__(self, part: slice) -> list[Item]:
         return self.glance()[part]

@@ -81,7 +81,10 @@ class Rule(RuleContent):
     reviewed_by = Line(max_length=200)
 
     class Meta:
-        indexes = [models.Index(fields=["status", "agent"])]
+        indexes = [
+            models.Index(fields=["status", "agent"]),
+            models.Index(fields=["status", "category", "-date", "-id"]),
+        ]
 
     def get_absolute_url(self) -> str:
         return reverse("rule", args=[self.pk])
@@ -95,4 +98,5 @@ class RuleVersion(RuleContent):
     created_at = models.DateTimeField(default=clock.now, db_index=True)
 
     class Meta:
+        indexes = [models.Index(fields=["created_at"]), models.Index(fields=["category", "rule"])]
         constraints = [models.UniqueConstraint(fields=["rule", "number"], name="rule_version_numbered_once")]

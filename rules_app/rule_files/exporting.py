@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from django.db.models import Count, QuerySet
+
 from rules_app import rules
 from rules_app.models import Rule, RuleVersion
 from rules_app.rule_files.formats import writing
@@ -15,10 +17,18 @@ _MOST_MB = 256
 
 def in_force(agent: str = "") -> list[Rule]:
     """Active and unexpired, by category and then by age. An agent's include those for all agents."""
-    found = rules.find(agent and checked_slug(agent), Rule.Status.ACTIVE).exclude(
-        expires_on__lt=clock.today()
-    )
-    return sorted(found, key=lambda rule: (rule.category.casefold(), rule.category, rule.date, rule.pk))
+    return sorted(_in_force(agent), key=lambda rule: (_name(rule.category), rule.date, rule.pk))
+
+
+def preview(agent: str, most: int) -> tuple[list[FileRule], int]:
+    """The start of `exported`, and the length of all of it."""
+    found = _in_force(agent)
+    categories = sorted(found.values_list("category").annotate(Count("pk")), key=lambda row: _name(row[0]))
+    first: list[Rule] = []
+    for category, _ in categories:
+        if len(first) < most:
+            first += found.filter(category=category).order_by("date", "pk")[: most - len(first)]
+    return [for_file(rule) for rule in first], sum(count for _, count in categories)
 
 
 def for_file(rule: Rule, version: RuleVersion | None = None) -> FileRule:
@@ -48,3 +58,11 @@ def write_into(path: Path, to: writing.Format, found: list[FileRule]) -> bool:
     if after != before:
         files.replace(path, after)
     return after != before
+
+
+def _in_force(agent: str) -> QuerySet[Rule]:
+    return rules.find(agent and checked_slug(agent), Rule.Status.ACTIVE).exclude(expires_on__lt=clock.today())
+
+
+def _name(category: str) -> tuple[str, str]:
+    return category.casefold(), category

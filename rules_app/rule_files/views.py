@@ -20,7 +20,7 @@ from thrice.core.text import estimate_tokens
 
 # A form may have 1,000 fields. Rules past these are imported if they are new.
 _TICKABLE = 900
-_SHOWN_CHARACTERS = 20_000
+_SHOWN_RULES, _SHOWN_CHARACTERS = 100, 20_000
 
 
 class ImportForm(Form):
@@ -116,14 +116,14 @@ def _format(request: Request) -> writing.Format:
 
 @page(Right.READ)
 def export_page(request: Request) -> HttpResponse:
-    to, found = _format(request), exporting.exported(request.GET.get("agent", ""))
+    to, (found, count) = _format(request), exporting.preview(request.GET.get("agent", ""), _SHOWN_RULES)
     text = writing.write(found, to)
     context = {
         "formats": writing.FORMATS,
         "format": to,
-        "count": len(found),
+        "count": count,
         "shown": text[:_SHOWN_CHARACTERS],
-        "cut": len(text) > _SHOWN_CHARACTERS,
+        "cut": count > len(found) or len(text) > _SHOWN_CHARACTERS,
         "agents": finding.agent_slugs(),
     }
     return render(request, "rule_files/export.html", context)

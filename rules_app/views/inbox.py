@@ -33,6 +33,7 @@ def inbox(request: Request) -> HttpResponse:
         "page": found,
         "filtered": bool(filters or queue.snoozed),
         "counts": counts,
+        "most": glance.most,
         "total": sum(counts.values()),
         "agents": finding.agent_slugs(),
         "people": deciding.assignable(),

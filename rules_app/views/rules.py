@@ -30,7 +30,7 @@ def rule_list(request: Request) -> HttpResponse:
     filters = {name: request.GET[name] for name in ("agent", "tag", "q") if request.GET.get(name)}
     status = request.GET.get("status") or Rule.Status.ACTIVE
     found = paging.in_order(
-        request, rules.find(status=status, **filters).order_by("category", "-date", "-pk"), 100
+        request, rules.find(status=status, **filters).order_by("category", "-date", "-pk")
     )
     use, records = rules.use_of(found.items), obedience.records(found.items)
     stale = set(

@@ -62,7 +62,7 @@ def rule_set(request: Request) -> HttpResponse:
         "day": day,
         "earlier": earlier,
         "later": later,
-        "page": paging.in_order(request, history.active_on(day), 200),
+        "page": paging.in_order(request, history.active_on(day)),
         "differences": history.compare(earlier, later),
         "can_roll_back": against >= today > day,
         "seen": history.latest_change(),

@@ -63,9 +63,9 @@ def nav_link(
 
 
 @register.filter
-def capped(count: int) -> str:
-    """For a count that stopped at `MANY`."""
-    return str(count) if count < paging.MANY else f"{paging.MANY - 1}+"
+def capped(count: int, most: int = paging.MANY) -> str:
+    """For a count that stopped at `most`."""
+    return str(count) if count < most else f"{most - 1}+"
 
 
 @register.inclusion_tag("parts/diff.html")
