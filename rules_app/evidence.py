@@ -134,6 +134,24 @@ def task_keys(weighed: list[Weighed], *, opposing: bool = False) -> list[str]:
     return [row.evidence.task_key for row in weighed if not row.why_not and row.evidence.opposes == opposing]
 
 
+def counted_tasks(pattern: Pattern) -> tuple[list[str], list[str]]:
+    """`task_keys` for and against. Only evidence that `_doubt` could have a reason against is weighed."""
+    doubtful = pattern.evidence.filter(
+        ~Q(kind=Evidence.Kind.REFLECTION, outside_fault=False, echo_of="")
+        | Q(run__verdict=True)
+        | Q(run__status=Status.ERRORED)
+        | Q(reflection__written_later=True)
+    )
+    of_their_tasks = Evidence.objects.filter(task_key__in=doubtful.values("task_key"))
+    weighed = weigh_all([pattern], Q(pk__in=of_their_tasks))[pattern.pk]
+    passed_over = {row.evidence.pk for row in weighed if row.why_not}
+    sides: tuple[dict[str, None], dict[str, None]] = {}, {}
+    for pk, task_key, opposes in pattern.evidence.order_by("pk").values_list("pk", "task_key", "opposes"):
+        if pk not in passed_over:
+            sides[opposes][task_key] = None
+    return list(sides[False]), list(sides[True])
+
+
 def _doubt(evidence: Evidence, failed_by_a_person: bool, written_later: bool) -> str:
     run = evidence.run
     if (evidence.correction and evidence.correction.withdrawn) or (

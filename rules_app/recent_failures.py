@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce
 
 from rules_app.inbox.kinds import RECENT_DAYS, recently
 from rules_app.models import Evidence, Pattern
+from runs_app.models import Run
 from thrice.core import clock
 
 
@@ -16,8 +17,14 @@ def explained() -> Case:
     runs = (
         _recent().filter(pattern=OuterRef("pk")).values("pattern").annotate(all=Count("run", distinct=True))
     )
+    # A worker recounts within seconds of a verdict, but the reviewer's next page comes sooner.
+    just_reviewed = Run.objects.filter(reviewed_at__gt=clock.now() - timedelta(minutes=1))
+    unsettled = Evidence.objects.filter(run__in=just_reviewed, run__reviewed_at__gt=F("pattern__tallied_at"))
     return Case(
-        When(recent_until__gte=clock.now(), then=F("recent_failures")),
+        When(
+            Q(recent_until__gte=clock.now()) & ~Q(pk__in=unsettled.values("pattern")),
+            then=F("recent_failures"),
+        ),
         default=Coalesce(Subquery(runs.values("all")), 0),
         output_field=PositiveIntegerField(),
     )

@@ -11,6 +11,8 @@ from thrice.core.api import Body, Count, Limit, Listing, listing, route
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
+_LARGE = 50
+
 
 class PatternOut(Schema):
     id: int
@@ -77,7 +79,13 @@ def _described(found: list[Pattern]) -> list[dict[str, Any]]:
 @route("GET", "/patterns", Right.READ, Listing[PatternOut])
 def list_patterns(request: Request, agent: str = "", status: str = "", q: str = "", limit: Limit = 50) -> Any:
     found = listing(request, patterns.find(agent, status, q), limit)
-    return found | {"items": _described(found["items"])}
+    large = [each for each in found["items"] if each.data_points > _LARGE and not each.measured]
+    described = _described([each for each in found["items"] if each not in large])
+    for pattern in large:
+        keys, against = evidence.counted_tasks(pattern)
+        counts = {"task_keys": keys, "task_keys_against": against, "data_points": len(keys)}
+        described.append(vars(pattern) | counts)
+    return found | {"items": sorted(described, key=lambda pattern: -pattern["id"])}
 
 
 @route("GET", "/patterns/{int:id}", Right.READ, PatternDetailOut)

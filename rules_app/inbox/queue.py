@@ -27,10 +27,10 @@ class _Size(NamedTuple):
     items: int
     # The latest audit entry when they were counted.
     audited: object
-    fresh_until: float
+    counted_at: float
 
 
-_latest = _Size(0, (), 0)
+_latest = _Size(0, None, 0)
 
 
 @dataclass
@@ -96,7 +96,7 @@ class Queue:
         rows, most = self._rows(), _MANY_FOUND if self.q else MANY
         counts = {kind: count_up_to(found, most) for kind, found in rows.items()}
         if since is not None:
-            _latest = _Size(sum(counts.values()), since, time.monotonic() + _FRESH_SECONDS)
+            _latest = _Size(sum(counts.values()), since, time.monotonic())
         return Glance(self.kind, rows, counts, most)
 
     def __getitem__(self, part: slice) -> list[Item]:
@@ -130,7 +130,7 @@ class Queue:
 def size() -> int:
     """For the badge on every page. What people do shows at once, and what programs do within seconds."""
     known = _latest
-    if time.monotonic() < known.fresh_until and known.audited == _last_audited():
+    if time.monotonic() - known.counted_at < _FRESH_SECONDS and known.audited == _last_audited():
         return known.items
     return sum(Queue().glance().counts.values())
 

@@ -46,3 +46,11 @@ def test_an_empty_or_oversized_batch_is_refused(api, run_task, monkeypatch):
     run_task("A"), run_task("B")
     statuses = [api.refused("POST", "/batches", status=name)[0] for name in ("failed", "odd", "succeeded")]
     assert (statuses, len(api.items("/runs"))) == ([422, 422, 413], 2)
+
+
+def test_the_form_does_not_plan_a_batch_that_is_plainly_too_large(pages, run_task, monkeypatch):
+    monkeypatch.setattr("agents_app.batches.MOST_RUNS", 2)
+    run_task("A"), run_task("B")
+    assert "<b>2 runs</b> will be rerun" in pages.read("/runs/batches/new")
+    run_task("C")
+    assert "<b>More than 2 runs</b> match" in pages.read("/runs/batches/new")

@@ -18,7 +18,9 @@ from tests.bench.speed.figures import Figure, p95
 from tests.support.stack import Stack
 
 # Searches are for a word of every run, of one run, of none, and of one run in 80 in Chinese and in Persian.
-PAGES = Path(__file__).with_name("pages.txt").read_text(encoding="utf-8").split()
+_LINES = Path(__file__).with_name("pages.txt").read_text(encoding="utf-8").splitlines()
+# With the number of queries that tests/test_query_counts.py holds each to.
+PAGES = {path: int(queries) for queries, path in map(str.split, _LINES)}
 
 
 def measure(options):
