@@ -52,6 +52,7 @@ class Curator:
         return Evidence.objects.filter(outcome=None).exists() or RuleReading.objects.exists()
 
     def _work(self) -> bool:
+        """Whether to start again, because the encoder failed."""
         encoder = self._encoder()
         reread = not self._encoder.resting and workspace.get(_READ_WITH) != self._encoder.wanted
         with locks.kept_alive("curating") as held:
@@ -71,4 +72,4 @@ class Curator:
                 return True
             if reread and renew():
                 workspace.put(_READ_WITH, self._encoder.wanted)
-        return True
+        return False

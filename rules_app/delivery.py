@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 
 from rules_app.checks.kinds import Check
 from rules_app.meaning.ngrams import rank
@@ -38,7 +39,7 @@ class Candidate:
         # Indented, so that a rule of several lines stays one item.
         return f"- [{self.date}] " + self.text.replace("\n", "\n  ")
 
-    @property
+    @cached_property
     def tokens(self) -> int:
         return estimate_tokens(self.line)
 
@@ -86,13 +87,12 @@ def select(candidates: Sequence[Candidate], task: str, tags: Collection[str], bu
             selection.omitted.append((rule, EXPIRED))
         else:
             fitting.append(rule)
-    costs = [(rule, rule.tokens) for rule in fitting]
-    if sum(tokens for _, tokens in costs) > budget:
-        costs = [costs[index] for index, _ in rank(task, [rule.text for rule in fitting])]
-    for rule, tokens in sorted(costs, key=lambda cost: (not cost[0].pinned, cost[0].learned)):
-        if tokens <= budget:
+    if sum(rule.tokens for rule in fitting) > budget:
+        fitting = [fitting[index] for index, _ in rank(task, [rule.text for rule in fitting])]
+    for rule in sorted(fitting, key=lambda rule: (not rule.pinned, rule.learned)):
+        if rule.tokens <= budget:
             selection.rules.append(rule)
-            budget -= tokens
+            budget -= rule.tokens
         else:
             selection.omitted.append((rule, OVER_BUDGET))
     selection.rules.sort(key=place_in_prompt)

@@ -26,12 +26,18 @@ class Weighed:
 @dataclass
 class Batch:
     # Unsaved.
-    evidence: list[Evidence]
+    evidence: list[Evidence] = field(default_factory=list)
     examined: list[Run] = field(default_factory=list)
     entries: dict[Backlog, dict[int, int]] = field(default_factory=dict)
+    # How many corrections and entries it was made from.
+    size: int = 0
 
-    def __bool__(self) -> bool:
-        return bool(self.evidence or self.entries)
+    def take(self, backlog: Backlog, most: int) -> list[int]:
+        """The ids that fill the batch up to this size."""
+        if entries := backlog.first(most - self.size):
+            self.entries[backlog] = entries
+            self.size += len(entries)
+        return list(entries.values())
 
     def mark_reached(self) -> None:
         """Call it in the transaction that saves the evidence."""
@@ -60,16 +66,17 @@ def ungrouped(agent: str = "") -> int:
 
 def next_batch(size: int) -> Batch:
     """What grouping has not reached: people's corrections first, then reflections, then runs with neither."""
-    corrections = _unreached_corrections().select_related("run").order_by("pk")[:size]
-    batch = Batch([_from_correction(correction) for correction in corrections])
-    if entries := backlogs.REFLECTIONS.first(size - len(batch.evidence)):
-        reflections = _unreached_reflections().filter(pk__in=entries.values()).select_related("run")
+    batch = Batch()
+    if ids := list(_unreached_corrections().order_by("pk").values_list("pk", flat=True)[:size]):
+        corrections = Correction.objects.filter(pk__in=ids).select_related("run")
+        batch.evidence += map(_from_correction, corrections.order_by("pk"))
+        batch.size = len(ids)
+    if ids := batch.take(backlogs.REFLECTIONS, size):
+        reflections = _unreached_reflections().filter(pk__in=ids).select_related("run")
         batch.evidence += map(_from_reflection, reflections.order_by("pk"))
-        batch.entries[backlogs.REFLECTIONS] = entries
-    elif not batch.evidence and (entries := backlogs.RUNS.first(size)):
-        batch.examined = list(examining.unexamined().filter(pk__in=entries.values()).order_by("pk"))
-        batch.evidence = examining.findings_in(batch.examined)
-        batch.entries[backlogs.RUNS] = entries
+    if ids := batch.take(backlogs.RUNS, size):
+        batch.examined = list(examining.unexamined().filter(pk__in=ids).order_by("pk"))
+        batch.evidence += examining.findings_in(batch.examined)
     return batch
 
 

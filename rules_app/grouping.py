@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q
 
 from rules_app import evidence as intake
-from rules_app import patterns
+from rules_app import patterns, recent_failures
 from rules_app.meaning.encoders import Encoder
 from rules_app.meaning.grouping import Group, GroupIndex, Placement, Reading, dissenters, read
 from rules_app.models import Comment, Evidence, Pattern
@@ -40,8 +40,9 @@ class Grouper:
             raise
 
     def _group_batch(self, encoder: Encoder, renew: Renew) -> bool:
+        """Whether more may be waiting."""
         batch = intake.next_batch(BATCH)
-        if not batch:
+        if not batch.size:
             return False
         lessons = [evidence for evidence in batch.evidence if intake.holds_a_lesson(evidence)]
         _encode(lessons, encoder)
@@ -54,12 +55,13 @@ class Grouper:
                 self._refresh()
             for agent in sorted({evidence.agent for evidence in lessons}):
                 self._link(agent, self._place(agent, [piece for piece in lessons if piece.agent == agent]))
-        return True
+        return batch.size == BATCH
 
     def _place(self, agent: str, arrivals: list[Evidence]) -> list[Pattern]:
+        """Returns the patterns that were worked out anew."""
         index, revisions = self._indexes[agent]
         changed: dict[int, Pattern] = {}
-        reread: set[int] = set()
+        anew: set[int] = set()
         for evidence in arrivals:
             reading = _reading(evidence)
             place = _beside_its_like(evidence) if evidence.signature else index.place(reading)
@@ -73,7 +75,7 @@ class Grouper:
             evidence.save()
             group = group.adding(reading, opposes=place.opposes)
             if _is_due(group) or (group.outvoted and pattern.untouched):
-                reread.add(pattern.pk)
+                anew.add(pattern.pk)
                 if group.opposing.count and pattern.untouched:
                     group = _take_sides_again(pattern)
             index.put(pattern.pk, group)
@@ -81,11 +83,13 @@ class Grouper:
         for pk, pattern in changed.items():
             pattern.summary = index[pk].to_bytes()
             pattern.revision = revisions[pk] = pattern.revision + 1
-            if pk in reread:
+            if pk in anew:
                 patterns.tally(pattern)
             else:
-                patterns.count_in(pattern, [piece for piece in arrivals if piece.pattern_id == pk])
-        return list(changed.values())
+                gained = [piece for piece in arrivals if piece.pattern_id == pk]
+                recent_failures.count_in(pattern, gained)
+                patterns.count_in(pattern, gained)
+        return [pattern for pk, pattern in changed.items() if pk in anew]
 
     def _link(self, agent: str, changed: list[Pattern]) -> None:
         """Notes where other agents have the same lesson. Their evidence still counts apart."""
@@ -168,7 +172,7 @@ def retally_reviewed(after: datetime | None = None) -> None:
 
 
 def _is_due(group: Group) -> bool:
-    """A large group's sides and draft are worked out again only each time that it has doubled."""
+    """A large group's sides, draft and links are worked out again only each time that it has doubled."""
     size = group.supporting.count + group.opposing.count
     return size <= _SMALL_GROUP or size.bit_count() == 1
 

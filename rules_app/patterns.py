@@ -104,7 +104,6 @@ def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
     if gained and (pattern.data_points < DATA_POINTS_NEEDED or _is_retired(pattern)):
         tally(pattern)
         return
-    pattern.recent_until = None
     pattern.data_points += gained
     pattern.points_against += len(evidence.task_keys(weighed, opposing=True))
     pattern.scripted |= _any_scripted(weighed)

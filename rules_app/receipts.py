@@ -1,36 +1,30 @@
 """Delivers active rules, and keeps the proof."""
 
+import json
 from collections.abc import Collection, Iterator
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Subquery
+from django.db.models import Subquery, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from rules_app import delivery, rules, scopes
-from rules_app.checks.kinds import Check
 from rules_app.delivery import Candidate, CheckedRule, Selection
 from rules_app.models import Delivery, Receipt, Rule, RuleVersion
 from runs_app.models import Reflection, Run, Step
 from thrice.core import clock
+from thrice.core.fields import parse_tags
 
 # The built-in tools whose results are memory, so that repeating one is an echo.
 READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
 # The task of a run with this tag is a checklist, which its agent may have written.
 HEARTBEAT_TAG = "heartbeat"
-_DELIVERED = (
-    "origin",
-    "expires_on",
-    "check_spec",
-    "enforce",
-    "pk",
-    "version",
-    "text",
-    "date",
-    "tags",
-    "pinned",
-)
+_AS_TEXT = [
+    Cast(name, TextField()) for name in ("date", "expires_on", "tags", "check_spec", "pinned", "enforce")
+]
 
 
 def rules_for(
@@ -42,21 +36,37 @@ def rules_for(
 def active_for(agent: str) -> list[Candidate]:
     """The only source of the rules that an agent reads outside a trial."""
     active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
-    # As plain rows, since making a model of each takes longer than all the rest of a prompt.
-    return [_candidate(*row) for row in active.values_list(*_DELIVERED)]
+    today = clock.today()
+    return [_read(row, today) for row in active.values_list("pk", "version", "text", "origin", *_AS_TEXT)]
+
+
+@lru_cache(maxsize=4096)
+def _read(row: tuple[Any, ...], today: date) -> Candidate:
+    """Parsing rules takes longer than all the rest of a prompt. A row that has changed at all is read anew.
+
+    `today` is in the key since it decides whether the rule has expired.
+    """
+    pk, version, text, origin, day, expires_on, tags, check_spec, pinned, enforce = row
+    rule = Rule(pk=pk, version=version, text=text, origin=origin, tags=parse_tags(tags))
+    rule.date, rule.expires_on = date.fromisoformat(day), expires_on and date.fromisoformat(expires_on)
+    rule.check_spec = check_spec and json.loads(check_spec)
+    rule.pinned, rule.enforce = (flag in ("1", "true") for flag in (pinned, enforce))
+    return candidate(rule)
 
 
 def candidate(rule: Rule) -> Candidate:
-    return _candidate(*(getattr(rule, name) for name in _DELIVERED))
-
-
-def _candidate(
-    origin: str, expires_on: date | None, spec: dict[str, Any] | None, enforce: bool, *same: Any
-) -> Candidate:
-    pk, version, text, day, tags, pinned = same
-    learned, expired = origin == Rule.Origin.LEARNED, expires_on is not None and expires_on < clock.today()
+    learned = rule.origin == Rule.Origin.LEARNED
     return Candidate(
-        pk, version, text, day, tags, pinned, learned, expired, Check(**spec) if spec else None, enforce
+        rule.pk,
+        rule.version,
+        rule.text,
+        rule.date,
+        rule.tags,
+        rule.pinned,
+        learned,
+        rule.expired,
+        rule.checker if rule.check_spec else None,
+        rule.enforce,
     )
 
 

@@ -48,6 +48,20 @@ def refresh() -> None:
             )
 
 
+def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
+    """Adds to the kept count of a locked pattern that has only gained this evidence, without saving."""
+    if pattern.recent_until is None:
+        return
+    theirs = Evidence.objects.filter(run__in={piece.run_id for piece in arrivals}).values("pk")
+    rows = _recent().filter(pk__in=theirs).values_list("pk", "pattern", "run", "run__created_at")
+    new = {piece.pk for piece in arrivals}
+    known = {run for pk, owner, run, _ in rows if owner == pattern.pk and pk not in new}
+    added = {run: created_at for pk, _, run, created_at in rows if pk in new and run not in known}
+    pattern.recent_failures += len(added)
+    lapses = (created_at + timedelta(days=RECENT_DAYS) for created_at in added.values())
+    pattern.recent_until = min([pattern.recent_until, *lapses])
+
+
 def _recent() -> QuerySet[Evidence]:
     return Evidence.objects.filter(
         Q(correction=None) | Q(correction__withdrawn=False),

@@ -57,7 +57,7 @@ class Pattern(models.Model):
     # Counted from the evidence by `patterns.tally`, so that lists can sort on them.
     data_points = models.PositiveIntegerField(default=0)
     points_against = models.PositiveIntegerField(default=0)
-    # Kept by `recent_failures.refresh`, and true until that moment. Any change of evidence clears the moment.
+    # Kept by `recent_failures.refresh`, and true until that moment. A full tally clears the moment.
     recent_failures = models.PositiveIntegerField(default=0)
     recent_until = models.DateTimeField(null=True, blank=True)
     # Whether any of it was written by the demo's script.

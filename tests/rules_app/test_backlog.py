@@ -36,13 +36,14 @@ def catch_up(db):
 def test_a_large_pattern_counts_new_evidence_as_a_full_tally_would(api, catch_up):
     store(range(40), LESSON)
     catch_up()
-    store([3, 40, 40], LESSON)
+    store([3, 40, 40], LESSON, LESSON)
     store([3, 41], "Always use hashtags in a post.")
     api.post(f"/runs/{store([42], LESSON)[0].pk}/verdict", good=True)
     catch_up()
-    assert counts() == [("ready", 41, 2)]
+    assert (counts(), Pattern.objects.get().recent_failures) == ([("ready", 41, 2)], 43)
     patterns.retally(Pattern.objects.all())
-    assert counts() == [("ready", 41, 2)]
+    catch_up()
+    assert (counts(), Pattern.objects.get().recent_failures) == ([("ready", 41, 2)], 43)
 
 
 @pytest.mark.parametrize("decision", ["reject", "retire"])

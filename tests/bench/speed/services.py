@@ -3,6 +3,7 @@
 `python -m tests.bench.speed.services TIMES` prints JSON: by name, the 95th percentile in milliseconds.
 """
 
+import gc
 import json
 import os
 import sys
@@ -69,5 +70,7 @@ def main(times):
 
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "thrice.settings"
+    # As the `thrice` command does.
+    gc.set_threshold(10_000)
     django.setup()
     main(int(sys.argv[1]))
