@@ -140,8 +140,28 @@ document.addEventListener("click", (event) => {
   if (!panel.hidden) focusEnd(panel.querySelector("textarea, input:not([type=hidden])"));
 });
 
+// data-submits: a choice is sent at once. Arrow keys step through a closed list, so theirs waits for Enter or for leaving it.
+function sendChoice(select) {
+  select.stepping = select.unsent = false;
+  if (!select.selectedOptions[0].defaultSelected) select.form.requestSubmit();
+}
+document.addEventListener("keydown", (event) => {
+  const { target, key } = event;
+  if (!target.matches("select[data-submits]")) return;
+  if (key === "Enter" && target.unsent) {
+    event.preventDefault();
+    return sendChoice(target);
+  }
+  target.stepping = !(key === "Enter" || key === " " || event.altKey);
+});
+document.addEventListener("pointerdown", ({ target }) => (target.stepping &&= false));
+document.addEventListener("focusout", ({ target }) => target.unsent && sendChoice(target));
+
 document.addEventListener("change", ({ target }) => {
-  if ("submits" in target.dataset) target.form.requestSubmit();
+  if ("submits" in target.dataset) {
+    target.unsent = true;
+    if (!target.stepping) sendChoice(target);
+  }
   if ("all" in target.dataset) for (const box of all(`[name=${target.dataset.all}]`, target.form)) box.checked = target.checked;
 });
 
@@ -197,4 +217,8 @@ function arrive() {
   if (linked?.matches("details")) linked.open = true;
 }
 
-document.addEventListener("DOMContentLoaded", arrive);
+document.addEventListener("DOMContentLoaded", () => {
+  arrive();
+  // A refused form opens at what is wrong with it, however far down that is.
+  if (!document.querySelector("[role=alert]")) document.querySelector("[aria-invalid=true]")?.focus();
+});
