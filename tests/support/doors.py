@@ -3,6 +3,7 @@
 import json
 import uuid
 
+from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.test import Client
 
@@ -73,6 +74,11 @@ class Pages:
         response = self.client.get(path)
         assert response.status_code == 200, response
         return response.text
+
+    def cookie_for(self, url):
+        """Signs a browser in as this person."""
+        name = settings.SESSION_COOKIE_NAME
+        return {"name": name, "value": self.client.cookies[name].value, "url": url}
 
     def submit(self, path, /, **fields):
         """Posts a form and follows its redirect."""
