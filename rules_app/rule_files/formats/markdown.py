@@ -27,13 +27,12 @@ _LONGEST_PREFIX, _LONGEST_FOLD = 100, 3000
 _SHORTEST_PROSE = 1200
 
 
-def read(text: str, reading: Reading, globs: list[str]) -> None:
+def read(text: str, reading: Reading, globs: list[str], *, is_whole: bool = True) -> None:
     root = outline(with_lists_flush(without_tags(text)))
     tops = [section for section in root.walk() if section.level == 1]
     listless = all(block.kind != "item" for section in root.walk() for block in section.blocks)
-    reader = _Reader(
-        reading, tops[0] if len(tops) == 1 else None, listless and len(text.strip()) < _SHORTEST_PROSE
-    )
+    terse = is_whole and listless and len(text.strip()) < _SHORTEST_PROSE
+    reader = _Reader(reading, tops[0] if len(tops) == 1 else None, terse)
     reader.section(root, FileRule("", globs=globs))
     reading.title = _plain(tops[0].title) if tops else ""
     reading.mostly_prose = reader.prose > max(_SHORTEST_PROSE, reader.listed)
