@@ -38,9 +38,7 @@ def edit_rule(actor: Actor, rule: Rule, base_version: int | None, **content: Any
     rule = _locked(rule)
     if base_version not in (None, rule.version):
         author = rule.versions.get(number=rule.version).author
-        raise Stale(
-            f"{author} saved version {rule.version} after the version {base_version} that you edited."
-        )
+        raise Stale.overtaken(author, rule.version, base_version)
     return _commit(actor, rule, "edited", content)
 
 

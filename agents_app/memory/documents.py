@@ -38,7 +38,7 @@ def write(
         if locked:
             raise Forbidden("Only people may lock a document.")
     if base_version not in (None, document.version):
-        raise Stale(_overtaken(document, base_version))
+        raise Stale.of("document", document.slug, document.updated_by, document.version, base_version)
     if append:
         if not body.strip():
             raise Invalid("There is nothing to add.", "body")
@@ -69,12 +69,3 @@ def restore(actor: Actor, document: Document, number: int) -> Document:
     if earlier is None:
         raise Invalid(f"This document has no version {number}.", "version")
     return write(actor, document.slug, earlier.body)
-
-
-def _overtaken(document: Document, base_version: int | None) -> str:
-    if not document.version:
-        return f"There is no document named {document}, so it has no version {base_version}."
-    if not base_version:
-        return f"A document named {document} already exists, at version {document.version}."
-    saved = f"{document.updated_by} saved version {document.version}"
-    return f"{saved} after the version {base_version} that you edited."

@@ -51,8 +51,7 @@ def change(
     actor.require(Right.CURATE)
     entry = locked(entry.pk)
     if base_version not in (None, entry.version):
-        saved = f"{entry.updated_by} saved version {entry.version}"
-        raise Stale(f"{saved} after the version {base_version} that you edited.")
+        raise Stale.overtaken(entry.updated_by, entry.version, base_version)
     before = entry.text, entry.status
     entry.text, entry.status = entry.text if text is None else one_line(text), status or entry.status
     if (entry.text, entry.status) == before:

@@ -31,7 +31,8 @@ def save_playbook(
         raise TooLarge("A playbook may be 2 MB at most.", "body")
     playbook, _ = Playbook.objects.select_for_update().get_or_create(slug=checked_slug(slug, "slug"))
     if base_version not in (None, playbook.version):
-        raise Stale(_overtaken(playbook, base_version))
+        author = playbook.versions.get(number=playbook.version).author if playbook.version else ""
+        raise Stale.of("playbook", playbook.slug, author, playbook.version, base_version)
     if owner is not None and owner != playbook.owner:
         _hand_over(actor, playbook, owner)
     tags = playbook.tags if tags is None else parse_tags(tags)
@@ -70,12 +71,3 @@ def _hand_over(actor: Actor, playbook: Playbook, owner: str) -> None:
     playbook.owner = owner
     playbook.save(update_fields=["owner"])
     audit.record(actor, "playbook.made_private" if owner else "playbook.shared", playbook, owner=owner)
-
-
-def _overtaken(playbook: Playbook, base_version: int | None) -> str:
-    if not playbook.version:
-        return f"There is no playbook named {playbook}, so it has no version {base_version}."
-    if not base_version:
-        return f"A playbook named {playbook} already exists."
-    author = playbook.versions.get(number=playbook.version).author
-    return f"{author} saved version {playbook.version} after the version {base_version} that you edited."

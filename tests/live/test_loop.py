@@ -3,20 +3,14 @@
 import os
 
 import httpx
-import pytest
 
+from tests.live.model import BASE_URL, connected, needs_a_model
 from tests.support.servers import Response, Server
-from tests.support.stack import Stack
 
-BASE_URL = os.environ.get("THRICE_LIVE_BASE_URL", "").rstrip("/")
-MODEL = os.environ.get("THRICE_LIVE_MODEL")
-KEY_NAME = os.environ.get("THRICE_LIVE_API_KEY_ENV")
 RULE = 'End every post with "- Team Acme".'
 PATIENCE = 600
 
-pytestmark = pytest.mark.skipif(
-    not (BASE_URL and MODEL), reason="THRICE_LIVE_BASE_URL and THRICE_LIVE_MODEL name no model."
-)
+pytestmark = needs_a_model
 
 
 def forward(request):
@@ -28,20 +22,7 @@ def forward(request):
 
 
 def test_a_rule_reaches_a_real_model_until_it_is_retired(tmp_path):
-    assert not KEY_NAME or os.environ.get("THRICE_LIVE_API_KEY"), f"{KEY_NAME} is not set."
-    key = os.environ.get("THRICE_LIVE_API_KEY", "")
-    with Server(forward) as relay, Stack(tmp_path, THRICE_KEY_LIVE=key) as stack:
-        stack.up()
-        stack.post(
-            "/providers",
-            name="live",
-            kind="openai",
-            base_url=relay.url,
-            model=MODEL,
-            api_key_env="THRICE_KEY_LIVE" if key else "",
-            max_tokens_field=os.environ.get("THRICE_LIVE_MAX_TOKENS_FIELD", "max_tokens"),
-            timeout_seconds=PATIENCE,
-        )
+    with Server(forward) as relay, connected(tmp_path, PATIENCE, relay.url) as stack:
         stack.post(
             "/agents",
             slug="writer",

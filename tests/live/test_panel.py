@@ -2,12 +2,9 @@
 
 import os
 
-import pytest
+from tests.live.model import connected, needs_a_model
+from tests.support.stack import eventually
 
-from tests.support.stack import Stack, eventually
-
-BASE_URL = os.environ.get("THRICE_LIVE_BASE_URL", "").rstrip("/")
-MODEL = os.environ.get("THRICE_LIVE_MODEL")
 PATIENCE = 900
 MEMBERS = {
     "careful": "You check each fact before you answer.",
@@ -23,9 +20,7 @@ QUESTIONS = [
     ("quorum", "What is the capital of Australia?", None, "Canberra"),
 ]
 
-pytestmark = pytest.mark.skipif(
-    not (BASE_URL and MODEL), reason="THRICE_LIVE_BASE_URL and THRICE_LIVE_MODEL name no model."
-)
+pytestmark = needs_a_model
 
 
 def settled(stack, asked):
@@ -43,19 +38,7 @@ def settled(stack, asked):
 
 
 def test_a_real_model_votes_under_both_protocols(tmp_path):
-    key = os.environ.get("THRICE_LIVE_API_KEY", "")
-    with Stack(tmp_path, THRICE_KEY_LIVE=key) as stack:
-        stack.up()
-        stack.post(
-            "/providers",
-            name="live",
-            kind="openai",
-            base_url=BASE_URL,
-            model=MODEL,
-            api_key_env="THRICE_KEY_LIVE" if key else "",
-            max_tokens_field=os.environ.get("THRICE_LIVE_MAX_TOKENS_FIELD", "max_tokens"),
-            timeout_seconds=PATIENCE,
-        )
+    with connected(tmp_path, PATIENCE) as stack:
         longest = int(os.environ.get("THRICE_LIVE_MAX_TOKENS", 120))
         for slug, instructions in MEMBERS.items():
             stack.post("/agents", slug=slug, provider="live", instructions=instructions, max_tokens=longest)

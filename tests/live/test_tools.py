@@ -2,39 +2,21 @@
 
 import os
 
-import pytest
-
-from tests.live.test_loop import BASE_URL, KEY_NAME, MODEL, PATIENCE
+from tests.live.model import connected, needs_a_model
 from tests.support.servers import Server
-from tests.support.stack import Stack
 
+PATIENCE = 600
 ORDER = {
     "type": "object",
     "properties": {"order_id": {"type": "string", "description": "The order's id."}},
     "required": ["order_id"],
 }
 
-pytestmark = pytest.mark.skipif(
-    not (BASE_URL and MODEL), reason="THRICE_LIVE_BASE_URL and THRICE_LIVE_MODEL name no model."
-)
+pytestmark = needs_a_model
 
 
 def test_a_real_model_calls_a_tool_and_is_given_its_result(tmp_path):
-    assert not KEY_NAME or os.environ.get("THRICE_LIVE_API_KEY"), f"{KEY_NAME} is not set."
-    key = os.environ.get("THRICE_LIVE_API_KEY", "")
-    with Server({"status": "shipped"}) as shop, Stack(tmp_path, THRICE_KEY_LIVE=key) as stack:
-        stack.up()
-        stack.post(
-            "/providers",
-            name="live",
-            kind="openai",
-            base_url=BASE_URL,
-            model=MODEL,
-            api_key_env="THRICE_KEY_LIVE" if key else "",
-            max_tokens_field=os.environ.get("THRICE_LIVE_MAX_TOKENS_FIELD", "max_tokens"),
-            refuses_temperature=bool(os.environ.get("THRICE_LIVE_REFUSES_TEMPERATURE")),
-            timeout_seconds=PATIENCE,
-        )
+    with Server({"status": "shipped"}) as shop, connected(tmp_path, PATIENCE) as stack:
         stack.post(
             "/tools",
             name="get_order_status",
