@@ -11,6 +11,7 @@ import httpx
 from tests.support.stack import eventually
 
 PATIENCE = 180
+_AHEAD = 8
 
 
 class Load:
@@ -37,7 +38,8 @@ class Load:
         self._done.set()
         for thread in self._threads:
             thread.join(0 if failed else PATIENCE)
-        self.browser.close()
+        if not failed:
+            self.browser.close()
 
     def moves_on(self):
         """Waits until each kind of work has been acknowledged again, and a new run has been executed."""
@@ -85,7 +87,7 @@ class Load:
 
     def _repeat(self, job):
         for number in itertools.count():
-            if self._done.wait(0.2) or self.unexpected:
+            if self._done.wait(0.4) or self.unexpected:
                 return
             job(number)
 
@@ -94,6 +96,9 @@ class Load:
         self._post("/runs/report", body, self.reported)
 
     def _start(self, number):
+        """Only while the worker keeps up, so that a slow machine builds no backlog."""
+        if len(self.started) >= _AHEAD and self._status(self.started[-_AHEAD]) in ("queued", "running"):
+            return
         self._post("/runs", {"agent": "writer", "task": f"Post {number}"}, self.started)
 
     def _post(self, path, body, acknowledged):

@@ -1,6 +1,8 @@
 import json
 import logging
 
+from django.db import OperationalError
+
 from tests.support.stack import eventually
 from thrice.core import logs
 
@@ -27,3 +29,15 @@ def test_a_traceback_stays_on_its_json_line_and_the_run_is_named_only_while_it_i
         assert " ERROR x run=7: Run 7 broke\nValueError" in logs.Text().format(record)
     assert json.loads(line)["exception"] == "ValueError: one\ntwo"
     assert "run_id" not in json.loads(logs.Json().format(record))
+
+
+def test_an_outage_is_one_line_and_any_other_error_keeps_its_traceback():
+    def lines(error):
+        record = logging.LogRecord(
+            "x", logging.ERROR, "", 0, "%s failed", ("It",), (type(error), error, None)
+        )
+        assert logs.Brief().filter(record)
+        return logs.Text().format(record).partition(" x: ")[2].splitlines()
+
+    assert lines(OperationalError("disk is\n full")) == ["It failed: disk is full"]
+    assert lines(KeyError(1)) == ["It failed", "KeyError: 1"]

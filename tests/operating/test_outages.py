@@ -53,3 +53,8 @@ def test_a_run_outlasts_a_full_disk_but_not_a_fault_that_may_be_its_own(api, age
         Execution.objects.update(lease_until=clock.now() - timedelta(minutes=1))
         sweeper.sweep()
     assert carry_on(run)["status"] == ending
+
+
+def test_metrics_can_be_read_while_nothing_can_be_written(api):
+    with failing(OperationalError(), ("INSERT", "UPDATE")):
+        assert "thrice_runs" in api.client.get("/metrics").text

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
+from thrice.core import faults
+
 _run: ContextVar[int | None] = ContextVar("run", default=None)
 
 
@@ -17,6 +19,21 @@ def about_run(run_id: int) -> Iterator[None]:
         yield
     finally:
         _run.reset(token)
+
+
+class Brief(logging.Filter):
+    """An outage fails every request and job alike. Their tracebacks would say nothing, and fill the disk."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        error = record.exc_info[1] if record.exc_info else None
+        # Beat wraps the database's error in two of its own.
+        while error and not faults.is_outage(error) and record.name == "celery.beat":
+            error = error.__cause__ or error.__context__
+        if faults.is_outage(error):
+            said, why = record.getMessage().partition("\n")[0], " ".join(str(error).split())
+            record.msg = said if why in said else f"{said}: {why}"
+            record.args = record.exc_info = record.exc_text = None
+        return True
 
 
 class Text(logging.Formatter):

@@ -56,6 +56,9 @@ def _without_hanging(send: Callable[[], None]) -> None:
 
 
 class Channel(virtual.Channel):  # type: ignore[misc]
+    # Sweepers find the work of a message in hand. Kombu would put it back, or dump it to a file if it cannot.
+    do_restore = False
+
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
         with transaction.atomic():
             QueueMessage.objects.create(queue=queue, payload=json.dumps(message))

@@ -1,9 +1,10 @@
 """API tokens. Only a hash is stored; a secret this random needs no slow hash."""
 
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 
 from thrice.core import audit, clock
 from thrice.core.errors import Invalid
@@ -35,6 +36,7 @@ def revoke_token(actor: Actor, token: Token) -> Token:
 def authenticate(secret: str) -> Token | None:
     token = Token.objects.filter(digest=fingerprint(secret), revoked_at=None).first()
     if token and (token.used_at is None or clock.now() - token.used_at > _USE_NOTED_EVERY):
-        with transaction.atomic():
+        # Reads, such as those of /metrics, go on while the disk is full.
+        with suppress(OperationalError), transaction.atomic():
             Token.objects.filter(pk=token.pk).update(used_at=clock.now())
     return token
