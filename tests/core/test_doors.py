@@ -1,6 +1,7 @@
-"""Walks every address that the product has, so a door added without a right fails here."""
+"""Walks every address that the product has. A door that `doors.txt` does not list fails here."""
 
 import re
+from pathlib import Path
 
 import pytest
 from django.test import Client
@@ -49,6 +50,7 @@ TOOLS = {
 # They take a body, and save nothing.
 READS_BY_POST = {"/agents/{slug}/check"}
 OWN_ACCOUNT = {"/sign-out", "/account"}
+METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
 def page_doors(patterns=None, prefix="/"):
@@ -63,21 +65,55 @@ def api_doors():
     get_resolver().check()
     for path, view in ninja.default_router.path_operations.items():
         for operation in view.operations:
-            yield operation.methods[0], path, getattr(operation.view_func, "right", None)
+            for method in operation.methods:
+                yield method, path, getattr(operation.view_func, "right", None)
 
 
 def filled(path, number="987654", word="missing"):
     return re.sub(r"[<{](int:)?[\w:]+[>}]", lambda part: number if part[1] else word, path)
 
 
+def test_every_door_is_known_and_takes_the_right_that_is_written_down():
+    pages = [("page", path, view) for path, view in page_doors() if path not in {*PUBLIC, *BY_TOKEN}]
+    doors = [*api_doors(), *((kind, path, getattr(view, "right", None)) for kind, path, view in pages)]
+    written = Path(__file__).with_name("doors.txt").read_text().splitlines()
+    assert {f"{right and right.name} {method} {path}" for method, path, right in doors} == set(written[1:])
+    assert {path for path, _ in page_doors()} >= {*PUBLIC, *BY_TOKEN}
+
+
+def test_the_api_serves_no_address_but_its_routes(db):
+    [served] = [each for each in get_resolver().url_patterns if getattr(each, "namespace", "") == "api"]
+    addresses = {filled(path) for path, _ in page_doors(served.url_patterns)}
+    assert addresses == {"/", *(filled(path) for _, path, _ in api_doors())}
+    assert Client().get("/api/v1/").status_code == 404
+
+
+def test_a_method_that_a_route_lacks_is_refused(api):
+    taken = {(method, path) for method, path, _ in api_doors()}
+    for path in {path for _, path in taken}:
+        for method in (method for method in METHODS if (method, path) not in taken):
+            assert api.send(method, filled(path)).status_code == 405, (method, path)
+
+
+def test_a_token_opens_no_page_and_a_session_no_route(api, pages):
+    for path, _ in page_doors():
+        if path not in {*PUBLIC, *BY_TOKEN}:
+            assert api.client.get(filled(path)).url.startswith("/sign-in?next="), path
+    for method, path, _ in api_doors():
+        assert pages.client.generic(method, f"/api/v1{filled(path)}").status_code == 401, (method, path)
+
+
 def test_every_page_checks_sign_in_and_role(db):
-    people = {role: Pages(role) for role in PEOPLE}
+    nobody, people = Client(), {role: Pages(role) for role in PEOPLE}
     doors = {path: view for path, view in page_doors() if path not in {*PUBLIC, *BY_TOKEN}}
     assert "/rules/<int:pk>/retire" in doors
     for path, view in doors.items():
         assert hasattr(view, "right"), f"{path} has no right."
+        for method in METHODS:
+            assert nobody.generic(method, filled(path)).url.startswith("/sign-in?next="), path
+        for method in ("PUT", "PATCH", "DELETE", "OPTIONS"):
+            assert people["admin"].client.generic(method, filled(path)).status_code == 405, (method, path)
         for method in ("GET", "POST"):
-            assert Client().generic(method, filled(path)).url.startswith("/sign-in?next="), path
             for role, pages in people.items():
                 status = pages.client.generic(method, filled(path)).status_code
                 assert (status == 403) == (role not in HOLDERS[view.right]), (role, method, path, status)
@@ -89,14 +125,15 @@ def test_every_page_checks_sign_in_and_role(db):
 
 def test_every_route_checks_token_and_role(db):
     tokens = {role: Api(role) for role in (*PEOPLE, "agent")}
+    strangers = [Client(), Client(headers={"Authorization": "Bearer thrice_unknown"})]
     doors = list(api_doors())
     assert ("POST", "/runs", Right.OPERATE) in doors
     for method, path, right in doors:
         assert right, f"{method} {path} has no right."
         reads = method == "GET" or path in READS_BY_POST
         assert reads or "viewer" not in HOLDERS[right], f"A viewer can {method} {path}."
-        for headers in ({}, {"Authorization": "Bearer thrice_unknown"}):
-            response = Client(headers=headers).generic(method, f"/api/v1{filled(path)}")
+        for stranger in strangers:
+            response = stranger.generic(method, f"/api/v1{filled(path)}")
             assert (response.status_code, list(response.json())) == (401, ["detail"]), path
         for role, api in tokens.items():
             response = api.send(method, filled(path))
@@ -136,6 +173,13 @@ def test_every_mcp_tool_checks_its_role(db):
             role for role, api in tokens.items() if "role cannot" not in str(api.tool(name, **arguments))
         }
         assert allowed == HOLDERS[right], name
+        call = {"name": name, "arguments": arguments}
+        for credentials in ("", "Bearer thrice_unknown"):
+            assert tokens["admin"].mcp("tools/call", call, Authorization=credentials).status_code == 401, name
+        if "agent" in arguments:
+            assert "limited to the agent other" in Api("agent", agent="other").tool(name, **arguments), name
+    for kind in ("resources", "prompts"):
+        assert not tokens["admin"].mcp(f"{kind}/list").json().get("result", {}).get(kind)
 
 
 @pytest.mark.parametrize(
