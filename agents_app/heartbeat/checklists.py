@@ -22,6 +22,7 @@ from thrice.core.statements import Prepared
 
 MAX_LENGTH = 20_000
 DEFAULT_CRON = "*/30 * * * *"
+EDIT_CHECKLIST = "edit_checklist"
 
 
 def find(q: str = "") -> QuerySet[Checklist]:
@@ -95,8 +96,13 @@ def edit_as_agent(agent: Agent, run: Run, arguments: dict[str, Any]) -> str:
     add = mask_secrets(arguments.get("add", ""))
     copies.refuse(" ".join(add.split()), run, "An item")
     body = wording.edited(current.body, add, arguments.get("remove", ""))
-    saved = save(Actor(f"{agent} (run {run.pk})", Role.AGENT), agent, body)
+    saved = save(Actor(signature(agent.slug, run.pk), Role.AGENT), agent, body)
     return f"The checklist now reads:\n{saved.body}"
+
+
+def signature(agent: str, run: int) -> str:
+    """The author of a version that an agent saved."""
+    return f"{agent} (run {run})"
 
 
 def behind(run: Run) -> Checklist | None:

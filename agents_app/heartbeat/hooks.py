@@ -10,7 +10,7 @@ endings.on_end(reports.take_in)
 kinds.register(reports.ReportItems())
 register(
     BuiltIn(
-        "edit_checklist",
+        checklists.EDIT_CHECKLIST,
         "Add an item to the checklist that you go through at every heartbeat, remove one, or both.",
         {
             "properties": {

@@ -10,13 +10,17 @@ from agents_app.executor.loop import execute
 from agents_app.heartbeat import news
 from agents_app.memory import nightly
 from agents_app.models import Effect
+from agents_app.schedules import firing
+from agents_app.schedules.models import Schedule
 from agents_app.trials.running import conclude_finished
 from runs_app.models import Run
+from tests.runs_app import spans
 from tests.support.doors import Api, Pages
 from tests.support.panels import vote
 from tests.support.servers import Server, calling
 from tests.support.workers import drain
 from tests.test_demo import crawl
+from thrice.core import clock
 from thrice.core.text import shorten
 from thrice.demo.workspace import create_demo
 from thrice.operating.erasure.quotes import ERASED, Quotes
@@ -39,6 +43,10 @@ def holding(text):
                     f"{table}.{name}" for name, cell in zip(columns, row, strict=True) if text in read(cell)
                 }
     return found
+
+
+def tables_with(text):
+    return {place.partition(".")[0].rpartition("_")[2] for place in holding(text)}
 
 
 def read(cell):
@@ -104,8 +112,7 @@ def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher
     other = run_task("Write a post about the launch of the new kettle for everyone today.")
     assert MARK in model.requests[-1].system
 
-    tables = {place.partition(".")[0].rpartition("_")[2] for place in holding(MARK)}
-    assert tables >= {
+    assert tables_with(MARK) >= {
         *("run", "step", "attempt", "reflection", "correction", "evidence", "pattern", "example", "effect"),
         *("hold", "action", "suitetask", "trialtask", "note", "notification", "announcement", "auditentry"),
         *("checkresult", "memoryentry", "receipt", "comment", "decision", "answeredrequest", "words"),
@@ -132,6 +139,81 @@ def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher
     model.will("Done.")
     run_task("Write a post about the launch of the new kettle for everybody today.")
     assert MARK not in json.dumps(model.requests[-1].body)
+
+
+def test_what_a_run_wrote_for_other_runs_goes_and_what_people_wrote_stays(api, model, agent, run_task):
+    api.patch(
+        "/agents/writer", memory_tools=True, playbooks=[api.put("/playbooks/voice", body="Be warm.")["slug"]]
+    )
+    api.put("/documents/customers", body="Ada likes tea.\n")
+    api.put("/agents/writer/checklist", body="- Is the disk full?\n", agent_edits="always")
+    model.will(
+        calling("write_document", name="customers", text=f"Debts:\nThe customer {MARK} owes us money."),
+        calling("edit_checklist", add=f"Has {MARK} paid yet?"),
+        calling("propose_lesson", lesson=f"Ask {MARK} for the money first."),
+        calling(
+            "propose_playbook_edit", playbook="voice", find="warm", replace=f"firm with {MARK}", reason=TASK
+        ),
+        "Done.",
+    )
+    run = run_task(TASK)
+    api.post("/documents/customers/append", body="Bo likes coffee.")
+    model.will(calling("read_document", name="customers"), calling("search_memory", query="customer money"))
+    model.will(calling("edit_checklist", add="Is the kettle on?"), "Done.")
+    run_task("Look at our customers.")
+    with clock.at(Schedule.objects.get().next_at):
+        firing.tick()
+    model.will("HEARTBEAT_OK")
+    work()
+    assert tables_with(MARK) >= {
+        "document",
+        "documentversion",
+        "checklist",
+        "checklistversion",
+        "playbookproposal",
+    }
+
+    assert api.post(f"/runs/{run['id']}/erase")["records"]["lines_written"] == 3
+
+    assert holding(MARK) == set()
+    assert (
+        api.get("/documents/customers")["body"] == f"Ada likes tea.\n{ERASED}\n{ERASED}\nBo likes coffee.\n"
+    )
+    assert (
+        api.get("/agents/writer/checklist")["body"] == f"- Is the disk full?\n{ERASED}\n- Is the kettle on?\n"
+    )
+
+
+def test_a_traced_run_leaves_its_spans_its_pattern_and_a_panels_opinion(api, model, agent, report, group):
+    asked = [spans.says("user", TASK)]
+    called = spans.model(asked, spans.says("assistant", f"Here it is, {MARK}."))
+    spans.send(
+        api, [spans.span(1, 0, spans.agent("writer", task_key=f"ticket-{MARK}")), spans.span(2, 1, called)]
+    )
+    [traced] = api.items("/runs")
+    api.post(f"/runs/{traced['id']}/outcomes", metric="likes", value=3)
+    for run, ending in [(traced, f" {MARK}"), (report("One."), ""), (report("Two."), "")]:
+        note = f"Always state the price of the kettle in the first line of the post{ending}."
+        api.post(f"/runs/{run['id']}/corrections", note=note, corrected_output=f"42 euros{ending}.")
+    [pattern] = group()
+    for slug in ("a", "b"):
+        api.post("/agents", slug=slug, provider="loopback")
+    api.post("/panels", slug="board", members=["a", "b"], max_rounds=1)
+    model.default = vote("support", reason=f"As {MARK} found.")
+    api.post(f"/patterns/{pattern['id']}/opinions", panel="board")
+    drain()
+    api.post(f"/patterns/{pattern['id']}/approve", text=RULE)
+    api.post("/trials", agent="writer", rule=api.items("/rules")[0]["id"])
+    model.default = "Done."
+    work()
+    conclude_finished()
+    group()
+    assert tables_with(MARK) >= {"trace", "step", "evidence", "paneldecision", "turn", "trialtask"}
+
+    api.post(f"/runs/{traced['id']}/erase")
+
+    assert holding(MARK) == set()
+    assert [rule["text"] for rule in api.items("/rules")] == [RULE]
 
 
 def test_a_pipeline_and_its_panel_are_erased_with_a_stage(api, pages, model, agent):

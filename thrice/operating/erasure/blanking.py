@@ -75,6 +75,8 @@ def _memory(actor: Actor, reach: Reach) -> None:
     reach.rows(Note).update(text=ERASED, struck_by=actor.name, lasting=False)
     reach.rows(MemoryEntry).update(text=ERASED, why="", status=MemoryEntry.Status.REMOVED)
     reach.rows(MemoryEntryVersion).update(text=ERASED)
+    for writing in reach.written:
+        writing.blank()
     proposals = reach.rows(PlaybookProposal)
     proposals.update(find="", replace=ERASED, reason=ERASED)
     proposals.filter(decided_by="").update(status=PlaybookProposal.Status.REJECTED, decided_by=actor.name)

@@ -82,6 +82,7 @@ def _reach(actor: Actor, run: Run) -> reach.Reach:
 
 def _summary(reached: reach.Reach) -> Erasure:
     counts = {"steps": reach.steps(reached)} | {name: len(reached.ids[of]) for name, of in _COUNTED.items()}
+    counts["lines_written"] = sum(len(writing.lines) for writing in reached.written)
     return Erasure(
         reached.ids[Run], {name: count for name, count in counts.items() if count}, reached.rules()
     )

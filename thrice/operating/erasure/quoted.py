@@ -7,13 +7,14 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from agents_app.heartbeat.checklists import EDIT_CHECKLIST
 from agents_app.heartbeat.models import Incident, Notification
 from agents_app.limits.models import Action
 from agents_app.panels.models import PanelDecision, Turn
 from agents_app.schedules.models import Firing
 from rules_app.models import Comment, Decision, Evidence, Receipt
 from rules_app.models.trials import Comparison, Trial
-from rules_app.receipts import SEARCH_MEMORY
+from rules_app.receipts import READ_DOCUMENT, SEARCH_MEMORY
 from runs_app.models import Run, Step
 from thrice.core.models import AnsweredRequest, AuditEntry
 from thrice.operating.erasure.quotes import Quotes
@@ -58,7 +59,9 @@ def places(runs: list[int], since: datetime) -> list[Place]:
     briefed = later.filter(Q(firing__schedule__heartbeat=True) | Q(pk__in=Turn.objects.values("run")))
     # The parts that hold instructions, playbooks and rules are people's own words.
     prompts = Q(kind=Step.Kind.SYSTEM) & ~Q(name__in=["prompt", "sections"])
-    told = Q(kind=Step.Kind.TOOL) & (Q(name=SEARCH_MEMORY) | Q(is_error=True))
+    told = Q(kind=Step.Kind.TOOL) & (
+        Q(name__in=[SEARCH_MEMORY, READ_DOCUMENT, EDIT_CHECKLIST]) | Q(is_error=True)
+    )
     executed = later.exclude(source=Run.Source.IMPORTED)
     return [
         Place(

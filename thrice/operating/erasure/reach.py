@@ -20,6 +20,7 @@ from rules_app.models.rules import RuleVersion
 from rules_app.models.trials import SuiteTask, TrialTask
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Step
 from thrice.core.errors import Conflict
+from thrice.operating.erasure import writings
 from thrice.operating.erasure.quotes import Quotes, texts_in
 
 # The columns that Thrice quotes elsewhere.
@@ -48,6 +49,7 @@ _QUOTED: dict[type[Model], tuple[str, ...]] = {
 @dataclass
 class Reach:
     ids: dict[type[Model], list[int]] = field(default_factory=dict)
+    written: list[writings.Writing] = field(default_factory=list)
 
     def rows(self, model: type[Model]) -> QuerySet[Any]:
         return model._base_manager.filter(pk__in=self.ids[model])
@@ -78,6 +80,8 @@ class Reach:
     def _texts(self) -> Iterator[str]:
         for model, columns in _QUOTED.items():
             yield from texts_in(list(self.rows(model).values_list(*columns)))
+        for writing in self.written:
+            yield from writing.lines
         # A heartbeat's task is its checklist, which every other heartbeat has too.
         yield from self.rows(Run).exclude(firing__schedule__heartbeat=True).values_list("task", flat=True)
         for messages in self.rows(Run).exclude(source=Run.Source.TRIAL).values_list("messages", flat=True):
@@ -95,6 +99,7 @@ def of(run: Run) -> Reach:
     while more := _copies(reach, runs) - runs:
         runs |= more
     reach.ids[Run] = sorted(runs)
+    reach.written = writings.of(reach.ids[Run])
     for model in (Attempt, Reflection, Correction, CheckResult, Effect, Hold, Action, Announcement, Note):
         reach.add(model._default_manager.filter(run__in=runs))
     reach.add(Example.objects.filter(correction__run__in=runs))
