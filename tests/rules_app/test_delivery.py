@@ -84,6 +84,7 @@ def test_a_rule_over_the_budget_is_named_in_the_receipt_and_on_the_run(api, page
     assert run["receipt"]["rules"] == [{"id": short["id"], "version": 1}]
     assert run["receipt"]["omitted"] == [{"id": long["id"], "version": 1, "reason": OVER_BUDGET}]
     assert "over the token budget" in pages.read(f"/runs/{run['id']}")
+    assert f"Rule {long['id']}</a> is over the budget" in pages.read("/agents/writer")
 
 
 def test_a_receipt_keeps_the_version_that_was_read(api, pages, run_task):

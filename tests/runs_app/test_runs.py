@@ -5,6 +5,8 @@ from datetime import timedelta
 import pytest
 
 from runs_app import statistics
+from runs_app.models import Run
+from tests.runs_app import spans
 from tests.runs_app.shapes import calling, chat, records, result, trials
 from tests.support.doors import Api
 from thrice.core import clock
@@ -126,6 +128,25 @@ def test_five_megabytes_anywhere_keep_the_page_small_and_open_on_demand(pages, r
     assert len(pages.read(f"/runs/{run['id']}")) < 100_000
     assert len(pages.read("/runs")) < 50_000
     assert pages.read(f"/runs/{run['id']}/text/2") == blob
+
+
+def test_150_levels_of_spans_keep_the_page_small_and_lose_no_step(api, pages):
+    results = {level: f"level-{level}." + "QUJD" * 10_000 for level in range(2, 151)}
+    nested = []
+    for level, text in results.items():
+        nested += [
+            spans.span(level, level - 1, {"openinference.span.kind": "CHAIN"}, at=(level, 400 - level)),
+            spans.span(
+                1000 + level, level, spans.tool(result=text, call_id=str(level)), at=(level, level + 1)
+            ),
+        ]
+    spans.send(api, [spans.span(1, 0, spans.agent(task="Go deep."), at=(1, 400)), *nested])
+    [run] = Run.objects.all()
+    page = pages.read(f"/runs/{run.pk}")
+    assert len(page) < sum(map(len, results.values())) / 5
+    deepest = run.steps.get(text__startswith="level-150.")
+    assert pages.read(f"/runs/{run.pk}/text/{deepest.position}") == results[150]
+    assert run.steps.filter(kind="tool").count() == len(results)
 
 
 def test_a_long_attempt_loads_in_parts_and_a_link_reaches_any_step(pages, report):

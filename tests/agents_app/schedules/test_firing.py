@@ -280,3 +280,11 @@ def test_a_schedule_shows_as_failing_until_a_run_gets_through(api, pages, agent,
     assert failing() == {True}
     carry_on({"id": under_way["run_id"]})
     assert failing() == {False}
+
+
+@pytest.mark.parametrize(("last_tick", "first_tick"), [(-9, -1), (-1, 0), (-1, 90), (0, 1), (1, 90)])
+def test_a_restart_just_before_across_or_after_a_slot_fires_it_once(add, states, last_tick, first_tick):
+    add()
+    for seconds in (last_tick, first_tick, first_tick + 5):
+        tick(1, seconds=seconds)
+    assert (states(), Run.objects.count()) == (["started"], 1)
