@@ -1,6 +1,8 @@
-"""Masks email addresses and phone numbers in text that other customers' tasks will see. No database here."""
+"""Masks secrets, email addresses and phone numbers in text that other tasks will see. No database here."""
 
 import re
+
+from runs_app.credentials import mask_secrets
 
 # Chinese and Japanese put no space round an address, so their characters end it.
 _LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
@@ -17,7 +19,7 @@ _AMOUNT_OR_ID = re.compile(r"\d+\.\d{1,2}|\d{1,3}(?:\.\d{3})+|\d{16,}")
 
 
 def mask(text: str) -> str:
-    return _NUMBER.sub(_phone, _EMAIL.sub("[email]", text))
+    return _NUMBER.sub(_phone, _EMAIL.sub("[email]", mask_secrets(text)))
 
 
 def _phone(found: re.Match[str]) -> str:

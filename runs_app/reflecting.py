@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from runs_app.credentials import mask_secrets
 from runs_app.messages import as_text
 from runs_app.records import Finding
 from thrice.llm.replies import find_json, without_thinking
@@ -32,9 +33,9 @@ def question(work: str, findings: Sequence[Finding]) -> str:
 
 
 def read(reply: str) -> tuple[str, str]:
-    """The reflection's text, and its lesson if the model set one apart."""
+    """The reflection's text, and its lesson if the model set one apart. Other runs will read both."""
     said = find_json(reply, "lesson")
     if said is None:
-        return without_thinking(reply), ""
-    cause, lesson = (as_text(said.get(key)).strip() for key in ("cause", "lesson"))
+        return mask_secrets(without_thinking(reply)), ""
+    cause, lesson = (mask_secrets(as_text(said.get(key)).strip()) for key in ("cause", "lesson"))
     return f"{cause}\n{lesson}".strip(), lesson

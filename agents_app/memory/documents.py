@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents_app.memory.models import Document, DocumentVersion
+from runs_app.credentials import mask_secrets
 from runs_app.models import Run
 from runs_app.records import checked_slug
 from thrice.core import audit, clock
@@ -37,6 +38,8 @@ def write(
             raise Conflict(f"Only people may write {document}.")
         if locked:
             raise Forbidden("Only people may lock a document.")
+    if actor.role == Role.AGENT:
+        body = mask_secrets(body)
     if base_version not in (None, document.version):
         raise Stale.of("document", document.slug, document.updated_by, document.version, base_version)
     if append:

@@ -11,6 +11,7 @@ from agents_app.memory import copies, long_term, notes
 from agents_app.memory.models import Document, Note
 from agents_app.playbooks import sections
 from rules_app.meaning.words import content_words, is_unspaced, stem, terms, words
+from runs_app.credentials import mask_secrets
 from runs_app.models import REVIEWABLE, Run
 from runs_app.panel_turns import OWN_WORK
 from thrice.core.errors import Invalid
@@ -62,7 +63,7 @@ def _in_runs(run: Run, query: str) -> list[str]:
         for line in (
             f"- Run {past.pk}, {timezone.localdate(past.created_at)}, {past.status}:",
             f"  Task: {shorten(past.asked, 200)}",
-            f"  Answer: {shorten(past.said, 300)}",
+            f"  Answer: {shorten(mask_secrets(past.said), 300)}",
         )
     ]
 

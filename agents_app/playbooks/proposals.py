@@ -11,6 +11,7 @@ from agents_app.playbooks.patches import Patch
 from rules_app import patterns
 from rules_app.models import Pattern
 from rules_app.models.rules import MAX_RULE_LENGTH
+from runs_app.credentials import mask_secrets
 from runs_app.models import Run
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, Stale
@@ -38,6 +39,8 @@ def propose(
     actor.require(Right.PROPOSE)
     if agent and not playbook.open_to(agent):
         raise Invalid(f"{playbook} is private to another agent.", "playbook")
+    if not actor.may(Right.CURATE):
+        replace, reason = mask_secrets(replace), mask_secrets(reason)
     playbook = editing.locked(playbook.pk)
     waiting = playbook.proposals.filter(status=Status.WAITING)
     if same := waiting.filter(find=find, replace=replace, section=section).first():

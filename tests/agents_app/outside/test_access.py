@@ -84,3 +84,17 @@ def test_nothing_that_it_sends_makes_or_changes_a_rule(api, bot, group):
     assert bot.refused("POST", f"/corrections/{correction['id']}/rule")[0] == 403
     assert bot.refused("POST", path, note=note, strengthens=rule["id"])[0] == 403
     assert list(Rule.objects.values_list("text", "version")) == [("Be brief.", 1)]
+
+
+def test_it_writes_a_shared_document_unless_a_person_has_locked_it(api, bot):
+    api.put("/documents/prices", body="Tea is 3.")
+    assert bot.post("/documents/prices/append", body="Coffee is 4.")["version"] == 2
+    assert bot.refused("PUT", "/documents/prices", body="Mine.", locked=True)[0] == 403
+    kept = api.put("/documents/prices", body="Tea is 5.", locked=True)
+    for method, path, body in [
+        ("PUT", "", {"body": "Free.", "locked": False}),
+        ("POST", "/append", {"body": "Free."}),
+        ("POST", "/restore", {"version": 1}),
+    ]:
+        assert bot.refused(method, f"/documents/prices{path}", **body)[0] == 409
+    assert bot.get("/documents/prices") == kept
