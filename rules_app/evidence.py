@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Left
 
 from rules_app import backlogs, examining, receipts
@@ -116,7 +116,7 @@ def weigh_all(patterns: list[Pattern], only: Q | None = None) -> dict[int, list[
         )
         .annotate(
             task=Left("run__task", 200),
-            vouched=Exists(failed_by_a_person),
+            vouched=Case(When(echo_of="", then=False), default=Exists(failed_by_a_person)),
             written_later=F("reflection__written_later"),
         )
         .order_by("pk")

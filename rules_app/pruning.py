@@ -8,17 +8,21 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull, LessThan
 from django.utils import timezone
 
 from rules_app import conflicts, receipts, rules
-from rules_app.models import Comparison, Delivery, Repeat, Rule, RulePair
+from rules_app.models import Comparison, Delivery, Receipt, Repeat, Rule, RulePair
+from runs_app import finding
 from runs_app.models import Run
+from runs_app.rollups import one_for_each_agent
 from thrice.core import audit, clock, workspace
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor
 from thrice.core.text import shorten
 
 _SETTING = "prune_after"
+_RUNS_LOOKED_AT = 50
 
 
 @dataclass(frozen=True)
@@ -64,36 +68,28 @@ def set_limits(actor: Actor, new: Limits) -> Limits:
 def candidates() -> QuerySet[Rule]:
     """Each reason counts only from the last time that a person changed or kept the rule."""
     undelivered_since, unreviewed_since = _cut_offs(limits())
-    # An agent that runs elsewhere may be reading a rule without a receipt to show for it.
-    unseen_reader = Run.objects.filter(
-        source=Run.Source.REPORTED, receipt=None, created_at__gte=undelivered_since
-    )
-    against = _contradictions().filter(
-        rule=OuterRef("pk"), correction__created_at__gt=OuterRef("reviewed_at")
-    )
+    last_read = Delivery.objects.filter(rule=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    unseen = _unseen_readers(undelivered_since)
+    against = _contradictions().filter(correction__created_at__gt=F("rule__reviewed_at"))
+    counted = against.filter(rule=OuterRef("pk")).values("rule").annotate(count=Count("pk"))
+    redundant = _redundancies().filter(found_at__gte=F("redundant__reviewed_at"))
+    failed = _failed_trials().filter(trial__ended_at__gt=F("rule__reviewed_at"))
     found: QuerySet[Rule] = (
         Rule.objects.filter(status=Rule.Status.ACTIVE)
         .annotate(
             undelivered=Q(reviewed_at__lt=undelivered_since)
-            & ~Exists(Delivery.objects.filter(rule=OuterRef("pk"), created_at__gte=undelivered_since))
-            & ~Exists(unseen_reader.filter(agent=OuterRef("agent")))
-            & ~(Q(agent="") & Exists(unseen_reader)),
-            redundant=Exists(
-                _redundancies().filter(redundant=OuterRef("pk"), found_at__gte=OuterRef("reviewed_at"))
-            ),
-            failed_trial=Exists(
-                _failed_trials().filter(rule=OuterRef("pk"), trial__ended_at__gt=OuterRef("reviewed_at"))
-            ),
-            contradictions=Coalesce(
-                Subquery(against.values("rule").annotate(count=Count("pk")).values("count")), 0
-            ),
+            & ~Q(agent__in=["", *unseen] if unseen else [])
+            & LessThan(Coalesce(Subquery(last_read), "reviewed_at"), undelivered_since),
+            redundant=Q(pk__in=redundant.values("redundant")),
+            failed_trial=Q(pk__in=failed.values("rule")),
+            contradictions=Coalesce(Subquery(counted.values("count")), 0),
         )
         .filter(
             Q(expires_on__lt=clock.today())
             | Q(undelivered=True)
             | Q(redundant=True)
             | Q(failed_trial=True)
-            | Q(contradictions__gt=0)
+            | Q(pk__in=against.values("rule"))
             | Q(reviewed_at__lt=unreviewed_since)
         )
     )
@@ -138,6 +134,17 @@ def _cut_offs(current: Limits) -> tuple[datetime, datetime]:
     return clock.now() - timedelta(days=current.undelivered_days), clock.now() - timedelta(
         days=current.unreviewed_days
     )
+
+
+def _unseen_readers(since: datetime) -> list[str]:
+    """Agents that run elsewhere, and may be reading rules without a receipt to show for it."""
+    latest = finding.latest_of_agent(OuterRef(OuterRef("agent"))).filter(source=Run.Source.REPORTED)
+    # Scalar subqueries are never turned into joins, which would read every receipt.
+    receipt = Subquery(Receipt.objects.filter(run=OuterRef("pk")).values("pk"))
+    unseen = Run.everything.filter(IsNull(receipt, True), pk__in=latest.values("pk")[:_RUNS_LOOKED_AT])
+    last = Subquery(unseen.order_by("-created_at").values("created_at")[:1])
+    reporting = one_for_each_agent(source=Run.Source.REPORTED).values_list("agent", last)
+    return [agent for agent, when in reporting if when and when >= since]
 
 
 def _redundancies() -> QuerySet[RulePair]:

@@ -186,7 +186,10 @@ def cut_by_budget(agent: str) -> int:
 
 def cuts_by_agent(agents: Collection[str]) -> dict[str, int]:
     latest = [
-        Subquery(Receipt.objects.filter(agent=agent).order_by("-pk").values("pk")[:1]) for agent in agents
+        Subquery(
+            Receipt.objects.filter(agent__range=(agent, agent)).order_by("-agent", "-pk").values("pk")[:1]
+        )
+        for agent in agents
     ]
     return {
         agent: sum(entry["reason"] == delivery.OVER_BUDGET for entry in omitted)

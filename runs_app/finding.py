@@ -1,6 +1,6 @@
 """The filters behind the lists of runs and reflections."""
 
-from django.db.models import QuerySet, Sum
+from django.db.models import OuterRef, QuerySet, Sum
 
 from runs_app.models import REVIEWABLE, Reflection, Run, Status
 from runs_app.panel_turns import OWN_WORK
@@ -30,6 +30,12 @@ def next_unreviewed(run: Run) -> Run | None:
     """The next one down the list, starting again from the top at its end."""
     waiting = runs(unreviewed=True).exclude(pk=run.pk).only("pk").order_by("-pk")
     return waiting.filter(pk__lt=run.pk).first() or waiting.first()
+
+
+def latest_of_agent(agent: OuterRef | None = None) -> QuerySet[Run]:
+    """For a subquery. Asked for with `=`, PostgreSQL would walk back through every agent's runs."""
+    agent = agent or OuterRef("agent")
+    return Run.objects.filter(agent__gte=agent, agent__lte=agent).order_by("-agent", "-pk")
 
 
 def reflections(agent: str = "", q: str = "", status: str = "") -> QuerySet[Reflection]:

@@ -1,8 +1,9 @@
-"""The counts and search indexes that the database keeps of runs and reflections."""
+"""The counts and search indexes that the database keeps of runs, reflections and outcomes."""
 
 from django.db import models
 
 from runs_app.models import UNLISTED, Reflection, Run
+from runs_app.outcomes.models import Outcome
 from thrice.core.derived.full_text import FullText
 from thrice.core.derived.rollups import Rollup
 from thrice.core.derived.tags import TagIndex
@@ -51,6 +52,16 @@ def run_counts(agent: str = "") -> models.QuerySet[RunCount]:
     return RunCount.objects.exclude(source__in=UNLISTED).filter(**({"agent": agent} if agent else {}))
 
 
+def one_for_each_agent(**having: str) -> models.QuerySet[RunCount]:
+    return RunCount.objects.filter(
+        pk__in=run_counts()
+        .filter(runs__gt=0, **having)
+        .values("agent")
+        .annotate(one=models.Min("pk"))
+        .values("one")
+    )
+
+
 Rollup(
     RunCount,
     Run,
@@ -76,3 +87,4 @@ Rollup(ReflectionCount, Reflection, {"agent": "{row}.agent"}, {"reflections": "1
 RUN_TAGS = TagIndex(Run)
 FullText(Run, "task", "output", "task_key")
 FullText(Reflection, "text", "run__task_key")
+FullText(Outcome, "run__task", "run__task_key", "metric__name", "tags")

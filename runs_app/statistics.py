@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import accumulate
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Q, QuerySet, Subquery, Sum
 from django.utils import timezone
 
 from runs_app import finding
 from runs_app.models import JUDGED, UNLISTED, Run, Status
-from runs_app.rollups import QUARTER, QuarterCount, ReflectionCount, run_counts
+from runs_app.rollups import QUARTER, QuarterCount, ReflectionCount, one_for_each_agent, run_counts
 from thrice.core import clock
 
 _RUNS = Sum("runs", default=0)
@@ -98,8 +98,11 @@ def success_by_week(days: int, activity: dict[date, Activity] | None = None) -> 
 
 def activity_by_agent() -> dict[str, Activity]:
     counts = run_counts().values_list("agent").annotate(all=_RUNS, succeeded=_SUCCEEDED, judged=_JUDGED)
-    latest = Run.objects.filter(agent=OuterRef("agent")).order_by("-pk").values("created_at")[:1]
-    last = dict(run_counts().values_list("agent", Subquery(latest)).distinct())
+    last = dict(
+        one_for_each_agent().values_list(
+            "agent", Subquery(finding.latest_of_agent().values("created_at")[:1])
+        )
+    )
     return {
         agent: Activity(runs, Rate(succeeded, judged), last.get(agent))
         for agent, runs, succeeded, judged in counts

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from rules_app.models import CheckResult
 from runs_app import finding, statistics
 from runs_app.models import JUDGED, Reflection, Run, Status
+from runs_app.outcomes import recording as outcomes
 from thrice.core import clock
 from thrice.core.derived import tables
 
@@ -61,6 +62,14 @@ def test_the_index_follows_changes_and_survives_a_very_long_text():
     with connection.cursor() as cursor:
         cursor.execute("SELECT count(*) FROM derived_run_words")
         assert cursor.fetchone() == (0,)
+
+
+def test_words_from_another_table_follow_it(api, report):
+    run = report("Sell the zebra.")
+    api.post(f"/runs/{run['id']}/outcomes", metric="likes", value=3)
+    assert outcomes.find(q="zebra likes").exists()
+    Run.objects.update(task="Sell the okapi.")
+    assert [outcomes.find(q=word).count() for word in ("zebra", "okapi")] == [0, 1]
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Kathmandu", "America/New_York"])

@@ -3,7 +3,7 @@
 from django.db.models import Model
 
 from thrice.core.derived.hits import Hits
-from thrice.core.derived.tables import PREFIX, Derived, postgresql
+from thrice.core.derived.tables import PREFIX, Derived, change_of, postgresql
 from thrice.core.derived.words import spaced_in_postgresql
 
 # Of each field. A `tsvector` may not pass 1 MB.
@@ -46,6 +46,22 @@ class FullText(Derived):
     def remove(self, row: str) -> str:
         return f"DELETE FROM {self.table} WHERE rowid = {row}.id;"
 
+    def events(self) -> dict[str, tuple[str, str]]:
+        """Words that come from another table follow it too, or an erased text would stay in the index."""
+        events = super().events()
+        reached = [field.split("__") for field in self.fields if "__" in field]
+        for key in dict.fromkeys(key for key, _ in reached):
+            theirs = f"FROM {self.source} AS referring WHERE referring.{key}_id = NEW.id"
+            events[key] = (
+                change_of(self._table_of(key), [column for by, column in reached if by == key]),
+                f"DELETE FROM {self.table} WHERE rowid IN (SELECT id {theirs});"
+                f"INSERT INTO {self.table} (rowid, words) SELECT id, {self._words('referring')} {theirs};",
+            )
+        return events
+
+    def _table_of(self, key: str) -> str:
+        return str(getattr(self.model, key).field.related_model._meta.db_table)
+
     def _words(self, row: str) -> str:
         values = (self._value(row, field) for field in self.fields)
         text = " || ' ' || ".join(f"coalesce(substr({each}, 1, {INDEXED_CHARACTERS}), '')" for each in values)
@@ -55,5 +71,4 @@ class FullText(Derived):
         key, _, column = field.rpartition("__")
         if not key:
             return f"{row}.{column}"
-        table = getattr(self.model, key).field.related_model._meta.db_table
-        return f"(SELECT {column} FROM {table} WHERE id = {row}.{key}_id)"
+        return f"(SELECT {column} FROM {self._table_of(key)} WHERE id = {row}.{key}_id)"

@@ -38,18 +38,21 @@ class Derived(ABC):
     @abstractmethod
     def remove(self, row: str) -> str: ...
 
-    def triggers(self) -> dict[str, list[str]]:
-        """By name. A name changes with the definition, which is how an outdated table is noticed."""
+    def events(self) -> dict[str, tuple[str, str]]:
+        """By name, when each trigger fires and what it does."""
         add, remove, on = self.add("NEW"), self.remove("OLD"), f"ON {self.source} FOR EACH ROW"
-        differs = "IS DISTINCT FROM" if postgresql() else "IS NOT"
-        changed = " OR ".join(f"OLD.{column} {differs} NEW.{column}" for column in self.watched)
         events = {
             "insert": (f"INSERT {on}", add),
             "delete": (f"DELETE {on}", remove),
-            "update": (f"UPDATE OF {', '.join(self.watched)} {on} WHEN ({changed})", remove + add),
+            "update": (change_of(self.source, self.watched), remove + add),
         }
         if postgresql():
             events["truncate"] = (f"TRUNCATE ON {self.source}", f"DELETE FROM {self.table};")
+        return events
+
+    def triggers(self) -> dict[str, list[str]]:
+        """By name. A name changes with the definition, which is how an outdated table is noticed."""
+        events = self.events()
         version = fingerprint(self.create(), events)[:8]
         named = {f"{self.table}_{version}_{event}": parts for event, parts in events.items()}
         return {name: _trigger(name, *parts) for name, parts in named.items()}
@@ -57,6 +60,12 @@ class Derived(ABC):
 
 def postgresql() -> bool:
     return connection.vendor == "postgresql"
+
+
+def change_of(table: str, columns: Sequence[str]) -> str:
+    differs = "IS DISTINCT FROM" if postgresql() else "IS NOT"
+    changed = " OR ".join(f"OLD.{column} {differs} NEW.{column}" for column in columns)
+    return f"UPDATE OF {', '.join(columns)} ON {table} FOR EACH ROW WHEN ({changed})"
 
 
 def ensure() -> None:
