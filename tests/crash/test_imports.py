@@ -7,7 +7,16 @@ from tests.runs_app.shapes import chat, lines
 from tests.support.servers import calling
 from tests.support.stack import eventually
 
-RUNS = 1500
+RUNS = 1000
+# Each chunk's transaction is drawn out, so that the import is a long one on any machine.
+SLOW_IMPORT = """
+import time
+from pathlib import Path
+from runs_app.importers.files import gather
+from runs_app.importing import import_runs
+from thrice.core.roles import COMMAND_LINE
+import_runs(COMMAND_LINE, "archive", gather([Path("runs.jsonl")])[0], lambda *_, wait=time.sleep: wait(0.5))
+"""
 
 
 def test_an_import_holds_up_no_run_and_after_a_kill_adds_only_the_rest(stack, model, tmp_path):
@@ -24,7 +33,7 @@ def test_an_import_holds_up_no_run_and_after_a_kill_adds_only_the_rest(stack, mo
     run = stack.post("/runs", agent="writer", task="Write.")
     eventually(lambda: model.requests, what="the worker to take the run")
 
-    process = stack.start("import", "runs", file, "--agent", "archive")
+    process = stack.start("shell", "-c", SLOW_IMPORT)
     eventually(imported, what="the first chunk")
     importing.set()
     assert stack.reached(run)["output"] == "Done."
