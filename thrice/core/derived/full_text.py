@@ -1,6 +1,7 @@
 """Full-text indexes: FTS5 on SQLite, and a `tsvector` under GIN on PostgreSQL."""
 
 from django.db.models import Model
+from django.db.models.expressions import RawSQL
 
 from thrice.core.derived.hits import Hits
 from thrice.core.derived.tables import PREFIX, Derived, change_of, postgresql
@@ -26,6 +27,11 @@ class FullText(Derived):
             return Hits(self.table, "words MATCH %s", " ".join(f'"{phrase}"*' for phrase in phrases))
         query = " & ".join(f"'{phrase}':*" for phrase in phrases)
         return Hits(self.table, "words @@ to_tsquery('simple', %s)", query)
+
+    def ids(self, phrases: list[str]) -> RawSQL:
+        """`hits` as a subquery."""
+        hits = self.hits(phrases)
+        return RawSQL(f"SELECT rowid FROM {hits.table} WHERE {hits.condition}", [hits.value])
 
     def create(self) -> list[str]:
         rows = f"SELECT id, {self._words('each')} FROM {self.source} AS each"
