@@ -18,6 +18,7 @@ BATCH = 25
 # Higher than for joining a pattern, since nobody has said that two agents do the same work.
 _SAME_LESSON = 0.45
 _SMALL_GROUP = 32
+_READINGS_KEPT = 2000
 Renew = Callable[[], bool]
 
 
@@ -26,6 +27,8 @@ class Grouper:
 
     def __init__(self) -> None:
         self._indexes: dict[str, tuple[GroupIndex, dict[int, int]]] = defaultdict(lambda: (GroupIndex(), {}))
+        # By the encoder's name and the lesson.
+        self._readings: dict[tuple[str, str], Reading] = {}
 
     def group_all(self, encoder: Encoder, renew: Renew, *, reread: bool) -> None:
         """`reread` first replaces the vectors that another model made. `renew` says whether to go on."""
@@ -45,7 +48,7 @@ class Grouper:
         if not batch.size:
             return False
         lessons = [evidence for evidence in batch.evidence if intake.holds_a_lesson(evidence)]
-        _encode(lessons, encoder)
+        self._encode(lessons, encoder)
         with transaction.atomic():
             if not renew():
                 return False
@@ -56,6 +59,17 @@ class Grouper:
             for agent in sorted({evidence.agent for evidence in lessons}):
                 self._link(agent, self._place(agent, [piece for piece in lessons if piece.agent == agent]))
         return batch.size == BATCH
+
+    def _encode(self, batch: list[Evidence], encoder: Encoder) -> None:
+        """The same lesson comes again and again, and encoding is most of the work."""
+        if len(self._readings) > _READINGS_KEPT:
+            self._readings.clear()
+        new = [each.lesson for each in batch if (encoder.name, each.lesson) not in self._readings]
+        for lesson, reading in zip(new, read(new, encoder), strict=True):
+            self._readings[encoder.name, lesson] = reading
+        for each in batch:
+            reading = self._readings[encoder.name, each.lesson]
+            each.vector, each.encoder, each.read_under = reading.vector, reading.encoder, encoder.name
 
     def _place(self, agent: str, arrivals: list[Evidence]) -> list[Pattern]:
         """Returns the patterns that were worked out anew."""
@@ -121,7 +135,7 @@ class Grouper:
         outdated = Evidence.objects.filter(pattern__measured=False).exclude(read_under=encoder.name)
         touched: set[int] = set()
         while batch := list(outdated.order_by("pk")[: BATCH * 4]):
-            _encode(batch, encoder)
+            self._encode(batch, encoder)
             with transaction.atomic():
                 if not renew():
                     return
@@ -185,11 +199,6 @@ def _beside_its_like(finding: Evidence) -> Placement:
         .last()
     )
     return Placement(last.pattern_id, last.opposes) if last else Placement(None)
-
-
-def _encode(batch: list[Evidence], encoder: Encoder) -> None:
-    for evidence, reading in zip(batch, read([evidence.lesson for evidence in batch], encoder), strict=True):
-        evidence.vector, evidence.encoder, evidence.read_under = reading.vector, reading.encoder, encoder.name
 
 
 def _reading(evidence: Evidence) -> Reading:

@@ -6,6 +6,8 @@ from django.test.utils import CaptureQueriesContext
 
 from rules_app import backlogs, evidence, patterns
 from rules_app.background import Curator
+from rules_app.grouping import Grouper
+from rules_app.meaning.encoders import NgramEncoder, ProviderEncoder
 from rules_app.models import Evidence, Pattern
 from runs_app import recording
 from runs_app.models import Run
@@ -79,6 +81,16 @@ def test_one_more_reflection_reads_only_its_own_task(catch_up, monkeypatch):
     monkeypatch.setattr(Evidence, "from_db", lambda *row: loaded.append(load(*row)) or loaded[-1])
     catch_up()
     assert [piece.task_key for piece in loaded] == ["7", "7"]
+
+
+def test_a_lesson_that_comes_again_is_not_encoded_again(db):
+    asked = []
+    encoder = ProviderEncoder(
+        "other", lambda texts: asked.extend(texts) or NgramEncoder().encode(texts).tolist()
+    )
+    store(range(60), LESSON)
+    Grouper().group_all(encoder, lambda: True, reread=False)
+    assert (asked.count(LESSON), counts()) == (1, [("ready", 60, 0)])
 
 
 def test_examining_runs_takes_the_same_queries_for_few_as_for_many(catch_up):
