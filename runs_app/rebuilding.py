@@ -1,7 +1,7 @@
 """Rewrites runs of which more has arrived, as a trace or a session goes on. Reviews of them stay."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from django.db import transaction
 
@@ -12,6 +12,7 @@ from runs_app.records import RunRecord
 from thrice.core.listeners import Listeners
 from thrice.core.text import storable
 
+Listener = Callable[[Sequence[tuple[Run, dict[int, int]]]], None]
 # Told of each run, with the new position of each of its old steps, in the rebuild's transaction.
 # It is for the apps above, which point at steps by position.
 on_rebuild = Listeners[Sequence[tuple[Run, dict[int, int]]]]()

@@ -1,7 +1,7 @@
 """Asking a panel, and moving a decision on. Every move follows from the stored turns, in one transaction."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -24,6 +24,7 @@ from thrice.core.text import storable
 LONGEST_QUESTION = 200_000
 Status = PanelDecision.Status
 UNFINISHED = (Status.RUNNING, Status.ESCALATED)
+Listener = Callable[[PanelDecision], None]
 # Told in the transaction that decides, escalates or cancels, and again after a ruling.
 on_settled = Listeners[PanelDecision]()
 

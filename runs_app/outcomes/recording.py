@@ -1,5 +1,6 @@
 """Records and withdraws outcomes, and tells higher apps of each change in the transaction that makes it."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 from django.db import transaction
@@ -16,6 +17,7 @@ from thrice.core.listeners import Listeners
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
 
+Listener = Callable[[Outcome], None]
 # Told of each outcome that is recorded or withdrawn. A listener may write and `wake`, and nothing slower.
 on_change = Listeners[Outcome]()
 # A sender's clock or time zone may be this far ahead.
