@@ -64,7 +64,12 @@ def ungrouped(agent: str = "") -> int:
     )
 
 
-def next_batch(size: int) -> Batch:
+def next_batch(size: int) -> list[Evidence]:
+    """Unsaved evidence for the corrections and reflections that are next."""
+    return [piece for piece in next_work(size).evidence if piece.kind != Evidence.Kind.FINDING]
+
+
+def next_work(size: int) -> Batch:
     """What grouping has not reached: people's corrections first, then reflections, then runs with neither."""
     batch = Batch()
     if ids := list(_unreached_corrections().order_by("pk").values_list("pk", flat=True)[:size]):
@@ -76,7 +81,7 @@ def next_batch(size: int) -> Batch:
         batch.evidence += map(_from_reflection, reflections.order_by("pk"))
     if ids := batch.take(backlogs.RUNS, size):
         batch.examined = list(examining.unexamined().filter(pk__in=ids).order_by("pk"))
-        batch.evidence += examining.findings_in(batch.examined)
+        batch.evidence += examining.findings_in_all(batch.examined)
     return batch
 
 

@@ -44,7 +44,7 @@ class Grouper:
 
     def _group_batch(self, encoder: Encoder, renew: Renew) -> bool:
         """Whether more may be waiting."""
-        batch = intake.next_batch(BATCH)
+        batch = intake.next_work(BATCH)
         if not batch.size:
             return False
         lessons = [evidence for evidence in batch.evidence if intake.holds_a_lesson(evidence)]
