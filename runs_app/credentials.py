@@ -143,7 +143,7 @@ def mask_secrets(value: T) -> T:
     """A copy of a text or of JSON data with each secret replaced. JSON held as text stays valid."""
     if isinstance(value, str):
         return cast(T, _in_text(value))
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return cast(T, type(value)(map(mask_secrets, value)))
     if isinstance(value, dict):
         return cast(T, {mask_secrets(name): _in_field(str(name), item) for name, item in value.items()})

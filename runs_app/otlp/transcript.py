@@ -45,7 +45,9 @@ class Transcript:
         ]
 
     def say(self, step: StepRecord, speaker: str = "") -> _Turn:
-        turn = _Turn(replace(step, name=speaker[:200]), [_Call(made) for made in step.data.get("calls", [])])
+        said = StepRecord(**vars(step))
+        said.name = speaker[:200]
+        turn = _Turn(said, [_Call(made) for made in step.data.get("calls", [])])
         self._turns.append(turn)
         self._calls += turn.calls
         self._said[_mark(step)] += 1

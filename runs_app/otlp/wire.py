@@ -94,7 +94,8 @@ def _id(data: bytes, size: int) -> str:
 
 
 def _pairs(pairs: Iterable[KeyValue]) -> Attributes:
-    return {pair.key: _any(pair.value) for pair in pairs}
+    # Nearly every value is a text, which is had sooner without asking for its type.
+    return {pair.key: pair.value.string_value or _any(pair.value) for pair in pairs}
 
 
 def _any(value: AnyValue) -> Any:

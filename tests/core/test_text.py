@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thrice.core import diffs
+from thrice.core.derived.words import spaced
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.text import decode, fingerprint, parse_json, shorten, storable
@@ -31,6 +32,18 @@ def test_storable_text_encodes_and_keeps_every_other_character(text):
 def test_parsed_json_is_strict_json(value):
     parsed = parse_json(json.dumps(value))
     assert json.loads(json.dumps(parsed, allow_nan=False, ensure_ascii=False).encode()) == parsed
+
+
+def test_plain_json_has_no_infinity_and_no_more_depth_than_any_other():
+    assert parse_json('[1e999, NaN, -Infinity, 0.5, "a"]') == [None, None, None, 0.5, "a"]
+    assert parse_json("[" * 100 + "]" * 100)
+    with pytest.raises(Invalid, match="100 levels"):
+        parse_json("[" * 101 + "]" * 101)
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_ascii_is_cut_into_words_as_any_other_text_is(text):
+    assert spaced(text) + "é" == spaced(text + "é")
 
 
 @pytest.mark.parametrize("source", ["", "{", b"\xff\xfe{", "1" * 5000, "[" * 100_000], ids=range(5))

@@ -18,6 +18,10 @@ MAX_VALUES = 1_500_000
 # Up to the next comma or opening bracket that is not inside a string.
 _VALUE = re.compile(r'(?:"[^"]*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTAINERS = (dict, list, tuple)
+_FINITE = json.JSONDecoder(
+    parse_constant=lambda _: None, parse_float=lambda digits: storable_json(float(digits))
+)
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 _BOMS = [
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -38,7 +42,7 @@ def storable_json(value: Any, depth: int = 0, limit: int = MAX_NESTING) -> Any:
         return storable(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    if not isinstance(value, dict | list | tuple):
+    if not isinstance(value, _CONTAINERS):
         return value
     if depth >= limit:
         raise Invalid(TOO_DEEP)
@@ -58,11 +62,18 @@ def parse_json(source: str | bytes, most: int = MAX_VALUES) -> Any:
                 source if isinstance(source, str) else source.decode(json.detect_encoding(source), "replace"),
                 most,
             )
+        if isinstance(source, str) and _is_plain(source):
+            return _FINITE.decode(source)
         return storable_json(json.loads(source))
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {error}.") from error
+
+
+def _is_plain(source: str) -> bool:
+    """It cannot hold unstorable text or be too deep, so what it parses to need not be gone through."""
+    return source.isascii() and "\\u" not in source and source.count("[") + source.count("{") <= MAX_NESTING
 
 
 def _count(text: str, most: int) -> None:

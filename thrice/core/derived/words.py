@@ -22,10 +22,15 @@ _REPLACEMENTS = (
     # Thai, Lao, kana and Chinese characters have no spaces. Each is a word, and a query for several a phrase.
     (r"([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f])", r" \1 "),
 )
+# The same for ASCII, several times sooner.
+_ASCII = {code: " " for code in range(1, 128) if not chr(code).isalnum()}
+_SPACES = re.compile("  +")
 
 
 def spaced(text: str) -> str:
     """Letter case is left to the database, which folds the text and the query alike."""
+    if text.isascii():
+        return _SPACES.sub(" ", text.translate(_ASCII))
     text = unicodedata.normalize("NFKC", text).translate(_TRANSLATION)
     for pattern, replacement in _REPLACEMENTS:
         text = re.sub(pattern, replacement, text)
