@@ -15,6 +15,7 @@ from runs_app import panel_turns
 from runs_app.models import Run
 from thrice.core import clock, outbound
 from thrice.core.queue import wake
+from thrice.core.statements import Prepared
 
 # Seconds before each further try.
 DELAYS = (5, 30, 300, 1800, 7200, 21600)
@@ -35,12 +36,14 @@ _FIELDS = (
 )
 
 
+@Prepared
+def _with_webhook(slug: str) -> QuerySet[Agent]:
+    return Agent.objects.filter(slug=slug).exclude(webhook_url="")
+
+
 def prepare(run: Run) -> None:
     """Call it in the transaction that ends the run, so that no end goes unannounced."""
-    if (
-        panel_turns.TAG not in run.tags
-        and Agent.objects.filter(slug=run.agent).exclude(webhook_url="").exists()
-    ):
+    if panel_turns.TAG not in run.tags and _with_webhook.exists(run.agent):
         data = {name: getattr(run, name) for name in _FIELDS} | {"attempts": run.attempt_count}
         body = json.dumps({"type": "run.finished", "timestamp": clock.now().isoformat(), "data": data})
         wake("agents.announce", Announcement.objects.create(run=run, body=body, due_at=Now()).pk)

@@ -141,7 +141,8 @@ def database(home: Path) -> dict[str, Any]:
     except ValueError as error:
         raise ImproperlyConfigured("DATABASE_URL is not a valid URL; percent-encode its password.") from error
     if url.startswith("postgres"):
-        pool = {"min_size": 1, "max_size": 16, "timeout": 10}
+        # The pool doubles its wait between tries until it gives up, by default after five minutes.
+        pool = {"min_size": 1, "max_size": 16, "timeout": 10, "reconnect_timeout": 10}
         options = {"pool": pool, "connect_timeout": 5, **config.get("OPTIONS", {})}
         return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
     return {

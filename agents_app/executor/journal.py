@@ -20,6 +20,7 @@ from runs_app import reflecting
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
 from runs_app.recording import new_reflection
 from thrice.core import clock, statements
+from thrice.core.statements import Prepared
 
 _KEPT_BY_THE_EXECUTOR = (
     *(
@@ -35,14 +36,18 @@ _KEPT_BY_THE_EXECUTOR = (
     ),
     *("model", "scripted", "input_tokens", "output_tokens", "cost", "seconds"),
 )
+_steps = Prepared(lambda run: Step.objects.filter(run=run))
+_attempts = Prepared(lambda run: Attempt.objects.filter(run=run))
+_reflections = Prepared(lambda run: Reflection.objects.filter(run=run).order_by("pk"))
+_read_only = Prepared(lambda run: Execution.objects.filter(pk=run, read_only=True))
 
 
 class Journal:
     def __init__(self, lease: Lease, run: Run) -> None:
         self.lease = lease
         self.run = run
-        self.steps = list(run.steps.all())
-        self.attempts = list(run.attempts.all())
+        self.steps = _steps.all(run.pk)
+        self.attempts = _attempts.all(run.pk)
         self._saved = self._state()
         self._clock = time.monotonic()
 
@@ -65,7 +70,7 @@ class Journal:
 
     @cached_property
     def read_only(self) -> bool:
-        return Execution.objects.filter(pk=self.run.pk, read_only=True).exists()
+        return _read_only.exists(self.run.pk)
 
     @property
     def seconds(self) -> float:
@@ -74,7 +79,7 @@ class Journal:
     def reflections(self) -> list[Reflection]:
         """This run's, oldest first. A trial stores none, so its own are read back from its steps."""
         if not self.run.in_trial:
-            return list(self.run.reflections.order_by("pk"))
+            return _reflections.all(self.run.pk)
         written = [step for step in self.steps if step.kind == Step.Kind.REFLECTION and not step.is_error]
         return [new_reflection(self.run, step.attempt, *reflecting.read(step.text)) for step in written]
 
@@ -120,7 +125,7 @@ class Journal:
 
     def begin_attempt(self) -> None:
         """Call it inside a commit."""
-        self.attempts.append(Attempt.objects.create(run=self.run, number=len(self.attempts) + 1))
+        self.attempts.append(statements.insert(Attempt(run=self.run, number=len(self.attempts) + 1)))
         self.run.attempt_count = len(self.attempts)
 
     def enter(self, phase: str) -> None:

@@ -1,6 +1,7 @@
 """Finds the work that a dead worker or a lost message left. Every worker sweeps, so it cannot be left off."""
 
 import random
+from collections import deque
 
 from django.conf import settings
 from django.db import transaction
@@ -16,6 +17,8 @@ from thrice.core import processes
 from thrice.core.queue import wake
 
 SWEEP_SECONDS = 1
+# The runs that this worker sent for last, whose messages may still be on their way.
+_asked: deque[int] = deque(maxlen=32)
 
 
 def start() -> None:
@@ -32,7 +35,7 @@ def sweep() -> None:
     # Only as many as this worker has room for, so that a long queue does not breed messages.
     room = max(0, settings.THRICE_CONCURRENCY - leases.in_hand())
     for run_id in leases.overdue(SWEEP_SECONDS, room):
-        wake("agents.execute", run_id)
+        _ask_for(run_id)
     for pk in announcements.due().values_list("pk", flat=True)[:room]:
         wake("agents.announce", pk)
     for pk in pipelines.due().values_list("pipeline_run", flat=True)[:room]:
@@ -42,8 +45,14 @@ def sweep() -> None:
 def refill() -> None:
     """Called when a run has left its thread, so that a backlog need not wait for the next sweep."""
     # Threads that come free together would otherwise all ask for the same run.
-    if waiting := leases.overdue(SWEEP_SECONDS, 2 * settings.THRICE_CONCURRENCY):
-        wake("agents.execute", random.choice(waiting))
+    waiting = leases.overdue(SWEEP_SECONDS, 2 * settings.THRICE_CONCURRENCY)
+    if unasked := list(set(waiting).difference(_asked.copy())) or waiting:
+        _ask_for(random.choice(unasked))
+
+
+def _ask_for(run_id: int) -> None:
+    _asked.append(run_id)
+    wake("agents.execute", run_id)
 
 
 def _recover_expired() -> None:

@@ -79,21 +79,23 @@ def recent_for(agent: Agent, *, but_task: str = "") -> Recent:
         return Recent()
     rows = of_two_days(agent.slug).exclude(run__task_key=but_task) if but_task else of_two_days(agent.slug)
     priority = Case(*(When(kind=kind, then=place) for place, kind in enumerate(Note.Kind.values)))
-    found = list(rows.order_by(priority, "-pk")[:_CONSIDERED])
+    # Few of a busy agent's notes fit, so only those are loaded whole.
+    worded = rows.values_list("id", "kind", "text", "author", "run_id", "verdict", named=True)
+    found = list(worded.order_by(priority, "-pk")[:_CONSIDERED])
     total = len(found) if len(found) < _CONSIDERED else rows.count()
     originals = copies.turned_down(agent.slug) if found and found[0].kind == Note.Kind.NOTE else []
-    kept: list[Note] = []
+    fitting: list[int] = []
     withheld: dict[int, str] = {}
     room = agent.notes_budget - _NOTES_FRAME
     for note in found:
-        if (cost := _cost(notes.line(note))) > room:
+        if (cost := _cost(f"- 00:00 {notes.wording(note)}")) > room:
             continue
         if note.kind == Note.Kind.NOTE and (name := copies.copied(note.text, originals)):
-            withheld[note.pk] = f"it repeats {name}"
+            withheld[note.id] = f"it repeats {name}"
         else:
-            kept.append(note)
+            fitting.append(note.id)
             room -= cost
-    kept.sort(key=lambda note: (note.day, note.created_at, note.pk))
+    kept = list(rows.filter(pk__in=fitting).order_by("day", "created_at", "pk")) if fitting else []
     return Recent(kept, total - len(kept) - len(withheld), withheld)
 
 

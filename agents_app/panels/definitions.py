@@ -17,6 +17,7 @@ from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
+from thrice.core.statements import Prepared
 
 MOST_MEMBERS = 25
 
@@ -67,7 +68,12 @@ def delete_panel(actor: Actor, panel: Panel) -> None:
 
 
 def evaluator_of(agent: Agent) -> Panel | None:
-    return Panel.objects.filter(judged__agent=agent).first()
+    return next(iter(_judging.all(agent.pk)), None)
+
+
+@Prepared
+def _judging(agent: int) -> QuerySet[Panel]:
+    return Panel.objects.filter(judged__agent=agent)
 
 
 @transaction.atomic

@@ -5,7 +5,9 @@ from rules_app.inbox import kinds
 from runs_app.models import Run
 from runs_app.outcomes import recording
 from thrice.core.queue import wake
+from thrice.core.statements import Prepared
 
+_open_turns = Prepared(lambda run: turns.open_turns().filter(run=run))
 kinds.register(inbox_items.Disagreements())
 recording.on_change(outcomes.follow_measurement)
 decisions.on_settled(evaluating.release)
@@ -19,5 +21,5 @@ def learn_from_an_early_outcome(decision: PanelDecision) -> None:
 
 @endings.on_end
 def wake_decision(run: Run) -> None:
-    for pk in turns.open_turns().filter(run=run).values_list("round__decision", flat=True):
-        wake("panels.advance", pk)
+    for turn in _open_turns.all(run.pk):
+        wake("panels.advance", turn.round.decision_id)

@@ -39,5 +39,5 @@ def test_an_outage_is_one_line_and_any_other_error_keeps_its_traceback():
         assert logs.Brief().filter(record)
         return logs.Text().format(record).partition(" x: ")[2].splitlines()
 
-    assert lines(OperationalError("disk is\n full")) == ["It failed: disk is full"]
+    assert lines(OperationalError("disk is full\nHINT: Make room.")) == ["It failed: disk is full"]
     assert lines(KeyError(1)) == ["It failed", "KeyError: 1"]

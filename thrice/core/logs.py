@@ -30,7 +30,7 @@ class Brief(logging.Filter):
         while error and not faults.is_outage(error) and record.name == "celery.beat":
             error = error.__cause__ or error.__context__
         if faults.is_outage(error):
-            said, why = record.getMessage().partition("\n")[0], " ".join(str(error).split())
+            said, why = (str(each).partition("\n")[0] for each in (record.getMessage(), error))
             record.msg = said if why in said else f"{said}: {why}"
             record.args = record.exc_info = record.exc_text = None
         return True

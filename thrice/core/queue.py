@@ -13,6 +13,7 @@ from django.db import InterfaceError, OperationalError, close_old_connections, t
 from kombu.transport import virtual
 from kombu.utils import json
 
+from thrice.core import statements
 from thrice.core.models import QueueMessage
 
 logger = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 _PATIENCE = 1
 _REST = 5
 _stalled: tuple[threading.Thread, float] | None = None
+_oldest = statements.Prepared(lambda queue: QueueMessage.objects.filter(queue=queue).order_by("id")[:1])
 
 
 def wake(task: str, *arguments: Any) -> None:
@@ -61,13 +63,14 @@ class Channel(virtual.Channel):  # type: ignore[misc]
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
         with transaction.atomic():
-            QueueMessage.objects.create(queue=queue, payload=json.dumps(message))
+            statements.insert(QueueMessage(queue=queue, payload=json.dumps(message)))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         # Reading first keeps an idle worker off the write lock. Deleting the row is the claim.
-        while message := QueueMessage.objects.filter(queue=queue).order_by("id").first():
-            if QueueMessage.objects.filter(pk=message.pk).delete()[0]:
-                return json.loads(message.payload)
+        while oldest := _oldest.all(queue):
+            with transaction.atomic():
+                if statements.execute("DELETE FROM core_queuemessage WHERE id = %s", [oldest[0].pk]):
+                    return json.loads(oldest[0].payload)
         raise Empty
 
     def _size(self, queue: str) -> int:

@@ -38,7 +38,7 @@ def _load(stack, browser, slug, tools):
 
     with ModelServer() as model:
         model.default = answer
-        stack.add_agent(model.url, slug, tools=tools)
+        stack.add_agent(model.url, slug, tools=tools, self_evaluation="always")
         stack.api.put(f"/agents/{slug}/pause", json={"paused": True}).raise_for_status()
         count = AT_ONCE * _IDEAL_SECONDS // calls_each
         for number in range(count):
