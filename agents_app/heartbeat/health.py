@@ -60,7 +60,8 @@ def stamp(moment: datetime) -> str:
 
 
 def _of_processes() -> Iterator[Problem]:
-    alive, url = processes.alive(), reverse("heartbeat")
+    # Naming the module spares workers and beat from loading every view and route.
+    alive, url = processes.alive(), reverse("heartbeat", "agents_app.heartbeat.urls")
     for kind, text in _UNMANNED.items():
         if kind not in alive:
             yield Problem(f"no-{kind}", text, url)

@@ -79,3 +79,19 @@ def test_an_empty_secret_key_is_refused(stack):
     (stack.folder / "home").mkdir()
     (stack.folder / "home/secret_key").touch()
     assert "is empty" in only_line(stack.run("link"))
+
+
+def test_what_the_supervisor_and_beat_do_loads_no_api(stack):
+    """It would cost each of them 25 MB, and hold up the start."""
+    script = """
+import sys
+import thrice.management.commands.beat, thrice.management.commands.up
+from agents_app.heartbeat import health
+from thrice.core.people import accounts
+from thrice.core.roles import COMMAND_LINE
+from thrice.management.base import migrate
+migrate()
+link = accounts.issue_link(COMMAND_LINE, accounts.first_admin(COMMAND_LINE))
+print(link.rpartition("/")[0], health.problems()[0].url, "thrice.api" in sys.modules)
+"""
+    assert stack.run("shell", "--no-imports", "-c", script).stdout == "/sign-in /heartbeat False\n"

@@ -82,7 +82,8 @@ def issue_link(actor: Actor, person: Person) -> str:
     SignInLink.objects.filter(person=person).delete()
     SignInLink.objects.create(person=person, digest=fingerprint(secret), expires_at=clock.now() + LINK_LIFE)
     audit.record(actor, "person.link_issued", person)
-    return reverse("sign-in-link", args=[secret])
+    # Naming the module spares `thrice up` from loading every view and route before it starts anything.
+    return reverse("sign-in-link", "thrice.core.urls", [secret])
 
 
 def redeem_link(secret: str) -> Person | None:
