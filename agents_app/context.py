@@ -13,8 +13,10 @@ from rules_app import examples, receipts
 from rules_app.delivery import Selection
 from rules_app.models import Example
 from runs_app.models import Run
+from thrice.core.statements import Prepared
 
 PARTS = ("prompt", "long_term", "sections", "examples", "notes")
+_playbooks = Prepared(reading.of_agent)
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def assemble(
 
 def _lasting(agent: Agent, asked: Asked) -> Context:
     selection = receipts.rules_for(agent.slug, asked.task, asked.tags, agent.rule_budget)
-    playbooks = list(reading.of_agent(agent.slug, asked.playbooks))
+    playbooks = _playbooks.all(agent.slug, tuple(asked.playbooks))
     return assemble(agent, playbooks, selection, examples.available(selection), asked)
 
 

@@ -81,7 +81,7 @@ def standing(rule_ids: Iterable[int]) -> QuerySet[Example]:
 
 
 def available(selection: Selection) -> list[Example]:
-    return list(standing(rule.id for rule in selection.rules)[:_CONSIDERED])
+    return list(standing(rule.id for rule in selection.rules)[:_CONSIDERED]) if selection.rules else []
 
 
 def choose(

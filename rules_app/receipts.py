@@ -17,6 +17,7 @@ from rules_app.models import Delivery, Receipt, Rule, RuleVersion
 from runs_app.models import Reflection, Run, Step
 from thrice.core import clock
 from thrice.core.fields import parse_tags
+from thrice.core.statements import Prepared
 
 # The built-in tools whose results are memory, so that repeating one is an echo.
 READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
@@ -25,6 +26,8 @@ HEARTBEAT_TAG = "heartbeat"
 _AS_TEXT = [
     Cast(name, TextField()) for name in ("date", "expires_on", "tags", "check_spec", "pinned", "enforce")
 ]
+_receipt = Prepared(lambda run: Receipt.objects.filter(run=run).only("omitted"))
+_checked = Prepared(lambda run: Delivery.objects.filter(receipt__run=run, version__check_spec__isnull=False))
 
 
 def rules_for(
@@ -119,11 +122,16 @@ def for_other_tags(receipt: Receipt) -> list[RuleVersion]:
 
 def checks_for(run: Run) -> list[CheckedRule]:
     """A rule that was cut by the budget is still checked: the output must obey it all the same."""
-    omitted = Receipt.objects.filter(run=run).values_list("omitted", flat=True).first() or []
-    cut = [version for version, reason in with_texts(omitted) if reason == delivery.OVER_BUDGET]
+    omitted = [entry for receipt in _receipt.all(run.pk) for entry in receipt.omitted]
+    cut = (
+        [version for version, reason in with_texts(omitted) if reason == delivery.OVER_BUDGET]
+        if omitted
+        else []
+    )
+    read = delivered(run) if _checked.exists(run.pk) else []
     return [
         CheckedRule(version.rule_id, version.pk, version.text, version.checker, version.enforce, version.fix)
-        for version in [*delivered(run), *cut]
+        for version in [*read, *cut]
         if version.check_spec
     ]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from agents_app.executor import holding
@@ -14,6 +14,7 @@ from agents_app.models import Effect, Execution, Hold
 from agents_app.tools import arguments, sending
 from agents_app.tools.results import Fault, Result
 from runs_app.models import Run, Status
+from thrice.core.statements import Prepared
 
 
 @dataclass
@@ -61,7 +62,13 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
 
 
 def done_under(run: Run) -> list[Effect]:
-    return list(Effect.objects.filter(intent=run.intent, state=Effect.State.DONE).order_by("pk"))
+    return _done.all(run.pk)
+
+
+@Prepared
+def _done(run: int) -> QuerySet[Effect]:
+    intent = Run.everything.filter(pk=run).values("intent")
+    return Effect.objects.filter(intent__in=intent, state=Effect.State.DONE).order_by("pk")
 
 
 def _decide(journal: Journal, call: Call) -> _Decision:

@@ -17,6 +17,7 @@ from runs_app.models import Run, Status, Step
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
+from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 LONGEST = 1000
@@ -27,6 +28,7 @@ _ENDINGS: dict[str, tuple[str, str]] = {
     Status.ERRORED: (Note.Kind.FAILED, "stopped on an outside fault"),
     Status.CANCELLED: (Note.Kind.DID, "was cancelled"),
 }
+_read_only = Prepared(lambda run: Execution.objects.filter(pk=run, read_only=True))
 
 
 def of_agent(slug: str) -> QuerySet[Any]:
@@ -101,7 +103,7 @@ def strike(actor: Actor, note: Note, struck: bool = True) -> Note:
 
 def run_ended(run: Run) -> None:
     """Names the task, the tools and what failed. An output or a reflection could carry a rule's text."""
-    if Execution.objects.filter(pk=run.pk, read_only=True).exists():
+    if _read_only.exists(run.pk):
         return
     kind, ending = _ENDINGS.get(run.status, (Note.Kind.DID, "finished"))
     said = [f"Run {run.pk} {ending}: “{shorten(mask_secrets(run.task[:2000]), 120)}”"]

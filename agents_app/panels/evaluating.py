@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
+
 from agents_app import transitions
 from agents_app.models import Agent
 from agents_app.panels import decisions, definitions, outcomes, turns
@@ -10,6 +12,7 @@ from agents_app.panels.outcomes import FAIL, PASS
 from runs_app.models import Run, Status
 from runs_app.records import Finding
 from thrice.core.roles import SYSTEM
+from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 NAME = "Panel"
@@ -44,7 +47,13 @@ def panel_for(agent: Agent, run: Run, attempt: int) -> Panel | None:
 
 
 def decision_on(run: Run, attempt: int) -> PanelDecision | None:
-    return run.panel_decisions.filter(attempt=attempt).exclude(status=PanelDecision.Status.CANCELLED).last()
+    return next(iter(_decisions_on.all(run.pk, attempt)), None)
+
+
+@Prepared
+def _decisions_on(run: int, attempt: int) -> QuerySet[PanelDecision]:
+    asked = PanelDecision.objects.filter(run=run, attempt=attempt)
+    return asked.exclude(status=PanelDecision.Status.CANCELLED).order_by("-pk")
 
 
 def finding(decision: PanelDecision) -> Finding:
