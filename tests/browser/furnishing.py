@@ -1,0 +1,196 @@
+"""A workspace with one of everything. Keys of JSON, which `plant` leaves alone, are marked here."""
+
+import json
+from contextlib import suppress
+from datetime import timedelta
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+
+from agents_app.executor.loop import execute
+from agents_app.heartbeat import incidents
+from agents_app.memory import nightly
+from agents_app.models import McpServer, Tool
+from agents_app.panels.models import PanelDecision
+from agents_app.trials.running import conclude_finished
+from rules_app.analysis import proposing
+from rules_app.background import Curator
+from rules_app.inbox.run_items import draw_sample
+from rules_app.models import Example, ReflectionAsked, TrialTask
+from runs_app import uploads
+from runs_app.models import Upload
+from tests.browser.planting import MARK
+from tests.support.panels import CALM, Members, vote
+from tests.support.servers import HANG_UP, Response, calling
+from tests.support.workers import drain
+from thrice.core import clock
+from thrice.core.models import Process
+from thrice.core.roles import COMMAND_LINE
+
+_LESSON = "Link the source of every statistic you quote."
+_REFLECTION = json.dumps({"cause": "I guessed.", "lesson": "Look up the limit before you answer."})
+
+
+def furnish(api, pages, model, tool_server, folder):
+    """For the agent `writer`, which `model` answers for."""
+    api.patch("/agents/writer", max_attempts=1, memory_tools=True)
+    _sync(api, folder)
+    _remember(api)
+    _correct(api, model)
+    _try(api, model)
+    _ask_a_panel(api, model)
+    _use_tools(api, model, tool_server)
+    _schedule(api, model)
+    _import(api, pages)
+    _measure(api)
+    _review(api)
+    _watch(api)
+    api.post("/batches", agent="writer", q="hashtags")
+    api.put("/spending", daily_cap=0)
+
+
+def _sync(api, folder):
+    api.put("/playbooks/voice", body="Be warm.\n")
+    api.post("/rules", text="Keep posts short.", agent="writer", globs=["posts/*"])
+    call_command("sync", str(folder))
+    [voice] = folder.rglob("voice.md")
+    voice.write_text("Be loud.")
+    api.put("/playbooks/voice", body="Be quiet.")
+    for file in folder.rglob("*.md"):
+        if "Keep posts short." in (text := file.read_text()):
+            file.write_text(text.replace("Keep posts short.", "Keep posts very short."))
+    with suppress(SystemExit):
+        call_command("sync", str(folder))
+
+
+def _remember(api):
+    api.patch("/agents/writer", playbooks=["voice"])
+    api.post("/playbooks/voice/proposals", reason="It is too terse.", replace="Be kind.", agent="writer")
+    for body in ("# Plans", "# Plans\n\nThere are two."):
+        api.put("/documents/plans", body=body)
+    api.post("/agents/writer/memory/entries", text="The changelog comes out on Thursdays.")
+    api.post("/agents/writer/notes", text="Invoices go out on the first of the month.", lasting=True)
+    nightly.request(COMMAND_LINE)
+    nightly.run_if_due()
+
+
+def _correct(api, model):
+    model.will("A post #launch", "Another post #launch", "Wrong.", _REFLECTION)
+    first = _run(api, "Write a post without hashtags.", tags=["blog"])
+    rule = {"check": {"kind": "forbid_regex", "value": "#launch"}}
+    note = {"note": "Never use hashtags.", "corrected_output": "A post"}
+    api.post(f"/runs/{first['id']}/corrections", make_rule=True, **note)
+    api.patch(f"/rules/{Example.objects.get().rule_id}", **rule)
+    api.post(f"/runs/{_run(api, 'Write another.')['id']}/corrections", **note)
+    _run(api, "How many guests fit?", expected="25")
+    execute(api.post(f"/runs/{first['id']}/rerun")["id"])
+    api.post(f"/runs/{first['id']}/outcomes", metric="rating", value=4, tags=["channel:blog"])
+
+
+def _try(api, model):
+    api.post("/suites", name="posts", csv="task,expected\nWrite a post.,done\nWrite a note.,done\n")
+    trial = api.post(f"/rules/{Example.objects.get().rule_id}/trials", agent="writer", suite="posts")
+    drain()
+    conclude_finished()
+    [comparison] = trial["comparisons"]
+    api.post(f"/comparisons/{comparison['id']}/picks", task=TrialTask.objects.earliest("pk").pk, better="a")
+
+
+def _ask_a_panel(api, model):
+    model.default = members = Members()
+    for name in ("ada", "bo"):
+        api.post("/agents", slug=name, provider="loopback", instructions=members.instructions(name))
+    api.post("/panels", slug="refunds", members=["ada", "bo"], max_rounds=1)
+    for second in ("refund", "decline"):
+        members.scripts = {"ada": vote("refund"), "bo": vote(second)}
+        api.post("/panels/refunds/decisions", question="Refund it?", options=["refund", "decline"], seed=CALM)
+        drain()
+        if second == "refund":
+            api.post(f"/decisions/{PanelDecision.objects.get().pk}/outcome", choice="refund")
+    api.put("/agents/ada/evaluator-panel", panel="refunds")
+
+
+def _use_tools(api, model, server):
+    texts = {"type": "object", "properties": {name: {"type": "string"} for name in ("text", "to", MARK)}}
+    common = {"description": "Sends it.", "parameters": texts, "url": server.url, "mutating": True}
+    api.post("/tools", name="publish", daily_cap=2, target_field="to", cooldown_hours=1, **common)
+    api.post("/tools", name="announce", needs_approval=True, **common)
+    api.post("/tools", name="charge", **common)
+    # Not by the API, which would ask the server for its tools.
+    shop = McpServer.objects.create(name="shop", url=server.url)
+    Tool.objects.create(name="shop_find", kind="mcp", server=shop, remote_name="find", parameters=texts)
+    hook = {"webhook_url": server.url, "webhook_secret_env": "THRICE_KEY_HOOK"}
+    api.patch("/agents/writer", tools=["publish", "announce", "charge"], planning=False, **hook)
+    arguments = {"text": "Hello", "to": "blog", MARK: "yes"}
+    for task, replies in {
+        "Publish it.": [calling("publish", **arguments), "Published."],
+        "Publish it again.": [calling("publish", **arguments), "Held back."],
+        "Announce it.": [calling("announce", **arguments)],
+        "Charge for it.": [calling("charge", **arguments)],
+        "Use a refused key.": [Response({"error": {"message": "Wrong key."}}, 401)],
+    }.items():
+        server.default = HANG_UP if "Charge" in task else {"id": "p1"}
+        model.will(*replies)
+        _run(api, task)
+
+
+def _schedule(api, model):
+    api.put("/agents/writer/checklist", body="- Is the disk full?\n")
+    api.put("/agents/writer/checklist", body="- Is the disk full?\n- Did the post go out?\n")
+    api.post("/schedules", slug="briefing", agent="writer", task="Write the briefing.", cron="0 9 * * *")
+    # Planting closes the first report, by naming who closed it.
+    reports = [("heartbeat:writer", said) for said in ("The disk is full.", "No post went out.")]
+    for schedule, reply in [*reports, ("briefing", Response("No.", 401))]:
+        model.will(reply)
+        api.post(f"/schedules/{schedule}/run")
+        drain()
+    stages = [{"name": name, "agent": "writer", "gate": name == "edit"} for name in ("draft", "edit")]
+    api.post("/pipelines", slug="gated", task="Write a post.", stages=stages)
+    api.post("/pipelines/gated/runs")
+    drain()
+
+
+def _import(api, pages):
+    said = [{"role": "user", "content": "Find it."}, {"role": "assistant", "content": "Found."}]
+    lines = f"{json.dumps({'messages': said, 'reward': 0, MARK: 'extra'})}\nnot JSON\n"
+    pages.submit("/runs/import", agent="outsider", files=SimpleUploadedFile("log.jsonl", lines.encode()))
+    uploads.process(Upload.objects.get().pk)
+
+
+def _measure(api):
+    for number in range(12):
+        run = api.post("/runs/report", agent="outsider", task=f"Post {number}.", output="A post.", score=1)
+        style = "how-to" if number < 6 else "news"
+        api.post(f"/runs/{run['id']}/outcomes", metric="likes", value=100 - number, tags=[f"style:{style}"])
+    proposing.catch_up()
+
+
+def _review(api):
+    for text in ("Use the formal greeting", "Never use the formal greeting"):
+        api.post("/rules", text=text, agent="outsider")
+    with clock.at(clock.now() - timedelta(days=10)):
+        api.post("/rules", text="Mention the summer sale.", expires_on=str(clock.today()))
+    for key in "abc":
+        failure = {"task": f"Quote {key}.", "output": "40%", "score": 0}
+        run = api.post("/runs/report", agent="outsider", reflections=[_LESSON], **failure)
+    api.post(f"/runs/{run['id']}/corrections", note="Link the source of every statistic.")
+    ReflectionAsked.objects.create(run_id=run["id"], problem="The model did not answer.")
+    Curator().catch_up()
+    draw_sample()
+    first, *_, last = (item["key"] for item in api.items("/inbox?kind=sample"))
+    api.post(f"/inbox/items/{first}/decide", action="approve")
+    api.post(f"/inbox/items/{last}/comments", text="What do you think?")
+    api.post("/inbox/assign", items=[last], assignee="admin")
+
+
+def _watch(api):
+    api.post("/channels", name="team", kind="slack", secret_env="THRICE_KEY_SLACK")
+    Process.objects.create(name="host:1", kind="worker", seen_at=clock.now())
+    incidents.review()
+    api.post("/channels/team/test")
+
+
+def _run(api, task, **options):
+    run = api.post("/runs", agent="writer", task=task, **options)
+    execute(run["id"])
+    return run

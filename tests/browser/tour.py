@@ -1,0 +1,76 @@
+"""Every page, in each of the states that differ in what they are made of."""
+
+from django.urls import reverse
+
+from agents_app.heartbeat.models import Channel
+from agents_app.memory.models import Document, MemoryEntry
+from agents_app.models import Agent, Batch, Hold, McpServer, Playbook, Tool
+from agents_app.panels.models import Panel, PanelDecision
+from agents_app.pipelines.models import Pipeline, PipelineRun
+from agents_app.schedules.models import Schedule
+from rules_app.models import Comparison, Correction, Example, Pattern, Rule, Suite
+from runs_app.models import Run, Upload
+from tests.browser.planting import MARK
+from thrice.llm.models import Provider
+
+_WITHOUT_ARGUMENTS = """
+    inbox-decisions runs reflections patterns rules prune rule-set rules-export trials suites outcomes
+    outcomes-analysis schedules pipelines panels actions documents heartbeat checklists channels agents
+    playbooks tools providers folders people tokens audit
+
+    account retention run-new upload-new batch-new rule-new rules-import outcomes-import trial-new suite-add
+    schedule-new pipeline-new panel-new document-new channel-new agent-new playbook-new tool-new
+    mcp-server-new provider-new
+"""
+
+
+def addresses(api):
+    yield from map(reverse, _WITHOUT_ARGUMENTS.split())
+    for item in {item["kind"]: item for item in api.items("/inbox?limit=200")}.values():
+        yield f"/inbox?kind={item['kind']}&item={item['key']}"
+    for rows, field, names in _records():
+        record = rows.earliest("pk")
+        yield from (reverse(name, args=[getattr(record, field)]) for name in names.split())
+    yield reverse("actions", query={"tool": f"{MARK}publish"})
+    yield reverse("runs", query={"q": f"{MARK} matches nothing", "tag": MARK, "task_key": MARK})
+    yield reverse("api-routes", query={"q": "report"})
+    yield reverse("api-route", args=["report_run"])
+
+
+def _records():
+    """Rows, the field that is in the first one's address, and the names of its pages."""
+    runs = Run.everything
+    writer = f"{MARK}writer"
+    return [
+        (runs.filter(outcomes__isnull=False), "pk", "run run-correct run-outcome run-follow-up"),
+        (runs.filter(corrections__repeat__isnull=False), "pk", "run"),
+        (runs.filter(reflections__isnull=False), "pk", "run run-erase"),
+        (runs.filter(stage_runs__isnull=False), "pk", "run"),
+        (runs.filter(agent=writer, status="succeeded", tool_calls=1), "pk", "run"),
+        (runs.filter(source="imported"), "pk", "run"),
+        (runs.filter(rerun_of__isnull=False), "pk", "run-compare"),
+        (Hold.objects.filter(kind="unknown"), "run_id", "run"),
+        (Upload.objects, "pk", "upload"),
+        (Batch.objects, "pk", "batch"),
+        (Correction.objects.filter(rule=None), "pk", "correction-promote"),
+        (Pattern.objects.filter(proposal__isnull=False), "pk", "pattern"),
+        (Rule.objects.filter(examples__isnull=False), "pk", "rule rule-edit rule-check"),
+        (Example.objects, "pk", "example"),
+        (Suite.objects, "pk", "suite"),
+        (Comparison.objects, "trial_id", "trial"),
+        (Comparison.objects, "pk", "trial-pick"),
+        (Agent.objects, "slug", "agent-edit memory notes"),
+        (Agent.objects.filter(slug=writer), "slug", "agent checklist checklist-edit"),
+        (MemoryEntry.objects, "pk", "memory-entry"),
+        (Document.objects, "slug", "document document-edit"),
+        (Playbook.objects, "slug", "playbook playbook-edit"),
+        (Panel.objects, "slug", "panel panel-edit panel-ask panel-trust panel-experience"),
+        (PanelDecision.objects.filter(outcomes__isnull=False), "pk", "decision"),
+        (Pipeline.objects, "slug", "pipeline pipeline-edit pipeline-start"),
+        (PipelineRun.objects, "pk", "pipeline-run"),
+        (Schedule.objects.filter(agent__slug=writer, heartbeat=False), "slug", "schedule schedule-edit"),
+        (Channel.objects, "name", "channel-edit"),
+        (Tool.objects, "name", "tool"),
+        (McpServer.objects, "name", "mcp-server"),
+        (Provider.objects.filter(kind="openai"), "pk", "provider"),
+    ]
