@@ -52,7 +52,7 @@ def test_every_form_of_settings_keeps_the_newer_edit(admin, api, agent, provider
         admin.goto(page)
         api.patch(route, **change)
         assert [save(admin), save(admin)] == [409, 200], page
-        assert change.items() <= api.get(route).items()
+        assert change.items() <= api.patch(route).items()
 
 
 def test_stepping_through_roles_by_keyboard_changes_nothing_until_enter(admin, api):

@@ -50,6 +50,7 @@ def test_every_route_has_a_page_that_loads_nothing_from_elsewhere(db, client):
 def test_a_routes_page_shows_a_request_and_its_nested_fields(pages):
     found = pages.read("/api/v1/docs?q=post+report")
     assert (">/runs/report<" in found, ">/rules<" in found) == (True, False)
+    assert re.findall(r'href="([^"]+)" aria-current', found) == ["/api/v1/docs"]
     text = unescape(strip_tags(pages.read("/api/v1/docs/report_run")))
     assert """-d '{"agent": "…", "task": "…", "output": "…"}'""" in text
     assert "receipt.rules[].version" in text
