@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Max, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 
 from agents_app import runs, transitions
 from agents_app.models import Agent, Batch
@@ -67,7 +67,7 @@ def _narrowing(filters: dict[str, Any], up_to: int | None) -> tuple[QuerySet[Run
     )
     # A second run of a request that is under way would only ask for the same approvals again.
     ended = matching.exclude(intent__in=Run.objects.filter(status__in=UNFINISHED).values("intent"))
-    return matching, ended, ended.filter(agent__in=Agent.objects.values("slug"))
+    return matching, ended, ended.filter(Exists(Agent.objects.filter(slug=OuterRef("agent"))))
 
 
 @transaction.atomic

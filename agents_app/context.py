@@ -89,6 +89,7 @@ def assemble(
     selection: Selection,
     offered: Sequence[Example],
     asked: Asked,
+    long_term: LongTerm | None = None,
 ) -> Context:
     """Without the notes, which would tell a trial's arms of the rule that is being tried."""
     fitting = [
@@ -100,7 +101,8 @@ def assemble(
     shown = examples.choose(
         offered, selection, asked.task, asked.task_key, most=agent.max_examples, budget=agent.rule_budget
     )
-    return Context(agent.instructions, fitted, selection, shown, recall.long_term_for(agent, asked.task))
+    long_term = long_term or recall.long_term_for(agent, asked.task)
+    return Context(agent.instructions, fitted, selection, shown, long_term)
 
 
 def _lasting(agent: Agent, asked: Asked) -> Context:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from django.db.models import Sum
 
 from agents_app.context import Asked, assemble
+from agents_app.memory import recall
 from agents_app.models import Agent, Playbook
 from agents_app.panels.definitions import evaluator_of
 from agents_app.playbooks import reading
@@ -135,6 +137,7 @@ class _Layout:
         self._active = [rule for rule in receipts.active_for(agent.slug) if rule.id != tried]
         self._examples = examples.available(Selection(self._active))
         self._playbooks = list(reading.of_agent(agent.slug))
+        self._long_term = cache(partial(recall.long_term_for, agent))
         self.comparisons: dict[str, Comparison] = {}
 
     def arms(self, task: TrialTask) -> Iterator[Arm]:
@@ -178,9 +181,8 @@ class _Layout:
         own = self._subject.examples if self._subject.candidate in rules else []
         offered = [*own, *(example for example in self._examples if example.rule_id in ids)]
         selection = Selection(sorted(rules, key=delivery.place_in_prompt))
-        context = assemble(
-            self._agent, playbooks, selection, offered, Asked(task.task, task.task_key, task.tags)
-        )
+        asked = Asked(task.task, task.task_key, task.tags)
+        context = assemble(self._agent, playbooks, selection, offered, asked, self._long_term(task.task))
         return [text for text in context.parts.values() if text]
 
 
