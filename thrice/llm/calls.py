@@ -98,7 +98,7 @@ class _Call:
                 setbacks.remember(self.key(), self.failed, busy.seconds)
             raise
         except ModelFault:
-            setbacks.forget(self.key)
+            self._forget_setbacks()
             raise
 
     def ask(self, provider: Provider) -> Reply:
@@ -127,7 +127,7 @@ class _Call:
         with transaction.atomic():
             limits.release(slot)
             spending.record(reply, self.purpose)
-            setbacks.forget(self.key)
+            self._forget_setbacks()
         return reply
 
     def _admit(self, provider: Provider) -> Slot | None:
@@ -152,6 +152,11 @@ class _Call:
             limits.release(slot)
             raise
         return slot
+
+    def _forget_setbacks(self) -> None:
+        # Naming a long request takes time.
+        if setbacks.any_kept():
+            setbacks.forget(self.key())
 
     def _pause(self, seconds: float) -> None:
         outbound.release_database()

@@ -1,6 +1,6 @@
 """Carries a request's failed tries across postponements, so that its retries run out in the end."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import timedelta
 
 from django.db import transaction
@@ -34,7 +34,10 @@ def remember(request: str, failed: Mapping[int, int], seconds: float) -> None:
     )
 
 
-def forget(request: Callable[[], str]) -> None:
-    """Naming a long request takes time, so it is asked for only if there is any setback."""
-    if _all.exists() and (found := Setback.objects.filter(request=request())).exists():
+def any_kept() -> bool:
+    return _all.exists()
+
+
+def forget(request: str) -> None:
+    if (found := Setback.objects.filter(request=request)).exists():
         found.delete()
