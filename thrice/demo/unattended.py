@@ -17,7 +17,7 @@ from thrice.demo import content, pipelines
 
 _GATED = "announcement"
 _CHECKLIST = f"""\
-- Does the document {pipelines.NEWS} list something that {pipelines.POSTS} does not cover?
+- Is anything in the document {pipelines.POSTS} missing from {pipelines.NEWS}?
 - Has any topic been published twice?
 """
 
