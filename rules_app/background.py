@@ -43,7 +43,7 @@ class Curator:
             self._recount_all_at = time.monotonic() + _RECOUNT_ALL_EVERY.total_seconds()
 
     def _has_work(self) -> bool:
-        return bool(evidence.ungrouped() or comparing.waiting() or self._outdated())
+        return evidence.any_ungrouped() or comparing.waiting() or self._outdated()
 
     def _outdated(self) -> bool:
         """While n-grams only stand in, the model's vectors are kept for its return."""

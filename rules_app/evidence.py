@@ -55,13 +55,18 @@ def _unreached_corrections() -> QuerySet[Correction]:
 
 
 def ungrouped(agent: str = "") -> int:
+    return sum(_waiting(agent))
+
+
+def any_ungrouped() -> bool:
+    return any(_waiting(""))
+
+
+def _waiting(agent: str) -> Iterator[int]:
     scope = {"run__agent": agent} if agent else {}
-    runs = examining.unexamined().filter(**({"agent": agent} if agent else {}))
-    return (
-        backlogs.REFLECTIONS.count(_unreached_reflections().filter(**scope))
-        + _unreached_corrections().filter(**scope).count()
-        + backlogs.RUNS.count(runs)
-    )
+    yield backlogs.REFLECTIONS.count(_unreached_reflections().filter(**scope))
+    yield _unreached_corrections().filter(**scope).count()
+    yield backlogs.RUNS.count(examining.unexamined().filter(**({"agent": agent} if agent else {})))
 
 
 def next_batch(size: int) -> list[Evidence]:

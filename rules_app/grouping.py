@@ -176,6 +176,8 @@ def retally_reviewed(after: datetime | None = None) -> None:
     It speaks for the whole task, so it may be on another run than the evidence, such as a rerun.
     """
     reviewed = Run.objects.filter(Q(reviewed_at__gt=after) if after else Q(reviewed_at__isnull=False))
+    if not reviewed.exists():
+        return
     since = Run.objects.filter(
         agent=OuterRef("agent"),
         task_key=OuterRef("task_key"),
