@@ -1,6 +1,5 @@
 """Signs of failure that need no model and no expected answer. No database here."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -8,7 +7,8 @@ from typing import Any
 
 from runs_app.messages import Turn, take_call
 from runs_app.records import Finding
-from thrice.core.text import canonical_json
+from thrice.core.errors import Invalid
+from thrice.core.text import canonical_json, parse_json
 from thrice.llm.replies import without_thinking
 
 REPEATED_ACTION = "Repeated action"
@@ -113,6 +113,6 @@ def _doings(steps: Sequence[Turn]) -> list[Any]:
 
 def _canonical(arguments: str) -> str:
     try:
-        return canonical_json(json.loads(arguments or "{}"))
-    except (ValueError, RecursionError):
+        return canonical_json(parse_json(arguments or "{}"))
+    except Invalid:
         return arguments

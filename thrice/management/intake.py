@@ -32,7 +32,7 @@ class _Parser(HTTPRequestParser):
             return consumed
         self.close()
         self.body_rcv = self.error = None
-        self.headers |= {"CONTENT_LENGTH": str(size), "CONNECTION": "close"}
+        self.headers = {**self.headers, "CONTENT_LENGTH": str(size), "CONNECTION": "close"}
         self.completed, self.cut_short, self.expect_continue = True, True, False
         return len(data)
 

@@ -4,11 +4,11 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from django.urls import reverse
+from waitress.server import create_server
 
 from agents_app.heartbeat import watch
 from thrice.core import bodies
@@ -37,20 +37,20 @@ class Command(base.Command):
         gc.freeze()
         connection.close()
         watch.start()
-        server = waitress.create_server(
-            application,
-            sockets=[listening.bind(host, port)],
-            threads=_THREADS,
-            url_scheme="https" if settings.SESSION_COOKIE_SECURE else "http",
+        adjustments: dict[str, Any] = {
+            "sockets": [listening.bind(host, port)],
+            "threads": _THREADS,
+            "url_scheme": "https" if settings.SESSION_COOKIE_SECURE else "http",
             # Thrice decides for itself which proxies to believe.
-            clear_untrusted_proxy_headers=False,
+            "clear_untrusted_proxy_headers": False,
             # Only a backstop: `intake` holds each body to its limit.
-            max_request_body_size=2 * bodies.MOST_UPLOADED,
-            recv_bytes=64 * 1024,
-            connection_limit=1000,
-            asyncore_use_poll=True,
-            ident="Thrice",
-        )
+            "max_request_body_size": 2 * bodies.MOST_UPLOADED,
+            "recv_bytes": 64 * 1024,
+            "connection_limit": 1000,
+            "asyncore_use_poll": True,
+            "ident": "Thrice",
+        }
+        server = create_server(application, **adjustments)
         server.channel_class = intake.Channel  # type: ignore[union-attr]
         server.print_listen("Serving on http://{}:{}")
         draining.serve(server)
