@@ -26,6 +26,8 @@ def schema():
     """Without the order of columns and the names of indexes, which depend on how they came to be."""
     with connection.cursor() as cursor:
         found = {name: table(cursor, name) for name in connection.introspection.table_names()}
+        # Django's migrations give this table of its own a wider key than its model does. It stays empty.
+        del found["auth_group_permissions"]
         cursor.execute(INDEXES[connection.vendor])
         found["indexes"] = sorted(re.sub(r"INDEX \S+", "INDEX", sql) for (sql,) in cursor.fetchall())
     return found | {"applied": sorted(map(list, MigrationRecorder(connection).applied_migrations()))}
