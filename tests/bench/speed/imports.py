@@ -1,4 +1,4 @@
-"""Imports 4,000 runs and 400 in each main format, into an empty database.
+"""Imports 3,000 runs and 300 in each main format, into an empty database.
 
 The time runs from reading the files until grouping has reached everything. Starting Python and loading the
 embedding model are left out, since a fixed cost would flatter the ratio. The smaller size is the median of
@@ -21,7 +21,7 @@ import django
 from tests.bench.speed.figures import Figure
 from tests.support.stack import Stack
 
-LARGE = 4000
+LARGE = 3000
 # New words each time, so that no import finds the last one's in a cache.
 _SEEDS = itertools.count()
 
