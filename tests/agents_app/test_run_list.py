@@ -19,3 +19,15 @@ def test_a_stage_is_listed_by_its_instructions_and_its_pipeline(api, pages, agen
     drain()
     shown = pages.read("/runs")
     assert (">Write the post.</a>" in shown, "Stage of pipeline daily" in shown) == (True, True)
+
+
+def test_a_run_that_cannot_be_erased_yet_says_why_on_its_own_page(api, pages, agent):
+    api.post(
+        "/pipelines", slug="daily", task="Post.", stages=[{"name": "a", "agent": "writer", "gate": True}]
+    )
+    api.post("/pipelines/daily/runs")
+    drain()
+    [run] = api.items("/runs")
+    shown = pages.client.get(f"/runs/{run['id']}/erase", follow=True)
+    assert shown.redirect_chain == [(f"/runs/{run['id']}", 302)]
+    assert "is still under way" in shown.text

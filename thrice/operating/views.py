@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from runs_app.models import Run
+from thrice.core.errors import Conflict
 from thrice.core.forms import Form
 from thrice.core.pages import Request, form_page
 from thrice.core.roles import Right
@@ -37,7 +38,11 @@ def erase(request: Request, pk: int) -> HttpResponse:
         kept = ", ".join(f"rule {rule.pk}" for rule in erasing.erase(request.actor, run).rules_kept)
         messages.success(request, "Erased." + f" Made from it, and kept: {kept}." * bool(kept))
         return redirect(run)
-    erasure = erasing.preview(request.actor, run)
+    try:
+        erasure = erasing.preview(request.actor, run)
+    except Conflict as at_work:
+        messages.error(request, at_work.message)
+        return redirect(run)
     context = {
         "run": run,
         "others": [other for other in erasure.runs if other != run.pk],
