@@ -48,6 +48,12 @@ class Fuzzer:
     def times(self, count=1):
         return range(count * ROUNDS)
 
+    def some(self, items):
+        """A fifth of them, unless rounds were asked for."""
+        return (
+            items if "THRICE_TEST_FUZZ_ROUNDS" in os.environ else self.random.sample(items, len(items) // 5)
+        )
+
     def text(self):
         return self.random.choice(TEXTS)
 

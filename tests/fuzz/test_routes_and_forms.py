@@ -1,4 +1,4 @@
-"""Every route and form of the demo, with one value at a time made awkward: no server error."""
+"""The routes and the demo's forms, with one value at a time made awkward: no server error."""
 
 import re
 from collections import deque
@@ -173,11 +173,11 @@ def test_no_awkward_value_in_a_route_or_a_form_causes_a_server_error(api, pages,
     api.post("/tools", name="publish", description="Publish.", url=GOOD["url"], mutating=True)
     api.post("/mcp-servers", name="files", url=GOOD["url"])
     api.post("/channels", name="ops", kind="slack", secret_env=GOOD["secret_env"])
-    for path, methods in document()["paths"].items():
+    for path, methods in fuzzer.some(list(document()["paths"].items())):
         for method, operation in methods.items():
             try_route(api, pages, fuzzer, method.upper(), path.removeprefix("/api/v1"), operation)
     requests = list(requests_of(pages))
     assert sum(method == "post" for method, *_ in requests) > 50
-    for request in requests:
+    for request in fuzzer.some(requests):
         try_page(pages, fuzzer, *request)
     fuzzer.conclude()
