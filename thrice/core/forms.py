@@ -12,7 +12,7 @@ from django.shortcuts import render
 
 from thrice.core.errors import Forbidden, Invalid, Refusal
 from thrice.core.fields import parse_tags
-from thrice.core.text import parse_json
+from thrice.core.text import MAX_VALUES, parse_json
 
 
 class Renderer(TemplatesSetting):
@@ -116,6 +116,10 @@ class JsonField(LongText):
             if value
             else ""
         )
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """Showing megabytes again in a refused form would take a hundred times their size."""
+        return "" if len(data or "") > MAX_VALUES else super().bound_data(data, initial)
 
     def clean(self, value: Any) -> Any:
         try:
