@@ -27,7 +27,9 @@ FILES = {"Content-Type": "multipart/form-data; boundary=cut"}
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("limits")) as stack:
+    # Otherwise glibc keeps what each thread has freed, and the cap counts it.
+    returning = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(MB)}
+    with Stack(tmp_path_factory.mktemp("limits"), **returning) as stack:
         pid = stack.web().pid
         headers = {"Authorization": stack.api.headers["Authorization"]}
         with httpx.Client(base_url=stack.url, headers=headers, timeout=120) as client:
