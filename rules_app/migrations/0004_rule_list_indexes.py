@@ -15,10 +15,6 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="ruleversion",
-            index=models.Index(fields=["created_at"], name="rules_app_r_created_243829_idx"),
-        ),
-        migrations.AddIndex(
-            model_name="ruleversion",
             index=models.Index(fields=["category", "rule"], name="rules_app_r_categor_454779_idx"),
         ),
     ]

@@ -98,5 +98,5 @@ class RuleVersion(RuleContent):
     created_at = models.DateTimeField(default=clock.now, db_index=True)
 
     class Meta:
-        indexes = [models.Index(fields=["created_at"]), models.Index(fields=["category", "rule"])]
+        indexes = [models.Index(fields=["category", "rule"])]
         constraints = [models.UniqueConstraint(fields=["rule", "number"], name="rule_version_numbered_once")]
