@@ -29,8 +29,12 @@ def write(
     append: bool = False,
     locked: bool | None = None,
     run: Run | None = None,
+    as_written: bool = False,
 ) -> Document:
-    """Creates the document if need be. A `base_version` of 0 means that it must not exist yet."""
+    """Creates the document if need be. A `base_version` of 0 means that it must not exist yet.
+
+    Secrets in an agent's text are masked, unless it is to be kept `as_written`.
+    """
     document, _ = Document.objects.select_for_update().get_or_create(slug=checked_slug(slug, "slug"))
     by_person = actor.role != Role.AGENT and actor != SYSTEM
     if not by_person:
@@ -38,7 +42,7 @@ def write(
             raise Conflict(f"Only people may write {document}.")
         if locked:
             raise Forbidden("Only people may lock a document.")
-    if actor.role == Role.AGENT:
+    if actor.role == Role.AGENT and not as_written:
         body = mask_secrets(body)
     if base_version not in (None, document.version):
         raise Stale.of("document", document.slug, document.updated_by, document.version, base_version)
@@ -71,4 +75,4 @@ def restore(actor: Actor, document: Document, number: int) -> Document:
     earlier = document.versions.filter(number=number).first()
     if earlier is None:
         raise Invalid(f"This document has no version {number}.", "version")
-    return write(actor, document.slug, earlier.body)
+    return write(actor, document.slug, earlier.body, as_written=True)

@@ -73,10 +73,11 @@ def one_line(text: str) -> str:
 @transaction.atomic
 def take(actor: Actor, slug: str, text: str, *, run: Run | None = None, lasting: bool = False) -> Note:
     """A note by a reviewer, or by the agent in one of its runs."""
-    text = mask_secrets(one_line(text))
+    text = one_line(text)
     if run is None:
         actor.require(Right.CURATE)
     else:
+        text = mask_secrets(text)
         copies.refuse(text, run, "A note")
         taken = Note.objects.filter(run=run, kind=Note.Kind.NOTE)
         if same := taken.filter(text=text).first():

@@ -53,7 +53,7 @@ class DocumentFile(Mirror):
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
         # An agent may have made the edit, so a document that is locked against agents refuses it.
         editor = SYNC if insist else replace(SYNC, role=Role.AGENT)
-        saved = documents.write(editor, self.slug, edited, base_version=self.version)
+        saved = documents.write(editor, self.slug, edited, base_version=self.version, as_written=True)
         return Taken([f"Saved as version {saved.version}."])
 
     def once_said(self, text: str) -> bool:

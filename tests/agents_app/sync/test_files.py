@@ -179,6 +179,25 @@ def test_a_folder_that_was_never_synced_keeps_what_it_holds(api, folder):
     assert folder["AGENTS.md"].startswith("# Ours\n\n<!-- thrice:workspace:begin -->")
 
 
+def test_what_looks_like_a_secret_in_a_file_is_stored_and_left_as_written(api, folder):
+    line = "Connect to postgres://app:devpass@localhost/db first."
+    noted = f"agents/writer/notes/{clock.today()}.md"
+    paths = ["documents/setup.md", VOICE, MEMORY, HEARTBEAT, noted]
+    folder.sync()
+    for path in paths:
+        folder[path] = f"- {line}\n"
+    assert folder.sync()
+    assert folder.sync()
+    assert [path for path in paths if line not in folder[path]] == []
+    assert api.get("/documents/setup")["body"] == f"- {line}\n"
+
+    bot = Api("agent")
+    assert "devpass" not in bot.put("/documents/setup", body=line)["body"]
+    bot.post("/documents/setup/restore", version=1)
+    assert folder.sync()
+    assert folder["documents/setup.md"] == f"- {line}\n"
+
+
 def test_a_line_added_to_the_notes_is_taken_once_and_a_log_is_never_read(api, folder, report):
     noted, log = (f"agents/writer/{kind}/{clock.today()}.md" for kind in ("notes", "logs"))
     first = notes.take(COMMAND_LINE, "writer", "First.")
