@@ -47,7 +47,7 @@ def save(
     """Creates it if need be, `paused` or not. A `base_version` of 0 means that it must not exist yet."""
     if len(body) > MAX_LENGTH:
         raise TooLarge(f"A checklist may be {MAX_LENGTH:,} characters at most.", "body")
-    checklist = _locked(agent) or _create(actor, agent, {"cron": DEFAULT_CRON, "paused": paused} | timing)
+    checklist = locked(agent) or _create(actor, agent, {"cron": DEFAULT_CRON, "paused": paused} | timing)
     if base_version not in (None, checklist.version):
         latest = checklist.versions.order_by("number").last()
         raise Stale(
@@ -91,7 +91,7 @@ def _edited(agent: int, *when: str) -> QuerySet[Checklist]:
 @transaction.atomic
 def edit_as_agent(agent: Agent, run: Run, arguments: dict[str, Any]) -> str:
     """Works on the text as it is now, so that it undoes nobody's edit."""
-    current = _locked(agent)
+    current = locked(agent)
     assert current
     add = mask_secrets(arguments.get("add", ""))
     copies.refuse(" ".join(add.split()), run, "An item")
@@ -115,7 +115,7 @@ def _behind(run: int) -> QuerySet[Checklist]:
     return Checklist.objects.filter(schedule__firings__run=run)
 
 
-def _locked(agent: Agent) -> Checklist | None:
+def locked(agent: Agent) -> Checklist | None:
     # The agent's row, since the checklist may not be there yet.
     list(Agent.objects.select_for_update(no_key=True).filter(pk=agent.pk).values_list("pk"))
     return of(agent.slug)

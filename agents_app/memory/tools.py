@@ -17,6 +17,7 @@ from thrice.core.errors import Conflict, Invalid
 
 Handler = Callable[[Agent, Run, dict[str, Any]], str]
 TOOLS: list[BuiltIn] = []
+WRITE_DOCUMENT = "write_document"
 _MOST_LESSONS = 3
 _MOST_LISTED = 100
 
@@ -73,7 +74,7 @@ def _read_document(agent: Agent, run: Run, given: dict[str, Any]) -> str:
 
 
 @_tool(
-    "write_document",
+    WRITE_DOCUMENT,
     "Add text at the end of a shared document, or create one. To replace all of its text, read it first "
     "and give the version that you read as `replace_version`.",
     ["name", "text"],

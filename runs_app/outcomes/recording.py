@@ -75,6 +75,8 @@ def store(
     if measured_at and not _EARLIEST <= measured_at <= clock.now() + _AHEAD:
         raise Invalid("The time of measuring is in the future, or before the year 2000.", "measured_at")
     name, value, tags = readings.metric_name(metric), readings.checked_value(value), readings.tags_from(tags)
+    # The search index copies the run's task, so this waits for an erasure. Run first, then metric.
+    list(Run.everything.select_for_update(no_key=True).filter(pk=run.pk).values_list("pk"))
     outcome = Outcome(
         run=run,
         agent=run.agent,

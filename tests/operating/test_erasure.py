@@ -1,5 +1,7 @@
 import json
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection
@@ -9,20 +11,25 @@ from hypothesis import strategies as st
 from agents_app.executor.loop import execute
 from agents_app.heartbeat import news
 from agents_app.memory import nightly
+from agents_app.memory.models import DocumentVersion
 from agents_app.models import Effect
 from agents_app.schedules import firing
 from agents_app.schedules.models import Schedule
 from agents_app.trials.running import conclude_finished
-from runs_app.models import Run
+from runs_app.models import Run, Step
+from runs_app.outcomes import recording
 from tests.runs_app import spans
 from tests.support.doors import Api, Pages
 from tests.support.panels import vote
 from tests.support.servers import Server, calling
+from tests.support.threads import together
 from tests.support.workers import drain
 from tests.test_demo import crawl
 from thrice.core import clock
+from thrice.core.roles import COMMAND_LINE
 from thrice.core.text import shorten
 from thrice.demo.workspace import create_demo
+from thrice.operating.erasure import blanking
 from thrice.operating.erasure.quotes import ERASED, Quotes
 
 MARK = "zq7marker"
@@ -182,6 +189,104 @@ def test_what_a_run_wrote_for_other_runs_goes_and_what_people_wrote_stays(api, m
     assert (
         api.get("/agents/writer/checklist")["body"] == f"- Is the disk full?\n{ERASED}\n- Is the kettle on?\n"
     )
+
+
+DOCUMENT, CHECKLIST = "/documents/customers", "/agents/writer/checklist"
+DEBT = f'The café "{MARK}" owes us money.'
+
+
+@pytest.fixture
+def wrote(api, model, agent, run_task):
+    """A run that added to a document and to a checklist."""
+    api.patch("/agents/writer", memory_tools=True)
+    api.put(DOCUMENT, body="Ada likes tea.\n")
+    api.put(CHECKLIST, body="- Is the disk full?\n", agent_edits="always")
+
+    def run(*texts):
+        model.will(*(calling("write_document", name="customers", text=text) for text in texts))
+        model.will(calling("edit_checklist", add=f"Has {MARK} paid yet?"), "Done.")
+        return run_task(TASK)
+
+    return run
+
+
+def test_an_edit_begun_before_an_erasure_cannot_bring_the_lines_back(api, model, wrote, run_task):
+    erase = f"/runs/{wrote(DEBT, f'Call {MARK} on Monday.')['id']}/erase"
+    opened = {path: api.get(path) for path in (DOCUMENT, CHECKLIST)}
+    api.post(erase)
+    api.post(erase)
+    for path, old in opened.items():
+        assert api.refused("PUT", path, body=old["body"], base_version=old["version"])[0] == 409
+        assert api.get(path)["version"] == old["version"] + 1
+    assert holding(MARK) == set()
+    # A model's text does not become markup because a person erased some of it.
+    assert not DocumentVersion.objects.latest("number").by_person
+
+    version = opened[DOCUMENT]["version"]
+    model.will(calling("write_document", name="customers", text=DEBT, replace_version=version), "Done.")
+    run_task("Tidy up.")
+    assert MARK not in api.get(DOCUMENT)["body"]
+    for path, old in opened.items():
+        assert api.put(path, body="- New.", base_version=old["version"] + 1)["body"] == "- New."
+
+
+def test_common_lines_that_a_person_also_wrote_stay(api, wrote):
+    run = wrote(f"---\n```\n{DEBT}\nUnpaid\n```", "Unpaid")
+    above, below = "Bo:\nUnpaid\n---\n", "```\nUnpaid\n```\n"
+    api.put(DOCUMENT, body=f"{above}{api.get(DOCUMENT)['body']}{below}{DEBT}\n")
+    for _ in range(2):
+        api.post(f"/runs/{run['id']}/erase")
+        own = f"---\n```\n{ERASED}\n{ERASED}\n```\n{ERASED}\n"
+        assert api.get(DOCUMENT)["body"] == f"{above}Ada likes tea.\n{own}{below}{ERASED}\n"
+
+
+def test_lines_go_from_the_calls_of_a_run_that_rewrote_them(api, pages, model, wrote, run_task, carry_on):
+    run = wrote(DEBT)
+    text = f"{DEBT}\nBo likes coffee."
+    model.will(calling("read_document", name="customers"))
+    model.will(calling("write_document", name="customers", text=text, replace_version=2))
+    model.will(calling("edit_checklist", remove=f"Has {MARK} paid yet?"), "Done.")
+    later = run_task("Tidy up.")
+    assert (api.get(DOCUMENT)["body"], api.get(CHECKLIST)["body"]) == (text, "- Is the disk full?\n")
+    model.will("Done.")
+    carry_on(api.post(f"/runs/{later['id']}/follow-up", task="Once more."))
+
+    api.post(f"/runs/{run['id']}/erase")
+
+    assert holding(MARK) == set()
+    steps = Step.objects.filter(run=later["id"]).order_by("position")
+    assert [json.loads(call["arguments"]) for step in steps for call in step.data.get("calls", [])] == [
+        {"name": "customers"},
+        {"name": "customers", "text": f"{ERASED}\nBo likes coffee.", "replace_version": 2},
+        {"remove": ERASED},
+    ]
+    assert "Bo likes coffee." in pages.read(f"/runs/{later['id']}")
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite locks no single row.")
+def test_an_outcome_that_arrives_during_an_erasure_indexes_no_old_words(
+    transactional_db, api, report, monkeypatch
+):
+    run = Run.objects.get(pk=report(TASK)["id"])
+    blank, sent = blanking.blank, []
+
+    def someone_waits():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+            return cursor.fetchone()
+
+    def one_arrives_meanwhile(*arguments):
+        blank(*arguments)
+        sent.append(pool.submit(together, recording.record, [(COMMAND_LINE, run, "likes", 3)]))
+        while not (someone_waits() or sent[0].done()):
+            time.sleep(0.01)
+
+    monkeypatch.setattr(blanking, "blank", one_arrives_meanwhile)
+    with ThreadPoolExecutor(1) as pool:
+        api.post(f"/runs/{run.pk}/erase")
+        sent[0].result()
+    assert [outcome["value"] for outcome in api.items("/outcomes?q=likes")] == [3]
+    assert holding(MARK) == set()
 
 
 def test_a_traced_run_leaves_its_spans_its_pattern_and_a_panels_opinion(api, model, agent, report, group):

@@ -24,6 +24,7 @@ from thrice.core import clock
 from thrice.core.models import AuditEntry
 from thrice.core.roles import Actor
 from thrice.operating import retention
+from thrice.operating.erasure import writings
 from thrice.operating.erasure.quotes import ERASED
 from thrice.operating.erasure.reach import Reach
 
@@ -75,8 +76,7 @@ def _memory(actor: Actor, reach: Reach) -> None:
     reach.rows(Note).update(text=ERASED, struck_by=actor.name, lasting=False)
     reach.rows(MemoryEntry).update(text=ERASED, why="", status=MemoryEntry.Status.REMOVED)
     reach.rows(MemoryEntryVersion).update(text=ERASED)
-    for writing in reach.written:
-        writing.blank()
+    writings.blank(actor, reach.written)
     proposals = reach.rows(PlaybookProposal)
     proposals.update(find="", replace=ERASED, reason=ERASED)
     proposals.filter(decided_by="").update(status=PlaybookProposal.Status.REJECTED, decided_by=actor.name)

@@ -1,6 +1,7 @@
 """The places that quote a run without naming it, and so have to be searched."""
 
 import json
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -10,17 +11,22 @@ from django.db.models import Q, QuerySet
 from agents_app.heartbeat.checklists import EDIT_CHECKLIST
 from agents_app.heartbeat.models import Incident, Notification
 from agents_app.limits.models import Action
+from agents_app.memory.tools import WRITE_DOCUMENT
 from agents_app.panels.models import PanelDecision, Turn
 from agents_app.schedules.models import Firing
 from rules_app.models import Comment, Decision, Evidence, Receipt
 from rules_app.models.trials import Comparison, Trial
 from rules_app.receipts import READ_DOCUMENT, SEARCH_MEMORY
 from runs_app.models import Run, Step
+from thrice.core.errors import Invalid
 from thrice.core.models import AnsweredRequest, AuditEntry
+from thrice.core.text import parse_json
 from thrice.operating.erasure.quotes import Quotes
 
 # The actions whose entries can quote a run. The record of set-up and of rules is never rewritten.
 _QUOTING = r"^(correction|decision|evidence|experience|item|memory|note|panel|pattern|pipelinerun|trial)\."
+# To replace a document or take out an item, an agent repeats lines that others wrote.
+_REWRITING = (WRITE_DOCUMENT, EDIT_CHECKLIST)
 
 
 @dataclass
@@ -53,6 +59,43 @@ class Place:
         return quotes.removed_from(values)
 
 
+class Rewrites(Place):
+    """The calls in a model's turn."""
+
+    def _cleaned(self, quotes: Quotes, values: list[Any]) -> Any:
+        [data] = values
+        calls = [_call_without(quotes, call) for call in data["calls"]]
+        if calls == data["calls"]:
+            return values
+        # The provider's own form of the turn repeats the calls, and a run can go on without it.
+        return [{name: value for name, value in data.items() if name != "raw"} | {"calls": calls}]
+
+
+class Conversations(Place):
+    """The calls and results that a follow-up took over from the run before it."""
+
+    def _cleaned(self, quotes: Quotes, values: list[Any]) -> Any:
+        [messages] = deepcopy(values)
+        for message in messages:
+            if message["role"] == "tool":
+                message["content"] = quotes.removed_from(message["content"])
+            for call in message.get("tool_calls", []):
+                call["function"] = _call_without(quotes, call["function"])
+        return [messages]
+
+
+def _call_without(quotes: Quotes, call: dict[str, Any]) -> dict[str, Any]:
+    """Its arguments are JSON inside a text, and stay so."""
+    if call["name"] not in _REWRITING:
+        return call
+    try:
+        given = parse_json(call["arguments"])
+    except Invalid:
+        return call | {"arguments": quotes.removed_from(call["arguments"])}
+    cleaned = quotes.removed_from(given)
+    return call if cleaned == given else call | {"arguments": json.dumps(cleaned, ensure_ascii=False)}
+
+
 def places(runs: list[int], since: datetime) -> list[Place]:
     later = Run.everything.filter(Q(finished_at=None) | Q(finished_at__gte=since)).exclude(pk__in=runs)
     # Thrice writes the tasks of heartbeats and of panels' members, and a trial's prompt is in its messages.
@@ -62,12 +105,15 @@ def places(runs: list[int], since: datetime) -> list[Place]:
     told = Q(kind=Step.Kind.TOOL) & (
         Q(name__in=[SEARCH_MEMORY, READ_DOCUMENT, EDIT_CHECKLIST]) | Q(is_error=True)
     )
+    rewrote = Q(data__calls__icontains=WRITE_DOCUMENT) | Q(data__calls__icontains=EDIT_CHECKLIST)
     executed = later.exclude(source=Run.Source.IMPORTED)
     return [
         Place(
             Step.objects.filter(prompts | told | Q(kind=Step.Kind.USER, run__in=briefed), run__in=executed),
             ("text",),
         ),
+        Rewrites(Step.objects.filter(rewrote, kind=Step.Kind.ASSISTANT, run__in=executed), ("data",)),
+        Conversations(executed.exclude(follows=None), ("messages",)),
         Place(Run.everything.filter(pk__in=briefed), ("task", "messages")),
         Place(later.filter(source=Run.Source.TRIAL), ("messages",)),
         Place(Receipt.objects.filter(run__in=later), ("memory",)),

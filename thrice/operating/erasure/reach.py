@@ -81,7 +81,7 @@ class Reach:
         for model, columns in _QUOTED.items():
             yield from texts_in(list(self.rows(model).values_list(*columns)))
         for writing in self.written:
-            yield from writing.lines
+            yield from writing.texts()
         # A heartbeat's task is its checklist, which every other heartbeat has too.
         yield from self.rows(Run).exclude(firing__schedule__heartbeat=True).values_list("task", flat=True)
         for messages in self.rows(Run).exclude(source=Run.Source.TRIAL).values_list("messages", flat=True):
