@@ -8,7 +8,8 @@ from thrice.core.queue import every
 
 @shared_task(name="agents.execute")
 def execute_run(run_id: int) -> None:
-    loop.execute(run_id)
+    # Soon enough the thread goes back to the queue, where other work may be waiting.
+    loop.execute(run_id, go_on_for=5)
 
 
 @shared_task(name="agents.announce")

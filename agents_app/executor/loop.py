@@ -1,6 +1,7 @@
 """The agent's loop. What to do next follows from the committed steps alone, so any worker can carry on."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -25,10 +26,21 @@ _ENDINGS = {
 }
 
 
-def execute(run_id: int) -> None:
+def execute(run_id: int, go_on_for: float = 0) -> None:
+    """For `go_on_for` seconds it takes the next run of a backlog itself, which saves a trip to the broker."""
+    until = time.monotonic() + go_on_for
+    if not _execute(run_id):
+        return
+    while time.monotonic() < until and (following := sweeper.next_waiting()) and _execute(following):
+        pass
+    sweeper.refill()
+
+
+def _execute(run_id: int) -> bool:
+    """Says whether the run was there for the taking."""
     with leases.claim(run_id) as lease, suppress(leases.LeaseLost, Parked):
         if lease is None:
-            return
+            return False
         try:
             _work(Journal(lease, Run.everything.get(pk=run_id)))
         except (leases.LeaseLost, Parked):
@@ -45,7 +57,7 @@ def execute(run_id: int) -> None:
             logger.exception("Run %s hit an internal error", run_id)
             reason = "Thrice hit an internal error; the worker's log has the details."
             Journal(lease, Run.everything.get(pk=run_id)).leave(Status.ERRORED, reason)
-    sweeper.refill()
+    return True
 
 
 def _work(journal: Journal) -> None:

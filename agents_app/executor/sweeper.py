@@ -44,10 +44,17 @@ def sweep() -> None:
 
 def refill() -> None:
     """Called when a run has left its thread, so that a backlog need not wait for the next sweep."""
-    # Threads that come free together would otherwise all ask for the same run.
+    if run_id := next_waiting():
+        wake("agents.execute", run_id)
+
+
+def next_waiting() -> int | None:
+    # Threads that come free together would otherwise all go for the same run.
     waiting = leases.overdue(SWEEP_SECONDS, 2 * settings.THRICE_CONCURRENCY)
     if unasked := list(set(waiting).difference(_asked.copy())) or waiting:
-        _ask_for(random.choice(unasked))
+        _asked.append(run_id := random.choice(unasked))
+        return run_id
+    return None
 
 
 def _ask_for(run_id: int) -> None:

@@ -254,6 +254,14 @@ def test_the_sweeper_wakes_no_more_than_the_worker_has_room_for(start, settings)
     assert len(woken()) == 2
 
 
+def test_a_thread_goes_on_through_a_backlog_without_messages(start):
+    runs = [start() for _ in range(3)]
+    woken()
+    backdate("due_at")
+    execute(runs[0], go_on_for=600)
+    assert (Run.objects.filter(finished_at__isnull=False).count(), woken()) == (3, [])
+
+
 def test_a_run_that_ends_wakes_one_from_the_backlog_and_a_duplicate_message_wakes_none(start):
     first, *backlog = [start() for _ in range(4)]
     woken()

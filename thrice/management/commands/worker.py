@@ -1,4 +1,6 @@
+import gc
 import os
+import sys
 import warnings
 from typing import Any
 
@@ -37,9 +39,12 @@ class Command(base.Command):
         # On losing the broker Celery offers to cancel tasks. Runs go on, since leases do not need it.
         warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         processes.limit_idle_transactions(settings.THRICE_LEASE_SECONDS)
+        # A thread gives the interpreter up at each statement, and holds the write lock while it waits for it.
+        sys.setswitchinterval(0.0005)
         processes.announce("worker")
         watch.start()
         sweeper.start()
+        gc.freeze()
         try:
             worker.start()
         finally:
