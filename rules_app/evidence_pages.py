@@ -18,6 +18,12 @@ class EvidencePage:
     # The piece that this page follows, and the one that the next page does.
     after: int = 0
     next: int | None = None
+    # How many pieces the earlier pages hold.
+    before: int = 0
+
+    @property
+    def last(self) -> int:
+        return min(self.before + PIECES, self.total)
 
     @property
     def partial(self) -> bool:
@@ -50,4 +56,5 @@ def read(pattern: Pattern, after: int = 0) -> EvidencePage:
         pieces.count(),
         after,
         found[PIECES - 1][0] if len(found) > PIECES else None,
+        pieces.filter(pk__lte=after).count() if after else 0,
     )

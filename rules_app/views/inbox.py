@@ -111,10 +111,11 @@ def comment(request: Request, key: str) -> HttpResponse:
 @action(Right.TRIAGE)
 def undo(request: Request, pk: int) -> HttpResponse:
     decision = undoing.undo(request.actor, get_object_or_404(Decision, pk=pk))
+    said = f"Undone. This no longer holds: {decision}"
     in_inbox = decision.item and reverse("inbox") in came_from(request)
     if not in_inbox:
-        return back(request, f"Undone: {decision}")
-    messages.success(request, f"Undone: {decision}")
+        return back(request, said)
+    messages.success(request, said)
     query = QueryDict(request.POST.get("query", "").removeprefix("?"), mutable=True)
     query["item"] = decision.item
     return redirect(f"{reverse('inbox')}?{query.urlencode()}")

@@ -108,5 +108,5 @@ def test_keys_typed_ahead_never_approve_a_call_that_nobody_has_seen(desk, model,
         release()
         expect(tab.locator("#hold")).to_be_visible()
         tab.keyboard.press("u")
-        expect(tab.locator(".messages")).to_contain_text(f"Undone: Run {run['id']}")
+        expect(tab.locator(".messages")).to_contain_text(f"no longer holds: Run {run['id']}")
     assert len(desk.get("/inbox/decisions")["items"]) == 1

@@ -37,6 +37,14 @@ def test_a_damaged_database_is_named(stack, tmp_path):
     assert "skipped  workers" in result.stdout
 
 
+def test_a_tool_needs_its_key_only_once_an_agent_has_it(api, agent, model):
+    api.post("/tools", name="publish", description="Posts.", url=model.url, secret_env="THRICE_KEY_POSTS")
+    call_command("doctor")
+    api.patch("/agents/writer", tools=["publish"])
+    with pytest.raises(SystemExit, match=r"THRICE_KEY_POSTS \(for publish\)"):
+        call_command("doctor")
+
+
 def test_a_missing_key_is_named_and_a_set_one_never_shown(api, model, monkeypatch, capsys):
     api.post(
         "/providers", name="big", kind="openai", base_url=model.url, model="m", api_key_env="THRICE_KEY_BIG"

@@ -156,7 +156,8 @@ def _work() -> Found:
 def _keys() -> Found:
     named = [
         *Provider.objects.values_list("api_key_env", "name"),
-        *Tool.objects.values_list("secret_env", "name"),
+        # A tool that only reads may verify another without being given to an agent.
+        *Tool.objects.exclude(agents=None, mutating=True).values_list("secret_env", "name"),
         *McpServer.objects.values_list("secret_env", "name"),
         *Channel.objects.values_list("secret_env", "name"),
         *Agent.objects.values_list("webhook_secret_env", "slug"),

@@ -48,6 +48,7 @@ def test_a_large_patterns_evidence_is_weighed_in_parts_as_it_is_whole(api, pages
         shown.append({row.evidence.pk: row.why_not for row in response.context["evidence_page"].weighed})
         address = "".join(re.findall(r'href="([^"]+)#evidence">Later', response.text))
     assert [len(part) for part in shown] == [4, 3, 3, 1]
+    assert "10 to 10 of 10 pieces of evidence, with 6 data points" in response.text
     assert last.pk in shown[0]
     assert {pk: why_not for part in shown for pk, why_not in part.items()} == whole
 
