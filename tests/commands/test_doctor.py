@@ -38,7 +38,14 @@ def test_a_damaged_database_is_named(stack, tmp_path):
 
 
 def test_a_tool_needs_its_key_only_once_an_agent_has_it(api, agent, model):
-    api.post("/tools", name="publish", description="Posts.", url=model.url, secret_env="THRICE_KEY_POSTS")
+    api.post(
+        "/tools",
+        name="publish",
+        description="Posts.",
+        url=model.url,
+        mutating=True,
+        secret_env="THRICE_KEY_POSTS",
+    )
     call_command("doctor")
     api.patch("/agents/writer", tools=["publish"])
     with pytest.raises(SystemExit, match=r"THRICE_KEY_POSTS \(for publish\)"):
