@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runs_app.models import Run, Step
+from tests.fuzz.mutations import places, replaced
 from tests.runs_app.shapes import chat, lines, read
 from tests.runs_app.spans import STEPS, parcel, post, request, span, told
 
@@ -245,19 +246,6 @@ def test_secrets_are_masked_on_every_way_in(api, agent, write, command, upload):
         for run in Run.objects.all()
     ]
     assert [("[masked]" in each, KEY in each or "9f8e" * 8 in each) for each in stored] == [(True, False)] * 7
-
-
-def places(value, path=()):
-    inner = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else []
-    return [path, *(found for key, item in inner for found in places(item, (*path, key)))]
-
-
-def replaced(value, path, new):
-    if not path:
-        return new
-    copy = value.copy()
-    copy[path[0]] = replaced(value[path[0]], path[1:], new)
-    return copy
 
 
 ODD = [None, True, -1, 1e308, 10**400, "", " ", "{", "user", [], [None], [[]], [{}], {}, {"type": []}]
