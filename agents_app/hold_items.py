@@ -25,6 +25,7 @@ class HoldItems(Kind):
     template = "inbox/hold.html"
     searched = ("tool", "run__task")
     order = 1
+    timeless = True
     urgent = True
     in_bulk = False
     actions = (APPROVE, REJECT, *_SETTLING)

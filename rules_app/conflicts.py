@@ -1,6 +1,7 @@
 """Settling two rules that cannot both be followed. Only a person does."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -11,22 +12,27 @@ from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.roles import Actor, Right
 
+_UNSETTLED = (~Q(reason="") | Q(model_sees_conflict=True)) & Q(both_kept=False)
 
-def live_pairs() -> QuerySet[RulePair]:
+
+def live_pairs(today: date | None = None) -> QuerySet[RulePair]:
     """Pairs that one run can still be given together."""
-    pairs = RulePair.objects.filter(
-        overlaps=True, older__status=Rule.Status.ACTIVE, newer__status=Rule.Status.ACTIVE
-    )
-    today = clock.today()
+    today = today or clock.today()
     return (
-        pairs.exclude(older__expires_on__lt=today)
+        _active_pairs()
+        .exclude(older__expires_on__lt=today)
         .exclude(newer__expires_on__lt=today)
         .select_related("older", "newer")
     )
 
 
 def open_conflicts() -> QuerySet[RulePair]:
-    return live_pairs().filter(~Q(reason="") | Q(model_sees_conflict=True), both_kept=False)
+    return live_pairs().filter(_UNSETTLED)
+
+
+def unsettled() -> QuerySet[RulePair]:
+    """`open_conflicts`, and those of rules that have expired."""
+    return _active_pairs().filter(_UNSETTLED)
 
 
 def conflicts_of(rule: Rule) -> QuerySet[RulePair]:
@@ -91,6 +97,11 @@ def keep_both(actor: Actor, pair: RulePair) -> None:
     pair = locked(pair)
     pair.both_kept = True
     _settled(actor, pair, "kept")
+
+
+def _active_pairs() -> QuerySet[RulePair]:
+    active = Rule.Status.ACTIVE
+    return RulePair.objects.filter(overlaps=True, older__status=active, newer__status=active)
 
 
 def _sides(pair: RulePair, winner_id: int | None) -> tuple[Rule, Rule]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
 from rules_app import backlogs, examining, receipts
@@ -14,6 +14,15 @@ from runs_app.models import Reflection, Run, Status
 from thrice.core import diffs
 from thrice.core.derived.backlogs import Backlog
 from thrice.core.text import shorten
+
+_WEIGHED = (
+    *(field.name for field in Evidence._meta.fields if field.name != "vector"),
+    *(
+        f"run__{name}"
+        for name in ("attempt_count", "status", "verdict", "verdict_by", "scripted", "created_at")
+    ),
+    *("correction__withdrawn", "correction__rule", "outcome__withdrawn_by"),
+)
 
 
 @dataclass(frozen=True)
@@ -105,38 +114,20 @@ def weigh(pattern: Pattern) -> list[Weighed]:
 
 def weigh_all(patterns: list[Pattern], only: Q | None = None) -> dict[int, list[Weighed]]:
     """`only` must take in all of a task's evidence or none of it, since a task counts once."""
-    failed_by_a_person = Run.objects.filter(
-        Q(verdict=False)
-        | Q(check_results__outcome__in=["broken", "repaired", "retried"])
-        | Q(corrections__by_person=True, corrections__withdrawn=False),
-        agent=OuterRef("agent"),
-        task_key=OuterRef("task_key"),
-    )
-    rows = (
+    rows = list(
         Evidence.objects.filter(only or Q(), pattern__in=patterns)
         .select_related("run", "correction", "outcome")
-        .defer(
-            "correction__original_output",
-            "correction__corrected_output",
-            "vector",
-            "run__task",
-            "run__output",
-            "run__messages",
-            "run__extra",
-        )
-        .annotate(
-            task=Left("run__task", 200),
-            vouched=Case(When(echo_of="", then=False), default=Exists(failed_by_a_person)),
-            written_later=F("reflection__written_later"),
-        )
+        .only(*_WEIGHED)
+        .annotate(task=Left("run__task", 200), written_later=F("reflection__written_later"))
         .order_by("pk")
     )
+    vouched = _vouched(patterns, only) if any(evidence.echo_of for evidence in rows) else set()
     weighed: dict[int, list[Weighed]] = {pattern.pk: [] for pattern in patterns}
     lapsed = {pattern.pk for pattern in patterns if pattern.measured and not pattern.confident}
     counted: set[tuple[int | None, str, bool]] = set()
     for evidence in rows:
         point = (evidence.pattern_id, evidence.task_key, evidence.opposes)
-        why_not = _doubt(evidence, evidence.vouched, evidence.written_later) or (
+        why_not = _doubt(evidence, evidence.pk in vouched, evidence.written_later) or (
             "This task is already counted." if point in counted else ""
         )
         if not why_not and evidence.pattern_id in lapsed:
@@ -145,6 +136,20 @@ def weigh_all(patterns: list[Pattern], only: Q | None = None) -> dict[int, list[
             counted.add(point)
         weighed[evidence.pattern_id or 0].append(Weighed(evidence, why_not))
     return weighed
+
+
+def _vouched(patterns: list[Pattern], only: Q | None) -> set[int]:
+    """The echoes whose task a person or a check has failed."""
+    failed = Run.objects.filter(
+        Q(verdict=False)
+        | Q(check_results__outcome__in=["broken", "repaired", "retried"])
+        | Q(corrections__by_person=True, corrections__withdrawn=False),
+        agent=OuterRef("agent"),
+        task_key=OuterRef("task_key"),
+    )
+    found = Evidence.objects.filter(only or Q(), pattern__in=patterns).exclude(echo_of="")
+    # As a value and not a filter, so that no plan can begin with the runs.
+    return {pk for pk, is_failed in found.values_list("pk", Exists(failed)) if is_failed}
 
 
 def task_keys(weighed: list[Weighed], *, opposing: bool = False) -> list[str]:

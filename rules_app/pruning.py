@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -19,6 +19,7 @@ from runs_app.rollups import one_for_each_agent
 from thrice.core import audit, clock, workspace
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor
+from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 _SETTING = "prune_after"
@@ -70,18 +71,15 @@ def candidates() -> QuerySet[Rule]:
     undelivered_since, unreviewed_since = _cut_offs(limits())
     last_read = Delivery.objects.filter(rule=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
     unseen = _unseen_readers(undelivered_since)
-    against = _contradictions().filter(correction__created_at__gt=F("rule__reviewed_at"))
-    counted = against.filter(rule=OuterRef("pk")).values("rule").annotate(count=Count("pk"))
-    redundant = _redundancies().filter(found_at__gte=F("redundant__reviewed_at"))
-    failed = _failed_trials().filter(trial__ended_at__gt=F("rule__reviewed_at"))
+    counted = _unanswered().filter(rule=OuterRef("pk")).values("rule").annotate(count=Count("pk"))
     found: QuerySet[Rule] = (
         Rule.objects.filter(status=Rule.Status.ACTIVE)
         .annotate(
             undelivered=Q(reviewed_at__lt=undelivered_since)
             & ~Q(agent__in=["", *unseen] if unseen else [])
             & LessThan(Coalesce(Subquery(last_read), "reviewed_at"), undelivered_since),
-            redundant=Q(pk__in=redundant.values("redundant")),
-            failed_trial=Q(pk__in=failed.values("rule")),
+            redundant=Q(pk__in=_made_redundant.subquery(clock.today())),
+            failed_trial=Q(pk__in=_failed_since_review.subquery()),
             contradictions=Coalesce(Subquery(counted.values("count")), 0),
         )
         .filter(
@@ -89,7 +87,7 @@ def candidates() -> QuerySet[Rule]:
             | Q(undelivered=True)
             | Q(redundant=True)
             | Q(failed_trial=True)
-            | Q(pk__in=against.values("rule"))
+            | Q(pk__in=_contradicted.subquery())
             | Q(reviewed_at__lt=unreviewed_since)
         )
     )
@@ -98,11 +96,11 @@ def candidates() -> QuerySet[Rule]:
 
 def explain(found: list[Any]) -> list[Candidate]:
     """`found` are rows of `candidates`."""
+    if not found:
+        return []
     use, current = rules.use_of(found), limits()
-    pairs = {
-        pair.redundant_id: pair
-        for pair in _redundancies().filter(redundant__in=[rule.pk for rule in found if rule.redundant])
-    }
+    redundant = [rule.pk for rule in found if rule.redundant]
+    pairs = {pair.redundant_id: pair for pair in _redundancies(clock.today()).filter(redundant__in=redundant)}
     return [
         Candidate(
             rule,
@@ -138,17 +136,36 @@ def _cut_offs(current: Limits) -> tuple[datetime, datetime]:
 
 def _unseen_readers(since: datetime) -> list[str]:
     """Agents that run elsewhere, and may be reading rules without a receipt to show for it."""
+    return [agent for agent, when in _last_without_receipt.values() if when and when >= since]
+
+
+@Prepared
+def _last_without_receipt() -> QuerySet[Any]:
     latest = finding.latest_of_agent(OuterRef(OuterRef("agent"))).filter(source=Run.Source.REPORTED)
     # Scalar subqueries are never turned into joins, which would read every receipt.
     receipt = Subquery(Receipt.objects.filter(run=OuterRef("pk")).values("pk"))
     unseen = Run.everything.filter(IsNull(receipt, True), pk__in=latest.values("pk")[:_RUNS_LOOKED_AT])
     last = Subquery(unseen.order_by("-created_at").values("created_at")[:1])
-    reporting = one_for_each_agent(source=Run.Source.REPORTED).values_list("agent", last)
-    return [agent for agent, when in reporting if when and when >= since]
+    return one_for_each_agent(source=Run.Source.REPORTED).values_list("agent", last)
 
 
-def _redundancies() -> QuerySet[RulePair]:
-    return conflicts.live_pairs().exclude(model_sees_conflict=True)
+def _redundancies(today: date) -> QuerySet[RulePair]:
+    return conflicts.live_pairs(today).exclude(model_sees_conflict=True)
+
+
+@Prepared
+def _made_redundant(today: date) -> QuerySet[RulePair, Any]:
+    return _redundancies(today).filter(found_at__gte=F("redundant__reviewed_at")).values("redundant")
+
+
+@Prepared
+def _failed_since_review() -> QuerySet[Comparison, Any]:
+    return _failed_trials().filter(trial__ended_at__gt=F("rule__reviewed_at")).values("rule")
+
+
+@Prepared
+def _contradicted() -> QuerySet[Repeat, Any]:
+    return _unanswered().values("rule")
 
 
 def _failed_trials() -> QuerySet[Comparison]:
@@ -162,8 +179,13 @@ def _failed_trials() -> QuerySet[Comparison]:
     return finished.filter(failed, in_scope, ~Exists(later), rule_version=F("rule__version"))
 
 
-def _contradictions() -> QuerySet[Repeat]:
-    return Repeat.objects.filter(cause=Repeat.Cause.CONTRADICTS, correction__withdrawn=False)
+def _unanswered() -> QuerySet[Repeat]:
+    """Corrections that contradict a rule, and were written since it was last looked at."""
+    return Repeat.objects.filter(
+        cause=Repeat.Cause.CONTRADICTS,
+        correction__withdrawn=False,
+        correction__created_at__gt=F("rule__reviewed_at"),
+    )
 
 
 def _reasons(
@@ -193,7 +215,7 @@ def _reasons(
         else:
             yield Reason("unneeded", f"In a trial, {tried.trial.agent} obeyed it without being told.", url)
     if rule.contradictions:
-        later = _contradictions().filter(rule=rule, correction__created_at__gt=rule.reviewed_at)
+        later = _unanswered().filter(rule=rule)
         for correction in (
             repeat.correction for repeat in later.select_related("correction").order_by("-pk")[:3]
         ):

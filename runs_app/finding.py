@@ -1,5 +1,7 @@
 """The filters behind the lists of runs and reflections."""
 
+from typing import Any
+
 from django.db.models import OuterRef, QuerySet, Sum
 
 from runs_app.models import REVIEWABLE, Reflection, Run, Status
@@ -7,6 +9,7 @@ from runs_app.panel_turns import OWN_WORK
 from runs_app.rollups import RUN_TAGS, run_counts
 from thrice.core.errors import Invalid
 from thrice.core.search import matching
+from thrice.core.statements import Prepared
 
 
 def runs(
@@ -45,5 +48,10 @@ def reflections(agent: str = "", q: str = "", status: str = "") -> QuerySet[Refl
 
 
 def agent_slugs() -> list[str]:
+    return [slug for [slug] in _agents_with_runs.values()]
+
+
+@Prepared
+def _agents_with_runs() -> QuerySet[Any]:
     counted = run_counts().values("agent").annotate(all=Sum("runs")).filter(all__gt=0)
-    return list(counted.order_by("agent").values_list("agent", flat=True))
+    return counted.order_by("agent").values_list("agent")

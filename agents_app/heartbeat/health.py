@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
@@ -19,6 +19,7 @@ from agents_app.schedules.timing import GRACE
 from runs_app.models import Status
 from thrice.core import audit, clock, processes
 from thrice.core.roles import Actor
+from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 LONG_WAIT_MINUTES = 5
@@ -70,17 +71,24 @@ def _of_processes() -> Iterator[Problem]:
         yield Problem(f"dead:{worker.name}", text, url)
 
 
+def _due() -> QuerySet[Execution]:
+    return Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=pausing.paused_agents())
+
+
+_long_due = Prepared(lambda: _due().filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)))
+_running_schedules = Prepared(lambda: Schedule.objects.filter(paused=False))
+
+
 def _of_the_queue() -> Iterator[Problem]:
     """A backlog that is shrinking is no problem, and nor is one that a pause holds."""
-    due = Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=pausing.paused_agents())
-    if not due.filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)).exists():
+    if not _long_due.exists():
         return
     since = clock.now() - _TREND
     arrived = Execution.objects.filter(run__created_at__gte=since).count()
     ended = Execution.objects.filter(run__finished_at__gte=since).count()
     if arrived >= ended:
         text = (
-            f"The queue is {'growing' if arrived > ended else 'not shrinking'}: {due.count():,} waiting, "
+            f"The queue is {'growing' if arrived > ended else 'not shrinking'}: {_due().count():,} waiting, "
             f"the oldest for over {LONG_WAIT_MINUTES} minutes. "
             f"In the last {_TREND.seconds // 60} minutes {arrived:,} arrived and {ended:,} ended."
         )
@@ -88,6 +96,8 @@ def _of_the_queue() -> Iterator[Problem]:
 
 
 def _of_schedules() -> Iterator[Problem]:
+    if not _running_schedules.exists():
+        return
     now, active = clock.now(), Schedule.objects.filter(paused=False).select_related("agent").order_by("slug")
     for late in active.filter(Q(overdue_at__lt=now) | Q(since__gt=now + GRACE)):
         text = (

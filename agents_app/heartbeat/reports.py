@@ -65,6 +65,7 @@ class ReportItems(Kind):
     template = "heartbeat/report.html"
     searched = ("run__output",)
     order = 2
+    timeless = True
 
     def waiting(self) -> QuerySet[Any]:
         said = NullIf(Left("run__output", 1000), Value(""), output_field=Text())

@@ -61,6 +61,7 @@ class PromotionItems(Kind):
     template = "memory/promotion.html"
     searched = ("text",)
     order = 4
+    timeless = True
 
     def waiting(self) -> QuerySet[Any]:
         return MemoryEntry.objects.filter(status=MemoryEntry.Status.PROPOSED).annotate(

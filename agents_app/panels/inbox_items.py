@@ -30,6 +30,7 @@ class Disagreements(Kind):
     template = "inbox/panel.html"
     searched = ("question", "panel__slug")
     order = 1
+    timeless = True
     urgent = True
     in_bulk = False
     actions = (APPROVE, REJECT, RULE)

@@ -68,6 +68,7 @@ class GateItems(Kind):
     template = "pipelines/gate_item.html"
     searched = ("name", "output", "pipeline_run__pipeline__slug")
     order = 1
+    timeless = True
     urgent = True
     in_bulk = False
 

@@ -25,6 +25,7 @@ class EditItems(Kind):
     template = "playbooks/proposal.html"
     searched = ("playbook__slug", "reason", "replace")
     order = 3
+    timeless = True
     in_bulk = False
 
     def waiting(self) -> QuerySet[Any]:

@@ -25,6 +25,7 @@ class DraftItems(Kind):
     template = "sync/draft.html"
     searched = ("draft__text", "draft__category")
     order = 3
+    timeless = True
     actions = (APPROVE, REJECT, "add")
 
     def waiting(self) -> QuerySet[Any]:
@@ -78,6 +79,7 @@ class ConflictedFiles(Kind):
     template = "sync/conflict.html"
     searched = ("path",)
     order = 3
+    timeless = True
     in_bulk = False
 
     def waiting(self) -> QuerySet[Any]:

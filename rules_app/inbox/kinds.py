@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,6 +13,7 @@ from rules_app.inbox.undoing import Trail
 from thrice.core import clock
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor, Right
+from thrice.core.statements import Prepared, which_exist
 
 RECENT_DAYS = 30
 # Every kind has these two, which the keys `a` and `x` and the bulk buttons stand for.
@@ -31,6 +33,13 @@ class Kind(ABC):
     urgent = False
     in_bulk = True
     actions: tuple[str, ...] = (APPROVE, REJECT)
+    # Its `waiting` reads neither the clock nor a row while it is built, so its SQL can be kept.
+    timeless = False
+
+    @cached_property
+    def pool(self) -> Prepared[Any] | None:
+        """Rows without which nothing of this kind waits. Most kinds are empty most of the time."""
+        return Prepared(self.waiting) if self.timeless else None
 
     @abstractmethod
     def waiting(self) -> QuerySet[Any]:
@@ -62,6 +71,13 @@ def register(*kinds: Kind) -> None:
 
 def all_kinds() -> list[Kind]:
     return sorted(_registered.values(), key=lambda kind: kind.order)
+
+
+def stocked_kinds() -> list[Kind]:
+    """Leaves out those of which nothing can be waiting."""
+    pools = {kind: kind.pool for kind in all_kinds() if kind.pool}
+    stocked = dict(zip(pools, which_exist(list(pools.values())), strict=True))
+    return [kind for kind in all_kinds() if stocked.get(kind, True)]
 
 
 def resolve(key: str) -> tuple[Kind, Any]:

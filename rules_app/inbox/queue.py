@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import Count, Q, QuerySet, Value
 
-from rules_app.inbox.kinds import Kind, all_kinds
+from rules_app.inbox.kinds import Kind, all_kinds, stocked_kinds
 from rules_app.models import Comment, Mark
 from thrice.core import clock
 from thrice.core.derived.hits import newest
@@ -14,6 +14,7 @@ from thrice.core.errors import Invalid
 from thrice.core.models import AuditEntry
 from thrice.core.paging import MANY, count_up_to
 from thrice.core.search import matching
+from thrice.core.statements import Prepared
 from thrice.core.text import fingerprint, storable
 
 NOBODY = "nobody"
@@ -59,15 +60,16 @@ class Glance:
     """The queue as one page sees it."""
 
     chosen: str
+    # It lacks kinds that are known to be empty.
     rows: dict[Kind, QuerySet[Any]]
     # For every kind. Each stops at `most`, so that a long backlog costs no more to show than a short one.
     counts: dict[Kind, int]
     most: int
 
     def __getitem__(self, part: slice) -> list[Item]:
-        kinds = [kind for kind in self.rows if self.chosen in ("", kind.name)]
+        kinds = [kind for kind in self.counts if self.chosen in ("", kind.name)]
         if not kinds:
-            raise Invalid(f"Choose from {', '.join(kind.name for kind in self.rows)}.", "kind")
+            raise Invalid(f"Choose from {', '.join(kind.name for kind in self.counts)}.", "kind")
         found = [
             Item(kind, record)
             for kind in kinds
@@ -88,13 +90,13 @@ class Queue:
 
     def counts(self) -> dict[Kind, int]:
         """For every kind, whichever one is chosen."""
-        return {kind: rows.count() for kind, rows in self._rows().items()}
+        return dict.fromkeys(all_kinds(), 0) | {kind: rows.count() for kind, rows in self._rows().items()}
 
     def glance(self) -> Glance:
         global _latest
         since = _last_audited() if self == Queue(self.kind) else None
         rows, most = self._rows(), _MANY_FOUND if self.q else MANY
-        counts = {kind: count_up_to(found, most) for kind, found in rows.items()}
+        counts = {kind: count_up_to(rows[kind], most) if kind in rows else 0 for kind in all_kinds()}
         if since is not None:
             _latest = _Size(sum(counts.values()), since, time.monotonic())
         return Glance(self.kind, rows, counts, most)
@@ -106,13 +108,13 @@ class Queue:
         asleep = Mark.objects.filter(snoozed_until__gt=clock.now())
         sleepy = set(asleep.values_list("kind", flat=True).distinct())
         rows = {}
-        for kind in all_kinds():
+        for kind in stocked_kinds():
+            if self.snoozed and kind.name not in sleepy:
+                continue
             found = kind.waiting()
             if kind.name in sleepy:
                 sleeping = Q(pk__in=asleep.filter(kind=kind.name).values("item_id"))
                 found = found.filter(sleeping if self.snoozed else ~sleeping)
-            elif self.snoozed:
-                found = found.none()
             rows[kind] = matching(self._narrowed(found, kind), self.q, *kind.searched)
         return rows
 
@@ -135,10 +137,14 @@ def size() -> int:
     return sum(Queue().glance().counts.values())
 
 
+@Prepared
+def _audited() -> QuerySet[AuditEntry, Any]:
+    return AuditEntry.objects.order_by("-pk").values_list("pk", "created_at", "action")[:_LOOK_BACK]
+
+
 def _last_audited() -> object:
     """Runs and outcomes may arrive many times a second, and must not have every page count again."""
-    latest = AuditEntry.objects.order_by("-pk").values_list("pk", "created_at", "action")[:_LOOK_BACK]
-    return next((entry for entry in latest if entry[2] not in _STREAMED), ())
+    return next((entry for entry in _audited.values() if entry[2] not in _STREAMED), ())
 
 
 def _foremost(rows: QuerySet[Any], count: int) -> list[Any]:

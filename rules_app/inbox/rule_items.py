@@ -12,6 +12,7 @@ from runs_app.models import Status
 from thrice.core.errors import Invalid, Stale
 from thrice.core.fields import Text
 from thrice.core.roles import Actor
+from thrice.core.statements import Prepared
 
 
 class ConflictItems(Kind):
@@ -22,6 +23,7 @@ class ConflictItems(Kind):
     searched = ("older__text", "newer__text")
     order = 3
     actions = (APPROVE, REJECT, "merge", "narrow")
+    pool = Prepared(conflicts.unsettled)
 
     def waiting(self) -> QuerySet[Any]:
         given_both = Delivery.objects.filter(

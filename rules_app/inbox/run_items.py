@@ -15,6 +15,7 @@ from runs_app.models import Run, Status, Step
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor
+from thrice.core.statements import Prepared
 
 SAMPLE_SIZE = 3
 _SAMPLED_FROM = timedelta(days=7)
@@ -94,6 +95,7 @@ class SampledRuns(_RunItems):
     name, label, plural = "sample", "Spot check", "Spot checks"
     status = Status.SUCCEEDED
     order = 6
+    pool = Prepared(Sample.objects.all)
 
     def waiting(self) -> QuerySet[Any]:
         # As a join, SQLite would read every success to find these few.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 
 from django.db import models
 
@@ -71,7 +72,7 @@ class Actor:
         self.require_agent(slug or self.agent)
         return slug or self.agent
 
-    @property
+    @cached_property
     def can(self) -> dict[str, bool]:
         """For templates: `request.actor.can.curate`."""
         return {right.name.lower(): self.may(right) for right in Right}

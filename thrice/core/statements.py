@@ -1,4 +1,4 @@
-"""Statements that every run makes often. The ORM takes ten times as long to build one as it takes to run.
+"""Statements that runs and pages make often. The ORM takes ten times as long to build one as it takes to run.
 
 Only the SQL is kept, never a result, so each call sees the database as it is.
 """
@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
+from django.db.models.expressions import RawSQL
 from django.db.models.sql import UpdateQuery
 
 M = TypeVar("M", bound=Model)
@@ -37,7 +38,7 @@ class _Statement:
 class Prepared(Generic[M]):
     """Decorates a function whose query reads one model and depends on nothing but its arguments."""
 
-    def __init__(self, build: Callable[..., QuerySet[M]]) -> None:
+    def __init__(self, build: Callable[..., QuerySet[M, Any]]) -> None:
         self._rows = _Statement(lambda *arguments: build(*arguments).query)
         self._any = _Statement(lambda *arguments: build(*arguments).query.exists())
 
@@ -45,15 +46,33 @@ class Prepared(Generic[M]):
         return bool(_fetch(*self._any.given(arguments)[1:]))
 
     def all(self, *arguments: Hashable) -> list[M]:
+        compiler, rows = self._read(arguments)
+        names = [column.target.attname for column, *_ in compiler.select] if rows else []
+        return [compiler.query.model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+
+    def values(self, *arguments: Hashable) -> list[Sequence[Any]]:
+        """For a query that ends in `values_list`."""
+        return self._read(arguments)[1]
+
+    def subquery(self, *arguments: Hashable) -> RawSQL:
+        """For a query of one column, to follow `__in`."""
+        return RawSQL(*self._rows.given(arguments)[1:])
+
+    def _read(self, arguments: Sequence[Hashable]) -> tuple[Any, list[Any]]:
         compiler, sql, parameters = self._rows.given(arguments)
         if not (rows := _fetch(sql, parameters)):
-            return []
-        columns = [column for column, *_ in compiler.select]
+            return compiler, []
         if not hasattr(compiler, "converters"):
-            compiler.converters = compiler.get_converters(columns)
-        names = [column.target.attname for column in columns]
-        converted = compiler.apply_converters(rows, compiler.converters)
-        return [compiler.query.model.from_db(DEFAULT_DB_ALIAS, names, row) for row in converted]
+            compiler.converters = compiler.get_converters([column for column, *_ in compiler.select])
+        return compiler, list(compiler.apply_converters(rows, compiler.converters))
+
+
+def which_exist(queries: Sequence[Prepared[Any]]) -> list[bool]:
+    """`exists` for each of several queries without arguments, in one statement."""
+    parts = [query._any.given(())[1:] for query in queries]
+    columns = ", ".join(f"EXISTS({sql})" for sql, _ in parts)
+    [row] = _fetch(f"SELECT {columns}", [each for _, parameters in parts for each in parameters])
+    return list(map(bool, row))
 
 
 def prepared_update(build: Callable[..., tuple[QuerySet[Any], dict[str, Any]]]) -> Callable[..., int]:

@@ -3,6 +3,7 @@
 import json
 import uuid
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from django import template
@@ -23,6 +24,7 @@ register.filter("markdown", render_markdown)
 register.filter("shorten", text.shorten)
 register.filter("headline", text.headline)
 register.filter("tokens", text.estimate_tokens)
+_address_of = cache(reverse)
 
 
 @register.simple_tag(takes_context=True)
@@ -38,6 +40,7 @@ def form_keys(context: template.RequestContext) -> SafeString:
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
@@ -47,19 +50,27 @@ def icon(name: str) -> SafeString:
 @register.inclusion_tag("parts/button.html", takes_context=True)
 def button(context: template.RequestContext, url: str, label: str, **options: Any) -> dict[str, Any]:
     """A button that posts. Options: `style`, `key`, `icon`, `confirm`, and `name` with `value`."""
-    return {"url": url, "label": label, "keys": form_keys(context), **options}
+    # A template takes far longer to miss a name than to find it empty.
+    unset = dict.fromkeys(("style", "key", "icon", "confirm", "name"), "")
+    return {"url": url, "label": label, "keys": form_keys(context), **unset, **options}
 
 
-@register.inclusion_tag("parts/nav_link.html", takes_context=True)
+@register.simple_tag(takes_context=True)
 def nav_link(
     context: template.RequestContext, name: str, label: str, picture: str, count: int = 0
-) -> dict[str, Any]:
-    url = reverse(name)
-    path = context["request"].path
+) -> SafeString:
+    url, path = _address_of(name), context["request"].path
     first, second, *_ = f"{path}//".split("/")[1:]
     section = f"{second}s" if first == "new" else first
     current = url == f"/{section}" or f"{path}/".startswith(f"{url}/")
-    return {"url": url, "label": label, "picture": picture, "count": count, "current": current}
+    return format_html(
+        '<a href="{}"{}>{}{}{}</a>',
+        url,
+        SafeString(' aria-current="page"' if current else ""),
+        icon(picture),
+        label,
+        format_html('<span class="count">{}</span>', capped(count)) if count else "",
+    )
 
 
 @register.filter
