@@ -6,7 +6,7 @@ from typing import Any
 
 from agents_app.memory import recall
 from agents_app.memory.recall import LongTerm, Recent
-from agents_app.models import Agent, Playbook
+from agents_app.models import Agent, Execution, Playbook
 from agents_app.playbooks import excerpts, reading
 from agents_app.playbooks.excerpts import Excerpt, Source
 from rules_app import examples, receipts
@@ -17,6 +17,8 @@ from thrice.core.statements import Prepared
 
 PARTS = ("prompt", "long_term", "sections", "examples", "notes")
 _playbooks = Prepared(reading.of_agent)
+_agent = Prepared(lambda slug: Agent.objects.filter(slug=slug))
+_execution = Prepared(lambda run: Execution.objects.filter(pk=run).only("playbooks", "read_only"))
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def context_for(slug: str, task: str, tags: Collection[str], task_key: str = "")
 
 def context_of(run: Run) -> Context:
     """A rerun is told nothing of the earlier runs of its task, so that the two can be compared."""
-    agent, execution = Agent.objects.get(slug=run.agent), run.execution
+    agent, execution = _agent.get(run.agent), _execution.get(run.pk)
     context = _lasting(agent, Asked(run.task, run.task_key, run.tags, execution.playbooks))
     if execution.read_only:
         return context

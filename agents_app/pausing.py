@@ -1,11 +1,14 @@
 """Pausing one agent or all of them. Runs stay queued, and a running one stops before its next call."""
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, Q, QuerySet
+from django.db.models.functions import Now
 
-from agents_app.models import Agent
+from agents_app.models import Agent, Execution
 from thrice.core import audit, workspace
 from thrice.core.models import Setting
+from thrice.core.queue import wake
 from thrice.core.roles import Actor
 from thrice.core.statements import Prepared
 
@@ -38,6 +41,8 @@ def all_paused_by() -> str:
 def pause_agent(actor: Actor, agent: Agent, paused: bool) -> Agent:
     if Agent.objects.filter(pk=agent.pk, paused=not paused).update(paused=paused):
         audit.record(actor, "agent.paused" if paused else "agent.unpaused", agent)
+        if not paused:
+            _send_for(Execution.objects.filter(agent=agent))
     agent.paused = paused
     return agent
 
@@ -48,3 +53,12 @@ def pause_all(actor: Actor, paused: bool) -> None:
     if bool(all_paused_by()) != paused:
         workspace.put(_ALL, actor.name if paused else None)
         audit.record(actor, "agents.paused" if paused else "agents.unpaused", "all agents")
+        if not paused:
+            _send_for(Execution.objects.all())
+
+
+def _send_for(executions: QuerySet[Execution]) -> None:
+    """As many as one worker holds, so that they need not wait for the next sweep."""
+    due = executions.filter(due_at__lte=Now()).exclude(agent__in=paused_agents()).order_by("due_at")
+    for run_id in due.values_list("pk", flat=True)[: settings.THRICE_CONCURRENCY]:
+        wake("agents.execute", run_id)

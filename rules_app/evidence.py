@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
@@ -22,6 +23,14 @@ _WEIGHED = (
         for name in ("attempt_count", "status", "verdict", "verdict_by", "scripted", "created_at")
     ),
     *("correction__withdrawn", "correction__rule", "outcome__withdrawn_by"),
+)
+
+# Whatever `_doubt` could have a reason against.
+_DOUBTFUL = (
+    ~Q(kind=Evidence.Kind.REFLECTION, outside_fault=False, echo_of="")
+    | Q(run__in=Run.everything.filter(reviewed_at__isnull=False, verdict=True).values("pk"))
+    | Q(run__in=Run.everything.filter(status=Status.ERRORED).values("pk"))
+    | Q(reflection__written_later=True)
 )
 
 
@@ -156,22 +165,18 @@ def task_keys(weighed: list[Weighed], *, opposing: bool = False) -> list[str]:
     return [row.evidence.task_key for row in weighed if not row.why_not and row.evidence.opposes == opposing]
 
 
-def counted_tasks(pattern: Pattern) -> tuple[list[str], list[str]]:
-    """`task_keys` for and against. Only evidence that `_doubt` could have a reason against is weighed."""
-    doubtful = pattern.evidence.filter(
-        ~Q(kind=Evidence.Kind.REFLECTION, outside_fault=False, echo_of="")
-        | Q(run__verdict=True)
-        | Q(run__status=Status.ERRORED)
-        | Q(reflection__written_later=True)
-    )
-    of_their_tasks = Evidence.objects.filter(task_key__in=doubtful.values("task_key"))
-    weighed = weigh_all([pattern], Q(pk__in=of_their_tasks))[pattern.pk]
-    passed_over = {row.evidence.pk for row in weighed if row.why_not}
-    sides: tuple[dict[str, None], dict[str, None]] = {}, {}
-    for pk, task_key, opposes in pattern.evidence.order_by("pk").values_list("pk", "task_key", "opposes"):
+def counted_tasks(patterns: list[Pattern]) -> dict[int, tuple[list[str], list[str]]]:
+    """By pattern, `task_keys` for and against. Only the tasks of doubtful evidence are weighed."""
+    pieces = Evidence.objects.filter(pattern__in=patterns)
+    of_doubtful_tasks = Evidence.objects.filter(task_key__in=pieces.filter(_DOUBTFUL).values("task_key"))
+    weighed = weigh_all(patterns, Q(pk__in=of_doubtful_tasks))
+    passed_over = {row.evidence.pk for rows in weighed.values() for row in rows if row.why_not}
+    sides: dict[Any, tuple[dict[str, None], ...]] = {pattern.pk: ({}, {}) for pattern in patterns}
+    rows = pieces.order_by("pattern", "pk").values_list("pk", "pattern", "task_key", "opposes")
+    for pk, pattern, task_key, opposes in rows:
         if pk not in passed_over:
-            sides[opposes][task_key] = None
-    return list(sides[False]), list(sides[True])
+            sides[pattern][opposes][task_key] = None
+    return {pk: (list(supporting), list(opposing)) for pk, (supporting, opposing) in sides.items()}
 
 
 def _doubt(evidence: Evidence, failed_by_a_person: bool, written_later: bool) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Subquery, TextField
+from django.db.models import QuerySet, Subquery, TextField
 from django.db.models.functions import Cast
 from django.utils import timezone
 
@@ -38,9 +38,14 @@ def rules_for(
 
 def active_for(agent: str) -> list[Candidate]:
     """The only source of the rules that an agent reads outside a trial."""
-    active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
     today = clock.today()
-    return [_read(row, today) for row in active.values_list("pk", "version", "text", "origin", *_AS_TEXT)]
+    return [_read(tuple(row), today) for row in _active.values(agent)]
+
+
+@Prepared
+def _active(agent: str) -> QuerySet[Rule, Any]:
+    active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
+    return active.values_list("pk", "version", "text", "origin", *_AS_TEXT)
 
 
 @lru_cache(maxsize=4096)

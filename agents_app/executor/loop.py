@@ -16,6 +16,8 @@ from agents_app.panels import turns
 from runs_app import heuristics
 from runs_app.models import Run, Status, Step
 from thrice.core import faults
+from thrice.core.statements import Prepared
+from thrice.llm.models import Provider
 
 logger = logging.getLogger(__name__)
 Action = Callable[[Journal, Agent], None]
@@ -24,6 +26,9 @@ _ENDINGS = {
     False: (Status.FAILED, ""),
     None: (Status.UNSCORED, "The self-evaluation gave no score, twice, and nothing else scores this run."),
 }
+_run = Prepared(lambda pk: Run.everything.filter(pk=pk))
+_agent = Prepared(lambda slug: Agent.objects.filter(slug=slug))
+_provider = Prepared(lambda pk: Provider.objects.filter(pk=pk))
 
 
 def execute(run_id: int, go_on_for: float = 0) -> None:
@@ -42,7 +47,7 @@ def _execute(run_id: int) -> bool:
         if lease is None:
             return False
         try:
-            _work(Journal(lease, Run.everything.get(pk=run_id)))
+            _work(Journal(lease, _run.get(run_id)))
         except (leases.LeaseLost, Parked):
             raise
         except (OperationalError, InterfaceError, InternalError) as error:
@@ -56,12 +61,13 @@ def _execute(run_id: int) -> bool:
         except Exception:
             logger.exception("Run %s hit an internal error", run_id)
             reason = "Thrice hit an internal error; the worker's log has the details."
-            Journal(lease, Run.everything.get(pk=run_id)).leave(Status.ERRORED, reason)
+            Journal(lease, _run.get(run_id)).leave(Status.ERRORED, reason)
     return True
 
 
 def _work(journal: Journal) -> None:
-    agent = Agent.objects.select_related("provider").get(slug=journal.run.agent)
+    agent = _agent.get(journal.run.agent)
+    agent.provider = _provider.get(agent.provider_id)
     rehearsal.adapt(journal, agent)
     if turns.is_turn(journal.run):
         return _take_turn(journal, agent)
@@ -116,6 +122,9 @@ def _act(journal: Journal, agent: Agent) -> None:
     answer = asking.ask(journal, agent, "act", asking.as_messages(journal.current()))
     with journal.progress():
         asking.add_reply(journal, Step.Kind.ASSISTANT, answer)
+        if not answer.reply.calls and answer.reply.ending != "paused":
+            # Saves `evaluate` a commit of its own.
+            journal.run.phase = "evaluating"
 
 
 def _give_up_on_fault(journal: Journal, agent: Agent) -> None:

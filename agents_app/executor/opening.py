@@ -1,6 +1,7 @@
 """Opens an attempt: the prompt, what is remembered, what is already done, the conversation and the task."""
 
 import json
+import threading
 
 from agents_app import episodes
 from agents_app.context import PARTS, context_of
@@ -14,14 +15,18 @@ from runs_app.models import Step
 from thrice.core.text import shorten
 from thrice.llm.chat import Message
 
+# Threads that shared the interpreter would all be late with their prompts. In turn, only the last one is.
+_reading = threading.Lock()
+
 
 def open_attempt(journal: Journal, agent: Agent) -> None:
     run = journal.run
     # Later attempts repeat the first one's prompt, so that one receipt is true of them all.
     # A trial's run comes with its prompt among its messages.
-    context = None if journal.attempts or run.in_trial else context_of(run)
+    with _reading:
+        context = None if journal.attempts or run.in_trial else context_of(run)
+        recalled = episodes.recall(agent, run) if context else receipts.memories(run)
     first = {step.name: step.text for step in journal.steps_of(1, Step.Kind.SYSTEM) if step.name in PARTS}
-    recalled = episodes.recall(agent, run) if context else receipts.memories(run)
     system = {
         **(context.parts if context else first),
         **episodes.reminders(agent, journal.reflections(), recalled),

@@ -1,11 +1,11 @@
 """What a run reads of its agent's long-term memory and notes, each within its budget."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import date, timedelta
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, F, QuerySet, When
 
 from agents_app.memory import copies, long_term, notes
 from agents_app.memory.models import MemoryEntry, Note
@@ -70,21 +70,50 @@ def long_term_for(agent: Agent, task: str) -> LongTerm:
     return LongTerm([entry for entry in entries if entry.pk not in left_out], left_out)
 
 
-def of_two_days(slug: str) -> QuerySet[Any]:
-    today = clock.today()
+def of_two_days(slug: str, today: date | None = None) -> QuerySet[Any]:
+    today = today or clock.today()
     return notes.standing(slug).filter(day__range=(today - timedelta(days=1), today))
+
+
+class _Worded(NamedTuple):
+    """Few of a busy agent's notes fit, so only those are loaded whole."""
+
+    id: int
+    kind: str
+    text: str
+    author: str
+    run_id: int | None
+    verdict: bool | None
+
+
+def _on_offer(slug: str, today: date, but_task: str) -> QuerySet[Any]:
+    rows = of_two_days(slug, today)
+    return rows.exclude(run__task_key=but_task) if but_task else rows
+
+
+@Prepared
+def _foremost(slug: str, today: date, but_task: str) -> QuerySet[Any]:
+    priority = Case(*(When(kind=kind, then=place) for place, kind in enumerate(Note.Kind.values)))
+    ranked = _on_offer(slug, today, but_task).order_by(priority, "-pk")
+    return ranked.values_list(*_Worded._fields)[:_CONSIDERED]
+
+
+@Prepared
+def _whole(*ids: int) -> QuerySet[Note]:
+    return (
+        Note.objects.filter(pk__in=ids)
+        .annotate(verdict=F("run__verdict"))
+        .order_by("day", "created_at", "pk")
+    )
 
 
 def recent_for(agent: Agent, *, but_task: str = "") -> Recent:
     """Whole notes while they fit: by kind, and then the latest. `but_task` is a task key to leave out."""
     if not (agent.pk and agent.notes_budget):
         return Recent()
-    rows = of_two_days(agent.slug).exclude(run__task_key=but_task) if but_task else of_two_days(agent.slug)
-    priority = Case(*(When(kind=kind, then=place) for place, kind in enumerate(Note.Kind.values)))
-    # Few of a busy agent's notes fit, so only those are loaded whole.
-    worded = rows.values_list("id", "kind", "text", "author", "run_id", "verdict", named=True)
-    found = list(worded.order_by(priority, "-pk")[:_CONSIDERED])
-    total = len(found) if len(found) < _CONSIDERED else rows.count()
+    scope = agent.slug, clock.today(), but_task
+    found = list(map(_Worded._make, _foremost.values(*scope)))
+    total = len(found) if len(found) < _CONSIDERED else _on_offer(*scope).count()
     originals = copies.turned_down(agent.slug) if found and found[0].kind == Note.Kind.NOTE else []
     fitting: list[int] = []
     withheld: dict[int, str] = {}
@@ -97,7 +126,7 @@ def recent_for(agent: Agent, *, but_task: str = "") -> Recent:
         else:
             fitting.append(note.id)
             room -= cost
-    kept = list(rows.filter(pk__in=fitting).order_by("day", "created_at", "pk")) if fitting else []
+    kept = _whole.all(*fitting) if fitting else []
     return Recent(kept, total - len(kept) - len(withheld), withheld)
 
 

@@ -81,8 +81,9 @@ def list_patterns(request: Request, agent: str = "", status: str = "", q: str = 
     found = listing(request, patterns.find(agent, status, q), limit)
     large = [each for each in found["items"] if each.data_points > _LARGE and not each.measured]
     described = _described([each for each in found["items"] if each not in large])
+    counted = evidence.counted_tasks(large)
     for pattern in large:
-        keys, against = evidence.counted_tasks(pattern)
+        keys, against = counted[pattern.pk]
         counts = {"task_keys": keys, "task_keys_against": against, "data_points": len(keys)}
         described.append(vars(pattern) | counts)
     return found | {"items": sorted(described, key=lambda pattern: -pattern["id"])}

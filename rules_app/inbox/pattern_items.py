@@ -30,7 +30,7 @@ class PatternItems(Kind):
         if action == REJECT:
             patterns.reject(actor, record)
             until = "you reopen it" if record.measured else "three more data points arrive"
-            return f"Rejected “{record}”. It stays quiet until {until}."
+            return f"Rejected, and quiet until {until}: “{record}”"
         if values.get("rule"):
             rule = trail.watch_rule(rules.to_strengthen(values["rule"]).pk)
             known = list(rule.examples.values_list("pk", flat=True))

@@ -71,6 +71,18 @@ def test_an_operator_pauses_and_unpauses(model, run_task, carry_on, path):
     assert carry_on(run)["status"] == "succeeded"
 
 
+@pytest.mark.parametrize("path", ["/agents/writer/pause", "/pause"])
+def test_unpausing_sends_for_as_many_runs_as_a_worker_holds(api, run_task, settings, monkeypatch, path):
+    settings.THRICE_CONCURRENCY, sent = 2, []
+    monkeypatch.setattr("agents_app.pausing.wake", lambda *message: sent.append(message))
+    api.post("/agents", slug="other", provider="loopback")
+    for paused in "/agents/other/pause", path:
+        api.put(paused, paused=True)
+    _, *queued = [run_task(agent=slug)["id"] for slug in ("other", "writer", "writer", "writer")]
+    api.put(path, paused=False)
+    assert sent == [("agents.execute", run) for run in queued[:2]]
+
+
 def test_an_agent_paused_by_itself_stays_paused_and_holds_up_no_other(api, run_task):
     api.post("/agents", slug="other", provider="loopback")
     api.put("/agents/writer/pause", paused=True)

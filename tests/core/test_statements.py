@@ -1,5 +1,7 @@
 from datetime import timedelta
+from functools import partial
 
+import pytest
 from django.db.models import F
 
 from runs_app.models import Run, Step
@@ -35,6 +37,23 @@ def test_rows_come_back_as_the_orm_gives_them(db):
     fields = [field.attname for field in Run._meta.concrete_fields]
     assert [getattr(found, name) for name in fields] == list(Run.objects.values_list(*fields).get())
     assert found.verdict is False
+
+
+def test_annotations_values_and_subqueries(db):
+    run, other = new_run(verdict=True), new_run()
+    Step.objects.create(run=run, position=1, attempt=1, text="Hello")
+    judged = statements.Prepared(
+        lambda pk: Step.objects.filter(run=pk).only("text").annotate(verdict=F("run__verdict"))
+    )
+    assert (judged.get(run.pk).text, judged.get(run.pk).verdict is True) == ("Hello", True)
+    with pytest.raises(Step.DoesNotExist):
+        judged.get(other.pk)
+    times = statements.Prepared(lambda pk: Run.objects.filter(pk=pk).values_list("created_at", "verdict"))
+    assert list(map(tuple, times.values(run.pk))) == [(run.created_at, True)]
+    stepped = statements.Prepared(lambda position: Step.objects.filter(position=position).values("run"))
+    assert [list(Run.objects.filter(pk__in=stepped.subquery(place))) for place in (1, 2)] == [[run], []]
+    named = [statements.Prepared(partial(Run.objects.filter, agent=slug)) for slug in ("editor", "writer")]
+    assert statements.which_exist(named) == [False, True]
 
 
 def test_writes_reach_one_row_and_store_any_text(db):

@@ -47,8 +47,19 @@ class Prepared(Generic[M]):
 
     def all(self, *arguments: Hashable) -> list[M]:
         compiler, rows = self._read(arguments)
-        names = [column.target.attname for column, *_ in compiler.select] if rows else []
-        return [compiler.query.model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+        if not rows:
+            return []
+        annotations = list(compiler.annotation_col_map)
+        fields = [column.target.attname for column, _, alias in compiler.select if alias not in annotations]
+        found = [compiler.query.model.from_db(DEFAULT_DB_ALIAS, fields, row[: len(fields)]) for row in rows]
+        for each, row in zip(found, rows, strict=True) if annotations else ():
+            vars(each).update(zip(annotations, row[len(fields) :], strict=True))
+        return found
+
+    def get(self, *arguments: Hashable) -> M:
+        if not (found := self.all(*arguments)):
+            raise self._rows.given(arguments)[0].query.model.DoesNotExist
+        return found[0]
 
     def values(self, *arguments: Hashable) -> list[Sequence[Any]]:
         """For a query that ends in `values_list`."""
