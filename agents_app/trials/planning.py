@@ -19,6 +19,7 @@ from rules_app.models.trials import ENFORCED, WITH, WITHOUT
 from rules_app.trials import tasks as choosing
 from runs_app.models import Run
 from runs_app.panel_turns import OWN_WORK
+from runs_app.rollups import run_counts
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import estimate_tokens
 from thrice.llm import spending
@@ -69,7 +70,9 @@ class Plan:
         lately = Run.objects.filter(
             OWN_WORK, agent=self.agent.slug, source=Run.Source.EXECUTED, attempt_count__gt=0
         ).order_by("-pk")[:50]
-        used = lately.aggregate(
+        # All of an outside agent's runs would be read in vain.
+        executed = run_counts(self.agent.slug).filter(source=Run.Source.EXECUTED).exists()
+        used = (lately if executed else Run.objects.none()).aggregate(
             input=Sum("input_tokens", default=0),
             output=Sum("output_tokens", default=0),
             attempts=Sum("attempt_count", default=0),

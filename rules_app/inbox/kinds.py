@@ -57,6 +57,10 @@ class Kind(ABC):
     def context(self, record: Any) -> dict[str, Any]:
         """For the template. `initial` fills the decision form."""
 
+    def of_agent(self, rows: QuerySet[Any], slug: str) -> QuerySet[Any]:
+        """Those of `waiting` that concern this agent, or all agents."""
+        return rows.filter(of_agent__in=["", slug])
+
     def right(self, action: str) -> Right:
         return Right.CURATE
 

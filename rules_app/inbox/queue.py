@@ -120,7 +120,7 @@ class Queue:
 
     def _narrowed(self, rows: QuerySet[Any], kind: Kind) -> QuerySet[Any]:
         if self.agent:
-            rows = rows.filter(of_agent__in=["", storable(self.agent)])
+            rows = kind.of_agent(rows, storable(self.agent))
         if not self.assignee:
             return rows
         marks = Mark.objects.filter(kind=kind.name)

@@ -15,7 +15,6 @@ from runs_app.models import Run, Status, Step
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor
-from thrice.core.statements import Prepared
 
 SAMPLE_SIZE = 3
 _SAMPLED_FROM = timedelta(days=7)
@@ -35,6 +34,10 @@ class _RunItems(Kind):
         return runs.annotate(
             explains=Value(int(self.status == Status.FAILED)), of_agent=F("agent"), title=Left("task", 300)
         )
+
+    def of_agent(self, rows: QuerySet[Any], slug: str) -> QuerySet[Any]:
+        # Every run has an agent, and an index serves one slug in order but not two.
+        return rows.filter(agent=slug)
 
     def find(self, pk: int) -> Any:
         return Run.objects.filter(pk=pk).first()
@@ -95,7 +98,6 @@ class SampledRuns(_RunItems):
     name, label, plural = "sample", "Spot check", "Spot checks"
     status = Status.SUCCEEDED
     order = 6
-    pool = Prepared(Sample.objects.all)
 
     def waiting(self) -> QuerySet[Any]:
         # As a join, SQLite would read every success to find these few.

@@ -9,7 +9,7 @@ from rules_app import conflicts, examples, obedience, pruning, repeats, rules
 from rules_app.models import Rule
 from rules_app.views.forms import RuleForm
 from runs_app import finding
-from runs_app.models import Run
+from runs_app.models import UNLISTED, Run
 from runs_app.views.runs import for_listing
 from thrice.core import paging
 from thrice.core.charts import Point, line_chart
@@ -60,6 +60,7 @@ def rule_list(request: Request) -> HttpResponse:
 @page(Right.READ)
 def rule_page(request: Request, pk: int) -> HttpResponse:
     rule = get_object_or_404(Rule, pk=pk)
+    readers = rule.deliveries.exclude(receipt__run__source__in=UNLISTED).order_by("-created_at", "-pk")
     context = {
         "rule": rule,
         "history": list(pairwise([*rule.versions.order_by("-number"), None])),
@@ -73,7 +74,7 @@ def rule_page(request: Request, pk: int) -> HttpResponse:
         "ignored": ignored
         if (ignored := max(repeats.times_ignored(rule), _broken(rule))) >= repeats.AGAIN_AND_AGAIN
         else 0,
-        "runs": for_listing(Run.objects.filter(receipt__deliveries__rule=rule)).order_by("-pk")[:8],
+        "runs": for_listing(Run.objects.filter(pk__in=readers.values("receipt__run")[:8])).order_by("-pk"),
     }
     return render(request, "rules/rule.html", context | _proof(rule))
 

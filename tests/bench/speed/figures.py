@@ -25,15 +25,19 @@ HEADING = "| Measure | Thrice | Compared with | Ratio |\n|---|---|---|---|"
 
 
 def p95(job, times):
-    """In milliseconds, after one go to warm up."""
+    return p95_in_turn([job], times)[0]
 
-    def once():
+
+def p95_in_turn(jobs, times):
+    """In milliseconds, after one go to warm up. By taking turns, all meet the machine at the same speed."""
+
+    def once(job):
         start = time.perf_counter()
         job()
         return 1000 * (time.perf_counter() - start)
 
-    once()
-    return quantiles([once() for _ in range(times)], n=20, method="inclusive")[-1]
+    _, *rounds = ([once(job) for job in jobs] for _ in range(1 + times))
+    return [quantiles(spent, n=20, method="inclusive")[-1] for spent in zip(*rounds, strict=True)]
 
 
 def _short(number):

@@ -1,7 +1,7 @@
 """Times every page, search and list of the API at two sizes, and the work that no page shows.
 
-One client asks a real web server over loopback. Each size is filled on SQLite, and for PostgreSQL it is then
-backed up and restored.
+One client asks two real web servers over loopback, in turn. Each size is filled on SQLite, and for PostgreSQL
+it is then backed up and restored.
 """
 
 import json
@@ -9,12 +9,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx
 import psycopg
 
-from tests.bench.speed.figures import Figure, p95
+from tests.bench.speed.figures import Figure, p95_in_turn
 from tests.support.stack import Stack
 
 # Searches are for a word of every run, of one run, of none, and of one run in 80 in Chinese and in Persian.
@@ -24,24 +26,32 @@ PAGES = {path: int(queries) for queries, path in map(str.split, _LINES)}
 
 
 def measure(options):
-    with tempfile.TemporaryDirectory() as scratch:
-        kept = (options.keep or Path(scratch)).resolve()
-        small, large = (_at(runs, kept, options.times) for runs in (options.runs // 10, options.runs))
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
+        kept, stacks = (options.keep or Path(scratch)).resolve(), []
+        for runs in options.runs, options.runs // 10:
+            stacks.append(running.enter_context(Stack(Path(tempfile.mkdtemp(dir=scratch)))))
+            _load(stacks[-1], _filled(stacks[-1], runs, kept))
+        large, small = (
+            json.loads(_python(stack.environment, "tests.bench.speed.services", options.times))
+            for stack in stacks
+        )
+        visitors = [running.enter_context(_visiting(stack)) for stack in stacks]
+        for path in PAGES:
+            large[path], small[path] = p95_in_turn(
+                [partial(visit, path) for visit in visitors], options.times
+            )
     return [Figure(f"{name}, p95", large[name], "ms", "a tenth of the size", small[name]) for name in large]
 
 
-def _at(runs, kept, times):
-    """By name, the 95th percentile in milliseconds."""
-    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as stack:
-        _load(stack, _filled(stack, runs, kept))
-        figures = json.loads(_python(stack.environment, "tests.bench.speed.services", times))
-        stack.web()
-        with httpx.Client(base_url=stack.url, timeout=120) as browser:
-            browser.get(stack.run("link", "--port", stack.port).stdout.strip())
-            for path in PAGES:
-                client = stack.api if path.startswith("/api/") else browser
-                figures[path] = p95(lambda c=client, p=path: c.get(stack.url + p).raise_for_status(), times)
-    return figures
+@contextmanager
+def _visiting(stack):
+    def visit(path):
+        (stack.api if path.startswith("/api/") else browser).get(stack.url + path).raise_for_status()
+
+    stack.web()
+    with httpx.Client(timeout=120) as browser:
+        browser.get(stack.run("link", "--port", stack.port).stdout.strip())
+        yield visit
 
 
 def _filled(stack, runs, kept):

@@ -30,10 +30,13 @@ _address_of = cache(reverse)
 @register.simple_tag(takes_context=True)
 def form_keys(context: template.RequestContext) -> SafeString:
     """Goes in every form that posts: the CSRF token, and the key that makes sending it twice safe."""
+    request = context["request"]
+    # Masking the token takes long, and a list may have a form in every row.
+    request.form_token = getattr(request, "form_token", "") or get_token(request)
     return format_html(
         '<input type="hidden" name="csrfmiddlewaretoken" value="{}">'
         '<input type="hidden" name="{}" value="{}">',
-        get_token(context["request"]),
+        request.form_token,
         FORM_KEY,
         uuid.uuid4().hex,
     )
