@@ -12,6 +12,7 @@ from rules_app import evidence, pairing, repeats, scopes
 from rules_app.meaning.encoders import Encoder
 from rules_app.meaning.grouping import Group, GroupIndex, Placement, Reading, read
 from rules_app.models import Correction, Repeat, Rule, RuleReading
+from thrice.core.statements import Prepared, which_exist
 
 BATCH = 50
 # Higher than for joining a pattern, where several members vouch for the match.
@@ -19,16 +20,16 @@ _SAME_MISTAKE = 0.42
 
 
 def waiting() -> bool:
-    return _changed_rules().exists() or _unmatched().exists()
+    return any(which_exist(_WORK))
 
 
 def compare_all(encoder: Encoder, renew: Callable[[], bool], *, reread: bool) -> None:
     """`reread` also takes the rules whose vectors another model made."""
+    if not (reread or waiting()):
+        return
     changed = (
         _changed_rules() | _active().exclude(reading__read_under=encoder.name) if reread else _changed_rules()
     )
-    if not (changed.exists() or _unmatched().exists()):
-        return
     active = {rule.pk: rule for rule in _active().select_related("reading")}
     index = GroupIndex(
         {pk: Group.of([_stored(rule)]) for pk, rule in active.items() if hasattr(rule, "reading")}
@@ -66,6 +67,9 @@ def _changed_rules() -> QuerySet[Rule]:
 
 def _unmatched() -> QuerySet[Correction]:
     return Correction.objects.filter(matched=False, by_person=True)
+
+
+_WORK = Prepared(_changed_rules), Prepared(_unmatched)
 
 
 def _stored(rule: Rule) -> Reading:

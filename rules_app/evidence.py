@@ -11,9 +11,10 @@ from rules_app import backlogs, examining, receipts
 from rules_app.meaning.echoes import echoes
 from rules_app.models import Correction, Evidence, Examination, Pattern, Receipt
 from runs_app.advice import is_empty_advice, lesson_of
-from runs_app.models import Reflection, Run, Status
+from runs_app.models import Attempt, Reflection, Run, Status
 from thrice.core import diffs
 from thrice.core.derived.backlogs import Backlog
+from thrice.core.statements import Prepared, which_exist
 from thrice.core.text import shorten
 
 _WEIGHED = (
@@ -72,19 +73,27 @@ def _unreached_corrections() -> QuerySet[Correction]:
     return Correction.objects.filter(evidence=None, rule=None, withdrawn=False)
 
 
+_UNREACHED = (
+    Prepared(lambda: backlogs.REFLECTIONS.current(_unreached_reflections())),
+    Prepared(_unreached_corrections),
+    Prepared(lambda: backlogs.RUNS.current(examining.unexamined())),
+)
+_findings = Prepared(
+    lambda run, number: Attempt.objects.filter(run=run, number=number).values_list("findings")
+)
+
+
 def ungrouped(agent: str = "") -> int:
-    return sum(_waiting(agent))
+    scope = {"run__agent": agent} if agent else {}
+    return (
+        backlogs.REFLECTIONS.count(_unreached_reflections().filter(**scope))
+        + _unreached_corrections().filter(**scope).count()
+        + backlogs.RUNS.count(examining.unexamined().filter(**({"agent": agent} if agent else {})))
+    )
 
 
 def any_ungrouped() -> bool:
-    return any(_waiting(""))
-
-
-def _waiting(agent: str) -> Iterator[int]:
-    scope = {"run__agent": agent} if agent else {}
-    yield backlogs.REFLECTIONS.count(_unreached_reflections().filter(**scope))
-    yield _unreached_corrections().filter(**scope).count()
-    yield backlogs.RUNS.count(examining.unexamined().filter(**({"agent": agent} if agent else {})))
+    return any(which_exist(_UNREACHED))
 
 
 def next_batch(size: int) -> list[Evidence]:
@@ -251,7 +260,7 @@ def describe_edit(original: str, corrected: str) -> str:
 
 
 def _echo(run: Run, attempt: int, lesson: str) -> str:
-    findings = run.attempts.filter(number=attempt).values_list("findings", flat=True).first() or []
+    findings = [finding for [found] in _findings.values(run.pk, attempt) for finding in found]
     if any(finding["kind"] == "scalar" and not finding["passed"] for finding in findings):
         return ""
     return next((name for name, text in _given(run) if echoes(lesson, text)), "")

@@ -9,6 +9,7 @@ from rules_app import backlogs
 from rules_app.models import Evidence, Examination
 from runs_app import heuristics, tool_errors
 from runs_app.models import Run, Status, Step
+from thrice.core.statements import Prepared
 from thrice.core.text import fingerprint, shorten
 
 _MOST_A_RUN = 10
@@ -65,8 +66,15 @@ def _findings(run: Run, mistakes: list[tuple[Step, str, str]]) -> list[Evidence]
 
 
 def ended_on_outside_fault(run: Run, attempt: int) -> bool:
-    last = run.steps.filter(attempt=attempt, kind=Step.Kind.TOOL).last()
-    return bool(last and last.is_error and tool_errors.is_outside_fault(last.text))
+    return any(
+        last.is_error and tool_errors.is_outside_fault(last.text)
+        for last in _last_result.all(run.pk, attempt)
+    )
+
+
+@Prepared
+def _last_result(run: int, attempt: int) -> QuerySet[Step]:
+    return Step.objects.filter(run=run, attempt=attempt, kind=Step.Kind.TOOL).order_by("-position")[:1]
 
 
 def _mistakes(steps: list[Step]) -> Iterator[tuple[Step, str, str]]:

@@ -15,9 +15,11 @@ from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
+from thrice.core.statements import Prepared
 
 # The workspace setting that says why grouping is using n-grams, if it is.
 FALLBACK_NOTE = "grouping_fallback"
+_locked = Prepared(lambda pk: Pattern.objects.select_for_update().filter(pk=pk))
 
 
 def find(agent: str = "", status: str = "", q: str = "") -> QuerySet[Pattern]:
@@ -35,10 +37,9 @@ def find(agent: str = "", status: str = "", q: str = "") -> QuerySet[Pattern]:
 
 
 def locked(pk: int) -> Pattern:
-    pattern = Pattern.objects.select_for_update().filter(pk=pk).first()
-    if pattern is None:
+    if not (found := _locked.all(pk)):
         raise Conflict("This pattern has just been merged into another.")
-    return pattern
+    return found[0]
 
 
 def start(first: Evidence) -> Pattern:

@@ -35,8 +35,6 @@ def inbox(request: Request) -> HttpResponse:
         "counts": counts,
         "most": glance.most,
         "total": sum(counts.values()),
-        "agents": finding.agent_slugs(),
-        "people": deciding.assignable(),
         "nobody": NOBODY,
         "before": before,
         "after": after,
@@ -47,6 +45,8 @@ def inbox(request: Request) -> HttpResponse:
         context |= item_context(key) if key else {}
     except Http404:
         context["gone"] = True
+    if "key" not in context:
+        context |= {"agents": finding.agent_slugs(), "people": deciding.assignable()}
     return render(request, "inbox/inbox.html", context)
 
 

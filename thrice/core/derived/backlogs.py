@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from thrice.core.derived.tables import Derived, postgresql
 
@@ -31,9 +32,11 @@ class Backlog(Derived):
         self.entries, self.condition = model._default_manager, condition
 
     def count(self, waiting: QuerySet[Any]) -> int:
-        # As a value and not a join, so that no plan can begin with the large table.
-        found = Subquery(waiting.filter(pk=OuterRef("item")).values("pk"))
-        return int(self.entries.aggregate(rows=Count(found, distinct=True))["rows"])
+        return int(self.entries.aggregate(rows=Count(_among(waiting), distinct=True))["rows"])
+
+    def current(self, waiting: QuerySet[Any]) -> QuerySet[Entry]:
+        """The entries that are not outdated."""
+        return self.entries.filter(IsNull(_among(waiting), False))
 
     def first(self, size: int) -> dict[int, int]:
         """By entry, the ids of the oldest rows."""
@@ -58,3 +61,8 @@ class Backlog(Derived):
 
     def _is(self, row: str) -> str:
         return self.condition.format(row=row)
+
+
+def _among(waiting: QuerySet[Any]) -> Subquery:
+    """As a value and not a join, so that no plan can begin with the large table."""
+    return Subquery(waiting.filter(pk=OuterRef("item")).values("pk"))

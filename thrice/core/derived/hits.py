@@ -8,6 +8,8 @@ from django.db.models import F, Lookup, Model, QuerySet
 M = TypeVar("M", bound=Model)
 # A first look goes through this many rows for each one that is wanted.
 _FIRST_LOOK = 4
+# A word is rare if that look fills less than this share of the page.
+_RARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,8 @@ class Hits:
     condition: str
     value: str
     span: tuple[int, int] | None = None
+    # There are probably few. PostgreSQL cannot tell, and would go through every row in the hope of many.
+    rare: bool = False
 
     def among(self, rows: QuerySet[M]) -> QuerySet[M]:
         return rows.filter(_Among(F("pk"), self))
@@ -29,6 +33,8 @@ class _Among(Lookup):  # type: ignore[type-arg]
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         (key, _), hits = self.process_lhs(compiler, connection), self.rhs
         where = f"FROM {hits.table} WHERE {hits.condition}"
+        if hits.rare and connection.vendor == "postgresql":
+            return f"{key} = ANY(ARRAY(SELECT rowid {where}))", [hits.value]
         if hits.span is None:
             return f"{key} IN (SELECT rowid {where})", [hits.value]
         if connection.vendor == "postgresql":
@@ -50,9 +56,15 @@ def newest(rows: QuerySet[M, Any], count: int) -> list[Any]:
         ids = list(others.values_list("pk", flat=True)[: count * _FIRST_LOOK])
         if not ids:
             return []
-        for hits in searches:
-            others = replace(hits, span=(ids[-1], ids[0])).among(others)
-        found = list(others[:count])
+        found = list(_narrowed(others, searches, span=(ids[-1], ids[0]))[:count])
         if len(found) == count or len(ids) < count * _FIRST_LOOK:
             return found
+        if len(searches) == 1 and len(found) < count * _RARE:
+            rows = _narrowed(others, searches, rare=True)
     return list(rows[:count])
+
+
+def _narrowed(rows: QuerySet[M, Any], searches: list[Hits], **how: Any) -> QuerySet[M, Any]:
+    for hits in searches:
+        rows = replace(hits, **how).among(rows)
+    return rows
