@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.urls import reverse
 
-from thrice.core import clock
+from thrice.core import addresses, clock
 from thrice.core.fields import Json, Line, Tags, Text
 from thrice.core.text import shorten
 
@@ -118,7 +118,7 @@ class Run(models.Model):
         return f"Run {self.pk}"
 
     def get_absolute_url(self) -> str:
-        return reverse("run", args=[self.pk])
+        return addresses.numbered("run", self.pk)
 
     @property
     def finished(self) -> bool:
@@ -221,7 +221,7 @@ class Reflection(models.Model):
         return shorten(self.lesson, 80)
 
     def get_absolute_url(self) -> str:
-        return f"{reverse('run', args=[self.run_id])}?attempt={self.attempt}#reflection"
+        return f"{addresses.numbered('run', self.run_id)}?attempt={self.attempt}#reflection"
 
 
 class Upload(models.Model):

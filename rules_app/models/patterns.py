@@ -1,10 +1,9 @@
 from django.db import models
-from django.urls import reverse
 
 from rules_app.models.rules import DEFAULT_CATEGORY, Rule
 from runs_app.models import Reflection, Run
 from runs_app.outcomes.models import Outcome
-from thrice.core import clock
+from thrice.core import addresses, clock
 from thrice.core.fields import Line, Text
 from thrice.core.text import shorten
 
@@ -39,7 +38,7 @@ class Correction(models.Model):
         return self.corrected_output != self.original_output
 
     def get_absolute_url(self) -> str:
-        return f"{reverse('run', args=[self.run_id])}#correction-{self.pk}"
+        return f"{addresses.numbered('run', self.run_id)}#correction-{self.pk}"
 
 
 class Pattern(models.Model):
@@ -104,7 +103,7 @@ class Pattern(models.Model):
         return shorten(self.text, 80)
 
     def get_absolute_url(self) -> str:
-        return reverse("pattern", args=[self.pk])
+        return addresses.numbered("pattern", self.pk)
 
     @property
     def undecided(self) -> bool:
@@ -168,7 +167,7 @@ class Evidence(models.Model):
         ]
 
     def get_absolute_url(self) -> str:
-        run = reverse("run", args=[self.run_id])
+        run = addresses.numbered("run", self.run_id)
         if self.step:
             return f"{run}?step={self.step}#step-{self.step}"
         if self.outcome_id:

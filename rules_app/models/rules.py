@@ -1,9 +1,8 @@
 from django.core.validators import MaxLengthValidator
 from django.db import models
-from django.urls import reverse
 
 from rules_app.checks.kinds import Check
-from thrice.core import clock
+from thrice.core import addresses, clock
 from thrice.core.fields import Json, Line, Tags, Text
 from thrice.core.text import shorten
 
@@ -87,7 +86,7 @@ class Rule(RuleContent):
         ]
 
     def get_absolute_url(self) -> str:
-        return reverse("rule", args=[self.pk])
+        return addresses.numbered("rule", self.pk)
 
 
 class RuleVersion(RuleContent):

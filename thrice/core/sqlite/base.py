@@ -15,15 +15,15 @@ _LONGEST_KEPT = 4000
 
 @lru_cache(512)
 def _converted(query: str) -> str:
-    return base.FORMAT_QMARK_REGEX.sub("?", query).replace("%%", "%")
+    return str(base.FORMAT_QMARK_REGEX.sub("?", query)).replace("%%", "%")
 
 
 class _Cursor(base.SQLiteCursorWrapper):
-    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+    def convert_query(self, query: str, *, param_names: Any = None) -> Any:
         """Rewriting a short statement's placeholders takes about as long as running it."""
         if param_names is None and len(query) < _LONGEST_KEPT:
             return _converted(query)
-        return super().convert_query(query, param_names=param_names)
+        return super().convert_query(query, param_names=param_names)  # type: ignore[misc]
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
