@@ -9,6 +9,8 @@ from rules_app.evidence import Weighed
 from rules_app.models import Evidence, Pattern
 
 PIECES = 25
+# Of a pattern that takes several pages. More would push the rest of its item far down.
+_OPENING = 10
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,8 @@ class EvidencePage:
     next: int | None = None
     # How many pieces the earlier pages hold.
     before: int = 0
-
-    @property
-    def last(self) -> int:
-        return min(self.before + PIECES, self.total)
+    # The place of this page's last piece.
+    last: int = 0
 
     @property
     def partial(self) -> bool:
@@ -45,9 +45,11 @@ def read(pattern: Pattern, after: int = 0) -> EvidencePage:
     if not after and len(found) <= PIECES:
         weighed = evidence.weigh(pattern)
         patterns.recount(pattern, weighed)
-        return EvidencePage(weighed, len(weighed))
+        return EvidencePage(weighed, len(weighed), last=len(weighed))
+    own = found[: PIECES if after else _OPENING]
+    before = pieces.filter(pk__lte=after).count() if after else 0
     # Nobody should approve a pattern without having seen that something speaks against it.
-    shown = dict(found[:PIECES]) | dict([] if after else pieces.filter(opposes=True)[:PIECES])
+    shown = dict(own) | dict([] if after else pieces.filter(opposes=True)[:PIECES])
     # Whether a piece counts depends only on the earlier ones about its task.
     of_their_tasks = Evidence.objects.filter(task_key__in=shown.values(), pk__lte=max(shown, default=0))
     weighed = evidence.weigh_all([pattern], Q(pk__in=of_their_tasks))[pattern.pk]
@@ -55,6 +57,7 @@ def read(pattern: Pattern, after: int = 0) -> EvidencePage:
         [row for row in weighed if row.evidence.pk in shown],
         pieces.count(),
         after,
-        found[PIECES - 1][0] if len(found) > PIECES else None,
-        pieces.filter(pk__lte=after).count() if after else 0,
+        own[-1][0] if len(found) > len(own) else None,
+        before,
+        before + len(own),
     )

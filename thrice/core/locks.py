@@ -1,16 +1,19 @@
 """Named locks for background jobs that one worker should do at a time. A dead holder's lock runs out."""
 
+import secrets
 import threading
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, connection, transaction
-from django.db.models.functions import Now
+from django.db.models import QuerySet, TextField, Value
+from django.db.models.functions import Cast, Now
 
 from thrice.core.models import Lock
+from thrice.core.statements import execute, prepared_update
 
 
 @contextmanager
@@ -19,21 +22,29 @@ def holding(name: str, seconds: float = 60) -> Iterator[Callable[[], bool] | Non
 
     Renew inside each write's transaction: then a holder that was replaced can write nothing.
     """
-    holder = uuid.uuid4().hex
-    until = Now() + timedelta(seconds=seconds)
+    holder, length = secrets.randbits(62), timedelta(seconds=seconds)
     with transaction.atomic():
         Lock.objects.bulk_create([Lock(name=name, until=Now())], ignore_conflicts=True)
-        taken = Lock.objects.filter(name=name, until__lte=Now() + _ROUNDING).update(
-            holder=holder, until=until
-        )
+        taken = _take(name, holder, length)
     if not taken:
         yield None
         return
-    mine = Lock.objects.filter(name=name, holder=holder)
     try:
-        yield lambda: bool(mine.update(until=until))
+        yield lambda: bool(_renew(name, holder, length))
     finally:
-        mine.delete()
+        with transaction.atomic():
+            execute("DELETE FROM core_lock WHERE name = %s AND holder = %s", [name, str(holder)])
+
+
+@prepared_update
+def _take(name: str, holder: int, length: timedelta) -> tuple[QuerySet[Lock], dict[str, Any]]:
+    free = Lock.objects.filter(name=name, until__lte=Now() + _ROUNDING)
+    return free, {"holder": Cast(Value(holder), TextField()), "until": Now() + length}
+
+
+@prepared_update
+def _renew(name: str, holder: int, length: timedelta) -> tuple[QuerySet[Lock], dict[str, Any]]:
+    return Lock.objects.filter(name=name, holder=Cast(Value(holder), TextField())), {"until": Now() + length}
 
 
 @contextmanager

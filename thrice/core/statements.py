@@ -4,7 +4,7 @@ Only the SQL is kept, never a result, so each call sees the database as it is.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -22,17 +22,25 @@ class _Statement:
 
     def __init__(self, build: Callable[..., Any]) -> None:
         @lru_cache(256)
-        def compiled(*arguments: Hashable) -> tuple[Any, str, Sequence[Any]]:
+        def compiled(*arguments: Hashable) -> tuple[Any, str, Sequence[Any], list[tuple[int, int]]]:
             compiler = build(*arguments).get_compiler(DEFAULT_DB_ALIAS)
-            return compiler, *compiler.as_sql()
+            sql, parameters = compiler.as_sql()
+            gaps = [
+                (at, each - _STAND_IN)
+                for at, each in enumerate(parameters)
+                if isinstance(each, int) and 0 <= each - _STAND_IN < len(arguments)
+            ]
+            return compiler, sql, parameters, gaps
 
         self._compiled = compiled
 
     def given(self, arguments: Sequence[Hashable]) -> tuple[Any, str, list[Any]]:
         shape = [_STAND_IN + place if type(each) is int else each for place, each in enumerate(arguments)]
-        real = {_STAND_IN + place: each for place, each in enumerate(arguments)}
-        compiler, sql, parameters = self._compiled(*shape)
-        return compiler, sql, [real.get(each, each) if isinstance(each, int) else each for each in parameters]
+        compiler, sql, parameters, gaps = self._compiled(*shape)
+        filled = list(parameters)
+        for at, place in gaps:
+            filled[at] = arguments[place]
+        return compiler, sql, filled
 
 
 class Prepared(Generic[M]):
@@ -102,9 +110,7 @@ def prepared_update(build: Callable[..., tuple[QuerySet[Any], dict[str, Any]]]) 
 def insert(row: M) -> M:
     """Like `save` for a new row with a numbered key and plain values, but without signals."""
     database = connections[DEFAULT_DB_ALIAS]
-    fields = [field for field in row._meta.concrete_fields if not field.primary_key]
-    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
-    sql = f'INSERT INTO "{row._meta.db_table}" ({columns}) VALUES ({places})'
+    fields, sql = _insertion(type(row))
     values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
     with database.cursor() as cursor:
         # SQLite has RETURNING only from 3.35.
@@ -114,6 +120,13 @@ def insert(row: M) -> M:
             [row.pk] = cursor.execute(f'{sql} RETURNING "{row._meta.pk.column}"', values).fetchone()
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
+
+
+@cache
+def _insertion(model: type[Model]) -> tuple[list[Any], str]:
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return fields, f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({places})'
 
 
 def set_fields(model: type[Model], pk: int, values: Mapping[str, Any]) -> None:

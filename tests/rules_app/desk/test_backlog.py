@@ -44,6 +44,7 @@ def test_a_kept_count_of_recent_failures_falls_as_they_age(api, ready, group):
 
 def test_a_large_patterns_evidence_is_weighed_in_parts_as_it_is_whole(api, pages, report, group, monkeypatch):
     monkeypatch.setattr(evidence_pages, "PIECES", 3)
+    monkeypatch.setattr(evidence_pages, "_OPENING", 2)
     runs = [report(task_key=key, reflections=[LESSON]) for key in "abcdabefgh"]
     for run in runs[0], runs[6]:
         api.post(f"/runs/{run['id']}/verdict", good=True)
@@ -58,8 +59,8 @@ def test_a_large_patterns_evidence_is_weighed_in_parts_as_it_is_whole(api, pages
         response = pages.client.get(address)
         shown.append({row.evidence.pk: row.why_not for row in response.context["evidence_page"].weighed})
         address = "".join(re.findall(r'href="([^"]+)#evidence">Later', response.text))
-    assert [len(part) for part in shown] == [4, 3, 3, 1]
-    assert "10 to 10 of 10 pieces of evidence, with 6 data points" in response.text
+    assert [len(part) for part in shown] == [3, 3, 3, 2]
+    assert "9 to 10 of 10 pieces of evidence, with 6 data points" in response.text
     assert last.pk in shown[0]
     assert {pk: why_not for part in shown for pk, why_not in part.items()} == whole
 
