@@ -17,7 +17,7 @@ from thrice.core.statements import Prepared
 
 PARTS = ("prompt", "long_term", "sections", "examples", "notes")
 _playbooks = Prepared(reading.of_agent)
-_agent = Prepared(lambda slug: Agent.objects.filter(slug=slug))
+agent_named = Prepared(lambda slug: Agent.objects.filter(slug=slug))
 _execution = Prepared(lambda run: Execution.objects.filter(pk=run).only("playbooks", "read_only"))
 
 
@@ -78,7 +78,7 @@ def context_for(slug: str, task: str, tags: Collection[str], task_key: str = "")
 
 def context_of(run: Run) -> Context:
     """A rerun is told nothing of the earlier runs of its task, so that the two can be compared."""
-    agent, execution = _agent.get(run.agent), _execution.get(run.pk)
+    agent, execution = agent_named.get(run.agent), _execution.get(run.pk)
     context = _lasting(agent, Asked(run.task, run.task_key, run.tags, execution.playbooks))
     if execution.read_only:
         return context

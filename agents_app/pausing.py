@@ -19,6 +19,11 @@ def paused_agents() -> QuerySet[Agent]:
     return Agent.objects.filter(Q(paused=True) | Exists(Setting.objects.filter(name=_ALL)))
 
 
+def due() -> QuerySet[Execution]:
+    """The runs that wait for a worker, and that no pause holds."""
+    return Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=paused_agents())
+
+
 def is_paused(agent: Agent) -> bool:
     return _paused.exists(agent.pk)
 
@@ -42,7 +47,7 @@ def pause_agent(actor: Actor, agent: Agent, paused: bool) -> Agent:
     if Agent.objects.filter(pk=agent.pk, paused=not paused).update(paused=paused):
         audit.record(actor, "agent.paused" if paused else "agent.unpaused", agent)
         if not paused:
-            _send_for(Execution.objects.filter(agent=agent))
+            _send_for(due().filter(agent=agent))
     agent.paused = paused
     return agent
 
@@ -54,11 +59,10 @@ def pause_all(actor: Actor, paused: bool) -> None:
         workspace.put(_ALL, actor.name if paused else None)
         audit.record(actor, "agents.paused" if paused else "agents.unpaused", "all agents")
         if not paused:
-            _send_for(Execution.objects.all())
+            _send_for(due())
 
 
 def _send_for(executions: QuerySet[Execution]) -> None:
     """As many as one worker holds, so that they need not wait for the next sweep."""
-    due = executions.filter(due_at__lte=Now()).exclude(agent__in=paused_agents()).order_by("due_at")
-    for run_id in due.values_list("pk", flat=True)[: settings.THRICE_CONCURRENCY]:
+    for run_id in executions.order_by("due_at").values_list("pk", flat=True)[: settings.THRICE_CONCURRENCY]:
         wake("agents.execute", run_id)

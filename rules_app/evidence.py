@@ -26,7 +26,7 @@ _WEIGHED = (
     *("correction__withdrawn", "correction__rule", "outcome__withdrawn_by"),
 )
 
-# Whatever `_doubt` could have a reason against.
+# Whatever `_doubt` could have a reason against. A verdict sets `reviewed_at`, which has an index.
 _DOUBTFUL = (
     ~Q(kind=Evidence.Kind.REFLECTION, outside_fault=False, echo_of="")
     | Q(run__in=Run.everything.filter(reviewed_at__isnull=False, verdict=True).values("pk"))

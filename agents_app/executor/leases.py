@@ -71,10 +71,9 @@ def due() -> QuerySet[Execution]:
 
 
 def _due(worker: str, length: timedelta) -> QuerySet[Execution]:
-    queued = Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=pausing.paused_agents())
     here = Execution.objects.filter(worker=worker, lease_until__gt=Now())
     long_ago = Now() - _LEASES_TO_WAIT * length
-    return queued.filter(
+    return pausing.due().filter(
         ~Exists(here.filter(strikes__gte=GIVE_UP_AT)),
         Q(strikes__lt=SUSPECT_AT) | ~Exists(here.filter(strikes__gt=SUSPECT_AT)),
         Q(strikes__lt=GIVE_UP_AT - 1) | ~Exists(here) | Q(due_at__lte=long_ago),

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from django.db import InterfaceError, InternalError, OperationalError
 
+from agents_app.context import agent_named
 from agents_app.executor import asking, calling, judging, leases, opening, rehearsal, sweeper
 from agents_app.executor.holding import Parked
 from agents_app.executor.journal import Journal
@@ -27,7 +28,6 @@ _ENDINGS = {
     None: (Status.UNSCORED, "The self-evaluation gave no score, twice, and nothing else scores this run."),
 }
 _run = Prepared(lambda pk: Run.everything.filter(pk=pk))
-_agent = Prepared(lambda slug: Agent.objects.filter(slug=slug))
 _provider = Prepared(lambda pk: Provider.objects.filter(pk=pk))
 
 
@@ -66,7 +66,7 @@ def _execute(run_id: int) -> bool:
 
 
 def _work(journal: Journal) -> None:
-    agent = _agent.get(journal.run.agent)
+    agent = agent_named.get(journal.run.agent)
     agent.provider = _provider.get(agent.provider_id)
     rehearsal.adapt(journal, agent)
     if turns.is_turn(journal.run):
@@ -122,7 +122,7 @@ def _act(journal: Journal, agent: Agent) -> None:
     answer = asking.ask(journal, agent, "act", asking.as_messages(journal.current()))
     with journal.progress():
         asking.add_reply(journal, Step.Kind.ASSISTANT, answer)
-        if not answer.reply.calls and answer.reply.ending != "paused":
+        if not (answer.reply.calls or answer.reply.ending == "paused" or turns.is_turn(journal.run)):
             # Saves `evaluate` a commit of its own.
             journal.run.phase = "evaluating"
 

@@ -2,6 +2,8 @@
 
 import json
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agents_app import episodes
 from agents_app.context import PARTS, context_of
@@ -15,17 +17,19 @@ from runs_app.models import Step
 from thrice.core.text import shorten
 from thrice.llm.chat import Message
 
-# Threads that shared the interpreter would all be late with their prompts. In turn, only the last one is.
 _reading = threading.Lock()
+_PATIENCE_SECONDS = 1
 
 
 def open_attempt(journal: Journal, agent: Agent) -> None:
     run = journal.run
     # Later attempts repeat the first one's prompt, so that one receipt is true of them all.
     # A trial's run comes with its prompt among its messages.
-    with _reading:
-        context = None if journal.attempts or run.in_trial else context_of(run)
-        recalled = episodes.recall(agent, run) if context else receipts.memories(run)
+    if journal.attempts or run.in_trial:
+        context, recalled = None, receipts.memories(run)
+    else:
+        with _in_turn():
+            context, recalled = context_of(run), episodes.recall(agent, run)
     first = {step.name: step.text for step in journal.steps_of(1, Step.Kind.SYSTEM) if step.name in PARTS}
     system = {
         **(context.parts if context else first),
@@ -70,6 +74,20 @@ def plan(journal: Journal, agent: Agent) -> None:
     }
     with journal.progress():
         asking.add_reply(journal, Step.Kind.PLAN, answer, data=data, is_error=not steps)
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Threads that shared the interpreter would all be late with their prompts. In turn, only the last is.
+
+    Nothing depends on the order, so a read that hangs holds the others up only for a moment.
+    """
+    taken = _reading.acquire(timeout=_PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        if taken:
+            _reading.release()
 
 
 def _already_done(done: list[Effect]) -> str:

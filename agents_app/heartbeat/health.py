@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
@@ -71,11 +71,7 @@ def _of_processes() -> Iterator[Problem]:
         yield Problem(f"dead:{worker.name}", text, url)
 
 
-def _due() -> QuerySet[Execution]:
-    return Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=pausing.paused_agents())
-
-
-_long_due = Prepared(lambda: _due().filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)))
+_long_due = Prepared(lambda: pausing.due().filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)))
 _running_schedules = Prepared(lambda: Schedule.objects.filter(paused=False))
 
 
@@ -88,8 +84,8 @@ def _of_the_queue() -> Iterator[Problem]:
     ended = Execution.objects.filter(run__finished_at__gte=since).count()
     if arrived >= ended:
         text = (
-            f"The queue is {'growing' if arrived > ended else 'not shrinking'}: {_due().count():,} waiting, "
-            f"the oldest for over {LONG_WAIT_MINUTES} minutes. "
+            f"The queue is {'growing' if arrived > ended else 'not shrinking'}: "
+            f"{pausing.due().count():,} waiting, the oldest for over {LONG_WAIT_MINUTES} minutes. "
             f"In the last {_TREND.seconds // 60} minutes {arrived:,} arrived and {ended:,} ended."
         )
         yield Problem("queue", text, f"{reverse('runs')}?status=queued")

@@ -76,7 +76,7 @@ def of_two_days(slug: str, today: date | None = None) -> QuerySet[Any]:
 
 
 class _Worded(NamedTuple):
-    """Few of a busy agent's notes fit, so only those are loaded whole."""
+    """Enough of a note to tell whether it fits. Few of a busy agent's do."""
 
     id: int
     kind: str
