@@ -9,7 +9,7 @@ from django.db.models.functions import Left
 
 from agents_app.memory import copies
 from agents_app.models import Agent
-from rules_app.meaning.ngrams import similarity
+from rules_app.language.ngrams import similarity
 from rules_app.models import Pattern
 from runs_app.models import Reflection, Run
 from thrice.core import clock

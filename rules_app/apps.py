@@ -5,15 +5,17 @@ class RulesConfig(AppConfig):
     name = "rules_app"
 
     def ready(self) -> None:
-        from rules_app import regrowth, run_exports
-        from rules_app.inbox import kinds, pattern_items, rule_items, run_items
+        from rules_app import run_exports
+        from rules_app.inbox import kinds, rule_items, run_items
+        from rules_app.patterns import regrowth
+        from rules_app.patterns.inbox_items import PatternItems
         from runs_app.exporting import on_export
         from runs_app.rebuilding import on_rebuild
 
         on_rebuild(regrowth.follow)
         on_export(run_exports.add_to)
         kinds.register(
-            pattern_items.PatternItems(),
+            PatternItems(),
             rule_items.ConflictItems(),
             rule_items.PruneItems(),
             run_items.FailedRuns(),

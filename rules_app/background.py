@@ -4,10 +4,11 @@ import threading
 import time
 from datetime import timedelta
 
-from rules_app import comparing, evidence, grouping, recent_failures
-from rules_app.embedding import EncoderChoice
-from rules_app.meaning.encoders import EncoderUnavailable
+from rules_app import comparing
+from rules_app.language.encoders import EncoderUnavailable
 from rules_app.models import Evidence, RuleReading
+from rules_app.patterns import evidence, grouping, recent_failures
+from rules_app.patterns.embedding import EncoderChoice
 from thrice.core import clock, locks, processes, workspace
 
 _READ_WITH = "vectors_read_with"

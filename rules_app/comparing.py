@@ -8,10 +8,11 @@ from collections.abc import Callable
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
-from rules_app import evidence, pairing, repeats, scopes
-from rules_app.meaning.encoders import Encoder
-from rules_app.meaning.grouping import Group, GroupIndex, Placement, Reading, read
+from rules_app import pairing, repeats, scopes
+from rules_app.language.encoders import Encoder
+from rules_app.language.grouping import Group, GroupIndex, Placement, Reading, read
 from rules_app.models import Correction, Repeat, Rule, RuleReading
+from rules_app.patterns import evidence
 from thrice.core.statements import Prepared, which_exist
 
 BATCH = 50

@@ -5,9 +5,11 @@ from typing import Any
 
 from django.db import transaction
 
-from rules_app import events, evidence, examples, patterns, rules
-from rules_app.meaning.imperatives import as_imperative
+from rules_app import events, examples, rules
+from rules_app.language.imperatives import as_imperative
 from rules_app.models import Correction, Pattern, Rule
+from rules_app.patterns import evidence
+from rules_app.patterns import services as patterns
 from runs_app import verdicts
 from runs_app.credentials import mask_secrets
 from runs_app.models import Run

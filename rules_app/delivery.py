@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 
 from rules_app.checks.kinds import Check
-from rules_app.meaning.ngrams import rank
+from rules_app.language.ngrams import rank
 from thrice.core.text import estimate_tokens
 
 DEFAULT_BUDGET = 4000

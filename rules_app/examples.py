@@ -9,7 +9,7 @@ from rules_app import masking
 from rules_app.checks import applying
 from rules_app.checks.kinds import Check
 from rules_app.delivery import Selection
-from rules_app.meaning.ngrams import similarity
+from rules_app.language.ngrams import similarity
 from rules_app.models import Correction, Example, Rule
 from runs_app.records import task_key_for
 from thrice.core import audit

@@ -6,10 +6,10 @@ from django.db.models import Q
 
 from rules_app import scopes
 from rules_app.checks.clashes import clash
-from rules_app.meaning.conflicts import conflict, may_differ
-from rules_app.meaning.ngrams import rank, similarity
-from rules_app.meaning.opposites import share_a_scale
-from rules_app.meaning.words import coverage, terms
+from rules_app.language.conflicts import conflict, may_differ
+from rules_app.language.ngrams import rank, similarity
+from rules_app.language.opposites import share_a_scale
+from rules_app.language.words import coverage, terms
 from rules_app.models import Rule, RulePair
 from thrice.core import clock
 from thrice.core.text import fingerprint

@@ -6,10 +6,11 @@ from dataclasses import asdict
 from django.db import transaction
 from django.db.models import QuerySet
 
-from rules_app import obedience, patterns, receipts
+from rules_app import obedience, receipts
 from rules_app.assistance.jobs import Job
 from rules_app.checks import applying, judging
 from rules_app.models import CheckResult, RuleVersion, Unchecked
+from rules_app.patterns import services as patterns
 from runs_app.models import Run, Status
 from runs_app.records import Finding
 from thrice.core.queue import wake

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from rules_app import rules, scopes
-from rules_app.meaning.conflicts import conflict
-from rules_app.meaning.ngrams import rank
+from rules_app.language.conflicts import conflict
+from rules_app.language.ngrams import rank
 from rules_app.models import Rule
 from runs_app.models import Run
 

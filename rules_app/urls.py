@@ -1,6 +1,6 @@
-from django.urls import path
+from django.urls import include, path
 
-from rules_app.views import checks, corrections, inbox, patterns, rules, suites, upkeep
+from rules_app.views import checks, corrections, inbox, rules, suites, upkeep
 
 urlpatterns = [
     path("runs/<int:pk>/correct", corrections.correct, name="run-correct"),
@@ -13,12 +13,7 @@ urlpatterns = [
     path("inbox/decisions/<int:pk>/undo", inbox.undo, name="inbox-undo"),
     path("inbox/items/<str:key>/decide", inbox.decide, name="inbox-decide"),
     path("inbox/items/<str:key>/comments", inbox.comment, name="inbox-comment"),
-    path("agents/<str:slug>/reflections", patterns.request_reflections, name="reflections-request"),
-    path("models/review", patterns.choose_review_model, name="review-model"),
-    path("patterns", patterns.pattern_list, name="patterns"),
-    path("patterns/<int:pk>", patterns.pattern_page, name="pattern"),
-    path("patterns/<int:pk>/regroup", patterns.regroup, name="pattern-regroup"),
-    path("patterns/<int:pk>/reopen", patterns.reopen, name="pattern-reopen"),
+    path("", include("rules_app.patterns.urls")),
     path("trials/suites", suites.suite_list, name="suites"),
     path("trials/suites/add", suites.add_tasks, name="suite-add"),
     path("trials/suites/<int:pk>", suites.suite_page, name="suite"),

@@ -11,7 +11,7 @@ for _routes in (
     "runs_app.api",
     "rules_app.api.runs",
     "rules_app.api.rules",
-    "rules_app.api.patterns",
+    "rules_app.patterns.api",
     "rules_app.api.checks",
     "rules_app.api.inbox",
     "rules_app.api.suites",

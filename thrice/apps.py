@@ -21,7 +21,7 @@ class ThriceConfig(AppConfig):
         subjects.load("models")
 
     def ready(self) -> None:
-        derived = ("runs_app.rollups", "rules_app.rollups", "rules_app.backlogs")
+        derived = ("runs_app.rollups", "rules_app.rollups", "rules_app.patterns.backlogs")
         for module in ("thrice.celery", "thrice.core.audit", *derived):
             import_module(module)
         subjects.load("hooks")

@@ -11,9 +11,10 @@ from agents_app import agents
 from agents_app.heartbeat import health
 from agents_app.models import Agent
 from agents_app.schedules.models import Schedule
-from rules_app import patterns, repeats
+from rules_app import repeats
 from rules_app.inbox.queue import Queue
 from rules_app.models import Correction, Rule, RuleVersion
+from rules_app.patterns import services as patterns
 from runs_app import finding, statistics
 from runs_app.models import Run, Status
 from runs_app.views.runs import for_listing

@@ -8,11 +8,12 @@ from agents_app.executor import asking
 from agents_app.executor.holding import Call
 from agents_app.executor.journal import Journal
 from agents_app.models import Agent
-from rules_app import patterns, scoring
+from rules_app import scoring
 from rules_app.checks import applying, judging, repairs
 from rules_app.checks.applying import ToolUse, Work
 from rules_app.delivery import CheckedRule
 from rules_app.models import CheckResult
+from rules_app.patterns import services as patterns
 from runs_app.messages import exchanges
 from runs_app.models import Step
 from runs_app.records import Finding

@@ -7,7 +7,7 @@ from typing import Any
 
 import regex
 
-from rules_app.meaning.words import fold, is_unspaced
+from rules_app.language.words import fold, is_unspaced
 
 MAX_TARGET_LENGTH = 200
 # The share of the longer topic's words that the shorter must have.

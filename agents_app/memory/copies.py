@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rules_app import receipts
-from rules_app.meaning.echoes import echoes
-from rules_app.meaning.words import is_unspaced, words
+from rules_app.language.echoes import echoes
+from rules_app.language.words import is_unspaced, words
 from rules_app.models import Pattern, Rule
 from runs_app.models import Run
 from thrice.core.errors import Invalid

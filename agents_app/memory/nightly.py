@@ -15,7 +15,7 @@ from agents_app.memory import long_term, promotions
 from agents_app.memory.models import Forgotten, Night
 from agents_app.models import Agent
 from rules_app import pruning
-from rules_app.meaning.ngrams import similarity
+from rules_app.language.ngrams import similarity
 from runs_app.models import Reflection, Run
 from thrice.core import audit, clock, faults, locks, processes
 from thrice.core.queue import wake

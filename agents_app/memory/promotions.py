@@ -12,8 +12,8 @@ from agents_app.memory.models import MemoryEntry, Note
 from rules_app import receipts
 from rules_app.inbox.kinds import APPROVE, Kind
 from rules_app.inbox.undoing import Trail
-from rules_app.meaning.conflicts import conflict
-from rules_app.meaning.ngrams import similarity
+from rules_app.language.conflicts import conflict
+from rules_app.language.ngrams import similarity
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor

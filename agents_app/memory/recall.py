@@ -10,7 +10,7 @@ from django.db.models import Case, F, QuerySet, When
 from agents_app.memory import copies, long_term, notes
 from agents_app.memory.models import MemoryEntry, Note
 from agents_app.models import Agent
-from rules_app.meaning.ngrams import rank
+from rules_app.language.ngrams import rank
 from thrice.core import clock
 from thrice.core.statements import Prepared
 from thrice.core.text import estimate_tokens

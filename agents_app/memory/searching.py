@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents_app.memory import copies, long_term, notes
 from agents_app.memory.models import Document, Note
 from agents_app.playbooks import sections
-from rules_app.meaning.words import content_words, is_unspaced, stem, terms, words
+from rules_app.language.words import content_words, is_unspaced, stem, terms, words
 from runs_app.credentials import mask_secrets
 from runs_app.models import REVIEWABLE, Run
 from runs_app.panel_turns import OWN_WORK

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from agents_app.panels import definitions
 from agents_app.panels.models import Experience, Panel, PanelDecision
 from agents_app.panels.protocols import learning, votes
-from rules_app.meaning import words
+from rules_app.language import words
 from runs_app.records import task_key_for
 from thrice.core import audit, clock
 from thrice.core.roles import Actor, Right

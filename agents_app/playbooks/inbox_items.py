@@ -9,8 +9,8 @@ from django.db.models.functions import Coalesce, Concat
 from agents_app.playbooks import editing, proposals, reading
 from agents_app.playbooks.models import PlaybookProposal
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
-from rules_app.inbox.pattern_items import DECIDED, PatternItems
 from rules_app.inbox.undoing import Trail
+from rules_app.patterns.inbox_items import DECIDED, PatternItems
 from thrice.core.errors import Conflict
 from thrice.core.fields import Text
 from thrice.core.roles import Actor, Right

@@ -8,9 +8,9 @@ from agents_app.models import Playbook
 from agents_app.playbooks import editing, reading
 from agents_app.playbooks.models import PlaybookProposal
 from agents_app.playbooks.patches import Patch
-from rules_app import patterns
 from rules_app.models import Pattern
 from rules_app.models.rules import MAX_RULE_LENGTH
+from rules_app.patterns import services as patterns
 from runs_app.credentials import mask_secrets
 from runs_app.models import Run
 from thrice.core import audit

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from markdown_it import MarkdownIt
 
-from rules_app.meaning.words import terms
+from rules_app.language.words import terms
 from thrice.core.text import estimate_tokens, shorten
 
 # A longer section is split, so that one huge chapter, or a text with no headings, can still be chosen from.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from rules_app.meaning.ngrams import similarity
+from rules_app.language.ngrams import similarity
 from rules_app.rule_files.formats.found import FileRule
 
 _REWORDED = 0.35

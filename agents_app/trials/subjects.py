@@ -8,10 +8,11 @@ from django.shortcuts import get_object_or_404
 
 from agents_app.models import Agent, Playbook
 from agents_app.models.playbooks import MAX_PLAYBOOK_BYTES
-from rules_app import examples, patterns, receipts
+from rules_app import examples, receipts
 from rules_app.checks.suggesting import suggest
 from rules_app.delivery import Candidate
 from rules_app.models import Example, Pattern, Rule, Trial
+from rules_app.patterns import services as patterns
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Invalid, TooLarge

@@ -5,12 +5,12 @@ from statistics import median
 
 from django.db import transaction
 
-from rules_app import patterns
 from rules_app.analysis import contrasts, results
 from rules_app.analysis.contrasts import Contrast, Reading
 from rules_app.analysis.models import Analysis, TagProposal, TagResult
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern, Rule
-from rules_app.models.patterns import CONFIDENCE_NEEDED
+from rules_app.patterns import services as patterns
+from rules_app.patterns.models import CONFIDENCE_NEEDED
 from runs_app.models import Status
 from runs_app.outcomes import recording
 from runs_app.outcomes.models import Metric

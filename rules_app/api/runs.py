@@ -8,11 +8,12 @@ from django.db.models import Prefetch
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from rules_app import corrections, evidence, receipts
+from rules_app import corrections, receipts
 from rules_app.analysis import results
-from rules_app.api.patterns import ApprovalIn
 from rules_app.api.rules import Draft, RuleOut
 from rules_app.models import Correction, Delivery, Receipt, Rule
+from rules_app.patterns import evidence
+from rules_app.patterns.api import ApprovalIn
 from runs_app import finding, statistics, verdicts
 from runs_app.models import Run
 from thrice.core import paging

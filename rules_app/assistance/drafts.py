@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
-from rules_app import evidence, patterns, rules
+from rules_app import rules
 from rules_app.assistance.jobs import Job
-from rules_app.meaning.conflicts import conflict
+from rules_app.language.conflicts import conflict
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
+from rules_app.patterns import evidence
+from rules_app.patterns import services as patterns
 from runs_app.advice import is_empty_advice
 from runs_app.messages import as_text
 from thrice.core.text import shorten

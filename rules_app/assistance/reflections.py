@@ -6,10 +6,10 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 
-from rules_app import examining
 from rules_app.assistance import choice
 from rules_app.assistance.jobs import Job
 from rules_app.models import Correction, ReflectionAsked
+from rules_app.patterns import findings
 from runs_app import reflecting
 from runs_app.models import Reflection, Run, Status, Step
 from runs_app.recording import new_reflection
@@ -87,7 +87,7 @@ def _requested(agent: str) -> str:
 
 def _job(run: Run) -> Job:
     def question() -> str | None:
-        if examining.ended_on_outside_fault(run, run.attempt_count):
+        if findings.ended_on_outside_fault(run, run.attempt_count):
             return None
         said = (
             "A reviewer judged the result bad." if run.verdict is False else f"It scored {run.score or 0:g}."

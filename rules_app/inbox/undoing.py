@@ -8,8 +8,9 @@ from django.apps import apps
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from rules_app import patterns, rules
+from rules_app import rules
 from rules_app.models import Correction, Decision, Example, Pattern, Rule
+from rules_app.patterns import services as patterns
 from runs_app.models import Run
 from thrice.core import audit
 from thrice.core.errors import Conflict

@@ -1,17 +1,17 @@
+from rules_app.models.corrections import Correction
 from rules_app.models.inbox import Comment, Decision, Mark, Sample
-from rules_app.models.patterns import (
-    DATA_POINTS_NEEDED,
-    Correction,
-    Evidence,
-    Examination,
-    Pattern,
-    ReflectionAsked,
-)
 from rules_app.models.proof import CheckResult, Example, Unchecked
 from rules_app.models.receipts import Delivery, Receipt
 from rules_app.models.relations import Repeat, RulePair, RuleReading
 from rules_app.models.rules import Rule, RuleVersion
 from rules_app.models.trials import Comparison, Preference, Suite, SuiteTask, Trial, TrialRun, TrialTask
+from rules_app.patterns.models import (
+    DATA_POINTS_NEEDED,
+    Evidence,
+    Examination,
+    Pattern,
+    ReflectionAsked,
+)
 
 __all__ = [
     "DATA_POINTS_NEEDED",

@@ -2,7 +2,7 @@ import uuid
 
 from django.db import models
 
-from rules_app.models.patterns import Correction
+from rules_app.models.corrections import Correction
 from rules_app.models.rules import Rule, RuleVersion
 from runs_app.models import Run
 from thrice.core import clock

@@ -1,7 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
-from rules_app.models.patterns import Correction
+from rules_app.models.corrections import Correction
 from rules_app.models.rules import Rule
 from thrice.core import clock
 from thrice.core.fields import Line, Text

@@ -1,8 +1,8 @@
 from django.db import models
 from django.urls import reverse
 
-from rules_app.models.patterns import Pattern
 from rules_app.models.rules import Rule
+from rules_app.patterns.models import Pattern
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.fields import Json, Line, Tags, Text

@@ -6,9 +6,9 @@ from itertools import product
 
 from rules_app import scopes
 from rules_app.checks import kinds
-from rules_app.meaning.conflicts import conflict, may_differ
-from rules_app.meaning.ngrams import similarity
-from rules_app.meaning.words import overlap, sentences, terms
+from rules_app.language.conflicts import conflict, may_differ
+from rules_app.language.ngrams import similarity
+from rules_app.language.words import overlap, sentences, terms
 from rules_app.models import Rule, RuleVersion
 from rules_app.models.rules import MAX_RULE_LENGTH
 from rules_app.rule_files.formats.found import FileRule, Reading

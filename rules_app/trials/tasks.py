@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from django.db.models import Q
 from django.db.models.functions import Left
 
-from rules_app.meaning.ngrams import rank
+from rules_app.language.ngrams import rank
 from rules_app.models import Suite, TrialTask
 from rules_app.models.trials import TaskContent
 from runs_app import finding

@@ -4,9 +4,9 @@ import os
 import sys
 from pathlib import Path
 
-from rules_app.meaning.embedding_models import DEFAULT_MODEL
-from rules_app.meaning.encoders import Encoder, LocalEncoder, NgramEncoder
-from tests.rules_app.meaning import scoring
+from rules_app.language.embedding_models import DEFAULT_MODEL
+from rules_app.language.encoders import Encoder, LocalEncoder, NgramEncoder
+from tests.rules_app.language import scoring
 
 
 def report_grouping(encoder: Encoder, files: list[Path]) -> None:

@@ -4,11 +4,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from rules_app import backlogs, evidence, patterns
 from rules_app.background import Curator
-from rules_app.grouping import Grouper
-from rules_app.meaning.encoders import NgramEncoder, ProviderEncoder
+from rules_app.language.encoders import NgramEncoder, ProviderEncoder
 from rules_app.models import Evidence, Pattern
+from rules_app.patterns import backlogs, evidence
+from rules_app.patterns import services as patterns
+from rules_app.patterns.grouping import Grouper
 from runs_app import recording
 from runs_app.models import Run
 from runs_app.records import AttemptRecord, RunRecord, StepRecord

@@ -4,9 +4,9 @@ import pytest
 from django.core.management import call_command
 from django.db import IntegrityError, transaction
 
-from rules_app.grouping import Grouper
-from rules_app.meaning.encoders import NgramEncoder, ProviderEncoder
+from rules_app.language.encoders import NgramEncoder, ProviderEncoder
 from rules_app.models import Evidence, Pattern
+from rules_app.patterns.grouping import Grouper
 from runs_app.models import Run
 from tests.support.doors import Api
 

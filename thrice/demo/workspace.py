@@ -13,10 +13,11 @@ from agents_app import agents, playbooks, runs
 from agents_app.executor.loop import execute
 from agents_app.models import Agent, Playbook
 from agents_app.trials import planning, running, subjects
-from rules_app import corrections, patterns, rules
+from rules_app import corrections, rules
 from rules_app.checks.suggesting import suggest
 from rules_app.inbox.run_items import draw_sample
 from rules_app.models import Pattern, Rule
+from rules_app.patterns import services as patterns
 from rules_app.trials import results
 from runs_app import verdicts
 from runs_app.models import Run
@@ -101,7 +102,7 @@ def _write_old_rules(now: datetime) -> None:
 def _play_history(now: datetime) -> None:
     # Imported late, since only the first start needs numpy in this process.
     from rules_app.background import Curator
-    from rules_app.embedding import NO_MODEL
+    from rules_app.patterns.embedding import NO_MODEL
 
     curator, posts, tickets = Curator(NO_MODEL), cycle(content.POSTS), cycle(content.TICKETS)
     for days_ago in range(DAYS, -1, -1):

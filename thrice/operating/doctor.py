@@ -16,9 +16,9 @@ from agents_app.heartbeat import health
 from agents_app.heartbeat.models import Channel
 from agents_app.models import Agent, McpServer, Tool
 from rules_app.assistance.choice import PROVIDER_PREFIX
-from rules_app.embedding import NO_MODEL
-from rules_app.meaning.embedding_models import DEFAULT_MODEL
-from rules_app.patterns import FALLBACK_NOTE
+from rules_app.language.embedding_models import DEFAULT_MODEL
+from rules_app.patterns.embedding import NO_MODEL
+from rules_app.patterns.services import FALLBACK_NOTE
 from thrice.celery import app
 from thrice.core import outbound, processes, workspace
 from thrice.core.errors import Refusal

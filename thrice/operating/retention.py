@@ -9,9 +9,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from agents_app.panels.models import PanelDecision, Turn
 from agents_app.pipelines.models import PipelineRun, StageRun
 from rules_app.models import Correction, Evidence, Example, Pattern
-from rules_app.models.patterns import Examination, ReflectionAsked
 from rules_app.models.proof import Unchecked
 from rules_app.models.trials import SuiteTask, TrialRun
+from rules_app.patterns.models import Examination, ReflectionAsked
 from runs_app.models import UNFINISHED, Run, Step
 from runs_app.otlp.models import Trace
 from thrice.core import audit, clock, workspace

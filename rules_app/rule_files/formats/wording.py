@@ -2,7 +2,7 @@
 
 import re
 
-from rules_app.meaning.words import is_unspaced
+from rules_app.language.words import is_unspaced
 
 _VERBS = """
     accept add address adhere aim allow announce answer apologise apologize apply ask assert assume avoid be

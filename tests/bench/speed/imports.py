@@ -38,7 +38,7 @@ def measure(options):
 def _seconds(curator, write, count):
     from django.core.management import call_command
 
-    from rules_app import evidence
+    from rules_app.patterns import evidence
     from runs_app.importers.files import gather
     from runs_app.importing import import_runs
     from tests.bench.speed.workspace import Writer

@@ -2,10 +2,10 @@
 
 import re
 
-from rules_app import evidence, evidence_pages
 from rules_app.inbox.kinds import all_kinds
 from rules_app.inbox.queue import Queue
 from rules_app.models import Evidence, Pattern
+from rules_app.patterns import evidence, evidence_pages
 from runs_app.models import Run
 from tests.rules_app.desk.conftest import LESSON, days_on
 
@@ -66,5 +66,5 @@ def test_a_large_patterns_evidence_is_weighed_in_parts_as_it_is_whole(api, pages
 
     listed = api.items("/patterns")
     assert (listed[0]["task_keys"], listed[0]["task_keys_against"]) == (list("bcdafg"), ["h"])
-    monkeypatch.setattr("rules_app.api.patterns._LARGE", 1)
+    monkeypatch.setattr("rules_app.patterns.api._LARGE", 1)
     assert api.items("/patterns") == listed

@@ -7,9 +7,9 @@ import pytest
 from django.core.management import call_command
 
 from rules_app.background import Curator
-from rules_app.meaning.embedding_models import DEFAULT_MODEL
-from rules_app.patterns import FALLBACK_NOTE
-from tests.rules_app.meaning import scoring
+from rules_app.language.embedding_models import DEFAULT_MODEL
+from rules_app.patterns.services import FALLBACK_NOTE
+from tests.rules_app.language import scoring
 from thrice.core import workspace
 
 

@@ -13,12 +13,12 @@ from agents_app.models.executions import Announcement
 from agents_app.panels.models import DecisionOutcome, Experience, PanelDecision, Round, Turn
 from agents_app.pipelines.models import PipelineRun, StageRun
 from agents_app.playbooks.models import PlaybookProposal
-from rules_app import patterns
 from rules_app.inbox import kinds
 from rules_app.models import Comment, Correction, Decision, Evidence, Example, Pattern, Receipt
-from rules_app.models.patterns import ReflectionAsked
 from rules_app.models.proof import CheckResult, Unchecked
 from rules_app.models.trials import SuiteTask, TrialTask
+from rules_app.patterns import services as patterns
+from rules_app.patterns.models import ReflectionAsked
 from runs_app.models import Attempt, Reflection, Run
 from thrice.core import clock
 from thrice.core.models import AuditEntry

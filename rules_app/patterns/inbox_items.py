@@ -1,0 +1,57 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import F, QuerySet
+
+from rules_app import rules, similar
+from rules_app.inbox.kinds import REJECT, Kind
+from rules_app.inbox.undoing import Trail
+from rules_app.models import DATA_POINTS_NEEDED, Pattern
+from rules_app.patterns import evidence_pages, recent_failures
+from rules_app.patterns import services as patterns
+from thrice.core.roles import Actor
+
+DECIDED = ("status", "rule_id", "decided_by", "decided_at", "points_when_decided")
+
+
+class PatternItems(Kind):
+    name, label, plural = "pattern", "Pattern", "Patterns"
+    template = "inbox/pattern.html"
+    searched = ("text",)
+    order = 2
+
+    def waiting(self) -> QuerySet[Any]:
+        ready = Pattern.objects.filter(status=Pattern.Status.READY).defer("summary")
+        return ready.annotate(explains=recent_failures.explained(), of_agent=F("agent"), title=F("text"))
+
+    def find(self, pk: int) -> Any:
+        return Pattern.objects.filter(pk=pk).first()
+
+    def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
+        trail.watch(record, *DECIDED)
+        if action == REJECT:
+            patterns.reject(actor, record)
+            until = "you reopen it" if record.measured else "three more data points arrive"
+            return f"Rejected, and quiet until {until}: “{record}”"
+        if values.get("rule"):
+            rule = trail.watch_rule(rules.to_strengthen(values["rule"]).pk)
+            known = list(rule.examples.values_list("pk", flat=True))
+            patterns.approve(actor, record, strengthens=rule.pk)
+            trail.made_examples(rule.examples.exclude(pk__in=known))
+            return f"Strengthened rule {rule.pk}."
+        content = {name: values[name] for name in ("text", "category", "agent", "tags") if name in values}
+        rule = patterns.approve(actor, record, **content)
+        trail.made_rule(rule)
+        return f"Rule {rule.pk} is active: “{rule}”"
+
+    def context(self, record: Any) -> dict[str, Any]:
+        shown = evidence_pages.read(record)
+        return {
+            "pattern": record,
+            "initial": {"text": record.text, "category": record.category, "agent": record.agent},
+            "missing": max(0, DATA_POINTS_NEEDED - record.data_points),
+            "similar": similar.similar_rules(record.text, record.agent) if record.undecided else [],
+            "shared": record.shared.defer("summary").order_by("agent")[:10],
+            "neighbours": patterns.neighbours(record),
+            "evidence_page": shown,
+        }
