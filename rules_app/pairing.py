@@ -1,89 +1,83 @@
-"""Judges a rule against those that resemble it: do they conflict, or is one of them redundant?"""
+"""Keeps a rule's pairs: those it conflicts with, those it repeats, and those on the same subject."""
 
 from collections.abc import Mapping, Sequence
 
 from django.db.models import Q
 
 from rules_app import scopes
-from rules_app.checks.clashes import clash
-from rules_app.language.conflicts import conflict, may_differ
-from rules_app.language.ngrams import rank, similarity
-from rules_app.language.opposites import share_a_scale
-from rules_app.language.words import coverage, terms
+from rules_app.language.ngrams import similarity
+from rules_app.language.pairs import Judgement
 from rules_app.models import Rule, RulePair
+from rules_app.relations import Entry, RuleIndex
 from thrice.core import clock
 from thrice.core.text import fingerprint
 
-_CANDIDATES = 10
-_SAME_WORDS = 0.25
 _SAME_SUBJECT = 0.45
-_DUPLICATE = 0.7
+_MOST_ON_ONE_SUBJECT = 10
+_FINDINGS = ["overlaps", "reason", "redundant", "redundancy"]
 
 
 def related(rule: Rule, others: Sequence[Rule], alike: Mapping[int, float]) -> list[RulePair]:
-    """Unsaved pairs. `alike` gives, by rule id, the scores of the nearest rules by meaning."""
-    together = [other for other in others if other.pk != rule.pk and scopes.overlap(rule, other)]
-    by_words = {
-        together[index].pk
-        for index, score in rank(rule.text, [other.text for other in together])[:_CANDIDATES]
-        if score >= _SAME_WORDS
+    """Unsaved pairs. `alike` gives, by rule id, the scores of the nearest rules by meaning.
+
+    Those scores never make a conflict or a duplicate. They only keep a pair in which nothing shows,
+    for a review model to give its opinion on.
+    """
+    ordered = sorted([rule, *(other for other in others if other.pk != rule.pk)], key=lambda each: each.pk)
+    judged = RuleIndex(map(Entry.of, ordered)).around(ordered.index(rule))
+    pairs = [_pair(rule, ordered[at], found) for at, found in judged.items() if found]
+    scores = {
+        at: max(alike.get(other.pk, 0), similarity(rule.text, other.text))
+        for at, other in enumerate(ordered)
+        if (at in judged or other.pk in alike) and not judged.get(at)
+        if other is not rule and scopes.overlap(rule, other)
     }
-    by_words |= {other.pk for other in together if share_a_scale(rule.text, other.text)}
-    pairs = []
-    for other in (
-        other for other in together if other.pk in alike or other.pk in by_words or _clash(rule, other)
-    ):
-        older, newer = sorted((rule, other), key=lambda each: each.pk)
-        pair = RulePair(
-            older=older,
-            newer=newer,
-            fingerprint=fingerprint(older.text, newer.text, older.check_spec, newer.check_spec),
-        )
-        pair.reason = _clash(older, newer) or conflict(older.text, newer.text) or ""
-        score = max(alike.get(other.pk, 0), similarity(older.text, newer.text))
-        if not (pair.reason or may_differ(older.text, newer.text)):
-            _mark_redundant(pair, score)
-        # A pair on one subject is kept even if nothing shows, for a model to give its opinion on.
-        if pair.reason or pair.redundant or score >= _SAME_SUBJECT:
-            pairs.append(pair)
-    return pairs
+    closest = sorted(scores, key=lambda at: -scores[at])[:_MOST_ON_ONE_SUBJECT]
+    return pairs + [_pair(rule, ordered[at], Judgement()) for at in closest if scores[at] >= _SAME_SUBJECT]
 
 
 def store(rule: Rule, pairs: list[RulePair]) -> None:
-    """Replaces the rule's pairs, keeping what was said about any whose wording is the same."""
+    """Replaces the rule's pairs, keeping what people and models said about any whose wording is the same."""
     known = {
         (old.older_id, old.newer_id): old for old in RulePair.objects.filter(Q(older=rule) | Q(newer=rule))
     }
     for pair in pairs:
         old = known.pop((pair.older_id, pair.newer_id), None)
         pair.pk, pair.found_at = old.pk if old else None, clock.now()
-        if old and old.fingerprint == pair.fingerprint:
-            pair.save(update_fields=["overlaps", "reason", "redundant", "redundancy"])
-        else:
-            pair.save()
+        pair.save(update_fields=_FINDINGS if old and old.fingerprint == pair.fingerprint else None)
     # A pair with a retired rule is judged again if that rule comes back.
-    apart = RulePair.objects.filter(pk__in=[old.pk for old in known.values()])
-    apart.filter(older__status=Rule.Status.ACTIVE, newer__status=Rule.Status.ACTIVE).update(overlaps=False)
+    left = RulePair.objects.filter(
+        pk__in=[old.pk for old in known.values()],
+        older__status=Rule.Status.ACTIVE,
+        newer__status=Rule.Status.ACTIVE,
+    )
+    opinions = [
+        old.pk
+        for old in left.filter(model_sees_conflict=True).select_related("older", "newer")
+        if old.fingerprint == _fingerprint(old.older, old.newer) and scopes.overlap(old.older, old.newer)
+    ]
+    if opinions:
+        left.filter(pk__in=opinions).update(overlaps=True, reason="", redundant=None, redundancy="")
+    left.exclude(pk__in=opinions).update(overlaps=False)
 
 
-def _clash(a: Rule, b: Rule) -> str:
-    return clash(a.checker, b.checker) if a.check_spec and b.check_spec else ""
-
-
-def _mark_redundant(pair: RulePair, score: float) -> None:
-    older, newer = pair.older, pair.newer
-    said, now_said = terms(older.text), terms(newer.text)
-    says_more = len(said) > 1 and coverage(said, now_said) == 1 and len(now_said) > len(said)
-    if says_more and scopes.covers(newer, older) and pair.ranked[0] is newer:
+def _pair(rule: Rule, other: Rule, found: Judgement) -> RulePair:
+    older, newer = sorted((rule, other), key=lambda each: each.pk)
+    pair = RulePair(older=older, newer=newer, fingerprint=_fingerprint(older, newer), reason=found.conflict)
+    if found.supersedes:
         pair.redundant, pair.redundancy = older, RulePair.Redundancy.SUPERSEDED
-    elif score >= _DUPLICATE:
-        # The one with the narrower scope can go; of two equals, the learned one or else the later copy.
-        order = (
-            (older, newer)
-            if (older.origin, newer.origin) == (Rule.Origin.LEARNED, Rule.Origin.PERSON)
-            else (newer, older)
-        )
-        pair.redundant = next(
-            (each for each in order if scopes.covers(pair.other_than(each), each)), order[0]
-        )
-        pair.redundancy = RulePair.Redundancy.DUPLICATE
+    elif found.duplicate:
+        pair.redundant, pair.redundancy = _dispensable(pair), RulePair.Redundancy.DUPLICATE
+    return pair
+
+
+def _fingerprint(older: Rule, newer: Rule) -> str:
+    return fingerprint(older.text, newer.text, older.check_spec, newer.check_spec)
+
+
+def _dispensable(pair: RulePair) -> Rule:
+    """The one with the narrower scope can go; of two equals, the learned one or else the later copy."""
+    older, newer = pair.older, pair.newer
+    only_older_is_learned = (older.origin, newer.origin) == (Rule.Origin.LEARNED, Rule.Origin.PERSON)
+    order = (older, newer) if only_older_is_learned else (newer, older)
+    return next((each for each in order if scopes.covers(pair.other_than(each), each)), order[0])

@@ -1,11 +1,14 @@
 """Rules like a draft, by wording alone, so that a page can show them while someone types."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from rules_app import rules, scopes
-from rules_app.language.conflicts import conflict
 from rules_app.language.ngrams import rank
+from rules_app.language.pairs import Judgement
+from rules_app.language.tokens import spelling
 from rules_app.models import Rule
+from rules_app.relations import Entry, RuleIndex
 from runs_app.models import Run
 
 _SHOWN = 3
@@ -23,17 +26,25 @@ class Similar:
 def similar_rules(text: str, agent: str = "", *, but: int | None = None) -> list[Similar]:
     if not text.strip():
         return []
-    active = list(rules.find(agent, Rule.Status.ACTIVE).exclude(pk=but or 0).values_list("pk", "text"))
-    best = {
-        active[index][0]: score
-        for index, score in rank(text, [wording for _, wording in active])[:_SHOWN]
-        if score >= _AT_LEAST
-    }
-    found = Rule.objects.in_bulk(best)
-    return [Similar(found[pk], score, conflict(text, found[pk].text)) for pk, score in best.items()]
+    active = rules.find(agent, Rule.Status.ACTIVE).exclude(pk=but or 0).order_by("pk")
+    listed = list(active.values_list("pk", "text"))
+    judged = RuleIndex(Entry(wording) for _, wording in listed).against_new(Entry(text))
+    scores = dict(rank(text, [wording for _, wording in listed]))
+    # A conflict or a duplicate comes first, however little wording it shares.
+    flagged = sorted(
+        (at for at in judged if judged[at]), key=lambda at: (not judged[at].conflict, -scores[at])
+    )
+    alike = [at for at in islice(scores, _SHOWN) if scores[at] >= _AT_LEAST]
+    shown = list(dict.fromkeys(flagged + alike))[:_SHOWN]
+    found = Rule.objects.in_bulk([listed[at][0] for at in shown])
+    return [
+        Similar(found[listed[at][0]], scores[at], judged.get(at, Judgement()).conflict or None)
+        for at in shown
+    ]
 
 
 def identical_rule(text: str, run: Run) -> int | None:
     """An active rule that already says just this to the run's agent, and that a copy would only repeat."""
     same = rules.find(run.agent, Rule.Status.ACTIVE).filter(text__iexact=text.strip())
-    return next((rule.pk for rule in same if scopes.fits(rule, run) and not rule.expired), None)
+    copies = (rule for rule in same if spelling(rule.text) == spelling(text))
+    return next((rule.pk for rule in copies if scopes.fits(rule, run) and not rule.expired), None)

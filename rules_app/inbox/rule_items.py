@@ -51,7 +51,8 @@ class ConflictItems(Kind):
         trail.watch(pair, "overlaps", "both_kept", "decided_by")
         if action == APPROVE:
             retired = conflicts.supersede(actor, pair, values.get("rule"))
-            return f"Rule {pair.other_than(retired).pk} supersedes rule {retired.pk}, which is retired."
+            kept = pair.other_than(retired)
+            return f"Rule {kept.pk} supersedes rule {retired.pk}, which is retired: “{retired}”"
         if action == "merge":
             return f"Merged into rule {conflicts.merge(actor, pair, values.get('text', '')).pk}."
         if action == "narrow":

@@ -1,65 +1,118 @@
 """Tell when two statements cannot both be followed. Similarity cannot: opposites look alike."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
+from rules_app.language import lexicon
 from rules_app.language.opposites import choices
 from rules_app.language.quantities import Quantity, quantities
-from rules_app.language.stance import Demand, demands
-from rules_app.language.words import coverage, is_unspaced, overlap, terms
+from rules_app.language.stance import Demand, demands, is_observation, is_report
+from rules_app.language.statements import Statement, statements
+from rules_app.language.tokens import without_code
+from rules_app.language.values import differing_values
+from rules_app.language.words import LONGEST_TEXT, coverage, fold, is_unspaced, overlap, terms
 
 _SAME_CIRCUMSTANCE = 0.75
 _DOING = terms("run perform enable")
+_APPROVAL = terms("ask request told tell instructed says wants approval permission confirmation consent")
 
 
 def conflict(a: str, b: str) -> str | None:
-    """A short reason why the statements clash, or None when their wording shows no clash."""
-    return _conflict(a, b, same_topic=False)
+    """A short reason why two rules clash, or None when their wording shows no clash."""
+    ours, theirs = statements(a), statements(b)
+    # What both say is no quarrel between them, even if one goes on to make an exception to it.
+    shared = set(ours) & set(theirs)
+    for one, other in product(*([each for each in side if each not in shared] for side in (ours, theirs))):
+        if not one.applies_with(other):
+            reason = _thresholds_clash(one, other)
+        else:
+            reason = (
+                _amounts_clash(one.prose, other.prose, same_topic=False)
+                or _demands_clash(one, other, same_topic=False)
+                or _values_clash(one, other)
+            )
+        if reason:
+            return reason
+    return None
 
 
 def opposes(a: str, b: str) -> bool:
-    """Whether two statements already known to share a topic take opposite sides.
+    """Whether two notes already known to share a topic take opposite sides.
 
-    Less cautious than `conflict`: a difference of circumstance does not make them allies.
+    Less cautious than `conflict`: a difference of circumstance does not make them allies. But notes
+    often tell what happened, and two mistakes do not oppose each other for differing in a detail.
     """
-    return _conflict(a, b, same_topic=True) is not None
-
-
-def may_differ(a: str, b: str) -> bool:
-    """Whether two statements that look alike show any sign of a clash, however weak.
-
-    Such a pair is not worth an alarm, but neither may be offered for retirement as a copy of the other.
-    """
-    if opposes(a, b):
+    a, b = a[:LONGEST_TEXT], b[:LONGEST_TEXT]
+    first, second = (Statement(text, without_code(text)) for text in (a, b))
+    if _amounts_clash(first.prose, second.prose, same_topic=True) or _demands_clash(
+        first, second, same_topic=True
+    ):
         return True
-    amounts = [{(each.value, each.unit) for each in quantities(text)} for text in (a, b)]
-    if any(amounts):
-        return amounts[0] != amounts[1]
-    sides = [{demand.forbids for demand in demands(text)} for text in (a, b)]
-    if sides[0].isdisjoint(sides[1]):
-        return any(sides)
-    # "Use the blue logo" and "Use the green logo". Two bans can always both be obeyed.
-    return False in sides[0] & sides[1] and len(terms(a) - terms(b)) == len(terms(b) - terms(a)) == 1
+    ours, theirs = (
+        {each for each in statements(text) if not is_observation(fold(each.prose))} for text in (a, b)
+    )
+    return any(
+        one.applies_with(other) and _values_clash(one, other)
+        for one, other in product(ours - theirs, theirs - ours)
+    )
 
 
-def _conflict(a: str, b: str, *, same_topic: bool) -> str | None:
-    if demands(a) == demands(b) and quantities(a) == quantities(b):
+def _values_clash(a: Statement, b: Statement) -> str | None:
+    values = differing_values(a.text, b.text)
+    if not values or is_report(fold(a.prose)) or is_report(fold(b.prose)):
         return None
+    return f"They differ in one value: {values[0]} and {values[1]}."
+
+
+def _thresholds_clash(a: Statement, b: Statement) -> str | None:
+    """As in "If it costs over 50 euros, ask first" and the same with 80."""
+    same_demand = terms(a.prose) == terms(b.prose) and demands(a.prose) == demands(b.prose)
+    return _amounts_clash(a.setting, b.setting, same_topic=False) if same_demand else None
+
+
+def _amounts_clash(a: str, b: str, *, same_topic: bool) -> str | None:
     for first, second in product(quantities(a), quantities(b)):
-        repeated = _also_sets(b, first) or _also_sets(a, second)
-        if not repeated and _measure_the_same(first, second) and first.excludes(second):
+        if (
+            _also_sets(b, first)
+            or _also_sets(a, second)
+            or (same_topic and (first.observed or second.observed))
+        ):
+            continue
+        if _measure_the_same(first, second, same_topic=same_topic) and first.excludes(second):
             return f"The numbers differ: {_describe(first)} and {_describe(second)}."
-    for one, other in product(demands(a), demands(b)):
+    return None
+
+
+def _demands_of(statement: Statement) -> Sequence[Demand]:
+    found, setting = demands(statement.prose), terms(statement.setting)
+    if not setting:
+        return found
+    timed = bool(lexicon.TIMING.search(fold(statement.setting)))
+    return [
+        replace(each, circumstance=each.circumstance | setting, timed=each.timed or timed) for each in found
+    ]
+
+
+def _demands_clash(a: Statement, b: Statement, *, same_topic: bool) -> str | None:
+    if demands(a.prose) == demands(b.prose):
+        return None
+    for one, other in product(_demands_of(a), _demands_of(b)):
+        if (one.fragment or other.fragment) and not same_topic:
+            continue
         if one.forbids != other.forbids:
             ban, wish = (one, other) if one.forbids else (other, one)
             if _rules_out(ban, wish, same_topic=same_topic):
                 return "One asks for what the other forbids."
-        elif not one.forbids and (rest := choices(one, a, other, b)) and _circumstances_meet(*rest):
+        elif (
+            not one.forbids and (rest := choices(one, a.prose, other, b.prose)) and _circumstances_meet(*rest)
+        ):
             return "They ask for opposite things."
     return None
 
 
 def _rules_out(ban: Demand, wish: Demand, *, same_topic: bool) -> bool:
-    if ban.prerequisite or (ban.tells and wish.employs):
+    if (ban.prerequisite and not _overrides(wish, ban)) or (ban.tells and wish.employs):
         return False
     if wish.action and not wish.action & (ban.subject | _DOING):
         return False
@@ -70,7 +123,25 @@ def _rules_out(ban: Demand, wish: Demand, *, same_topic: bool) -> bool:
         return True
     if not _covers(wish.subject, ban.subject):
         return False
-    return same_topic or (_is_mainly_about(wish.subject, ban.subject) and _circumstances_meet(ban, wish))
+    if same_topic:
+        return True
+    if ban.subject <= wish.mentioned or (ban.of_a_thing and ban.subject <= wish.action):
+        return False
+    return _is_mainly_about(wish.subject, ban.subject) and _circumstances_meet(ban, wish)
+
+
+def _overrides(wish: Demand, ban: Demand) -> bool:
+    """Whether the wish holds even when what would lift the ban is missing.
+
+    An agent can run the tests and then push, but it cannot see to it that it is asked to push.
+    """
+    if wish.unaided:
+        return bool(wish.circumstance & _APPROVAL and ban.prerequisite & _APPROVAL)
+    if wish.circumstance & ban.prerequisite:
+        return False
+    if ban.prerequisite & _APPROVAL:
+        return not wish.circumstance & _APPROVAL and (wish.insists or (ban.excepts and wish.timed))
+    return ban.excepts and wish.insists
 
 
 def _is_mainly_about(wish: frozenset[str], ban: frozenset[str]) -> bool:
@@ -90,13 +161,15 @@ def _circumstances_meet(a: Demand, b: Demand) -> bool:
     return shared >= _SAME_CIRCUMSTANCE
 
 
-def _measure_the_same(a: Quantity, b: Quantity) -> bool:
+def _measure_the_same(a: Quantity, b: Quantity, *, same_topic: bool) -> bool:
     if a.unit and b.unit and a.unit != b.unit:
         return False
     if not a.subject or not b.subject:
         return bool(a.unit) and a.unit == b.unit and a.subject == b.subject
-    nested = a.subject <= b.subject or b.subject <= a.subject
-    return overlap(a.subject, b.subject) >= (0.5 if nested else 0.8)
+    if a.subject <= b.subject or b.subject <= a.subject:
+        return overlap(a.subject, b.subject) >= 0.5
+    # In a rule, one word can be all that tells two limits apart: "delayed flights", "cancelled flights".
+    return same_topic and overlap(a.subject, b.subject) >= 0.8
 
 
 def _also_sets(text: str, quantity: Quantity) -> bool:

@@ -13,7 +13,7 @@ def _any_of(spaced: str, unspaced: str = "", *, start: str = r"\b") -> re.Patter
 
 NEGATION = _any_of(
     r"""
-    no_need_to no_longer no_more never not no cannot \w+n't dont avoid\w* stop refrain_from forbidden
+    no_need_to no_longer no_more never not no cannot \w+n't dont avoid\w* stop(?!_and) refrain_from forbidden
     prohibited banned nicht nie niemals kein\w* vermeide\w* verboten ne n(?=') jamais pas aucun\w* évite\w*
     interdit\w* nunca jamás evit[ae]\w* prohibido não non mai niet nooit geen не никогда нельзя избегай\w*
     هرگز نباید نکن\w* نشود نده\w* نبر\w* نگو\w* ننویس\w* نفرست\w* نزن\w* نگذار\w* نپرس\w* ممنوع خودداری لا
@@ -95,6 +95,30 @@ LACKING = _any_of("forgot(?:_to)? missing left_out omitted skipped didn't did_no
 UNWANTED = _any_of(r"(?:i|we)_(?:had_to_remove|had_to_delete|removed|deleted|stripped|took_out)", start="^")
 DEED = _any_of(r"(?:you|it)_(?:used|added|included|put|keep_(?:using|adding|putting))", start="^")
 EXAMPLE = _any_of(r"e\.g like such_as for_example not instead_of rather_than", "例如 例えば")
+EXCEPTION = _any_of("unless except sauf außer salvo")
+# "Only commit when asked" is a ban with an exception.
+ONLY_WHEN = re.compile(r"^only (?P<first>.+?) (?:when|if) |^(?P<second>.+?) only (?:when|if) ")
+ALWAYS = _any_of("always immer stets toujours siempre всегда")
+UNPROMPTED = _any_of("automatically immediately")
+TIMING = _any_of("when whenever after once as_soon_as at_the_end every each daily regularly frequently often")
+UNSPACED_CONDITION = re.compile("如果|若|場合|なら|とき")
+# A sentence with one of these lays something down, though it reads like a description.
+SETTING = _any_of(
+    r"default\w* preferred primary official standard\w* défaut predeterminad\w", "默认 デフォルト"
+)
+# The opening of "Agent scrolled twice" or "Only read half of it": a past tense where an order has its verb.
+PAST = _any_of(
+    r"""
+    (?:(?:the_)?(?:agent|model|assistant|bot)_)?(?:only_|just_)?(?:\w\w+[a-df-z]ed|used|took|went|gave|wrote|sent|ran|saw)
+    (?:the_)?(?:agent|model|assistant|bot)_(?:only_|just_)?(?:read|put|set|got|made)
+    """,
+    start="^",
+)
+
+# Labels, as in "Important: ...".
+EMPHASIS = _any_of("important note critical rule tip remember always do must required warning wichtig regel")
+ILLUSTRATION = _any_of(r"examples? e\.g see good source why beispiel")
+WARNING = _any_of(r"bad wrong incorrect anti-?patterns? mistakes? pitfalls? red_flags? falsch", "❌")
 
 AT_MOST = _any_of(
     r"""
@@ -103,6 +127,7 @@ AT_MOST = _any_of(
     """,
     "以内 以下 上限 最多 最大 まで",
 )
+LIMIT = _any_of(r"limit\w* max\w* min minimum cap\w{0,3}")
 AT_LEAST = _any_of(
     r"""
     at_least min minimum over above more_than longer_than exceed\w* or_more mindestens über mehr_als

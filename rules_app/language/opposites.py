@@ -1,6 +1,5 @@
-"""Tell when two instructions choose differently on one scale, such as short and long, or tabs and spaces."""
+"""Tell when two instructions choose differently on one scale, such as short and long."""
 
-import re
 from dataclasses import replace
 from functools import lru_cache
 
@@ -38,29 +37,17 @@ _QUALITIES = _scales("""
     accept approve grant | reject decline deny refuse
     increase raise | decrease reduce
 """)
-_FORMATS = _scales("""
-    tabs | spaces
-    metric kilometres kilograms | imperial miles
-    celsius | fahrenheit
-    euros eur | dollars usd | pounds gbp | yen
-    english | french | german | spanish | italian | portuguese | japanese | chinese
-    json | yaml | xml | csv
-    markdown | html
-    camelcase | snakecase
-    digits numerals | words
-""")
 _MANNER = terms("tone style voice language spelling wording manner way units format order possible")
-_CONDITION = re.compile(r"\b(?:if|when|whenever|unless)\b")
 
 
 def choices(one: Demand, text: str, other: Demand, other_text: str) -> tuple[Demand, Demand] | None:
     """If two wishes choose differently for one thing, what is left of each without its choice."""
-    shared = _scales_in(text) & _scales_in(other_text)
+    shared = scales_in(text) & scales_in(other_text)
     if not shared or bool(WITHOUT.search(fold(text))) != bool(WITHOUT.search(fold(other_text))):
         return None
     for number in sorted(shared):
-        scale, chosen_in = (_QUALITIES + _FORMATS)[number], _quality if number < len(_QUALITIES) else _format
-        first, second = chosen_in(scale, one, text), chosen_in(scale, other, other_text)
+        scale = _QUALITIES[number]
+        first, second = _quality(scale, one, text), _quality(scale, other, other_text)
         if first and second and first != second:
             a, b = _without(one, first), _without(other, second)
             if _same_thing(a.subject, b.subject):
@@ -68,16 +55,9 @@ def choices(one: Demand, text: str, other: Demand, other_text: str) -> tuple[Dem
     return None
 
 
-def share_a_scale(a: str, b: str) -> bool:
-    """Opposites may have no wording in common, so similarity alone would never compare them."""
-    return not _scales_in(a).isdisjoint(_scales_in(b))
-
-
 @lru_cache(maxsize=8192)
-def _scales_in(text: str) -> frozenset[int]:
-    return frozenset(
-        number for number, scale in enumerate(_QUALITIES + _FORMATS) if _only_choice(scale, text)
-    )
+def scales_in(text: str) -> frozenset[int]:
+    return frozenset(number for number, scale in enumerate(_QUALITIES) if _only_choice(scale, text))
 
 
 def _only_choice(scale: Scale, text: str) -> frozenset[str]:
@@ -95,15 +75,6 @@ def _quality(scale: Scale, wish: Demand, text: str) -> frozenset[str]:
     as_manner = any(word.endswith("ly") and stem(word) in choice for word in words(text))
     chooses = not wish.action or wish.action & choice or as_manner or any(map(is_unspaced, wish.action))
     return choice if chooses else frozenset()
-
-
-def _format(scale: Scale, wish: Demand, text: str) -> frozenset[str]:
-    """The text "Reply in French" chooses; "Reply to French customers" does not."""
-    choice, said = _only_choice(scale, text), words(text)
-    places = [at for at, word in enumerate(said) if stem(word) in choice]
-    if len(places) != 1 or not choice & (wish.subject | wish.circumstance) or _CONDITION.search(fold(text)):
-        return frozenset()
-    return choice if places[0] and said[places[0] - 1] in ("in", "with", "as", "use") else frozenset()
 
 
 def _without(wish: Demand, choice: frozenset[str]) -> Demand:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from rules_app.language import lexicon
-from rules_app.language.stance import is_description, is_report
+from rules_app.language.stance import is_description, is_observation, is_report
 from rules_app.language.words import LONGEST_TEXT, content_words, fold, is_unspaced, sentences, stem, terms
 
 Bound = Literal["at most", "at least", "exactly"]
@@ -40,6 +40,8 @@ class Quantity:
     subject: frozenset[str]
     # "The title is 95 characters" may be a complaint that a limit was broken.
     described: bool
+    # It tells how much there was, and lays nothing down as "The default is 3 retries" does.
+    observed: bool
 
     def excludes(self, other: "Quantity") -> bool:
         """Two settings of one limit disagree, but a floor and a ceiling only when they cross."""
@@ -70,6 +72,7 @@ def _read(clause: str) -> Iterator[Quantity]:
     if bound == "exactly" and (lexicon.EXAMPLE.search(clause) or lexicon.NEGATION.search(clause)):
         return
     described = bound == "exactly" and is_description(clause)
+    observed = is_observation(clause)
     topic = clause
     for marker in (lexicon.AT_MOST, lexicon.AT_LEAST, lexicon.NEGATION):
         topic = marker.sub(" ", topic)
@@ -84,7 +87,7 @@ def _read(clause: str) -> Iterator[Quantity]:
         dimension, factor = _SCALES.get(stem(unit), (stem(unit), 1))
         subject = frozenset(term for term in terms(topic) - terms(unit) if not term[0].isdigit())
         wording = f"{number} {unit}".strip() if unit.isascii() or not is_unspaced(unit) else number
-        yield Quantity(wording, _value(number) * factor, dimension, bound, subject, described)
+        yield Quantity(wording, _value(number) * factor, dimension, bound, subject, described, observed)
 
 
 def _bound(clause: str) -> Bound:

@@ -6,14 +6,19 @@ plainly say which way it points yields no demand, and so opposes nothing.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from rules_app.language import lexicon
-from rules_app.language.words import LONGEST_TEXT, fold, may_be_english, sentences, terms
+from rules_app.language.words import LONGEST_TEXT, fold, is_unspaced, may_be_english, sentences, terms
 
 _CLAUSE_END = re.compile(r"[;؛]|[,:،](?!\d)|\s[-–—]+\s|—|\bbut\b|\band (?=never|do not|don't|always)")
 _LIST_TAIL = re.compile(r"^(?:or|nor) |^(?:\S+ ){1,2}(?:or|nor|and) |^[a-z]+$")
+_REJECTED = re.compile(r"(?:not|nicht) (.+)")
+# "Not checking errors" names a fault.
+_NO_ORDER = re.compile(r"not \w+ing\b")
+_COMPOUND = re.compile(r" (\w+[^\Ws]) (\w+s)\s*$")
+_DOS_AND_DONTS = re.compile(r"\bdo'?s? and don'?ts?\b")
 _SUBORDINATE = re.compile(r" (?:when|if|that|which|what|after|because|so|sure) ")
 _PLURAL_OPENING = re.compile(r"[a-z]+[^\Wsu]s ")
 _FRAMED = re.compile(r"(?:end|start|open|close|begin|finish|sign)\b(?P<place>.*?) with (?P<thing>.+)")
@@ -43,11 +48,28 @@ class Demand:
     # "Never show the password" is compatible with "Use a password", though both verbs are generic.
     tells: bool = False
     employs: bool = False
+    # The prerequisite is an exception ("unless asked"), and not a step to take first.
+    excepts: bool = False
+    # It says that the thing is always to be done, or else when. "Always commit with a message" only says how.
+    insists: bool = False
+    timed: bool = False
+    # It says "without ...".
+    unaided: bool = False
+    # Words after a comma, which may be no more than an item in a list of topics.
+    fragment: bool = False
+    # It is about a thing, as "Use comments" is, where "Comment the code" is about a deed.
+    of_a_thing: bool = False
+    # The part of the subject that is only spoken of: "tests" in "Tests must be fast" or "Add test cases".
+    mentioned: frozenset[str] = frozenset()
 
 
 @lru_cache(maxsize=8192)
 def demands(text: str) -> tuple[Demand, ...]:
-    found = (demand for clause, setting in _clauses(text) for demand in _read_clause(clause, setting))
+    found = (
+        replace(demand, fragment=True) if fragment else demand
+        for clause, setting, fragment in _clauses(text)
+        for demand in _read_clause(clause, setting)
+    )
     return tuple(demand for demand in found if demand.subject)
 
 
@@ -58,22 +80,34 @@ def is_report(clause: str) -> bool:
     return bool(lexicon.REPORT.search(_main_clause(clause)))
 
 
-def _clauses(text: str) -> Iterator[tuple[str, frozenset[str]]]:
-    """Each clause, with the terms of an "If ...," that opens its sentence."""
-    for sentence in sentences(fold(text[:LONGEST_TEXT])):
+def _clauses(text: str) -> Iterator[tuple[str, frozenset[str], bool]]:
+    """Each clause, the terms of an "If ...," that opens its sentence, and whether it is a fragment."""
+    for sentence in sentences(_DOS_AND_DONTS.sub("advice", fold(text[:LONGEST_TEXT]))):
         if sentence.endswith(("?", "؟")):
             continue
         parts = [part for raw in _CLAUSE_END.split(sentence) if (part := raw.strip(" .!。"))]
         has_setting = len(parts) > 1 and lexicon.CONDITIONAL_OPENING.match(parts[0])
         setting = terms(parts.pop(0)) if has_setting else frozenset()
         negated = False
-        for part in parts:
+        for place, part in enumerate(parts):
             continues_list = negated and bool(_LIST_TAIL.match(part))
             negated = continues_list or bool(lexicon.NEGATION.search(part))
             if continues_list:
-                yield from ((f"no {item}", setting) for item in re.split(r"\b(?:or|nor|and)\b", part))
+                # "Never edit task, research or plan indexes" does not ban research.
+                is_clear = lexicon.GENERIC_VERB.match(_bare(parts[0])) or len(terms(parts[0])) == 1
+                last_place = _split_circumstance(parts[-1])[1]
+                for item in re.split(r"\b(?:or|nor|and)\b", part):
+                    yield f"no {item}", setting | terms(last_place), not is_clear
+            elif place and (rejected := _REJECTED.match(part)):
+                yield f"{parts[place - 1]} instead of {rejected[1]}", setting, False
             else:
-                yield part, setting
+                yield part, setting, bool(place) and not _opens_an_order(part)
+
+
+def _opens_an_order(clause: str) -> bool:
+    clause = clause.removeprefix("and ")
+    markers = (lexicon.NEGATION, lexicon.GENERIC_VERB, lexicon.ALWAYS, lexicon.REMOVAL)
+    return any(marker.match(clause) for marker in markers) or is_unspaced(clause)
 
 
 def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
@@ -81,37 +115,76 @@ def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
         yield from _read_complaint(clause)
     elif not _sets_an_amount(clause):
         wanted, *rejected = lexicon.REJECTED_ALTERNATIVE.split(clause)
-        yield from _read_instruction(wanted, setting)
-        for alternative in rejected:
-            yield Demand(forbids=True, subject=terms(alternative), circumstance=setting)
+        wishes = list(_read_instruction(wanted, setting))
+        yield from wishes
+        # "Fix the code, not the test" bans fixing the test, and only where the first half applies.
+        for head, tail in map(_split_circumstance, rejected):
+            subject = terms(head) or terms(tail)
+            place = wishes[0].circumstance if terms(head) else setting
+            if subject and not wishes[0].forbids:
+                subject |= wishes[0].action
+            yield Demand(forbids=True, subject=subject, circumstance=place | (terms(tail) - subject))
 
 
 def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
+    if only := lexicon.ONLY_WHEN.match(clause):
+        yield from _read_instruction(
+            f"never {only['first'] or only['second']} unless {clause[only.end() :]}", setting
+        )
+        clause = f"{only['first'] or only['second']} when {clause[only.end() :]}"
     main, marker, rest = _partition(lexicon.PREREQUISITE, clause)
     if not marker and lexicon.UNSPACED_PREREQUISITE.search(clause):
         rest = clause
     negated = bool(lexicon.NEGATION.search(main))
-    bare = _without_preamble(lexicon.PERMISSION.sub(" ", lexicon.NEGATION.sub(" ", main)))
+    bare = _bare(main)
     removes = bool(lexicon.REMOVAL.search(bare))
     bare = lexicon.REMOVAL.sub(" ", bare).strip()
     head, tail = _split_circumstance(bare)
     if not terms(head):
         head, tail = bare, ""
-    is_generic = removes or lexicon.GENERIC_VERB.match(head) or _GENERIC_PREDICATE.search(head)
-    yield Demand(
-        forbids=negated != removes,
-        subject=terms(lexicon.GENERIC_VERB.sub(" ", head)) or terms(head),
-        action=terms(head.split()[0]) if not is_generic and len(head.split()) > 1 else frozenset(),
-        circumstance=setting | terms(tail) | (frozenset() if negated else terms(rest)),
-        prerequisite=terms(rest) if negated else frozenset(),
-        everywhere=bool(lexicon.UNIVERSAL.search(tail)),
-        tells=bool(lexicon.TELLING.match(head)),
-        employs=bool(lexicon.EMPLOYING.match(head)),
-    )
-    if negated and marker and marker != "except":
+    for thing in _each_thing(head, "or" if negated else "and"):
+        is_generic = removes or lexicon.GENERIC_VERB.match(thing) or _GENERIC_PREDICATE.search(thing)
+        yield Demand(
+            forbids=negated != removes,
+            subject=terms(lexicon.GENERIC_VERB.sub(" ", thing)) or terms(thing),
+            action=terms(thing.split()[0]) if not is_generic and len(thing.split()) > 1 else frozenset(),
+            circumstance=setting | terms(tail) | (frozenset() if negated else terms(rest)),
+            prerequisite=terms(rest) if negated else frozenset(),
+            everywhere=bool(lexicon.UNIVERSAL.search(tail)),
+            tells=bool(lexicon.TELLING.match(thing)),
+            employs=bool(lexicon.EMPLOYING.match(thing)),
+            excepts=bool(lexicon.EXCEPTION.match(marker)),
+            insists=bool((lexicon.ALWAYS.search(clause) and not tail) or lexicon.UNPROMPTED.search(clause)),
+            timed=bool(lexicon.TIMING.search(clause)),
+            unaided=bool(lexicon.WITHOUT.match(marker)),
+            fragment=bool(_NO_ORDER.match(clause) or (not negated and lexicon.NEGATION.search(rest))),
+            of_a_thing=removes or bool(lexicon.GENERIC_VERB.match(thing)),
+            mentioned=_only_mentioned(thing),
+        )
+    if negated and marker and not lexicon.EXCEPTION.match(marker):
         yield Demand(forbids=False, subject=terms(rest), circumstance=terms(bare))
     elif lexicon.WITHOUT.match(marker):
         yield Demand(forbids=True, subject=terms(rest), circumstance=terms(bare))
+
+
+def _only_mentioned(thing: str) -> frozenset[str]:
+    topic, predicate, said = _partition(_GENERIC_PREDICATE, thing)
+    if predicate:
+        return terms(topic) if terms(said) else frozenset()
+    compound = _COMPOUND.search(thing) if lexicon.GENERIC_VERB.match(thing) else None
+    return terms(compound[1]) if compound and terms(compound[2]) else frozenset()
+
+
+def _each_thing(head: str, joint: str) -> list[str]:
+    """The whole, and the two that it joins: "commit or push code" is also "commit code" and "push code"."""
+    left, found, right = head.partition(f" {joint} ")
+    if not found or not left.split() or not right.split():
+        return [head]
+    verb, *things = left.split()
+    if not things:
+        return [head, " ".join([verb, *right.split()[1:]]), right]
+    # In "delete log or cache files" the last word may belong to both, so the first is left alone.
+    return [head, f"{verb} {right}", *([left] if len(right.split()) == 1 else [])]
 
 
 def _read_complaint(clause: str) -> Iterator[Demand]:
@@ -132,6 +205,13 @@ def is_description(clause: str) -> bool:
     return bool(lexicon.DESCRIPTION.search(_main_clause(clause))) and not lexicon.GENERIC_VERB.match(clause)
 
 
+def is_observation(clause: str) -> bool:
+    """Whether it may only tell how things were. "The default is 3" and "The limit is 3" lay something down."""
+    if lexicon.SETTING.search(clause) or lexicon.LIMIT.search(clause) or lexicon.OBLIGATION.search(clause):
+        return False
+    return is_description(clause) or bool(lexicon.PAST.match(clause))
+
+
 def _sets_an_amount(clause: str) -> bool:
     """A limit neither asks for its subject nor forbids it."""
     is_limit = lexicon.AT_MOST.search(clause) or lexicon.AT_LEAST.search(clause)
@@ -143,7 +223,9 @@ def _main_clause(clause: str) -> str:
     return lexicon.PREREQUISITE.split(_SUBORDINATE.split(clause)[0])[0].strip()
 
 
-def _without_preamble(clause: str) -> str:
+def _bare(clause: str) -> str:
+    """Without its negation and the words that any order may open with."""
+    clause = lexicon.PERMISSION.sub(" ", lexicon.NEGATION.sub(" ", clause))
     while match := lexicon.PREAMBLE.match(clause):
         clause = clause[match.end() :]
     return clause.strip()

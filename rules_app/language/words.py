@@ -21,7 +21,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?؟])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！�
 _VARIANTS = str.maketrans("’‘يك\u200c۰۱۲۳۴۵۶۷۸۹٠١٢٣٤٥٦٧٨٩", "''یک " + "0123456789" * 2)
 
 
-def _vocabulary(text: str) -> frozenset[str]:
+def vocabulary(text: str) -> frozenset[str]:
     """A set of words, folded as the text that they will be compared with is."""
     return frozenset(fold(text).split())
 
@@ -33,7 +33,7 @@ def fold(text: str) -> str:
 
 
 # Grammar, negation and the verbs that any instruction might use: none says what a text is about.
-_ENGLISH = _vocabulary("""
+_ENGLISH = vocabulary("""
     a about after again all also always am an and any are aren as at be because been before being both but by
     can cannot could d did didn do does doesn doing don done each either ever every for from had has have he
     her here his how i if in instead into is isn it its just ll m may me must mustn my need needs never no
@@ -44,7 +44,7 @@ _ENGLISH = _vocabulary("""
     includes including keep make makes making put puts putting remember stop try use used uses using write
     writes writing written anymore anywhere altogether entirely
 """)
-_OTHER_LANGUAGES = _vocabulary("""
+_OTHER_LANGUAGES = vocabulary("""
     aber als am an auf aus bei benutze benutzen bitte das dem den der des die du ein eine einem einen einer
     enthalten es für im immer ist jede jedem jeden jeder jedes kein keine keinen mit muss müssen nicht nie
     niemals oder sie sind soll sollen stets und verwende verwenden von werden zu zum zur

@@ -1,28 +1,22 @@
 """What importing a file would do: which of its rules are new, known already, or at odds with others."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from itertools import product
 
 from rules_app import scopes
 from rules_app.checks import kinds
-from rules_app.language.conflicts import conflict, may_differ
-from rules_app.language.ngrams import similarity
-from rules_app.language.words import overlap, sentences, terms
+from rules_app.language.tokens import spelling
 from rules_app.models import Rule, RuleVersion
 from rules_app.models.rules import MAX_RULE_LENGTH
+from rules_app.relations import Entry, RuleIndex
 from rules_app.rule_files.formats.found import FileRule, Reading
 from runs_app.credentials import mask_secrets
 from runs_app.records import checked_slug
+from thrice.core import clock
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import shorten
 
 MOST_RULES = 5000
-_COMPARED = 5
-# A word in more rules than this says nothing about which of them are related.
-_COMMON = 200
-_SHORT, _SENTENCES = 200, 20
-_RELATED, _ALIKE = 0.25, 0.7
 
 
 @dataclass(frozen=True)
@@ -43,6 +37,7 @@ class Row:
     rule: FileRule
     duplicate: Relation | None = None
     conflicts: list[Relation] = field(default_factory=list)
+    # Rules that it repeats in other words, or adds to. Once it is saved, Prune offers one of each pair.
     similar: list[Relation] = field(default_factory=list)
     # Once it is saved.
     rule_id: int | None = None
@@ -92,62 +87,50 @@ def check(rule: FileRule) -> None:
         raise Invalid("Only a rule with a check can be enforced or repaired.")
 
 
-def _key(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".。")
-
-
 class _Known:
     """Saved rules, and those of the file so far."""
 
     def __init__(self) -> None:
-        self._by_text: dict[str, list[tuple[RuleVersion | FileRule, Relation]]] = defaultdict(list)
-        self._by_term: dict[str, list[int]] = defaultdict(list)
-        self._live: list[tuple[RuleVersion | FileRule, Relation]] = []
-        for version in RuleVersion.objects.select_related("rule").order_by("rule", "-number"):
+        self._by_text: dict[tuple[str, ...], list[tuple[RuleVersion | FileRule, Relation]]] = defaultdict(
+            list
+        )
+        self._index = RuleIndex()
+        # By position in the index. An expired rule has none, since the inbox shows no pair with one.
+        self._relations: list[Relation | None] = []
+        for version in RuleVersion.objects.select_related("rule").order_by("rule_id", "-number"):
             rule = version.rule
             since = "retired" if rule.status == Rule.Status.RETIRED else ""
             since = since or ("" if version.number == rule.version else "changed since")
             relation = Relation(version.text, rule_id=rule.pk, reason=since)
-            self._by_text[_key(version.text)].append((version, relation))
+            self._by_text[spelling(version.text)].append((version, relation))
             if not since and rule.status == Rule.Status.ACTIVE:
-                self._index(version, relation)
+                self._index.add(Entry.of(rule))
+                self._relations.append(None if rule.expired else relation)
 
     def add(self, rule: FileRule) -> Row:
-        copies = [relation for other, relation in self._by_text[_key(rule.text)] if _stands_for(other, rule)]
+        same_text = self._by_text[spelling(rule.text)]
+        copies = [relation for other, relation in same_text if _stands_for(other, rule)]
         row = Row(rule, min(copies, key=lambda relation: relation.reason, default=None))
+        checker = kinds.parse(rule.check) if rule.check else None
+        entry = Entry(rule.text, rule.agent, tuple(rule.tags), checker, rule.learned)
+        expired = rule.expires_on is not None and rule.expires_on < clock.today()
+        if row.can_be_saved and not expired:
+            self._compare(row, entry)
         if row.duplicate is None:
-            self._compare(row)
             relation = Relation(rule.text, line=rule.line)
-            self._by_text[_key(rule.text)].append((rule, relation))
-            self._index(rule, relation)
+            same_text.append((rule, relation))
+            self._index.add(entry)
+            self._relations.append(None if expired else relation)
         return row
 
-    def _index(self, rule: RuleVersion | FileRule, relation: Relation) -> None:
-        for term in terms(rule.text):
-            self._by_term[term].append(len(self._live))
-        self._live.append((rule, relation))
-
-    def _compare(self, row: Row) -> None:
-        text = row.rule.text
-        lists = (self._by_term[term] for term in sorted(terms(text)))
-        sharing = Counter(index for indexes in lists if len(indexes) <= _COMMON for index in indexes)
-        for other, relation in (self._live[index] for index, _ in sharing.most_common(_COMPARED)):
-            if not scopes.overlap(row.rule, other):
+    def _compare(self, row: Row, entry: Entry) -> None:
+        for position, found in self._index.against_new(entry).items():
+            if not found or not (relation := self._relations[position]):
                 continue
-            nearest = max(
-                product(_parts(text), _parts(other.text)), key=lambda pair: overlap(*map(terms, pair))
-            )
-            if similarity(*nearest) >= _RELATED and (reason := conflict(*nearest)):
-                row.conflicts.append(replace(relation, reason=reason))
-            elif similarity(text, other.text) >= _ALIKE and not may_differ(*nearest):
+            if found.conflict:
+                row.conflicts.append(replace(relation, reason=found.conflict))
+            else:
                 row.similar.append(relation)
-
-
-def _parts(text: str) -> list[str]:
-    """A judgement costs the product of two lengths, so long rules meet by their nearest sentences."""
-    if len(text) <= _SHORT:
-        return [text]
-    return [each[:_SHORT] for each in sentences(text) if len(terms(each)) > 2][:_SENTENCES] or [text[:_SHORT]]
 
 
 def _stands_for(other: RuleVersion | FileRule, rule: FileRule) -> bool:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rules_app.language.conflicts import conflict, may_differ
+from rules_app.language.conflicts import conflict
 
 
 @pytest.mark.parametrize(
@@ -110,8 +110,6 @@ def test_statements_that_agree_or_do_not_meet(a, b):
         ("Be brief.", "Be verbose."),
         ("Greet guests formally.", "Greet guests casually."),
         ("Use the active voice.", "Use the passive voice."),
-        ("Give temperatures in Celsius.", "Give temperatures in Fahrenheit."),
-        ("Reply in English.", "Always reply in German."),
         ("Accept late returns.", "Refuse late returns."),
         ("Use single quotes.", "Use double quotes."),
     ],
@@ -141,23 +139,6 @@ def test_opposite_choices(a, b):
 )
 def test_opposite_words_that_choose_nothing_or_for_different_things(a, b):
     assert conflict(a, b) is conflict(b, a) is None
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "expected"),
-    [
-        ("Use the blue logo.", "Use the green logo.", True),
-        ("Don't call guests at night.", "Phone guests at night.", True),
-        ("Use emojis.", "Use emojis sparingly.", True),
-        ("Wait 5 minutes for a taxi.", "Give the taxi 20 minutes.", True),
-        ("Never use puns.", "Avoid puns.", False),
-        ("Avoid swear words.", "Avoid curse words.", False),
-        ("Keep titles under 60 characters.", "Titles must not exceed 60 characters.", False),
-        ("Always attach the receipt.", "Attach receipts.", False),
-    ],
-)
-def test_weak_signs_of_a_clash(a, b, expected):
-    assert may_differ(a, b) == may_differ(b, a) == expected
 
 
 WORDS = (

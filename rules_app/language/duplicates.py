@@ -1,0 +1,113 @@
+"""Tell when one rule says just what another does, so that retiring it loses nothing.
+
+Likeness is no proof, since the rules that look most alike differ in the one word that matters. So
+two rules are duplicates only if nothing is left of their difference but grammar and known synonyms.
+"""
+
+import re
+from functools import lru_cache
+
+from rules_app.language.synonyms import sense, senses
+from rules_app.language.tokens import Token, spelling, tokens
+from rules_app.language.words import vocabulary
+
+# The senses of a sentence's words, in order.
+Gist = tuple[str, ...]
+
+_NOT = "¬"
+_FILLER = vocabulary(
+    """
+    a an the always please ever must should shall you your do does be is are every each all any that
+    use using add adding include including put putting insert contain keep
+    der die das den dem ein eine einen immer stets bitte verwende benutze nutze verwenden benutzen
+    le la les un une toujours pas utilise utilisez utiliser el los las una siempre usa utiliza
+    всегда 请 請
+    """
+)
+_REWRITES = [
+    (re.compile(pattern), said)
+    for pattern, said in {
+        r"\b(?:(?:make|be) sure(?: to)?|ensure|remember to|(?:do not|don't|never) forget to)\b": "",
+        r"\b(?:do not|don't) (?:have|need) to\b": "optionally",
+        r"\b(?:need|needs|have|has) to\b": "",
+        r"\b(?:never|not|no|don't|dont|mustn't|shouldn't|avoid|refrain from)\b": _NOT,
+        r"\b(?:nie|niemals|nicht|kein|keine|keinen|ne jamais|ne|nunca|никогда не|не)\b": _NOT,
+        r"不 要|切 勿|请 勿|禁 止|不 得": _NOT,
+        r"^(.*) (?:is|are) (?:¬ allowed|¬ permitted|forbidden|prohibited|banned)$": r"¬ \1",
+        r"^(.*) (?:must|should) ¬ be (?:used|included|added)\b": r"¬ \1",
+        r"¬ (?:be )?(?:longer than|more than|exceed)(?= \d)": "≤",
+        r"\b(?:under|below|at most|up to|less than|fewer than|shorter than)(?= \d)": "≤",
+        r"\b(exclamation|question) points?\b": r"\1 mark",
+        r"\bpull requests?\b": "pr",
+        r"\bprior to\b": "before",
+        r"\b(?:whenever|if)\b": "when",
+        r"\brather than\b": "instead of",
+    }.items()
+]
+_OPENING = re.compile(r"(?:in|on|for|when|if|whenever|before|after|during)", re.IGNORECASE)
+# Words with which the rest of a rule could take back or narrow what it said first.
+_QUALIFIERS = senses("when unless except only but however otherwise until before after without in on for to")
+_EXCEPTIONS = senses("unless except exception only but however otherwise this it")
+
+
+@lru_cache(maxsize=8192)
+def gists(text: str) -> tuple[Gist, ...]:
+    """One for each sentence."""
+    sentences: list[list[Token]] = [[]]
+    for token in tokens(text):
+        if token.is_punctuation and token.text in ".!。;":
+            sentences.append([])
+        else:
+            sentences[-1].append(token)
+    return tuple(gist for sentence in sentences if (gist := _gist(sentence)))
+
+
+def say_the_same(a: str, b: str) -> bool:
+    if spelling(a) == spelling(b):
+        return True
+    # "Add it" and "Keep it" are all grammar, and still differ.
+    return gists(a) == gists(b) and any(set(gist) - {_NOT, "it", "them"} for gist in gists(a))
+
+
+def says_more(longer: str, shorter: str) -> bool:
+    """Whether it says all that the other does, and then something else.
+
+    Having all of its words is not enough: "Use emojis in posts" says less than "Use emojis".
+    """
+    whole, part = gists(longer), gists(shorter)
+    if not part or whole == part:
+        return False
+    if whole[: len(part)] == part:
+        return all(_EXCEPTIONS.isdisjoint(gist) for gist in whole[len(part) :])
+    if len(whole) != 1 or len(part) != 1 or whole[0][: len(part[0])] != part[0]:
+        return False
+    joint, *added = whole[0][len(part[0]) :]
+    # "Never drink or drive" bans more than "Never drink", but "Never drink and drive" bans less.
+    return joint == ("or" if _NOT in part[0] else "and") and _QUALIFIERS.isdisjoint(added)
+
+
+def _gist(sentence: list[Token]) -> Gist:
+    marks = [token.text for token in sentence]
+    first = sentence[0] if sentence else None
+    if "," in marks and _OPENING.fullmatch(marks[0]):
+        sentence = sentence[marks.index(",") :] + sentence[: marks.index(",")]
+    exact: list[str] = []
+    said = []
+    for token in (token for token in sentence if not token.is_punctuation):
+        # A capital inside a sentence can be all that tells "plan A" from "a plan", or "MB" from "Mb".
+        if token.literal or (token is not first and len(token.text) < 3 and token.text[0].isupper()):
+            said.append(f"§{len(exact)}")
+            exact.append(token.text)
+        else:
+            said.append(token.text.casefold().replace("’", "'"))
+    text = " ".join(said)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    found = (word for word in text.split() if word not in _FILLER or (word == "keep" and "≤" not in text))
+    return tuple(
+        _exactly(word, exact) if word[1:].isdecimal() and word[0] == "§" else sense(word) for word in found
+    )
+
+
+def _exactly(reference: str, exact: list[str]) -> str:
+    return exact[int(reference[1:])]

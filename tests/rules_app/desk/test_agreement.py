@@ -1,0 +1,174 @@
+"""The import's preview, the inbox and the box of similar rules name the same conflicts and duplicates."""
+
+import base64
+import json
+
+import pytest
+
+from rules_app import comparing
+from rules_app.background import Curator
+from rules_app.language.embedding_models import DEFAULT_MODEL
+from rules_app.language.encoders import NgramEncoder
+from rules_app.models import RulePair, RuleReading
+from rules_app.patterns.embedding import NO_MODEL
+from rules_app.patterns.services import FALLBACK_NOTE
+from rules_app.similar import identical_rule
+from runs_app.models import Run
+from tests.rules_app.language import scoring
+from thrice.core import workspace
+from thrice.core.text import fingerprint
+from thrice.demo.workspace import create_demo
+
+CONFLICTS = [
+    ("Always commit and push when you finish.", "Do not commit or push unless explicitly asked."),
+    ("Use npm.", "Use pnpm."),
+    ("Send the weekly report on Monday.", "Send the weekly report on Thursday."),
+    ("The default currency is EUR.", "The default currency is USD."),
+    ("Use `git branch -d`.", "Use `git branch -D`."),
+    ("Be brief.", "Be verbose."),
+]
+REDUNDANT = [
+    ("Never use hashtags.", "Do not use hashtags."),
+    ("Cite a source.", "Cite a source and its author."),
+]
+NEITHER = [("Run the linter before merging.", "Run the tests before merging.")]
+
+
+@pytest.fixture(params=[NO_MODEL, DEFAULT_MODEL])
+def curate(request, db, settings, tmp_path):
+    if request.param != NO_MODEL:
+        request.getfixturevalue("samples")  # Only the runs that have the samples may fetch a model.
+        scoring.MODEL_CACHE.mkdir(exist_ok=True)
+        (tmp_path / "models").symlink_to(scoring.MODEL_CACHE)
+        settings.THRICE_HOME = tmp_path
+
+    def curate():
+        Curator(request.param).catch_up()
+        if request.param != NO_MODEL and (why := workspace.get(FALLBACK_NOTE)):
+            pytest.skip(why)
+
+    return curate
+
+
+def previewed(rows, relation):
+    return {(other["text"], row["text"]) for row in rows for other in row[relation]}
+
+
+def in_inbox(api):
+    return {(pair["older"]["text"], pair["newer"]["text"]) for pair in api.items("/conflicts?limit=500")}
+
+
+def in_prune(api):
+    twins = (row for row in api.items("/prune?limit=500") if row["twin"])
+    return {
+        tuple(rule["text"] for rule in sorted((row["rule"], row["twin"]), key=lambda rule: rule["id"]))
+        for row in twins
+    }
+
+
+def import_file(api, path):
+    return api.post(
+        "/rules/import", content_base64=base64.b64encode(path.read_bytes()).decode(), name=path.name
+    )["rules"]
+
+
+@pytest.mark.parametrize("saved_first", [False, True])
+def test_the_preview_and_the_inbox_agree(api, curate, saved_first):
+    older, newer = zip(*CONFLICTS, *REDUNDANT, *NEITHER, strict=True)
+    for text in older if saved_first else ():
+        api.post("/rules", text=text)
+    curate()
+    rows = api.post("/rules/import", content=json.dumps(newer if saved_first else older + newer))["rules"]
+    curate()
+    assert not any(row["duplicate"] for row in rows)
+    assert previewed(rows, "conflicts") == in_inbox(api) == set(CONFLICTS)
+    assert previewed(rows, "similar") == in_prune(api) == set(REDUNDANT)
+
+
+def test_they_agree_on_checks_scopes_and_expired_rules(api, group):
+    api.post("/rules", text="Fit a tweet.", check={"kind": "max_chars", "value": 280})
+    api.post("/rules", text="Use npm.", expires_on="2020-01-01")
+    api.post("/rules", text="Indent with tabs.", agent="other")
+    records = [
+        {"text": "Go into depth.", "check": {"kind": "min_chars", "value": 500}},
+        "Use pnpm.",
+        "Indent with spaces.",
+    ]
+    rows = api.post("/rules/import", content=json.dumps(records), agent="writer")["rules"]
+    group()
+    assert previewed(rows, "conflicts") == in_inbox(api) == {("Fit a tweet.", "Go into depth.")}
+
+
+def test_they_agree_among_more_rivals_than_are_judged(api, group):
+    rows = api.post("/rules/import", content=json.dumps([f"Listen on port {8000 + n}." for n in range(25)]))[
+        "rules"
+    ]
+    group()
+    assert previewed(rows, "conflicts") == in_inbox(api)
+
+
+def test_the_box_of_similar_rules_puts_the_conflict_first(api):
+    for older, _ in CONFLICTS + NEITHER:
+        api.post("/rules", text=older)
+    for older, newer in CONFLICTS + NEITHER:
+        first = api.items(f"/rules/similar?text={newer}")[0]
+        assert (first["rule"]["text"], bool(first["conflict"])) == (older, (older, newer) in CONFLICTS)
+
+
+def test_a_rule_that_differs_in_the_case_of_its_code_is_not_identical(api, report):
+    rule = api.post("/rules", text="Use `git branch -d`.")
+    run = Run.objects.get(pk=report()["id"])
+    assert identical_rule("use `git branch -d`.", run) == rule["id"]
+    assert identical_rule("Use `git branch -D`.", run) is None
+
+
+def test_the_card_says_which_rule_the_key_retires(pages, clash):
+    _, older, newer = clash("Use npm.", "Use pnpm.")
+    page = pages.read("/inbox")
+    assert f"Keep rule {newer}, retire rule {older}" in page
+    assert f"retires <b>rule {older}</b>: “<bdi>Use npm.</bdi>”" in page
+
+
+def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
+    kept, seen_by_model = ("Use npm.", "Use pnpm."), ("Sign as Acme.", "Stay anonymous.")
+    false_duplicate, false_conflicts = CONFLICTS[3], [NEITHER[0], ("Water the ferns.", "Lock the door.")]
+    ids = {}
+    for texts in (kept, seen_by_model, false_duplicate, *false_conflicts):
+        ids[texts] = [api.post("/rules", text=text)["id"] for text in texts]
+    group()
+
+    def stored(texts, **said):
+        older, newer = ids[texts]
+        mark = {"fingerprint": fingerprint(*texts, None, None), "overlaps": True}
+        RulePair.objects.update_or_create(older_id=older, newer_id=newer, defaults=mark | said)
+
+    stored(kept, both_kept=True, decided_by="ada")
+    stored(seen_by_model, model_sees_conflict=True, reason="Stale.")
+    stored(false_duplicate, reason="", redundant_id=ids[false_duplicate][1], redundancy="duplicate")
+    for texts in false_conflicts:
+        stored(texts, reason="One asks for what the other forbids.")
+    RuleReading.objects.update(read_under="an earlier encoder")
+    comparing.compare_all(NgramEncoder(), lambda: True, reread=True)
+    assert (in_inbox(api), in_prune(api)) == ({seen_by_model, false_duplicate}, set())
+    assert RulePair.objects.get(both_kept=True).decided_by == "ada"
+
+
+def test_two_real_rule_files_raise_no_conflict_in_the_demo(api, samples, curate):
+    create_demo(print)
+    before = in_inbox(api)
+    rows = [
+        row
+        for name in ("acai-ts", "python-sdk")
+        for row in import_file(api, samples / f"rules/{name}--agents.md")
+    ]
+    curate()
+    assert previewed(rows, "conflicts") == in_inbox(api) - before == set()
+
+
+def test_all_the_sample_rule_files_together_raise_few_conflicts(api, samples, curate):
+    rows = [row for path in sorted((samples / "rules").iterdir()) for row in import_file(api, path)]
+    curate()
+    print(f"{len(rows)} rules, conflicts {in_inbox(api)}, offered in Prune {in_prune(api)}")
+    assert previewed(rows, "conflicts") == in_inbox(api)
+    assert previewed(rows, "similar") == in_prune(api)
+    assert len(in_inbox(api)) <= 5
