@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rules_app.language.words import fold, stem
+from rules_app.language.words import fold, stem, vocabulary
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ _CONVENTIONS = """
         | portuguese português | dutch nederlands | polish | swedish | turkish | ukrainian | korean | hindi
         | russian russisch русском | arabic | persian farsi فارسی | japanese 日本語 日语 日文
         | chinese mandarin 中文 中国語;
-    numerals: digits numerals | words;
+    licence license: mit | apache | gpl | agpl | bsd | mpl;
     history git strategy: rebase --rebase | merge --merge --no-ff | squash --squash | --ff-only;
     reset: --soft | --mixed | --hard
 """
@@ -96,6 +96,12 @@ _OTHERS = """
     level log logging: debug | info | warning warn | error;
     priority: low | medium | high;
     channel: email e-mail | phone telephone | sms | slack | fax;
+    numerals: digits numerals | words;
+    department team: billing | finance | legal | marketing | sales | support | engineering | hr | security;
+    order person name: first | second | third | last;
+    tense mood: imperative | past | present;
+    exports export: named | default;
+    method: get | post | put | patch;
     cabin class: economy | business;
     format file: json | yaml yml | toml | xml | csv | xlsx excel | pdf | docx | markdown md | html | rst;
     image format: png | jpeg jpg | webp | svg
@@ -128,7 +134,7 @@ def _table() -> dict[str, list[Value]]:
 
 _VALUES = _table()
 # Also everyday words, here or in French and German. They are values only when written with a capital.
-_CAPITALISED = frozenset({"may", "march", "go", "c", "est", "ist", "polish", "react", "excel", "swift"})
+_CAPITALISED = vocabulary("may march go c est ist mit polish react excel swift get post put patch")
 
 
 def values_of(written: str) -> list[Value]:

@@ -15,7 +15,8 @@ from rules_app.language.words import LONGEST_TEXT, coverage, fold, is_unspaced, 
 
 _SAME_CIRCUMSTANCE = 0.75
 _DOING = terms("run perform enable")
-_APPROVAL = terms("ask request told tell instructed says wants approval permission confirmation consent")
+_ASKING = terms("ask request told tell instructed says wants")
+_APPROVAL = _ASKING | terms("approval permission confirmation consent")
 
 
 def conflict(a: str, b: str) -> str | None:
@@ -60,9 +61,14 @@ def opposes(a: str, b: str) -> bool:
 
 def _values_clash(a: Statement, b: Statement) -> str | None:
     values = differing_values(a.text, b.text)
-    if not values or is_report(fold(a.prose)) or is_report(fold(b.prose)):
+    if not values or _tells_what_happened(a) or _tells_what_happened(b):
         return None
     return f"They differ in one value: {values[0]} and {values[1]}."
+
+
+def _tells_what_happened(statement: Statement) -> bool:
+    said = fold(statement.prose)
+    return is_report(said) and not lexicon.HOUSE_CUSTOM.match(said)
 
 
 def _thresholds_clash(a: Statement, b: Statement) -> str | None:
@@ -140,7 +146,8 @@ def _overrides(wish: Demand, ban: Demand) -> bool:
     if wish.circumstance & ban.prerequisite:
         return False
     if ban.prerequisite & _APPROVAL:
-        return not wish.circumstance & _APPROVAL and (wish.insists or (ban.excepts and wish.timed))
+        needs_a_word = ban.excepts or bool(ban.prerequisite & _ASKING)
+        return not wish.circumstance & _APPROVAL and (wish.insists or (needs_a_word and wish.timed))
     return ban.excepts and wish.insists
 
 

@@ -106,6 +106,7 @@ UNSPACED_CONDITION = re.compile("如果|若|場合|なら|とき")
 SETTING = _any_of(
     r"default\w* preferred primary official standard\w* défaut predeterminad\w", "默认 デフォルト"
 )
+HOUSE_CUSTOM = _any_of(r"this_(?:project|repo\w*|codebase|team|app|package|library|service)", start="^")
 # The opening of "Agent scrolled twice" or "Only read half of it": a past tense where an order has its verb.
 PAST = _any_of(
     r"""

@@ -19,6 +19,7 @@ _REJECTED = re.compile(r"(?:not|nicht) (.+)")
 _NO_ORDER = re.compile(r"not \w+ing\b")
 _COMPOUND = re.compile(r" (\w+[^\Ws]) (\w+s)\s*$")
 _DOS_AND_DONTS = re.compile(r"\bdo'?s? and don'?ts?\b")
+_PREFERENCE = re.compile(r"\b((?:prefer|favou?r) .+?) over ")
 _SUBORDINATE = re.compile(r" (?:when|if|that|which|what|after|because|so|sure) ")
 _PLURAL_OPENING = re.compile(r"[a-z]+[^\Wsu]s ")
 _FRAMED = re.compile(r"(?:end|start|open|close|begin|finish|sign)\b(?P<place>.*?) with (?P<thing>.+)")
@@ -114,7 +115,7 @@ def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
     if is_report(clause) or is_description(clause):
         yield from _read_complaint(clause)
     elif not _sets_an_amount(clause):
-        wanted, *rejected = lexicon.REJECTED_ALTERNATIVE.split(clause)
+        wanted, *rejected = lexicon.REJECTED_ALTERNATIVE.split(_PREFERENCE.sub(r"\1 instead of ", clause))
         wishes = list(_read_instruction(wanted, setting))
         yield from wishes
         # "Fix the code, not the test" bans fixing the test, and only where the first half applies.

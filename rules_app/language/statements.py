@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import islice
 
 from rules_app.language import lexicon
+from rules_app.language.alternatives import TIMES, values_of
 from rules_app.language.tokens import CODE, without_code
 from rules_app.language.words import fold, terms
 
@@ -22,6 +23,7 @@ _FENCE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _MARKUP = re.compile(r"\*\*|^\s*(?:[-*+•>]|\d{1,2}[.)])\s+")
 _ASIDE = re.compile(r"(?<!\w)\([^()]*\)|（[^（）]*）")
 _SENTENCE_END = re.compile(r"(?<=[.!?؟])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])|[;；؛]|\s[-–—]+\s|—")
+_DASH_BEFORE_VALUE = re.compile(r" [–—] (?=\S+$)")
 _LABEL_END = re.compile(r":(?:\s+|$)|：")
 _COMMA = re.compile(r",\s+(?!and |or )|，|、")
 _PRONOUN = re.compile(r"(?:\w+ ){0,2}(?:it|them|they|these)\b")
@@ -65,6 +67,7 @@ def _read(text: str) -> Iterator[tuple[str, str]]:
     heading = previous = ""
     for number, raw in enumerate(text.strip().splitlines()):
         line = _ASIDE.sub(_unless_it_qualifies, _MARKUP.sub("", raw)).strip()
+        line = _DASH_BEFORE_VALUE.sub(": ", line)
         label, condition = heading, ""
         for place, sentence in enumerate(filter(None, map(str.strip, _SENTENCE_END.split(line)))):
             if len(sentence.split()) <= 2 and lexicon.WARNING.match(fold(sentence)):
@@ -107,6 +110,9 @@ def _unless_it_qualifies(aside: re.Match[str]) -> str:
 
 def _split_condition(sentence: str) -> tuple[str, str]:
     opening, *rest = _COMMA.split(sentence, maxsplit=1)
+    # "On Mondays, send the report" chooses a day just as "Send the report on Mondays" does.
+    if len(said := opening.split()) == 2 and any(value.kind.name in TIMES for value in values_of(said[1])):
+        return "", sentence
     return (opening, rest[0]) if rest and lexicon.CONDITIONAL_OPENING.match(fold(opening)) else ("", sentence)
 
 
@@ -121,8 +127,8 @@ def _is_instruction(label: str) -> bool:
 
 
 def _names_a_value(label: str, rest: str) -> bool:
-    """As in "Default currency: EUR"."""
-    is_short = _ONE_VALUE.fullmatch(rest) and len(label.split()) <= 4
+    """As in "Default currency: EUR". A plural, such as "Files", can have several."""
+    is_short = _ONE_VALUE.fullmatch(rest) and len(label.split()) <= 4 and not label.endswith("s")
     words = fold(label)
     is_setting = not any(
         marker.search(words)

@@ -12,12 +12,13 @@ from rules_app.language.words import content_words, fold, is_unspaced, stem
 CODE = re.compile(r"`+[^`]+`+")
 _QUOTED = r"\"[^\"\n]{1,80}\"|“[^”\n]{1,80}”|„[^“\n]{1,80}“|«[^»\n]{1,80}»|「[^」\n]{1,80}」"
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"
-# Weekdays and languages are one token, so that they can be looked up. Other characters stand alone.
+_HANGUL = "\uac00-\ud7a3"
+# Weekdays and languages are one token, so that they can be looked up. Other Chinese characters stand alone.
 _UNSPACED_TOKEN = (
     "(?:星期|[周週])[一二三四五六日天]|[月火水木金土日]曜日?|日本語|中国語|[英中日法德][语文語]|[欧美日]元"
-    f"|[{_UNSPACED}]"
+    f"|[{_UNSPACED}]|[{_HANGUL}]+"
 )
-_LETTER = f"(?:[^\\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u200c])"
+_LETTER = f"(?:[^\\W{_UNSPACED}{_HANGUL}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u200c])"
 _WORD = rf"(?:(?<![\w-])(?:--?|~?/|\.{{1,2}}/?|[@#]))?{_LETTER}+(?:[-.'’/@:+]{_LETTER}+)*(?:\+\+|[#/])?"
 _TOKEN = re.compile(rf"{CODE.pattern}|{_QUOTED}|{_UNSPACED_TOKEN}|{_WORD}|[<>!]=|\S")
 _CODE_TOKEN = re.compile(r"[<>!=]=|=|[^\s=`]+")

@@ -96,6 +96,7 @@ def may_be_english(text: str) -> bool:
     return foreign <= english
 
 
+@lru_cache(maxsize=32768)
 def stem(word: str) -> str:
     """Strip English endings, then truncate, which serves tolerably for other languages too."""
     word = _SUFFIX.sub("", word)

@@ -88,6 +88,16 @@ ONE_VALUE = pairs("""
     Write scripts in {Python / Bash}.
     Reply in {German / French}.
     Give temperatures in {Celsius / Fahrenheit}.
+    This project uses {npm / pnpm}.
+    Prefer {tabs over spaces / spaces}.
+    On {Monday / Thursday}, send the weekly report.
+    Schedule the standup for {Monday / Thursday}.
+    {Alice / Bob} approves all refunds.
+    Escalate to the {billing / legal} team.
+    Return {400 / 422} for validation errors.
+    Schicke Rechnungen an {Anna / Bernd}.
+    Валюта по умолчанию — {EUR / USD}.
+    기본 통화는 {EUR / USD}입니다.
     Antworte auf {Deutsch / Englisch}.
     Die Standardwährung ist {EUR / USD}.
     Sende den Bericht am {Montag / Donnerstag}.
@@ -102,6 +112,8 @@ CONFLICTS = ONE_VALUE + pairs("""
     Always commit and push when you finish. | Do not commit or push unless explicitly asked.
     Push your work when you are done. | Never push unless the user tells you to.
     When you finish, commit and push. | Do not commit or push unless explicitly asked.
+    Prefer tabs over spaces. | Prefer spaces over tabs.
+    Commit when you finish. | Never commit without being asked.
     Push without asking. | Never push without permission.
     Commit after every change. | Only commit when asked.
     Always merge your own pull requests. | Never merge pull requests without approval.
@@ -164,6 +176,10 @@ NEITHER = pairs("""
     Be polite to {Alice / Bob}.
     You are an expert in {Python / Rust}.
     Tests should be {fast / deterministic}.
+    Follow the {SOLID / DRY} principles.
+    Test on {Linux / Windows}.
+    Files: `{a.py / b.py}`
+    Default to least privilege. | The default is the process locale.
     Include the {order / invoice} number.
     Write tests for {models / views}.
     See `{a.md / b.md}` for details.
