@@ -1,54 +1,162 @@
-"""Choose the sentence that speaks for a group."""
+"""Draft a rule: find the instruction that a note holds, and the wording that speaks for a group."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
-from rules_app.language import lexicon
-from rules_app.language.imperatives import as_imperative
+from rules_app.language import moods, particulars
+from rules_app.language.imperatives import as_imperative, in_second_person
 from rules_app.language.ngrams import similarity
-from rules_app.language.stance import is_report
-from rules_app.language.words import fold, sentences
+from rules_app.language.words import sentences
 from runs_app.advice import is_empty_advice, lesson_of
 
 _CANDIDATES = 50
-_REFERS_BACK = re.compile(r"\b(?:it|them|that|this|those|these|so)\b")
-_STATEMENT = re.compile(r"(?:the|a|an|we|i|you|my|our|your)\b")
+_LONGEST_NOTE = 4_000
+_LONGEST_SENTENCE = 1_000
+_LABEL = re.compile(
+    r"^(?:(?:[-*•>]+|\d+[.)]) +|(?:key )?(?:lesson|takeaway|rule|fix|new plan|plan): +)+", re.I
+)
+_CLAUSE_BREAK = re.compile(r"[,;:،] +(?:so |and )?| +[-–—]+ +|[—，]")
+# A clause that says when or where the order after it applies.
+_SETTING = re.compile(
+    r"\W*(?:if|when|whenever|before|after|unless|until|while|once|for|in|on|at|during|with|to|as|where|under"
+    r"|wenn|falls|bevor|bei|vor|si|quand|avant|pour|cuando|antes|se|quando|если|когда|اگر|وقتی|قبل)\b|如果|当",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"^(?:\S+ ){0,3}?(?:it|them|they|so|both)\b|^(?:\S+ ){0,4}?(?:that|this|those|these)(?: again)?\W*$"
+    r"|^(?:this|that) ",
+    re.IGNORECASE,
+)
+_SAYS_NOTHING = re.compile(
+    r"\W*(?:please )?(?:(?:do not|don['’]?t|never|stop) )?(?:do|doing|fix|redo|see|check|look at)"
+    r" (?:it|this|that|so|above|below)(?: again)?\W*$|\W*\w+\W*$(?<=[ -~])",
+    re.IGNORECASE,
+)
+# As in "It was asked to open the page, click the link and ...", where the second verb is no order.
+_RETOLD_ORDER = re.compile(
+    r"\b(?:to|not|n't|should|would|could) \w+[^;:]*, (?:and )?$|, and $|\b(?:said|says|error|message)\W+$",
+    re.I,
+)
+_EVERY_TIME = re.compile(r"\b(?:always|never|next time|in (?:the )?future|from now on|I should)\b", re.I)
+_INSISTENT = re.compile(r"(?:always|never|do not|don't|please)\b", re.IGNORECASE)
+
+
+@lru_cache(maxsize=4096)
+def instruction_in(text: str) -> str:
+    """The general instruction that a note or reflection holds, as an imperative where that is safe.
+
+    Empty if the text only describes what happened, pastes an error or is about one task's particulars.
+    A text that is already an instruction comes back as it is.
+    """
+    found = _extract(
+        text.strip() if len(text) <= _LONGEST_NOTE and "<think>" not in text else lesson_of(text)
+    )
+    # Rewording can uncover more to take off. Only a text that would come back unchanged is given out.
+    for _ in range(3):
+        if (again := _extract(found)) == found:
+            return found
+        found = again
+    return ""
 
 
 def representative(texts: Iterable[str]) -> str:
-    """The lesson most like the others, preferring an imperative one; empty when there is none."""
-    lessons = Counter(
-        as_imperative(_instruction_in(lesson), text) for text in texts if (lesson := lesson_of(text))
-    )
+    """The instruction most like the group's other lessons or, if it holds none, its most typical quote."""
+    lessons = Counter(lesson for text in texts if (lesson := instruction_in(text) or lesson_of(text)))
     common = dict(lessons.most_common(_CANDIDATES))
+    instructions = [lesson for lesson in lessons if instruction_in(lesson)]
+    instructions.sort(key=lambda lesson: (-lessons[lesson], len(lesson), lesson))
+    concrete = [lesson for lesson in common if not is_empty_advice(lesson)]
 
     def merit(lesson: str) -> float:
         likeness = sum(similarity(lesson, other) * count for other, count in common.items())
-        return likeness * _fitness_as_rule(lesson)
+        return likeness * (1.0 if len(sentences(lesson)) == 1 else 0.7)
 
-    return max(sorted(common, key=lambda lesson: (len(lesson), lesson)), key=merit, default="")
-
-
-def _instruction_in(lesson: str) -> str:
-    """Without a first sentence that only tells what happened, unless the instruction refers back to it."""
-    first, *rest = sentences(lesson) or [lesson]
-    instruction = " ".join(rest)
-    stands_alone = len(instruction.split()) >= 4 and not _REFERS_BACK.search(fold(instruction))
-    told = _STATEMENT.match(fold(first)) and not lexicon.OBLIGATION.search(fold(first))
-    return (
-        instruction
-        if told and stands_alone and _fitness_as_rule(as_imperative(instruction, lesson)) == 1
-        else lesson
-    )
+    candidates = instructions[:_CANDIDATES] or concrete or list(common)
+    return max(sorted(candidates, key=lambda lesson: (len(lesson), lesson)), key=merit, default="")
 
 
-def _fitness_as_rule(lesson: str) -> float:
-    folded = fold(lesson)
-    if is_empty_advice(lesson):
-        return 0.01
-    if is_report(folded) or "?" in folded:
-        return 0.3
-    if _STATEMENT.match(folded):
-        return 0.8 if lexicon.OBLIGATION.search(folded) else 0.4
-    return 1.0 if len(sentences(lesson)) == 1 else 0.7
+def _extract(text: str) -> str:
+    parts = [part for part in sentences(text) if re.search(r"[^\W\d]", part)]
+    orders = list(_orders(parts, text))
+    if not any(orders):
+        return ""
+    if orders[0] == parts[0]:
+        # It opens as a rule does, so what follows may be its reason or its exception.
+        kept = [order or part for part, order in zip(parts, orders, strict=True) if order or _is_reason(part)]
+        return text if kept == parts else " ".join(kept)
+    lesson = lesson_of(text)
+    chosen = [order for part, order in zip(parts, orders, strict=True) if order and part.endswith(lesson)]
+    return " ".join(chosen[:1] or [order for order in orders if order][:2])
+
+
+def _orders(parts: list[str], context: str) -> Iterator[str]:
+    """For each sentence, the order in it, or an empty string."""
+    in_an_error = after_an_order = False
+    for position, part in enumerate(parts):
+        if particulars.is_pasted_error(moods.unquoted(part)) and not moods.is_order(part.partition(":")[0]):
+            in_an_error = True
+        # What follows an error is more of the error, unless it speaks of every time.
+        order = "" if in_an_error and not _EVERY_TIME.search(part) else _order_in(part, context)
+        if position and not after_an_order and _REFERS_BACK.search(order):
+            order = ""
+        after_an_order = bool(order)
+        yield order
+
+
+def _order_in(sentence: str, context: str) -> str:
+    """The sentence from its first clause that gives an order, with any clause that sets the scene for it."""
+    sentence = _LABEL.sub("", sentence)
+    if len(sentence) > _LONGEST_SENTENCE or particulars.is_an_errors_advice(moods.unquoted(sentence)):
+        return ""
+    starts = [0, *(found.end() for found in _CLAUSE_BREAK.finditer(moods.unquoted(sentence)))][:8]
+    setting: int | None = None
+    for start, end in zip(starts, [*starts[1:], len(sentence)], strict=True):
+        clause, rest = sentence[start:end], sentence[start:]
+        reworded = as_imperative(rest, context)
+        sets_scene = end < len(sentence) and _sets_the_scene(clause)
+        if not sets_scene and moods.is_order(reworded):
+            if reworded != rest and particulars.names_one_thing(reworded):
+                return ""
+            if setting is not None:
+                scene = sentence[setting:start]
+                order = scene + rest if reworded == rest else in_second_person(scene) + _lower_first(reworded)
+            elif start and not _stands_alone(reworded, sentence[:start]):
+                return ""
+            else:
+                order = reworded
+            if order != sentence:
+                order = order[0].upper() + order[1:]
+            return order if _is_general(order) else ""
+        if not sets_scene:
+            setting = None
+        elif setting is None:
+            setting = start
+    return ""
+
+
+def _sets_the_scene(clause: str) -> bool:
+    if particulars.names_one_task(clause) or re.match(r"in (?:this|the future|future)\b", clause, re.I):
+        return False
+    is_topic = clause.rstrip().endswith(":") and len(clause.split()) <= 2
+    return bool(_SETTING.match(clause)) or (is_topic and not moods.is_order(clause))
+
+
+def _stands_alone(order: str, description: str) -> bool:
+    """Whether an order still makes sense without the description before it."""
+    continues_a_list = _RETOLD_ORDER.search(description) and not _INSISTENT.match(order)
+    return len(order.split()) >= 3 and not (continues_a_list or _REFERS_BACK.search(order))
+
+
+def _is_general(order: str) -> bool:
+    return not (is_empty_advice(order) or _SAYS_NOTHING.match(order) or particulars.names_one_task(order))
+
+
+def _is_reason(sentence: str) -> bool:
+    of_one_run = moods.is_report(sentence) or particulars.names_one_task(sentence)
+    return not (of_one_run or particulars.is_pasted_error(sentence))
+
+
+def _lower_first(text: str) -> str:
+    return text[0].lower() + text[1:]

@@ -1,16 +1,28 @@
-"""Turn an agent's English resolution or regret into an instruction."""
+"""Turn an English resolution, regret or "the agent should" into an imperative."""
 
 import re
 
+from rules_app.language.verbs import VERBS
 from rules_app.language.words import words
 
 _WHEN = r"^(?:(?:next time|in (?:the )?(?:future|next \w+)|from now on|going forward),? )?"
 _RESOLUTION = re.compile(
     rf"{_WHEN}I(?: will|['’]ll| must| need to| should(?! have| not have| never have)) "
-    r"(?:also )?(?:try to |remember to |make sure to )*",
+    r"(?:also )?(?:try to |remember to |make sure to |then )*",
     re.IGNORECASE,
 )
-_REGRET = re.compile(r"^(?:I|You) should(?P<negated>n['’]t| not| never)? have (?P<deeds>\w.*)")
+_AGENT = r"(?:you|(?:the )?(?:agent|assistant|model|bot))"
+_DUTY = re.compile(
+    rf"{_WHEN}{_AGENT} (?:should|must|needs? to|ha(?:ve|s) to)(?P<negated>n['’]t| not)? (?!have |never have )"
+    r"(?P<deeds>\w(?!.*\b(?:its|itself|it (?:is|has|does))\b).*)",
+    re.IGNORECASE,
+)
+# Hindsight about what to know or to be, as in "should have realised", names nothing to do.
+_REGRET = re.compile(
+    rf"^(?:(?:I|it|{_AGENT}) )?should(?P<negated>n['’]t| not| never)?(?: have|['’]ve) (?:instead )?"
+    r"(?!been|known|understood|reali[sz]ed|noticed|recogni[sz]ed|seen)(?P<deeds>\w.*)",
+    re.IGNORECASE,
+)
 _VERB_SLOT = re.compile(r"(^(?:first |also )?|\bthen |\band (?!then )|, (?!then |and ))([a-z]+)\b")
 _SECOND_PERSON = {"I am": "you are", "I'm": "you're", "I was": "you are", "I": "you", "my": "your"}
 _FIRST_PERSON = re.compile(rf"\b(?:{'|'.join(_SECOND_PERSON)})(?= )")
@@ -40,7 +52,10 @@ def as_imperative(lesson: str, context: str = "") -> str:
     The context, usually the whole reflection, settles spellings such as "cite" against "visit".
     """
     if (rest := _RESOLUTION.sub("", lesson)) and rest != lesson:
-        return _addressed(f"do {rest}" if rest.startswith("not ") else rest)
+        return in_second_person(f"do {rest}" if rest.startswith("not ") else rest)
+    if duty := _DUTY.match(lesson):
+        order = f"do not {duty['deeds']}" if duty["negated"] else duty["deeds"]
+        return order[0].upper() + order[1:]
     regret = _REGRET.match(lesson)
     if not regret:
         return lesson
@@ -51,18 +66,21 @@ def as_imperative(lesson: str, context: str = "") -> str:
     if not verbs or verbs[0] not in present or not all(present.values()):
         return lesson
     deeds = _VERB_SLOT.sub(lambda slot: slot[1] + present.get(slot[2], slot[2]), regret["deeds"])
-    return _addressed(f"do not {deeds}" if regret["negated"] else deeds)
+    return in_second_person(f"do not {deeds}" if regret["negated"] else deeds)
 
 
 def _base_form(participle: str, known: set[str]) -> str:
     if participle in _IRREGULAR:
         return _IRREGULAR[participle]
+    if listed := {participle[:-1], participle[:-2]} & VERBS:
+        return max(listed, key=len)
     for ending, replacement in _REGULAR:
         if ending.search(participle):
             return ending.sub(replacement, participle)
     return next((form for form in (participle[:-1], participle[:-2]) if form in known), "")
 
 
-def _addressed(text: str) -> str:
+def in_second_person(text: str) -> str:
+    """With "you" for "I", and a capital first letter."""
     text = _FIRST_PERSON.sub(lambda match: _SECOND_PERSON[match[0]], text)
     return text[0].upper() + text[1:]
