@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without cached bytecode, each process that a test starts would compile the product again.
+# Tests are handed out one at a time, so that no worker is left with a queue of long ones.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --maxschedchunk=1
 
-.PHONY: run test bench lint install lock
+.PHONY: run test test-all bench lint install lock
 
 run: install
 	exec $(BIN)/thrice up --demo $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: install
+	$(PYTEST) $(ARGS)
 
 bench: install
 	$(BIN)/python -m tests.bench.speed $(ARGS)

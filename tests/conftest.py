@@ -1,17 +1,44 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, is_hypothesis_test
 from hypothesis import settings as hypothesis
+from hypothesis.internal.conjecture import providers
 
 from agents_app.executor.loop import execute
 from rules_app.background import Curator
+from tests.support import demo, kinds
 from tests.support.doors import Api, Pages
 from tests.support.servers import ModelServer
 from tests.support.stack import Stack
 
-hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 hypothesis.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers(config):
+    """None with `-s`, since what workers print is lost."""
+    cores = yield
+    return 0 if config.getoption("capture") == "no" else cores
+
+
+def pytest_itemcollected(item):
+    kinds.mark(item)
+
+
+def pytest_collection_finish(session):
+    if any(is_hypothesis_test(item.obj) for item in session.items):
+        # Hypothesis draws on the literals of the modules imported so far. Left to grow, they would make a
+        # test's examples depend on which tests its worker happened to run before it.
+        literals = providers._get_local_constants()
+        providers._get_local_constants = lambda: literals
+    # What is loaded by now stays, so no search for garbage need go through it again.
+    gc.freeze()
 
 
 @pytest.fixture
@@ -97,3 +124,16 @@ def samples():
     if not os.environ.get("THRICE_SAMPLES"):
         pytest.skip("THRICE_SAMPLES names no folder of sample data.")
     return Path(os.environ["THRICE_SAMPLES"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def demo_backup(request, tmp_path_factory):
+    """Shared by the whole run, so leave the file as it is."""
+    own = tmp_path_factory.getbasetemp()
+    return demo.built_in((own.parent if hasattr(request.config, "workerinput") else own) / "shared-demo")
+
+
+@pytest.fixture
+def demo_workspace(db, demo_backup, tmp_path):
+    """The demo in the test's database. Name it before `api` and `pages`, whose rows it would replace."""
+    demo.load(demo_backup, tmp_path)

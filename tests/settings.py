@@ -1,11 +1,15 @@
 """The product's settings, cut off from the developer's own data, broker and keys."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
 from thrice.llm.presets import KNOWN_KEYS
+
+# As the `thrice` command does.
+gc.set_threshold(10_000)
 
 # The one key that tests may use, copied before the providers' own variables are removed.
 if live_key := os.environ.get(os.environ.get("THRICE_LIVE_API_KEY_ENV", "")):
@@ -35,4 +39,7 @@ from thrice.settings import DATABASES  # noqa: E402
 DATABASES["default"]["TEST"] = {
     "NAME": f"test_{os.getpid()}" if os.environ["DATABASE_URL"] else f"{home}/test.sqlite3"
 }
+if not os.environ["DATABASE_URL"]:
+    # It need not outlive a power cut. The processes of a `Stack` keep the product's setting.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

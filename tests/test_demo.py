@@ -53,8 +53,7 @@ def crawl(pages, each=3):
         yield address, document
 
 
-def test_the_demo_is_worth_exploring_and_is_created_once(api, pages):
-    create_demo(print)
+def test_the_demo_is_worth_exploring_and_is_created_once(demo_workspace, api, pages):
     agents = api.items("/agents")
     assert {agent["slug"] for agent in agents} >= {"content-editor", "content-writer", "support-agent"}
     assert all(agent["playbooks"] for agent in agents if agent["slug"].startswith(("content", "support")))
@@ -100,8 +99,7 @@ def test_the_demo_is_worth_exploring_and_is_created_once(api, pages):
     assert "#innovation" not in published
 
 
-def test_every_link_in_the_demo_works_and_every_form_has_a_key_of_its_own(api, pages):
-    create_demo(print)
+def test_every_link_in_the_demo_works_and_every_form_has_a_key_of_its_own(demo_workspace, api, pages):
     keys, kinds = [], set()
     for address, document in crawl(pages):
         kinds.add(resolve(urlsplit(address).path).url_name)

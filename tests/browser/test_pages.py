@@ -1,6 +1,7 @@
 """The demo's pages, by keyboard and on a phone."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -9,8 +10,10 @@ from tests.support.stack import Stack
 
 
 @pytest.fixture(scope="module")
-def demo(browser, tmp_path_factory):
+def demo(browser, demo_backup, tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("demo")) as stack:
+        (stack.folder / "home").mkdir()
+        shutil.copy(demo_backup, stack.folder / "home/thrice.sqlite3")
         stack.up("--demo")
         yield stack
 

@@ -15,6 +15,7 @@ def only_line(result):
     return line
 
 
+@pytest.mark.database
 def test_commands_started_together_on_an_empty_home_print_only_their_results(stack):
     commands = [("token", "create", "ci", "--role", "agent")] * 2 + [("link",)] * 2
     with ThreadPoolExecutor(len(commands)) as pool:

@@ -16,6 +16,7 @@ def levels():
     return {finding.check: finding.level for finding in doctor.examine()}
 
 
+@pytest.mark.database
 def test_an_empty_home_passes_and_a_broker_that_is_down_does_not(stack):
     fresh = stack.run("doctor")
     assert (fresh.returncode, fresh.stderr) == (0, "")

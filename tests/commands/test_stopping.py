@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from tests.support.stack import eventually
 
@@ -15,6 +16,7 @@ def refuses(port):
         return True
 
 
+@pytest.mark.database
 def test_a_web_server_that_is_told_to_stop_answers_the_requests_that_have_begun(stack, model):
     web, answer = stack.web(), threading.Event()
     model.default = lambda _: answer.wait(120) and "Done."

@@ -32,6 +32,7 @@ def child(stack, up, name):
     return next((pid for pid, line in stack.members(up).items() if f"thrice {name}" in line), None)
 
 
+@pytest.mark.database
 def test_the_demo_starts_quietly_on_loopback_works_and_survives_a_restart(stack):
     up = stack.up("--demo")
     browser = signed_in(stack)
@@ -63,6 +64,7 @@ def test_the_demo_starts_quietly_on_loopback_works_and_survives_a_restart(stack)
     assert stack.get("/stats")["runs"] == runs
 
 
+@pytest.mark.database
 def test_killed_children_are_started_again(stack, model):
     up = stack.up()
     killed = {name: child(stack, up, name) for name in ("web", "worker", "beat")}
@@ -78,6 +80,7 @@ def test_killed_children_are_started_again(stack, model):
 @pytest.mark.parametrize(
     ("number", "send"), [(signal.SIGTERM, os.kill), (signal.SIGHUP, os.killpg)], ids=["term", "hup"]
 )
+@pytest.mark.database
 def test_a_signal_stops_everything(stack, number, send):
     up = stack.up()
     all_running(signed_in(stack))
@@ -96,6 +99,7 @@ def test_ctrl_c_while_the_children_start_prints_no_traceback(stack):
     assert said(stack) == ["Stopping."]
 
 
+@pytest.mark.database
 def test_killing_up_leaves_no_orphan_even_in_the_middle_of_a_model_call(stack, model):
     answer = threading.Event()
     model.default = lambda _: answer.wait(120) and "Done."
@@ -131,6 +135,7 @@ def test_behind_a_proxy_forms_work_and_cookies_are_secure(tmp_path):
         assert response.headers["Location"] == "/rules/1"
 
 
+@pytest.mark.database
 def test_installations_that_share_a_broker_each_get_their_own_messages(stack, tmp_path_factory):
     # Only a message can start an import here, since no beat runs to resume it.
     upload = """

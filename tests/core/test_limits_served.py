@@ -181,6 +181,7 @@ def test_the_answer_does_not_wait_for_the_body(server, path, heading, body, answ
         assert re.match(f"HTTP/1.1 {answer}", connection.makefile().read(), re.DOTALL)
 
 
+@pytest.mark.database
 def test_a_large_request_within_the_limits_is_taken_under_the_same_cap(server):
     attributes = b"".join(attribute(9, b"http.header.%d" % each, field(1, b"value")) for each in range(30))
     spans = b"".join(span(attributes + b"\x39" + bytes(8), number) for number in range(1, 8193))

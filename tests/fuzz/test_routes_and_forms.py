@@ -12,7 +12,7 @@ from django.urls import resolve
 from tests.fuzz.mutations import replaced
 from thrice.core.reference.document import document
 from thrice.demo.content import SUPPORT
-from thrice.demo.workspace import PROVIDER, create_demo
+from thrice.demo.workspace import PROVIDER
 
 # By a field's name, values that get a request past its first checks.
 GOOD = {
@@ -168,8 +168,7 @@ def try_page(pages, fuzzer, method, address, fields):
         fuzzer.send((method, address, name, sent[name]), request)
 
 
-def test_no_awkward_value_in_a_route_or_a_form_causes_a_server_error(api, pages, fuzzer):
-    create_demo(print)
+def test_no_awkward_value_in_a_route_or_a_form_causes_a_server_error(demo_workspace, api, pages, fuzzer):
     api.post("/tools", name="publish", description="Publish.", url=GOOD["url"], mutating=True)
     api.post("/mcp-servers", name="files", url=GOOD["url"])
     api.post("/channels", name="ops", kind="slack", secret_env=GOOD["secret_env"])

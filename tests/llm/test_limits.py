@@ -51,6 +51,7 @@ def callers(transactional_db):
         process.stdout.close()
 
 
+@pytest.mark.slow
 def test_the_rate_limit_holds_across_processes_and_counts_retries(callers, connect, model):
     arrivals = []
 
@@ -67,6 +68,7 @@ def test_the_rate_limit_holds_across_processes_and_counts_retries(callers, conne
     assert Spending.objects.get().calls == 24
 
 
+@pytest.mark.slow
 def test_the_concurrency_cap_is_filled_and_never_passed_across_processes(callers, connect, model):
     inside, seen, filled = [], [], threading.Event()
 
@@ -86,6 +88,7 @@ def test_the_concurrency_cap_is_filled_and_never_passed_across_processes(callers
     assert (len(seen), max(seen)) == (24, 3)
 
 
+@pytest.mark.slow
 def test_a_long_call_keeps_its_slot_and_a_killed_one_loses_it(callers, connect, model):
     over = threading.Event()
     model.will(lambda request: over.wait(120) and "Too late.")

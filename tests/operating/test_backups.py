@@ -4,7 +4,6 @@ import threading
 from contextlib import closing, suppress
 
 import httpx
-import pytest
 
 from tests.support.stack import Stack, eventually
 
@@ -43,19 +42,6 @@ def refusal(result):
     assert (result.returncode, result.stdout) == (1, "")
     [line] = result.stderr.splitlines()
     return line
-
-
-@pytest.fixture(scope="module")
-def demo_backup(tmp_path_factory):
-    """Always made on SQLite, so that the suite on PostgreSQL restores across databases."""
-    folder = tmp_path_factory.mktemp("demo")
-    with Stack(folder) as stack:
-        stack.environment["DATABASE_URL"] = ""
-        succeeds(stack.run("backup", "empty"))
-        made = stack.run("shell", "-c", "from thrice.demo.workspace import create_demo as c; c(print)")
-        assert made.returncode == 0, made.stderr
-        succeeds(stack.run("backup", "demo"))
-    return folder / "demo"
 
 
 def test_every_row_survives_a_restore_and_a_second_backup(stack, demo_backup):

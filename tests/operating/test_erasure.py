@@ -28,7 +28,6 @@ from tests.test_demo import crawl
 from thrice.core import clock
 from thrice.core.roles import COMMAND_LINE
 from thrice.core.text import shorten
-from thrice.demo.workspace import create_demo
 from thrice.operating.erasure import blanking
 from thrice.operating.erasure.quotes import ERASED, Quotes
 
@@ -343,8 +342,7 @@ def test_a_pipeline_and_its_panel_are_erased_with_a_stage(api, pages, model, age
     assert api.get(f"/pipeline-runs/{started['id']}")["task"] == ERASED
 
 
-def test_every_page_opens_after_the_demo_is_erased_in_part(api, pages):
-    create_demo(print)
+def test_every_page_opens_after_the_demo_is_erased_in_part(demo_workspace, api, pages):
     runs = Run.everything.order_by("pk")
     cited = [runs.filter(**{f"{way}__isnull": False}) for way in ("evidence__pattern__rule", "outcomes")]
     chosen = {*runs[:12], *runs.filter(corrections__isnull=False), *cited[0], *cited[1][:3], runs.last()}

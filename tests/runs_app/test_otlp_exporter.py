@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
@@ -17,6 +18,7 @@ def in_full(reply):
     return reply | {"id": "reply", "object": "chat.completion", "created": 1, "model": "test-model"}
 
 
+@pytest.mark.database
 def test_pydantic_ai_through_the_official_exporter_is_a_run_that_outlives_a_kill(stack, model):
     # Here, since importing them takes seconds.
     from pydantic_ai import Agent

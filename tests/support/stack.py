@@ -4,6 +4,7 @@ They use PostgreSQL if THRICE_TEST_DATABASE_URL names a server, and the broker i
 """
 
 import os
+import random
 import re
 import signal
 import socket
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import deque
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +24,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 FINISHED = {"succeeded", "failed", "errored", "cancelled", "unscored"}
+# Below those that the system gives to connections and to servers that ask for any port.
+_PORTS = range(20_000, 32_000)
+_claims = deque()
 
 
 def eventually(condition, seconds=120, what="the condition"):
@@ -35,8 +40,20 @@ def eventually(condition, seconds=120, what="the condition"):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """A port that stays free while other tests run: holding its number in UDP keeps them off it."""
+    if len(_claims) > 50:
+        _claims.popleft().close()
+    for port in random.SystemRandom().sample(_PORTS, 100):
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            _claims.append(claim)
+            return port
+    raise OSError("No port is free.")
 
 
 class Stack:

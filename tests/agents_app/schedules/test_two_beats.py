@@ -1,6 +1,8 @@
 import os
 import signal
 
+import pytest
+
 from tests.support.servers import Server
 from tests.support.stack import eventually
 
@@ -19,6 +21,7 @@ def backdate(stack, statement):
     assert result.returncode == 0, result.stderr
 
 
+@pytest.mark.database
 def test_two_beats_fire_a_slot_once_and_the_web_server_alone_reports_their_death(stack, model):
     with Server("ok") as slack:
         stack.environment["THRICE_KEY_HOOK"] = slack.url
