@@ -15,7 +15,7 @@ from runs_app import messages as chat
 from runs_app import panel_turns
 from runs_app.credentials import mask_secrets
 from runs_app.models import MAX_STEPS, Run, Status, Step
-from runs_app.records import task_key_for
+from runs_app.records import checked_session, task_key_for
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
@@ -30,6 +30,7 @@ def start_run(
     task: str,
     *,
     task_key: str = "",
+    session: str = "",
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
     expected: Any = None,
@@ -50,11 +51,12 @@ def start_run(
         raise Invalid(problem.message, "messages") from problem
     if steps >= MAX_STEPS:
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "messages")
-    task = mask_secrets(task)
+    task, session = mask_secrets(task), checked_session(mask_secrets(session))
     run = Run(
         agent=agent,
         task=task,
-        task_key=task_key_for(task, task_key),
+        task_key=task_key_for(task, task_key, session),
+        session=session,
         tags=tags,
         messages=mask_secrets(list(messages)),
         expected=expectations.normalise(expected),
@@ -79,6 +81,7 @@ def follow_up(actor: Actor, old: Run, task: str, *, expected: Any = None) -> Run
         old.agent,
         task,
         task_key=old.task_key,
+        session=old.session,
         tags=old.tags,
         messages=messages,
         expected=expected,
@@ -139,6 +142,7 @@ def _copy(old: Run, new_intent: bool) -> Run:
         "agent",
         "task",
         "task_key",
+        "session",
         "tags",
         "messages",
         "expected",

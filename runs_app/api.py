@@ -79,11 +79,19 @@ def export_runs(
     q: str = "",
     tag: str = "",
     task_key: str = "",
+    session: str = "",
     unreviewed: bool = False,
 ) -> Any:
     """The finished runs that match, as JSON Lines that `thrice import runs` reads."""
     return exporting.download(
-        request.actor, agent=agent, status=status, q=q, tag=tag, task_key=task_key, unreviewed=unreviewed
+        request.actor,
+        agent=agent,
+        status=status,
+        q=q,
+        tag=tag,
+        task_key=task_key,
+        session=session,
+        unreviewed=unreviewed,
     )
 
 

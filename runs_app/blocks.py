@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any
 
+from runs_app.interruptions import is_pause
 from runs_app.records import StepRecord
 
 _CALL = re.compile(r"(?:\w+_)?tool[_-](?:use|call)")
@@ -74,7 +75,7 @@ def call(given: dict[str, Any]) -> dict[str, str]:
 
 
 def result(call_id: Any, text: str, name: str = "", *, failed: bool = False) -> StepRecord:
-    failed = failed or bool(_FAILURE.match(text))
+    failed = (failed or bool(_FAILURE.match(text))) and not is_pause(text)
     return StepRecord("tool", text, name[:200], {"call_id": as_text(call_id)}, failed)
 
 

@@ -19,10 +19,11 @@ def runs(
     q: str = "",
     unreviewed: bool = False,
     task_key: str = "",
+    session: str = "",
 ) -> QuerySet[Run]:
     if status and status not in Status.values:
         raise Invalid(f"Choose from {', '.join(Status.values)}.", "status")
-    wanted = {"agent": agent, "status": status, "task_key": task_key}
+    wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session}
     found = Run.objects.filter(**{name: value for name, value in wanted.items() if value})
     if unreviewed:
         found = found.filter(OWN_WORK, reviewed_at=None, status__in=REVIEWABLE)

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.template.defaultfilters import pluralize
 
-from runs_app import rebuilding, recording
+from runs_app import rebuilding, recording, resumed_sessions
 from runs_app.importers import files as readers
 from runs_app.importers.documents import Problem
 from runs_app.importers.exported import ExportedRecord
@@ -148,6 +148,7 @@ def _store(actor: Actor, agent: str, records: list[RunRecord], tally: Tally) -> 
     except IntegrityError:
         # Another import of the same file committed first; its runs are visible now.
         added, extended, grown = _store_new(actor, agent, records)
+    resumed_sessions.join(agent, records)
     tally.added += added
     tally.extended += extended
     tally.grown += grown

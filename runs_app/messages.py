@@ -5,8 +5,9 @@ from typing import Any, Protocol, TypeVar
 
 from runs_app import blocks
 from runs_app.blocks import as_text as as_text
-from runs_app.records import StepRecord
+from runs_app.records import MAX_KEY_LENGTH, StepRecord
 from thrice.core.errors import Invalid
+from thrice.core.text import fingerprint
 
 _KINDS = {
     "system": "system",
@@ -115,6 +116,14 @@ def last_answer(steps: list[StepRecord]) -> str:
 def as_key(value: Any) -> str:
     """An id as text. Data frames and spreadsheets write 17 as 17.0."""
     return as_text(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def as_session(value: Any) -> str:
+    """A session's id from a log. One that is too long to store is hashed, so that its run is still kept."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return ""
+    session = as_key(value)
+    return session if len(session) <= MAX_KEY_LENGTH else fingerprint(session)
 
 
 def as_score(given: Any) -> float | None:

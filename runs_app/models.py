@@ -44,6 +44,8 @@ class Run(models.Model):
     agent = Line(max_length=100)
     task = Text()
     task_key = Line(max_length=200)
+    # Shared by the runs that are turns of one conversation.
+    session = Line(max_length=200, blank=True)
     intent = models.UUIDField(default=uuid.uuid4, db_index=True)
     tags = Tags(default=list, blank=True)
     # The conversation before the task, as OpenAI-style messages.
@@ -98,6 +100,7 @@ class Run(models.Model):
             models.Index(fields=["status", "id"]),
             models.Index(fields=["agent", "task_key"]),
             models.Index(fields=["task_key", "id"]),
+            models.Index(fields=["session", "id"], name="run_session"),
             models.Index(fields=["agent", "status", "id"]),
             models.Index(
                 fields=["status", "id"], condition=models.Q(reviewed_at=None), name="run_unreviewed"

@@ -17,6 +17,7 @@ from runs_app.records import (
     Finding,
     RunRecord,
     StepRecord,
+    checked_session,
     checked_slug,
     task_key_for,
 )
@@ -54,7 +55,8 @@ def within_limits(record: RunRecord) -> RunRecord:
         raise TooLarge(
             f"A run may have {MAX_ATTEMPTS:,} attempts at most; this one has {len(record.attempts):,}."
         )
-    record.task_key = task_key_for(record.task, record.task_key)
+    record.session = checked_session(record.session)
+    record.task_key = task_key_for(record.task, record.task_key, record.session)
     record.tags = parse_tags(record.tags)
     return record
 
@@ -95,6 +97,7 @@ def report(
     output: str,
     *,
     task_key: str = "",
+    session: str = "",
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
     score: float | None = None,
@@ -104,7 +107,7 @@ def report(
         raise Invalid("Say what the agent was asked to do.", "task")
     steps = chat.to_steps(list(messages)) or [StepRecord("user", task), StepRecord("assistant", output)]
     attempt = AttemptRecord(steps, output, score, [text for text in reflections if text.strip()])
-    record = check(RunRecord(task, [attempt], task_key=task_key, tags=list(tags)))
+    record = check(RunRecord(task, [attempt], task_key=task_key, session=session, tags=list(tags)))
     [run] = store(actor, checked_slug(agent), Run.Source.REPORTED, [record])
     audit.record(actor, "run.reported", run, agent=agent)
     return run
@@ -114,7 +117,7 @@ def fields_of(record: RunRecord) -> dict[str, Any]:
     """The columns of a run that its record decides."""
     own = ("task", "task_key", "tags", "input_tokens", "output_tokens", "extra", "reason", "cost", "seconds")
     return {
-        **{name: getattr(record, name) for name in (*own, "messages", "expected", "scripted")},
+        **{name: getattr(record, name) for name in (*own, "session", "messages", "expected", "scripted")},
         "model": record.model[:200],
         "finished_at": clock.now(),
         **_result(record),
@@ -122,7 +125,7 @@ def fields_of(record: RunRecord) -> dict[str, Any]:
 
 
 def _mask(record: RunRecord) -> None:
-    for name in ("task", "task_key", "tags", "model", "extra", "reason", "messages", "expected"):
+    for name in ("task", "task_key", "session", "tags", "model", "extra", "reason", "messages", "expected"):
         setattr(record, name, mask_secrets(getattr(record, name)))
     for attempt in record.attempts:
         for name in ("output", "reflections", "lessons"):

@@ -13,6 +13,8 @@ MAX_KEY_LENGTH = 200
 MAX_ATTEMPTS = 1000
 # The key in `extra` that tells how far a log that grows had got.
 LINES = "lines"
+# The key in `extra` for the earlier session that a log carries on under a new id.
+RESUMES = "resumes"
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class RunRecord:
     task: str
     attempts: list[AttemptRecord]
     task_key: str = ""
+    session: str = ""
     # The same for the same record, however its file was named or saved.
     identity: str = ""
     tags: list[str] = field(default_factory=list)
@@ -81,9 +84,15 @@ class RunRecord:
     grows: bool = False
 
 
-def task_key_for(task: str, given: str | None = None) -> str:
-    """The given key, else a hash that ignores the task's case, spacing and Unicode form."""
+def checked_session(session: str) -> str:
+    if len(session := session.strip()) > MAX_KEY_LENGTH:
+        raise Invalid(f"A session may be {MAX_KEY_LENGTH} characters at most.", "session")
+    return session
+
+
+def task_key_for(task: str, given: str | None = None, session: str = "") -> str:
+    """The given key, else the session, else a hash that ignores the task's case, spacing and Unicode form."""
     given = (given or "").strip()
     if len(given) > MAX_KEY_LENGTH:
         raise Invalid(f"A task key may be {MAX_KEY_LENGTH} characters at most.", "task_key")
-    return given or fingerprint(unicodedata.normalize("NFKC", task).casefold().split())[:16]
+    return given or session or fingerprint(unicodedata.normalize("NFKC", task).casefold().split())[:16]

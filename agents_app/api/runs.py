@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Schema
+from ninja import Field, Schema
 
 from agents_app import batches, runs
 from agents_app.models import Batch
@@ -20,6 +20,7 @@ class FollowUpIn(Body):
 class RunIn(FollowUpIn):
     agent: str
     task_key: Key | None = None
+    session: Key | None = Field(None, description="Shared by the turns of one conversation.")
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
 
@@ -34,6 +35,7 @@ class BatchIn(Body):
     tag: str | None = None
     q: str | None = None
     task_key: Key | None = None
+    session: Key | None = None
     unreviewed: bool | None = None
 
 

@@ -20,6 +20,11 @@ class RunForm(Form):
     task_key = forms.CharField(
         required=False, max_length=200, help_text="A ticket id, say. Runs that share a key count as one task."
     )
+    session = forms.CharField(
+        required=False,
+        max_length=200,
+        help_text="The conversation's id. Without a task key, its turns count as one task.",
+    )
     expected = forms.CharField(label="Expected answer", required=False)
     match = forms.ChoiceField(label="Passes if the answer", choices=KINDS.items(), required=False)
     tolerance = forms.FloatField(label="Give or take", required=False, min_value=0)
@@ -32,7 +37,7 @@ class RunForm(Form):
     sections = {
         "": ["agent", "task", "tags"],
         "Task key and expected answer": ["task_key", "expected", "match", "tolerance"],
-        "Conversation so far": ["messages"],
+        "Conversation so far": ["session", "messages"],
     }
 
     def clean_messages(self) -> list[Any]:
@@ -64,6 +69,7 @@ def run_form(request: Request) -> HttpResponse:
             values["agent"],
             values["task"],
             task_key=values["task_key"],
+            session=values["session"],
             tags=values["tags"],
             messages=values["messages"],
             expected=expected if values["expected"] else None,

@@ -59,6 +59,7 @@ class RunOut(Schema):
     reason: str
     task: str
     task_key: str
+    session: str
     intent: UUID
     tags: list[str]
     output: str
@@ -137,10 +138,12 @@ def list_runs(
     q: str = "",
     tag: str = "",
     task_key: str = "",
+    session: str = "",
     unreviewed: bool = False,
     limit: Limit = 50,
 ) -> Any:
-    return listing(request, _with_receipts(finding.runs(agent, status, tag, q, unreviewed, task_key)), limit)
+    found = finding.runs(agent, status, tag, q, unreviewed, task_key, session)
+    return listing(request, _with_receipts(found), limit)
 
 
 @route("GET", "/runs/{int:id}", Right.READ, RunOut)

@@ -8,7 +8,7 @@ from typing import Any
 from runs_app import messages as chat
 from runs_app.blocks import as_text, first
 from runs_app.importers.documents import Entry, Problem
-from runs_app.records import LINES, AttemptRecord, RunRecord, StepRecord
+from runs_app.records import LINES, RESUMES, AttemptRecord, RunRecord, StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint
 
@@ -65,11 +65,16 @@ def _opens(line: dict[str, Any]) -> bool:
     return not line.get("logicalParentUuid") and ("parentUuid" in line or line.get("subtype") == "init")
 
 
+def _forked_from(line: dict[str, Any]) -> str:
+    origin = line.get("forkedFrom")
+    return as_text(origin.get("sessionId")) if isinstance(origin, dict) else ""
+
+
 class _Session:
     def __init__(self) -> None:
         self.steps: list[StepRecord] = []
         self._seen: set[str] = set()
-        self._opening = self._id = ""
+        self._opening = self._id = self._first_id = ""
         # One reply is written as a line for each of its blocks, and each line repeats its usage.
         self._replies: dict[str, StepRecord] = {}
         self._usage: dict[str, tuple[int, int]] = {}
@@ -97,6 +102,7 @@ class _Session:
         steps = chat.steps_of({"role": line["type"], "content": _said(message["content"])})
         self._seen.add(mark)
         self._opening, self._id = self._opening or mark, session or self._id
+        self._first_id = self._first_id or _forked_from(line) or session
         for step in steps:
             if step.kind != "tool" and (line.get("isSidechain") or line.get("parent_tool_use_id")):
                 step.name = "subagent"
@@ -114,9 +120,13 @@ class _Session:
         title = as_text(self._details.get("title")) or f"Claude Code session {self._id}".strip()
         own = [step for step in steps if not step.name]
         output = self._totals.get("result")
+        session, first_id = chat.as_session(self._id), chat.as_session(self._first_id)
         return RunRecord(
             _task(steps) or title,
             [AttemptRecord(steps, output if isinstance(output, str) else chat.last_answer(own))],
+            # A resumed session repeats the lines of the one that it began as, so it is the same task.
+            task_key=first_id,
+            session=session,
             identity=fingerprint("claude-code", self._id, self._opening),
             model=next((model for model, _ in self._models.most_common(1)), ""),
             input_tokens=sum(tokens[0] for tokens in self._usage.values()),
@@ -125,6 +135,7 @@ class _Session:
             seconds=chat.as_amount(self._totals.get("duration_ms")) / 1000,
             extra={
                 "session": self._id,
+                **({RESUMES: first_id} if first_id != session else {}),
                 **self._details,
                 LINES: len(self._seen),
                 "other_lines": dict(self._unread),

@@ -100,6 +100,7 @@ class Run(BaseModel):
     agent: str
     task: Annotated[str, Field(min_length=1)]
     task_key: str = ""
+    session: str = ""
     tags: list[str] = []
     status: Literal["succeeded", "failed", "errored", "cancelled", "unscored"]
     reason: str = ""
@@ -150,7 +151,7 @@ def read(value: dict[str, Any]) -> RunRecord:
         identity=run.identity or fingerprint(run.id, str(run.intent)),
         extra={"exported_from": source} | run.extra,
         original=(run.id, run.intent),
-        **run.model_dump(include={*same, "input_tokens", "output_tokens", "cost", "seconds"}),
+        **run.model_dump(include={*same, "session", "input_tokens", "output_tokens", "cost", "seconds"}),
     )
 
 

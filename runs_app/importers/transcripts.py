@@ -11,13 +11,14 @@ from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint, parse_json
 
 _MESSAGES = ("messages", "traj", "trajectory", "conversation")
-_KEYS = ("task_key", "task_id", "instance_id", "custom_id", "id")
+_KEYS = ("task_key", "task_id", "instance_id", "custom_id")
 # An outright yes or no comes first, since a score beside it may be on any scale.
 _SCORES = ("success", "is_success", "passed", "resolved", "score", "reward")
 _WRAPPERS = ("runs", "results", "simulations", "conversations", "data", "items")
 # A logged call or a line of a batch holds its messages one level down.
 _REQUESTS = ("request", "params", "body")
 _THREADS = ("conversation_id", "session_id", "thread_id")
+_SESSIONS = ("session", *_THREADS, "conversationId", "sessionId", "threadId")
 
 
 def split(name: str, entries: list[Entry | Problem]) -> Iterator[Entry | Problem]:
@@ -48,8 +49,11 @@ def read(value: Any) -> RunRecord:
     steps = chat.to_steps(messages)
     if system := text_of(fields.pop("system", None) or None):
         steps.insert(0, StepRecord("system", system))
-    task_key = chat.as_key(_take(fields, _KEYS))
-    task = _text(fields, "task") or chat.first_request(steps) or (f"Task {task_key}" if task_key else "")
+    session = _session([fields, *messages])
+    # Beside a session, a bare `id` names one turn of it and not the task.
+    task_key = chat.as_key(_take(fields, _KEYS if session else (*_KEYS, "id")))
+    known_as = task_key or chat.as_key(fields.get("id"))
+    task = _text(fields, "task") or chat.first_request(steps) or (f"Task {known_as}" if known_as else "")
     if not task:
         raise Invalid("The transcript has no user message, `task` or `task_id`.")
     tags = _take(fields, ("tags",)) or []
@@ -72,6 +76,7 @@ def read(value: Any) -> RunRecord:
         task,
         [attempt],
         task_key=task_key,
+        session=session,
         identity=identity,
         tags=_texts(tags),
         model=_text(fields, "model"),
@@ -79,6 +84,11 @@ def read(value: Any) -> RunRecord:
         output_tokens=sum(each[1] for each in tokens),
         extra=fields,
     )
+
+
+def _session(holders: list[dict[str, Any]]) -> str:
+    named = (holder[name] for holder in holders for name in _SESSIONS if name in holder)
+    return next(filter(None, map(chat.as_session, named)), "")
 
 
 def _threads(name: str, messages: list[Any]) -> Iterator[Entry]:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from runs_app import messages as chat
-from runs_app.blocks import as_text
+from runs_app.blocks import as_text, first
 from runs_app.otlp import dialogue, tree
 from runs_app.otlp.spans import AGENT, CHAIN, MODEL, TOOL, Span
 from runs_app.otlp.transcript import Transcript
@@ -115,12 +115,13 @@ def _steps(work: list[Node], task: str, output: str) -> list[StepRecord]:
 
 def _label(record: RunRecord, labels: dict[str, Any]) -> None:
     """A label that cannot be used is named on the run, and costs it nothing else."""
+    record.session = chat.as_session(first(labels, "session", "span_session", "resource_session"))
     if "receipt" in labels:
         record.extra["receipt"] = chat.as_key(labels["receipt"])
     for name in sorted(labels.keys() & {"task_key", "tags", "score"}):
         try:
             if name == "task_key":
-                record.task_key = task_key_for(record.task, chat.as_key(labels[name]))
+                record.task_key = task_key_for(record.task, chat.as_key(labels[name]), record.session)
             elif name == "tags":
                 tags = dialogue.parsed(labels[name])
                 record.tags = parse_tags(map(as_text, tags if isinstance(tags, list) else [tags]))

@@ -10,12 +10,14 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from runs_app.blocks import as_text
 from runs_app.otlp.ingest import MAX_SPANS
+from runs_app.otlp.spans import SESSION_IDS
 from runs_app.otlp.wire import RawSpan
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import MAX_NESTING, MAX_VALUES
 
 # A smaller body cannot hold enough to matter, and most requests are spared the count.
 _COUNTED_FROM = 1024**2
+_SHARED = ("service.name", *SESSION_IDS)
 _FIXED_SIZES = {1: 8, 5: 4}
 _UNREADABLE = "The body is not an ExportTraceServiceRequest in protobuf."
 # By tag, the fields of a message that hold other messages.
@@ -38,12 +40,12 @@ def with_shared_labels(spans: Iterable[RawSpan]) -> Iterator[RawSpan]:
     for span in spans:
         if span.resource is not resource:
             resource = span.resource
-            shared = (name for name in resource if name == "service.name" or name.startswith("thrice."))
+            shared = (name for name in resource if name in _SHARED or name.startswith("thrice."))
             size = sum(len(as_text(resource[name])) for name in shared)
         if (total := total + size) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             raise TooLarge(
-                "A resource's `service.name` and `thrice.*` attributes count once for each of its spans, "
-                "and may come to 32 MB at most."
+                "A resource's `service.name`, session and `thrice.*` attributes count once for each of its "
+                "spans, and may come to 32 MB at most."
             )
         yield span
 

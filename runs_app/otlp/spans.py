@@ -10,6 +10,7 @@ from runs_app import blocks
 from runs_app import messages as chat
 from runs_app.blocks import as_text, first
 from runs_app.credentials import mask_secrets, mask_step
+from runs_app.interruptions import is_pause
 from runs_app.otlp import dialogue
 from runs_app.otlp.wire import Attributes, RawSpan
 from runs_app.records import StepRecord
@@ -38,7 +39,8 @@ _OUTPUT_TOKENS = (
     "gen_ai.usage.completion_tokens",
     "llm.token_count.completion",
 )
-_LABELS = ("agent", "task", "task_key", "tags", "output", "score", "receipt")
+_LABELS = ("agent", "task", "task_key", "tags", "output", "score", "receipt", "session")
+SESSION_IDS = ("gen_ai.conversation.id", "session.id")
 _CONTENT_EVENTS = ("gen_ai.content.", "gen_ai.client.inference")
 _RAW_KEPT = 4000
 
@@ -57,7 +59,7 @@ class Span:
     model: str = ""
     tokens: tuple[int, int] = (0, 0)
     error: str | None = None
-    # The `thrice.*` attributes, by the rest of their names.
+    # The `thrice.*` attributes, by the rest of their names, and the session that the span or resource names.
     labels: dict[str, Any] = field(default_factory=dict)
     # A model's messages.
     inputs: list[StepRecord] = field(default_factory=list)
@@ -86,11 +88,18 @@ def read(raw: RawSpan) -> Span:
         for name in _LABELS
         if (value := given.get(f"thrice.{name}", raw.resource.get(f"thrice.{name}"))) not in (None, "")
     }
+    for label, attributes in (("span_session", given), ("resource_session", raw.resource)):
+        if session := chat.as_session(attributes.get(SESSION_IDS[0]) or attributes.get(SESSION_IDS[1])):
+            span.labels[label] = session
     if span.kind:
         span.agent = as_text(first(given, "gen_ai.agent.name", "agent.name", "agent_name"))
         span.tokens = _tokens(given, _INPUT_TOKENS), _tokens(given, _OUTPUT_TOKENS)
         span.model = as_text(first(given, *_MODEL_NAME))
         {MODEL: _read_model, TOOL: _read_tool}.get(span.kind, _read_chain)(span, raw)
+    if span.error is not None and (pause := _pause(raw)):
+        span.error = None
+        if span.kind == TOOL:
+            span.answer = span.answer or pause
     for name in ("name", "service", "agent", "model", "error", "labels", "request", "answer"):
         if value := getattr(span, name):
             setattr(span, name, mask_secrets(value))
@@ -153,6 +162,13 @@ def _error(raw: RawSpan) -> str | None:
     return raw.error or as_text(
         first(thrown, "exception.message", "exception.type") or raw.attributes.get("error.type")
     )
+
+
+def _pause(raw: RawSpan) -> str:
+    """What was thrown, if it only paused the run. Its type may be in the status, an event or an attribute."""
+    thrown = next((event for name, event in raw.events if name == "exception"), {})
+    said = (raw.error, thrown.get("exception.type"), raw.attributes.get("error.type"), _error(raw))
+    return next(filter(is_pause, map(as_text, said)), "")
 
 
 def _read_model(span: Span, raw: RawSpan) -> None:

@@ -13,7 +13,7 @@ from thrice.core.errors import Invalid
 from thrice.core.pages import Request, action, page, whole_number
 from thrice.core.roles import Right
 
-FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key")
+FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session")
 LONG_FIELDS = ("task", "output", "messages", "extra")
 
 

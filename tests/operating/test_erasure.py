@@ -96,6 +96,7 @@ def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher
     api.post("/rules", text="Leave out codes.", check={"kind": "forbid_regex", "value": r"zq\d\w+"})
     model.will(post, note, f"A first draft for {MARK}.", LESSON, f"It costs 42, {MARK}.")
     body = {"agent": "writer", "task": TASK, "task_key": f"ticket-{MARK}", "expected": "42"}
+    body["session"] = f"chat-{MARK}"
     run = carry_on(api.send("POST", "/runs", body, key="once").json())
     path = f"/runs/{run['id']}"
     assert api.refused("POST", f"{path}/erase")[0] == 409

@@ -114,6 +114,7 @@ def report_run(
     agent: Agent = "",
     tags: Tags = None,
     task_key: TaskKey = "",
+    session: Annotated[Key, Field(description="The conversation's id, the same for each of its turns.")] = "",
     messages: Annotated[Many[dict[str, Any]] | None, Field(description="The chat messages.")] = None,
     score: Annotated[
         float | None, Field(allow_inf_nan=False, description="From a test or scorer. 0.5 or more passes.")
@@ -122,7 +123,13 @@ def report_run(
     idempotency_key: RetryKey = "",
 ) -> Reported:
     """Report a finished task, so that people can review it. Call this once, at the end."""
-    optional = {"receipt": receipt, "tags": tags, "messages": messages, "reflections": reflections}
+    optional = {
+        "receipt": receipt,
+        "tags": tags,
+        "messages": messages,
+        "reflections": reflections,
+        "session": session,
+    }
     fields: dict[str, Any] = {"agent": _agent(agent), "task": task, "output": output, "score": score}
     fields |= {"task_key": task_key, **{name: value for name, value in optional.items() if value}}
 

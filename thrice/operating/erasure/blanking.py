@@ -51,7 +51,7 @@ def _key(kind: str = "", column: str = "pk") -> Concat:
 
 def _runs(reach: Reach) -> None:
     runs = reach.ids[Run]
-    reach.rows(Run).update(task=ERASED, task_key=_key(), output=ERASED, reason="")
+    reach.rows(Run).update(task=ERASED, task_key=_key(), session="", output=ERASED, reason="")
     reach.rows(Run).update(messages=[], expected=None, extra={})
     reach.rows(Run).filter(erased_at=None).update(erased_at=clock.now())
     retention.remove_steps(runs)

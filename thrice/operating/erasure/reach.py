@@ -25,7 +25,7 @@ from thrice.operating.erasure.quotes import Quotes, texts_in
 
 # The columns that Thrice quotes elsewhere.
 _QUOTED: dict[type[Model], tuple[str, ...]] = {
-    Run: ("task_key", "output", "reason", "expected"),
+    Run: ("task_key", "session", "output", "reason", "expected"),
     Attempt: ("output",),
     Reflection: ("text", "lesson"),
     Correction: ("note", "original_output", "corrected_output"),
