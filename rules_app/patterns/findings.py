@@ -1,5 +1,6 @@
 """Evidence from runs that came with no reflection: their tool errors and what the heuristics find."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
@@ -7,12 +8,16 @@ from django.db.models import QuerySet
 
 from rules_app.models import Evidence, Examination
 from rules_app.patterns import backlogs
-from runs_app import heuristics, tool_errors
+from runs_app import heuristics, mistakes, tool_errors
+from runs_app.messages import exchanges
+from runs_app.mistakes import Mistake
 from runs_app.models import Run, Status, Step
 from thrice.core.statements import Prepared
-from thrice.core.text import fingerprint, shorten
+from thrice.core.text import shorten
 
 _MOST_A_RUN = 10
+_STEPS_BACK = 200
+_REPEATED = re.compile(r"(?P<tool>[^:]*) was called (?P<times>\d+) times running with the same arguments\.")
 
 
 def unexamined() -> QuerySet[Run]:
@@ -37,19 +42,19 @@ def findings_in_all(runs: list[Run]) -> list[Evidence]:
     steps: dict[int, list[Step]] = defaultdict(list)
     for step in Step.objects.filter(run__in=runs):
         steps[step.run_id].append(step)
-    return [finding for run in runs for finding in _findings(run, list(_mistakes(steps[run.pk])))]
+    return [finding for run in runs for finding in _findings(run, list(_mistakes(run, steps[run.pk])))]
 
 
-def _findings(run: Run, mistakes: list[tuple[Step, str, str]]) -> list[Evidence]:
-    if not mistakes:
+def _findings(run: Run, made: list[tuple[Step, Mistake, str]]) -> list[Evidence]:
+    if not made:
         return []
     found: dict[str, Evidence] = {}
     # A run that has grown is examined again.
     known = set(
         run.evidence.filter(agent=run.agent).exclude(signature="").values_list("signature", flat=True)
     )
-    for step, lesson, quote in mistakes:
-        signature = fingerprint(lesson.casefold())
+    for step, mistake, quote in made:
+        signature = mistake.signature
         if signature not in {*found, *known} and len(found) + len(known) < _MOST_A_RUN:
             found[signature] = Evidence(
                 kind=Evidence.Kind.FINDING,
@@ -59,7 +64,7 @@ def _findings(run: Run, mistakes: list[tuple[Step, str, str]]) -> list[Evidence]
                 attempt=step.attempt,
                 step=step.position,
                 text=quote,
-                lesson=lesson,
+                lesson=mistake.lesson,
                 signature=signature,
             )
     return list(found.values())
@@ -77,22 +82,50 @@ def _last_result(run: int, attempt: int) -> QuerySet[Step]:
     return Step.objects.filter(run=run, attempt=attempt, kind=Step.Kind.TOOL).order_by("-position")[:1]
 
 
-def _mistakes(steps: list[Step]) -> Iterator[tuple[Step, str, str]]:
+def current_signature(finding: Evidence) -> str:
+    """The signature that a stored finding would be given now, or "" if it is no finding any more.
+
+    It reads the step. If retention has removed that, the finding's own quote stands in for it.
+    """
+    run = finding.run
+    # The turn that made the call is among the steps before its result.
+    steps = list(run.steps.filter(position__lte=finding.step or 0).order_by("-position")[:_STEPS_BACK])[::-1]
+    result = steps[-1] if steps and steps[-1].kind == Step.Kind.TOOL else None
+    if repeated := _REPEATED.fullmatch(finding.text):
+        failed = run.status == Status.FAILED
+        mistake = (
+            mistakes.of_repetition(repeated["tool"], result, int(repeated["times"]), run_failed=failed)
+            if result
+            else None
+        )
+    elif result and _quote(result) == finding.text:
+        mistake = next((mistake for step, mistake in _errors(steps) if step is result), None)
+    else:
+        tool, _, error = finding.text.partition(": ")
+        mistake = mistakes.of_error(tool, error)
+    return mistake.signature if mistake else ""
+
+
+def _mistakes(run: Run, steps: list[Step]) -> Iterator[tuple[Step, Mistake, str]]:
+    for step, mistake in _errors(steps):
+        yield step, mistake, _quote(step)
+    for action, result, times in heuristics.repetitions(steps):
+        assert isinstance(result, Step)
+        failed = run.status == Status.FAILED
+        if repeat := mistakes.of_repetition(action.tool, result, times, run_failed=failed):
+            yield result, repeat, f"{action.tool} was called {times} times running with the same arguments."
+
+
+def _errors(steps: list[Step]) -> Iterator[tuple[Step, Mistake]]:
+    arguments = {result.position: call["arguments"] for call, result in exchanges(steps)}
     for step in steps:
         if (
             step.kind == Step.Kind.TOOL
             and step.is_error
-            and not tool_errors.is_outside_fault(step.text)
-            and (gist := tool_errors.gist(step.text))
+            and (mistake := mistakes.of_error(step.name, step.text, arguments.get(step.position, "")))
         ):
-            tool = step.name or "a tool"
-            yield (
-                step,
-                f"Before calling {tool}, rule out the error “{gist}”.",
-                f"{tool}: {shorten(step.text, 500)}",
-            )
-    for action, result, times in heuristics.repetitions(steps):
-        assert isinstance(result, Step)
-        if not (result.is_error and tool_errors.is_outside_fault(result.text)):
-            lesson = f"Never call {action.tool} twice running with the same arguments."
-            yield result, lesson, f"{action.tool} was called {times} times running with the same arguments."
+            yield step, mistake
+
+
+def _quote(result: Step) -> str:
+    return f"{result.name or 'a tool'}: {shorten(result.text, 500)}"

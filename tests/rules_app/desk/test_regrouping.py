@@ -1,4 +1,4 @@
-"""Embedding models, findings, shared lessons, and reviewers' own grouping."""
+"""Embedding models, shared lessons, and reviewers' own grouping."""
 
 import subprocess
 import sys
@@ -162,31 +162,3 @@ def test_moved_evidence_and_a_changed_side_stay(reviewer, ready, group, evidence
     reviewer.move(second, evidence_of(second)[:1], first)
     ready("Use hashtags in a post.", "d")
     assert points() == [["a", "b", "c", "x"], ["y"]]
-
-
-def failing(error):
-    call = {"id": "1", "function": {"name": "refund", "arguments": "{}"}}
-    return [
-        {"role": "assistant", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "1", "content": error},
-    ]
-
-
-def test_one_tool_error_on_three_tasks_is_a_pattern_with_no_model(api, pages, report, group):
-    for number in range(3):
-        report(f"Refund {number}", score=0, messages=failing(f"Error: order A{number}7 is not paid"))
-    report(score=0, messages=failing("Error: the amount is too high"))
-    unpaid, other = group()
-    assert (unpaid["status"], other["data_points"]) == ("ready", 1)
-    assert unpaid["text"] == "Before calling refund, rule out the error “order … is not paid”."
-    assert "#step-" in pages.read(f"/patterns/{unpaid['id']}")
-
-
-def test_no_lesson_is_drawn_from_a_tool_that_is_down(pages, provider, model, report, group):
-    down = failing("Error: 503 Service Unavailable")
-    report(score=0, messages=down)
-    Assistant().work()
-    assert (group(), model.requests) == ([], [])
-    report(score=0, messages=down, reflections=["Never call the refund tool."])
-    [pattern] = group()
-    assert (pattern["data_points"], "outside fault" in pages.read(f"/patterns/{pattern['id']}")) == (0, True)

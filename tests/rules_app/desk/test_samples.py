@@ -58,8 +58,8 @@ def test_the_desklamp_lesson_is_one_ready_pattern_and_retries_count_once(api, sa
 def test_tau_bench_yields_patterns_with_no_model(samples, curate):
     call_command("import", "runs", str(samples / "runs/tau-bench-airline.json"), agent="airline")
     drafts = " ".join(pattern["text"] for pattern in curate() if pattern["status"] == "ready")
-    assert "book_reservation, rule out the error “payment amount does not add up" in drafts
-    assert "update_reservation_flights, rule out the error “not enough seats" in drafts
+    assert "the error “payment amount does not add up" in drafts
+    assert "the error “not enough seats" in drafts
 
 
 def test_rule_pairs_raise_no_false_alarm_and_no_contradiction_passes_for_a_copy(api, samples, curate):
