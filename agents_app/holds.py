@@ -9,8 +9,9 @@ from django.db.models import QuerySet
 from agents_app import transitions
 from agents_app.models import Effect, Hold, Tool
 from agents_app.tools import arguments as tool_arguments
-from rules_app import corrections, receipts
+from rules_app import receipts
 from rules_app.checks import applying
+from rules_app.corrections import services as corrections
 from runs_app.models import Status
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid

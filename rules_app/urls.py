@@ -1,12 +1,9 @@
 from django.urls import include, path
 
-from rules_app.views import checks, corrections, inbox, rules, suites, upkeep
+from rules_app.views import checks, inbox, rules, suites, upkeep
 
 urlpatterns = [
-    path("runs/<int:pk>/correct", corrections.correct, name="run-correct"),
-    path("runs/<int:pk>/correct/preview", corrections.preview, name="run-correct-preview"),
-    path("runs/corrections/<int:pk>/rule", corrections.promote, name="correction-promote"),
-    path("runs/corrections/<int:pk>/remedy", corrections.remedy, name="correction-remedy"),
+    path("", include("rules_app.corrections.urls")),
     path("inbox", inbox.inbox, name="inbox"),
     path("inbox/act", inbox.act_on_items, name="inbox-act"),
     path("inbox/decisions", inbox.decisions, name="inbox-decisions"),
@@ -20,7 +17,6 @@ urlpatterns = [
     path("trials/suites/<int:pk>/remove", suites.remove_tasks, name="suite-remove"),
     path("trials/suites/<int:pk>/delete", suites.delete_suite, name="suite-delete"),
     path("rules", rules.rule_list, name="rules"),
-    path("rules/similar", corrections.similar_rules, name="rules-similar"),
     path("rules/prune", upkeep.prune, name="prune"),
     path("rules/prune/limits", upkeep.set_limits, name="prune-limits"),
     path("rules/history", upkeep.rule_set, name="rule-set"),

@@ -30,6 +30,7 @@ function listKeys() {
   const dialog = document.getElementById("keys");
   const keys = all("[data-key]").filter(shown).map((element) => [element.dataset.key, element.dataset.does]);
   if (document.querySelector("main:not(:has(.desk)) a.title")) keys.unshift(["j", "Next in the list"], ["k", "Previous in the list"]);
+  if (document.querySelector("form.correction")) keys.push(...correctionKeys());
   keys.push(["Ctrl ↵", "Save the form"], ["Esc", "Leave the field"], ["?", "This list"]);
   const element = (name, ...children) => {
     const made = document.createElement(name);
@@ -52,6 +53,7 @@ function act(event, target) {
     return true;
   }
   if (key === "Escape") return target.blur();
+  if (pressChord(event, target)) return true;
   if (typing(target) || event.ctrlKey || event.metaKey || event.altKey) return false;
   const fallback = { "?": listKeys, j: () => move(1), k: () => move(-1) }[key];
   return (!event.repeat && press(key)) || fallback?.();
@@ -197,12 +199,81 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (polling && (!getSelection().isCollapsed || all("textarea", detail.target).some((field) => field.matches(":focus") || field.value !== field.defaultValue))) detail.shouldSwap = false;
   unfolded = all("details[open][id]").map((details) => details.id);
 });
-document.addEventListener("htmx:afterSwap", ({ target }) => {
-  // The draft follows the note until the reviewer makes it their own.
-  const draft = target.querySelector("[data-draft]")?.dataset.draft;
-  const { text, drafted } = target.closest("form")?.elements ?? {};
-  if (draft !== undefined && text.value === drafted.value) text.value = drafted.value = draft;
+document.addEventListener("htmx:afterSwap", () => {
   for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
+});
+
+// The correction form. data-chord="1" is pressed with a modifier, so that it works while a note is typed.
+// On a Mac, Alt with a digit types characters such as # and [, so the modifier is Ctrl there.
+const modifier = /Mac|iP/.test(navigator.platform) ? "Ctrl" : "Alt";
+document.documentElement.dataset.modifier = modifier;
+
+function correctionKeys() {
+  const keys = [[`${modifier} 1…7`, "In a correction: same as that pattern or rule"], [`${modifier} 0`, "In a correction: it is new"]];
+  if (document.querySelector(".correction [name=make_rule]")) keys.push([`${modifier} R`, "In a correction: make it a rule, or do not"]);
+  return keys;
+}
+
+function pressChord(event, target) {
+  const held = modifier === "Alt" ? event.altKey && !event.ctrlKey : event.ctrlKey && !event.altKey;
+  const [, key] = event.code?.match(/^(?:Digit|Key)(\w)$/) ?? [];
+  if (!held || !key || event.metaKey || event.shiftKey) return false;
+  const form = target.closest("form.correction") ?? all("form.correction").find(shown);
+  const input = form?.querySelector(`[data-chord="${key}"]`);
+  if (!input) return false;
+  if (event.repeat) return true;
+  // The key of the present choice takes it back.
+  const undoing = input.type === "radio" && input.checked;
+  (undoing ? form.querySelector('[name=same_as][value=""]') : input).click();
+  return true;
+}
+
+const choiceIn = (form) => form.querySelector("[name=same_as]:checked")?.value ?? "";
+// data-wanted holds the reviewer's own answer to "Make this a rule now". Until they give one, the box follows the draft.
+const followsDraft = (form) => !form.dataset.wanted && !choiceIn(form).includes(":");
+
+function showRuleChoice(form) {
+  const { make_rule: box, text } = form.elements;
+  if (!box) return;
+  const lacksWords = !text.value.trim() && form.querySelector("[data-draft]") !== null;
+  if (followsDraft(form)) box.checked = !lacksWords;
+  else box.checked = choiceIn(form).includes(":") ? choiceIn(form).startsWith("rule:") : form.dataset.wanted === "yes";
+  form.toggleAttribute("data-asking", lacksWords && (followsDraft(form) || box.checked));
+}
+
+document.addEventListener("input", ({ target }) => {
+  const form = target.closest("form.correction");
+  if (!form) return;
+  if (target.name === "make_rule") {
+    form.dataset.wanted = target.checked ? "yes" : "no";
+    if (choiceIn(form).includes(":")) form.querySelector('[name=same_as][value=""]').checked = true;
+  }
+  showRuleChoice(form);
+  if (target.name !== "make_rule") return;
+  if ("asking" in form.dataset) form.elements.text.focus();
+  else if (!shown(document.activeElement) || document.activeElement === document.body) focusEnd(form.elements.note);
+});
+
+// A form can be sent before its preview has caught up, so the server judges the note that it finally gets.
+document.addEventListener("formdata", ({ target: form, formData }) => {
+  if (form.matches(".correction") && form.elements.make_rule && followsDraft(form)) formData.set("make_rule", "auto");
+});
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const form = detail.target.closest("form.correction");
+  if (!form || choiceIn(form) === (detail.requestConfig.parameters.same_as ?? "")) return;
+  // The reviewer chose while this preview was on its way, and it would undo their choice.
+  detail.shouldSwap = false;
+  setTimeout(() => htmx.trigger(detail.target, "outdated"));
+});
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  const form = target.closest("form.correction");
+  const { text, drafted } = form?.elements ?? {};
+  if (!text) return;
+  // The draft follows the note until the reviewer makes it their own.
+  if (text.value === drafted.value) text.value = drafted.value = form.querySelector("[data-draft]")?.dataset.draft ?? "";
+  showRuleChoice(form);
 });
 
 function arrive() {
@@ -215,10 +286,9 @@ function arrive() {
   if (current) current.parentElement.scrollTop = current.offsetTop - current.parentElement.offsetTop - 140;
   const linked = document.getElementById(location.hash.slice(1));
   if (linked?.matches("details")) linked.open = true;
-}
-
-document.addEventListener("DOMContentLoaded", () => {
-  arrive();
+  all("form.correction").forEach(showRuleChoice);
   // A refused form opens at what is wrong with it, however far down that is.
   if (!document.querySelector("[role=alert]")) document.querySelector("[aria-invalid=true]")?.focus();
-});
+}
+
+document.addEventListener("DOMContentLoaded", arrive);

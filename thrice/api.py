@@ -10,6 +10,7 @@ for _routes in (
     "thrice.llm.api",
     "runs_app.api",
     "rules_app.api.runs",
+    "rules_app.corrections.api",
     "rules_app.api.rules",
     "rules_app.patterns.api",
     "rules_app.api.checks",

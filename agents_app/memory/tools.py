@@ -8,7 +8,7 @@ from agents_app.memory.models import Document
 from agents_app.models import Agent
 from agents_app.playbooks import excerpts, sections
 from agents_app.tools.built_in import BuiltIn
-from rules_app import corrections
+from rules_app.corrections import services as corrections
 from rules_app.receipts import READ_DOCUMENT, SEARCH_MEMORY
 from runs_app.advice import is_empty_advice
 from runs_app.credentials import mask_secrets

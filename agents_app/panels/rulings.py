@@ -7,7 +7,7 @@ from django.db import transaction
 from agents_app.panels import decisions, outcomes, turns
 from agents_app.panels.models import DecisionOutcome, PanelDecision
 from agents_app.panels.protocols import votes
-from rules_app import corrections
+from rules_app.corrections import services as corrections
 from rules_app.models import Correction
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict

@@ -12,7 +12,7 @@ from agents_app.panels.protocols import votes
 from agents_app.pipelines import advancing, finding
 from agents_app.pipelines.advancing import State
 from agents_app.pipelines.models import PipelineRun, StageRun
-from rules_app import corrections
+from rules_app.corrections import services as corrections
 from rules_app.inbox.kinds import REJECT, Kind
 from rules_app.inbox.undoing import Trail
 from rules_app.models import Correction

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from rules_app.api.rules import Draft
+from rules_app.corrections.api import PatternIn
 from rules_app.inbox import deciding, kinds, undoing
 from rules_app.inbox.queue import Queue
 from rules_app.models import Comment, Decision
@@ -36,6 +37,8 @@ class InboxDecisionIn(Draft):
     versions: list[Count] | None = None
     note: str | None = None
     make_rule: bool | None = None
+    corrected_output: str | None = None
+    pattern: PatternIn = None
     arguments: dict[str, Any] | None = None
     result: str | None = None
     output: str | None = None

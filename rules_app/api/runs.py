@@ -8,16 +8,14 @@ from django.db.models import Prefetch
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from rules_app import corrections, receipts
+from rules_app import receipts
 from rules_app.analysis import results
-from rules_app.api.rules import Draft, RuleOut
-from rules_app.models import Correction, Delivery, Receipt, Rule
+from rules_app.models import Delivery, Receipt
 from rules_app.patterns import evidence
-from rules_app.patterns.api import ApprovalIn
 from runs_app import finding, statistics, verdicts
 from runs_app.models import Run
 from thrice.core import paging
-from thrice.core.api import Body, Count, Limit, Listing, listing, route
+from thrice.core.api import Body, Limit, Listing, listing, route
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
@@ -92,30 +90,6 @@ class VerdictIn(Body):
     good: bool | None
 
 
-class CorrectionIn(Body):
-    note: str = ""
-    corrected_output: str | None = None
-    make_rule: bool | None = None
-    step: Count | None = None
-    strengthens: Count | None = None
-
-
-class CorrectionOut(Schema):
-    id: int
-    run_id: int
-    rule_id: int | None
-    step: int | None
-    note: str
-    corrected_output: str | None
-    author: str
-    withdrawn: bool
-    created_at: datetime
-
-    @staticmethod
-    def resolve_corrected_output(correction: Correction) -> str | None:
-        return correction.corrected_output if correction.edited else None
-
-
 class StatsOut(Schema):
     runs: int
     succeeded: int
@@ -160,38 +134,6 @@ def list_rules_for_other_tags(request: Request, id: int, limit: Limit = 50) -> A
 @route("POST", "/runs/{int:id}/verdict", Right.CURATE, RunOut)
 def give_verdict(request: Request, id: int, body: VerdictIn) -> Run:
     return verdicts.give_verdict(request.actor, get_object_or_404(Run, pk=id), body.good)
-
-
-@route("POST", "/runs/{int:id}/corrections", Right.PROPOSE, CorrectionOut, status=201, per_agent=True)
-def correct_run(request: Request, id: int, body: CorrectionIn) -> Correction:
-    """An `agent` token's correction is always evidence for a pattern: its `rule_id` is null."""
-    return corrections.correct(
-        request.actor,
-        get_object_or_404(Run, pk=id),
-        body.note,
-        corrected_output=body.corrected_output,
-        step=body.step,
-        strengthens=body.strengthens,
-        rule={} if body.make_rule else None,
-    )
-
-
-@route("GET", "/runs/{int:id}/corrections", Right.READ, Listing[CorrectionOut])
-def list_corrections(request: Request, id: int, limit: Limit = 50) -> Any:
-    return listing(request, get_object_or_404(Run, pk=id).corrections.all(), limit)
-
-
-@route("GET", "/corrections/{int:id}/draft", Right.READ, Draft)
-def get_draft(request: Request, id: int) -> Any:
-    return corrections.draft_of(get_object_or_404(Correction, pk=id))
-
-
-@route("POST", "/corrections/{int:id}/rule", Right.CURATE, RuleOut, status=201)
-def promote_correction(request: Request, id: int, body: ApprovalIn | None = None) -> Rule:
-    """Makes a rule of a correction that was saved without one. The optional body overrides its draft."""
-    return corrections.promote(
-        request.actor, get_object_or_404(Correction, pk=id), **(body.stated() if body else {})
-    )
 
 
 @route("GET", "/stats", Right.READ, StatsOut)

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from django.db.models.functions import Left
 
-from rules_app import corrections, rules
+from rules_app.corrections import services as corrections
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
 from rules_app.inbox.undoing import Trail
 from rules_app.models import Evidence, Pattern, ReflectionAsked, Sample
@@ -16,17 +16,18 @@ from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor
 
+CORRECT = "correct"
 SAMPLE_SIZE = 3
 _SAMPLED_FROM = timedelta(days=7)
 _REVIEW = ("status", "evaluated_status", "verdict", "verdict_by", "reviewed_at", "reviewed_by")
 
 
-class _RunItems(Kind):
+class RunItems(Kind):
     """Approving agrees with the evaluator, and rejecting overrules it."""
 
     template = "inbox/run.html"
     searched = ("task", "output", "task_key")
-    actions = (APPROVE, REJECT, "correct")
+    actions = (APPROVE, REJECT, CORRECT)
     status: str
 
     def unreviewed(self) -> QuerySet[Any]:
@@ -49,27 +50,19 @@ class _RunItems(Kind):
             raise Conflict(f"{record.reviewed_by} has already reviewed run {record.pk}.")
         if record.status != self.status:
             raise Conflict(f"Run {record.pk} is {record.status}, so it is not a {self.label.lower()}.")
-        if action != "correct":
+        if action != CORRECT:
             good = (self.status == Status.SUCCEEDED) == (action == APPROVE)
             verdicts.give_verdict(actor, record, good)
             return f"Run {record.pk} is judged {'good' if good else 'bad'}."
-        strengthens = values.get("rule")
-        if strengthens:
-            trail.watch_rule(rules.to_strengthen(strengthens).pk)
-        correction = corrections.correct(
-            actor,
-            record,
-            values.get("note", ""),
-            rule={} if values.get("make_rule") else None,
-            strengthens=strengthens,
-        )
-        trail.made_correction(correction, with_rule=not strengthens)
-        return corrections.outcome(correction)
+        entry = values.get("entry") or _entry(values)
+        saved = corrections.submit(actor, record, entry, before_strengthening=trail.watch_rule)
+        trail.made_correction(saved.correction, with_rule=not saved.strengthened)
+        return saved.message
 
     def context(self, record: Any) -> dict[str, Any]:
         return {
             "run": record,
-            "initial": {"make_rule": True},
+            "initial": {},
             "succeeded": self.status == Status.SUCCEEDED,
             "attempt": record.attempts.defer("output").last(),
             "reflections": record.reflections.order_by("-pk")[:2],
@@ -81,7 +74,20 @@ class _RunItems(Kind):
         }
 
 
-class FailedRuns(_RunItems):
+def _entry(values: Mapping[str, Any]) -> corrections.Entry:
+    """A correction from the API's fields. The page sends the entry that its form has made."""
+    declined = values.get("make_rule") is False
+    rule = {name: values[name] for name in ("text", "category") if name in values}
+    return corrections.Entry(
+        note=values.get("note", ""),
+        corrected_output=values.get("corrected_output"),
+        rule=rule if values.get("make_rule") else None,
+        strengthens=None if declined else values.get("rule"),
+        pattern=values.get("pattern"),
+    )
+
+
+class FailedRuns(RunItems):
     name, label, plural = "failed", "Failed run", "Failed runs"
     status = Status.FAILED
     order = 4
@@ -94,7 +100,7 @@ class FailedRuns(_RunItems):
         return self.unreviewed().filter(~Exists(learned))
 
 
-class SampledRuns(_RunItems):
+class SampledRuns(RunItems):
     name, label, plural = "sample", "Spot check", "Spot checks"
     status = Status.SUCCEEDED
     order = 6

@@ -95,7 +95,7 @@ def unquoted(text: str) -> str:
 
 def is_order(clause: str) -> bool:
     """Whether it asks for something, as an imperative, an obligation, a ban or a stated convention."""
-    folded = fold(unquoted(clause)).replace("*", "").strip()
+    folded = " ".join(fold(unquoted(clause)).replace("*", "").split())
     if folded.endswith(("?", "؟")):
         return False
     if (foreign := foreign_moods.is_order(folded)) is not None:

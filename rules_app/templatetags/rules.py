@@ -6,10 +6,10 @@ from django import template
 
 from rules_app import receipts, repeats
 from rules_app.assistance import choice, reflections, working
+from rules_app.corrections.views import form_context
 from rules_app.delivery import OTHER_TAGS, REASONS
 from rules_app.inbox import queue
 from rules_app.models import Comparison, Evidence, Example, Pattern, Receipt, Repeat, Rule
-from rules_app.views.corrections import form_context
 from runs_app.models import Reflection, Run
 from thrice.core import workspace
 from thrice.llm.models import Provider

@@ -2,20 +2,19 @@ from typing import Any
 
 from django import forms
 
-from rules_app.corrections import as_typed
+from rules_app.corrections.services import as_typed
 from rules_app.models.rules import MAX_RULE_LENGTH
-from runs_app.models import Run
 from thrice.core.forms import Form, JsonField, LongText, TagsField, date_field
 
 _SHORT_ARGUMENT = 60
 
 
-def _category() -> forms.CharField:
+def category_field() -> forms.CharField:
     widget = forms.TextInput({"list": "categories", "placeholder": "General"})
     return forms.CharField(required=False, max_length=100, widget=widget)
 
 
-def _rule_id() -> forms.IntegerField:
+def rule_id_field() -> forms.IntegerField:
     return forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1)
 
 
@@ -28,19 +27,15 @@ class DraftForm(Form):
     text = LongText(
         label="Rule", rows=3, max_length=MAX_RULE_LENGTH, placeholder="One general, imperative sentence."
     )
-    category = _category()
+    category = category_field()
     agent = _agent()
     tags = TagsField(label="Only for runs tagged")
-
-
-class PromotionForm(DraftForm):
-    rule = _rule_id()
 
 
 class DecisionForm(DraftForm):
     """Every field that a decision on an inbox item can have. Only those that were sent count."""
 
-    rule = _rule_id()
+    rule = rule_id_field()
     other_agent = _agent()
     other_tags = TagsField(label="Only for runs tagged")
     versions = forms.RegexField(r"\A\d{1,9},\d{1,9}\Z", required=False)
@@ -120,40 +115,3 @@ class RuleForm(DraftForm):
         required=False, label="Pinned", help_text="Delivered first when rules outgrow the budget."
     )
     version = forms.IntegerField(required=False, widget=forms.HiddenInput)
-
-
-class CorrectionForm(Form):
-    note = LongText(
-        label="What should the agent do differently?",
-        rows=2,
-        required=False,
-        placeholder="Never use hashtags.",
-    )
-    corrected_output = LongText(label="Corrected output", rows=5, required=False)
-    make_rule = forms.BooleanField(required=False, initial=True, label="Make this a rule now")
-    text = LongText(
-        label="Rule",
-        rows=2,
-        required=False,
-        max_length=MAX_RULE_LENGTH,
-        placeholder="Drafted from what you write above.",
-    )
-    # The draft that the page filled in. Left as it is, it is drafted again from what was finally sent.
-    drafted = forms.CharField(required=False, widget=forms.HiddenInput)
-    strengthens = _rule_id()
-    with_check = forms.BooleanField(required=False)
-    category = _category()
-    scope = forms.ChoiceField(label="Applies to", required=False)
-
-    def offer_scopes(self, run: Run) -> None:
-        tagged = [(f"tag:{tag}", f"{run.agent}, runs tagged {tag}") for tag in run.tags]
-        self.offer("scope", [("agent", run.agent), *tagged, ("all", "All agents")])
-
-    def rule(self, draft: str) -> dict[str, Any] | None:
-        if not self.cleaned_data["make_rule"]:
-            return None
-        kind, _, tag = self.cleaned_data["scope"].partition(":")
-        scopes: dict[str, dict[str, Any]] = {"all": {"agent": ""}, "tag": {"tags": [tag]}}
-        typed = self.cleaned_data["text"]
-        text = draft if typed.split() in ([], self.cleaned_data["drafted"].split()) else typed
-        return {"text": text, "category": self.cleaned_data["category"], **scopes.get(kind, {})}

@@ -5,12 +5,15 @@ from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from rules_app.corrections.forms import CorrectionForm
 from rules_app.inbox import deciding, kinds, undoing
 from rules_app.inbox.queue import NOBODY, Queue
+from rules_app.inbox.run_items import CORRECT, RunItems
 from rules_app.models import Comment, Decision, Mark
 from rules_app.views.forms import DecisionForm
 from rules_app.views.rules import suggestions
 from runs_app import finding
+from runs_app.models import Run
 from thrice.core import clock, paging
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request, action, back, came_from, onward, page
@@ -61,6 +64,7 @@ def item_context(key: str) -> dict[str, Any]:
         "key": key,
         "kind": kind,
         "form": DecisionForm(initial=context["initial"]),
+        "correction_form": CorrectionForm(None, record) if isinstance(kind, RunItems) else None,
         "decide_url": reverse("inbox-decide", args=[key]),
         "comments": Comment.objects.filter(**about).order_by("pk"),
         "mark": mark,
@@ -72,6 +76,8 @@ def item_context(key: str) -> dict[str, Any]:
 @action(Right.TRIAGE)
 def decide(request: Request, key: str) -> HttpResponse:
     kind, record = kinds.resolve(key)
+    if isinstance(kind, RunItems) and request.POST.get("action") == CORRECT:
+        return _correct(request, key, record)
     form = DecisionForm(request.POST, initial=kind.context(record)["initial"])
 
     def save(_: dict[str, Any]) -> HttpResponse:
@@ -125,6 +131,20 @@ def undo(request: Request, pk: int) -> HttpResponse:
 def decisions(request: Request) -> HttpResponse:
     found = undoing.find(request.GET.get("q", ""))
     return render(request, "inbox/decisions.html", {"page": paging.newest_first(request, found)})
+
+
+def _correct(request: Request, key: str, run: Run) -> HttpResponse:
+    form = CorrectionForm(request.POST, run)
+
+    def save(_: dict[str, Any]) -> HttpResponse:
+        _announce(request, deciding.decide(request.actor, key, CORRECT, {"entry": form.entry()}))
+        return redirect(onward(request))
+
+    if saved := form.submit(save):
+        return saved
+    # The correction form shows its own errors, so the page around it gets the item's unbound form.
+    context = item_context(key) | {"correction_form": form, "then_url": onward(request)}
+    return form.show(request, "inbox/refused.html", **context)
 
 
 def _announce(request: Request, decision: Decision) -> None:

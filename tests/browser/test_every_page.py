@@ -23,7 +23,7 @@ from thrice.core.middleware import POLICY
 # They answer a GET, but not with a page.
 NOT_PAGES = {
     *("healthz", "metrics", "openapi", "runs-export", "rules-download", "run-text", "run-next"),
-    *("run-steps", "schedule-preview", "mcp", "otlp-traces"),
+    *("run-steps", "correction-progress", "schedule-preview", "mcp", "otlp-traces"),
 }
 
 

@@ -13,8 +13,9 @@ from agents_app import agents, playbooks, runs
 from agents_app.executor.loop import execute
 from agents_app.models import Agent, Playbook
 from agents_app.trials import planning, running, subjects
-from rules_app import corrections, rules
+from rules_app import rules
 from rules_app.checks.suggesting import suggest
+from rules_app.corrections import services as corrections
 from rules_app.inbox.run_items import draw_sample
 from rules_app.models import Pattern, Rule
 from rules_app.patterns import services as patterns

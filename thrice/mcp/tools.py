@@ -11,8 +11,9 @@ from pydantic import BaseModel, Field
 from agents_app.outside import access, drafts, handouts, reports
 from agents_app.outside.drafts import DraftCall
 from agents_app.playbooks import reading
-from rules_app import corrections, receipts
+from rules_app import receipts
 from rules_app.checks.drafts import Review
+from rules_app.corrections import services as corrections
 from rules_app.models import CheckResult
 from runs_app.models import Run
 from thrice.core import idempotency

@@ -7,8 +7,9 @@ from django.db import transaction
 
 from agents_app import agents
 from agents_app.models import Agent
-from rules_app import corrections, delivery, receipts, rules, scoring
+from rules_app import delivery, receipts, rules, scoring
 from rules_app.background import Curator
+from rules_app.corrections import services as corrections
 from runs_app import recording, verdicts
 from runs_app.models import Run
 from runs_app.outcomes import recording as outcomes

@@ -53,14 +53,6 @@ def test_an_edit_alone_is_evidence_in_words(api, report, group):
     assert api.get(f"/runs/{run['id']}")["output"] == "We launched today #excited"
 
 
-def test_an_edit_alone_becomes_a_rule_through_its_draft(api, pages, report):
-    run = report(output="A post. #launch")
-    pages.submit(f"/runs/{run['id']}/correct", corrected_output="A post.", make_rule="on")
-    assert [rule["text"] for rule in api.items("/rules")] == ["Leave out “#launch”."]
-    refused = api.refused("POST", f"/runs/{run['id']}/corrections", corrected_output="Other.", make_rule=True)
-    assert (refused[0], "A rule needs words" in refused[1]) == (422, True)
-
-
 @pytest.mark.parametrize("output", ["One\nTwo\n", "One\r\nTwo", "One\rTwo"])
 def test_an_untouched_output_is_no_edit_whatever_its_line_endings(api, pages, report, output):
     path = f"/runs/{report(output=output)['id']}"

@@ -1,0 +1,133 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Schema
+
+from rules_app.api.rules import Draft, RuleOut
+from rules_app.corrections import editing, selectors, services
+from rules_app.models import Correction
+from rules_app.patterns.api import ApprovalIn
+from runs_app.models import Run
+from thrice.core.api import Body, Count, Limit, Listing, listing, route
+from thrice.core.errors import Invalid
+from thrice.core.pages import Request
+from thrice.core.roles import Right
+
+PatternIn = Count | Literal["new"] | None
+_PATTERN = "The id of the pattern that it is the same as, or `new`. Without it, a worker groups the note."
+
+
+class CorrectionIn(Body):
+    note: str = ""
+    corrected_output: str | None = None
+    make_rule: bool | None = None
+    rule_text: str | None = Field(None, description="Asks for a rule in these words, not the note's.")
+    step: Count | None = None
+    strengthens: Count | None = None
+    pattern: PatternIn = Field(None, description=_PATTERN)
+
+
+class CorrectionChange(Body):
+    revision: str = Field(description="The correction's `revision` as you read it.")
+    note: str | None = None
+    corrected_output: str | None = Field(None, description="Null takes the edit away.")
+    pattern: PatternIn = Field(None, description=_PATTERN)
+
+
+class WithdrawalIn(Body):
+    retire_rule: bool | None = None
+
+
+class CorrectionOut(Schema):
+    id: int
+    run_id: int
+    rule_id: int | None
+    pattern_id: int | None
+    step: int | None
+    note: str
+    corrected_output: str | None
+    author: str
+    withdrawn: bool
+    revision: str
+    created_at: datetime
+
+    @staticmethod
+    def resolve_corrected_output(correction: Correction) -> str | None:
+        return correction.corrected_output if correction.edited else None
+
+    @staticmethod
+    def resolve_pattern_id(correction: Correction) -> int | None:
+        return correction.evidence.pattern_id if hasattr(correction, "evidence") else None
+
+    @staticmethod
+    def resolve_revision(correction: Correction) -> str:
+        return selectors.revision_of(correction)
+
+
+class SavedCorrectionOut(CorrectionOut):
+    message: str
+
+
+def _saved(pk: int, message: str) -> Correction:
+    """The correction as it now stands, with the words that a page would show."""
+    correction = Correction.objects.select_related("evidence").get(pk=pk)
+    vars(correction)["message"] = message
+    return correction
+
+
+@route("POST", "/runs/{int:id}/corrections", Right.PROPOSE, SavedCorrectionOut, status=201, per_agent=True)
+def correct_run(request: Request, id: int, body: CorrectionIn) -> Correction:
+    """Asking for a rule that is already active strengthens that rule.
+
+    An `agent` token's correction is always evidence for a pattern: its `rule_id` is null.
+    """
+    rule: dict[str, str] | None = {} if body.make_rule else None
+    if body.rule_text is not None:
+        request.actor.require(Right.CURATE)
+        if body.make_rule is False or body.strengthens:
+            raise Invalid("This is the wording of a new rule, and none was asked for.", "rule_text")
+        if not body.rule_text.strip():
+            raise Invalid(services.NEEDS_WORDS, "rule_text")
+        rule = {"text": body.rule_text}
+    entry = services.Entry(body.note, body.corrected_output, body.step, rule, body.strengthens, body.pattern)
+    saved = services.submit(request.actor, get_object_or_404(Run, pk=id), entry)
+    return _saved(saved.correction.pk, saved.message)
+
+
+@route("GET", "/runs/{int:id}/corrections", Right.READ, Listing[CorrectionOut])
+def list_corrections(request: Request, id: int, limit: Limit = 50) -> Any:
+    return listing(request, get_object_or_404(Run, pk=id).corrections.select_related("evidence"), limit)
+
+
+@route("PATCH", "/corrections/{int:id}", Right.PROPOSE, SavedCorrectionOut, per_agent=True)
+def edit_correction(request: Request, id: int, body: CorrectionChange) -> Correction:
+    """For its author or an admin. A stale `revision` is refused with 409. Its rule keeps its wording."""
+    correction, changes = get_object_or_404(Correction, pk=id), body.given()
+    if changes.get("corrected_output", "") is None and correction.edited:
+        changes["corrected_output"] = correction.original_output
+    if changes.get("note", "") is None:
+        changes["note"] = ""
+    return _saved(id, editing.edit(request.actor, correction, **changes))
+
+
+@route("POST", "/corrections/{int:id}/withdraw", Right.PROPOSE, SavedCorrectionOut, per_agent=True)
+def withdraw_correction(request: Request, id: int, body: WithdrawalIn | None = None) -> Correction:
+    """For its author or a reviewer. Its rule stays active, unless `retire_rule` is set."""
+    correction = get_object_or_404(Correction, pk=id)
+    return _saved(
+        id, editing.withdraw(request.actor, correction, retire_rule=bool(body and body.retire_rule))
+    )
+
+
+@route("GET", "/corrections/{int:id}/draft", Right.READ, Draft)
+def get_draft(request: Request, id: int) -> Any:
+    """`text` is empty if the correction holds no general instruction."""
+    return selectors.draft_of(get_object_or_404(Correction, pk=id))
+
+
+@route("POST", "/corrections/{int:id}/rule", Right.CURATE, RuleOut, status=201)
+def promote_correction(request: Request, id: int, body: ApprovalIn | None = None) -> Any:
+    """Makes a rule of a correction that was saved without one. Give `text` if its note is no instruction."""
+    correction = get_object_or_404(Correction, pk=id)
+    return services.promote(request.actor, correction, **(body.stated() if body else {})).correction.rule

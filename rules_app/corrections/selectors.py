@@ -1,0 +1,83 @@
+"""Reading corrections, their drafts, and the patterns and rules that are like them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rules_app import rules, scopes, similar
+from rules_app.language.drafts import instruction_in
+from rules_app.models import Correction, Evidence, Pattern, Rule
+from rules_app.patterns import selectors as patterns
+from thrice.core.text import fingerprint
+
+_PATTERNS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Match:
+    """A pattern or a rule that a note may be the same as."""
+
+    pattern: Pattern | None = None
+    rule: Rule | None = None
+    # Why the note and the rule cannot both be followed, if they cannot.
+    conflict: str | None = None
+
+    @property
+    def choice(self) -> str:
+        """The value of its radio button."""
+        return f"pattern:{self.pattern.pk}" if self.pattern else f"rule:{self.rule and self.rule.pk}"
+
+
+def nearest(agent: str, text: str, *, with_rules: bool = True) -> list[Match]:
+    """Patterns and then active rules. A pattern that became one of those rules is shown as the rule."""
+    if not text.strip():
+        return []
+    alike = similar.similar_rules(text, agent) if with_rules else []
+    shown = {each.rule.pk for each in alike}
+    found = [
+        pattern
+        for pattern in patterns.nearest(agent, text, _PATTERNS_SHOWN)
+        if not (pattern.status == Pattern.Status.APPROVED and pattern.rule_id in shown)
+    ]
+    return [*map(Match, found), *(Match(rule=each.rule, conflict=each.conflict) for each in alike)]
+
+
+def match_for(agent: str, kind: str, pk: int) -> Match | None:
+    """The agent's pattern or active rule with this id."""
+    if kind == "pattern":
+        pattern = Pattern.objects.filter(agent=agent, pk=pk).first()
+        return Match(pattern) if pattern else None
+    rule = rules.find(agent, Rule.Status.ACTIVE).filter(pk=pk).first()
+    return Match(rule=rule) if rule else None
+
+
+def duplicated_by(wanted: Rule) -> Rule | None:
+    """The active rule that already says the same as this unsaved one, wherever that would apply."""
+    wording = _bare(wanted.text)
+    active = rules.find(wanted.agent, Rule.Status.ACTIVE)
+    same = [pk for pk, text in active.values_list("pk", "text") if _bare(text) == wording]
+    candidates = Rule.objects.filter(pk__in=same).order_by("pk")
+    return next((rule for rule in candidates if scopes.covers(rule, wanted) and not rule.expired), None)
+
+
+def draft_of(correction: Correction) -> dict[str, Any]:
+    """A model's wording of the pattern that it supports, or else its own instruction, which may be empty."""
+    drafted = Pattern.objects.filter(
+        evidence__correction=correction, evidence__opposes=False, drafted_by_model=True
+    ).first()
+    if drafted and (text := instruction_in(drafted.text)):
+        return {"text": text, "category": drafted.category, "agent": correction.run.agent}
+    return {"text": instruction_in(correction.note), "agent": correction.run.agent}
+
+
+def evidence_of(correction: Correction) -> Evidence | None:
+    """Read afresh, since placing or editing a correction replaces its evidence."""
+    return Evidence.objects.filter(correction=correction).select_related("pattern").first()
+
+
+def revision_of(correction: Correction) -> str:
+    """Changes whenever the correction's words do, so that an edit can say which words it started from."""
+    return fingerprint(repr([correction.note, correction.corrected_output, correction.edited]))[:16]
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".!。")

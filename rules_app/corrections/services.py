@@ -1,0 +1,229 @@
+"""Saving corrections. A reviewer's can become a rule at once; any other is evidence for a pattern."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from django.db import transaction
+
+from rules_app import events, examples, rules
+from rules_app.corrections import selectors
+from rules_app.language.drafts import instruction_in
+from rules_app.models import DATA_POINTS_NEEDED, Correction, Pattern, Rule
+from rules_app.patterns import placing
+from rules_app.patterns import services as patterns
+from runs_app import verdicts
+from runs_app.credentials import mask_secrets
+from runs_app.models import Run
+from thrice.core import audit, locks
+from thrice.core.errors import Conflict, Invalid
+from thrice.core.fields import parse_tags
+from thrice.core.queue import wake
+from thrice.core.roles import Actor, Right
+
+# A pattern's id, or "new" for a pattern of the correction's own.
+PatternChoice = int | Literal["new"]
+NEEDS_WORDS = "A rule needs words. Say what the agent should do next time, on any task."
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the correction form or the API sends. The first five fields are the arguments of `correct`."""
+
+    note: str = ""
+    corrected_output: str | None = None
+    step: int | None = None
+    rule: Mapping[str, Any] | None = None
+    strengthens: int | None = None
+    # With no choice, a worker groups the correction.
+    pattern: PatternChoice | None = None
+
+
+@dataclass(frozen=True)
+class Saved:
+    correction: Correction
+    # Whether its rule was there already.
+    strengthened: bool
+    # What happened, for the person who saved it.
+    message: str
+
+
+def text_at(run: Run, step: int | None) -> str:
+    """What a correction edits: the run's output, or one step."""
+    if step is None:
+        return run.output
+    found = run.steps.filter(position=step).first()
+    if found is None:
+        raise Invalid(f"This run has no step {step}.", "step")
+    return found.text or "\n".join(call["arguments"] for call in found.data.get("calls", []))
+
+
+def as_typed(text: str) -> str:
+    """Without what a text box changes by itself: line endings and the space around the text."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+@transaction.atomic
+def correct(
+    actor: Actor,
+    run: Run,
+    note: str,
+    *,
+    corrected_output: str | None = None,
+    step: int | None = None,
+    original: str | None = None,
+    rule: Mapping[str, Any] | None = None,
+    strengthens: int | None = None,
+) -> Correction:
+    """`rule` asks for a rule and overrides its defaults, which are the note and the run's agent.
+
+    `strengthens` names a rule that says the same, to which the correction is added instead.
+    `original` is the text that was edited, if that was only a part of the step.
+    """
+    actor.require(Right.PROPOSE)
+    actor.require_agent(run.agent)
+    if step is None and not run.finished:
+        raise Conflict(f"This run is still {run.status}. Correct it when it has ended.")
+    if not actor.may(Right.CURATE):
+        note, corrected_output = mask_secrets(note), mask_secrets(corrected_output)
+    whole = text_at(run, step)
+    original = whole if original is None else original
+    edited = corrected_output is not None and as_typed(corrected_output) != as_typed(original)
+    if not (note.strip() or edited):
+        raise Invalid("Say what was wrong, or edit the output.", "note")
+    correction = Correction(
+        run=run,
+        step=step,
+        note=note.strip(),
+        original_output=original if edited else "",
+        corrected_output=(corrected_output or "") if edited else "",
+        author=actor.name,
+        by_person=actor.may(Right.CURATE),
+    )
+    if strengthens:
+        correction.rule = rules.strengthen_rule(actor, strengthens, run.agent)
+    elif rule is not None and correction.by_person:
+        content = {"text": correction.note, "agent": run.agent, **rule}
+        if not content["text"].strip():
+            raise Invalid(NEEDS_WORDS, "note")
+        correction.rule = rules.create_rule(actor, **content)
+    correction.save()
+    if correction.rule:
+        examples.keep(correction.rule, [correction])
+    audit.record(actor, "correction.created", correction, run=run.pk, rule=correction.rule_id)
+    events.corrected(correction)
+    if correction.by_person and run.finished:
+        verdicts.mark_reviewed(actor, run)
+    wake("rules.group")
+    return correction
+
+
+@transaction.atomic
+def submit(
+    actor: Actor, run: Run, entry: Entry, before_strengthening: Callable[[int], object] | None = None
+) -> Saved:
+    """Saves a correction where its author says that it belongs, and never makes a second copy of a rule.
+
+    `before_strengthening` is given the id of an existing rule just before that is changed.
+    """
+    if entry.pattern is not None and (entry.rule is not None or entry.strengthens):
+        raise Invalid("A correction goes to a rule or to a pattern, not to both.", "pattern")
+    duplicate = None
+    if entry.rule is not None and not entry.strengthens and actor.may(Right.CURATE):
+        # The run is locked first, as the inbox does, so that the two cannot wait for each other.
+        Run.everything.select_for_update(no_key=True).filter(pk=run.pk).values("pk").first()
+        duplicate = _duplicate({"text": entry.note, "agent": run.agent, **entry.rule})
+    strengthens = entry.strengthens or duplicate
+    if strengthens and before_strengthening:
+        before_strengthening(rules.to_strengthen(strengthens).pk)
+    correction = correct(
+        actor,
+        run,
+        entry.note,
+        corrected_output=entry.corrected_output,
+        step=entry.step,
+        rule=entry.rule,
+        strengthens=strengthens,
+    )
+    if entry.pattern is not None:
+        place(actor, correction, entry.pattern)
+    if strengthens:
+        return Saved(correction, True, _strengthened(strengthens, entry.rule if duplicate else None))
+    return Saved(correction, False, outcome(correction))
+
+
+def place(actor: Actor, correction: Correction, choice: PatternChoice) -> None:
+    actor.require(Right.CURATE)
+    pattern = None if choice == "new" else Pattern.objects.filter(pk=choice).first()
+    if choice != "new" and pattern is None:
+        raise Invalid(f"There is no pattern {choice}. It may have been merged into another.", "pattern")
+    placing.place(actor, correction, pattern)
+
+
+@transaction.atomic
+def promote(actor: Actor, correction: Correction, *, strengthens: int | None = None, **content: Any) -> Saved:
+    """Makes a rule of a correction that was saved without one. `content` overrides its own instruction."""
+    correction = Correction.objects.select_for_update().get(pk=correction.pk)
+    if correction.rule_id:
+        raise Conflict(f"This correction has already become rule {correction.rule_id}.")
+    if correction.withdrawn or not correction.by_person:
+        raise Conflict(
+            "Only a reviewer's standing correction becomes a rule at once. Others count towards a pattern."
+        )
+    content = {"text": instruction_in(correction.note), "agent": correction.run.agent} | content
+    if not (strengthens or content["text"].strip()):
+        raise Invalid(NEEDS_WORDS, "text")
+    duplicate = None if strengthens else _duplicate(content)
+    if existing := strengthens or duplicate:
+        # A duplicate may be another agent's, if the reviewer asked for a rule for that agent.
+        agent = content["agent"] if duplicate else correction.run.agent
+        correction.rule = rules.strengthen_rule(actor, existing, agent)
+    else:
+        correction.rule = rules.create_rule(actor, **content)
+    correction.matched = False
+    correction.save(update_fields=["rule", "matched"])
+    examples.keep(correction.rule, [correction])
+    patterns.retally(Pattern.objects.filter(evidence__correction=correction))
+    if existing:
+        return Saved(correction, True, _strengthened(existing, content if duplicate else None))
+    return Saved(correction, False, outcome(correction))
+
+
+def outcome(correction: Correction) -> str:
+    """What became of a correction that has just been saved."""
+    if correction.rule:
+        return f"Rule {correction.rule_id} is active. The next run will read it."
+    return f"Correction saved as evidence. {whereabouts(correction)}"
+
+
+def whereabouts(correction: Correction) -> str:
+    """A sentence on the pattern that a correction with no rule is in."""
+    evidence = selectors.evidence_of(correction)
+    if evidence is None:
+        return "It is in no pattern yet; a worker will look for one."
+    if (pattern := evidence.pattern) is None:
+        return "It names nothing to do differently, so it joins no pattern."
+    if evidence.opposes:
+        return f"It says the opposite of pattern {pattern.pk}, so it counts against that."
+    joined = "joined" if pattern.evidence.exclude(pk=evidence.pk).exists() else "started"
+    if pattern.status == Pattern.Status.GATHERING:
+        state = f"has {pattern.data_points} of {DATA_POINTS_NEEDED} data points"
+    else:
+        state = "is ready for approval" if pattern.undecided else f"was already {pattern.status}"
+    return f"It {joined} pattern {pattern.pk}, which {state}."
+
+
+def _duplicate(content: Mapping[str, Any]) -> int | None:
+    """The id of the rule that this content would repeat. Callers take turns, so two cannot both miss it."""
+    locks.take_turn("corrections.rule")
+    wanted = Rule(text=content["text"], agent=content["agent"], tags=parse_tags(content.get("tags", [])))
+    same = selectors.duplicated_by(wanted)
+    return same.pk if same else None
+
+
+def _strengthened(rule_id: int, repeated: Mapping[str, Any] | None) -> str:
+    """`repeated` is the new rule that was asked for, if that turned out to be a duplicate."""
+    if repeated is None:
+        return f"The correction strengthens rule {rule_id}. No new rule was made."
+    unused = " Its check is unchanged." if repeated.get("check_spec") else ""
+    return f"Rule {rule_id} already says this, so the correction strengthens it.{unused}"

@@ -1,0 +1,129 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+
+from rules_app import repeats, rules, similar
+from rules_app.corrections import editing, selectors, services
+from rules_app.corrections.forms import CorrectionForm, EditForm, PromotionForm
+from rules_app.models import Correction, Repeat
+from rules_app.views.rules import suggestions
+from runs_app.models import Run
+from thrice.core.errors import Stale
+from thrice.core.pages import Request, action, back, form_page, page, whole_number
+from thrice.core.roles import Right
+
+
+def form_context(request: HttpRequest, run: Run, step: int | None) -> dict[str, Any]:
+    form = CorrectionForm(_posted(request), run, step)
+    return {"form": form, "run": run, "step": step, "categories": rules.categories()}
+
+
+@form_page(Right.CURATE)
+def correct(request: Request, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=pk)
+    context = form_context(request, run, whole_number(request, "step") or None)
+    form: CorrectionForm = context["form"]
+
+    def save(_: dict[str, Any]) -> HttpResponse:
+        messages.success(request, services.submit(request.actor, run, form.entry()).message)
+        return redirect(run)
+
+    template = "rules/correction_form.html" if request.htmx else "rules/correct.html"
+    return form.submit(save) or form.show(request, template, **context)
+
+
+@action(Right.CURATE, keyed=False)
+def preview(request: Request, pk: int) -> HttpResponse:
+    """The diff, the draft and the nearest patterns and rules for what has been typed so far."""
+    form = CorrectionForm(request.POST, get_object_or_404(Run, pk=pk), whole_number(request, "step") or None)
+    if "whole_page" in request.POST:
+        # A browser with no JavaScript asks for it with a button.
+        context = {"form": form, "run": form.run, "step": form.step, "categories": rules.categories()}
+        return render(request, "rules/correct.html", context)
+    return render(request, "rules/correction_preview.html", {"form": form})
+
+
+@page(Right.READ)
+def progress(request: Request, pk: int) -> HttpResponse:
+    """A correction as its run shows it, once a worker has done more with it than the page has seen."""
+    correction = get_object_or_404(Correction, pk=pk)
+    done = hasattr(correction, "evidence"), correction.matched, correction.withdrawn
+    if request.GET.get("seen") == "".join(str(int(part)) for part in done):
+        return HttpResponse(status=204)
+    return render(request, "rules/correction_item.html", {"correction": correction, "run": correction.run})
+
+
+@form_page(Right.CURATE)
+def edit(request: Request, pk: int) -> HttpResponse:
+    correction = get_object_or_404(Correction, pk=pk)
+    editing.require_editor(request.actor, correction)
+    form = EditForm(_posted(request), correction)
+
+    def save(values: dict[str, Any]) -> HttpResponse:
+        changes = {"note": values["note"], "corrected_output": form.output, "pattern": form.pattern}
+        messages.success(request, editing.edit(request.actor, correction, values["revision"], **changes))
+        return redirect(correction.run)
+
+    if saved := form.submit(save):
+        return saved
+    if stale := isinstance(form.refusal, Stale):
+        # The page now shows the newer words, so saving again replaces them knowingly.
+        correction.refresh_from_db()
+        form.data = request.POST.dict() | {"revision": selectors.revision_of(correction)}
+    return form.show(request, "rules/correction_edit.html", correction=correction, stale=stale)
+
+
+@action(Right.CURATE, keyed=False)
+def preview_edit(request: Request, pk: int) -> HttpResponse:
+    form = EditForm(request.POST, get_object_or_404(Correction, pk=pk))
+    return render(request, "rules/correction_preview.html", {"form": form})
+
+
+@action(Right.CURATE)
+def withdraw(request: Request, pk: int) -> HttpResponse:
+    correction = get_object_or_404(Correction, pk=pk)
+    said = editing.withdraw(request.actor, correction, retire_rule="retire_rule" in request.POST)
+    messages.success(request, said)
+    return redirect(correction.run)
+
+
+@action(Right.CURATE, keyed=False)
+def similar_rules(request: Request) -> HttpResponse:
+    """The rules like a draft. A rule's own form leaves that rule out, and offers none to strengthen."""
+    field = "" if "but" in request.GET else "rule"
+    text, agent = request.POST.get("text", ""), request.POST.get("agent", "")
+    found = similar.similar_rules(text, agent, but=whole_number(request, "but"))
+    context = {"similar": found, "field": field, "chosen": request.POST.get(field, "")}
+    return render(request, "rules/similar.html", context)
+
+
+@form_page(Right.CURATE)
+def promote(request: Request, pk: int) -> HttpResponse:
+    correction = get_object_or_404(Correction, pk=pk)
+    draft = selectors.draft_of(correction)
+    form = PromotionForm.of(request, **draft)
+
+    def save(values: dict[str, Any]) -> HttpResponse:
+        content = {name: value for name, value in values.items() if name != "rule"}
+        saved = services.promote(request.actor, correction, strengthens=values["rule"], **content)
+        messages.success(request, saved.message)
+        return redirect(correction.run)
+
+    if response := form.submit(save):
+        return response
+    alike = similar.similar_rules(draft["text"] or correction.note, draft["agent"])
+    return form.show(request, "rules/promote.html", correction=correction, similar=alike, **suggestions())
+
+
+@action(Right.CURATE)
+def remedy(request: Request, pk: int) -> HttpResponse:
+    rule = repeats.apply_remedy(
+        request.actor, get_object_or_404(Repeat, correction=get_object_or_404(Correction, pk=pk))
+    )
+    return back(request, f"Rule {rule.pk} is saved as version {rule.version}, for {rule.scope}.")
+
+
+def _posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
