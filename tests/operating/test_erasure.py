@@ -28,7 +28,6 @@ from tests.test_demo import crawl
 from thrice.core import clock
 from thrice.core.roles import COMMAND_LINE
 from thrice.core.text import shorten
-from thrice.demo.workspace import create_demo
 from thrice.operating.erasure import blanking
 from thrice.operating.erasure.quotes import ERASED, Quotes
 
@@ -96,6 +95,7 @@ def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher
     api.post("/rules", text="Leave out codes.", check={"kind": "forbid_regex", "value": r"zq\d\w+"})
     model.will(post, note, f"A first draft for {MARK}.", LESSON, f"It costs 42, {MARK}.")
     body = {"agent": "writer", "task": TASK, "task_key": f"ticket-{MARK}", "expected": "42"}
+    body["session"] = f"chat-{MARK}"
     run = carry_on(api.send("POST", "/runs", body, key="once").json())
     path = f"/runs/{run['id']}"
     assert api.refused("POST", f"{path}/erase")[0] == 409
@@ -343,8 +343,7 @@ def test_a_pipeline_and_its_panel_are_erased_with_a_stage(api, pages, model, age
     assert api.get(f"/pipeline-runs/{started['id']}")["task"] == ERASED
 
 
-def test_every_page_opens_after_the_demo_is_erased_in_part(api, pages):
-    create_demo(print)
+def test_every_page_opens_after_the_demo_is_erased_in_part(demo_workspace, api, pages):
     runs = Run.everything.order_by("pk")
     cited = [runs.filter(**{f"{way}__isnull": False}) for way in ("evidence__pattern__rule", "outcomes")]
     chosen = {*runs[:12], *runs.filter(corrections__isnull=False), *cited[0], *cited[1][:3], runs.last()}
