@@ -6,13 +6,14 @@ class RulesConfig(AppConfig):
 
     def ready(self) -> None:
         from rules_app import run_exports
-        from rules_app.inbox import kinds, rule_items, run_items
-        from rules_app.patterns import regrowth
+        from rules_app.inbox import kinds, rule_items, run_items, undoing
+        from rules_app.patterns import regrouping, regrowth
         from rules_app.patterns.inbox_items import PatternItems
         from runs_app.exporting import on_export
         from runs_app.rebuilding import on_rebuild
 
         on_rebuild(regrowth.follow)
+        undoing.reversals[regrouping.REVERSAL] = regrouping.move_back
         on_export(run_exports.add_to)
         kinds.register(
             PatternItems(),

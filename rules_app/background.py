@@ -4,14 +4,18 @@ import threading
 import time
 from datetime import timedelta
 
+from django.db import transaction
+
 from rules_app import comparing
 from rules_app.language.encoders import EncoderUnavailable
 from rules_app.models import Evidence, RuleReading
-from rules_app.patterns import evidence, grouping, recent_failures
+from rules_app.patterns import counting, grouping, intake, recent_failures
 from rules_app.patterns.embedding import EncoderChoice
 from thrice.core import clock, locks, processes, workspace
 
 _READ_WITH = "vectors_read_with"
+# Raise it when the method changes, and whatever nobody has touched is grouped and compared again.
+_METHOD = 2
 _RECOUNT_ALL_EVERY = timedelta(minutes=1)
 
 
@@ -38,24 +42,23 @@ class Curator:
     def _recount(self) -> None:
         """Looks at the latest reviews, and now and then at all, since one may be long in being committed."""
         if time.monotonic() < self._recount_all_at:
-            grouping.retally_reviewed(clock.now() - _RECOUNT_ALL_EVERY)
+            counting.retally_reviewed(clock.now() - _RECOUNT_ALL_EVERY)
         else:
-            grouping.retally_reviewed()
+            counting.retally_reviewed()
             self._recount_all_at = time.monotonic() + _RECOUNT_ALL_EVERY.total_seconds()
 
     def _has_work(self) -> bool:
-        return evidence.any_ungrouped() or comparing.waiting() or self._outdated()
+        return intake.any_ungrouped() or comparing.waiting() or self._outdated()
 
     def _outdated(self) -> bool:
         """While n-grams only stand in, the model's vectors are kept for its return."""
-        if self._encoder.resting or workspace.get(_READ_WITH) == self._encoder.wanted:
+        if self._encoder.resting or workspace.get(_READ_WITH) == self._wanted():
             return False
         return Evidence.objects.filter(outcome=None).exists() or RuleReading.objects.exists()
 
     def _work(self) -> bool:
         """Whether to start again, because the encoder failed."""
         encoder = self._encoder()
-        reread = not self._encoder.resting and workspace.get(_READ_WITH) != self._encoder.wanted
         with locks.kept_alive("curating") as held:
             if held is None:
                 return False
@@ -63,14 +66,24 @@ class Curator:
             def renew() -> bool:
                 return held() and not processes.stopping.is_set()
 
-            if self._encoder.resting:
-                workspace.put(_READ_WITH, None)
+            standing_in = self._encoder.resting
+            self._note_encoder(standing_in)
             try:
-                self._grouper.group_all(encoder, renew, reread=reread)
-                comparing.compare_all(encoder, renew, reread=reread)
+                self._grouper.group_all(encoder, renew, standing_in=standing_in)
+                comparing.compare_all(encoder, renew)
             except EncoderUnavailable as error:
                 self._encoder.failed(error)
                 return True
-            if reread and renew():
-                workspace.put(_READ_WITH, self._encoder.wanted)
         return False
+
+    @transaction.atomic
+    def _note_encoder(self, standing_in: bool) -> None:
+        if standing_in:
+            workspace.put(_READ_WITH, None)
+        elif workspace.get(_READ_WITH) != self._wanted():
+            grouping.group_again()
+            comparing.compare_again()
+            workspace.put(_READ_WITH, self._wanted())
+
+    def _wanted(self) -> str:
+        return f"{self._encoder.wanted}, method {_METHOD}"

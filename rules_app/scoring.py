@@ -10,7 +10,7 @@ from rules_app import obedience, receipts
 from rules_app.assistance.jobs import Job
 from rules_app.checks import applying, judging
 from rules_app.models import CheckResult, RuleVersion, Unchecked
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting
 from runs_app.models import Run, Status
 from runs_app.records import Finding
 from thrice.core.queue import wake
@@ -126,7 +126,7 @@ def _record(run: Run, version: RuleVersion, problem: str | None, why_not: str = 
         created_at=run.created_at,
     )
     if problem:
-        patterns.recount_echoes(run)
+        counting.recount_echoes(run)
     if problem and version.enforce:
         # A person's verdict still outranks it.
         current = Run.objects.get(pk=run.pk)

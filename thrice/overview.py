@@ -14,7 +14,7 @@ from agents_app.schedules.models import Schedule
 from rules_app import repeats
 from rules_app.inbox.queue import Queue
 from rules_app.models import Correction, Rule, RuleVersion
-from rules_app.patterns import services as patterns
+from rules_app.patterns import selectors as patterns
 from runs_app import finding, statistics
 from runs_app.models import Run, Status
 from runs_app.views.runs import for_listing

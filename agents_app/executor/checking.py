@@ -13,7 +13,7 @@ from rules_app.checks import applying, judging, repairs
 from rules_app.checks.applying import ToolUse, Work
 from rules_app.delivery import CheckedRule
 from rules_app.models import CheckResult
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting
 from runs_app.messages import exchanges
 from runs_app.models import Step
 from runs_app.records import Finding
@@ -125,7 +125,7 @@ def record(journal: Journal, checked: list[Checked]) -> None:
             )
         result.save()
     if any(each.problem or each.unaided for each in checked):
-        patterns.recount_echoes(journal.run)
+        counting.recount_echoes(journal.run)
 
 
 def _work(steps: list[Step], *, as_made: bool) -> list[ToolUse]:

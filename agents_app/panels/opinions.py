@@ -7,6 +7,7 @@ from agents_app.panels.models import Panel, PanelDecision
 from agents_app.panels.outcomes import OPPOSE, SUPPORT
 from rules_app.models import Pattern
 from rules_app.patterns import evidence
+from rules_app.patterns.services import instruction_of
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor, Right
 from thrice.core.text import shorten
@@ -27,7 +28,7 @@ def ask(actor: Actor, panel: Panel, pattern: Pattern) -> PanelDecision:
     return under_way or decisions.ask(
         actor,
         panel,
-        f"Should {pattern.agent} follow this rule from now on?\n\n{pattern.text}",
+        f"Should {pattern.agent} follow this rule from now on?\n\n{instruction_of(pattern)}",
         options=[SUPPORT, OPPOSE],
         task_key=f"pattern-{pattern.pk}",
         background="\n\n".join([*_evidence(pattern), _BACKGROUND]),

@@ -12,7 +12,8 @@ from rules_app import examples, receipts
 from rules_app.checks.suggesting import suggest
 from rules_app.delivery import Candidate
 from rules_app.models import Example, Pattern, Rule, Trial
-from rules_app.patterns import services as patterns
+from rules_app.patterns.selectors import supporting_corrections
+from rules_app.patterns.services import instruction_of
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Invalid, TooLarge
@@ -48,10 +49,11 @@ def of_rule(rule: Rule) -> Subject:
 
 def of_pattern(pattern: Pattern) -> Subject:
     """The draft, with the check that its words suggest, and the examples that approving it would keep."""
-    made = (examples.made_from(correction) for correction in patterns.supporting_corrections(pattern)[:100])
+    text = instruction_of(pattern)
+    made = (examples.made_from(correction) for correction in supporting_corrections(pattern)[:100])
     return Subject(
-        Trial(kind=Trial.Kind.RULE, title=pattern.text, pattern=pattern),
-        Candidate(0, 1, pattern.text, clock.today(), learned=True, check=suggest(pattern.text)),
+        Trial(kind=Trial.Kind.RULE, title=text, pattern=pattern),
+        Candidate(0, 1, text, clock.today(), learned=True, check=suggest(text)),
         examples=list(filter(None, made)),
         evidence=list(
             Run.objects.filter(evidence__pattern=pattern, evidence__opposes=False).order_by("-pk")[:200]

@@ -12,7 +12,7 @@ from agents_app.playbooks import reading
 from agents_app.views.agent_form import AgentForm
 from rules_app import receipts, rules
 from rules_app.models import Rule
-from rules_app.patterns import services as patterns
+from rules_app.patterns import selectors as patterns
 from runs_app import finding, statistics
 from runs_app.views.runs import for_listing
 from thrice.core import paging

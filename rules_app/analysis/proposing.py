@@ -9,7 +9,7 @@ from rules_app.analysis import contrasts, results
 from rules_app.analysis.contrasts import Contrast, Reading
 from rules_app.analysis.models import Analysis, TagProposal, TagResult
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern, Rule
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting
 from rules_app.patterns.models import CONFIDENCE_NEEDED
 from runs_app.models import Status
 from runs_app.outcomes import recording
@@ -105,7 +105,7 @@ def _propose(agent: str, contrast: Contrast, metric: Metric) -> TagProposal:
 
 def _update(proposal: TagProposal, contrast: Contrast | None) -> None:
     """A decided pattern keeps the evidence that it was decided on, so a rejected one stays quiet."""
-    pattern = patterns.locked(proposal.pk)
+    pattern = counting.locked(proposal.pk)
     if not (pattern.undecided or (pattern.rule and pattern.rule.status == Rule.Status.RETIRED)):
         return
     holds = contrast and (contrast.higher, contrast.better) == (proposal.higher, proposal.better)
@@ -118,7 +118,7 @@ def _update(proposal: TagProposal, contrast: Contrast | None) -> None:
         )
         proposal.save(update_fields=["compared", "tagged", "rest"])
         _cite(pattern, proposal, contrast)
-    patterns.tally(pattern)
+    counting.tally(pattern)
 
 
 def _cite(pattern: Pattern, proposal: TagProposal, contrast: Contrast) -> None:

@@ -11,7 +11,7 @@ from ninja import Field, Schema
 from rules_app import receipts
 from rules_app.analysis import results
 from rules_app.models import Delivery, Receipt
-from rules_app.patterns import evidence
+from rules_app.patterns import intake
 from runs_app import finding, statistics, verdicts
 from runs_app.models import Run
 from thrice.core import paging
@@ -141,4 +141,4 @@ def give_verdict(request: Request, id: int, body: VerdictIn) -> Run:
 
 @route("GET", "/stats", Right.READ, StatsOut)
 def get_stats(request: Request, agent: str = "") -> Any:
-    return statistics.totals(agent) | {"ungrouped": evidence.ungrouped(agent) + results.unanalysed(agent)}
+    return statistics.totals(agent) | {"ungrouped": intake.ungrouped(agent) + results.unanalysed(agent)}

@@ -9,7 +9,7 @@ from rules_app.assistance.jobs import Job
 from rules_app.language.conflicts import conflict
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
 from rules_app.patterns import evidence
-from rules_app.patterns import services as patterns
+from rules_app.patterns import selectors as patterns
 from runs_app.advice import is_empty_advice
 from runs_app.messages import as_text
 from thrice.core.text import shorten

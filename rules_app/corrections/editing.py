@@ -7,8 +7,7 @@ from rules_app import examples, rules
 from rules_app.corrections import selectors, services
 from rules_app.corrections.services import PatternChoice, as_typed
 from rules_app.models import Correction, Example, Pattern, Repeat, Rule
-from rules_app.patterns import evidence, placing
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting, intake, placing
 from runs_app.credentials import mask_secrets
 from thrice.core import audit
 from thrice.core.errors import Conflict, Forbidden, Invalid, Stale
@@ -53,12 +52,12 @@ def edit(
     old_revision, old_note, old_text = (
         selectors.revision_of(correction),
         correction.note,
-        evidence.text_of(correction),
+        intake.text_of(correction),
     )
     old_output, old_example = correction.corrected_output, examples.made_from(correction)
     _reword(actor, correction, note, corrected_output)
     changed = selectors.revision_of(correction) != old_revision
-    reworded = evidence.text_of(correction) != old_text
+    reworded = intake.text_of(correction) != old_text
     pattern = _destination(correction, pattern, reworded)
     if not changed and pattern is None:
         return "Nothing was changed."
@@ -105,7 +104,7 @@ def withdraw(actor: Actor, correction: Correction, *, retire_rule: bool = False)
     audit.record(actor, "correction.withdrawn", correction, run=correction.run_id)
     # The whole task is recounted, since a person's correction also lets an echo on that task count.
     run = correction.run
-    patterns.retally(Pattern.objects.filter(evidence__agent=run.agent, evidence__task_key=run.task_key))
+    counting.retally(Pattern.objects.filter(evidence__agent=run.agent, evidence__task_key=run.task_key))
     if (piece := selectors.evidence_of(correction)) and piece.pattern_id:
         said.append(f"It no longer counts in pattern {piece.pattern_id}.")
     if (rule := correction.rule) and rule.status == Rule.Status.ACTIVE:

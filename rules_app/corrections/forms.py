@@ -14,7 +14,7 @@ from rules_app.corrections.services import Entry, PatternChoice, as_typed
 from rules_app.language.drafts import instruction_in
 from rules_app.models import Correction
 from rules_app.models.rules import MAX_RULE_LENGTH
-from rules_app.patterns.evidence import describe_edit
+from rules_app.patterns.intake import describe_edit
 from rules_app.views.forms import DraftForm, category_field, rule_id_field
 from runs_app.models import Run
 from thrice.core.errors import Invalid, Refusal

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from django.db import transaction
+from django.http import Http404
 
 from rules_app import events, examples, rules
 from rules_app.corrections import selectors
 from rules_app.language.drafts import instruction_in
 from rules_app.models import DATA_POINTS_NEEDED, Correction, Pattern, Rule
-from rules_app.patterns import placing
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting, placing
+from rules_app.patterns.selectors import current as current_pattern
 from runs_app import verdicts
 from runs_app.credentials import mask_secrets
 from runs_app.models import Run
@@ -154,9 +155,10 @@ def submit(
 
 def place(actor: Actor, correction: Correction, choice: PatternChoice) -> None:
     actor.require(Right.CURATE)
-    pattern = None if choice == "new" else Pattern.objects.filter(pk=choice).first()
-    if choice != "new" and pattern is None:
-        raise Invalid(f"There is no pattern {choice}. It may have been merged into another.", "pattern")
+    try:
+        pattern = None if choice == "new" else current_pattern(choice)
+    except Http404 as error:
+        raise Invalid(str(error), "pattern") from error
     placing.place(actor, correction, pattern)
 
 
@@ -183,7 +185,7 @@ def promote(actor: Actor, correction: Correction, *, strengthens: int | None = N
     correction.matched = False
     correction.save(update_fields=["rule", "matched"])
     examples.keep(correction.rule, [correction])
-    patterns.retally(Pattern.objects.filter(evidence__correction=correction))
+    counting.retally(Pattern.objects.filter(evidence__correction=correction))
     if existing:
         return Saved(correction, True, _strengthened(existing, content if duplicate else None))
     return Saved(correction, False, outcome(correction))
@@ -199,12 +201,14 @@ def outcome(correction: Correction) -> str:
 def whereabouts(correction: Correction) -> str:
     """A sentence on the pattern that a correction with no rule is in."""
     evidence = selectors.evidence_of(correction)
-    if evidence is None:
+    if evidence is None or (evidence.waiting and evidence.pattern is None):
         return "It is in no pattern yet; a worker will look for one."
     if (pattern := evidence.pattern) is None:
         return "It names nothing to do differently, so it joins no pattern."
     if evidence.opposes:
         return f"It says the opposite of pattern {pattern.pk}, so it counts against that."
+    if evidence.unsure:
+        return f"It is shown in pattern {pattern.pk}, uncounted. {evidence.get_unsure_display()}"
     joined = "joined" if pattern.evidence.exclude(pk=evidence.pk).exists() else "started"
     if pattern.status == Pattern.Status.GATHERING:
         state = f"has {pattern.data_points} of {DATA_POINTS_NEEDED} data points"

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +9,10 @@ from django.db.models import QuerySet
 from django.http import Http404
 
 from rules_app.inbox.undoing import Trail
-from thrice.core import clock
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor, Right
 from thrice.core.statements import Prepared, which_exist
 
-RECENT_DAYS = 30
 # Every kind has these two, which the keys `a` and `x` and the bulk buttons stand for.
 APPROVE, REJECT = "approve", "reject"
 _registered: dict[str, "Kind"] = {}
@@ -95,7 +92,3 @@ def resolve(key: str) -> tuple[Kind, Any]:
     if record is None:
         raise Http404(f"There is no item {key[:60]!r}.")
     return _registered[name], record
-
-
-def recently() -> datetime:
-    return clock.now() - timedelta(days=RECENT_DAYS)

@@ -5,9 +5,10 @@ from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce, Concat, Greatest, Left
 
 from rules_app import conflicts, pruning, rules
-from rules_app.inbox.kinds import APPROVE, REJECT, Kind, recently
+from rules_app.inbox.kinds import APPROVE, REJECT, Kind
 from rules_app.inbox.undoing import Trail
 from rules_app.models import Delivery, Rule, RulePair
+from rules_app.patterns.recent_failures import recently
 from runs_app.models import Status
 from thrice.core.errors import Invalid, Stale
 from thrice.core.fields import Text

@@ -95,7 +95,7 @@ class FailedRuns(RunItems):
     def waiting(self) -> QuerySet[Any]:
         # A failure whose lesson has become a rule needs no decision of its own.
         learned = Evidence.objects.filter(
-            run=OuterRef("pk"), opposes=False, pattern__status=Pattern.Status.APPROVED
+            run=OuterRef("pk"), opposes=False, unsure="", pattern__status=Pattern.Status.APPROVED
         )
         return self.unreviewed().filter(~Exists(learned))
 

@@ -10,7 +10,7 @@ from django.db.models import Model, QuerySet
 
 from rules_app import rules
 from rules_app.models import Correction, Decision, Example, Pattern, Rule
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting
 from runs_app.models import Run
 from thrice.core import audit
 from thrice.core.errors import Conflict
@@ -146,7 +146,7 @@ def _take_back(actor: Actor, change: dict[str, Any]) -> None:
         reversals[change["reversal"]](actor, **change["arguments"])
     elif "correction" in change:
         Correction.objects.filter(pk=change["correction"]).update(withdrawn=True)
-        patterns.retally(Pattern.objects.filter(evidence__correction=change["correction"]))
+        counting.retally(Pattern.objects.filter(evidence__correction=change["correction"]))
     elif "rule" in change:
         rule = Rule.objects.get(pk=change["rule"])
         if change["before"]:
@@ -157,9 +157,9 @@ def _take_back(actor: Actor, change: dict[str, Any]) -> None:
         rows = _rows(change)
         rows.update(**change["before"])
         if rows.model is Pattern:
-            patterns.retally(rows)
+            counting.retally(rows)
         elif rows.model is Run:
-            patterns.retally(
+            counting.retally(
                 Pattern.objects.filter(
                     evidence__agent__in=rows.values("agent"), evidence__task_key__in=rows.values("task_key")
                 )

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rules_app.language.embedding_models import DEFAULT_MODEL, is_english_only, load_model
+from rules_app.language.identification import ENGLISH, language_of
 from rules_app.language.ngrams import ngrams
-from rules_app.language.words import LONGEST_TEXT, content_words, may_be_english
+from rules_app.language.words import LONGEST_TEXT, content_words
 
 Vectors = NDArray[np.float32]
 Embed = Callable[[list[str]], list[list[float]]]
@@ -83,7 +84,7 @@ class ProviderEncoder:
         self._embed = embed
 
     def can_read(self, text: str) -> bool:
-        return not is_english_only(self._model) or may_be_english(text)
+        return not is_english_only(self._model) or language_of(text) == ENGLISH
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         if not texts:
@@ -103,8 +104,12 @@ class ProviderEncoder:
     def _topics(self, texts: Sequence[str]) -> Vectors:
         """Average each text with its content words, so that its subject outweighs its phrasing."""
         inputs = [_clean(form) for text in texts for form in (text, " ".join(content_words(text)) or text)]
-        batches = (inputs[start : start + self._BATCH] for start in range(0, len(inputs), self._BATCH))
-        vectors = _unit(self._checked([self._embed(batch) for batch in batches], len(inputs)))
+        # A batch is padded to its longest text, so texts of a length go together.
+        distinct = sorted(dict.fromkeys(inputs), key=len)
+        batches = (distinct[start : start + self._BATCH] for start in range(0, len(distinct), self._BATCH))
+        embedded = _unit(self._checked([self._embed(batch) for batch in batches], len(distinct)))
+        row_of = {text: row for row, text in enumerate(distinct)}
+        vectors = embedded[[row_of[text] for text in inputs]]
         return _unit(vectors[::2] + vectors[1::2])
 
     def _checked(self, replies: list[list[list[float]]], count: int) -> Vectors:

@@ -45,8 +45,8 @@ _FRAMING = _SKIPPED | _IS | {"run"}
 _BEFORE_A_VERB = _IS | vocabulary("to and then must should you we") | {""}
 _PLACING = _stems(
     """
-    store keep put place save write written file track log post publish schedule host run test deploy work live
-    go belong create open define implement develop commit base branch build hold held meet
+    store keep put place save write written file track log post publish schedule host run test deploy work
+    live go belong create open define implement develop commit base branch build hold held meet
     """
 )
 _PROCESSING = _stems("format build install lint manage bundle compile parse test render deploy")

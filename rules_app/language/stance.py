@@ -207,7 +207,7 @@ def is_description(clause: str) -> bool:
 
 
 def is_observation(clause: str) -> bool:
-    """Whether it may only tell how things were. "The default is 3" and "The limit is 3" lay something down."""
+    """Whether it may only tell how things were. "The default is 3" lays something down."""
     if lexicon.SETTING.search(clause) or lexicon.LIMIT.search(clause) or lexicon.OBLIGATION.search(clause):
         return False
     return is_description(clause) or bool(lexicon.PAST.match(clause))

@@ -9,6 +9,7 @@ from rules_app.patterns.models import (
     DATA_POINTS_NEEDED,
     Evidence,
     Examination,
+    NearMiss,
     Pattern,
     ReflectionAsked,
 )
@@ -25,6 +26,7 @@ __all__ = [
     "Examination",
     "Example",
     "Mark",
+    "NearMiss",
     "Pattern",
     "Preference",
     "Receipt",

@@ -1,12 +1,13 @@
 from typing import Any
 
-from django.shortcuts import get_object_or_404
+from django.http import JsonResponse
+from django.urls import reverse
 from ninja import Field, Schema
 
 from rules_app.api.rules import Draft, RuleOut
 from rules_app.assistance import choice, reflections
-from rules_app.models import Pattern, Rule
-from rules_app.patterns import evidence, regrouping
+from rules_app.models import Decision, Pattern, Rule
+from rules_app.patterns import counting, evidence, regrouping, selectors
 from rules_app.patterns import services as patterns
 from thrice.core.api import Body, Count, Limit, Listing, listing, route
 from thrice.core.pages import Request
@@ -19,6 +20,7 @@ class PatternOut(Schema):
     id: int
     agent: str
     text: str
+    draft: str
     category: str
     status: str
     data_points: int
@@ -35,12 +37,27 @@ class EvidenceOut(Schema):
     task_key: str = Field(alias="evidence.task_key")
     text: str = Field(alias="evidence.text")
     opposes: bool = Field(alias="evidence.opposes")
+    unsure: str = Field(alias="evidence.unsure")
+    distilled: str = Field(alias="evidence.distilled")
+    placed_by: str = Field(alias="evidence.placed_by")
     by_wording: bool = Field(alias="evidence.by_wording")
     not_counted_because: str = Field(alias="why_not")
 
 
+class NearMissOut(Schema):
+    evidence_id: int
+    pattern_id: int = Field(alias="evidence.pattern_id")
+    run_id: int = Field(alias="evidence.run_id")
+    text: str = Field(alias="evidence.text")
+
+
+class RegroupedOut(PatternOut):
+    decision_id: int
+
+
 class PatternDetailOut(PatternOut):
     evidence: list[EvidenceOut]
+    near_misses: list[NearMissOut]
     shared_with: list[int]
 
 
@@ -58,6 +75,11 @@ class MoveIn(Body):
     opposes: bool | None = None
 
 
+class NearMissIn(Body):
+    evidence: Count
+    same: bool
+
+
 class ReviewModel(Body):
     model: str
 
@@ -70,64 +92,83 @@ def _described(found: list[Pattern]) -> list[dict[str, Any]]:
     weighed = evidence.weigh_all(found)
     described = []
     for pattern in found:
-        patterns.recount(pattern, weighed[pattern.pk])
+        counting.recount(pattern, weighed[pattern.pk])
         keys, against = (evidence.task_keys(weighed[pattern.pk], opposing=side) for side in (False, True))
-        counts = {"task_keys": keys, "task_keys_against": against}
+        counts = {"task_keys": keys, "task_keys_against": against, "draft": pattern.draft}
         described.append(vars(pattern) | counts | {"evidence": weighed[pattern.pk]})
     return described
 
 
+def _regrouped(pattern: Pattern, decision: Decision) -> dict[str, Any]:
+    return _described([pattern])[0] | {"decision_id": decision.pk}
+
+
 @route("GET", "/patterns", Right.READ, Listing[PatternOut])
 def list_patterns(request: Request, agent: str = "", status: str = "", q: str = "", limit: Limit = 50) -> Any:
-    found = listing(request, patterns.find(agent, status, q), limit)
+    found = listing(request, selectors.find(agent, status, q), limit)
     large = [each for each in found["items"] if each.data_points > _LARGE and not each.measured]
     described = _described([each for each in found["items"] if each not in large])
     counted = evidence.counted_tasks(large)
     for pattern in large:
         keys, against = counted[pattern.pk]
         counts = {"task_keys": keys, "task_keys_against": against, "data_points": len(keys)}
-        described.append(vars(pattern) | counts)
+        described.append(vars(pattern) | counts | {"draft": pattern.draft})
     return found | {"items": sorted(described, key=lambda pattern: -pattern["id"])}
 
 
 @route("GET", "/patterns/{int:id}", Right.READ, PatternDetailOut)
 def get_pattern(request: Request, id: int) -> Any:
-    pattern = get_object_or_404(Pattern, pk=id)
-    return _described([pattern])[0] | {"shared_with": list(pattern.shared.values_list("pk", flat=True))}
+    """A pattern that has been merged answers 307, with the address of the one that it went into."""
+    if (pattern := selectors.current(id)).pk != id:
+        there = reverse("api:get_pattern", args=[pattern.pk])
+        return JsonResponse({"merged_into": pattern.pk}, status=307, headers={"Location": there})
+    return _described([pattern])[0] | {
+        "shared_with": list(pattern.shared.values_list("pk", flat=True)),
+        "near_misses": selectors.near_misses(pattern) if pattern.undecided else [],
+    }
 
 
 @route("POST", "/patterns/{int:id}/approve", Right.CURATE, RuleOut)
 def approve_pattern(request: Request, id: int, body: ApprovalIn | None = None) -> Rule:
     """The optional body overrides the draft's text, category and scope."""
-    return patterns.approve(
-        request.actor, get_object_or_404(Pattern, pk=id), **(body.stated() if body else {})
-    )
+    return patterns.approve(request.actor, selectors.unmerged(id), **(body.stated() if body else {}))
 
 
 @route("POST", "/patterns/{int:id}/reject", Right.CURATE, PatternOut)
 def reject_pattern(request: Request, id: int) -> Any:
-    return _described([patterns.reject(request.actor, get_object_or_404(Pattern, pk=id))])[0]
+    return _described([patterns.reject(request.actor, selectors.unmerged(id))])[0]
 
 
 @route("POST", "/patterns/{int:id}/reopen", Right.CURATE, PatternOut)
 def reopen_pattern(request: Request, id: int) -> Any:
-    return _described([patterns.reopen(request.actor, get_object_or_404(Pattern, pk=id))])[0]
+    return _described([patterns.reopen(request.actor, selectors.unmerged(id))])[0]
 
 
-@route("POST", "/patterns/{int:id}/move", Right.CURATE, PatternOut)
+@route("POST", "/patterns/{int:id}/move", Right.CURATE, RegroupedOut)
 def move_evidence(request: Request, id: int, body: MoveIn) -> Any:
-    """With no `target` the evidence is split off. With this one, `opposes` changes its side."""
-    target = get_object_or_404(Pattern, pk=body.target) if body.target else None
-    moved_to = regrouping.move(
-        request.actor, get_object_or_404(Pattern, pk=id), body.evidence, target, opposes=body.opposes
+    """With no `target` the evidence is split off. With this one, it is confirmed on the side `opposes`."""
+    target = selectors.unmerged(body.target) if body.target else None
+    moved = regrouping.move(
+        request.actor, selectors.unmerged(id), body.evidence, target, opposes=body.opposes
     )
-    return _described([moved_to])[0]
+    return _regrouped(moved.target, moved.decision)
 
 
-@route("POST", "/patterns/{int:id}/merge", Right.CURATE, PatternOut)
+@route("POST", "/patterns/{int:id}/merge", Right.CURATE, RegroupedOut)
 def merge_patterns(request: Request, id: int, body: MergeIn) -> Any:
-    source, target = (get_object_or_404(Pattern, pk=pk) for pk in (id, body.target))
-    return _described([regrouping.merge(request.actor, source, target)])[0]
+    source, target = (selectors.unmerged(pk) for pk in (id, body.target))
+    moved = regrouping.merge(request.actor, source, target)
+    return _regrouped(moved.target, moved.decision)
+
+
+@route("POST", "/patterns/{int:id}/near-misses", Right.CURATE, RegroupedOut)
+def answer_near_miss(request: Request, id: int, body: NearMissIn) -> Any:
+    """Says whether a note from the pattern's `near_misses` teaches the `same` lesson."""
+    pattern = selectors.unmerged(id)
+    if not body.same:
+        return _regrouped(pattern, regrouping.dismiss(request.actor, pattern, body.evidence))
+    moved = regrouping.accept(request.actor, pattern, body.evidence)
+    return _regrouped(moved.target, moved.decision)
 
 
 @route("POST", "/agents/{slug}/reflections", Right.TRIAGE, RequestedOut, status=202)

@@ -15,7 +15,7 @@ from rules_app.language.encoders import (
     NgramEncoder,
     ProviderEncoder,
 )
-from rules_app.patterns.services import FALLBACK_NOTE
+from rules_app.patterns.selectors import FALLBACK_NOTE
 from thrice.core import workspace
 from thrice.llm import calls
 from thrice.llm.chat import Busy, ModelFault

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Q
 
 from rules_app.models import Evidence, Pattern
-from rules_app.patterns import evidence
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting, evidence
 from rules_app.patterns.evidence import Weighed
 
 PIECES = 25
@@ -32,11 +31,21 @@ class EvidencePage:
 
     @property
     def sections(self) -> dict[str, list[Weighed]]:
-        return {
-            "Data points": [row for row in self.weighed if not row.why_not and not row.evidence.opposes],
-            "Evidence against": [row for row in self.weighed if row.evidence.opposes],
-            "Not counted": [row for row in self.weighed if row.why_not and not row.evidence.opposes],
+        sections: dict[str, list[Weighed]] = {
+            "Data points": [],
+            "Unsure": [],
+            "Evidence against": [],
+            "Not counted": [],
         }
+        points, unsure, against, uncounted = sections.values()
+        for row in self.weighed:
+            if row.evidence.opposes:
+                against.append(row)
+            elif row.why_not:
+                (unsure if row.unsure else uncounted).append(row)
+            else:
+                points.append(row)
+        return sections
 
 
 def read(pattern: Pattern, after: int = 0) -> EvidencePage:
@@ -45,7 +54,7 @@ def read(pattern: Pattern, after: int = 0) -> EvidencePage:
     found = list(pieces.filter(pk__gt=after)[: PIECES + 1])
     if not after and len(found) <= PIECES:
         weighed = evidence.weigh(pattern)
-        patterns.recount(pattern, weighed)
+        counting.recount(pattern, weighed)
         return EvidencePage(weighed, len(weighed), last=len(weighed))
     own = found[: PIECES if after else _OPENING]
     before = pieces.filter(pk__lte=after).count() if after else 0

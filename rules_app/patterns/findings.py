@@ -82,8 +82,8 @@ def _last_result(run: int, attempt: int) -> QuerySet[Step]:
     return Step.objects.filter(run=run, attempt=attempt, kind=Step.Kind.TOOL).order_by("-position")[:1]
 
 
-def current_signature(finding: Evidence) -> str:
-    """The signature that a stored finding would be given now, or "" if it is no finding any more.
+def mistake_in(finding: Evidence) -> Mistake | None:
+    """What a stored finding would be taken for now, if anything.
 
     It reads the step. If retention has removed that, the finding's own quote stands in for it.
     """
@@ -103,7 +103,7 @@ def current_signature(finding: Evidence) -> str:
     else:
         tool, _, error = finding.text.partition(": ")
         mistake = mistakes.of_error(tool, error)
-    return mistake.signature if mistake else ""
+    return mistake
 
 
 def _mistakes(run: Run, steps: list[Step]) -> Iterator[tuple[Step, Mistake, str]]:

@@ -1,225 +1,177 @@
-"""Gathers new evidence into patterns. Only workers import this, since it needs numpy."""
+"""Gathers waiting evidence into patterns. Only workers import this, since it needs numpy."""
 
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import F, Q
 
+from rules_app.language.conflicts import opposes
 from rules_app.language.encoders import Encoder
-from rules_app.language.grouping import Group, GroupIndex, Placement, Reading, dissenters, read
-from rules_app.models import Comment, Evidence, Pattern
-from rules_app.patterns import evidence as intake
-from rules_app.patterns import recent_failures
-from rules_app.patterns import services as patterns
-from runs_app.models import Run
+from rules_app.models import Evidence, NearMiss, Pattern
+from rules_app.patterns import centres, counting, filing, intake, neighbourhood
+from rules_app.patterns.arrangement import Group, arrange
+from rules_app.patterns.neighbourhood import Neighbourhood
 
-BATCH = 25
-# Higher than for joining a pattern, since nobody has said that two agents do the same work.
-_SAME_LESSON = 0.45
-_SMALL_GROUP = 32
-_READINGS_KEPT = 2000
+BATCH = 100
+# The cosine from which two agents' patterns are pointed out as one lesson.
+_SHARED = 0.65
+_SEATING = ("pattern", "opposes", "unsure", "model_checked")
 Renew = Callable[[], bool]
 
 
 class Grouper:
-    """Keeps each agent's groups in memory between batches, reloading those that changed in the database."""
-
     def __init__(self) -> None:
-        self._indexes: dict[str, tuple[GroupIndex, dict[int, int]]] = defaultdict(lambda: (GroupIndex(), {}))
-        # By the encoder's name and the lesson.
-        self._readings: dict[tuple[str, str], Reading] = {}
+        self._centres = centres.Centres()
 
-    def group_all(self, encoder: Encoder, renew: Renew, *, reread: bool) -> None:
-        """`reread` first replaces the vectors that another model made. `renew` says whether to go on."""
-        try:
-            if reread:
-                self._reread(encoder, renew)
-            while self._group_batch(encoder, renew):
-                pass
-        except BaseException:
-            # What is in memory may be ahead of a transaction that was rolled back.
-            self._indexes.clear()
-            raise
+    def group_all(self, encoder: Encoder, renew: Renew, *, standing_in: bool = False) -> None:
+        """`renew` says whether to go on. An encoder `standing_in` undoes none of a better one's work."""
+        while True:
+            with transaction.atomic():
+                if not renew():
+                    return
+                taken = intake.take(BATCH)
+                # Findings first, since a note never joins a pattern that holds one.
+                if filing.file_findings(BATCH) == BATCH:
+                    continue
+            by_agent = defaultdict(list)
+            for note in neighbourhood.waiting_notes()[:BATCH]:
+                by_agent[note.agent].append(note)
+            if not (taken or by_agent):
+                return
+            for arrivals in by_agent.values():
+                self._group(arrivals, encoder, renew, standing_in)
 
-    def _group_batch(self, encoder: Encoder, renew: Renew) -> bool:
-        """Whether more may be waiting."""
-        batch = intake.next_work(BATCH)
-        if not batch.size:
-            return False
-        lessons = [evidence for evidence in batch.evidence if intake.holds_a_lesson(evidence)]
-        self._encode(lessons, encoder)
+    def _group(self, arrivals: list[Evidence], encoder: Encoder, renew: Renew, standing_in: bool) -> None:
+        """If a person gets there first, nothing is saved, and the notes wait for the next round."""
+        self._centres.refresh()
+        near = neighbourhood.load(arrivals, encoder, self._centres)
+        groups = arrange(near, keep_patterns=standing_in)
         with transaction.atomic():
             if not renew():
-                return False
-            batch.mark_reached()
-            Evidence.objects.bulk_create(evidence for evidence in batch.evidence if not evidence.vector)
-            if lessons:
-                self._refresh()
-            for agent in sorted({evidence.agent for evidence in lessons}):
-                self._link(agent, self._place(agent, [piece for piece in lessons if piece.agent == agent]))
-        return batch.size == BATCH
-
-    def _encode(self, batch: list[Evidence], encoder: Encoder) -> None:
-        """The same lesson comes again and again, and encoding is most of the work."""
-        if len(self._readings) > _READINGS_KEPT:
-            self._readings.clear()
-        new = [each.lesson for each in batch if (encoder.name, each.lesson) not in self._readings]
-        for lesson, reading in zip(new, read(new, encoder), strict=True):
-            self._readings[encoder.name, lesson] = reading
-        for each in batch:
-            reading = self._readings[encoder.name, each.lesson]
-            each.vector, each.encoder, each.read_under = reading.vector, reading.encoder, encoder.name
-
-    def _place(self, agent: str, arrivals: list[Evidence]) -> list[Pattern]:
-        """Returns the patterns that were worked out anew."""
-        index, revisions = self._indexes[agent]
-        changed: dict[int, Pattern] = {}
-        anew: set[int] = set()
-        for evidence in arrivals:
-            reading = _reading(evidence)
-            place = _beside_its_like(evidence) if evidence.signature else index.place(reading)
-            if place.key is None:
-                pattern, group = patterns.start(evidence), Group()
-            else:
-                pattern = changed.get(place.key) or patterns.locked(place.key)
-                moved_meanwhile = place.key not in changed and pattern.revision != revisions.get(place.key)
-                group = _group_of(pattern) if moved_meanwhile else index[place.key]
-            evidence.pattern, evidence.opposes = pattern, place.opposes
-            evidence.save()
-            group = group.adding(reading, opposes=place.opposes)
-            if _is_due(group) or (group.outvoted and pattern.untouched):
-                anew.add(pattern.pk)
-                if group.opposing.count and pattern.untouched:
-                    group = _take_sides_again(pattern)
-            index.put(pattern.pk, group)
-            changed[pattern.pk] = pattern
-        for pk, pattern in changed.items():
-            pattern.summary = index[pk].to_bytes()
-            pattern.revision = revisions[pk] = pattern.revision + 1
-            if pk in anew:
-                patterns.tally(pattern)
-            else:
-                gained = [piece for piece in arrivals if piece.pattern_id == pk]
-                recent_failures.count_in(pattern, gained)
-                patterns.count_in(pattern, gained)
-        return [pattern for pk, pattern in changed.items() if pk in anew]
-
-    def _link(self, agent: str, changed: list[Pattern]) -> None:
-        """Notes where other agents have the same lesson. Their evidence still counts apart."""
-        others = [index for other, (index, known) in self._indexes.items() if known and other != agent]
-        for pattern in changed if others else []:
-            group = self._indexes[agent][0][pattern.pk]
-            best = [index.most_alike(group, _SAME_LESSON) for index in others]
-            pattern.shared.set([match.key for match in best if match.key and not match.opposes])
-
-    def _refresh(self, agent: str = "") -> None:
-        """Of one agent's groups, or of all."""
-        current: dict[str, dict[int, int]] = {agent: {}} if agent else {each: {} for each in self._indexes}
-        rows = Pattern.objects.filter(measured=False, **({"agent": agent} if agent else {}))
-        for owner, pk, revision in rows.values_list("agent", "pk", "revision"):
-            current.setdefault(owner, {})[pk] = revision
-        for owner, revisions in current.items():
-            index, known = self._indexes[owner]
-            if known == revisions:
-                continue
-            for pk in known.keys() - revisions.keys():
-                index.remove(pk)
-                del known[pk]
-            stale = [pk for pk, revision in revisions.items() if known.get(pk) != revision]
-            for pk, pattern in Pattern.objects.only("summary", "revision").in_bulk(stale).items():
-                index.put(pk, Group.from_bytes(pattern.summary) if pattern.summary else _group_of(pattern))
-                known[pk] = pattern.revision
-
-    def _reread(self, encoder: Encoder, renew: Renew) -> None:
-        outdated = Evidence.objects.filter(pattern__measured=False).exclude(read_under=encoder.name)
-        touched: set[int] = set()
-        while batch := list(outdated.order_by("pk")[: BATCH * 4]):
-            self._encode(batch, encoder)
-            with transaction.atomic():
-                if not renew():
-                    return
-                Evidence.objects.bulk_update(batch, ["vector", "encoder", "read_under"])
-                affected = Pattern.objects.filter(evidence__in=batch)
-                touched.update(affected.values_list("pk", flat=True))
-                affected.update(summary=b"", revision=F("revision") + 1)
-        # A better model sees that some patterns are one. Later ones join earlier ones.
-        for pk in sorted(touched, reverse=True):
-            with transaction.atomic():
-                if not renew():
-                    return
-                self._merge_if_untouched(pk)
-
-    def _merge_if_untouched(self, pk: int) -> None:
-        discussed = Comment.objects.filter(kind="pattern").values("item_id")
-        by_signature = Evidence.objects.filter(pattern=OuterRef("pk")).exclude(signature="")
-        free = Pattern.objects.select_for_update().filter(
-            ~Exists(by_signature), decided_at=None, arranged=False
-        )
-        source = free.exclude(pk__in=discussed).filter(pk=pk).first()
-        if source is None:
-            return
-        self._refresh(source.agent)
-        index = self._indexes[source.agent][0]
-        for match in (match for match in index.alike(index[pk]) if match.key != pk):
-            if target := free.filter(pk=match.key or 0).first():
-                source.evidence.update(pattern=target)
-                _take_sides_again(target)
-                patterns.regrouped(source)
-                patterns.regrouped(target)
                 return
+            locked = Pattern.objects.select_for_update().order_by("pk").in_bulk(near.patterns)
+            if not near.is_current():
+                return
+            changed = _save(near, groups, locked)
+        if set(self._centres.agents) - {near.agent}:
+            self._link(changed, encoder.name)
+
+    def _link(self, changed: list[Pattern], encoder: str) -> None:
+        """Notes where other agents have the same lesson. Their evidence still counts apart."""
+        self._centres.refresh()
+        own = {each: centre for each in changed if (centre := self._centres.of(each, encoder)) is not None}
+        alike = [
+            (pattern, other)
+            for agent in set(self._centres.agents) - {pattern.agent for pattern in own}
+            for pattern, near in zip(
+                own, self._centres.nearest(agent, encoder, [*own.values()], 1), strict=True
+            )
+            for other, cosine in near
+            if cosine >= _SHARED
+        ]
+        links = Pattern.shared.through
+        with transaction.atomic():
+            ids = [pk for pattern, other in alike for pk in (pattern.pk, other)]
+            texts = dict(Pattern.objects.filter(pk__in=ids).values_list("pk", "text"))
+            links.objects.filter(Q(from_pattern__in=changed) | Q(to_pattern__in=changed)).delete()
+            links.objects.bulk_create(
+                links(from_pattern_id=a, to_pattern_id=b)
+                for pattern, other in alike
+                if {pattern.pk, other} <= texts.keys() and not opposes(texts[pattern.pk], texts[other])
+                for a, b in ((pattern.pk, other), (other, pattern.pk))
+            )
 
 
-def retally_reviewed(after: datetime | None = None) -> None:
-    """A verdict or a correction can make evidence count that did not, or the reverse.
+def group_again() -> None:
+    """Has all evidence wait for its turn again, after a change of encoder or of method."""
+    Evidence.objects.filter(pattern__measured=False).update(waiting=True)
 
-    It speaks for the whole task, so it may be on another run than the evidence, such as a rerun.
-    """
-    reviewed = Run.objects.filter(Q(reviewed_at__gt=after) if after else Q(reviewed_at__isnull=False))
-    if not reviewed.exists():
-        return
-    since = Run.objects.filter(
-        agent=OuterRef("agent"),
-        task_key=OuterRef("task_key"),
-        reviewed_at__gt=OuterRef("pattern__tallied_at"),
+
+def _save(near: Neighbourhood, groups: list[Group], locked: dict[int, Pattern]) -> list[Pattern]:
+    """Returns the patterns that were changed."""
+    changed = [group for group in groups if group.changed]
+    new = [group for group in changed if not group.pattern]
+    started = Pattern.objects.bulk_create(
+        Pattern(agent=near.agent, text=group.notes[0].lesson) for group in new
     )
-    affected = Evidence.objects.filter(Exists(since), task_key__in=reviewed.values("task_key"))
-    patterns.retally(Pattern.objects.filter(pk__in=affected.values("pattern")))
-
-
-def _is_due(group: Group) -> bool:
-    """A large group's sides, draft and links are worked out again only each time that it has doubled."""
-    size = group.supporting.count + group.opposing.count
-    return size <= _SMALL_GROUP or size.bit_count() == 1
-
-
-def _beside_its_like(finding: Evidence) -> Placement:
-    """The same error goes where the last one is, even if a reviewer put it there."""
-    last = (
-        Evidence.objects.filter(agent=finding.agent, signature=finding.signature)
-        .only("pattern", "opposes")
-        .last()
-    )
-    return Placement(last.pattern_id, last.opposes) if last else Placement(None)
-
-
-def _reading(evidence: Evidence) -> Reading:
-    return Reading(evidence.lesson, evidence.encoder, bytes(evidence.vector))
-
-
-def _group_of(pattern: Pattern) -> Group:
-    members = list(pattern.evidence.order_by("pk"))
-    return Group.of(
-        *([_reading(evidence) for evidence in members if evidence.opposes == side] for side in (False, True))
-    )
-
-
-def _take_sides_again(pattern: Pattern) -> Group:
-    """Until a person has had a say, the lesson is what most of the evidence says, not what came first."""
-    members = list(pattern.evidence.order_by("pk").only("lesson", "opposes", "pattern"))
-    for evidence, opposes in zip(members, dissenters([evidence.lesson for evidence in members]), strict=True):
-        if evidence.opposes != opposes:
-            Evidence.objects.filter(pk=evidence.pk).update(opposes=opposes)
+    for group, pattern in zip(new, started, strict=True):
+        group.pattern, locked[pattern.pk] = pattern.pk, pattern
+    gained: dict[int, list[Evidence]] = defaultdict(list)
+    # The patterns that have lost a note, with where one went, and those in which a note has changed sides.
+    successors: dict[int, int] = {}
+    reseated: set[int] = set()
+    alike: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for group in changed:
+        assert group.pattern
+        for note in (note for note in group.notes if note.pk in group.seats):
+            was, before = note.pattern_id, _seating(note)
+            _seat(note, group)
+            if _seating(note) == before:
+                continue
+            alike[_seating(note)].append(note.pk)
+            if was is None:
+                gained[group.pattern].append(note)
+            else:
+                reseated |= {was, group.pattern}
+                successors |= {was: group.pattern} if was != group.pattern else {}
+        locked[group.pattern].summary = centres.summarise({near.readings[note.pk] for note in group.notes})
+        locked[group.pattern].revision += 1
+    for seating, ids in alike.items():
+        Evidence.objects.filter(pk__in=ids).update(**dict(zip(_SEATING, seating, strict=True)))
+    for note in near.encoded:
+        note.save(update_fields=["vector", "encoder", "read_under", "read_as"])
+    Evidence.objects.filter(pk__in=near.arrivals).update(waiting=False)
+    emptied = counting.redirect_emptied(successors)
+    patterns = [locked[pk] for pk in sorted({group.pattern or 0 for group in changed} | reseated - emptied)]
+    for pattern in patterns:
+        if pattern.pk in reseated:
             pattern.forget_draft()
-    return _group_of(pattern)
+    large = [pattern for pattern in patterns if pattern.pk in near.partial - reseated]
+    counting.tally_all([pattern for pattern in patterns if pattern not in large])
+    for pattern in large:
+        counting.count_in(pattern, gained[pattern.pk])
+        if pattern.pk not in near.touched and pattern.points_against > pattern.data_points:
+            _turn_round(pattern)
+    _offer_near_misses(groups)
+    return patterns
+
+
+def _seating(note: Evidence) -> tuple[object, ...]:
+    return note.pattern_id, note.opposes, note.unsure, note.model_checked
+
+
+def _seat(note: Evidence, group: Group) -> None:
+    """What the review model said of a note holds for as long as the note stays in that pattern."""
+    seat, stays = group.seats[note.pk], note.pattern_id == group.pattern
+    if not (stays and note.unsure == Evidence.Unsure.VETOED):
+        note.unsure = Evidence.Unsure.UNREAD if seat.unread else ""
+    note.pattern_id, note.opposes, note.model_checked = (
+        group.pattern,
+        seat.opposes,
+        note.model_checked and stays,
+    )
+
+
+def _turn_round(pattern: Pattern) -> None:
+    """The odd one out came first, and the lesson is what the others say."""
+    pattern.evidence.update(opposes=~F("opposes"), model_checked=False)
+    pattern.forget_draft()
+    counting.tally(pattern)
+
+
+def _offer_near_misses(groups: list[Group]) -> None:
+    changed = [group.pattern for group in groups if group.changed]
+    NearMiss.objects.filter(Q(pattern__in=changed), dismissed=False).delete()
+    NearMiss.objects.bulk_create(
+        [
+            NearMiss(pattern_id=group.pattern or 0, evidence=note, score=score)
+            for group in groups
+            for note, score in group.near_misses
+            if (group.changed or note.pattern_id in changed)
+            and not opposes(
+                note.wording, next((each for each in group.notes if not each.opposes), note).wording
+            )
+        ],
+        ignore_conflicts=True,
+    )

@@ -1,13 +1,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from rules_app import rules, similar
 from rules_app.inbox.kinds import REJECT, Kind
 from rules_app.inbox.undoing import Trail
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
-from rules_app.patterns import evidence_pages, recent_failures
+from rules_app.patterns import evidence_pages, recent_failures, selectors
 from rules_app.patterns import services as patterns
 from thrice.core.roles import Actor
 
@@ -21,7 +21,9 @@ class PatternItems(Kind):
     order = 2
 
     def waiting(self) -> QuerySet[Any]:
-        ready = Pattern.objects.filter(status=Pattern.Status.READY).defer("summary")
+        ready = Pattern.objects.filter(Q(status=Pattern.Status.READY) | Q(awaits_reading=True)).defer(
+            "summary"
+        )
         return ready.annotate(explains=recent_failures.explained(), of_agent=F("agent"), title=F("text"))
 
     def find(self, pk: int) -> Any:
@@ -45,13 +47,14 @@ class PatternItems(Kind):
         return f"Rule {rule.pk} is active: “{rule}”"
 
     def context(self, record: Any) -> dict[str, Any]:
-        shown = evidence_pages.read(record)
+        shown, draft = evidence_pages.read(record), record.draft
         return {
             "pattern": record,
-            "initial": {"text": record.text, "category": record.category, "agent": record.agent},
+            "initial": {"text": draft, "category": record.category, "agent": record.agent},
             "missing": max(0, DATA_POINTS_NEEDED - record.data_points),
-            "similar": similar.similar_rules(record.text, record.agent) if record.undecided else [],
+            "similar": similar.similar_rules(draft, record.agent) if record.undecided and draft else [],
             "shared": record.shared.defer("summary").order_by("agent")[:10],
-            "neighbours": patterns.neighbours(record),
+            "neighbours": selectors.neighbours(record),
+            "near_misses": selectors.near_misses(record) if record.undecided else [],
             "evidence_page": shown,
         }

@@ -1,5 +1,6 @@
 from django.db import models
 
+from rules_app.language.drafts import instruction_in
 from rules_app.models.corrections import Correction
 from rules_app.models.rules import DEFAULT_CATEGORY, Rule
 from runs_app.models import Reflection, Run
@@ -13,21 +14,30 @@ DATA_POINTS_NEEDED = 3
 CONFIDENCE_NEEDED = 0.7
 
 
+class StandingPatterns(models.Manager["Pattern"]):
+    def get_queryset(self) -> models.QuerySet["Pattern"]:
+        return super().get_queryset().exclude(status=Pattern.Status.MERGED)
+
+
 class Pattern(models.Model):
     class Status(models.TextChoices):
         GATHERING = "gathering"
         READY = "ready"
         APPROVED = "approved"
         REJECTED = "rejected"
+        # It has lost all its evidence, and is kept so that links to it still lead somewhere.
+        MERGED = "merged"
 
     agent = Line(max_length=100)
-    # The draft rule.
+    # The draft rule or, if its notes hold no instruction, the most typical of them.
     text = Text()
     category = Line(max_length=100, default=DEFAULT_CATEGORY)
     status = Line(max_length=20, choices=Status.choices, default=Status.GATHERING)
-    # Counted from the evidence by `patterns.tally`, so that lists can sort on them.
+    # Counted from the evidence by `counting.tally`, so that lists can sort on them.
     data_points = models.PositiveIntegerField(default=0)
     points_against = models.PositiveIntegerField(default=0)
+    # It would be ready if a person confirmed the evidence that Thrice cannot read.
+    awaits_reading = models.BooleanField(default=False)
     # Kept by `recent_failures.refresh`, and true until that moment. A full tally clears the moment.
     recent_failures = models.PositiveIntegerField(default=0)
     recent_until = models.DateTimeField(null=True, blank=True)
@@ -38,7 +48,7 @@ class Pattern(models.Model):
     measured = models.BooleanField(default=False)
     confidence = models.FloatField(null=True, blank=True)
 
-    # A `meaning.Group`, or empty when grouping must rebuild it. `revision` counts its changes.
+    # From `centres.summarise`, or empty until grouping rebuilds it. `revision` counts its changes.
     summary = models.BinaryField(default=b"")
     revision = models.PositiveIntegerField(default=0)
 
@@ -48,6 +58,7 @@ class Pattern(models.Model):
     draft_problem = Text(blank=True)
     # A reviewer has moved evidence into it or out of it.
     arranged = models.BooleanField(default=False)
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     # The same lesson, in other agents' patterns.
     shared = models.ManyToManyField("self")
 
@@ -58,9 +69,15 @@ class Pattern(models.Model):
     points_when_decided = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=clock.now)
 
+    objects = StandingPatterns()
+    everything = models.Manager()
+
     class Meta:
         indexes = [
             models.Index(fields=["agent", "status"]),
+            models.Index(
+                fields=["id"], condition=models.Q(awaits_reading=True), name="pattern_awaits_reading"
+            ),
             models.Index(fields=["status", "data_points", "id"]),
         ]
         constraints = [
@@ -86,8 +103,10 @@ class Pattern(models.Model):
         return (self.confidence or 0) > CONFIDENCE_NEEDED
 
     @property
-    def untouched(self) -> bool:
-        return self.decided_at is None and not self.arranged
+    def draft(self) -> str:
+        """The rule that it offers. Empty if its notes only tell what happened."""
+        worded = self.drafted_by_model or self.measured or self.status == self.Status.APPROVED
+        return self.text if worded else instruction_in(self.text)
 
     def forget_draft(self) -> None:
         self.drafted_by_model, self.drafted_at_points, self.draft_problem = False, 0, ""
@@ -106,7 +125,14 @@ class Evidence(models.Model):
         FINDING = "finding"
         OUTCOME = "outcome"
 
-    # Null if it holds no lesson.
+    class Unsure(models.TextChoices):
+        UNREAD = "unread", "Thrice cannot tell whether this is for the lesson or against it."
+        VETOED = "vetoed", "The review model takes this for another lesson."
+
+    # What people and models write, as against what Thrice finds or measures.
+    NOTES = (Kind.REFLECTION, Kind.CORRECTION)
+
+    # Null if it holds no lesson, or is waiting for its first pattern.
     pattern = models.ForeignKey(Pattern, models.PROTECT, null=True, related_name="evidence")
     kind = Line(max_length=20, choices=Kind.choices)
     reflection = models.OneToOneField(Reflection, models.PROTECT, null=True, related_name="evidence")
@@ -120,6 +146,19 @@ class Evidence(models.Model):
     text = Text()
     lesson = Text()
     opposes = models.BooleanField(default=False)
+    # Grouping has yet to place it, or to look at it again.
+    waiting = models.BooleanField(default=False)
+    # The reviewer who said that it belongs here.
+    placed_by = Line(max_length=200, blank=True)
+    # Why it is shown and not counted, until a reviewer decides.
+    unsure = Line(max_length=20, choices=Unsure.choices, blank=True)
+    # The review model has had its chance to veto it in this pattern.
+    model_checked = models.BooleanField(default=False)
+    # The review model's general lesson from it, and the language that was asked for.
+    distilled = Text(blank=True)
+    distilled_in = Line(max_length=10, blank=True)
+    # The note is in another language than that, so the distilled lesson stands for it in grouping.
+    translated = models.BooleanField(default=False)
     # The rule or memory that it repeats, unless something outside the model failed the attempt.
     echo_of = Line(max_length=100, blank=True)
     outside_fault = models.BooleanField(default=False)
@@ -130,12 +169,16 @@ class Evidence(models.Model):
     # The encoder that made the vector, and the one that was in use; they differ after a fall-back.
     encoder = Line(max_length=300, blank=True)
     read_under = Line(max_length=300, blank=True, db_index=True)
+    # A fingerprint of the words that the vector was made from.
+    read_as = Line(max_length=64, blank=True)
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         indexes = [
             models.Index(fields=["pattern", "id"]),
             models.Index(fields=["pattern", "id"], condition=models.Q(opposes=True), name="evidence_against"),
+            models.Index(fields=["agent", "id"]),
+            models.Index(fields=["id"], condition=models.Q(waiting=True), name="evidence_waiting"),
         ]
 
     def get_absolute_url(self) -> str:
@@ -149,9 +192,32 @@ class Evidence(models.Model):
         return f"{run}?attempt={self.attempt}#reflection"
 
     @property
+    def quote(self) -> str:
+        """A reflection tells a whole attempt, so only its lesson is quoted."""
+        return self.lesson if self.kind == self.Kind.REFLECTION else self.text
+
+    @property
+    def wording(self) -> str:
+        """What is compared with other notes."""
+        return self.distilled if self.translated else self.quote
+
+    @property
     def by_wording(self) -> bool:
         """The embedding model could not read it, so character n-grams placed it."""
         return self.encoder != self.read_under
+
+
+class NearMiss(models.Model):
+    """A note that nearly joined a pattern, offered there as "also this?"."""
+
+    pattern = models.ForeignKey(Pattern, models.CASCADE, related_name="near_misses")
+    evidence = models.ForeignKey(Evidence, models.CASCADE, related_name="+")
+    score = models.FloatField(default=0)
+    # A reviewer has said no.
+    dismissed = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["pattern", "evidence"], name="near_miss_offered_once")]
 
 
 class Examination(models.Model):

@@ -1,15 +1,20 @@
 """How many recent failures each pattern explains, kept on the pattern so that the inbox can sort by it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Case, Count, F, Min, OuterRef, PositiveIntegerField, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
-from rules_app.inbox.kinds import RECENT_DAYS, recently
 from rules_app.models import Evidence, Pattern
 from runs_app.models import Run
 from thrice.core import clock
+
+RECENT_DAYS = 30
+
+
+def recently() -> datetime:
+    return clock.now() - timedelta(days=RECENT_DAYS)
 
 
 def explained() -> Case:
@@ -67,6 +72,7 @@ def _recent() -> QuerySet[Evidence]:
         Q(correction=None) | Q(correction__withdrawn=False),
         Q(run__verdict__isnull=True) | Q(run__verdict=False),
         opposes=False,
+        unsure="",
         outside_fault=False,
         run__created_at__gte=recently(),
     )

@@ -6,8 +6,7 @@ from django.db import transaction
 from django.db.models import F
 
 from rules_app.models import Correction, Evidence, Pattern
-from rules_app.patterns import findings
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting, findings
 from runs_app.models import Run
 
 
@@ -37,6 +36,6 @@ def _recount(touched: set[int], runs: list[int]) -> None:
             for pattern in Pattern.objects.select_for_update().filter(pk=pk):
                 findings = pattern.evidence.filter(run__in=runs, kind=Evidence.Kind.FINDING)
                 if pattern.undecided and findings.exclude(agent=F("run__agent")).delete()[0]:
-                    patterns.regrouped(pattern)
+                    counting.regrouped(pattern)
                 else:
-                    patterns.tally(pattern)
+                    counting.tally(pattern)

@@ -81,7 +81,7 @@ def decide(request: Request, key: str) -> HttpResponse:
     form = DecisionForm(request.POST, initial=kind.context(record)["initial"])
 
     def save(_: dict[str, Any]) -> HttpResponse:
-        _announce(request, deciding.decide(request.actor, key, request.POST.get("action", ""), form.values()))
+        announce(request, deciding.decide(request.actor, key, request.POST.get("action", ""), form.values()))
         return redirect(onward(request))
 
     return form.submit(save) or form.show(
@@ -101,7 +101,7 @@ def act_on_items(request: Request) -> HttpResponse:
         outcome = deciding.snooze(request.actor, keys, int(days))
     else:
         outcome = deciding.decide_all(request.actor, keys, asked, request.POST.getlist("stamps"))
-    _announce(request, outcome.decision)
+    announce(request, outcome.decision)
     if outcome.refused:
         reasons = list(dict.fromkeys(outcome.refused.values()))
         messages.warning(request, f"{len(outcome.refused)} passed over. {' '.join(reasons[:3])}")
@@ -137,7 +137,7 @@ def _correct(request: Request, key: str, run: Run) -> HttpResponse:
     form = CorrectionForm(request.POST, run)
 
     def save(_: dict[str, Any]) -> HttpResponse:
-        _announce(request, deciding.decide(request.actor, key, CORRECT, {"entry": form.entry()}))
+        announce(request, deciding.decide(request.actor, key, CORRECT, {"entry": form.entry()}))
         return redirect(onward(request))
 
     if saved := form.submit(save):
@@ -147,7 +147,7 @@ def _correct(request: Request, key: str, run: Run) -> HttpResponse:
     return form.show(request, "inbox/refused.html", **context)
 
 
-def _announce(request: Request, decision: Decision) -> None:
+def announce(request: Request, decision: Decision) -> None:
     messages.success(request, decision.summary, extra_tags=f"undo:{decision.pk}")
 
 

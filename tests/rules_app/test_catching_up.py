@@ -7,8 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from rules_app.background import Curator
 from rules_app.language.encoders import NgramEncoder, ProviderEncoder
 from rules_app.models import Evidence, Pattern
-from rules_app.patterns import backlogs, evidence
-from rules_app.patterns import services as patterns
+from rules_app.patterns import backlogs, counting, evidence
 from rules_app.patterns.grouping import Grouper
 from runs_app import recording
 from runs_app.models import Run
@@ -44,7 +43,7 @@ def test_a_large_pattern_counts_new_evidence_as_a_full_tally_would(api, catch_up
     api.post(f"/runs/{store([42], LESSON)[0].pk}/verdict", good=True)
     catch_up()
     assert (counts(), Pattern.objects.get().recent_failures) == ([("ready", 41, 2)], 43)
-    patterns.retally(Pattern.objects.all())
+    counting.retally(Pattern.objects.all())
     catch_up()
     assert (counts(), Pattern.objects.get().recent_failures) == ([("ready", 41, 2)], 43)
 

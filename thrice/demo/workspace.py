@@ -18,6 +18,7 @@ from rules_app.checks.suggesting import suggest
 from rules_app.corrections import services as corrections
 from rules_app.inbox.run_items import draw_sample
 from rules_app.models import Pattern, Rule
+from rules_app.patterns import selectors as pattern_selectors
 from rules_app.patterns import services as patterns
 from rules_app.trials import results
 from runs_app import verdicts
@@ -142,7 +143,7 @@ def _play_history(now: datetime) -> None:
             # N-grams need no download; the worker reads the evidence again with the embedding model.
             curator.catch_up()
             agent, word, category = content.APPROVED
-            for pattern in patterns.find(agent, Pattern.Status.READY, word):
+            for pattern in pattern_selectors.find(agent, Pattern.Status.READY, word):
                 patterns.approve(DEMO, pattern, category=category)
 
 

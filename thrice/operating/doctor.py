@@ -18,7 +18,7 @@ from agents_app.models import Agent, McpServer, Tool
 from rules_app.assistance.choice import PROVIDER_PREFIX
 from rules_app.language.embedding_models import DEFAULT_MODEL
 from rules_app.patterns.embedding import NO_MODEL
-from rules_app.patterns.services import FALLBACK_NOTE
+from rules_app.patterns.selectors import FALLBACK_NOTE
 from thrice.celery import app
 from thrice.core import outbound, processes, workspace
 from thrice.core.errors import Refusal

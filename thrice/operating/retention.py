@@ -89,7 +89,9 @@ def _needs() -> list[Exists]:
         Exists(Correction.objects.filter(Q(rule__isnull=False) | not_grouped_yet, run=run)),
         Exists(Example.objects.filter(correction__run=run)),
         Exists(
-            Evidence.objects.filter(Q(pattern__status__in=standing) | Q(pattern__rule__isnull=False), run=run)
+            Evidence.objects.filter(
+                Q(waiting=True) | Q(pattern__status__in=standing) | Q(pattern__rule__isnull=False), run=run
+            )
         ),
         Exists(SuiteTask.objects.filter(source_run=run)),
         Exists(TrialRun.objects.filter(run=run, task__trial__ended_at=None)),

@@ -3,9 +3,9 @@ from itertools import permutations
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rules_app.language.grouping import Group, GroupIndex, Placement, dissenters, read
 
 from rules_app.language.encoders import NgramEncoder, ProviderEncoder
-from rules_app.language.grouping import Group, GroupIndex, Placement, dissenters, read
 from tests.rules_app.language.scoring import seat_all
 
 FOR = ["No watermarks.", "Stop adding watermarks.", "Too many watermarks."]

@@ -17,7 +17,7 @@ from rules_app.inbox import kinds
 from rules_app.models import Comment, Correction, Decision, Evidence, Example, Pattern, Receipt
 from rules_app.models.proof import CheckResult, Unchecked
 from rules_app.models.trials import SuiteTask, TrialTask
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counting
 from rules_app.patterns.models import ReflectionAsked
 from runs_app.models import Attempt, Reflection, Run
 from thrice.core import clock
@@ -93,10 +93,7 @@ def _lessons(reach: Reach) -> None:
     for pattern in drafts:
         left = pattern.evidence.filter(opposes=False).order_by("pk").first()
         pattern.text = left.lesson if left else ERASED
-        if pattern.undecided and not pattern.evidence.exists():
-            # It is about to be deleted.
-            PlaybookProposal.objects.filter(pattern=pattern).update(pattern=None)
-        patterns.regrouped(pattern)
+        counting.regrouped(pattern)
 
 
 def _trials(reach: Reach) -> None:

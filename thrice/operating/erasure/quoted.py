@@ -118,7 +118,7 @@ def places(runs: list[int], since: datetime) -> list[Place]:
         Place(later.filter(source=Run.Source.TRIAL), ("messages",)),
         Place(Receipt.objects.filter(run__in=later), ("memory",)),
         Place(Action.objects.filter(run__in=later), ("said",)),
-        Place(Evidence.objects.filter(run__in=runs), ("text", "lesson")),
+        Place(Evidence.objects.filter(run__in=runs), ("text", "lesson", "distilled")),
         Place(Trial.objects.all(), ("title", "change")),
         Place(Comparison.objects.all(), ("title", "question")),
         Place(PanelDecision.objects.filter(created_at__gte=since), ("experiences",)),

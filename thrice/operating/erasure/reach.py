@@ -29,7 +29,7 @@ _QUOTED: dict[type[Model], tuple[str, ...]] = {
     Attempt: ("output",),
     Reflection: ("text", "lesson"),
     Correction: ("note", "original_output", "corrected_output"),
-    Evidence: ("text", "lesson"),
+    Evidence: ("text", "lesson", "distilled"),
     Pattern: ("text",),
     Example: ("task", "output"),
     CheckResult: ("message",),

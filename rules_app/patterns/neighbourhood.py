@@ -1,0 +1,152 @@
+"""The notes that are grouped anew when others arrive. Their number has a bound, so cost is linear."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from rules_app.language.encoders import Encoder
+from rules_app.language.notes import Gist, boilerplate, gist
+from rules_app.models import Evidence, Pattern
+from rules_app.patterns import selectors, similarity
+from rules_app.patterns.centres import Centres
+from rules_app.patterns.similarity import Reading
+from thrice.core.text import fingerprint
+
+# An agent with no more notes than this has them all grouped together, whatever order they came in.
+LATEST = 200
+_NEAREST = 2
+# How many of its notes stand for a pattern that is not among the latest.
+_SAMPLE = 6
+
+
+@dataclass
+class Neighbourhood:
+    agent: str
+    # Oldest first.
+    notes: list[Evidence]
+    # By the note's id.
+    readings: dict[int, Reading]
+    # The notes whose stored vectors were missing or out of date.
+    encoded: list[Evidence]
+    # The ids of the notes that were waiting to be grouped.
+    arrivals: set[int]
+    # The ids of patterns: those that a person has had a say on, the decided, and those loaded only in part.
+    touched: set[int]
+    decided: set[int]
+    partial: set[int]
+
+    @property
+    def patterns(self) -> set[int]:
+        return {note.pattern_id for note in self.notes if note.pattern_id}
+
+    def is_current(self) -> bool:
+        """Whether nobody has moved, edited or decided on any of it since it was loaded."""
+        columns = ("pk", "pattern_id", "opposes", "unsure", "placed_by", "distilled")
+        stored = Evidence.objects.filter(pk__in=self.readings).order_by("pk").values_list(*columns)
+        loaded = [tuple(getattr(note, name) for name in columns) for note in self.notes]
+        return list(stored) == loaded and _settled(self.patterns) == (self.touched, self.decided)
+
+
+def load(arrivals: Sequence[Evidence], encoder: Encoder, centres: Centres) -> Neighbourhood:
+    """The arrivals, the agent's latest notes, and some notes of each pattern that is near an arrival."""
+    agent = arrivals[0].agent
+    latest = _notes().filter(agent=agent, waiting=False).order_by("-pk")[:LATEST]
+    notes = {note.pk: note for note in (*latest, *arrivals)}
+    reader = _Reader(encoder, boilerplate([note.wording for note in notes.values()]))
+    reader.read(list(notes.values()))
+    wanted = {note.pattern_id for note in notes.values() if note.pattern_id}
+    wanted |= _nearest(
+        agent, [reader.readings[note.pk] for note in arrivals], reader.readings.values(), centres
+    )
+    touched, decided = _settled(wanted)
+    sample = _sample(wanted, touched, [note.pk for note in arrivals])
+    more = list(_notes().filter(pk__in=[pk for pk, _, _ in sample if pk not in notes]))
+    reader.read(more)
+    notes |= {note.pk: note for note in more}
+    loaded: dict[int | None, int] = defaultdict(int)
+    for note in notes.values():
+        loaded[note.pattern_id] += 1
+    return Neighbourhood(
+        agent,
+        [notes[pk] for pk in sorted(notes)],
+        reader.readings,
+        reader.encoded,
+        {note.pk for note in arrivals},
+        touched & loaded.keys(),
+        decided & loaded.keys(),
+        {pattern for _, pattern, size in sample if size > loaded[pattern]},
+    )
+
+
+def waiting_notes() -> QuerySet[Evidence]:
+    return Evidence.objects.filter(waiting=True, kind__in=Evidence.NOTES).order_by("pk")
+
+
+class _Reader:
+    """Encoding is most of the work, so a stored vector is used while it is of the same words."""
+
+    def __init__(self, encoder: Encoder, boilerplate: frozenset[str]) -> None:
+        self._encoder, self._boilerplate = encoder, boilerplate
+        self._known: dict[Gist, Reading] = {}
+        self.readings: dict[int, Reading] = {}
+        self.encoded: list[Evidence] = []
+
+    def read(self, notes: Sequence[Evidence]) -> None:
+        gists = [gist(note.wording, self._boilerplate) for note in notes]
+        stale = []
+        for note, said in zip(notes, gists, strict=True):
+            if (note.read_under, note.read_as) == (self._encoder.name, _fingerprint(said)):
+                self._known[said] = Reading(said, note.encoder, bytes(note.vector))
+            else:
+                stale.append((note, said))
+        new = [said for _, said in stale if said not in self._known]
+        self._known.update(zip(new, similarity.read(new, self._encoder), strict=True))
+        for note, said in stale:
+            note.vector, note.encoder = self._known[said].packed, self._known[said].encoder
+            note.read_under, note.read_as = self._encoder.name, _fingerprint(said)
+            self.encoded.append(note)
+        self.readings |= {note.pk: self._known[said] for note, said in zip(notes, gists, strict=True)}
+
+
+def _fingerprint(said: Gist) -> str:
+    return fingerprint(said.text, said.point)
+
+
+def _notes() -> QuerySet[Evidence]:
+    return Evidence.objects.filter(kind__in=Evidence.NOTES, pattern__isnull=False)
+
+
+def _settled(patterns: Collection[int]) -> tuple[set[int], set[int]]:
+    found = dict(selectors.touched(Pattern.objects.filter(pk__in=patterns)).values_list("pk", "decided_at"))
+    return set(found), {pk for pk, decided_at in found.items() if decided_at}
+
+
+def _nearest(agent: str, arrivals: list[Reading], usual: Collection[Reading], centres: Centres) -> set[int]:
+    found: set[int] = set()
+    for encoder in {reading.encoder for reading in arrivals}:
+        # Half of what is usual is taken off, or the agent's most typical pattern would always be nearest.
+        mean = np.mean([reading.vectors[0] for reading in usual if reading.encoder == encoder], axis=0)
+        vectors = [reading.vectors[0] - mean / 2 for reading in set(arrivals) if reading.encoder == encoder]
+        found.update(pk for near in centres.nearest(agent, encoder, vectors, _NEAREST) for pk, _ in near)
+    return found
+
+
+def _sample(patterns: set[int], touched: set[int], arrivals: list[int]) -> list[tuple[int, int, int]]:
+    """The ids of each pattern's first notes, with the pattern's id and its number of notes.
+
+    Those that people placed come first. A note that awaits its turn at being grouped again is passed over.
+    """
+    return list(
+        _notes()
+        .filter(Q(waiting=False) | Q(pattern__in=touched) | Q(pk__in=arrivals), pattern__in=patterns)
+        .annotate(
+            place=Window(RowNumber(), "pattern", order_by=[F("placed_by").desc(), "pk"]),
+            size=Window(Count("pk"), "pattern"),
+        )
+        .filter(place__lte=_SAMPLE)
+        .values_list("pk", "pattern", "size")
+    )

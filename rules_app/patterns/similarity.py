@@ -1,0 +1,105 @@
+"""How sure it is that two notes teach the same lesson. See docs/benchmarks.md for the method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rules_app.language.encoders import Encoder, NgramEncoder, Vectors
+from rules_app.language.ngrams import ngrams
+from rules_app.language.notes import Gist, share_only_a_setting
+
+# From this score two notes are one lesson.
+SAME_LESSON = 0.23
+# For what has been decided already, where nobody would see a mistake.
+SURELY_THE_SAME = 0.30
+# Close enough to ask a reviewer.
+NEAR_MISS = 0.12
+
+_MEANING_WEIGHT = 0.5
+# Notes this alike are one voice when it comes to what an agent's notes have in common.
+_ONE_VOICE = 0.7
+# With this many voices, half of what they share is taken to be the agent's subject and no lesson.
+_HALF_TRUST = 8
+# A word's rarity is judged as if this many unrelated notes had been seen too.
+_UNSEEN_NOTES = 20
+# A long note shares more with others by chance, above all while little is known of what they all share.
+_LENGTH_PENALTY, _EARLY_LENGTH_PENALTY = 0.06, 0.13
+# The least cosine between the points of notes that share only a setting: if one has it, and if both do.
+_SAME_POINT = (0.3, 0.45)
+_SAME_TOPIC = 0.1
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A note as an encoder read it."""
+
+    gist: Gist
+    encoder: str
+    # Two unit vectors, for the gist and for its point, as little-endian float16.
+    packed: bytes = field(repr=False)
+
+    @property
+    def vectors(self) -> Vectors:
+        return np.frombuffer(self.packed, dtype="<f2").astype(np.float32).reshape(2, -1)
+
+
+def read(gists: Sequence[Gist], encoder: Encoder) -> list[Reading]:
+    """By n-grams where the encoder cannot read the text."""
+    readings: dict[Gist, Reading] = {}
+    for reader in (encoder, NgramEncoder()):
+        legible = [
+            each for each in dict.fromkeys(gists) if each not in readings and reader.can_read(each.text)
+        ]
+        vectors = reader.encode([text for each in legible for text in (each.text, each.point)])
+        for number, each in enumerate(legible):
+            readings[each] = Reading(each, reader.name, vectors[2 * number :][:2].astype("<f2").tobytes())
+    return [readings[each] for each in gists]
+
+
+def scores(readings: Sequence[Reading]) -> Vectors:
+    """A score for each pair of one agent's notes. What most of them share counts for little."""
+    size = len(readings)
+    voices, trust = np.ones(size, dtype=np.float32), np.zeros(size, dtype=np.float32)
+    meaning, points = np.full((2, size, size), np.nan, dtype=np.float32)
+    for encoder in {reading.encoder for reading in readings}:
+        rows = [row for row, reading in enumerate(readings) if reading.encoder == encoder]
+        whole, point = np.stack([readings[row].vectors for row in rows], axis=1)
+        voices[rows] = own = 1 / (whole @ whole.T > _ONE_VOICE).sum(axis=1)
+        trust[rows] = trusted = own.sum() ** 3 / (own.sum() ** 3 + _HALF_TRUST**3)
+        points[np.ix_(rows, rows)] = point @ point.T
+        if encoder != NgramEncoder.name:
+            meaning[np.ix_(rows, rows)] = _cosines(whole - trusted * (own @ whole) / own.sum())
+    wording = _wording([reading.gist for reading in readings], voices)
+    # Where no model read both notes, there is only their wording to go by.
+    meaning = np.where(np.isnan(meaning), wording, meaning)
+    length = np.clip([(len(reading.gist.terms) - 4) / 4 for reading in readings], 0, 1)
+    penalty = length * (_LENGTH_PENALTY + _EARLY_LENGTH_PENALTY * (1 - trust))
+    found = _MEANING_WEIGHT * meaning + (1 - _MEANING_WEIGHT) * wording - np.add.outer(penalty, penalty) / 2
+    points = np.nan_to_num(points)
+    for a, b in np.argwhere(np.triu((found > _SAME_TOPIC) & (points < _SAME_POINT[1]), 1)).tolist():
+        one, other = readings[a].gist, readings[b].gist
+        if points[a, b] < _SAME_POINT[bool(one.setting & other.setting)] and share_only_a_setting(one, other):
+            found[a, b] = found[b, a] = _SAME_TOPIC
+    # Of a note that is all particulars, nothing is left to compare.
+    empty = [not reading.gist.terms for reading in readings]
+    found[empty] = found[:, empty] = 0
+    result: Vectors = found.astype(np.float32)
+    return result
+
+
+def _wording(gists: Sequence[Gist], voices: Vectors) -> Vectors:
+    """The cosines of the notes' character n-grams, of which the rare ones weigh most."""
+    columns: dict[str, int] = {}
+    listed = [[columns.setdefault(gram, len(columns)) for gram in ngrams(each.text)] for each in gists]
+    present = np.zeros((len(gists), len(columns)), dtype=np.float32)
+    for row, own in zip(present, listed, strict=True):
+        row[own] = 1
+    rarity = np.log((voices.sum() + _UNSEEN_NOTES) / (np.maximum(voices @ present, 1) + 1))
+    return _cosines(present * rarity)
+
+
+def _cosines(vectors: Vectors) -> Vectors:
+    unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    cosines: Vectors = unit @ unit.T
+    return cosines
