@@ -104,8 +104,7 @@ class ProviderEncoder:
     def _topics(self, texts: Sequence[str]) -> Vectors:
         """Average each text with its content words, so that its subject outweighs its phrasing."""
         inputs = [_clean(form) for text in texts for form in (text, " ".join(content_words(text)) or text)]
-        # A batch is padded to its longest text, so texts of a length go together.
-        distinct = sorted(dict.fromkeys(inputs), key=len)
+        distinct = list(dict.fromkeys(inputs))
         batches = (distinct[start : start + self._BATCH] for start in range(0, len(distinct), self._BATCH))
         embedded = _unit(self._checked([self._embed(batch) for batch in batches], len(distinct)))
         row_of = {text: row for row, text in enumerate(distinct)}

@@ -1,5 +1,6 @@
 """Deciding on a pattern."""
 
+from copy import copy
 from typing import Any
 
 from django.db import transaction
@@ -28,11 +29,12 @@ def approve(actor: Actor, pattern: Pattern, *, strengthens: int | None = None, *
     """Makes the pattern a rule, or counts it towards one. `content` overrides the draft."""
     actor.require(Right.CURATE)
     pattern = locked(pattern.pk)
+    as_read = copy(pattern)
     _refuse_unless_ready(pattern)
     if strengthens:
         pattern.rule = rules.strengthen_rule(actor, strengthens, pattern.agent)
     else:
-        text = content.pop("text", "").strip() or instruction_of(pattern)
+        text = content.pop("text", "").strip() or instruction_of(as_read)
         draft: dict[str, Any] = {"text": text, "category": pattern.category, "agent": pattern.agent}
         pattern.rule = rules.create_rule(actor, origin=Rule.Origin.LEARNED, **(draft | content))
     pattern.text = pattern.rule.text
@@ -46,8 +48,9 @@ def approve_without_rule(actor: Actor, pattern: Pattern, text: str = "") -> Patt
     """For a lesson that the caller writes down elsewhere. `text` overrides the draft."""
     actor.require(Right.CURATE)
     pattern = locked(pattern.pk)
+    as_read = copy(pattern)
     _refuse_unless_ready(pattern)
-    pattern.text, pattern.rule = text.strip() or instruction_of(pattern), None
+    pattern.text, pattern.rule = text.strip() or instruction_of(as_read), None
     return _decide(actor, pattern, Pattern.Status.APPROVED)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
@@ -90,13 +91,21 @@ def scores(readings: Sequence[Reading]) -> Vectors:
 
 def _wording(gists: Sequence[Gist], voices: Vectors) -> Vectors:
     """The cosines of the notes' character n-grams, of which the rare ones weigh most."""
-    columns: dict[str, int] = {}
-    listed = [[columns.setdefault(gram, len(columns)) for gram in ngrams(each.text)] for each in gists]
-    present = np.zeros((len(gists), len(columns)), dtype=np.float32)
-    for row, own in zip(present, listed, strict=True):
-        row[own] = 1
-    rarity = np.log((voices.sum() + _UNSEEN_NOTES) / (np.maximum(voices @ present, 1) + 1))
-    return _cosines(present * rarity)
+    listed = [ngrams(each.text) for each in gists]
+    numbers = {gram: number for number, gram in enumerate(sorted(frozenset().union(*listed)))}
+    rows = np.repeat(np.arange(len(listed)), [len(own) for own in listed])
+    grams = np.fromiter(map(numbers.__getitem__, chain.from_iterable(listed)), dtype=int)
+    seen = np.bincount(grams, voices[rows])
+    weights = np.log((voices.sum() + _UNSEEN_NOTES) / (np.maximum(seen, 1) + 1))[grams]
+    weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+    # Most n-grams are in one note only, and add nothing to any product.
+    shared = np.bincount(grams)[grams] > 1
+    kept, columns = np.unique(grams[shared], return_inverse=True)
+    vectors = np.zeros((len(gists), len(kept)), dtype=np.float32)
+    vectors[rows[shared], columns] = weights[shared]
+    cosines: Vectors = vectors @ vectors.T
+    np.fill_diagonal(cosines, 1)
+    return cosines
 
 
 def _cosines(vectors: Vectors) -> Vectors:

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from rules_app.background import Curator
 from rules_app.language.encoders import NgramEncoder, ProviderEncoder
 from rules_app.models import Evidence, Pattern
-from rules_app.patterns import backlogs, counting, evidence
+from rules_app.patterns import backlogs, counting, intake
 from rules_app.patterns.grouping import Grouper
 from runs_app import recording
 from runs_app.models import Run
@@ -73,14 +73,20 @@ def test_a_large_pattern_changes_sides_when_it_is_outvoted(catch_up):
     assert (counts(), Pattern.objects.get().text) == ([("ready", 35, 34)], "Always use hashtags in a post.")
 
 
-def test_one_more_reflection_reads_only_its_own_task(catch_up, monkeypatch):
-    store(range(40), LESSON)
-    catch_up()
-    store([7], LESSON)
+def test_one_more_reflection_reads_no_more_however_many_there_are(catch_up, monkeypatch):
+    monkeypatch.setattr("rules_app.patterns.neighbourhood.LATEST", 10)
     loaded, load = [], Evidence.from_db
     monkeypatch.setattr(Evidence, "from_db", lambda *row: loaded.append(load(*row)) or loaded[-1])
-    catch_up()
-    assert [piece.task_key for piece in loaded] == ["7", "7"]
+
+    def read_for_one_more(keys):
+        store(keys, LESSON)
+        catch_up()
+        store([keys[-1]], LESSON)
+        loaded.clear()
+        catch_up()
+        return len(loaded)
+
+    assert read_for_one_more(range(40)) == read_for_one_more(range(40, 200)) < 25
 
 
 def test_a_lesson_that_comes_again_is_not_encoded_again(db):
@@ -89,7 +95,7 @@ def test_a_lesson_that_comes_again_is_not_encoded_again(db):
         "other", lambda texts: asked.extend(texts) or NgramEncoder().encode(texts).tolist()
     )
     store(range(60), LESSON)
-    Grouper().group_all(encoder, lambda: True, reread=False)
+    Grouper().group_all(encoder, lambda: True)
     assert (asked.count(LESSON), counts()) == (1, [("ready", 60, 0)])
 
 
@@ -99,7 +105,7 @@ def test_examining_runs_takes_the_same_queries_for_few_as_for_many(catch_up):
         recording.store(COMMAND_LINE, "writer", Run.Source.IMPORTED, records)
         with CaptureQueriesContext(connection) as captured:
             catch_up()
-        assert evidence.ungrouped() == 0
+        assert intake.ungrouped() == 0
         return len(captured)
 
     queries(1)
@@ -108,10 +114,10 @@ def test_examining_runs_takes_the_same_queries_for_few_as_for_many(catch_up):
 
 def test_a_run_that_a_verdict_fails_is_examined_then(api, catch_up):
     [run] = store("a", score=1.0)
-    assert evidence.ungrouped() == 0
+    assert intake.ungrouped() == 0
     for good in (False, None, False):
         api.post(f"/runs/{run.pk}/verdict", good=good)
-    assert evidence.ungrouped() == 1
+    assert intake.ungrouped() == 1
     catch_up()
     assert list(Evidence.objects.values_list("kind", "run")) == [("finding", run.pk)]
 
@@ -129,6 +135,6 @@ def test_the_backlogs_are_rebuilt_with_only_what_is_waiting_and_end_empty(catch_
     store("e", LESSON)
     store("f")
     tables.ensure()
-    assert (entries(), evidence.ungrouped()) == ([1, 1], 2)
+    assert (entries(), intake.ungrouped()) == ([1, 1], 2)
     catch_up()
     assert (entries(), [points for _, points, _ in counts()]) == ([0, 0], [3, 3])

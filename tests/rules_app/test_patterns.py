@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 
 from rules_app.language.encoders import NgramEncoder, ProviderEncoder
 from rules_app.models import Evidence, Pattern
-from rules_app.patterns.grouping import Grouper
+from rules_app.patterns.grouping import Grouper, group_again
 from runs_app.models import Run
 from tests.support.doors import Api
 
@@ -220,7 +220,8 @@ def test_a_change_of_encoder_rebuilds_the_vectors_so_new_evidence_still_joins(ap
     grouper = Grouper()
     for key, encoder in zip("abc", (NgramEncoder(), other, NgramEncoder()), strict=True):
         reflect(key)
-        grouper.group_all(encoder, lambda: True, reread=True)
+        group_again()
+        grouper.group_all(encoder, lambda: True)
         assert set(Evidence.objects.values_list("encoder", flat=True)) == {encoder.name}
     assert [pattern["data_points"] for pattern in api.items("/patterns")] == [3]
 
@@ -229,7 +230,7 @@ def test_two_workers_take_turns_without_splitting_a_pattern(api, reflect):
     workers = [Grouper(), Grouper()]
     for turn, key in enumerate("abcd"):
         reflect(key)
-        workers[turn % 2].group_all(NgramEncoder(), lambda: True, reread=False)
+        workers[turn % 2].group_all(NgramEncoder(), lambda: True)
     assert [pattern["data_points"] for pattern in api.items("/patterns")] == [4]
 
 

@@ -16,6 +16,7 @@ PARTS = [
     "pages",
     "otlp",
     "imports",
+    "notes",
 ]
 
 

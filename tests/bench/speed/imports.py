@@ -38,7 +38,7 @@ def measure(options):
 def _seconds(curator, write, count):
     from django.core.management import call_command
 
-    from rules_app.patterns import evidence
+    from rules_app.patterns import intake
     from runs_app.importers.files import gather
     from runs_app.importing import import_runs
     from tests.bench.speed.workspace import Writer
@@ -52,7 +52,7 @@ def _seconds(curator, write, count):
         tally = import_runs(COMMAND_LINE, "archive", gather([Path(folder)])[0])
         curator.catch_up()
         seconds = time.perf_counter() - start
-    assert (tally.added, tally.rejected, evidence.ungrouped()) == (count, 0, 0), tally
+    assert (tally.added, tally.rejected, intake.ungrouped()) == (count, 0, 0), tally
     return seconds
 
 

@@ -29,7 +29,7 @@ class Score:
 
 
 def grouped(api, notes, catch_up, *, one_by_one):
-    """Saves each note as a correction on a task of its own. Returns each pattern's counted notes, by place."""
+    """Saves each note as a correction on a task of its own. Returns each pattern's points, by number."""
     agent = f"agent-{uuid.uuid4().hex[:8]}"
     for number, note in enumerate(notes):
         run = api.post(

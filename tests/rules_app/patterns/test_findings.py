@@ -213,9 +213,9 @@ def test_a_stored_finding_gets_the_signature_that_it_would_get_now(report, group
     group()
     stored = list(Evidence.objects.order_by("pk"))
     signatures = [each.signature for each in stored]
-    assert (len(set(signatures)), list(map(findings.current_signature, stored))) == (3, signatures)
+    assert (len(set(signatures)), [findings.mistake_in(each).signature for each in stored]) == (3, signatures)
     Step.objects.all().delete()
-    assert findings.current_signature(stored[1]) == signatures[1]
+    assert findings.mistake_in(stored[1]).signature == signatures[1]
 
 
 @pytest.mark.parametrize(
@@ -228,9 +228,9 @@ def test_a_stored_finding_gets_the_signature_that_it_would_get_now(report, group
 )
 def test_a_stored_finding_that_is_none_any_more_gets_no_signature(report, messages, text):
     finding = Evidence(run_id=report(messages=messages)["id"], step=len(messages), text=text)
-    assert findings.current_signature(finding) == ""
+    assert findings.mistake_in(finding) is None
     Step.objects.all().delete()
-    assert findings.current_signature(finding) == ""
+    assert findings.mistake_in(finding) is None
 
 
 def test_tau_bench_has_one_finding_about_seats(samples, group):

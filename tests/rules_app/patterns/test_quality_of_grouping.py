@@ -1,45 +1,59 @@
 """The grouping figures of docs/benchmarks.md, through the API and importers with the default model."""
 
 from collections import Counter
-from itertools import combinations
 
 import pytest
 from django.core.management import call_command
 
 from rules_app.background import Curator
-from rules_app.language.embedding_models import DEFAULT_MODEL
-from rules_app.patterns.services import FALLBACK_NOTE
-from tests.rules_app.language import scoring
-from thrice.core import workspace
+from tests.rules_app.language import scoring as labelled
+from tests.rules_app.patterns import scoring
 
 
-@pytest.fixture
-def curate(api, samples, settings, tmp_path):
-    scoring.MODEL_CACHE.mkdir(exist_ok=True)
-    (tmp_path / "models").symlink_to(scoring.MODEL_CACHE)
-    settings.THRICE_HOME = tmp_path
-
-    def curate():
-        Curator(DEFAULT_MODEL).catch_up()
-        if why := workspace.get(FALLBACK_NOTE):
-            pytest.skip(why)
-        return [api.get(f"/patterns/{pattern['id']}") for pattern in api.items("/patterns?limit=500")]
-
-    return curate
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_real_review_notes_are_grouped_by_lesson(api, samples, by_meaning, one_by_one):
+    rows = labelled.rows(samples / "review-notes.jsonl")
+    score = scoring.score(api, rows, by_meaning, orders=1 if one_by_one else 3, one_by_one=one_by_one)
+    assert score.precision >= 0.85
+    assert score.recall >= 0.40
+    assert score.sound >= 0.8 * score.ready > 0
 
 
-def test_corrections_are_grouped_and_no_opposing_note_supports_its_lesson(api, samples, report, curate):
-    labels = {}
-    for number, row in enumerate(scoring.rows(samples / "corrections.jsonl")):
-        api.post(f"/runs/{report(task_key=str(number))['id']}/corrections", note=row["note"])
-        labels[str(number)] = row["lesson"]
-    groups = [pattern["task_keys"] for pattern in curate()]
-    paired = [(labels[a], labels[b]) for keys in groups for a, b in combinations(keys, 2)]
-    right, wanted = (sum(a == b for a, b in pairs) for pairs in (paired, combinations(labels.values(), 2)))
-    print(f"precision {right}/{len(paired)}, recall {right}/{wanted}")
-    assert right / len(paired) >= 0.85
-    assert right / wanted >= 0.70
-    assert not [(a, b) for a, b in paired if a == f"against-{b}" or b == f"against-{a}"]
+def test_corrections_are_grouped_and_no_opposing_note_supports_its_lesson(api, samples, by_meaning):
+    score = scoring.score(api, labelled.rows(samples / "corrections.jsonl"), by_meaning, orders=2)
+    assert score.precision >= 0.85
+    assert score.recall >= 0.70
+    assert score.mixed == 0
+
+
+def test_ngrams_favour_precision(api, samples):
+    score = scoring.score(
+        api, labelled.rows(samples / "corrections.jsonl"), Curator("none").catch_up, orders=2
+    )
+    assert score.precision >= 0.85
+    assert score.recall >= 0.35
+    assert score.mixed == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "recall"),
+    [
+        ("corrections-held-out", 0.7),
+        ("corrections-tuning", 0.7),
+        ("reports-airline", 0.45),
+        ("reports-operations", 0.45),
+    ],
+)
+def test_the_projects_own_notes_are_grouped(api, by_meaning, name, recall):
+    score = scoring.score(api, labelled.rows(labelled.DATA / f"{name}.jsonl"), by_meaning, orders=1)
+    assert score.precision >= 0.85
+    assert score.recall >= recall
+
+
+def test_two_lessons_on_one_topic_are_seldom_one_pattern(api, by_meaning):
+    pairs = labelled.rows(labelled.DATA / "same-topic.jsonl")
+    grouped = [scoring.grouped(api, [pair["a"], pair["b"]], by_meaning, one_by_one=False) for pair in pairs]
+    assert sum(max(map(len, groups)) > 1 for groups in grouped) <= 2
 
 
 def test_the_desklamp_lesson_is_one_ready_pattern_and_retries_count_once(api, samples, curate):
@@ -64,7 +78,7 @@ def test_tau_bench_yields_patterns_with_no_model(samples, curate):
 
 def test_rule_pairs_raise_no_false_alarm_and_no_contradiction_passes_for_a_copy(api, samples, curate):
     labels = {}
-    for number, row in enumerate(scoring.rows(samples / "rule-pairs.jsonl")):
+    for number, row in enumerate(labelled.rows(samples / "rule-pairs.jsonl")):
         labels[f"agent-{number}"] = row["label"]
         for side in "ab":
             api.post("/rules", text=row[side], agent=f"agent-{number}")
