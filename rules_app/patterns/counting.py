@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from rules_app.language.drafts import instruction_in, representative
+from rules_app.language.ngrams import similarity
 from rules_app.models import DATA_POINTS_NEEDED, Comment, Evidence, Pattern, Rule
 from rules_app.patterns import evidence, recent_failures
 from runs_app.advice import lesson_of
@@ -16,6 +17,7 @@ from thrice.core.errors import Conflict
 from thrice.core.queue import wake
 from thrice.core.statements import Prepared
 
+_ON_THE_LESSON = 0.4
 _locked = Prepared(lambda pk: Pattern.objects.select_for_update().filter(pk=pk))
 
 
@@ -171,10 +173,16 @@ def _points_since_retired(pattern: Pattern, weighed: list[evidence.Weighed]) -> 
 
 
 def _wording(piece: Evidence) -> str:
-    """The author's own instruction comes before a model's.
+    """What a draft may be taken from. The author's own instruction comes before a model's."""
+    own = piece.text if _gives_its_lesson_a_context(piece) else piece.lesson
+    return piece.distilled if piece.translated or (piece.distilled and not instruction_in(own)) else own
 
-    The whole text gives its lesson a context, unless the author set another lesson apart.
-    """
-    if piece.translated or (piece.distilled and not instruction_in(piece.text)):
-        return piece.distilled
-    return piece.text if lesson_of(piece.text) == piece.lesson else piece.lesson
+
+def _gives_its_lesson_a_context(piece: Evidence) -> bool:
+    """A reflection is grouped by one sentence, and may give other advice that no other point supports."""
+    if piece.kind == Evidence.Kind.CORRECTION:
+        return True
+    return (
+        lesson_of(piece.text) == piece.lesson
+        and similarity(instruction_in(piece.text), piece.lesson) >= _ON_THE_LESSON
+    )

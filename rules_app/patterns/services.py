@@ -18,7 +18,7 @@ def instruction_of(pattern: Pattern) -> str:
     """The draft, for whatever needs one."""
     if not pattern.draft:
         raise Invalid(
-            "This pattern’s notes tell what happened, not what to do. Write the rule as an instruction.",
+            "Thrice found no general instruction in this pattern’s notes. Write the rule first.",
             "text",
         )
     return pattern.draft

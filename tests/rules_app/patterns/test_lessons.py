@@ -163,6 +163,14 @@ def test_notes_that_only_tell_what_happened_offer_no_rule(api, pages, correct, g
     )
 
 
+def test_a_draft_is_not_taken_from_advice_that_the_points_were_not_grouped_by(report, group):
+    told = "I should have taken mug {} from shelf 2, then heated it. If I am stuck in a loop, I will try another action."
+    for key in "345":
+        report(task_key=key, reflections=[told.format(key)])
+    [pattern] = group()
+    assert ("mug" in pattern["text"], pattern["draft"]) == (True, "")
+
+
 def test_an_error_found_on_three_tasks_offers_an_instruction(api, report, group):
     for key in "abc":
         report(task_key=key, score=0, messages=failing("the ticket is not refundable"))
