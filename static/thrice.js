@@ -7,6 +7,8 @@ const typing = (element) => element.matches("input:not([type=checkbox], [type=ra
 
 function focusEnd(field) {
   field.focus();
+  // The nearest patterns will appear under a correction's note, and need the room.
+  if (field.matches(".correction [name=note]")) scrollBy(0, Math.max(0, field.getBoundingClientRect().top - innerHeight / 3));
   if (field.value) field.setSelectionRange(field.value.length, field.value.length);
 }
 
@@ -67,8 +69,23 @@ const address = () => location.pathname + location.search;
 let loaded = address();
 addEventListener("popstate", () => address() === loaded || location.reload());
 
+// What was typed into the page's other forms. The function that is returned puts it back where those forms remain.
+function keepTyped(sentTo) {
+  const actionOf = (field) => field?.form?.getAttribute("action");
+  const typed = all("textarea[id], input[id][type=text]").filter((field) => field.value !== field.defaultValue && actionOf(field) !== sentTo);
+  return () => {
+    for (const old of typed) {
+      const field = document.getElementById(old.id);
+      if (!actionOf(field) || actionOf(field) !== actionOf(old) || field.form.method !== "post") continue;
+      field.value = old.value;
+      field.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+  };
+}
+
 async function load(url, options, plainly) {
   loading = true;
+  const putBack = keepTyped(url);
   try {
     const response = await fetch(url, options);
     const next = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -80,6 +97,7 @@ async function load(url, options, plainly) {
     htmx.process(document.body);
     scrollTo(0, 0);
     arrive();
+    putBack();
     if (!response.ok || document.querySelector(".messages .error")) typedAhead.length = 0;
   } catch {
     typedAhead.length = 0;

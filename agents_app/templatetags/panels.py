@@ -45,7 +45,7 @@ def opinions_on(context: template.RequestContext, pattern: Pattern) -> dict[str,
     return {
         "request": context.request,
         "pattern": pattern,
-        "panels": Panel.objects.order_by("slug") if pattern.undecided else [],
+        "panels": Panel.objects.order_by("slug") if pattern.undecided and pattern.draft else [],
         "opinions": [(opinion, standings.of(opinion)) for opinion in latest],
         "live": any(opinion.status == opinion.Status.RUNNING for opinion in latest),
     }

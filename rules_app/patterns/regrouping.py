@@ -51,9 +51,9 @@ def move(
             agent=source.agent, text=pieces[0].lesson, category=source.category
         )
         _move(actor, trail, pieces, source, target, opposes, looked_at=True)
-        what = "It" if len(pieces) == 1 else "The evidence"
+        what = f"The evidence from run {pieces[0].run_id}" if len(pieces) == 1 else "The evidence"
         if new:
-            said = f"{what} is out, and starts pattern {target.pk}. {standing(source)}"
+            said = f"{what} is taken out, and starts pattern {target.pk}. {standing(source)}"
         else:
             against = "against" if all(piece.opposes for piece in pieces) else "in"
             said = f"{what} now counts {against} pattern {target.pk}. {standing(target)}"
@@ -101,7 +101,7 @@ def standing(pattern: Pattern) -> str:
     if pattern.status == Pattern.Status.GATHERING:
         return f"Pattern {pattern.pk} has {pattern.data_points} of {DATA_POINTS_NEEDED} data points."
     if pattern.undecided:
-        return f"Pattern {pattern.pk} is ready for approval."
+        return f"Pattern {pattern.pk} is ready, with {pattern.data_points} data points."
     return f"Pattern {pattern.pk} was already {pattern.status}."
 
 
