@@ -12,6 +12,7 @@ from rules_app import scopes
 from rules_app.checks.clashes import clash
 from rules_app.checks.kinds import Check
 from rules_app.language.candidates import TextIndex
+from rules_app.language.headings import filed_apart, for_different_files
 from rules_app.language.pairs import Judgement, judge
 from rules_app.models.rules import Rule
 
@@ -27,11 +28,14 @@ class Entry:
     tags: tuple[str, ...] = ()
     check: Check | None = None
     learned: bool = False
+    category: str = ""
+    globs: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, rule: Rule) -> "Entry":
         check = rule.checker if rule.check_spec else None
-        return cls(rule.text, rule.agent, tuple(rule.tags), check, rule.origin == Rule.Origin.LEARNED)
+        learned = rule.origin == Rule.Origin.LEARNED
+        return cls(rule.text, rule.agent, tuple(rule.tags), check, learned, rule.category, tuple(rule.globs))
 
 
 class RuleIndex:
@@ -82,6 +86,8 @@ def _indexed(texts: tuple[str, ...]) -> TextIndex:
 def _judge(older: Entry, newer: Entry) -> Judgement:
     if reason := _checks_clash(older, newer):
         return Judgement(conflict=reason)
+    if filed_apart(older.category, newer.category) or for_different_files(older.globs, newer.globs):
+        return Judgement()
     found = judge(older.text, newer.text)
     outranked = newer.learned and not older.learned
     return Judgement() if found.supersedes and (outranked or not scopes.covers(newer, older)) else found

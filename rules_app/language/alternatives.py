@@ -50,6 +50,7 @@ _CONVENTIONS = """
         | spaces space leerzeichen espaces espacios;
     naming name names case convention:
         camelcase | snake_case snakecase | pascalcase | kebab-case | screaming_snake_case upper_snake_case;
+    protocol: http | https;
     line-endings line endings: lf | crlf;
     encoding encode: utf-8 utf8 | utf-16 | ascii | latin-1 iso-8859-1 | windows-1252;
     time-zone time times zone timezone timestamps:
@@ -96,6 +97,7 @@ _OTHERS = """
     level log logging: debug | info | warning warn | error;
     priority: low | medium | high;
     channel: email e-mail | phone telephone | sms | slack | fax;
+    stream: stdout | stderr;
     numerals: digits numerals | words;
     department team: billing | finance | legal | marketing | sales | support | engineering | hr | security;
     order person name: first | second | third | last;

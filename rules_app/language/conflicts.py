@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import product
 
 from rules_app.language import lexicon
-from rules_app.language.opposites import choices
+from rules_app.language.duplicates import negates
+from rules_app.language.opposites import choices, reverse_each_other
 from rules_app.language.quantities import Quantity, quantities
 from rules_app.language.stance import Demand, demands, is_observation, is_report
 from rules_app.language.statements import Statement, statements
@@ -13,6 +14,8 @@ from rules_app.language.tokens import without_code
 from rules_app.language.values import differing_values
 from rules_app.language.words import LONGEST_TEXT, coverage, fold, is_unspaced, overlap, terms
 
+_FORBIDDEN = "One asks for what the other forbids."
+_OPPOSITE = "They ask for opposite things."
 _SAME_CIRCUMSTANCE = 0.75
 _DOING = terms("run perform enable")
 _ASKING = terms("ask request told tell instructed says wants")
@@ -31,7 +34,7 @@ def conflict(a: str, b: str) -> str | None:
             reason = (
                 _amounts_clash(one.prose, other.prose, same_topic=False)
                 or _demands_clash(one, other, same_topic=False)
-                or _values_clash(one, other)
+                or _wordings_clash(one, other)
             )
         if reason:
             return reason
@@ -54,16 +57,22 @@ def opposes(a: str, b: str) -> bool:
         {each for each in statements(text) if not is_observation(fold(each.prose))} for text in (a, b)
     )
     return any(
-        one.applies_with(other) and _values_clash(one, other)
+        one.applies_with(other) and _wordings_clash(one, other)
         for one, other in product(ours - theirs, theirs - ours)
     )
 
 
-def _values_clash(a: Statement, b: Statement) -> str | None:
-    values = differing_values(a.text, b.text)
-    if not values or _tells_what_happened(a) or _tells_what_happened(b):
+def _wordings_clash(a: Statement, b: Statement) -> str | None:
+    """Two statements that are the same but for a negation, an opposite or a value."""
+    if negates(a.text, b.text):
+        reason = _FORBIDDEN
+    elif reverse_each_other(a.text, b.text):
+        reason = _OPPOSITE
+    elif values := differing_values(a.text, b.text):
+        reason = f"They differ in one value: {values[0]} and {values[1]}."
+    else:
         return None
-    return f"They differ in one value: {values[0]} and {values[1]}."
+    return None if _tells_what_happened(a) or _tells_what_happened(b) else reason
 
 
 def _tells_what_happened(statement: Statement) -> bool:
@@ -109,11 +118,11 @@ def _demands_clash(a: Statement, b: Statement, *, same_topic: bool) -> str | Non
         if one.forbids != other.forbids:
             ban, wish = (one, other) if one.forbids else (other, one)
             if _rules_out(ban, wish, same_topic=same_topic):
-                return "One asks for what the other forbids."
+                return _FORBIDDEN
         elif (
             not one.forbids and (rest := choices(one, a.prose, other, b.prose)) and _circumstances_meet(*rest)
         ):
-            return "They ask for opposite things."
+            return _OPPOSITE
     return None
 
 
@@ -131,6 +140,8 @@ def _rules_out(ban: Demand, wish: Demand, *, same_topic: bool) -> bool:
         return False
     if same_topic:
         return True
+    if ban.circumstance and not wish.circumstance and not _is_just_that(wish, ban):
+        return False
     if ban.subject <= wish.mentioned or (ban.of_a_thing and ban.subject <= wish.action):
         return False
     return _is_mainly_about(wish.subject, ban.subject) and _circumstances_meet(ban, wish)
@@ -151,6 +162,17 @@ def _overrides(wish: Demand, ban: Demand) -> bool:
     return ban.excepts and wish.insists
 
 
+def _is_just_that(wish: Demand, ban: Demand) -> bool:
+    """Whether a wish that names no place still runs into a ban that holds in one place only.
+
+    "Use emojis" runs into "No emojis in posts", but one can "Always commit" and "Never commit to main".
+    """
+    if any(map(is_unspaced, ban.subject)):
+        return True
+    is_bare_verb = len(ban.subject) == 1 and not (ban.of_a_thing or wish.of_a_thing)
+    return not is_bare_verb and (wish.of_a_thing or wish.subject == ban.subject)
+
+
 def _is_mainly_about(wish: frozenset[str], ban: frozenset[str]) -> bool:
     """A long instruction can mention a banned word in passing."""
     return coverage(wish, ban) >= (0.25 if any(map(is_unspaced, ban)) else 0.5)
@@ -162,6 +184,8 @@ def _covers(wish: frozenset[str], ban: frozenset[str]) -> bool:
 
 
 def _circumstances_meet(a: Demand, b: Demand) -> bool:
+    if a.order and b.order and a.order != b.order and not (a.prerequisite or b.prerequisite):
+        return False
     if not a.circumstance or not b.circumstance or a.everywhere or b.everywhere:
         return True
     shared = max(coverage(a.circumstance, b.circumstance), coverage(b.circumstance, a.circumstance))

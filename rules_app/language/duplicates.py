@@ -6,6 +6,7 @@ two rules are duplicates only if nothing is left of their difference but grammar
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from rules_app.language.synonyms import sense, senses
 from rules_app.language.tokens import Token, spelling, tokens
@@ -37,6 +38,8 @@ _REWRITES = [
         r"^(.*) (?:must|should) ¬ be (?:used|included|added)\b": r"¬ \1",
         r"¬ (?:be )?(?:longer than|more than|exceed)(?= \d)": "≤",
         r"\b(?:under|below|at most|up to|less than|fewer than|shorter than)(?= \d)": "≤",
+        # "Do not run all tests" bans much less than "Do not run tests".
+        r"(¬ (?:\S+ )?)(?:all|every|each|always)\b": r"\1wholly",
         r"\b(exclamation|question) points?\b": r"\1 mark",
         r"\bpull requests?\b": "pr",
         r"\bprior to\b": "before",
@@ -44,6 +47,8 @@ _REWRITES = [
         r"\brather than\b": "instead of",
     }.items()
 ]
+_ADDING, _USING = vocabulary("add adding insert"), vocabulary("use using")
+_ALL, _ONE = vocabulary("all every each"), vocabulary("a an the")
 _OPENING = re.compile(r"(?:in|on|for|when|if|whenever|before|after|during)", re.IGNORECASE)
 # Words with which the rest of a rule could take back or narrow what it said first.
 _QUALIFIERS = senses("when unless except only but however otherwise until before after without in on for to")
@@ -65,8 +70,20 @@ def gists(text: str) -> tuple[Gist, ...]:
 def say_the_same(a: str, b: str) -> bool:
     if spelling(a) == spelling(b):
         return True
+    if gists(a) != gists(b) or _grammar_matters(a, b) or _grammar_matters(b, a):
+        return False
     # "Add it" and "Keep it" are all grammar, and still differ.
-    return gists(a) == gists(b) and any(set(gist) - {_NOT, "it", "them"} for gist in gists(a))
+    return any(set(gist) - {_NOT, "it", "them"} for gist in gists(a))
+
+
+def negates(a: str, b: str) -> bool:
+    """Whether two sentences are the same but for a "never" or the like that opens one of them."""
+    if len(gists(a)) != 1 or len(gists(b)) != 1:
+        return False
+    wish, ban = sorted((*gists(a), *gists(b)), key=len)
+    return (
+        ban == (_NOT, *wish) and _NOT not in wish and not (_grammar_matters(a, b) or _grammar_matters(b, a))
+    )
 
 
 def says_more(longer: str, shorter: str) -> bool:
@@ -75,7 +92,7 @@ def says_more(longer: str, shorter: str) -> bool:
     Having all of its words is not enough: "Use emojis in posts" says less than "Use emojis".
     """
     whole, part = gists(longer), gists(shorter)
-    if not part or whole == part:
+    if not part or whole == part or _grammar_matters(longer, shorter) or _grammar_matters(shorter, longer):
         return False
     if whole[: len(part)] == part:
         return all(_EXCEPTIONS.isdisjoint(gist) for gist in whole[len(part) :])
@@ -84,6 +101,19 @@ def says_more(longer: str, shorter: str) -> bool:
     joint, *added = whole[0][len(part[0]) :]
     # "Never drink or drive" bans more than "Never drink", but "Never drink and drive" bans less.
     return joint == ("or" if _NOT in part[0] else "and") and _QUALIFIERS.isdisjoint(added)
+
+
+def _grammar_matters(a: str, b: str) -> bool:
+    """To add a dependency is not to use one, and "all branches" are more than "the branch"."""
+    ours, theirs = ([token.word for token in tokens(text)] for text in (a, b))
+    if _ADDING & {*ours} and _USING & {*theirs} and not (_USING & {*ours} and _ADDING & {*theirs}):
+        return True
+    singular = {sense(noun) for noun in _after(_ONE, theirs) - _after(_ONE, ours) if not noun.endswith("s")}
+    return not singular.isdisjoint(map(sense, _after(_ALL, ours) - _after(_ALL, theirs)))
+
+
+def _after(markers: frozenset[str], said: list[str]) -> set[str]:
+    return {following for word, following in pairwise(said) if word in markers}
 
 
 def _gist(sentence: list[Token]) -> Gist:

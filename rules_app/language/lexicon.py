@@ -106,6 +106,14 @@ UNSPACED_CONDITION = re.compile("如果|若|場合|なら|とき")
 SETTING = _any_of(
     r"default\w* preferred primary official standard\w* défaut predeterminad\w", "默认 デフォルト"
 )
+# So does one about a standing arrangement, as "The return window is 14 days" is.
+POLICY = _any_of(
+    r"""
+    ^our timeout window deadline threshold rate fee period policy currency time_?zone port region branch
+    line_length company daily weekly monthly meetings standup (?:mon|tues|wednes|thurs|fri|satur|sun)days
+    ^\w+s_(?:start|begin|end|expire|go|run)
+    """
+)
 HOUSE_CUSTOM = _any_of(r"this_(?:project|repo\w*|codebase|team|app|package|library|service)", start="^")
 # The opening of "Agent scrolled twice" or "Only read half of it": a past tense where an order has its verb.
 PAST = _any_of(

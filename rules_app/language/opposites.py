@@ -1,9 +1,10 @@
 """Tell when two instructions choose differently on one scale, such as short and long."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache
 
-from rules_app.language.lexicon import WITHOUT
+from rules_app.language.lexicon import NEGATION, WITHOUT
 from rules_app.language.stance import Demand
 from rules_app.language.words import fold, is_unspaced, stem, terms, words
 
@@ -38,6 +39,39 @@ _QUALITIES = _scales("""
     increase raise | decrease reduce
 """)
 _MANNER = terms("tone style voice language spelling wording manner way units format order possible")
+# Phrases that are opposites only in these settings. Each has the rest of its sentence in groups.
+_REVERSALS = [
+    (re.compile(pattern.format(one)), re.compile(pattern.format(other)))
+    for pattern, one, other in (
+        (r"((?:turn|switch)\b.*?) {}\b(.*)", "on", "off"),
+        (r"(round\b.*?) {}\b(.*)", "up", "down"),
+        (r"((?:show|quote|display|list|state|give)\b.* prices?) {}\b(.*)", "with", "without"),
+        (r"(.*)\b{}\b(.*)", "including", "excluding"),
+        (r"(.*)\b{} case\b(.*)", "title", "sentence"),
+        (r"(.+) {}((?: a| per) \w+)?", "once", "twice"),
+        (r"((?:put|place)\b.* at the) {}\b(.*)", "(?:top|start|beginning)", "(?:bottom|end)"),
+        (r"(.* mit) {}( an)?", "sie", "du"),
+    )
+]
+
+
+def reverse_each_other(a: str, b: str) -> bool:
+    """As "Turn caching on" and "Turn caching off" do. Two bans never do: both can be obeyed."""
+    return any((number, not side, rest) in _reversals(b) for number, side, rest in _reversals(a))
+
+
+@lru_cache(maxsize=8192)
+def _reversals(text: str) -> frozenset[tuple[int, bool, frozenset[str]]]:
+    """For each reversal in it: which one, which side, and the terms around it."""
+    said = fold(text).removeprefix("always ").rstrip(".! ")
+    if NEGATION.search(said):
+        return frozenset()
+    return frozenset(
+        (number, bool(side), terms(" ".join(match.groups(""))))
+        for number, sides in enumerate(_REVERSALS)
+        for side, pattern in enumerate(sides)
+        if (match := pattern.fullmatch(said))
+    )
 
 
 def choices(one: Demand, text: str, other: Demand, other_text: str) -> tuple[Demand, Demand] | None:

@@ -20,7 +20,9 @@ def _stems(words: str) -> frozenset[str]:
 
 
 _SKIPPED = vocabulary(
-    "a an the our your my only always just please der die das den dem le la les el los las immer toujours"
+    """
+    a an the our your my their only always just please der die das den dem le la les el los las immer toujours
+    """
 )
 _CHOOSING = _stems(
     """
@@ -51,10 +53,17 @@ _PLACING = _stems(
 )
 _PROCESSING = _stems("format build install lint manage bundle compile parse test render deploy")
 # Any number of things can be supported or mentioned, so these verbs choose nothing.
-_ADMITTING = _stems(
-    "support accept allow understand handle may can could also compatible familiar available closed"
+_ADMITTING = _stems("support accept allow understand handle translate")
+_OPTIONAL = vocabulary("may can could also too optionally compatible familiar available closed")
+# One can do each of these with several things at once.
+_CONSULTING = _stems(
+    """
+    refer see read consult check reply respond add include mention comply conform link be import subscribe
+    integrate talk speak pay connect sync share compare verify validate learn inherit copy familiarise
+    """
 )
-_CONSULTING = _stems("refer see read consult check reply respond add include mention comply conform link be")
+_TRYING = _stems("test ci")
+_ANYWHERE = _stems("all new code everything project repo repository codebase work")
 _BENEFITS = _stems(
     """
     readability clarity performance speed safety security consistency simplicity maintainability efficiency
@@ -125,7 +134,25 @@ class Slot:
 
     @property
     def is_one_of_many(self) -> bool:
-        return not _ADMITTING.isdisjoint(map(stem, self.leading))
+        """As after "accept" or "may". In "the support address" and "Send support mail", it is no verb."""
+        before = [token.word for token in self.before]
+        if not _OPTIONAL.isdisjoint(before + [token.word for token in self.after[-1:]]):
+            return True
+        return any(
+            stem(word) in _ADMITTING
+            and (
+                word.endswith(("s", "ed"))
+                or previous.endswith(("s", "ly"))
+                or previous in _BEFORE_A_VERB | {"please"}
+            )
+            for previous, word in pairwise(["", *before])
+        )
+
+    @property
+    def is_tried_on(self) -> bool:
+        """Code can be tested on Linux and on Windows, and against two versions of Python."""
+        tried = not _TRYING.isdisjoint(map(stem, self.leading)) or "works" in self.leading
+        return tried and not {"on", "against"}.isdisjoint(self.leading[-2:])
 
     @property
     def is_circumstance(self) -> bool:
@@ -156,10 +183,11 @@ class Slot:
 
     @property
     def has_purpose(self) -> bool:
-        """As in "Use X for parsing". Many things can be used "for readability"."""
+        """As in "Use X for parsing". Many things can be used "for readability" or "for new code"."""
         around = [token.word for token in self.after]
         purpose = bool(around) and around[0] in ("for", "to", "as", "fur", "zum", "als", "pour", "para")
-        return purpose and _BENEFITS.isdisjoint(map(stem, around))
+        what_for = {token.key for token in self.after[1:] if token.key}
+        return purpose and _BENEFITS.isdisjoint(map(stem, around)) and not what_for <= _ANYWHERE
 
 
 def is_grammar(token: Token) -> bool:
@@ -192,9 +220,20 @@ def chooses(slot: Slot, kind: Kind) -> bool:
     return slot.is_defined or slot.governor in _BY_MEANS or is_command or is_complement
 
 
+def is_for_its_usual_job(slot: Slot, kind: Kind) -> bool:
+    """False for "spaces around operators", "SQLite for tests" and "publish to npm"."""
+    if slot.governor in ("to", "from", "into"):
+        return False
+    if not slot.after or slot.after[0].literal or slot.after[0].word in _WITHIN | _ADVERBS:
+        return True
+    following = {token.key for token in slot.after if token.key}
+    is_command = slot.governor in ("run", "with", "via", "=")
+    return is_command or following <= _ANYWHERE or not following.isdisjoint(kind.topic)
+
+
 def is_version(slot: Slot) -> bool:
     """As in "Python 3.12" and "port 8080", but not "step 2", which names one thing among several."""
-    if not slot.before or not _VERSION.fullmatch(str(slot)):
+    if not slot.before or not _VERSION.fullmatch(str(slot)) or slot.is_tried_on:
         return False
     name = next((token for token in reversed(slot.before) if token.word[:1].isalpha() or token.is_flag), None)
     if name is None:
@@ -211,6 +250,8 @@ def is_version(slot: Slot) -> bool:
 def takes_one(slot: Slot) -> bool:
     """Whether a value that no list has is the one choice for something."""
     if slot.governor == "to" and slot.follows(_stems("set default")):
+        return True
+    if slot.governor == "by" and slot.leading[0] == "sort":
         return True
     return _takes_one_name(slot) if _is_particular(slot) else _takes_one_word(slot)
 
@@ -235,12 +276,17 @@ def _takes_one_name(slot: Slot) -> bool:
         return slot.has_purpose or slot.is_setting or slot.governor == "using"
     if slot.described and slot.described.key not in _NAMED_THINGS:
         return False
+    if slot.is_tried_on or slot.leading[-2:] == ["in", "with"]:
+        return False
+    if slot.leading[:1] == ["name"] and slot.value[0].literal and not slot.after:
+        return True
     if slot.governor in _BY_MEANS:
         return not slot.follows(_CONSULTING | _CHOOSING) or "be" in slot.leading[1:]
-    if slot.is_destination:
-        # Code can be tested on Linux and on Windows.
-        return slot.leading[0] != "test" and "works" not in slot.leading
-    return slot.is_defined or (stem(slot.governor) in _ADDRESSING and not slot.value[0].literal)
+    return (
+        slot.is_destination
+        or slot.is_defined
+        or (stem(slot.governor) in _ADDRESSING and not slot.value[0].literal)
+    )
 
 
 def _is_particular(slot: Slot) -> bool:

@@ -17,6 +17,7 @@ _LIST_TAIL = re.compile(r"^(?:or|nor) |^(?:\S+ ){1,2}(?:or|nor|and) |^[a-z]+$")
 _REJECTED = re.compile(r"(?:not|nicht) (.+)")
 # "Not checking errors" names a fault.
 _NO_ORDER = re.compile(r"not \w+ing\b")
+_ORDER = re.compile(r"\b(?:before|after)\b")
 _COMPOUND = re.compile(r" (\w+[^\Ws]) (\w+s)\s*$")
 _DOS_AND_DONTS = re.compile(r"\bdo'?s? and don'?ts?\b")
 _PREFERENCE = re.compile(r"\b((?:prefer|favou?r) .+?) over ")
@@ -54,6 +55,8 @@ class Demand:
     # It says that the thing is always to be done, or else when. "Always commit with a message" only says how.
     insists: bool = False
     timed: bool = False
+    # "before" or "after", if it says just one of them.
+    order: str = ""
     # It says "without ...".
     unaided: bool = False
     # Words after a comma, which may be no more than an item in a list of topics.
@@ -143,6 +146,8 @@ def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
     head, tail = _split_circumstance(bare)
     if not terms(head):
         head, tail = bare, ""
+    orders = set(_ORDER.findall(clause))
+    order = orders.pop() if len(orders) == 1 else ""
     for thing in _each_thing(head, "or" if negated else "and"):
         is_generic = removes or lexicon.GENERIC_VERB.match(thing) or _GENERIC_PREDICATE.search(thing)
         yield Demand(
@@ -151,12 +156,14 @@ def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
             action=terms(thing.split()[0]) if not is_generic and len(thing.split()) > 1 else frozenset(),
             circumstance=setting | terms(tail) | (frozenset() if negated else terms(rest)),
             prerequisite=terms(rest) if negated else frozenset(),
-            everywhere=bool(lexicon.UNIVERSAL.search(tail)),
+            # "After each task" says when, and leaves open where.
+            everywhere=bool(lexicon.UNIVERSAL.search(tail)) and not order,
             tells=bool(lexicon.TELLING.match(thing)),
             employs=bool(lexicon.EMPLOYING.match(thing)),
             excepts=bool(lexicon.EXCEPTION.match(marker)),
             insists=bool((lexicon.ALWAYS.search(clause) and not tail) or lexicon.UNPROMPTED.search(clause)),
             timed=bool(lexicon.TIMING.search(clause)),
+            order=order,
             unaided=bool(lexicon.WITHOUT.match(marker)),
             fragment=bool(_NO_ORDER.match(clause) or (not negated and lexicon.NEGATION.search(rest))),
             of_a_thing=removes or bool(lexicon.GENERIC_VERB.match(thing)),
@@ -210,7 +217,7 @@ def is_observation(clause: str) -> bool:
     """Whether it may only tell how things were. "The default is 3" lays something down."""
     if lexicon.SETTING.search(clause) or lexicon.LIMIT.search(clause) or lexicon.OBLIGATION.search(clause):
         return False
-    return is_description(clause) or bool(lexicon.PAST.match(clause))
+    return bool(lexicon.PAST.match(clause)) or (is_description(clause) and not lexicon.POLICY.search(clause))
 
 
 def _sets_an_amount(clause: str) -> bool:

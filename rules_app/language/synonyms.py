@@ -4,20 +4,23 @@ import re
 from functools import lru_cache
 
 _GROUPS = """
-    customer client | short brief concise | long lengthy | delete remove | begin start | end finish
+    short brief concise | long lengthy | delete remove | begin start | end finish
     | check verify | reply respond answer response | show display | big large | fix repair | buy purchase
     | choose select pick | mistake error | picture image | link url hyperlink | doc documentation
     | repo repository | config configuration | directory folder dir | dependency dep | pr pullrequest
-    | emoji emoticon | competitor rival | swear curse | apologise apologize | colour color | tone style
+    | emoji emoticon | competitor rival | swear curse | apologise apologize | colour color
     | clear understandable | descriptive meaningful | polite courteous | quickly promptly | run execute
     | reveal disclose | change modify alter | tell inform | need require | help assist | email e-mail
 """
+_NO_PLURALS = frozenset({"https", "ftps", "news", "windows", "rails", "pandas", "goods"})
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ing|(?<![su])s|y)$")
 _FINAL = re.compile(r"(?<=\w{3})e$|(?<=\w\w([^\W\d]))\1$")
 
 
 def _uninflected(word: str) -> str:
     """Unlike `stem`, it keeps "product" apart from "production", and "sign" from "signed"."""
+    if word in _NO_PLURALS:
+        return word
     return _FINAL.sub("", _ENDING.sub("", {"docs": "doc", "prs": "pr"}.get(word, word)))
 
 

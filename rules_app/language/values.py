@@ -7,7 +7,7 @@ from itertools import product
 
 from rules_app.language import lexicon
 from rules_app.language.alternatives import Value, values_of
-from rules_app.language.slots import Slot, chooses, is_grammar, is_version, takes_one
+from rules_app.language.slots import Slot, chooses, is_for_its_usual_job, is_grammar, is_version, takes_one
 from rules_app.language.synonyms import sense
 from rules_app.language.tokens import Token, tokens, without_code
 from rules_app.language.words import fold
@@ -103,11 +103,16 @@ def _listed_values(one: _Wish, other: _Wish) -> tuple[Slot, Slot] | None:
     for first, second in product(one.choices, other.choices):
         if first.value.kind != second.value.kind or first.value == second.value:
             continue
-        less, more = sorted((first.rest, second.rest), key=len)
-        is_a_case_of_it = less < more and (not less or len(more) <= 2 * len(less))
-        if less == more or (first.value.kind.convention and is_a_case_of_it):
+        if first.rest == second.rest or _is_a_case_of(first, second) or _is_a_case_of(second, first):
             return first.slot, second.slot
     return None
+
+
+def _is_a_case_of(narrow: _Choice, wide: _Choice) -> bool:
+    """As "Use pnpm in the frontend" is of the choice that "Use npm" makes."""
+    kind = narrow.value.kind
+    is_near = wide.rest < narrow.rest and (not wide.rest or len(narrow.rest) <= 2 * len(wide.rest))
+    return kind.convention and is_near and is_for_its_usual_job(narrow.slot, kind)
 
 
 def _other_values(one: _Wish, other: _Wish) -> tuple[Slot, Slot] | None:

@@ -112,7 +112,9 @@ class _Known:
         copies = [relation for other, relation in same_text if _stands_for(other, rule)]
         row = Row(rule, min(copies, key=lambda relation: relation.reason, default=None))
         checker = kinds.parse(rule.check) if rule.check else None
-        entry = Entry(rule.text, rule.agent, tuple(rule.tags), checker, rule.learned)
+        entry = Entry(
+            rule.text, rule.agent, tuple(rule.tags), checker, rule.learned, rule.category, tuple(rule.globs)
+        )
         expired = rule.expires_on is not None and rule.expires_on < clock.today()
         if row.can_be_saved and not expired:
             self._compare(row, entry)

@@ -9,9 +9,9 @@ from rules_app import comparing
 from rules_app.background import Curator
 from rules_app.language.embedding_models import DEFAULT_MODEL
 from rules_app.language.encoders import NgramEncoder
-from rules_app.models import RulePair, RuleReading
+from rules_app.models import RulePair
 from rules_app.patterns.embedding import NO_MODEL
-from rules_app.patterns.services import FALLBACK_NOTE
+from rules_app.patterns.selectors import FALLBACK_NOTE
 from rules_app.similar import identical_rule
 from runs_app.models import Run
 from tests.rules_app.language import scoring
@@ -147,8 +147,8 @@ def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
     stored(false_duplicate, reason="", redundant_id=ids[false_duplicate][1], redundancy="duplicate")
     for texts in false_conflicts:
         stored(texts, reason="One asks for what the other forbids.")
-    RuleReading.objects.update(read_under="an earlier encoder")
-    comparing.compare_all(NgramEncoder(), lambda: True, reread=True)
+    comparing.compare_again()
+    comparing.compare_all(NgramEncoder(), lambda: True)
     assert (in_inbox(api), in_prune(api)) == ({seen_by_model, false_duplicate}, set())
     assert RulePair.objects.get(both_kept=True).decided_by == "ada"
 
