@@ -44,7 +44,12 @@ def store(rule: Rule, pairs: list[RulePair]) -> None:
     for pair in pairs:
         old = known.pop((pair.older_id, pair.newer_id), None)
         pair.pk, pair.found_at = old.pk if old else None, clock.now()
-        pair.save(update_fields=_FINDINGS if old and old.fingerprint == pair.fingerprint else None)
+        if old and old.fingerprint == pair.fingerprint:
+            # Prune leaves out what was found before a person last kept the rule, so only news is dated anew.
+            is_news = pair.redundant_id is not None and old.redundant_id is None
+            pair.save(update_fields=[*_FINDINGS, "found_at"] if is_news else _FINDINGS)
+        else:
+            pair.save()
     # A pair with a retired rule is judged again if that rule comes back.
     left = RulePair.objects.filter(
         pk__in=[old.pk for old in known.values()],

@@ -14,7 +14,7 @@ from rules_app.language.words import terms
 
 # Of the statements that have a word, only so many are looked at: those nearest in the order of adding.
 _MOST_PER_KEY = 200
-_CLOSE = 0.25
+_CLOSE = 0.2
 
 Keys = frozenset[Hashable]
 

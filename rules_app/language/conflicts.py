@@ -17,6 +17,7 @@ from rules_app.language.words import LONGEST_TEXT, coverage, fold, is_unspaced, 
 _FORBIDDEN = "One asks for what the other forbids."
 _OPPOSITE = "They ask for opposite things."
 _SAME_CIRCUMSTANCE = 0.75
+_ANY_WORK = terms("work changes code everything early often automatically immediately proactively")
 _DOING = terms("run perform enable")
 _ASKING = terms("ask request told tell instructed says wants")
 _APPROVAL = _ASKING | terms("approval permission confirmation consent")
@@ -100,6 +101,8 @@ def _amounts_clash(a: str, b: str, *, same_topic: bool) -> str | None:
 
 
 def _demands_of(statement: Statement) -> Sequence[Demand]:
+    if statement.names_a_command:
+        return ()
     found, setting = demands(statement.prose), terms(statement.setting)
     if not setting:
         return found
@@ -113,7 +116,7 @@ def _demands_clash(a: Statement, b: Statement, *, same_topic: bool) -> str | Non
     if demands(a.prose) == demands(b.prose):
         return None
     for one, other in product(_demands_of(a), _demands_of(b)):
-        if (one.fragment or other.fragment) and not same_topic:
+        if (one.slight or other.slight) and not same_topic:
             continue
         if one.forbids != other.forbids:
             ban, wish = (one, other) if one.forbids else (other, one)
@@ -140,7 +143,7 @@ def _rules_out(ban: Demand, wish: Demand, *, same_topic: bool) -> bool:
         return False
     if same_topic:
         return True
-    if ban.circumstance and not wish.circumstance and not _is_just_that(wish, ban):
+    if _is_an_exception(ban, wish):
         return False
     if ban.subject <= wish.mentioned or (ban.of_a_thing and ban.subject <= wish.action):
         return False
@@ -162,15 +165,21 @@ def _overrides(wish: Demand, ban: Demand) -> bool:
     return ban.excepts and wish.insists
 
 
-def _is_just_that(wish: Demand, ban: Demand) -> bool:
-    """Whether a wish that names no place still runs into a ban that holds in one place only.
-
-    "Use emojis" runs into "No emojis in posts", but one can "Always commit" and "Never commit to main".
-    """
+def _is_an_exception(ban: Demand, wish: Demand) -> bool:
+    """Whether one only narrows the other, as "Do not write tests for trivial getters" does "Write tests"."""
     if any(map(is_unspaced, ban.subject)):
+        return False
+    if wish.spares and wish.subject != ban.subject:
         return True
+    # One can "Always commit" and "Never commit to main", or "Always commit the lock file" only when asked.
     is_bare_verb = len(ban.subject) == 1 and not (ban.of_a_thing or wish.of_a_thing)
-    return not is_bare_verb and (wish.of_a_thing or wish.subject == ban.subject)
+    if is_bare_verb and ban.prerequisite and not wish.subject <= ban.subject | _ANY_WORK:
+        return True
+    if ban.circumstance and not wish.circumstance:
+        if is_bare_verb or not (wish.of_a_thing or wish.subject == ban.subject):
+            return True
+    narrowed_by = ban.circumstance - wish.circumstance - wish.subject
+    return len(narrowed_by) > (0 if wish.circumstance else 1) and not (wish.insists or wish.everywhere)
 
 
 def _is_mainly_about(wish: frozenset[str], ban: frozenset[str]) -> bool:

@@ -81,9 +81,7 @@ def negates(a: str, b: str) -> bool:
     if len(gists(a)) != 1 or len(gists(b)) != 1:
         return False
     wish, ban = sorted((*gists(a), *gists(b)), key=len)
-    return (
-        ban == (_NOT, *wish) and _NOT not in wish and not (_grammar_matters(a, b) or _grammar_matters(b, a))
-    )
+    return ban == (_NOT, *wish) and not (_grammar_matters(a, b) or _grammar_matters(b, a))
 
 
 def says_more(longer: str, shorter: str) -> bool:

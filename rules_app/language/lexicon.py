@@ -99,7 +99,7 @@ EXCEPTION = _any_of("unless except sauf außer salvo")
 # "Only commit when asked" is a ban with an exception.
 ONLY_WHEN = re.compile(r"^only (?P<first>.+?) (?:when|if) |^(?P<second>.+?) only (?:when|if) ")
 ALWAYS = _any_of("always immer stets toujours siempre всегда")
-UNPROMPTED = _any_of("automatically immediately")
+UNPROMPTED = _any_of("automatically immediately proactively")
 TIMING = _any_of("when whenever after once as_soon_as at_the_end every each daily regularly frequently often")
 UNSPACED_CONDITION = re.compile("如果|若|場合|なら|とき")
 # A sentence with one of these lays something down, though it reads like a description.

@@ -26,8 +26,8 @@ _SKIPPED = vocabulary(
 )
 _CHOOSING = _stems(
     """
-    use uses using used prefer choose pick select target require adopt stick gebruik użyj używaj använd
-    verwende benutze nutze utilise utilisez usa utiliza use используй используйте
+    use uses using used prefer choose pick select target require adopt assume stick gebruik użyj używaj
+    använd verwende benutze nutze utilise utilisez usa utiliza use используй используйте
     """
 )
 _ADDRESSING = _stems("ask contact call cc")
@@ -67,7 +67,7 @@ _ANYWHERE = _stems("all new code everything project repo repository codebase wor
 _BENEFITS = _stems(
     """
     readability clarity performance speed safety security consistency simplicity maintainability efficiency
-    emphasis quality better improve reduce avoid prevent ensure help make keep
+    emphasis quality better improve reduce avoid prevent ensure help make keep optimize optimise simplify
     """
 )
 _NAMED_THINGS = _stems("team branch channel folder directory queue bucket time timezone format region server")
@@ -127,6 +127,13 @@ class Slot:
     def is_in_a_choice(self) -> bool:
         """It is a later part of what is chosen, as a flag is in "Use git branch -d"."""
         return self.follows(_CHOOSING) or "with" in self.leading
+
+    @property
+    def opens_a_command(self) -> bool:
+        """As in "Run npm test", or in a statement that is nothing but code."""
+        is_all_code = not self.before and all(token.literal for token in self.value + self.after)
+        is_run = is_all_code or self.governor in ("run", "with", "via", "=")
+        return is_run and bool(self.described) and self.value[0].text.islower()
 
     @property
     def is_setting(self) -> bool:
@@ -209,13 +216,10 @@ def chooses(slot: Slot, kind: Kind) -> bool:
     if slot.is_chosen:
         return True
     if slot.described and slot.described.key not in kind.topic:
-        # A command, as in "Run npm test".
-        return kind.convention and (
-            slot.governor in ("run", "with", "via", "=") and slot.value[0].text.islower()
-        )
+        return kind.convention and slot.opens_a_command
     if slot.governor in _WITHIN:
         return slot.is_destination or not kind.place
-    is_command = kind.convention and slot.governor == "run" and bool(slot.described)
+    is_command = kind.convention and slot.opens_a_command
     is_complement = slot.follows(_stems("make paint colour color book mark set name")) and not kind.place
     return slot.is_defined or slot.governor in _BY_MEANS or is_command or is_complement
 
@@ -227,8 +231,7 @@ def is_for_its_usual_job(slot: Slot, kind: Kind) -> bool:
     if not slot.after or slot.after[0].literal or slot.after[0].word in _WITHIN | _ADVERBS:
         return True
     following = {token.key for token in slot.after if token.key}
-    is_command = slot.governor in ("run", "with", "via", "=")
-    return is_command or following <= _ANYWHERE or not following.isdisjoint(kind.topic)
+    return slot.opens_a_command or following <= _ANYWHERE or not following.isdisjoint(kind.topic)
 
 
 def is_version(slot: Slot) -> bool:

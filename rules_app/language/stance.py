@@ -18,6 +18,12 @@ _REJECTED = re.compile(r"(?:not|nicht) (.+)")
 # "Not checking errors" names a fault.
 _NO_ORDER = re.compile(r"not \w+ing\b")
 _ORDER = re.compile(r"\b(?:before|after)\b")
+_TO_AVOID = re.compile(r"(?<=\w)(?<!try)(?<!sure)(?<!need)(?<!have)(?<!remember)(?<!care) to avoid .*")
+_ONLY_SOMETIMES = re.compile(r"\bonly (?:when|if|as|where)\b|^only .* (?:when|if) ")
+_AFTERWARDS = re.compile(r"\b(?:after\w*|once|when (?:\w+ ){0,2}(?:done|finish\w*))\b")
+_RELATIVE = re.compile(r" (?:that|which|who|when|if|where|because) ")
+_INSISTING = terms("note check verify confirm")
+_FOREIGN_COPULA = re.compile(r" (?:ist|sind|est|sont) ")
 _COMPOUND = re.compile(r" (\w+[^\Ws]) (\w+s)\s*$")
 _DOS_AND_DONTS = re.compile(r"\bdo'?s? and don'?ts?\b")
 _PREFERENCE = re.compile(r"\b((?:prefer|favou?r) .+?) over ")
@@ -59,8 +65,11 @@ class Demand:
     order: str = ""
     # It says "without ...".
     unaided: bool = False
-    # Words after a comma, which may be no more than an item in a list of topics.
-    fragment: bool = False
+    # Too slight to make two rules conflict. Words after a comma may be only an item in a list of topics,
+    # "only as a last resort" asks for nothing, and "remove it when done" is no ban on having it.
+    slight: bool = False
+    # It asks for its subject only by banning its removal, as "Never skip failing tests" does.
+    spares: bool = False
     # It is about a thing, as "Use comments" is, where "Comment the code" is about a deed.
     of_a_thing: bool = False
     # The part of the subject that is only spoken of: "tests" in "Tests must be fast" or "Add test cases".
@@ -70,7 +79,7 @@ class Demand:
 @lru_cache(maxsize=8192)
 def demands(text: str) -> tuple[Demand, ...]:
     found = (
-        replace(demand, fragment=True) if fragment else demand
+        replace(demand, slight=True) if fragment else demand
         for clause, setting, fragment in _clauses(text)
         for demand in _read_clause(clause, setting)
     )
@@ -92,6 +101,8 @@ def _clauses(text: str) -> Iterator[tuple[str, frozenset[str], bool]]:
         parts = [part for raw in _CLAUSE_END.split(sentence) if (part := raw.strip(" .!。"))]
         has_setting = len(parts) > 1 and lexicon.CONDITIONAL_OPENING.match(parts[0])
         setting = terms(parts.pop(0)) if has_setting else frozenset()
+        # In "Das ist ein Plan, kein Zustand", what follows the comma bans nothing.
+        describes = bool(parts and _FOREIGN_COPULA.search(parts[0]))
         negated = False
         for place, part in enumerate(parts):
             continues_list = negated and bool(_LIST_TAIL.match(part))
@@ -103,9 +114,9 @@ def _clauses(text: str) -> Iterator[tuple[str, frozenset[str], bool]]:
                 for item in re.split(r"\b(?:or|nor|and)\b", part):
                     yield f"no {item}", setting | terms(last_place), not is_clear
             elif place and (rejected := _REJECTED.match(part)):
-                yield f"{parts[place - 1]} instead of {rejected[1]}", setting, False
+                yield f"{parts[place - 1]} instead of {rejected[1]}", setting, describes
             else:
-                yield part, setting, bool(place) and not _opens_an_order(part)
+                yield part, setting, bool(place) and (describes or not _opens_an_order(part))
 
 
 def _opens_an_order(clause: str) -> bool:
@@ -131,6 +142,8 @@ def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
 
 
 def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
+    clause = _TO_AVOID.sub("", clause)
+    is_slight = bool(_NO_ORDER.match(clause) or _ONLY_SOMETIMES.search(clause))
     if only := lexicon.ONLY_WHEN.match(clause):
         yield from _read_instruction(
             f"never {only['first'] or only['second']} unless {clause[only.end() :]}", setting
@@ -140,8 +153,12 @@ def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
     if not marker and lexicon.UNSPACED_PREREQUISITE.search(clause):
         rest = clause
     negated = bool(lexicon.NEGATION.search(main))
+    if negated and _denies_only_in_passing(main):
+        return
     bare = _bare(main)
     removes = bool(lexicon.REMOVAL.search(bare))
+    if not negated:
+        is_slight |= bool(lexicon.NEGATION.search(rest) or (removes and _AFTERWARDS.search(clause)))
     bare = lexicon.REMOVAL.sub(" ", bare).strip()
     head, tail = _split_circumstance(bare)
     if not terms(head):
@@ -165,7 +182,8 @@ def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
             timed=bool(lexicon.TIMING.search(clause)),
             order=order,
             unaided=bool(lexicon.WITHOUT.match(marker)),
-            fragment=bool(_NO_ORDER.match(clause) or (not negated and lexicon.NEGATION.search(rest))),
+            slight=is_slight,
+            spares=negated and removes,
             of_a_thing=removes or bool(lexicon.GENERIC_VERB.match(thing)),
             mentioned=_only_mentioned(thing),
         )
@@ -173,6 +191,18 @@ def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
         yield Demand(forbids=False, subject=terms(rest), circumstance=terms(bare))
     elif lexicon.WITHOUT.match(marker):
         yield Demand(forbids=True, subject=terms(rest), circumstance=terms(bare))
+
+
+def _denies_only_in_passing(clause: str) -> bool:
+    """As in "Use const for data that doesn't change", which bans nothing."""
+    opening, marker, _ = _partition(_RELATIVE, clause)
+    is_an_order = bool(terms(opening) - _INSISTING)
+    return (
+        bool(marker)
+        and is_an_order
+        and not lexicon.NEGATION.search(opening)
+        and not _GENERIC_PREDICATE.search(clause)
+    )
 
 
 def _only_mentioned(thing: str) -> frozenset[str]:

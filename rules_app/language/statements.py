@@ -43,6 +43,11 @@ class Statement:
     # The label, question or "If ...," that it stands under.
     setting: str = ""
 
+    @property
+    def names_a_command(self) -> bool:
+        """As "Start the server: `make dev`" does. It tells how to do that, and does not ask for it."""
+        return bool(CODE.fullmatch(self.text.partition(" = ")[2].rstrip(".")))
+
     def applies_with(self, other: "Statement") -> bool:
         """False when each has a situation of its own, as "Frontend:" and "Backend:" do."""
         mine, theirs = terms(self.setting), terms(other.setting)

@@ -17,7 +17,8 @@ _REJECTED = re.compile(
     r",? (?:instead of|rather than|but|over(?! \d)|and (?:never|not|do not|don't)) .*|, (?:not|never|no) .*",
     re.IGNORECASE,
 )
-_TURNING_WORDS = ("before", "after", "without", "unless")
+_TURNING_WORDS = ("before", "after", "without", "unless", "no", "not", "never", "cannot")
+_CONDITION = re.compile(r" (?:when|if|unless) .*")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _wish(sentence: str) -> _Wish | None:
     """Without what it rejects. None for a ban, since two bans can always both be obeyed."""
     wanted = _REJECTED.sub("", sentence)
     said = fold(without_code(wanted))
-    if lexicon.NEGATION.search(said) or lexicon.UNSPACED_CONDITION.search(said):
+    if lexicon.NEGATION.search(_CONDITION.sub("", said)) or lexicon.UNSPACED_CONDITION.search(said):
         return None
     if lexicon.REMOVAL.match(said) and not re.search(" (?:with|using|via) ", said):
         return None
@@ -111,6 +112,9 @@ def _listed_values(one: _Wish, other: _Wish) -> tuple[Slot, Slot] | None:
 def _is_a_case_of(narrow: _Choice, wide: _Choice) -> bool:
     """As "Use pnpm in the frontend" is of the choice that "Use npm" makes."""
     kind = narrow.value.kind
+    # A command that a rule only quotes would otherwise clash with every command of the other tool.
+    if wide.slot.opens_a_command and not wide.slot.before:
+        return False
     is_near = wide.rest < narrow.rest and (not wide.rest or len(narrow.rest) <= 2 * len(wide.rest))
     return kind.convention and is_near and is_for_its_usual_job(narrow.slot, kind)
 
@@ -132,7 +136,11 @@ def _other_values(one: _Wish, other: _Wish) -> tuple[Slot, Slot] | None:
 
 def _exclude_each_other(one: Slot, other: Slot) -> bool:
     if one.value[0].is_flag or other.value[0].is_flag:
-        return one.value[0].is_flag and other.value[0].is_flag and _flags_clash(one, other)
+        are_flags = all(
+            slot.value[0].is_flag and all(token.literal or token.word.isdigit() for token in slot.value)
+            for slot in (one, other)
+        )
+        return are_flags and _flags_clash(one, other)
     if is_version(one) and is_version(other):
         short, long = sorted((str(slot).lstrip("v").removesuffix(".x") for slot in (one, other)), key=len)
         return not f"{long}.".startswith(f"{short}.")

@@ -99,6 +99,14 @@ def test_they_agree_on_checks_scopes_and_expired_rules(api, group):
     assert previewed(rows, "conflicts") == in_inbox(api) == {("Fit a tweet.", "Go into depth.")}
 
 
+def test_rules_under_the_headings_of_two_languages_do_not_meet(api, group):
+    content = "## Python\n- Indent with spaces.\n\n## Go\n- Indent with tabs.\n\n## Git\n- Use npm.\n"
+    api.post("/rules", text="Use pnpm.", category="Tools")
+    rows = api.post("/rules/import", content=content)["rules"]
+    group()
+    assert previewed(rows, "conflicts") == in_inbox(api) == {("Use pnpm.", "Use npm.")}
+
+
 def test_they_agree_among_more_rivals_than_are_judged(api, group):
     rows = api.post("/rules/import", content=json.dumps([f"Listen on port {8000 + n}." for n in range(25)]))[
         "rules"
@@ -129,6 +137,12 @@ def test_the_card_says_which_rule_the_key_retires(pages, clash):
     assert f"retires <b>rule {older}</b>: “<bdi>Use npm.</bdi>”" in page
 
 
+def test_the_decision_says_which_rule_it_retired(api, clash):
+    _, older, newer = clash("Use npm.", "Use pnpm.")
+    decision = api.post(f"/inbox/items/conflict-{RulePair.objects.get().pk}/decide", action="approve")
+    assert f"Rule {newer} supersedes rule {older}, which is retired: “Use npm.”" in decision.values()
+
+
 def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
     kept, seen_by_model = ("Use npm.", "Use pnpm."), ("Sign as Acme.", "Stay anonymous.")
     false_duplicate, false_conflicts = CONFLICTS[3], [NEITHER[0], ("Water the ferns.", "Lock the door.")]
@@ -153,9 +167,20 @@ def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
     assert RulePair.objects.get(both_kept=True).decided_by == "ada"
 
 
+def test_a_duplicate_that_a_person_kept_is_not_offered_again_after_an_upgrade(api, group):
+    _, copy = (api.post("/rules", text=text) for text in REDUNDANT[0])
+    group()
+    assert in_prune(api) == {REDUNDANT[0]}
+    api.post(f"/inbox/items/prune-{copy['id']}/decide", action="reject")
+    comparing.compare_again()
+    group()
+    assert in_prune(api) == set()
+
+
 def test_two_real_rule_files_raise_no_conflict_in_the_demo(api, samples, curate):
     create_demo(print)
-    before = in_inbox(api)
+    curate()
+    before, offered = in_inbox(api), in_prune(api)
     rows = [
         row
         for name in ("acai-ts", "python-sdk")
@@ -163,6 +188,7 @@ def test_two_real_rule_files_raise_no_conflict_in_the_demo(api, samples, curate)
     ]
     curate()
     assert previewed(rows, "conflicts") == in_inbox(api) - before == set()
+    assert previewed(rows, "similar") == in_prune(api) - offered == set()
 
 
 def test_all_the_sample_rule_files_together_raise_few_conflicts(api, samples, curate):
@@ -171,4 +197,4 @@ def test_all_the_sample_rule_files_together_raise_few_conflicts(api, samples, cu
     print(f"{len(rows)} rules, conflicts {in_inbox(api)}, offered in Prune {in_prune(api)}")
     assert previewed(rows, "conflicts") == in_inbox(api)
     assert previewed(rows, "similar") == in_prune(api)
-    assert len(in_inbox(api)) <= 5
+    assert len(in_inbox(api)) <= 1

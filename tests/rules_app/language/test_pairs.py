@@ -7,20 +7,7 @@ import pytest
 from rules_app.language.candidates import TextIndex
 from rules_app.language.conflicts import opposes
 from rules_app.language.pairs import Judgement, judge
-
-
-def pairs(table):
-    """A pair on each line: two rules with a bar between them, or one rule with {two/values}."""
-    found = []
-    for line in map(str.strip, table.strip().splitlines()):
-        if " | " in line:
-            found.append(tuple(line.replace("\\n", "\n").split(" | ")))
-        else:
-            before, rest = line.split("{")
-            values, after = rest.split("}")
-            found.append(tuple(before + value + after for value in values.split(" / ")))
-    return found
-
+from tests.rules_app.language.pair_tables import pairs
 
 ONE_VALUE = pairs("""
     Use {npm / pnpm}.
@@ -107,6 +94,14 @@ ONE_VALUE = pairs("""
     默认货币是{欧元 / 美元}。
     {npm / pnpm}を使ってください。
     每{周一 / 周四}发送报告。
+    Use {http / https} for internal links.
+    The support address is {help@example.com / desk@example.com}.
+    Address customers by their {first / last} name.
+    Name test files `{*_test.py / test_*.py}`.
+    Sort results by {date / price}.
+    Assume {EUR / USD} when no currency is given.
+    Install deps: `{npm / pnpm} install`
+    Use npm. | Always use `pnpm` for installing dependencies, running scripts, and managing packages here.
 """)
 CONFLICTS = ONE_VALUE + pairs("""
     Always commit and push when you finish. | Do not commit or push unless explicitly asked.
@@ -124,6 +119,16 @@ CONFLICTS = ONE_VALUE + pairs("""
     Never use `--no-verify`. | Use `--no-verify`.
     Keep replies under {50 / 80} words.
     If a refund is over {50 / 80} euros, ask a manager.
+    Ask for confirmation before booking. | Don't ask for confirmation before booking.
+    Use exceptions for errors you don't expect. | Never use exceptions for errors you don't expect.
+    Use emojis. | Never use emojis in posts.
+    Always use emojis. | Never use emojis in commit messages.
+    Turn {on / off} caching.
+    Round prices {up / down}.
+    Show prices {with / without} VAT.
+    Put the summary at the {top / bottom}.
+    Use {Title Case / sentence case} for headings.
+    Retry {once / twice}.
     Greet the customer. Be warm. Never use emojis. | Use emojis.
 """)
 DUPLICATES = pairs("""
@@ -209,6 +214,42 @@ NEITHER = pairs("""
     Don't add comments unless necessary. | Add comments when the logic is complex.
     Never use documents. | Document the options.
     Include both DO and DON'T examples. | Provide examples.
+    Write tests. | Do not write tests for trivial getters.
+    Use comments to explain why. | Do not use comments to explain what the code does.
+    Validate input data. | Avoid data validations in functions.
+    Never commit to main. | Commit after each task.
+    Never commit to main. | Always commit.
+    Do not commit unless asked. | Always commit `pnpm-lock.yaml`.
+    Never skip failing tests. | Do not write tests.
+    Do not remove code you don't understand. | Delete code.
+    Remove the feature flag after launch. | Add a feature flag before launch.
+    Remove temporary files when done. | Use temporary files for large outputs.
+    Avoid `any`. | Use `any` only as a last resort.
+    Prefer `const` over `let`. | Use `let` only when reassigning.
+    Prefer `const` over `let`. | Use const for data that doesn't change.
+    Use locks. | Use locks to avoid races.
+    Start the dev server: `pnpm dev` | Do not start the dev server.
+    Das ist Aufgabe des Emulators, nicht der Shell. | Verwende die Shell.
+    Use {pytest / ruff} for all new code.
+    Use PostgreSQL. | Use SQLite for tests.
+    Use tabs. | Use spaces around operators.
+    Use ruff for linting. | Use black.
+    Use pnpm. | Publish the package to npm.
+    Use `pnpm test {--watch` while developing / --coverage` before a release}.
+    Import from `{@/lib / @/components}`.
+    Integrate with {Slack / Jira}.
+    Log in with {Google / GitHub}.
+    Run the tests on {Linux / macOS}.
+    Test against Python {3.11 / 3.12}.
+    Translate the page into {German / French}.
+    We deliver on {Monday / Thursday} too.
+    Use EUR when no currency is given. | Use USD when a currency is given.
+    Never round prices {up / down}.
+    Do not {add / use} dependencies.
+    Delete {the branch / all branches}.
+    Do not run {all / any} tests.
+    Do not always apologise. | Do not apologise.
+    Retry in the {client / customer}.
     Write short functions. Under 20 lines. | Write small classes. Under 200 lines.
 """)
 
@@ -255,41 +296,6 @@ def test_every_pair_with_something_to_find_is_a_candidate():
         index = TextIndex()
         index.add(a)
         assert index.near(b, 1) == [0], (a, b)
-
-
-@pytest.mark.parametrize(
-    ("a", "b"),
-    pairs("""
-        Use {npm / pnpm}
-        Reply in {German / French}
-        {under 50 / under 80} words
-        Keep it under {50 / 80} words.
-        The default currency is {EUR / USD}.
-        The refund limit is {50 / 80} euros.
-    """),
-)
-def test_notes_that_ask_for_different_values_oppose(a, b):
-    assert opposes(a, b)
-    assert opposes(b, a)
-
-
-@pytest.mark.parametrize(
-    ("a", "b"),
-    pairs("""
-        It read {9 / 35}% of the page
-        The agent read only {9 / 35}% of the page
-        Agent viewed {9 / 35}% of the page
-        Scrolled {2 / 5} times and gave up.
-        The summary is {300 / 450} words long.
-        The reply is in {German / French}.
-        You replied in {German / French}.
-        Sent the invoice to {Alice / Bob}.
-        Answer in German. | Reply in German, please.
-    """),
-)
-def test_paraphrases_and_two_accounts_of_one_mistake_do_not_oppose(a, b):
-    assert not opposes(a, b)
-    assert not opposes(b, a)
 
 
 def test_judging_is_mutual_and_never_finds_both_a_conflict_and_a_duplicate():
