@@ -1,6 +1,7 @@
 """Keeps a rule's pairs: those it conflicts with, those it repeats, and those on the same subject."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from django.db.models import Q
 
@@ -23,14 +24,14 @@ def related(rule: Rule, others: Sequence[Rule], alike: Mapping[int, float]) -> l
     Those scores never make a conflict or a duplicate. They only keep a pair in which nothing shows,
     for a review model to give its opinion on.
     """
-    ordered = sorted([rule, *(other for other in others if other.pk != rule.pk)], key=lambda each: each.pk)
-    judged = RuleIndex(map(Entry.of, ordered)).around(ordered.index(rule))
+    ordered = sorted([rule, *(other for other in others if other.pk != rule.pk)], key=attrgetter("pk"))
+    place = {each.pk: at for at, each in enumerate(ordered)}
+    judged = RuleIndex(map(Entry.of, ordered)).around(place[rule.pk])
     pairs = [_pair(rule, ordered[at], found) for at, found in judged.items() if found]
     scores = {
-        at: max(alike.get(other.pk, 0), similarity(rule.text, other.text))
-        for at, other in enumerate(ordered)
-        if (at in judged or other.pk in alike) and not judged.get(at)
-        if other is not rule and scopes.overlap(rule, other)
+        at: max(alike.get(ordered[at].pk, 0), similarity(rule.text, ordered[at].text))
+        for at in sorted({*judged, *(place[pk] for pk in alike if pk in place)})
+        if not judged.get(at) and ordered[at] is not rule and scopes.overlap(rule, ordered[at])
     }
     closest = sorted(scores, key=lambda at: -scores[at])[:_MOST_ON_ONE_SUBJECT]
     return pairs + [_pair(rule, ordered[at], Judgement()) for at in closest if scores[at] >= _SAME_SUBJECT]

@@ -4,9 +4,9 @@ The import's preview, the inbox and the box of similar rules all ask this, and s
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from rules_app import scopes
 from rules_app.checks.clashes import clash
@@ -19,8 +19,7 @@ from rules_app.models.rules import Rule
 _MOST_JUDGED = 20
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """What is compared of a rule, whether it is saved, in a file or still being typed."""
 
     text: str

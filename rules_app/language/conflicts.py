@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 from rules_app.language import lexicon
@@ -100,6 +101,7 @@ def _amounts_clash(a: str, b: str, *, same_topic: bool) -> str | None:
     return None
 
 
+@lru_cache(maxsize=8192)
 def _demands_of(statement: Statement) -> Sequence[Demand]:
     if statement.names_a_command:
         return ()
@@ -175,9 +177,9 @@ def _is_an_exception(ban: Demand, wish: Demand) -> bool:
     is_bare_verb = len(ban.subject) == 1 and not (ban.of_a_thing or wish.of_a_thing)
     if is_bare_verb and ban.prerequisite and not wish.subject <= ban.subject | _ANY_WORK:
         return True
-    if ban.circumstance and not wish.circumstance:
-        if is_bare_verb or not (wish.of_a_thing or wish.subject == ban.subject):
-            return True
+    is_the_banned_thing = not is_bare_verb and (wish.of_a_thing or wish.subject == ban.subject)
+    if ban.circumstance and not wish.circumstance and not is_the_banned_thing:
+        return True
     narrowed_by = ban.circumstance - wish.circumstance - wish.subject
     return len(narrowed_by) > (0 if wish.circumstance else 1) and not (wish.insists or wish.everywhere)
 

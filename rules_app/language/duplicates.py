@@ -49,6 +49,7 @@ _REWRITES = [
 ]
 _ADDING, _USING = vocabulary("add adding insert"), vocabulary("use using")
 _ALL, _ONE = vocabulary("all every each"), vocabulary("a an the")
+_BEFORE_A_GERUND = vocabulary("before after when while without by of or and") | {_NOT}
 _OPENING = re.compile(r"(?:in|on|for|when|if|whenever|before|after|during)", re.IGNORECASE)
 # Words with which the rest of a rule could take back or narrow what it said first.
 _QUALIFIERS = senses("when unless except only but however otherwise until before after without in on for to")
@@ -70,7 +71,7 @@ def gists(text: str) -> tuple[Gist, ...]:
 def say_the_same(a: str, b: str) -> bool:
     if spelling(a) == spelling(b):
         return True
-    if gists(a) != gists(b) or _grammar_matters(a, b) or _grammar_matters(b, a):
+    if gists(a) != gists(b) or _grammar_matters(a, b):
         return False
     # "Add it" and "Keep it" are all grammar, and still differ.
     return any(set(gist) - {_NOT, "it", "them"} for gist in gists(a))
@@ -81,7 +82,7 @@ def negates(a: str, b: str) -> bool:
     if len(gists(a)) != 1 or len(gists(b)) != 1:
         return False
     wish, ban = sorted((*gists(a), *gists(b)), key=len)
-    return ban == (_NOT, *wish) and not (_grammar_matters(a, b) or _grammar_matters(b, a))
+    return ban == (_NOT, *wish) and not _grammar_matters(a, b)
 
 
 def says_more(longer: str, shorter: str) -> bool:
@@ -89,8 +90,11 @@ def says_more(longer: str, shorter: str) -> bool:
 
     Having all of its words is not enough: "Use emojis in posts" says less than "Use emojis".
     """
-    whole, part = gists(longer), gists(shorter)
-    if not part or whole == part or _grammar_matters(longer, shorter) or _grammar_matters(shorter, longer):
+    return _goes_on_from(gists(longer), gists(shorter)) and not _grammar_matters(longer, shorter)
+
+
+def _goes_on_from(whole: tuple[Gist, ...], part: tuple[Gist, ...]) -> bool:
+    if not part or whole == part:
         return False
     if whole[: len(part)] == part:
         return all(_EXCEPTIONS.isdisjoint(gist) for gist in whole[len(part) :])
@@ -104,6 +108,10 @@ def says_more(longer: str, shorter: str) -> bool:
 def _grammar_matters(a: str, b: str) -> bool:
     """To add a dependency is not to use one, and "all branches" are more than "the branch"."""
     ours, theirs = ([token.word for token in tokens(text)] for text in (a, b))
+    return _asks_otherwise(ours, theirs) or _asks_otherwise(theirs, ours)
+
+
+def _asks_otherwise(ours: list[str], theirs: list[str]) -> bool:
     if _ADDING & {*ours} and _USING & {*theirs} and not (_USING & {*ours} and _ADDING & {*theirs}):
         return True
     singular = {sense(noun) for noun in _after(_ONE, theirs) - _after(_ONE, ours) if not noun.endswith("s")}
@@ -131,11 +139,15 @@ def _gist(sentence: list[Token]) -> Gist:
     text = " ".join(said)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    found = (word for word in text.split() if word not in _FILLER or (word == "keep" and "≤" not in text))
     return tuple(
-        _exactly(word, exact) if word[1:].isdecimal() and word[0] == "§" else sense(word) for word in found
+        _sense_after(previous, word, exact)
+        for previous, word in pairwise(["", *text.split()])
+        if word not in _FILLER or (word == "keep" and "≤" not in text)
     )
 
 
-def _exactly(reference: str, exact: list[str]) -> str:
-    return exact[int(reference[1:])]
+def _sense_after(previous: str, word: str, exact: list[str]) -> str:
+    if word[0] == "§" and word[1:].isdecimal():
+        return exact[int(word[1:])]
+    # "Before committing" is "before you commit", but "the building" is not "the build".
+    return word if word.endswith("ing") and previous not in _BEFORE_A_GERUND else sense(word)

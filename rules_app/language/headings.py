@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from rules_app.language.words import fold
+from rules_app.language.words import fold, vocabulary
 
 # A kind of place on each line. Bars part the places, and spaces the names of one.
 _PLACES = """
@@ -27,11 +27,11 @@ _PLACE_OF = {
     for name in names.split()
 }
 # Words that a heading can have beside its place. With any other, "Server errors" say, it names a topic.
-_FRAME = frozenset(
+_FRAME = vocabulary(
     """
     and for code coding style styles guide guidelines rules conventions standards naming specific best
     practices development formatting setup files posts app testing tests
-    """.split()
+    """
 )
 _WORD = re.compile(r"[^\W\d][\w+#-]*")
 _EXTENSION = re.compile(r"\.(\w+|\{[\w, ]+\})$")

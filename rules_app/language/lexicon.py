@@ -33,7 +33,7 @@ REMOVAL = _any_of(
 PREAMBLE = _any_of(
     """
     please always just and but so also then ever do to we you i should must will shall can try remember
-    make_sure be_sure next_time from_now_on bitte immer toujours siempre
+    make_sure be_sure next_time from_now_on proactively bitte immer toujours siempre
     """,
     start=r"^\W*",
 )

@@ -1,6 +1,7 @@
 """Judge a pair of rules by their wording. Every page that names a conflict or a duplicate asks here."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rules_app.language.conflicts import conflict
 from rules_app.language.duplicates import say_the_same, says_more
@@ -20,6 +21,8 @@ class Judgement:
         return bool(self.conflict or self.duplicate or self.supersedes)
 
 
+# A pair is asked about from each of its two rules.
+@lru_cache(maxsize=16384)
 def judge(older: str, newer: str) -> Judgement:
     if say_the_same(older, newer):
         return Judgement(duplicate=True)

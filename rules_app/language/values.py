@@ -17,7 +17,8 @@ _REJECTED = re.compile(
     r",? (?:instead of|rather than|but|over(?! \d)|and (?:never|not|do not|don't)) .*|, (?:not|never|no) .*",
     re.IGNORECASE,
 )
-_TURNING_WORDS = ("before", "after", "without", "unless", "no", "not", "never", "cannot")
+_DENIALS = frozenset({"no", "not", "never", "cannot"})
+_TURNING_WORDS = _DENIALS | {"before", "after", "without", "unless"}
 _CONDITION = re.compile(r" (?:when|if|unless) .*")
 
 
@@ -114,6 +115,8 @@ def _is_a_case_of(narrow: _Choice, wide: _Choice) -> bool:
     kind = narrow.value.kind
     # A command that a rule only quotes would otherwise clash with every command of the other tool.
     if wide.slot.opens_a_command and not wide.slot.before:
+        return False
+    if (narrow.rest - wide.rest) & _DENIALS:
         return False
     is_near = wide.rest < narrow.rest and (not wide.rest or len(narrow.rest) <= 2 * len(wide.rest))
     return kind.convention and is_near and is_for_its_usual_job(narrow.slot, kind)

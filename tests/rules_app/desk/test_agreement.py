@@ -191,10 +191,10 @@ def test_two_real_rule_files_raise_no_conflict_in_the_demo(api, samples, curate)
     assert previewed(rows, "similar") == in_prune(api) - offered == set()
 
 
-def test_all_the_sample_rule_files_together_raise_few_conflicts(api, samples, curate):
+def test_all_the_sample_rule_files_together_raise_no_conflict(api, samples, curate):
     rows = [row for path in sorted((samples / "rules").iterdir()) for row in import_file(api, path)]
     curate()
     print(f"{len(rows)} rules, conflicts {in_inbox(api)}, offered in Prune {in_prune(api)}")
-    assert previewed(rows, "conflicts") == in_inbox(api)
+    assert previewed(rows, "conflicts") == in_inbox(api) == set()
+    assert len(in_prune(api)) <= 1
     assert previewed(rows, "similar") == in_prune(api)
-    assert len(in_inbox(api)) <= 1

@@ -249,6 +249,7 @@ NEITHER = pairs("""
     Delete {the branch / all branches}.
     Do not run {all / any} tests.
     Do not always apologise. | Do not apologise.
+    Inspect the {build / building}.
     Retry in the {client / customer}.
     Write short functions. Under 20 lines. | Write small classes. Under 200 lines.
 """)
