@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from rules_app import rules, scopes
+from rules_app import rules
 from rules_app.language.ngrams import rank
 from rules_app.language.pairs import Judgement
-from rules_app.language.tokens import spelling
 from rules_app.models import Rule
 from rules_app.relations import Entry, RuleIndex
-from runs_app.models import Run
 
 _SHOWN = 3
 _AT_LEAST = 0.3
@@ -41,10 +39,3 @@ def similar_rules(text: str, agent: str = "", *, but: int | None = None) -> list
         Similar(found[listed[at][0]], scores[at], judged.get(at, Judgement()).conflict or None)
         for at in shown
     ]
-
-
-def identical_rule(text: str, run: Run) -> int | None:
-    """An active rule that already says just this to the run's agent, and that a copy would only repeat."""
-    same = rules.find(run.agent, Rule.Status.ACTIVE).filter(text__iexact=text.strip())
-    copies = (rule for rule in same if spelling(rule.text) == spelling(text))
-    return next((rule.pk for rule in copies if scopes.fits(rule, run) and not rule.expired), None)

@@ -5,6 +5,7 @@ from typing import Any
 
 from rules_app import rules, scopes, similar
 from rules_app.language.drafts import instruction_in
+from rules_app.language.tokens import spelling
 from rules_app.models import Correction, Evidence, Pattern, Rule
 from rules_app.patterns import selectors as patterns
 from thrice.core.text import fingerprint
@@ -52,9 +53,8 @@ def match_for(agent: str, kind: str, pk: int) -> Match | None:
 
 def duplicated_by(wanted: Rule) -> Rule | None:
     """The active rule that already says the same as this unsaved one, wherever that would apply."""
-    wording = _bare(wanted.text)
     active = rules.find(wanted.agent, Rule.Status.ACTIVE)
-    same = [pk for pk, text in active.values_list("pk", "text") if _bare(text) == wording]
+    same = [pk for pk, text in active.values_list("pk", "text") if _same_wording(text, wanted.text)]
     candidates = Rule.objects.filter(pk__in=same).order_by("pk")
     return next((rule for rule in candidates if scopes.covers(rule, wanted) and not rule.expired), None)
 
@@ -79,5 +79,7 @@ def revision_of(correction: Correction) -> str:
     return fingerprint(repr([correction.note, correction.corrected_output, correction.edited]))[:16]
 
 
-def _bare(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".!。")
+def _same_wording(a: str, b: str) -> bool:
+    """Case matters only in code, such as `-d` and `-D`. The first test is the quick one."""
+    a, b = (" ".join(text.split()).rstrip(".!。") for text in (a, b))
+    return a.casefold() == b.casefold() and spelling(a) == spelling(b)

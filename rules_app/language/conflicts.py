@@ -171,6 +171,8 @@ def _is_an_exception(ban: Demand, wish: Demand) -> bool:
     """Whether one only narrows the other, as "Do not write tests for trivial getters" does "Write tests"."""
     if any(map(is_unspaced, ban.subject)):
         return False
+    if ban.prefers and wish.circumstance and not ban.circumstance:
+        return True
     if wish.spares and wish.subject != ban.subject:
         return True
     # One can "Always commit" and "Never commit to main", or "Always commit the lock file" only when asked.

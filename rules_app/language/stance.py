@@ -70,6 +70,8 @@ class Demand:
     slight: bool = False
     # It asks for its subject only by banning its removal, as "Never skip failing tests" does.
     spares: bool = False
+    # A ban that is only the lesser half of "Prefer X over Y", and so leaves room for Y.
+    prefers: bool = False
     # It is about a thing, as "Use comments" is, where "Comment the code" is about a deed.
     of_a_thing: bool = False
     # The part of the subject that is only spoken of: "tests" in "Tests must be fast" or "Add test cases".
@@ -133,12 +135,17 @@ def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
         wishes = list(_read_instruction(wanted, setting))
         yield from wishes
         # "Fix the code, not the test" bans fixing the test, and only where the first half applies.
-        for head, tail in map(_split_circumstance, rejected):
+        for head, tail in map(_split_circumstance, rejected if wishes else ()):
             subject = terms(head) or terms(tail)
             place = wishes[0].circumstance if terms(head) else setting
             if subject and not wishes[0].forbids:
                 subject |= wishes[0].action
-            yield Demand(forbids=True, subject=subject, circumstance=place | (terms(tail) - subject))
+            yield Demand(
+                forbids=True,
+                subject=subject,
+                circumstance=place | (terms(tail) - subject),
+                prefers=bool(_PREFERENCE.search(clause)),
+            )
 
 
 def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:

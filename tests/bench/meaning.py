@@ -52,7 +52,8 @@ def report_grouping(options, samples):
 
 
 def report_conflicts(samples):
-    for path in [*([samples / "rule-pairs.jsonl"] if samples else []), labelled.DATA / "pairs.jsonl"]:
+    own = [labelled.DATA / "pairs.jsonl", labelled.DATA / "pairs-held-out.jsonl"]
+    for path in [*([samples / "rule-pairs.jsonl"] if samples else []), *own]:
         found, false_alarms, missed = labelled.score_conflicts(labelled.rows(path))
         print(f"{path.name}: precision {found}/{found + false_alarms}, recall {found}/{found + missed}")
 

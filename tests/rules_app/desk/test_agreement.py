@@ -2,18 +2,18 @@
 
 import base64
 import json
+import time
 
 import pytest
 
 from rules_app import comparing
 from rules_app.background import Curator
+from rules_app.corrections.selectors import duplicated_by
 from rules_app.language.embedding_models import DEFAULT_MODEL
 from rules_app.language.encoders import NgramEncoder
-from rules_app.models import RulePair
+from rules_app.models import Rule, RulePair
 from rules_app.patterns.embedding import NO_MODEL
 from rules_app.patterns.selectors import FALLBACK_NOTE
-from rules_app.similar import identical_rule
-from runs_app.models import Run
 from tests.rules_app.language import scoring
 from thrice.core import workspace
 from thrice.core.text import fingerprint
@@ -123,11 +123,10 @@ def test_the_box_of_similar_rules_puts_the_conflict_first(api):
         assert (first["rule"]["text"], bool(first["conflict"])) == (older, (older, newer) in CONFLICTS)
 
 
-def test_a_rule_that_differs_in_the_case_of_its_code_is_not_identical(api, report):
+def test_a_rule_that_differs_in_the_case_of_its_code_is_not_identical(api):
     rule = api.post("/rules", text="Use `git branch -d`.")
-    run = Run.objects.get(pk=report()["id"])
-    assert identical_rule("use `git branch -d`.", run) == rule["id"]
-    assert identical_rule("Use `git branch -D`.", run) is None
+    assert duplicated_by(Rule(text="use `git branch -d`")).pk == rule["id"]
+    assert duplicated_by(Rule(text="Use `git branch -D`.")) is None
 
 
 def test_the_card_says_which_rule_the_key_retires(pages, clash):
@@ -193,8 +192,9 @@ def test_two_real_rule_files_raise_no_conflict_in_the_demo(api, samples, curate)
 
 def test_all_the_sample_rule_files_together_raise_no_conflict(api, samples, curate):
     rows = [row for path in sorted((samples / "rules").iterdir()) for row in import_file(api, path)]
+    started = time.process_time()
     curate()
+    print(f"Compared in {time.process_time() - started:.0f} s of processor time.")
     print(f"{len(rows)} rules, conflicts {in_inbox(api)}, offered in Prune {in_prune(api)}")
     assert previewed(rows, "conflicts") == in_inbox(api) == set()
-    assert len(in_prune(api)) <= 1
-    assert previewed(rows, "similar") == in_prune(api)
+    assert previewed(rows, "similar") == in_prune(api) == set()

@@ -227,6 +227,8 @@ NEITHER = pairs("""
     Avoid `any`. | Use `any` only as a last resort.
     Prefer `const` over `let`. | Use `let` only when reassigning.
     Prefer `const` over `let`. | Use const for data that doesn't change.
+    Prefer composition over inheritance. | Use inheritance for exceptions.
+    Use const for data that doesn't change instead of let. | Use const.
     Use locks. | Use locks to avoid races.
     Start the dev server: `pnpm dev` | Do not start the dev server.
     Das ist Aufgabe des Emulators, nicht der Shell. | Verwende die Shell.
