@@ -33,7 +33,7 @@ REMOVAL = _any_of(
 PREAMBLE = _any_of(
     """
     please always just and but so also then ever do to we you i should must will shall can try remember
-    make_sure be_sure next_time from_now_on bitte immer toujours siempre
+    make_sure be_sure next_time from_now_on proactively bitte immer toujours siempre
     """,
     start=r"^\W*",
 )
@@ -99,12 +99,20 @@ EXCEPTION = _any_of("unless except sauf außer salvo")
 # "Only commit when asked" is a ban with an exception.
 ONLY_WHEN = re.compile(r"^only (?P<first>.+?) (?:when|if) |^(?P<second>.+?) only (?:when|if) ")
 ALWAYS = _any_of("always immer stets toujours siempre всегда")
-UNPROMPTED = _any_of("automatically immediately")
+UNPROMPTED = _any_of("automatically immediately proactively")
 TIMING = _any_of("when whenever after once as_soon_as at_the_end every each daily regularly frequently often")
 UNSPACED_CONDITION = re.compile("如果|若|場合|なら|とき")
 # A sentence with one of these lays something down, though it reads like a description.
 SETTING = _any_of(
     r"default\w* preferred primary official standard\w* défaut predeterminad\w", "默认 デフォルト"
+)
+# So does one about a standing arrangement, as "The return window is 14 days" is.
+POLICY = _any_of(
+    r"""
+    ^our timeout window deadline threshold rate fee period policy currency time_?zone port region branch
+    line_length company daily weekly monthly meetings standup (?:mon|tues|wednes|thurs|fri|satur|sun)days
+    ^\w+s_(?:start|begin|end|expire|go|run)
+    """
 )
 HOUSE_CUSTOM = _any_of(r"this_(?:project|repo\w*|codebase|team|app|package|library|service)", start="^")
 # The opening of "Agent scrolled twice" or "Only read half of it": a past tense where an order has its verb.

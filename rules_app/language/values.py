@@ -7,7 +7,7 @@ from itertools import product
 
 from rules_app.language import lexicon
 from rules_app.language.alternatives import Value, values_of
-from rules_app.language.slots import Slot, chooses, is_grammar, is_version, takes_one
+from rules_app.language.slots import Slot, chooses, is_for_its_usual_job, is_grammar, is_version, takes_one
 from rules_app.language.synonyms import sense
 from rules_app.language.tokens import Token, tokens, without_code
 from rules_app.language.words import fold
@@ -17,7 +17,9 @@ _REJECTED = re.compile(
     r",? (?:instead of|rather than|but|over(?! \d)|and (?:never|not|do not|don't)) .*|, (?:not|never|no) .*",
     re.IGNORECASE,
 )
-_TURNING_WORDS = ("before", "after", "without", "unless")
+_DENIALS = frozenset({"no", "not", "never", "cannot"})
+_TURNING_WORDS = _DENIALS | {"before", "after", "without", "unless"}
+_CONDITION = re.compile(r" (?:when|if|unless) .*")
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def _wish(sentence: str) -> _Wish | None:
     """Without what it rejects. None for a ban, since two bans can always both be obeyed."""
     wanted = _REJECTED.sub("", sentence)
     said = fold(without_code(wanted))
-    if lexicon.NEGATION.search(said) or lexicon.UNSPACED_CONDITION.search(said):
+    if lexicon.NEGATION.search(_CONDITION.sub("", said)) or lexicon.UNSPACED_CONDITION.search(said):
         return None
     if lexicon.REMOVAL.match(said) and not re.search(" (?:with|using|via) ", said):
         return None
@@ -103,11 +105,21 @@ def _listed_values(one: _Wish, other: _Wish) -> tuple[Slot, Slot] | None:
     for first, second in product(one.choices, other.choices):
         if first.value.kind != second.value.kind or first.value == second.value:
             continue
-        less, more = sorted((first.rest, second.rest), key=len)
-        is_a_case_of_it = less < more and (not less or len(more) <= 2 * len(less))
-        if less == more or (first.value.kind.convention and is_a_case_of_it):
+        if first.rest == second.rest or _is_a_case_of(first, second) or _is_a_case_of(second, first):
             return first.slot, second.slot
     return None
+
+
+def _is_a_case_of(narrow: _Choice, wide: _Choice) -> bool:
+    """As "Use pnpm in the frontend" is of the choice that "Use npm" makes."""
+    kind = narrow.value.kind
+    # A command that a rule only quotes would otherwise clash with every command of the other tool.
+    if wide.slot.opens_a_command and not wide.slot.before:
+        return False
+    if (narrow.rest - wide.rest) & _DENIALS:
+        return False
+    is_near = wide.rest < narrow.rest and (not wide.rest or len(narrow.rest) <= 2 * len(wide.rest))
+    return kind.convention and is_near and is_for_its_usual_job(narrow.slot, kind)
 
 
 def _other_values(one: _Wish, other: _Wish) -> tuple[Slot, Slot] | None:
@@ -127,7 +139,11 @@ def _other_values(one: _Wish, other: _Wish) -> tuple[Slot, Slot] | None:
 
 def _exclude_each_other(one: Slot, other: Slot) -> bool:
     if one.value[0].is_flag or other.value[0].is_flag:
-        return one.value[0].is_flag and other.value[0].is_flag and _flags_clash(one, other)
+        are_flags = all(
+            slot.value[0].is_flag and all(token.literal or token.word.isdigit() for token in slot.value)
+            for slot in (one, other)
+        )
+        return are_flags and _flags_clash(one, other)
     if is_version(one) and is_version(other):
         short, long = sorted((str(slot).lstrip("v").removesuffix(".x") for slot in (one, other)), key=len)
         return not f"{long}.".startswith(f"{short}.")

@@ -2,18 +2,18 @@
 
 import base64
 import json
+import time
 
 import pytest
 
 from rules_app import comparing
 from rules_app.background import Curator
+from rules_app.corrections.selectors import duplicated_by
 from rules_app.language.embedding_models import DEFAULT_MODEL
 from rules_app.language.encoders import NgramEncoder
-from rules_app.models import RulePair, RuleReading
+from rules_app.models import Rule, RulePair
 from rules_app.patterns.embedding import NO_MODEL
-from rules_app.patterns.services import FALLBACK_NOTE
-from rules_app.similar import identical_rule
-from runs_app.models import Run
+from rules_app.patterns.selectors import FALLBACK_NOTE
 from tests.rules_app.language import scoring
 from thrice.core import workspace
 from thrice.core.text import fingerprint
@@ -99,6 +99,14 @@ def test_they_agree_on_checks_scopes_and_expired_rules(api, group):
     assert previewed(rows, "conflicts") == in_inbox(api) == {("Fit a tweet.", "Go into depth.")}
 
 
+def test_rules_under_the_headings_of_two_languages_do_not_meet(api, group):
+    content = "## Python\n- Indent with spaces.\n\n## Go\n- Indent with tabs.\n\n## Git\n- Use npm.\n"
+    api.post("/rules", text="Use pnpm.", category="Tools")
+    rows = api.post("/rules/import", content=content)["rules"]
+    group()
+    assert previewed(rows, "conflicts") == in_inbox(api) == {("Use pnpm.", "Use npm.")}
+
+
 def test_they_agree_among_more_rivals_than_are_judged(api, group):
     rows = api.post("/rules/import", content=json.dumps([f"Listen on port {8000 + n}." for n in range(25)]))[
         "rules"
@@ -115,11 +123,10 @@ def test_the_box_of_similar_rules_puts_the_conflict_first(api):
         assert (first["rule"]["text"], bool(first["conflict"])) == (older, (older, newer) in CONFLICTS)
 
 
-def test_a_rule_that_differs_in_the_case_of_its_code_is_not_identical(api, report):
+def test_a_rule_that_differs_in_the_case_of_its_code_is_not_identical(api):
     rule = api.post("/rules", text="Use `git branch -d`.")
-    run = Run.objects.get(pk=report()["id"])
-    assert identical_rule("use `git branch -d`.", run) == rule["id"]
-    assert identical_rule("Use `git branch -D`.", run) is None
+    assert duplicated_by(Rule(text="use `git branch -d`")).pk == rule["id"]
+    assert duplicated_by(Rule(text="Use `git branch -D`.")) is None
 
 
 def test_the_card_says_which_rule_the_key_retires(pages, clash):
@@ -127,6 +134,12 @@ def test_the_card_says_which_rule_the_key_retires(pages, clash):
     page = pages.read("/inbox")
     assert f"Keep rule {newer}, retire rule {older}" in page
     assert f"retires <b>rule {older}</b>: “<bdi>Use npm.</bdi>”" in page
+
+
+def test_the_decision_says_which_rule_it_retired(api, clash):
+    _, older, newer = clash("Use npm.", "Use pnpm.")
+    decision = api.post(f"/inbox/items/conflict-{RulePair.objects.get().pk}/decide", action="approve")
+    assert f"Rule {newer} supersedes rule {older}, which is retired: “Use npm.”" in decision.values()
 
 
 def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
@@ -147,15 +160,26 @@ def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
     stored(false_duplicate, reason="", redundant_id=ids[false_duplicate][1], redundancy="duplicate")
     for texts in false_conflicts:
         stored(texts, reason="One asks for what the other forbids.")
-    RuleReading.objects.update(read_under="an earlier encoder")
-    comparing.compare_all(NgramEncoder(), lambda: True, reread=True)
+    comparing.compare_again()
+    comparing.compare_all(NgramEncoder(), lambda: True)
     assert (in_inbox(api), in_prune(api)) == ({seen_by_model, false_duplicate}, set())
     assert RulePair.objects.get(both_kept=True).decided_by == "ada"
 
 
+def test_a_duplicate_that_a_person_kept_is_not_offered_again_after_an_upgrade(api, group):
+    _, copy = (api.post("/rules", text=text) for text in REDUNDANT[0])
+    group()
+    assert in_prune(api) == {REDUNDANT[0]}
+    api.post(f"/inbox/items/prune-{copy['id']}/decide", action="reject")
+    comparing.compare_again()
+    group()
+    assert in_prune(api) == set()
+
+
 def test_two_real_rule_files_raise_no_conflict_in_the_demo(api, samples, curate):
     create_demo(print)
-    before = in_inbox(api)
+    curate()
+    before, offered = in_inbox(api), in_prune(api)
     rows = [
         row
         for name in ("acai-ts", "python-sdk")
@@ -163,12 +187,14 @@ def test_two_real_rule_files_raise_no_conflict_in_the_demo(api, samples, curate)
     ]
     curate()
     assert previewed(rows, "conflicts") == in_inbox(api) - before == set()
+    assert previewed(rows, "similar") == in_prune(api) - offered == set()
 
 
-def test_all_the_sample_rule_files_together_raise_few_conflicts(api, samples, curate):
+def test_all_the_sample_rule_files_together_raise_no_conflict(api, samples, curate):
     rows = [row for path in sorted((samples / "rules").iterdir()) for row in import_file(api, path)]
+    started = time.process_time()
     curate()
+    print(f"Compared in {time.process_time() - started:.0f} s of processor time.")
     print(f"{len(rows)} rules, conflicts {in_inbox(api)}, offered in Prune {in_prune(api)}")
-    assert previewed(rows, "conflicts") == in_inbox(api)
-    assert previewed(rows, "similar") == in_prune(api)
-    assert len(in_inbox(api)) <= 5
+    assert previewed(rows, "conflicts") == in_inbox(api) == set()
+    assert previewed(rows, "similar") == in_prune(api) == set()
