@@ -50,11 +50,12 @@ def compare_all(encoder: Encoder, renew: Callable[[], bool]) -> None:
             index.put(rule.pk, reading)
     while corrections := list(_unmatched().select_related("run").order_by("pk")[:BATCH]):
         readings = _read([intake.text_of(correction) for correction in corrections], encoder)
+        alike = [index.same_lesson(reading, encoder) for reading in readings]
         with transaction.atomic():
             if not renew():
                 return
-            for correction, reading in zip(corrections, readings, strict=True):
-                _match(correction, [active[pk] for pk in index.same_lesson(reading)])
+            for correction, ids in zip(corrections, alike, strict=True):
+                _match(correction, [active[pk] for pk in ids])
 
 
 class _Index:
@@ -77,10 +78,10 @@ class _Index:
         cosines = np.array([self._vectors[pk] for pk in keys]) @ reading.vectors[0]
         return {keys[at]: float(cosines[at]) for at in np.argsort(-cosines)[:_CANDIDATES]}
 
-    def same_lesson(self, reading: Reading) -> list[int]:
+    def same_lesson(self, reading: Reading, encoder: Encoder) -> list[int]:
         """The ids of the rules that surely teach what this note does, or its opposite. Best first."""
         keys = list(self.nearest(reading))
-        scores = similarity.scores([reading, *(self._readings[pk] for pk in keys)])[0, 1:]
+        scores = similarity.scores([reading, *(self._readings[pk] for pk in keys)], encoder)[0, 1:]
         return [keys[at] for at in np.argsort(-scores) if scores[at] >= similarity.SURELY_THE_SAME]
 
 

@@ -1,6 +1,6 @@
 """Turn texts into unit vectors: with a local model, a provider's endpoint, or no model at all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
@@ -53,6 +53,8 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Vectors:
         """One row of unit length for each text."""
 
+    def encode_words(self, words: Collection[str]) -> dict[str, Vectors]: ...
+
 
 class NgramEncoder:
     """Hashed character n-grams. Reads any script, but sees only shared wording."""
@@ -72,16 +74,21 @@ class NgramEncoder:
                 vector[digest % self._DIMENSIONS] += 1 if digest >> 31 else -1
         return _unit(vectors)
 
+    def encode_words(self, words: Collection[str]) -> dict[str, Vectors]:
+        return dict(zip(words, self.encode(list(words)), strict=True))
+
 
 class ProviderEncoder:
     """A provider's embeddings endpoint. Whatever `embed` raises reaches the caller, who may retry."""
 
     _BATCH = 64
+    _WORDS_KEPT = 10_000
 
     def __init__(self, model: str, embed: Embed) -> None:
         self.name = f"provider:{model}:v1"
         self._model = model
         self._embed = embed
+        self._words: dict[str, Vectors] = {}
 
     def can_read(self, text: str) -> bool:
         return not is_english_only(self._model) or language_of(text) == ENGLISH
@@ -94,6 +101,13 @@ class ProviderEncoder:
             raise EncoderUnavailable(f"The embedding model {self._model} changed the size of its vectors.")
         vectors -= _BACKGROUND_REMOVED * np.outer(vectors @ self._background, self._background)
         return _unit(vectors)
+
+    def encode_words(self, words: Collection[str]) -> dict[str, Vectors]:
+        if len(self._words) > self._WORDS_KEPT:
+            self._words.clear()
+        new = [word for word in words if word not in self._words]
+        self._words.update(zip(new, self.encode(new), strict=True))
+        return {word: self._words[word] for word in words}
 
     @cached_property
     def _background(self) -> Vectors:

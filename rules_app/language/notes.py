@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from statistics import fmean
 
+from rules_app.language import lexicon, moods
+from rules_app.language.faults import faults_in
 from rules_app.language.words import content_words, fold, stem, terms, words
 
 LONGEST_NOTE = 800
@@ -35,6 +37,7 @@ _NUMBER = re.compile(r"\W*\d[\W\d]*")
 _REQUIREMENT = re.compile(r"\b(?:without|until|unless)\b|^(?:never|do not|don't) .*? (?:that|which)\b")
 _SETTING = re.compile(r"\b(?:before|after|when|whenever|while|if|during|once)\b[^,.;]*")
 _PLACE = re.compile(r"\b(?:in|on|to|for)\b(?!.*\b(?:in|on|to|for)\b)[^,.;\d]*\.?$")
+_CLAUSE_END = re.compile(r"[,.;:!](?: |$)")
 _PAST = re.compile(r"\b(?:\w+[^\We]ed|was|were|did|had|said|gave|got|made|told|took|sent)\b")
 
 
@@ -52,6 +55,17 @@ class Gist:
     @property
     def terms(self) -> frozenset[str]:
         return terms(self.text)
+
+    @cached_property
+    def faults(self) -> frozenset[str]:
+        return faults_in(self.text)
+
+    @cached_property
+    def asks_for(self) -> list[str]:
+        """The words of its first clause, if it plainly orders something to be done. A ban has none."""
+        clause = _CLAUSE_END.split(fold(self.text), maxsplit=1)[0]
+        bans = lexicon.NEGATION.search(clause) or lexicon.REMOVAL.search(clause)
+        return content_words(clause) if moods.is_order(f"{clause}.") and not bans else []
 
 
 @lru_cache(maxsize=4096)
@@ -86,6 +100,16 @@ def share_only_a_setting(a: Gist, b: Gist) -> bool:
     """Whether all that two notes have in common is when or where one of them applies."""
     shared = (a.terms & b.terms) - _GENERAL
     return bool(shared) and any(each.setting and not shared & terms(each.point) for each in (a, b))
+
+
+def own_demands(a: Gist, b: Gist) -> tuple[list[str], list[str]] | None:
+    """If two orders are about one thing and each goes on to ask for more, the words of that in each."""
+    if not (a.asks_for and b.asks_for):
+        return None
+    shared = a.terms & b.terms
+    first, second = ([word for word in each.asks_for if stem(word) not in shared] for each in (a, b))
+    shares_a_number = any(term.isdigit() for term in shared)
+    return (first, second) if shared and first and second and not shares_a_number else None
 
 
 @lru_cache(maxsize=4096)

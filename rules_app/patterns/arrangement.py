@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from rules_app.language.encoders import Encoder
 from rules_app.models import Evidence
 from rules_app.patterns import clustering, sides, similarity
 from rules_app.patterns.clustering import Anchor
@@ -31,7 +32,7 @@ class Group:
     near_misses: list[tuple[Evidence, float]] = field(default_factory=list)
 
 
-def arrange(near: Neighbourhood, *, keep_patterns: bool = False) -> list[Group]:
+def arrange(near: Neighbourhood, encoder: Encoder, *, keep_patterns: bool = False) -> list[Group]:
     """`keep_patterns` only places the arrivals, for when a weaker encoder stands in."""
     fixed = near.patterns if keep_patterns else near.touched | near.partial
     readings = list(dict.fromkeys(near.readings[note.pk] for note in near.notes))
@@ -58,7 +59,7 @@ def arrange(near: Neighbourhood, *, keep_patterns: bool = False) -> list[Group]:
         for pk, notes in sorted(held.items(), key=lambda item: -len(item[1]))
     ]
     old = {row for row, notes in free.items() if any(note.pk not in near.arrivals for note in notes)}
-    scores = similarity.scores(readings)
+    scores = similarity.scores(readings, encoder)
     clusters = clustering.cluster(scores, list(free), anchors, old)
     groups = []
     for each in clusters:

@@ -46,7 +46,7 @@ class Grouper:
         """If a person gets there first, nothing is saved, and the notes wait for the next round."""
         self._centres.refresh()
         near = neighbourhood.load(arrivals, encoder, self._centres)
-        groups = arrange(near, keep_patterns=standing_in)
+        groups = arrange(near, encoder, keep_patterns=standing_in)
         with transaction.atomic():
             if not renew():
                 return

@@ -8,7 +8,7 @@ import numpy as np
 
 from rules_app.language.encoders import Encoder, NgramEncoder, Vectors
 from rules_app.language.ngrams import ngrams
-from rules_app.language.notes import Gist, share_only_a_setting
+from rules_app.language.notes import Gist, own_demands, share_only_a_setting
 
 # From this score two notes are one lesson.
 SAME_LESSON = 0.23
@@ -29,6 +29,10 @@ _LENGTH_PENALTY, _EARLY_LENGTH_PENALTY = 0.06, 0.13
 # The least cosine between the points of notes that share only a setting: if one has it, and if both do.
 _SAME_POINT = (0.3, 0.45)
 _SAME_TOPIC = 0.1
+# For long notes that name the same kind of fault, and against those that name different kinds.
+_SAME_FAULT, _OTHER_FAULT = 0.2, 0.15
+# Two orders on one subject are different lessons unless a word that only one has is this near to one of the other's.
+_RELATED_WORDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -58,18 +62,18 @@ def read(gists: Sequence[Gist], encoder: Encoder) -> list[Reading]:
     return [readings[each] for each in gists]
 
 
-def scores(readings: Sequence[Reading]) -> Vectors:
+def scores(readings: Sequence[Reading], encoder: Encoder) -> Vectors:
     """A score for each pair of one agent's notes. What most of them share counts for little."""
     size = len(readings)
     voices, trust = np.ones(size, dtype=np.float32), np.zeros(size, dtype=np.float32)
     meaning, points = np.full((2, size, size), np.nan, dtype=np.float32)
-    for encoder in {reading.encoder for reading in readings}:
-        rows = [row for row, reading in enumerate(readings) if reading.encoder == encoder]
+    for name in {reading.encoder for reading in readings}:
+        rows = [row for row, reading in enumerate(readings) if reading.encoder == name]
         whole, point = np.stack([readings[row].vectors for row in rows], axis=1)
         voices[rows] = own = 1 / (whole @ whole.T > _ONE_VOICE).sum(axis=1)
         trust[rows] = trusted = own.sum() ** 3 / (own.sum() ** 3 + _HALF_TRUST**3)
         points[np.ix_(rows, rows)] = point @ point.T
-        if encoder != NgramEncoder.name:
+        if name != NgramEncoder.name:
             meaning[np.ix_(rows, rows)] = _cosines(whole - trusted * (own @ whole) / own.sum())
     wording = _wording([reading.gist for reading in readings], voices)
     # Where no model read both notes, there is only their wording to go by.
@@ -77,6 +81,9 @@ def scores(readings: Sequence[Reading]) -> Vectors:
     length = np.clip([(len(reading.gist.terms) - 4) / 4 for reading in readings], 0, 1)
     penalty = length * (_LENGTH_PENALTY + _EARLY_LENGTH_PENALTY * (1 - trust))
     found = _MEANING_WEIGHT * meaning + (1 - _MEANING_WEIGHT) * wording - np.add.outer(penalty, penalty) / 2
+    found += _faults([reading.gist for reading in readings]) * np.add.outer(length, length) / 2
+    for a, b in _other_demands(readings, found, encoder):
+        found[a, b] = found[b, a] = NEAR_MISS
     points = np.nan_to_num(points)
     for a, b in np.argwhere(np.triu((found > _SAME_TOPIC) & (points < _SAME_POINT[1]), 1)).tolist():
         one, other = readings[a].gist, readings[b].gist
@@ -87,6 +94,29 @@ def scores(readings: Sequence[Reading]) -> Vectors:
     found[empty] = found[:, empty] = 0
     result: Vectors = found.astype(np.float32)
     return result
+
+
+def _faults(gists: Sequence[Gist]) -> Vectors:
+    names = sorted(frozenset().union(*(each.faults for each in gists)))
+    named = np.array([[name in each.faults for name in names] for each in gists], dtype=np.float32)
+    shared, counts = named @ named.T, named.sum(axis=1)
+    either = np.maximum(np.add.outer(counts, counts) - shared, 1)
+    apart = -_OTHER_FAULT * np.add.outer(np.sign(counts), np.sign(counts)) / 2
+    change: Vectors = np.where(shared > 0, _SAME_FAULT * shared / either, apart)
+    return change
+
+
+def _other_demands(readings: Sequence[Reading], found: Vectors, encoder: Encoder) -> list[tuple[int, int]]:
+    """The pairs of alike orders that ask for unrelated things, as "Round prices" and "Show prices with VAT"."""
+    orders = np.array([each.encoder == encoder.name and bool(each.gist.asks_for) for each in readings])
+    alike = np.argwhere(np.triu((found > NEAR_MISS) & np.outer(orders, orders), 1)).tolist()
+    own = {(a, b): said for a, b in alike if (said := own_demands(readings[a].gist, readings[b].gist))}
+    vectors = encoder.encode_words({word for first, second in own.values() for word in first + second})
+    return [
+        pair
+        for pair, (first, second) in own.items()
+        if max(vectors[one] @ vectors[other] for one in first for other in second) < _RELATED_WORDS
+    ]
 
 
 def _wording(gists: Sequence[Gist], voices: Vectors) -> Vectors:
