@@ -157,3 +157,11 @@ def is_order(clause: str) -> bool | None:
         return False
     # One mark may be a name or a loan word in an English clause.
     return True if language.order.search(main) else (False if marks > 1 else None)
+
+
+def is_report(clause: str) -> bool:
+    """Whether a folded clause, known not to be English, shows a sign of telling what happened."""
+    language = next((each for each in _IN_OTHER_SCRIPTS if each.marks.search(clause)), None) or max(
+        _SPACED_IN_LATIN, key=lambda each: len(each.marks.findall(clause))
+    )
+    return bool(language.report.search(_SUBORDINATE.split(clause, maxsplit=1)[0]))

@@ -24,6 +24,7 @@ READABLE = {
 _PLAINLY_ENGLISH = frozenset(("the", "use", "not", "never", "always", "with", "without", "should", "too"))
 # On two or three words the classifier spreads its guesses widely. Other languages give English far less.
 _LIKELY_ENGLISH = 0.02
+_POSSIBLE = 0.02
 
 
 @lru_cache(maxsize=8192)
@@ -32,8 +33,20 @@ def language_of(text: str) -> str:
     found, possible = words(text), may_be_english(text)
     if possible and (found[:1] == ["no"] or _PLAINLY_ENGLISH.intersection(found)):
         return ENGLISH
-    ranked: dict[str, float] = dict(_classifier().rank(text[:LONGEST_TEXT].encode(errors="replace")))
+    ranked = _ranked(text)
     return ENGLISH if possible and ranked[ENGLISH] >= _LIKELY_ENGLISH else next(iter(ranked))
+
+
+def is_in(text: str, language: str) -> bool:
+    """Whether it is in this readable language, or is taken for a close relative, as Spanish for Galician."""
+    if (found := language_of(text)) in READABLE:
+        return found == language
+    ranked = _ranked(text)
+    return max(READABLE, key=ranked.__getitem__) == language != ENGLISH and ranked[language] >= _POSSIBLE
+
+
+def _ranked(text: str) -> dict[str, float]:
+    return dict(_classifier().rank(text[:LONGEST_TEXT].encode(errors="replace")))
 
 
 @cache

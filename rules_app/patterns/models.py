@@ -1,6 +1,7 @@
 from django.db import models
 
 from rules_app.language.drafts import instruction_in
+from rules_app.language.lessons import general_instruction
 from rules_app.models.corrections import Correction
 from rules_app.models.rules import DEFAULT_CATEGORY, Rule
 from runs_app.models import Reflection, Run
@@ -105,8 +106,9 @@ class Pattern(models.Model):
     @property
     def draft(self) -> str:
         """The rule that it offers. Empty if its notes only tell what happened."""
-        worded = self.drafted_by_model or self.measured or self.status == self.Status.APPROVED
-        return self.text if worded else instruction_in(self.text)
+        if self.measured or self.status == self.Status.APPROVED:
+            return self.text
+        return general_instruction(self.text) if self.drafted_by_model else instruction_in(self.text)
 
     def forget_draft(self) -> None:
         self.drafted_by_model, self.drafted_at_points, self.draft_problem = False, 0, ""
