@@ -5,71 +5,98 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from rules_app import rules
+from rules_app.assistance import choice, distilling, recent, vetoes
 from rules_app.assistance.jobs import Job
+from rules_app.language import lessons
 from rules_app.language.conflicts import conflict
-from rules_app.models import DATA_POINTS_NEEDED, Pattern
+from rules_app.language.identification import READABLE, is_in, language_of
+from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern
 from rules_app.patterns import evidence
 from rules_app.patterns import selectors as patterns
-from runs_app.advice import is_empty_advice
 from runs_app.messages import as_text
 from thrice.core.text import shorten
 from thrice.llm.replies import find_json
 
 _LONGEST = 400
+_NOTES_SHOWN = 6
 _QUESTION = """\
-An AI agent keeps making one mistake. These notes describe it:
-{notes}
-
-Write the rule that would prevent it: one general, imperative sentence. Name no particular customer or task.
+An AI agent keeps making one mistake, which the notes below describe. Write the rule that would prevent it: \
+one general, imperative sentence in {language}. Name no particular customer, task or step.
 
 Reply with one JSON object and nothing else. It has two keys:
-"rule": the sentence
-"category": one or two words{categories}"""
+"rule": the sentence, in {language}
+"category": one or two words{categories}
+
+The notes:
+{notes}"""
 
 
 def jobs() -> Iterator[Job]:
-    """A pattern is drafted when it starts, and again once it is ready."""
+    """A pattern is drafted when it starts, and again once it is ready, each time after its notes are read."""
     grown = Q(data_points__gte=DATA_POINTS_NEEDED, drafted_at_points__lt=DATA_POINTS_NEEDED)
-    due = patterns.find(status="open").filter(
-        Q(drafted_at_points=0) | grown, data_points__gt=0, scripted=False, measured=False
+    language = choice.language()
+    due = (
+        patterns.find(status="open")
+        .filter(
+            Q(drafted_at_points=0) | grown,
+            pk__in=recent.evidence().values("pattern"),
+            data_points__gt=0,
+            scripted=False,
+            measured=False,
+        )
+        .exclude(pk__in=distilling.unfinished(language).values("pattern"))
+        .exclude(pk__in=vetoes.due(language).values("pattern"))
     )
     for agent in due.order_by("agent").values_list("agent", flat=True).distinct():
         if pattern := due.filter(agent=agent).first():
-            yield _job(pattern)
+            yield _job(pattern, language)
 
 
-def read(reply: str, lesson: str) -> tuple[str, str] | None:
-    """The rule and its category, unless the reply is unusable or turns the lesson round."""
+def read(reply: str, lesson: str, language: str) -> tuple[str, str] | None:
+    """The rule and its category, if it is a general instruction in the language and keeps to the lesson."""
     said = find_json(reply, "rule") or {}
     text, category = (
         " ".join(value.split()) if isinstance(value := said.get(key), str) else ""
         for key in ("rule", "category")
     )
-    usable = text and len(text) <= _LONGEST and not is_empty_advice(text) and not conflict(text, lesson)
-    return (text, category[:1].upper() + category[1:] if len(category) <= 40 else "") if usable else None
+    rule = lessons.general_instruction(text) if len(text) <= _LONGEST else ""
+    if not rule or not is_in(rule, language) or conflict(rule, lesson):
+        return None
+    if language_of(lesson) != language and lessons.turns_round(rule, lesson):
+        return None
+    return rule, category[:1].upper() + category[1:] if len(category) <= 40 else ""
 
 
-def _job(pattern: Pattern) -> Job:
+def _job(pattern: Pattern, language: str) -> Job:
+    shown: dict[str, Evidence] = {}
+
     def question() -> str:
-        supporting = [
-            row.evidence for row in evidence.weigh(pattern) if not row.evidence.opposes and not row.why_not
-        ]
-        notes = "\n".join(
-            f"- {lesson}"
-            for lesson in list(dict.fromkeys(shorten(piece.lesson, 400) for piece in supporting))[:6]
-        )
+        for row in evidence.weigh(pattern):
+            if not (row.evidence.opposes or row.why_not) and len(shown) < _NOTES_SHOWN:
+                piece = row.evidence
+                shown.setdefault(shorten(piece.distilled if piece.translated else piece.lesson, 400), piece)
         known = rules.categories()[:20]
-        return _QUESTION.format(notes=notes, categories=f", such as {as_text(known)}" if known else "")
+        return _QUESTION.format(
+            language=READABLE[language],
+            categories=f", such as {as_text(known)}" if known else "",
+            notes="\n".join(f"- {lesson}" for lesson in shown),
+        )
 
     def save(reply: str, problem: str) -> None:
-        unchanged = patterns.find(status="open").filter(pk=pattern.pk)
-        drafted = read(reply, pattern.text)
+        still_open = patterns.find(status="open").filter(pk=pattern.pk)
+        if not still_open.select_for_update().first() or choice.language() != language:
+            return
+        there = pattern.evidence.filter(pk__in=[piece.pk for piece in shown.values()])
+        if set(there.values_list("pk", "lesson")) != {(piece.pk, piece.lesson) for piece in shown.values()}:
+            # A note was edited, erased or moved meanwhile, so the pattern is drafted from what it holds now.
+            return
+        drafted = read(reply, pattern.text, language)
         note = "" if drafted else problem or f"Its reply was not a usable rule: {shorten(reply, 200)}"
         wording = (
             {"text": drafted[0], "category": drafted[1] or pattern.category, "drafted_by_model": True}
             if drafted
             else {}
         )
-        unchanged.update(drafted_at_points=pattern.data_points, draft_problem=note, **wording)
+        still_open.update(drafted_at_points=pattern.data_points, draft_problem=note, **wording)
 
     return Job(pattern.agent, "draft", question, save)

@@ -15,3 +15,5 @@ class Job:
     # Takes the reply, or "" and the problem. Either way the job must not come up again.
     save: Callable[[str, str], None]
     skipped: str = ""
+    # Asks for the model's likeliest answer, so that like notes get like answers.
+    steady: bool = False

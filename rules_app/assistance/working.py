@@ -2,30 +2,41 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from django.db import transaction
 
 from rules_app import scoring
-from rules_app.assistance import choice, drafts, opinions, reflections
+from rules_app.assistance import choice, distilling, drafts, opinions, reflections, vetoes
 from rules_app.assistance.jobs import Job
 from thrice.core import locks, processes, workspace
 from thrice.llm import calls, providers
-from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest
+from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
 
 PROBLEM = "review_model_problem"
 _REST_SECONDS = 300
 # One refusal may be the question's fault. This many in a row are the provider's.
 _REFUSALS_BORNE = 3
+Kind = Callable[[], Iterator[Job]]
+_KINDS: Sequence[Kind] = (
+    scoring.jobs,
+    distilling.jobs,
+    vetoes.jobs,
+    drafts.jobs,
+    opinions.jobs,
+    reflections.jobs,
+)
 
 
 class Assistant:
-    def __init__(self) -> None:
+    def __init__(self, kinds: Sequence[Kind] = _KINDS) -> None:
+        self._kinds = kinds
         # By provider id: when to try again after it was busy or down.
         self._resting: dict[int, float] = {}
         self._refusals: Counter[int] = Counter()
+        self._refusing_temperature: set[int] = set()
 
     def work(self) -> None:
         if choice.chosen() == choice.NONE or not providers.real_model_connected():
@@ -37,7 +48,7 @@ class Assistant:
                 pass
 
     def _askable(self) -> Iterator[tuple[Job, Provider]]:
-        for job in chain(scoring.jobs(), drafts.jobs(), opinions.jobs(), reflections.jobs()):
+        for job in chain.from_iterable(jobs() for jobs in self._kinds):
             provider = choice.provider_for(job.agent)
             if (
                 provider
@@ -59,12 +70,7 @@ class Assistant:
         question, reply, problem = job.question(), "", job.skipped
         if question:
             try:
-                reply, problem = (
-                    calls.complete(
-                        provider, ModelRequest([Message("user", question)], job.purpose), tries=2
-                    ).text,
-                    "",
-                )
+                reply, problem = self._ask(provider, job, question), ""
                 del self._refusals[provider.pk]
             except Busy as busy:
                 self._resting[provider.pk] = time.monotonic() + busy.seconds
@@ -78,6 +84,21 @@ class Assistant:
                     self._resting[provider.pk] = time.monotonic() + _REST_SECONDS
                     return False
         with transaction.atomic():
-            workspace.put(PROBLEM, None)
+            if question:
+                workspace.put(PROBLEM, None)
             job.save(reply, problem)
         return True
+
+    def _ask(self, provider: Provider, job: Job, question: str) -> str:
+        """No admin chose the temperature, so a model that takes none is asked again without it."""
+        steady = job.steady and provider.pk not in self._refusing_temperature
+        settings = ModelSettings(temperature=0 if steady else None)
+        try:
+            return calls.complete(
+                provider, ModelRequest([Message("user", question)], job.purpose, settings), tries=2
+            ).text
+        except ModelFault as fault:
+            if not (steady and "temperature" in str(fault)):
+                raise
+        self._refusing_temperature.add(provider.pk)
+        return self._ask(provider, job, question)

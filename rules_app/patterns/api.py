@@ -80,8 +80,14 @@ class NearMissIn(Body):
     same: bool
 
 
-class ReviewModel(Body):
+class ReviewModelIn(Body):
+    model: str | None = None
+    language: str | None = None
+
+
+class ReviewModelOut(Schema):
     model: str
+    language: str
 
 
 class RequestedOut(Schema):
@@ -177,12 +183,13 @@ def request_reflections(request: Request, slug: str) -> Any:
     return {"runs": reflections.request(request.actor, slug)}
 
 
-@route("GET", "/review-model", Right.READ, ReviewModel)
+@route("GET", "/review-model", Right.READ, ReviewModelOut)
 def get_review_model(request: Request) -> Any:
-    return {"model": choice.chosen()}
+    return {"model": choice.chosen(), "language": choice.language()}
 
 
-@route("PUT", "/review-model", Right.ADMINISTER, ReviewModel)
-def choose_review_model(request: Request, body: ReviewModel) -> Any:
-    choice.choose(request.actor, body.model)
-    return body
+@route("PUT", "/review-model", Right.ADMINISTER, ReviewModelOut)
+def choose_review_model(request: Request, body: ReviewModelIn) -> Any:
+    """`language` is the workspace's, as an ISO 639-1 code. A field that is left out keeps its value."""
+    choice.choose(request.actor, body.model, body.language)
+    return {"model": choice.chosen(), "language": choice.language()}

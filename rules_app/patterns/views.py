@@ -91,5 +91,5 @@ def request_reflections(request: Request, slug: str) -> HttpResponse:
 
 @action(Right.ADMINISTER)
 def choose_review_model(request: Request) -> HttpResponse:
-    choice.choose(request.actor, request.POST.get("model", ""))
+    choice.choose(request.actor, request.POST.get("model", ""), request.POST.get("language"))
     return back(request, "The review model is saved.")

@@ -3,12 +3,15 @@
 from typing import Any
 
 from django import template
+from django.conf import settings
 
 from rules_app import receipts, repeats
-from rules_app.assistance import choice, reflections, working
+from rules_app.assistance import choice, distilling, reflections, working
 from rules_app.corrections.views import form_context
 from rules_app.delivery import OTHER_TAGS, REASONS
 from rules_app.inbox import queue
+from rules_app.language.embedding_models import DEFAULT_MODEL, is_english_only
+from rules_app.language.identification import ENGLISH, READABLE
 from rules_app.models import Comparison, Evidence, Example, Pattern, Receipt, Repeat, Rule
 from runs_app.models import Reflection, Run
 from thrice.core import workspace
@@ -97,8 +100,14 @@ def review_model(context: template.RequestContext) -> dict[str, Any]:
         *((choice.PROVIDER_PREFIX + name, name) for name in names),
         (choice.NONE, "None"),
     ]
+    language = choice.language()
     return {
         "request": context.request,
+        "languages": READABLE.items(),
+        "language": language,
+        "by_wording": language != ENGLISH
+        and is_english_only(settings.THRICE_EMBEDDING_MODEL or DEFAULT_MODEL),
+        "discarded": workspace.get(distilling.DISCARDED),
         "choices": choices,
         "chosen": choice.chosen(),
         "problem": workspace.get(working.PROBLEM),
