@@ -43,9 +43,8 @@ def unfinished(language: str) -> QuerySet[Evidence]:
     return Evidence.objects.filter(pk__in=due(language).values("pk").union(regrouping.values("pk"), all=True))
 
 
-def jobs() -> Iterator[Job]:
+def jobs(language: str) -> Iterator[Job]:
     """For each agent, its newest note."""
-    language = choice.language()
     by_agent: dict[str, list[Evidence]] = {}
     for note in due(language).defer("vector").order_by("-pk"):
         by_agent.setdefault(note.agent, []).append(note)

@@ -31,10 +31,9 @@ The notes:
 {notes}"""
 
 
-def jobs() -> Iterator[Job]:
+def jobs(language: str) -> Iterator[Job]:
     """A pattern is drafted when it starts, and again once it is ready, each time after its notes are read."""
     grown = Q(data_points__gte=DATA_POINTS_NEEDED, drafted_at_points__lt=DATA_POINTS_NEEDED)
-    language = choice.language()
     due = (
         patterns.find(status="open")
         .filter(

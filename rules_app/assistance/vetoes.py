@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from rules_app.assistance import choice, distilling, recent
+from rules_app.assistance import distilling, recent
 from rules_app.assistance.jobs import Job
 from rules_app.language.ngrams import similarity
 from rules_app.language.words import words
@@ -35,9 +35,8 @@ Reply with one JSON object and nothing else. Its one key is "same", which is tru
 New note: {note}"""
 
 
-def jobs() -> Iterator[Job]:
+def jobs(language: str) -> Iterator[Job]:
     """For each agent, its newest note, so that a pattern's first is judged when most is known."""
-    language = choice.language()
     newest = dict(due(language).order_by("pk").values_list("agent", "pattern"))
     for pk in newest.values():
         if pattern := Pattern.objects.defer("summary").filter(pk=pk).first():

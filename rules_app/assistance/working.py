@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterator
 
 from django.db import transaction
 
@@ -19,20 +18,21 @@ PROBLEM = "review_model_problem"
 _REST_SECONDS = 300
 # One refusal may be the question's fault. This many in a row are the provider's.
 _REFUSALS_BORNE = 3
-Kind = Callable[[], Iterator[Job]]
-_KINDS: Sequence[Kind] = (
-    scoring.jobs,
-    distilling.jobs,
-    vetoes.jobs,
-    drafts.jobs,
-    opinions.jobs,
-    reflections.jobs,
-)
+
+
+def all_jobs() -> Iterator[Job]:
+    language = choice.language()
+    yield from scoring.jobs()
+    yield from distilling.jobs(language)
+    yield from vetoes.jobs(language)
+    yield from drafts.jobs(language)
+    yield from opinions.jobs()
+    yield from reflections.jobs()
 
 
 class Assistant:
-    def __init__(self, kinds: Sequence[Kind] = _KINDS) -> None:
-        self._kinds = kinds
+    def __init__(self, jobs: Callable[[], Iterator[Job]] = all_jobs) -> None:
+        self._jobs = jobs
         # By provider id: when to try again after it was busy or down.
         self._resting: dict[int, float] = {}
         self._refusals: Counter[int] = Counter()
@@ -48,7 +48,7 @@ class Assistant:
                 pass
 
     def _askable(self) -> Iterator[tuple[Job, Provider]]:
-        for job in chain.from_iterable(jobs() for jobs in self._kinds):
+        for job in self._jobs():
             provider = choice.provider_for(job.agent)
             if (
                 provider

@@ -3,12 +3,14 @@
 import argparse
 import os
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import django
 import httpx
 
 from rules_app.language.embedding_models import DEFAULT_MODEL
+from rules_app.language.identification import ENGLISH
 from tests.rules_app.language import scoring as labelled
 from tests.rules_app.patterns import scoring
 from tests.support.servers import Response, Server
@@ -78,7 +80,7 @@ def with_review_model(curator):
     from rules_app.patterns import intake
     from thrice.core import workspace as settings
 
-    assistant = working.Assistant([distilling.jobs, vetoes.jobs])
+    assistant = working.Assistant(lambda: chain(distilling.jobs(ENGLISH), vetoes.jobs(ENGLISH)))
 
     def catch_up():
         while intake.any_ungrouped():
@@ -111,7 +113,7 @@ def report_review_model(options, samples):
                     notes = list(Evidence.objects.order_by("pk")[before:])
                     report_notes(notes, listed=len(rows) if path == LANGUAGES else 0)
             # Or the model would go on to read the notes that were grouped without it.
-            Evidence.objects.update(distilled_in="en", model_checked=True)
+            Evidence.objects.update(distilled_in=ENGLISH, model_checked=True)
         print(f"{len(server.replies)} distinct questions, {len(server.requests)} in all")
 
 
