@@ -34,21 +34,23 @@ The notes:
 def jobs(language: str) -> Iterator[Job]:
     """A pattern is drafted when it starts, and again once it is ready, each time after its notes are read."""
     grown = Q(data_points__gte=DATA_POINTS_NEEDED, drafted_at_points__lt=DATA_POINTS_NEEDED)
-    due = (
-        patterns.find(status="open")
-        .filter(
-            Q(drafted_at_points=0) | grown,
-            pk__in=recent.evidence().values("pattern"),
-            data_points__gt=0,
-            scripted=False,
-            measured=False,
-        )
-        .exclude(pk__in=distilling.unfinished(language).values("pattern"))
-        .exclude(pk__in=vetoes.due(language).values("pattern"))
+    undrafted = patterns.find(status="open").filter(
+        Q(drafted_at_points=0) | grown, data_points__gt=0, scripted=False, measured=False
     )
-    for agent in due.order_by("agent").values_list("agent", flat=True).distinct():
-        if pattern := due.filter(agent=agent).first():
-            yield _job(pattern, language)
+    due = list(undrafted.filter(pk__in=recent.evidence().values("pattern")))
+    if not due:
+        return
+    unread = {
+        pk
+        for notes in (distilling.unfinished(language), vetoes.due(language))
+        for pk in notes.values_list("pattern", flat=True)
+    }
+    first: dict[str, Pattern] = {}
+    for pattern in due:
+        if pattern.pk not in unread:
+            first.setdefault(pattern.agent, pattern)
+    for pattern in first.values():
+        yield _job(pattern, language)
 
 
 def read(reply: str, lesson: str, language: str) -> tuple[str, str] | None:

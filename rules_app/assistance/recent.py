@@ -1,5 +1,7 @@
 """The evidence that the review model reads. An upgrade or an import of any size costs a bounded sum."""
 
+from typing import Any
+
 from django.db.models import Q, QuerySet
 
 from rules_app.models import Evidence
@@ -27,6 +29,6 @@ def evidence() -> QuerySet[Evidence]:
     )
 
 
-def _first(ordered: QuerySet[Evidence]) -> QuerySet[Evidence, dict[str, int]]:
+def _first(ordered: QuerySet[Evidence]) -> QuerySet[Evidence, Any]:
     """Wrapped, because SQLite allows no limit directly inside a union."""
     return Evidence.objects.filter(pk__in=ordered.values("pk")[:LATEST]).values("pk")
