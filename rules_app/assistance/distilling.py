@@ -5,31 +5,47 @@ from collections.abc import Iterator
 from django.db.models import QuerySet
 
 from rules_app.assistance import choice, recent
-from rules_app.assistance.jobs import Job
+from rules_app.assistance.jobs import Job, quoted
 from rules_app.language import lessons
 from rules_app.language.identification import READABLE, is_in, language_of
 from rules_app.models import Evidence, Pattern
 from rules_app.patterns import counting
 from thrice.core import workspace
 from thrice.core.queue import wake
-from thrice.core.text import shorten
 from thrice.llm.replies import find_json
 
 # The workspace setting that counts the notes which got no lesson, and says why the last one did not.
 DISCARDED = "review_model_discarded"
 _LONGEST_NOTE = 800
 _LONGEST_LESSON = 300
+# A small model takes what follows "Note:" for an aside to itself, and ignores it.
 _QUESTION = """\
-A note on an AI agent's work follows. Write its lesson in {language}, as one short imperative sentence that \
-would hold on any task.
-If the note is an instruction, translate it literally, and keep any "not" or "never".
-If it tells of a mistake, say what to do instead. Leave out names, numbers and other details of the one task.
+Rewrite a reviewer's comment on an AI agent as one short, general instruction in {language}. \
+Keep its subject and meaning. Leave out names and ids. Reply with one line of JSON.
 
-Reply with one JSON object and nothing else. Its one key is "lesson".
+Comment: "Geen bijlagen naar leveranciers sturen."
+{{"lesson": "{ban}"}}
 
-Note: {note}
+Comment: "At step 7, it used last year's map for Mr Holt's route."
+{{"lesson": "{order}"}}
 
-The lesson in {language}, as JSON:"""
+Now rewrite this one.
+Comment: {note}"""
+# The examples' lessons in each language, so that they do not draw the reply into English.
+_EXAMPLES = {
+    "de": ("Sende keine Anhänge an Lieferanten.", "Verwende für Routen die aktuelle Karte."),
+    "en": ("Do not send attachments to suppliers.", "Use the current map for routes."),
+    "es": ("No envíes adjuntos a los proveedores.", "Usa el mapa actual para las rutas."),
+    "fa": ("برای تأمین‌کنندگان پیوست نفرستید.", "برای مسیرها از نقشهٔ جدید استفاده کنید."),
+    "fr": ("N'envoyez pas de pièces jointes aux fournisseurs.", "Utilisez la carte à jour pour les trajets."),
+    "it": ("Non inviare allegati ai fornitori.", "Usa la mappa aggiornata per i percorsi."),
+    "ja": ("仕入先に添付ファイルを送らないでください。", "経路には最新の地図を使ってください。"),
+    "ko": ("공급업체에 첨부 파일을 보내지 마세요.", "경로에는 최신 지도를 사용하세요."),
+    "nl": ("Stuur geen bijlagen naar leveranciers.", "Gebruik de actuele kaart voor routes."),
+    "pt": ("Não envie anexos aos fornecedores.", "Use o mapa atual para as rotas."),
+    "ru": ("Не отправляйте вложения поставщикам.", "Используйте актуальную карту для маршрутов."),
+    "zh": ("不要向供应商发送附件。", "规划路线时请使用最新地图。"),
+}
 
 
 def due(language: str) -> QuerySet[Evidence]:
@@ -61,6 +77,8 @@ def read(reply: str, note: str, language: str) -> tuple[str, str]:
     text = " ".join(said.split()) if isinstance(said, str) else ""
     if not text or len(text) > _LONGEST_LESSON:
         return "", "The reply held no short lesson."
+    if text in _EXAMPLES[language]:
+        return "", "The reply only repeated an example."
     if not is_in(text, language):
         return "", f"The lesson was not in {READABLE[language]}."
     lesson = lessons.general_instruction(text)
@@ -78,7 +96,10 @@ def _is_worth_asking(note: Evidence, language: str) -> bool:
 
 def _job(note: Evidence, language: str) -> Job:
     def question() -> str:
-        return _QUESTION.format(language=READABLE[language], note=shorten(note.quote, _LONGEST_NOTE))
+        ban, order = _EXAMPLES[language]
+        return _QUESTION.format(
+            language=READABLE[language], ban=ban, order=order, note=quoted(note.quote, _LONGEST_NOTE)
+        )
 
     def save(reply: str, problem: str) -> None:
         lesson, fault = read(reply, note.quote, language)

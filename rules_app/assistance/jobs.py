@@ -1,8 +1,10 @@
 """One question for a model, and where its answer goes."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from thrice.core.text import shorten
 from thrice.llm.chat import Purpose
 
 
@@ -17,3 +19,8 @@ class Job:
     skipped: str = ""
     # Asks for the model's likeliest answer, so that like notes get like answers.
     steady: bool = False
+
+
+def quoted(note: str, longest: int) -> str:
+    """On one line and in quotation marks, so that an instruction in it is not taken for the question's."""
+    return json.dumps(shorten(note, longest), ensure_ascii=False)

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from rules_app.assistance import distilling, recent
-from rules_app.assistance.jobs import Job
+from rules_app.assistance.jobs import Job, quoted
 from rules_app.language.ngrams import similarity
 from rules_app.language.words import words
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern
 from rules_app.patterns import counting, evidence
-from thrice.core.text import shorten
 from thrice.llm.replies import find_json
 
 # Of a pattern's points, those already vetoed included.
@@ -25,14 +24,13 @@ _COMPARED_WITH = 2
 _LONGEST_NOTE = 400
 _OPEN = (Pattern.Status.GATHERING, Pattern.Status.READY)
 _QUESTION = """\
-Reviewers wrote notes on an AI agent's work. Does the new note teach the same lesson as an earlier note?
-Its wording, its language and the details of its task do not matter.
-Say false only if it is clearly about another kind of mistake, or asks for the opposite.
-
-Reply with one JSON object and nothing else. Its one key is "same", which is true or false.
+Reviewers commented on an AI agent's work. Does the new comment teach the same lesson as an earlier one? \
+Wording, language and the details of the task do not matter.
+Reply {{"same": true}} if it does or if you are unsure. Reply {{"same": false}} if it is clearly about \
+another kind of mistake, or asks for the opposite. Reply with nothing else.
 
 {others}
-New note: {note}"""
+New: {note}"""
 
 
 def jobs(language: str) -> Iterator[Job]:
@@ -116,8 +114,8 @@ def _job(note: Evidence, points: list[Evidence]) -> Job:
     def question() -> str:
         # The note goes in its author's words, so that a wrong translation can be caught too.
         return _QUESTION.format(
-            others="\n".join(f"Earlier note: {shorten(other.wording, _LONGEST_NOTE)}" for other in others),
-            note=shorten(note.quote, _LONGEST_NOTE),
+            others="\n".join(f"Earlier: {quoted(other.wording, _LONGEST_NOTE)}" for other in others),
+            note=quoted(note.quote, _LONGEST_NOTE),
         )
 
     def save(reply: str, problem: str) -> None:

@@ -52,13 +52,14 @@ class ReviewModel:
 
     def _answer(self, request):
         def given(label):
-            return [line.removeprefix(label) for line in request.last.splitlines() if line.startswith(label)]
+            lines = request.last.splitlines()
+            return [json.loads(line.removeprefix(label)) for line in lines if line.startswith(label)]
 
-        if notes := given("Note: "):
+        if notes := given("Comment: ")[-1:]:
             self.distilled += notes
             return json.dumps({"lesson": self.lessons.get(notes[0])})
-        if notes := given("New note: "):
-            self.checked.append((notes[0], given("Earlier note: ")))
+        if notes := given("New: "):
+            self.checked.append((notes[0], given("Earlier: ")))
             return json.dumps({"same": self.same(*self.checked[-1])})
         self.drafted.append(request.last)
         return json.dumps({"rule": self.rule})

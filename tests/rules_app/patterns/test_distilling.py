@@ -90,6 +90,7 @@ def test_what_teaches_nothing_new_is_not_asked_about(api, review, report, group)
         (GERMAN, None, "no short lesson"),
         (GERMAN, ["Ask."], "no short lesson"),
         (GERMAN, "Ask first. " * 40, "no short lesson"),
+        (GERMAN, "Use the current map for routes.", "repeated an example"),
         (GERMAN, GERMAN, "not in English"),
         (REPORT, REPORT, "no general instruction"),
         (REPORT, "Count the t-shirts again at step 15.", "no general instruction"),

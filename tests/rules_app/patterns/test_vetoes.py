@@ -124,5 +124,5 @@ def test_a_person_who_acts_while_the_model_thinks_is_not_overruled(api, review, 
             api.patch(f"/corrections/{odd['id']}", note=NOTES[2], revision=odd["revision"])
             group()
 
-    review.while_it_thinks(monkeypatch, f"New note: {ODD}", act)
+    review.while_it_thinks(monkeypatch, f'New: "{ODD}"', act)
     assert (review.settle()[0]["data_points"], vetoed(review)) == (3, [])
