@@ -50,6 +50,25 @@ _VAGUE_WORDS = """
     باش باشم باید بعد بیشتر بیشتری دفعه دقت مراقب کن کنم کنید
 """
 _VAGUE = frozenset(_VAGUE_WORDS.split())
+# Whole clauses that only point at another note, take one back or are polite.
+_ELSEWHERE = r"(?:above|below|before|earlier|previous(?:ly)?|prior|last|other)"
+_NOTE = r"(?:notes?|comments?|remarks?|feedback|ones?|time|run|task)"
+_OTHER_NOTE = rf"(?:(?:the|my) )?(?:{_ELSEWHERE}(?: {_NOTE})?|{_NOTE}(?: {_ELSEWHERE})?)"
+_REMARKS = (
+    rf"(?:see|cf|refer to|(?:(?:just )?like|as)(?: (?:noted|said|mentioned|stated|per|in))?) {_OTHER_NOTE}",
+    rf"(?:the )?same(?: (?:thing|issue|problem|mistake|error|story))?(?: here)?"
+    rf"(?: (?:as|like)(?: in)? {_OTHER_NOTE})?",
+    rf"(?:ignore|disregard|forget|scratch) (?:it|this|that|(?:this|that|my)(?: {_ELSEWHERE})? {_NOTE})",
+    r"ditto|idem|ibid|likewise|as usual|n/a|tbd|never ?mind(?: that| this)?|nvm",
+    r"my (?:bad|fault)|oops|ok(?:ay)?",
+    r"no (?:worries|problem|comment)|(?:don't|do not) worry(?: about (?:it|this|that))?",
+    r"thanks|thank you|keep it up|keep up the good work|let me (?:check|see|think)",
+    r"(?:siehe|wie) (?:oben|zuvor|vorher)|dito|voir ci-dessus|comme avant|ver arriba|vedi sopra|同上",
+)
+_REMARK = re.compile(
+    rf"(?:^|(?<=[,.;:!(—–])) ?(?:please )?(?:{'|'.join(_REMARKS)})(?: again| here| too| please)*"
+    r"(?= ?(?:$|[,.;:!)—–。]|- ))"
+)
 _SPECIFIC_BAN = re.compile(r"(?:do not|don't) (?!.*(?:mistake|error|fail|wrong|again|careless))\w+")
 _VAGUE_UNSPACED = re.compile(
     "下次|以后|我会|我要|应该|一定|更加|小心|仔细|认真|努力|注意|一点|一些|[我请要更点]|"
@@ -71,8 +90,9 @@ def lesson_of(text: str) -> str:
 
 
 def is_empty_advice(text: str) -> bool:
-    """Whether the text only promises effort. An unknown word, in any language, counts as concrete."""
+    """Whether the text only promises effort or points elsewhere. An unknown word counts as concrete."""
     folded = unicodedata.normalize("NFKC", text[:_LONGEST_TEXT]).casefold().replace("’", "'")
+    folded = _REMARK.sub("", " ".join(folded.split()))
     if _SPECIFIC_BAN.match(folded):
         return False
     words = re.findall(r"\w+(?:'\w+)?", _VAGUE_UNSPACED.sub(" ", folded))

@@ -60,6 +60,28 @@ def test_good_intentions_are_empty(text):
 @pytest.mark.parametrize(
     "text",
     [
+        "see above",
+        "Same as before.",
+        "Ditto",
+        "Same issue as the last one",
+        "As noted above.",
+        "Same here, see my previous comment.",
+        "Never mind, my mistake.",
+        "siehe oben",
+        "同上",
+    ],
+)
+def test_a_pointer_to_another_note_or_a_retraction_is_empty(text):
+    assert is_empty_advice(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Same as before: quote the path.",
+        "Put the notes above the table.",
+        "Ignore comments.",
+        "Say thank you.",
         "Double-check the invoice total.",
         "Be more careful with time zones.",
         "Try 3 times.",
