@@ -8,16 +8,17 @@ from functools import lru_cache
 from rules_app.language import moods, particulars
 from rules_app.language.imperatives import as_imperative, in_second_person
 from rules_app.language.ngrams import similarity
-from rules_app.language.words import sentences
+from rules_app.language.words import sentences, terms
 from runs_app.advice import is_empty_advice, lesson_of
 
 _CANDIDATES = 50
 _LONGEST_NOTE = 4_000
 _LONGEST_SENTENCE = 1_000
+_LONGEST_TITLE = 400
 _LABEL = re.compile(
     r"^(?:(?:[-*•>]+|\d+[.)]) +|(?:key )?(?:lesson|takeaway|rule|fix|new plan|plan): +)+", re.I
 )
-_CLAUSE_BREAK = re.compile(r"[,;:،] +(?:so |and )?| +[-–—]+ +|[—，]")
+_CLAUSE_BREAK = re.compile(r"[,;:،] +(?:so |and |but )?| +[-–—]+ +|[—，]")
 # A clause that says when or where the order after it applies.
 _SETTING = re.compile(
     r"\W*(?:if|when|whenever|before|after|unless|until|while|once|for|in|on|at|during|with|to|as|where|under"
@@ -25,13 +26,27 @@ _SETTING = re.compile(
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(
-    r"^(?:\S+ ){0,3}?(?:it|them|they|so|both)\b|^(?:\S+ ){0,4}?(?:that|this|those|these)(?: again)?\W*$"
-    r"|^(?:this|that) ",
+    r"^(?:\S+ ){0,3}?(?:it|them|they|so|both)\b|^(?:\S+ ){0,5}?(?:that|this|those|these)(?: again)?\W*$"
+    r"|^(?:this|that|(?:should|must) be) ",
     re.IGNORECASE,
+)
+# These can open a rule, but after a description they only go on with it.
+_GOES_ON = re.compile(
+    r"(?:when|where|while|as|ohne|weil|obwohl|dass|was|(?:an)?statt|sans|ce qu[ie]|(?:alors|parce) que"
+    r"|sin|lo (?:que|cual)|porque|aunque|sem|senza|perché)\b",
+    re.IGNORECASE,
+)
+# After a description, "No retest" tells what was missing, while "No emojis" still bans them.
+_NONE_OF = re.compile(
+    r"no (?!(?:\S+ ){0,2}\w+[^\Wsu]s\b|more\b|.*\b(?:please|ever|without|unless|until|allowed)\b)(\w+)", re.I
 )
 _SAYS_NOTHING = re.compile(
     r"\W*(?:please )?(?:(?:do not|don['’]?t|never|stop) )?(?:do|doing|fix|redo|see|check|look at)"
-    r" (?:it|this|that|so|above|below)(?: again)?\W*$|\W*\w+\W*$(?<=[ -~])",
+    r" (?:it|this|that|so|above|below)(?: again)?\W*$|\W*\w+\W*$(?<=[ -~])"
+    # Said to a colleague, or of one value.
+    r"|let me\b|(?:see|look at) (?:\w+ ){0,2}(?:screenshot|attachment|reply|message|step|turn|trace)\W*$"
+    r"|note that [^,]*\b(?:was|were|did)\b|(?:should|must) be (?:fine|ok|okay|a bug)\b"
+    r"|(?:change|set) it to\b",
     re.IGNORECASE,
 )
 # As in "It was asked to open the page, click the link and ...", where the second verb is no order.
@@ -63,7 +78,7 @@ def instruction_in(text: str) -> str:
 
 def representative(texts: Iterable[str]) -> str:
     """The instruction most like the group's other lessons or, if it holds none, its most typical quote."""
-    lessons = Counter(lesson for text in texts if (lesson := instruction_in(text) or lesson_of(text)))
+    lessons = Counter(lesson for text in texts if (lesson := instruction_in(text) or _quote(text)))
     common = dict(lessons.most_common(_CANDIDATES))
     instructions = [lesson for lesson in lessons if instruction_in(lesson)]
     instructions.sort(key=lambda lesson: (-lessons[lesson], len(lesson), lesson))
@@ -75,6 +90,12 @@ def representative(texts: Iterable[str]) -> str:
 
     candidates = instructions[:_CANDIDATES] or concrete or list(common)
     return max(sorted(candidates, key=lambda lesson: (len(lesson), lesson)), key=merit, default="")
+
+
+def _quote(text: str) -> str:
+    """A short note stays whole, since one sentence of an account seldom makes sense alone."""
+    whole = " ".join(text.split())
+    return whole if len(whole) <= _LONGEST_TITLE and "<think>" not in whole else lesson_of(text)
 
 
 def _extract(text: str) -> str:
@@ -99,7 +120,7 @@ def _orders(parts: list[str], context: str) -> Iterator[str]:
             in_an_error = True
         # What follows an error is more of the error, unless it speaks of every time.
         order = "" if in_an_error and not _EVERY_TIME.search(part) else _order_in(part, context)
-        if position and not after_an_order and _REFERS_BACK.search(order):
+        if position and not after_an_order and _leans_on(order, " ".join(parts[:position])):
             order = ""
         after_an_order = bool(order)
         yield order
@@ -146,11 +167,19 @@ def _sets_the_scene(clause: str) -> bool:
 def _stands_alone(order: str, description: str) -> bool:
     """Whether an order still makes sense without the description before it."""
     continues_a_list = _RETOLD_ORDER.search(description) and not _INSISTENT.match(order)
-    return len(order.split()) >= 3 and not (continues_a_list or _REFERS_BACK.search(order))
+    goes_on = continues_a_list or (_GOES_ON.match(order) and description.rstrip().endswith(","))
+    return len(order.split()) >= 3 and not (goes_on or _leans_on(order, description))
+
+
+def _leans_on(order: str, description: str) -> bool:
+    if none_of := _NONE_OF.match(order):
+        return not (terms(none_of[1]) & terms(description) or re.match("too ", description, re.I))
+    return bool(_REFERS_BACK.search(order))
 
 
 def _is_general(order: str) -> bool:
-    return not (is_empty_advice(order) or _SAYS_NOTHING.match(order) or particulars.names_one_task(order))
+    of_one_task = particulars.names_one_task(order) or particulars.points_at_something(order)
+    return not (of_one_task or is_empty_advice(order) or _SAYS_NOTHING.match(order))
 
 
 def _is_reason(sentence: str) -> bool:

@@ -16,7 +16,14 @@ _NO_VERB = re.compile(
     rf"{_DETERMINER}|{_PREPOSITION}|not|no|half|almost|such|what|why|here|there|still|again|maybe|perhaps|even"
     r"|if|when|while|until|unless|despite|given|hit|shut|forget|fail|miss|mis\w+|overlook|hallucinate|same"
     r"|wrong|i|it|we|you|they|he|she|that|\w+n'?t|\w+'s|\d+"
+    r"|yet|or|nor|where|whether|how|once|however|therefore|thus|hence|otherwise|meanwhile|later|afterwards?"
+    r"|earlier|overall|today|yesterday|sometimes|often|(?:some|no|any|every)thing|during|through(?:out)?|per"
+    r"|against|between|within|across|via|upon|unlike|like|except|besides|neither|either"
 )
+# What follows these words explains another clause, even if it has a "must" of its own.
+_EXPLAINING = r"which|who|whom|whose|that|because|since|as(?! an? )|(?:even )?though|although|whereas"
+_DEPENDENT = re.compile(rf"(?:{_EXPLAINING})\b")
+_ASIDE = re.compile(rf"(?:, | \()(?:{_EXPLAINING})\b| (?:but|because|although|though) ")
 _OPENING = re.compile(
     r"^\W*(?:(?:please|pls|kindly|just|also|first|then|and|but|so|instead|now|only|simply|next time"
     r"|in (?:the )?future|from now on|going forward|(?!apply|reply|supply|comply)\w{3,}ly),? )*"
@@ -49,6 +56,10 @@ _BUT_IT_DID = re.compile(
     r"\b(?:but|however|yet),? (?:\w+ ){0,2}(?:did|didn'?t|was|wasn't|could|couldn't|failed|forgot|gave|got)\b"
     r"|\b(?:although|despite)\b"
     r"|\b(?:but|however|yet),? (?:it|he|she|(?:the )?(?:agent|assistant|model)) (?:\w+ )?\w+ed\b"
+    r"|, so (?:\w+ ){1,3}(?:could not|couldn't|was|wasn't|were|did|didn't|had to)\b"
+    # These verbs look the same in the past, so the next verb tells the tense.
+    r"|^(?:put|set|reset|read|cut|let|split)\b.*(?:\band|\bthen|\bbut)"
+    rf" (?:\w+[^e]ed|{'|'.join(sorted(verbs.IRREGULAR_PAST))}) (?:{_DETERMINER}|it|them)\b"
 )
 _MODAL = re.compile(
     r"\b(?:must(?:n't)?|should(?:n't)?|shall|ought to|(?:needs?|ha(?:ve|s)) to"
@@ -61,6 +72,9 @@ _REPORTED = re.compile(
     r"\b(?:was|were|did|didn't|had|said|says|told|thought|thinks|forgot|claimed|claims|assumed|assumes"
     r"|failed to|fails to|does not|doesn't|i)\b"
     r"|(?<!that )(?<!who )(?<!which )\b\w+ed (?:that|the|an?|it|they|he|she|we)\b"
+)
+_BEFORE_A_TOLD_DUTY = re.compile(
+    r"\b(?:which|that|who|as it) $|^(?:it|(?:the )?(?:agent|assistant)) (?:never |\w+ly )?\w+[^e]ed\b"
 )
 _CONVENTION = re.compile(
     r"^(?:every|each|all|any) .*\b(?:needs?|requires?|gets?)\b"
@@ -101,7 +115,7 @@ def is_order(clause: str) -> bool:
     if (foreign := foreign_moods.is_order(folded)) is not None:
         return foreign
     bare = _OPENING.sub("", folded)
-    if not bare or _BUT_IT_DID.search(bare):
+    if not bare or _DEPENDENT.match(bare) or _BUT_IT_DID.search(bare):
         return False
     return (
         _is_imperative(bare)
@@ -124,7 +138,7 @@ def _is_imperative(clause: str) -> bool:
     if emphasised := _EMPHASIS.match(clause):
         verb = emphasised[1].strip(".,!")
         return not verbs.is_inflected(verb) and not re.match(
-            r"do(?: not|n'?t) (?:know|understand|see)\b", clause
+            r"do(?: not|n'?t) (?:know|understand|see)\b|never mind\b", clause
         )
     main = _main_clause(clause)
     verb, second, *_ = [*re.findall(r"[\w'-]+", main), "", ""]
@@ -154,8 +168,9 @@ def _is_obligation(clause: str) -> bool:
         opener = subject.partition(" ")[0]
         has_no_subject = opener in verbs.IRREGULAR_PAST or (opener.endswith("ed") and subject.count(" ") > 3)
         is_a_wish = subject.endswith(("user ", "customer ")) and modal[0].endswith(" to")
-        return not (has_no_subject or is_a_wish or _REPORTED.search(subject))
-    return bool(_CONVENTION.search(clause)) and not _REPORTED.search(first)
+        is_told = _REPORTED.search(subject) or _BEFORE_A_TOLD_DUTY.search(subject)
+        return not (has_no_subject or is_a_wish or is_told)
+    return bool(_CONVENTION.search(_ASIDE.split(clause)[0])) and not _REPORTED.search(first)
 
 
 def _is_ban(clause: str) -> bool:

@@ -18,6 +18,13 @@ _IDENTIFIER = re.compile(
 _STANDARD = re.compile(r"(?:SHA|ISO|RFC|AES|RSA|UTF|PEP|BASE|HTTP|ES|WCAG|IEEE|ED|ARM|FLOAT|INT|WGS|CVE)-?\d")
 # As in "desk 1" or "$40", unlike the limit in "under 280 characters".
 _ONE_THING = re.compile(r"\b[a-z]{3,} \d+\b(?![ -](?:[a-z]+s\b|am\b|pm\b|hour)|[%:])|[$€£]\d")
+# Words that point at something which only the writer can see.
+_POINTING = re.compile(
+    r"^(?:please |always |never |do not |don['’]t )?\w+ (?:with |to |for |on )?"
+    r"(?:the \w+ ones?\b(?!-| (?:that|which|who)\b)|the other\b|(?:this|these|those)\b(?!.*:))"
+    r"|^(?!.*\b(?:we|always|never)\b)(?:here\b|[^,;]*\bhere(?: instead)?(?:,? please)?(?:\W*$|[,;]))",
+    re.IGNORECASE,
+)
 _ERROR = re.compile(
     r"^\W*(?:error|exception|fatal|traceback|warning|panic|invalid \w+|fehler|erreur)\b(?: code)?\s*[:(\[\d]"
     r"|^\W*[\w.]*[a-z](?-i:Error|Exception|Violation)\b|^\W*(?:http )?[45]\d\d\b|^\W*\w+=\S+$"
@@ -42,6 +49,11 @@ def names_one_task(text: str) -> bool:
 def names_one_thing(text: str) -> bool:
     """A stricter test for hindsight, which is usually about the things of its own task."""
     return bool(_ONE_THING.search(text))
+
+
+def points_at_something(order: str) -> bool:
+    """As "Use the blue one" and "Add a comma here" do."""
+    return bool(_POINTING.search(order))
 
 
 def is_pasted_error(sentence: str) -> bool:

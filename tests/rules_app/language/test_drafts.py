@@ -57,6 +57,15 @@ Use ISO8601 dates and SHA256 checksums.
 Write booking codes in capitals, like ABC123.
 Keep replies short. Customers read them on a phone.
 Be concise.
+As a rule, never promise a date.
+As an agent you must confirm first.
+Refunds that exceed the limit must be approved.
+Always confirm first, because refunds are final.
+If two flights match, pick the cheaper one.
+Use this format: YYYY-MM-DD.
+Read the terms and attached files.
+Ignore whitespace changes.
+Ohne Bestätigung nie stornieren.
 Tone: keep replies formal.
 Verwende keine Emojis.
 Preise immer in Euro angeben.
@@ -111,6 +120,42 @@ Why did it cancel the flight?
 I removed the hashtags again. We don't use them.
 Don't do that again.
 Be more careful next time.
+The assistant did not authenticate the user, which the policy requires at the start of the conversation.
+It skipped the check, which must come first.
+It refunded the order, because refunds must be quick.
+It cancelled the trip, since the fare must be refundable.
+It did not ask, as the policy requires.
+It wrote to the manager, who must approve each refund.
+It booked the seat, when the fare must be checked first.
+It waived the fee, something the policy forbids.
+They asked about one line, yet the date they got is for another.
+The agent looked up the account by name, though a birth date is required for that.
+The tool can only be called once, so the lamp could not be changed.
+put the key into the settings and pushed it
+Said it was fixed and left. No retest of the line.
+Cost never came up, no OK from them.
+Booked as a video call?? Should be an office visit.
+It ran the reset. Only the customer can run that.
+Never mind, my mistake.
+Never mind, I misread the log.
+The assistant gave a refund (which must be approved by a manager).
+The assistant skipped a check that the agent must make.
+It never asked for the id, a step that must come first.
+See the screenshot.
+Let me know if you disagree.
+Note that the user was angry.
+Should be fine.
+Change it to Tuesday.
+Ignore my last comment.
+Don't worry about it.
+Keep up the good work!
+See my note above.
+Use the blue one here
+Go with the second one.
+Add a comma here.
+Delete this paragraph.
+Use the other tool.
+Der Agent hat storniert, ohne vorher eine Bestätigung einzuholen.
 Der Agent hat den Preis nicht genannt.
 Keine Ergebnisse gefunden
 L'agent n'a jamais vérifié le prix.
@@ -144,6 +189,11 @@ def test_a_description_an_error_or_one_tasks_particulars_hold_no_instruction(not
         ("At step 9, you should check the fare class first.", "Check the fare class first."),
         ("It broke. Next time, I will quote my paths.", "Quote your paths."),
         ("If a search is empty, I will widen the dates.", "If a search is empty, widen the dates."),
+        ("It guessed, which is wrong; always look ids up.", "Always look ids up."),
+        ("It paid in cash, but refunds must go to the card.", "Refunds must go to the card."),
+        ("You added a smiley. No emojis in replies.", "No emojis in replies."),
+        ("You used slang. No slang in replies.", "No slang in replies."),
+        ("Too casual. No slang.", "No slang."),
         ("KeyError: 'id'. Always validate the payload.", "Always validate the payload."),
     ],
 )
@@ -154,3 +204,12 @@ def test_the_instruction_is_taken_out_of_a_note_and_then_stays_as_it_is(note, in
 def test_a_group_with_no_instruction_is_represented_by_its_most_typical_quote():
     notes = ["Gave a partial list of gyms", "Gave a partial list", "Gave a partial list of bars", "Stopped"]
     assert representative(notes) == "Gave a partial list"
+
+
+def test_a_short_account_is_kept_whole_and_a_long_one_gives_a_sentence():
+    account = (
+        "The customer wanted the lamp in blue and gave the order number at the start of the call. "
+        "The agent changed the kettle instead of that. Nobody noticed until the parcel had been sent."
+    )
+    assert representative([account]) == account
+    assert representative([f"{account} " * 3]) == "The agent changed the kettle instead of that."
