@@ -7,7 +7,7 @@ from itertools import product
 
 from rules_app.language import lexicon
 from rules_app.language.duplicates import negates
-from rules_app.language.opposites import choices, reverse_each_other
+from rules_app.language.opposites import choices, pull_apart, reverse_each_other, swap_steps
 from rules_app.language.quantities import Quantity, quantities
 from rules_app.language.stance import Demand, demands, is_observation, is_report
 from rules_app.language.statements import Statement, statements
@@ -55,6 +55,8 @@ def opposes(a: str, b: str) -> bool:
         first, second, same_topic=True
     ):
         return True
+    if _lean_apart(a, b):
+        return True
     ours, theirs = (
         {each for each in statements(text) if not is_observation(fold(each.prose))} for text in (a, b)
     )
@@ -62,6 +64,27 @@ def opposes(a: str, b: str) -> bool:
         one.applies_with(other) and _wordings_clash(one, other)
         for one, other in product(ours - theirs, theirs - ours)
     )
+
+
+def _lean_apart(a: str, b: str) -> bool:
+    """Opposite degrees or orders of steps. As rules, both can often be met, so they do not conflict."""
+    ours, theirs = set(statements(a)), set(statements(b))
+    return any(
+        (one.applies_with(other) and pull_apart(one.prose, other.prose))
+        or (_share_a_case(one, other) and swap_steps(_with_its_timing(one), _with_its_timing(other)))
+        for one, other in product(ours - theirs, theirs - ours)
+    )
+
+
+def _share_a_case(a: Statement, b: Statement) -> bool:
+    return a.applies_with(b) or all(_with_its_timing(each) != each.prose for each in (a, b))
+
+
+def _with_its_timing(statement: Statement) -> str:
+    """With the "Before booking," that opened it moved to its end."""
+    opening = statement.setting.strip()
+    is_timing = fold(opening).startswith(("before ", "after "))
+    return f"{statement.prose.rstrip('.!')} {opening}" if is_timing else statement.prose
 
 
 def _wordings_clash(a: Statement, b: Statement) -> str | None:

@@ -1,12 +1,16 @@
-"""Tell when two instructions choose differently on one scale, such as short and long."""
+"""Tell when two texts choose differently on one scale, such as short and long, or first and last."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
-from rules_app.language.lexicon import NEGATION, WITHOUT
-from rules_app.language.stance import Demand
-from rules_app.language.words import fold, is_unspaced, stem, terms, words
+from rules_app.language import moods
+from rules_app.language.imperatives import as_imperative
+from rules_app.language.lexicon import LACKING, NEGATION, PAST, WITHOUT
+from rules_app.language.stance import Demand, demands, is_report
+from rules_app.language.words import content_words, fold, is_unspaced, stem, terms, words
 
 Scale = list[str]
 
@@ -53,6 +57,142 @@ _REVERSALS = [
         (r"(.* mit) {}( an)?", "sie", "du"),
     )
 ]
+
+# What there can be too much of. Each scale has two ends, and the first is that of plain amount.
+_DEGREES = _scales("""
+    few little rarely seldom | much many often frequently
+    short shorter brief briefer concise terse curt | long longer lengthy detailed verbose wordy
+    informal casual | formal stiff
+    simple simpler basic | technical complex complicated
+    vague general generic | specific precise
+    early earlier soon sooner | late later
+    slow slower slowly | fast faster quick quicker quickly
+    small smaller | big bigger large larger
+    low lower | high higher
+    narrow narrower | broad broader wide wider
+    lenient | strict stricter
+""")
+_ENDS = {
+    word: (number, bool(end))
+    for number, scale in enumerate(_DEGREES)
+    for end, choice in enumerate(scale)
+    for word in choice.split()
+}
+_MISJUDGED = re.compile(
+    r"\btoo (?P<excess>\w+)|\boverly (?P<overly>\w+)"
+    r"|(?:\bnot|n't) (?P<between>(?:\w+ ){0,3}?)(?P<lack>\w+ )?enough\b"
+)
+_ASKS_FOR_DEGREE = re.compile(
+    r"(?:please |always )?(?:(?:keep|make|be|.* (?:should|must) be) (?:.* )?(\w+)\W*$"
+    r"|(?:write|give|use) (?:an? |more |less )?(\w+) )"
+)
+_FILLER = terms("agent assistant bot model far way much bit little more still really seems feels sounds")
+_REPLY = terms("reply answer response")
+_ACTOR = re.compile(r"^(?:at step \d+,? )?(?:it|you|(?:the )?(?:agent|assistant|model|bot)) ")
+_SEQUENCE = re.compile(r"(?:,? and|,)? then | (?:only )?(before|after|until|prior to) ")
+_NO_STEP = _FILLER | terms("first only forgot failed")
+
+
+@dataclass(frozen=True)
+class _Pull:
+    """A wish to move something towards one end of a scale of degrees."""
+
+    scale: int
+    upwards: bool
+    topic: frozenset[str]
+    complains: bool = False
+
+
+def pull_apart(a: str, b: str) -> bool:
+    """Whether one finds too much of what the other finds too little of, or asks for."""
+    return any(
+        (one.complains or other.complains)
+        and (one.scale, one.upwards) == (other.scale, not other.upwards)
+        # "Too long." needs no topic, but "Too many." says nothing without one.
+        and (one.topic == other.topic if one.topic and other.topic else bool(one.scale))
+        for one, other in product(_pulls(a), _pulls(b))
+    )
+
+
+@lru_cache(maxsize=8192)
+def _pulls(text: str) -> tuple[_Pull, ...]:
+    said = re.sub(r"\bnever (?=\w+[^e]ed\b)", "didn't ", fold(as_imperative(text)))
+    # A complaint may stand beside its remedy, as in "Too long, cut it", and then speaks for both.
+    clauses = [clause for clause in re.split(r",| but | and | to be ", said) if _MISJUDGED.search(clause)]
+    return tuple(filter(None, map(_complaint, clauses)) if clauses else _wishes(said))
+
+
+def _complaint(clause: str) -> _Pull | None:
+    found = _MISJUDGED.search(clause)
+    if not found or NEGATION.search(clause[: found.start()]) or re.search(r"\b(?:if|when|unless)\b", clause):
+        return None
+    rest = re.sub(r"n't\b", "", clause)
+    if word := found["excess"] or found["overly"]:
+        if word not in _ENDS:
+            return None
+        scale, upwards = _ENDS[word][0], not _ENDS[word][1]
+    else:
+        word = (found["lack"] or "").strip()
+        scale, upwards = _ENDS.get(word, (0, True))
+    named = terms(f"enough {word if word in _ENDS else ''}")
+    return _Pull(scale, upwards, _topic(terms(rest) - named), complains=True)
+
+
+def _wishes(said: str) -> Iterator[_Pull]:
+    for demand in demands(said):
+        if not (demand.slight or demand.prerequisite):
+            place = frozenset() if is_report(said) else demand.circumstance
+            yield _Pull(0, not demand.forbids, _topic(demand.subject | place))
+    asked = None if NEGATION.search(said) else _ASKS_FOR_DEGREE.match(said)
+    if asked and (word := asked[1] or asked[2]) in _ENDS:
+        scale, upwards = _ENDS[word]
+        yield _Pull(scale, upwards != (f"less {word}" in said), _topic(terms(said) - terms(f"less {word}")))
+
+
+def _topic(found: frozenset[str]) -> frozenset[str]:
+    return (found | _REPLY if found & _REPLY else found) - _FILLER
+
+
+def swap_steps(a: str, b: str) -> bool:
+    """Whether they want the same two things done in opposite orders."""
+    ours, theirs = _steps(a), _steps(b)
+    if not (ours and theirs) or all(map(_same_step, ours, theirs)):
+        return False
+    return all(map(_same_step, ours, reversed(theirs)))
+
+
+@lru_cache(maxsize=8192)
+def _steps(text: str) -> tuple[tuple[str, ...], ...]:
+    """The stems of two steps, in the order that the text wants them. Empty if it names no one order."""
+    said = fold(as_imperative(text)).rstrip(".! ")
+    parts = _SEQUENCE.split(said)
+    if len(parts) != 3 or WITHOUT.search(said):
+        return ()
+    first, link, second = parts
+    deed = _ACTOR.sub("", first)
+    if moods.is_order(f"{said}."):
+        turned = bool(NEGATION.search(first))
+    elif link and LACKING.match(deed):
+        turned = False
+    elif (
+        link and PAST.match(deed) and not re.search(r"(?:needed|wanted|supposed|required|expected) to", deed)
+    ):
+        # An account of a mistake tells the order that was wrong.
+        turned = True
+    else:
+        return ()
+    if (link == "until" and not turned) or (turned and not link):
+        return ()
+    steps = tuple(
+        tuple(found for word in content_words(part) if (found := stem(word)) not in _NO_STEP)
+        for part in (first, second)
+    )
+    return steps[::-1] if turned != (link == "after") else steps
+
+
+def _same_step(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    """The verb is the same, and one may say more about it than the other."""
+    return bool(a) and a[:1] == b[:1] and (set(a) <= set(b) or set(b) <= set(a))
 
 
 def reverse_each_other(a: str, b: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from rules_app.language import lexicon
+from rules_app.language import lexicon, verbs
 from rules_app.language.words import LONGEST_TEXT, fold, is_unspaced, may_be_english, sentences, terms
 
 _CLAUSE_END = re.compile(r"[;؛]|[,:،](?!\d)|\s[-–—]+\s|—|\bbut\b|\band (?=never|do not|don't|always)")
@@ -128,7 +128,7 @@ def _opens_an_order(clause: str) -> bool:
 
 
 def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
-    if is_report(clause) or is_description(clause):
+    if is_report(clause) or is_description(clause) or _opens_in_the_past(clause):
         yield from _read_complaint(clause)
     elif not _sets_an_amount(clause):
         wanted, *rejected = lexicon.REJECTED_ALTERNATIVE.split(_PREFERENCE.sub(r"\1 instead of ", clause))
@@ -138,7 +138,7 @@ def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
         for head, tail in map(_split_circumstance, rejected if wishes else ()):
             subject = terms(head) or terms(tail)
             place = wishes[0].circumstance if terms(head) else setting
-            if subject and not wishes[0].forbids:
+            if subject and not (wishes[0].forbids or _has_its_own_verb(head)):
                 subject |= wishes[0].action
             yield Demand(
                 forbids=True,
@@ -146,6 +146,19 @@ def _read_clause(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
                 circumstance=place | (terms(tail) - subject),
                 prefers=bool(_PREFERENCE.search(clause)),
             )
+
+
+def _opens_in_the_past(clause: str) -> bool:
+    """As "Guessed the id" does, and "Generated files must be ignored" does not."""
+    is_a_rule = lexicon.OBLIGATION.search(clause) or lexicon.NEGATION.search(clause)
+    return bool(lexicon.PAST.match(clause)) and not is_a_rule
+
+
+def _has_its_own_verb(alternative: str) -> bool:
+    """As "instead of escalating" and "rather than escalate" have."""
+    first = next(iter(alternative.split()), "")
+    forms = {first[:-3], first[:-3] + "e", first[:-4]} if first.endswith("ing") else set()
+    return first in verbs.ONLY_VERBS or bool(forms & verbs.VERBS)
 
 
 def _read_instruction(clause: str, setting: frozenset[str]) -> Iterator[Demand]:
