@@ -15,7 +15,7 @@ from thrice.core import clock, locks, processes, workspace
 
 _READ_WITH = "vectors_read_with"
 # Raise it when the method changes, and whatever nobody has touched is grouped and compared again.
-_METHOD = 2
+_METHOD = "method 2"
 _RECOUNT_ALL_EVERY = timedelta(minutes=1)
 
 
@@ -51,10 +51,14 @@ class Curator:
         return intake.any_ungrouped() or comparing.waiting() or self._outdated()
 
     def _outdated(self) -> bool:
-        """While n-grams only stand in, the model's vectors are kept for its return."""
-        if self._encoder.resting or workspace.get(_READ_WITH) == self._wanted():
-            return False
-        return Evidence.objects.filter(outcome=None).exists() or RuleReading.objects.exists()
+        return not self._is_read_as_wanted() and (
+            Evidence.objects.filter(outcome=None).exists() or RuleReading.objects.exists()
+        )
+
+    def _is_read_as_wanted(self) -> bool:
+        """While n-grams only stand in, what a model grouped by today's method is left as it is."""
+        stamp = workspace.get(_READ_WITH) or ""
+        return stamp.endswith(_METHOD) if self._encoder.resting else stamp == self._stamp()
 
     def _work(self) -> bool:
         """Whether to start again, because the encoder failed."""
@@ -67,7 +71,7 @@ class Curator:
                 return held() and not processes.stopping.is_set()
 
             standing_in = self._encoder.resting
-            self._note_encoder(standing_in)
+            self._note_encoder()
             try:
                 self._grouper.group_all(encoder, renew, standing_in=standing_in)
                 comparing.compare_all(encoder, renew)
@@ -77,13 +81,11 @@ class Curator:
         return False
 
     @transaction.atomic
-    def _note_encoder(self, standing_in: bool) -> None:
-        if standing_in:
-            workspace.put(_READ_WITH, None)
-        elif workspace.get(_READ_WITH) != self._wanted():
+    def _note_encoder(self) -> None:
+        if not self._is_read_as_wanted():
             grouping.group_again()
             comparing.compare_again()
-            workspace.put(_READ_WITH, self._wanted())
+        workspace.put(_READ_WITH, self._stamp())
 
-    def _wanted(self) -> str:
-        return f"{self._encoder.wanted}, method {_METHOD}"
+    def _stamp(self) -> str:
+        return f"{'a stand-in' if self._encoder.resting else self._encoder.wanted}, {_METHOD}"

@@ -106,6 +106,7 @@ def withdraw(actor: Actor, correction: Correction, *, retire_rule: bool = False)
     run = correction.run
     counting.retally(Pattern.objects.filter(evidence__agent=run.agent, evidence__task_key=run.task_key))
     if (piece := selectors.evidence_of(correction)) and piece.pattern_id:
+        counting.regrouped(counting.locked(piece.pattern_id))
         said.append(f"It no longer counts in pattern {piece.pattern_id}.")
     if (rule := correction.rule) and rule.status == Rule.Status.ACTIVE:
         if retire_rule:
@@ -150,10 +151,7 @@ def _destination(
     alone = piece.pattern.undecided and piece.pattern.evidence.count() == 1
     if choice != piece.pattern_id and not (choice == "new" and alone):
         return choice
-    if not reworded:
-        return None
-    # A pattern goes when its only evidence is read again.
-    return "new" if alone else choice
+    return piece.pattern_id if reworded else None
 
 
 def _standing_examples(correction: Correction) -> QuerySet[Example]:

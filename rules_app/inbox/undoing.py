@@ -146,7 +146,8 @@ def _take_back(actor: Actor, change: dict[str, Any]) -> None:
         reversals[change["reversal"]](actor, **change["arguments"])
     elif "correction" in change:
         Correction.objects.filter(pk=change["correction"]).update(withdrawn=True)
-        counting.retally(Pattern.objects.filter(evidence__correction=change["correction"]))
+        for pattern in Pattern.objects.filter(evidence__correction=change["correction"]):
+            counting.regrouped(counting.locked(pattern.pk))
     elif "rule" in change:
         rule = Rule.objects.get(pk=change["rule"])
         if change["before"]:

@@ -53,7 +53,8 @@ class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Vectors:
         """One row of unit length for each text."""
 
-    def encode_words(self, words: Collection[str]) -> dict[str, Vectors]: ...
+    def encode_phrases(self, phrases: Collection[str]) -> dict[str, Vectors]:
+        """For parts of notes, which are asked for again and again and are not stored."""
 
 
 class NgramEncoder:
@@ -74,21 +75,21 @@ class NgramEncoder:
                 vector[digest % self._DIMENSIONS] += 1 if digest >> 31 else -1
         return _unit(vectors)
 
-    def encode_words(self, words: Collection[str]) -> dict[str, Vectors]:
-        return dict(zip(words, self.encode(list(words)), strict=True))
+    def encode_phrases(self, phrases: Collection[str]) -> dict[str, Vectors]:
+        return dict(zip(phrases, self.encode(list(phrases)), strict=True))
 
 
 class ProviderEncoder:
     """A provider's embeddings endpoint. Whatever `embed` raises reaches the caller, who may retry."""
 
     _BATCH = 64
-    _WORDS_KEPT = 10_000
+    _PHRASES_KEPT = 10_000
 
     def __init__(self, model: str, embed: Embed) -> None:
         self.name = f"provider:{model}:v1"
         self._model = model
         self._embed = embed
-        self._words: dict[str, Vectors] = {}
+        self._phrases: dict[str, Vectors] = {}
 
     def can_read(self, text: str) -> bool:
         return not is_english_only(self._model) or language_of(text) == ENGLISH
@@ -102,12 +103,12 @@ class ProviderEncoder:
         vectors -= _BACKGROUND_REMOVED * np.outer(vectors @ self._background, self._background)
         return _unit(vectors)
 
-    def encode_words(self, words: Collection[str]) -> dict[str, Vectors]:
-        if len(self._words) > self._WORDS_KEPT:
-            self._words.clear()
-        new = [word for word in words if word not in self._words]
-        self._words.update(zip(new, self.encode(new), strict=True))
-        return {word: self._words[word] for word in words}
+    def encode_phrases(self, phrases: Collection[str]) -> dict[str, Vectors]:
+        if len(self._phrases) > self._PHRASES_KEPT:
+            self._phrases.clear()
+        new = [phrase for phrase in phrases if phrase not in self._phrases]
+        self._phrases.update(zip(new, self.encode(new), strict=True))
+        return {phrase: self._phrases[phrase] for phrase in phrases}
 
     @cached_property
     def _background(self) -> Vectors:

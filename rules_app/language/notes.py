@@ -102,12 +102,12 @@ def share_only_a_setting(a: Gist, b: Gist) -> bool:
     return bool(shared) and any(each.setting and not shared & terms(each.point) for each in (a, b))
 
 
-def own_demands(a: Gist, b: Gist) -> tuple[list[str], list[str]] | None:
+def own_demands(a: Gist, b: Gist) -> tuple[str, str] | None:
     """If two orders are about one thing and each goes on to ask for more, the words of that in each."""
     if not (a.asks_for and b.asks_for):
         return None
     shared = a.terms & b.terms
-    first, second = ([word for word in each.asks_for if stem(word) not in shared] for each in (a, b))
+    first, second = (" ".join(word for word in each.asks_for if stem(word) not in shared) for each in (a, b))
     shares_a_number = any(term.isdigit() for term in shared)
     return (first, second) if shared and first and second and not shares_a_number else None
 

@@ -19,7 +19,7 @@ class Correction(models.Model):
     # False if an agent's token proposed it.
     by_person = models.BooleanField(default=True)
     rule = models.ForeignKey(Rule, models.PROTECT, null=True, blank=True, related_name="corrections")
-    # Its decision was undone. It stays on the run, and counts for nothing.
+    # It was taken back, or its decision undone. It stays on the run, and counts for nothing.
     withdrawn = models.BooleanField(default=False)
     # Whether it has been compared with the rules.
     matched = models.BooleanField(default=False, db_index=True)

@@ -43,7 +43,7 @@ def arrange(near: Neighbourhood, encoder: Encoder, *, keep_patterns: bool = Fals
     for note in near.notes:
         row = row_of[near.readings[note.pk]]
         by_row.setdefault(row, note)
-        stays = keep_patterns or note.pattern_id in near.touched or note.pk not in near.arrivals
+        stays = note.pattern_id in near.touched or note.pk not in near.arrivals
         if note.pattern_id and note.pattern_id in fixed and stays:
             held[note.pattern_id].append(note)
         else:
@@ -54,6 +54,7 @@ def arrange(near: Neighbourhood, encoder: Encoder, *, keep_patterns: bool = Fals
             sorted({row_of[near.readings[note.pk]] for note in _trusted(notes)}),
             pk in near.touched,
             pk in near.decided,
+            {row_of[near.readings[note]] for pattern, note in near.refused if pattern == pk},
         )
         # Of two that are as near, the larger takes a note.
         for pk, notes in sorted(held.items(), key=lambda item: -len(item[1]))
@@ -72,9 +73,9 @@ def arrange(near: Neighbourhood, encoder: Encoder, *, keep_patterns: bool = Fals
         moved = any(note.pattern_id != group.pattern or note.pk in near.arrivals for note in group.notes)
         group.changed = moved or len(group.notes) != before[group.pattern]
         if group.changed:
-            group.seats = (
-                _seats_beside(group, held[group.pattern]) if group.pattern in held else _seats(group)
-            )
+            kept = held.get(group.pattern or 0, [])
+            is_known = any(not note.unsure for note in kept)
+            group.seats = _seats_beside(group, kept) if is_known else seats_by_majority(group.notes)
     for number, row, score in clustering.near_misses(scores, clusters):
         groups[number].near_misses.append((by_row[row], score))
     return groups
@@ -99,13 +100,13 @@ def _keep_ids(groups: list[Group]) -> None:
             taken.add(pattern)
 
 
-def _seats(group: Group) -> dict[int, Seat]:
-    """Until a person has had a say, the lesson is what most of the notes say, not what came first."""
-    against = sides.dissenters([note.wording for note in group.notes])
-    supporting = [note for note, opposes in zip(group.notes, against, strict=True) if not opposes]
-    unread = sides.unreadable([note.wording for note in supporting])
-    seats = {note.pk: Seat(False, doubt) for note, doubt in zip(supporting, unread, strict=True)}
-    return {note.pk: seats.get(note.pk, Seat(True, False)) for note in group.notes}
+def seats_by_majority(notes: list[Evidence]) -> dict[int, Seat]:
+    """Until a person has had a say, the lesson is what most of the tasks say, not what came first."""
+    votes = [wording for _, wording in dict.fromkeys((note.task_key, note.wording) for note in notes)]
+    against = dict(zip(votes, sides.dissenters(votes), strict=True))
+    supporting = [wording for wording in votes if not against[wording]]
+    unread = dict(zip(supporting, sides.unreadable(supporting), strict=True))
+    return {note.pk: Seat(against[note.wording], unread.get(note.wording, False)) for note in notes}
 
 
 def _seats_beside(group: Group, held: list[Evidence]) -> dict[int, Seat]:

@@ -22,6 +22,8 @@ class Anchor:
     # A person has had a say on it. They saw the older notes and left them out, so it takes only new ones.
     touched: bool = False
     decided: bool = False
+    # The rows that a person has said do not belong in it.
+    refuses: Collection[int] = ()
 
 
 @dataclass
@@ -53,7 +55,8 @@ def cluster(
         own = scores[np.ix_(anchor.rows, free)]
         alike = np.maximum(own.mean(axis=0), own.max(axis=0) - _ONE_MATCH_DISCOUNT)
         alike -= SURELY_THE_SAME if anchor.decided else SAME_LESSON
-        margins[number, first:] = margins[first:, number] = np.where(is_old & anchor.touched, -np.inf, alike)
+        left_out = (is_old & anchor.touched) | np.isin(free, list(anchor.refuses))
+        margins[number, first:] = margins[first:, number] = np.where(left_out, -np.inf, alike)
     np.fill_diagonal(margins, -np.inf)
     sizes = [len(each.all_rows) for each in clusters]
     while free:

@@ -10,6 +10,7 @@ from rules_app.language.drafts import instruction_in, representative
 from rules_app.language.ngrams import similarity
 from rules_app.models import DATA_POINTS_NEEDED, Comment, Evidence, Pattern, Rule
 from rules_app.patterns import evidence, recent_failures
+from rules_app.patterns.models import STANDING_NOTES
 from runs_app.advice import lesson_of
 from runs_app.models import Run
 from thrice.core import clock
@@ -75,7 +76,9 @@ def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
     tasks, new = {piece.task_key for piece in arrivals}, {piece.pk for piece in arrivals}
     theirs = Evidence.objects.filter(task_key__in=tasks).values_list("pk", flat=True)
     weighed = evidence.weigh_all([pattern], Q(pk__in=theirs))[pattern.pk]
-    weighed = [row for row in weighed if row.evidence.pk in new]
+    # An arrival may be older than the piece that its task was counted for.
+    before = {row.point for row in weighed if row.could_count and row.evidence.pk not in new}
+    weighed = [row for row in weighed if row.evidence.pk in new and row.point not in before]
     gained = len(evidence.task_keys(weighed))
     if pattern.data_points < DATA_POINTS_NEEDED or (gained and _is_retired(pattern)):
         tally(pattern)
@@ -130,7 +133,7 @@ def regrouped(pattern: Pattern, successor: Pattern | None = None) -> None:
     pattern.forget_draft()
     tally(pattern)
     # Grouping rebuilds the summary and the near misses of any pattern in which a note is waiting.
-    first = pattern.evidence.filter(kind__in=Evidence.NOTES).order_by("pk").values("pk")[:1]
+    first = pattern.evidence.filter(STANDING_NOTES).order_by("pk").values("pk")[:1]
     Evidence.objects.filter(pk__in=first).update(waiting=True)
     wake("rules.group")
 

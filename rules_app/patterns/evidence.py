@@ -9,6 +9,7 @@ from django.db.models.functions import Left
 from rules_app.models import Evidence, Pattern
 from runs_app.models import Run, Status
 
+_COUNTED = "This task is already counted."
 _WEIGHED = (
     *(field.name for field in Evidence._meta.fields if field.name != "vector"),
     *(
@@ -38,6 +39,15 @@ class Weighed:
         """Nothing but a doubt about its meaning keeps it from counting."""
         return self.why_not in Evidence.Unsure.labels
 
+    @property
+    def could_count(self) -> bool:
+        """It counts, or would if it were the first on its task."""
+        return self.why_not in ("", _COUNTED) and not self.evidence.unsure
+
+    @property
+    def point(self) -> tuple[str, bool]:
+        return self.evidence.task_key, self.evidence.opposes
+
 
 def weigh(pattern: Pattern) -> list[Weighed]:
     """The pattern's evidence, oldest first, and for each piece that adds no point, the reason."""
@@ -60,7 +70,7 @@ def weigh_all(patterns: list[Pattern], only: Q | None = None) -> dict[int, list[
     for evidence in rows:
         point = (evidence.pattern_id, evidence.task_key, evidence.opposes)
         why_not = _doubt(evidence, evidence.pk in vouched, evidence.written_later) or (
-            "This task is already counted." if point in counted else ""
+            _COUNTED if point in counted else ""
         )
         if not why_not and evidence.pattern_id in lapsed:
             why_not = "The difference is no longer clear."

@@ -63,4 +63,6 @@ def _home(finding: Evidence) -> Pattern:
     for pk, _ in Counter(latest.values_list("pattern", flat=True)).most_common():
         if home := Pattern.objects.select_for_update().filter(pk=pk).first():
             return home
-    return Pattern.objects.create(agent=finding.agent, text=finding.lesson, category=CATEGORY)
+    strangers = Evidence.objects.filter(pattern=OuterRef("pk")).exclude(signature=finding.signature)
+    own = Pattern.objects.filter(~Exists(strangers), pk=finding.pattern_id or 0).first()
+    return own or Pattern.objects.create(agent=finding.agent, text=finding.lesson, category=CATEGORY)

@@ -33,11 +33,7 @@ def examine_again(runs: Collection[int]) -> None:
     done.delete()
 
 
-def findings_in(run: Run) -> list[Evidence]:
-    return findings_in_all([run])
-
-
-def findings_in_all(runs: list[Run]) -> list[Evidence]:
+def findings_in(runs: list[Run]) -> list[Evidence]:
     """Unsaved evidence, one piece for each kind of mistake in each run."""
     steps: dict[int, list[Step]] = defaultdict(list)
     for step in Step.objects.filter(run__in=runs):

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 
 from rules_app.language.conflicts import opposes
 from rules_app.language.encoders import Encoder
 from rules_app.models import Evidence, NearMiss, Pattern
 from rules_app.patterns import centres, counting, filing, intake, neighbourhood
-from rules_app.patterns.arrangement import Group, arrange
+from rules_app.patterns.arrangement import Group, arrange, seats_by_majority
+from rules_app.patterns.models import STANDING_NOTES
 from rules_app.patterns.neighbourhood import Neighbourhood
 
 BATCH = 100
@@ -34,6 +35,7 @@ class Grouper:
                 # Findings first, since a note never joins a pattern that holds one.
                 if filing.file_findings(BATCH) == BATCH:
                     continue
+                Evidence.objects.filter(waiting=True, correction__withdrawn=True).update(waiting=False)
             by_agent = defaultdict(list)
             for note in neighbourhood.waiting_notes()[:BATCH]:
                 by_agent[note.agent].append(note)
@@ -155,7 +157,12 @@ def _seat(note: Evidence, group: Group) -> None:
 
 def _turn_round(pattern: Pattern) -> None:
     """The odd one out came first, and the lesson is what the others say."""
-    pattern.evidence.update(opposes=~F("opposes"), model_checked=False)
+    notes = list(pattern.evidence.filter(STANDING_NOTES).defer("vector").order_by("pk"))
+    seats = seats_by_majority(notes)
+    for note in notes:
+        note.opposes, note.model_checked = seats[note.pk].opposes, False
+        note.unsure = Evidence.Unsure.UNREAD if seats[note.pk].unread else ""
+    Evidence.objects.bulk_update(notes, ["opposes", "unsure", "model_checked"], batch_size=200)
     pattern.forget_draft()
     counting.tally(pattern)
 

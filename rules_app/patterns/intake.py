@@ -66,10 +66,10 @@ def take(most: int) -> int:
     if ids := _take_from(backlogs.RUNS, most - taken):
         runs = list(findings.unexamined().filter(pk__in=ids).order_by("pk"))
         Examination.objects.bulk_create(Examination(run=run) for run in runs)
-        pieces += findings.findings_in_all(runs)
+        pieces += findings.findings_in(runs)
         taken += len(ids)
     for piece in pieces:
-        piece.waiting = piece.kind == Evidence.Kind.FINDING or _holds_a_lesson(piece)
+        piece.waiting = piece.kind == Evidence.Kind.FINDING or holds_a_lesson(piece)
     # A reviewer may have just placed one of the corrections.
     Evidence.objects.bulk_create(pieces, ignore_conflicts=True)
     return taken
@@ -85,7 +85,7 @@ def text_of(correction: Correction) -> str:
     return correction.note or describe_edit(correction.original_output, correction.corrected_output)
 
 
-def _holds_a_lesson(evidence: Evidence) -> bool:
+def holds_a_lesson(evidence: Evidence) -> bool:
     return not (evidence.reflection.empty_advice if evidence.reflection else is_empty_advice(evidence.lesson))
 
 

@@ -209,6 +209,10 @@ class Evidence(models.Model):
         return self.encoder != self.read_under
 
 
+# A withdrawn correction is still shown in its pattern, but draws no note to it and has no say on its lesson.
+STANDING_NOTES = models.Q(kind=Evidence.Kind.REFLECTION) | models.Q(correction__withdrawn=False)
+
+
 class NearMiss(models.Model):
     """A note that nearly joined a pattern, offered there as "also this?"."""
 

@@ -10,9 +10,10 @@ from django.db.models.functions import RowNumber
 
 from rules_app.language.encoders import Encoder
 from rules_app.language.notes import Gist, boilerplate, gist
-from rules_app.models import Evidence, Pattern
+from rules_app.models import Evidence, NearMiss, Pattern
 from rules_app.patterns import selectors, similarity
 from rules_app.patterns.centres import Centres
+from rules_app.patterns.models import STANDING_NOTES
 from rules_app.patterns.similarity import Reading
 from thrice.core.text import fingerprint
 
@@ -38,6 +39,8 @@ class Neighbourhood:
     touched: set[int]
     decided: set[int]
     partial: set[int]
+    # The ids of a pattern and of a note that a person has kept out of it.
+    refused: set[tuple[int, int]]
 
     @property
     def patterns(self) -> set[int]:
@@ -45,7 +48,7 @@ class Neighbourhood:
 
     def is_current(self) -> bool:
         """Whether nobody has moved, edited or decided on any of it since it was loaded."""
-        columns = ("pk", "pattern_id", "opposes", "unsure", "placed_by", "distilled")
+        columns = ("pk", "pattern_id", "opposes", "unsure", "placed_by", "text", "distilled")
         stored = Evidence.objects.filter(pk__in=self.readings).order_by("pk").values_list(*columns)
         loaded = [tuple(getattr(note, name) for name in columns) for note in self.notes]
         return list(stored) == loaded and _settled(self.patterns) == (self.touched, self.decided)
@@ -70,6 +73,7 @@ def load(arrivals: Sequence[Evidence], encoder: Encoder, centres: Centres) -> Ne
     loaded: dict[int | None, int] = defaultdict(int)
     for note in notes.values():
         loaded[note.pattern_id] += 1
+    dismissed = NearMiss.objects.filter(pattern__in=touched, dismissed=True)
     return Neighbourhood(
         agent,
         [notes[pk] for pk in sorted(notes)],
@@ -79,6 +83,7 @@ def load(arrivals: Sequence[Evidence], encoder: Encoder, centres: Centres) -> Ne
         touched & loaded.keys(),
         decided & loaded.keys(),
         {pattern for _, pattern, size in sample if size > loaded[pattern]},
+        {(pattern, note) for pattern, note in dismissed.values_list("pattern", "evidence") if note in notes},
     )
 
 
@@ -117,7 +122,7 @@ def _fingerprint(said: Gist) -> str:
 
 
 def _notes() -> QuerySet[Evidence]:
-    return Evidence.objects.filter(kind__in=Evidence.NOTES, pattern__isnull=False)
+    return Evidence.objects.filter(STANDING_NOTES, pattern__isnull=False)
 
 
 def _settled(patterns: Collection[int]) -> tuple[set[int], set[int]]:

@@ -10,6 +10,7 @@ from rules_app.inbox import undoing
 from rules_app.inbox.undoing import Trail
 from rules_app.models import DATA_POINTS_NEEDED, Comment, Decision, Evidence, NearMiss, Pattern
 from rules_app.patterns import counting, sides
+from rules_app.patterns.models import STANDING_NOTES
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
@@ -90,7 +91,7 @@ def dismiss(actor: Actor, pattern: Pattern, evidence_id: int) -> Decision:
         miss = _offered(actor, pattern, evidence_id)
         trail.watch(miss, "dismissed")
         NearMiss.objects.filter(pk=miss.pk).update(dismissed=True)
-        # Or grouping might add the note after all, once more like it have come.
+        # Or grouping might dissolve the pattern, and the answer with it.
         Pattern.objects.filter(pk=pattern.pk).update(arranged=True)
         audit.record(actor, "near_miss.dismissed", pattern, evidence=evidence_id)
         return trail.finish(f"That note stays out of pattern {pattern.pk}.", f"pattern-{pattern.pk}")
@@ -107,7 +108,7 @@ def standing(pattern: Pattern) -> str:
 
 def sides_in(target: Pattern, pieces: Sequence[Evidence]) -> list[bool]:
     """For each piece that comes from elsewhere, whether it speaks against the target's lesson."""
-    held = target.evidence.filter(unsure="", kind__in=Evidence.NOTES).defer("vector").order_by("pk")
+    held = target.evidence.filter(STANDING_NOTES, unsure="").defer("vector").order_by("pk")
     supporting, opposing = (
         [each.wording for each in held.filter(opposes=side)[:_COMPARED]] for side in (False, True)
     )
@@ -131,17 +132,24 @@ def move_back(
         pattern = held[before["pk"]]
         if _decided_at(pattern) != before["decided_at"]:
             raise Conflict(f"This cannot be undone, because pattern {pattern.pk} has been decided on since.")
-        pattern.arranged = before["arranged"]
     home = held[source["pk"]]
-    if home.status == Pattern.Status.MERGED:
-        home.status, home.merged_into = Pattern.Status.GATHERING, None
-        home.save()
     for pk, _, seat in seats:
         Evidence.objects.filter(pk=pk).update(pattern=home, **dict(zip(_SEAT, seat, strict=True)))
     Comment.objects.filter(pk__in=comments, item_id=target["pk"]).update(item_id=home.pk)
     NearMiss.objects.filter(pattern=home, evidence__pattern=home).delete()
+    for before in (source, target):
+        pattern = held[before["pk"]]
+        pattern.status, pattern.merged_into = before["status"], None
+        pattern.arranged = before["arranged"] or _is_still_arranged(pattern)
+        pattern.save()
     for pattern in held.values():
         counting.regrouped(pattern, home)
+
+
+def _is_still_arranged(pattern: Pattern) -> bool:
+    """Someone may have put another note in, or kept one out, since the move that is undone."""
+    placed, kept_out = pattern.evidence.exclude(placed_by=""), pattern.near_misses.filter(dismissed=True)
+    return placed.exists() or kept_out.exists()
 
 
 def _locked(source: Pattern, target: Pattern | None) -> tuple[Pattern, Pattern | None]:
@@ -203,7 +211,8 @@ def _move(
 
 
 def _before(pattern: Pattern) -> dict[str, Any]:
-    return {"pk": pattern.pk, "arranged": pattern.arranged, "decided_at": _decided_at(pattern)}
+    kept = {name: getattr(pattern, name) for name in ("pk", "status", "arranged")}
+    return kept | {"decided_at": _decided_at(pattern)}
 
 
 def _decided_at(pattern: Pattern) -> str:

@@ -4,6 +4,7 @@ from django.db.models import Case, Q, QuerySet, When
 from django.http import Http404
 
 from rules_app.language.ngrams import rank
+from rules_app.language.notes import gist
 from rules_app.models import Comment, Correction, Mark, NearMiss, Pattern
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.search import matching
@@ -48,9 +49,14 @@ def unmerged(pk: int) -> Pattern:
 
 
 def nearest(agent: str, text: str, limit: int = 3) -> list[Pattern]:
-    """The agent's patterns that share most wording with a note, best first."""
+    """The agent's patterns that share most wording with a note, or its kind of fault. Best first."""
     found = list(_gathering_notes(agent)[:_COMPARED])
-    return [found[at] for at, score in rank(text, [each.text for each in found])[:limit] if score > _NEAR]
+    note, gists = gist(text), [gist(each.text) for each in found]
+    scores = {
+        at: score + _NEAR * bool(note.faults & gists[at].faults)
+        for at, score in rank(note.text, [each.text for each in gists])
+    }
+    return [found[at] for at in sorted(scores, key=lambda at: -scores[at])[:limit] if scores[at] >= _NEAR]
 
 
 def neighbours(pattern: Pattern) -> list[Pattern]:
@@ -87,7 +93,7 @@ def touched(patterns: QuerySet[Pattern]) -> QuerySet[Pattern]:
 
 def supporting_corrections(pattern: Pattern) -> QuerySet[Correction]:
     return (
-        Correction.objects.filter(evidence__pattern=pattern, evidence__opposes=False)
+        Correction.objects.filter(evidence__pattern=pattern, evidence__opposes=False, evidence__unsure="")
         .select_related("run")
         .order_by("pk")
     )

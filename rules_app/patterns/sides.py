@@ -20,12 +20,12 @@ class Sides:
     opposing: Sequence[str] = ()
 
     def is_against(self, note: str) -> bool | None:
-        """None if its wording clashes with neither side."""
+        """None if its wording clashes with neither side. A third value clashes with both, and is against."""
         against, in_favour = (
             sum(opposes(note, other) for other in side) / max(1, len(side))
             for side in (self.supporting, self.opposing)
         )
-        return against > in_favour if against or in_favour else None
+        return against >= in_favour if against or in_favour else None
 
     def can_tell(self, note: str) -> bool:
         """Whether a note that shows no clash can be trusted to agree, or may hide a negation."""
@@ -56,7 +56,9 @@ def dissenters(notes: Sequence[str]) -> list[bool]:
     allies = {note for note in counts if note not in foes and rivals[note] & foes}
 
     def standing(camp: set[str]) -> tuple[int, int]:
-        return sum(counts[note] for note in camp), -min(map(notes.index, camp))
+        leader = max(camp, key=lambda note: (counts[note], -notes.index(note)))
+        united = [note for note in camp if leader not in rivals[note]]
+        return sum(counts[note] for note in united), -min(map(notes.index, united))
 
     minority = min(foes, allies, key=standing)
     # With three values of one setting, such as three days of the week, only one of them is the lesson.

@@ -31,8 +31,8 @@ _SAME_POINT = (0.3, 0.45)
 _SAME_TOPIC = 0.1
 # For long notes that name the same kind of fault, and against those that name different kinds.
 _SAME_FAULT, _OTHER_FAULT = 0.2, 0.15
-# Two orders on one subject are different lessons unless a word that only one has is this near to one of the other's.
-_RELATED_WORDS = 0.2
+# Two orders on one subject are different lessons if the cosine between the rest of their words is lower.
+_RELATED_DEMANDS = 0.17
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ def scores(readings: Sequence[Reading], encoder: Encoder) -> Vectors:
 
 
 def _faults(gists: Sequence[Gist]) -> Vectors:
+    """What each pair gains for naming one kind of fault, or loses for not doing so."""
     names = sorted(frozenset().union(*(each.faults for each in gists)))
     named = np.array([[name in each.faults for name in names] for each in gists], dtype=np.float32)
     shared, counts = named @ named.T, named.sum(axis=1)
@@ -107,16 +108,14 @@ def _faults(gists: Sequence[Gist]) -> Vectors:
 
 
 def _other_demands(readings: Sequence[Reading], found: Vectors, encoder: Encoder) -> list[tuple[int, int]]:
-    """The pairs of alike orders that ask for unrelated things, as "Round prices" and "Show prices with VAT"."""
+    """The pairs of alike orders that ask for unrelated things: "Round prices", "Show prices with VAT"."""
+    if encoder.name == NgramEncoder.name:
+        return []
     orders = np.array([each.encoder == encoder.name and bool(each.gist.asks_for) for each in readings])
     alike = np.argwhere(np.triu((found > NEAR_MISS) & np.outer(orders, orders), 1)).tolist()
     own = {(a, b): said for a, b in alike if (said := own_demands(readings[a].gist, readings[b].gist))}
-    vectors = encoder.encode_words({word for first, second in own.values() for word in first + second})
-    return [
-        pair
-        for pair, (first, second) in own.items()
-        if max(vectors[one] @ vectors[other] for one in first for other in second) < _RELATED_WORDS
-    ]
+    vectors = encoder.encode_phrases({phrase for said in own.values() for phrase in said})
+    return [pair for pair, (one, other) in own.items() if vectors[one] @ vectors[other] < _RELATED_DEMANDS]
 
 
 def _wording(gists: Sequence[Gist], voices: Vectors) -> Vectors:

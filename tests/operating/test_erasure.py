@@ -351,6 +351,18 @@ def test_every_page_opens_after_the_demo_is_erased_in_part(demo_workspace, api, 
     assert len(list(crawl(pages))) > 50
 
 
+def test_a_note_goes_from_the_records_of_a_pattern_that_was_merged_away(api, report, group):
+    run = report(task_key="a")
+    api.post(f"/runs/{run['id']}/corrections", note=f"Greet {MARK} by name.")
+    api.post(f"/runs/{report(task_key='b')['id']}/corrections", note=RULE)
+    source, target = (each["id"] for each in group())
+    for action in ("reject", "reopen"):
+        api.post(f"/patterns/{source}/{action}")
+    api.post(f"/patterns/{source}/merge", target=target)
+    api.post(f"/runs/{run['id']}/erase")
+    assert holding(MARK) == set()
+
+
 def test_only_an_admin_erases(api, report):
     run = report(TASK)
     assert Api("operator").refused("POST", f"/runs/{run['id']}/erase")[0] == 403

@@ -51,6 +51,37 @@ def test_an_edited_note_is_grouped_again(correct, change, group):
     assert [(pattern["text"], pattern["data_points"]) for pattern in group()] == [(NOTE, 1), (OTHER, 1)]
 
 
+def test_mending_a_typo_keeps_the_point_of_an_approved_pattern(api, correct, change, group):
+    correct("a", note="Never use hashtags in a post.")
+    correct("b", note="Never use hashtags in a post.")
+    last = correct("c", note="Never use hashtags in a psot.")
+    [pattern] = group()
+    api.post(f"/patterns/{pattern['id']}/approve")
+    change("edit", last, note="Never use hashtags in a post.")
+    assert api.get(f"/patterns/{pattern['id']}")["data_points"] == 3
+
+
+@pytest.mark.parametrize(
+    ("note", "edited"),
+    [("Use hashtags in a post.", "Never use hashtags in a post."), ("Używaj emoji.", "Nie używaj emoji.")],
+)
+def test_an_edit_that_turns_a_note_round_takes_its_point_away(api, correct, change, group, note, edited):
+    last = [correct(task, note=note) for task in "abc"][-1]
+    [pattern] = group()
+    change("edit", last, note=edited)
+    assert api.get(f"/patterns/{pattern['id']}")["data_points"] == 2
+    assert group()[0]["data_points"] == 2
+
+
+def test_rewording_a_lone_note_keeps_its_pattern_and_the_comments(api, pages, correct, change, group):
+    only = correct()
+    [pattern] = group()
+    api.post(f"/inbox/items/pattern-{pattern['id']}/comments", text="Ask the brand team.")
+    change("edit", only, note=OTHER)
+    assert [(each["id"], each["text"]) for each in group()] == [(pattern["id"], OTHER)]
+    assert "Ask the brand team." in pages.read(f"/patterns/{pattern['id']}")
+
+
 @pytest.mark.parametrize("alone", [True, False])
 def test_an_edit_can_keep_its_pattern(correct, change, group, alone):
     first = correct("a", pattern="new")

@@ -41,7 +41,9 @@ def test_anchors_stay_apart_and_a_touched_one_takes_no_old_note(seed):
 @settings(max_examples=60)
 @given(st.lists(st.text(max_size=30) | st.sampled_from(["\0\ud800", "", *FOR]), min_size=1, max_size=8))
 def test_any_texts_get_finite_scores_that_are_the_same_both_ways(texts):
-    scores = similarity.scores(similarity.read([gist(text) for text in texts], NgramEncoder()), NgramEncoder())
+    scores = similarity.scores(
+        similarity.read([gist(text) for text in texts], NgramEncoder()), NgramEncoder()
+    )
     assert np.isfinite(scores).all()
     assert np.allclose(scores, scores.T, atol=1e-5)
 

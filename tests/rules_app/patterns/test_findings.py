@@ -183,7 +183,7 @@ def test_words_that_a_coding_tool_only_passes_on_are_no_mistake(tool):
     ],
 )
 def test_a_repeated_call_is_a_finding_only_if_it_did_harm(report, messages, score, drafts):
-    found = findings.findings_in(Run.objects.get(pk=report(messages=messages, score=score)["id"]))
+    found = findings.findings_in([Run.objects.get(pk=report(messages=messages, score=score)["id"])])
     assert [" ".join(each.lesson.split()[:2]) for each in found] == drafts
 
 

@@ -5,7 +5,8 @@ from itertools import permutations
 import pytest
 from django.core.management import call_command
 
-from rules_app.models import Repeat
+from rules_app.models import Example, Pattern, Repeat
+from rules_app.patterns import counting, neighbourhood
 
 REFUNDABLE = "Check that the ticket is refundable before cancelling the reservation."
 CONFIRM = "Ask for explicit confirmation before cancelling a reservation."
@@ -164,7 +165,8 @@ def test_notes_that_only_tell_what_happened_offer_no_rule(api, pages, correct, g
 
 
 def test_a_draft_is_not_taken_from_advice_that_the_points_were_not_grouped_by(report, group):
-    told = "I should have taken mug {} from shelf 2, then heated it. If I am stuck in a loop, I will try another action."
+    told = "I should have taken mug {} from shelf 2, then heated it. "
+    told += "If I am stuck in a loop, I will try another action."
     for key in "345":
         report(task_key=key, reflections=[told.format(key)])
     [pattern] = group()
@@ -183,3 +185,103 @@ def test_edits_of_different_ids_are_no_lesson(api, report, curate):
         run = report(task_key=str(key), output=f"Booked {wrong}")
         api.post(f"/runs/{run['id']}/corrections", corrected_output=f"Booked {right}")
     assert [(each["data_points"], each["draft"]) for each in curate()] == [(1, "")] * 3
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        [
+            "Attach the invoice as a PDF.",
+            "Show the invoice total in euros.",
+            "Send the invoice within two days.",
+        ],
+        ["Round prices to two decimals.", "Show prices with VAT.", "Quote prices in euros."],
+        ["Make migrations reversible.", "Name migrations descriptively.", "Test migrations on a copy first."],
+    ],
+)
+def test_three_demands_on_one_subject_are_not_ready(correct, curate, notes):
+    for key, note in zip("abc", notes, strict=True):
+        correct(note, key)
+    assert {each["status"] for each in curate()} == {"gathering"}
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ["Keep replies short.", "Make your replies brief.", "Write concise replies."],
+        ["Cite your sources.", "Link the sources you used.", "Always name the source of a claim."],
+    ],
+)
+def test_one_demand_in_three_wordings_is_ready(correct, curate, notes):
+    for key, note in zip("abc", notes, strict=True):
+        correct(note, key)
+    assert counts(curate()) == [("ready", 3, 0)]
+
+
+@pytest.mark.parametrize("touched", [True, False])
+def test_a_third_value_does_not_support_the_first(api, correct, group, touched):
+    correct("Send the report on Monday.", "ab")
+    correct("Send the report on Thursday.", "c")
+    [pattern] = group()
+    if touched:
+        api.post(f"/inbox/items/pattern-{pattern['id']}/comments", text="Ask finance.")
+    correct("Send the report on Friday.", "d")
+    assert counts(group()) == [("gathering", 2, 2)]
+
+
+def test_two_other_values_do_not_outvote_the_commonest_together(correct, group):
+    for day, keys in [("Monday", "abc"), ("Thursday", "de"), ("Friday", "fg")]:
+        correct(f"Send the report on {day}.", keys)
+    assert [each["task_keys"] for each in group()] == [["a", "b", "c"]]
+
+
+def test_the_lesson_is_what_most_tasks_say_not_most_notes(correct, group):
+    correct(AGAINST, "aaa")
+    correct(FOR[0], "bc")
+    assert [each["task_keys"] for each in group()] == [["b", "c"]]
+
+
+def test_withdrawn_notes_have_no_say_on_the_lesson(api, correct, group):
+    mistaken = [correct(AGAINST, key) for key in "abc"]
+    correct(FOR[0], "def")
+    group()
+    for each in mistaken:
+        api.post(f"/corrections/{each['id']}/withdraw")
+    assert [(each["status"], each["text"], each["task_keys"]) for each in group()] == [
+        ("ready", FOR[0], ["d", "e", "f"])
+    ]
+
+
+def test_a_large_pattern_turns_to_its_majority_and_to_no_third_value(correct, group, monkeypatch):
+    monkeypatch.setattr(neighbourhood, "LATEST", 1)
+    for day, keys in [("Monday", "abcdefg"), ("Friday", "h"), ("Thursday", "ijklmnop")]:
+        correct(f"Send the report on {day}.", keys)
+        found = group()
+    assert [each["task_keys"] for each in found] == [list("ijklmnop")]
+
+
+def test_unread_notes_do_not_vouch_for_each_other(api, correct, group, in_full):
+    correct("Używaj emoji w postach.", "ab")
+    correct("Zawsze używaj emoji w postach.", "c")
+    correct("Nie używaj emoji w postach.", "d")
+    group()
+    [pattern] = in_full()
+    read = [piece["id"] for piece in pattern["evidence"] if not piece["unsure"]]
+    api.post(f"/patterns/{pattern['id']}/move", evidence=read)
+    assert group()[0]["task_keys"] != ["c", "d"]
+
+
+def test_an_unread_edit_becomes_no_example_of_the_rule(api, correct, group):
+    correct("Używaj emoji w postach.", "abc")
+    correct("Nie używaj emoji w postach.", "d", corrected_output="Bez emoji")
+    [pattern] = group()
+    api.post(f"/patterns/{pattern['id']}/approve", text="Use emoji.")
+    assert not Example.objects.exists()
+
+
+def test_an_arrival_that_is_older_than_its_tasks_point_adds_none(correct, group):
+    correct("Sign as Acme.", "aabc")
+    group()
+    pattern = Pattern.objects.get()
+    counting.count_in(pattern, [pattern.evidence.earliest("pk")])
+    assert pattern.data_points == 3

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rules_app.models import Evidence, NearMiss
+from rules_app.patterns import grouping, selectors
 from tests.support.doors import Api, Pages
 
 USE, NEVER = "Use emoji.", "Never use emoji."
@@ -158,3 +160,42 @@ def test_only_reviewers_settle(nearly):
     assert Api("operator").refused("POST", f"{address}/near-misses", evidence=miss, same=True)[0] == 403
     shown = Pages("operator").read(address)
     assert ("Take out" in shown, "Also this?" in shown) == (False, False)
+
+
+def test_a_note_that_was_kept_out_stays_out_when_all_is_grouped_again(api, correct, group, in_full):
+    kept = correct(HASHTAGS, "a", pattern="new")["pattern_id"]
+    correct(HASHTAGS, "b", pattern=kept)
+    correct(SIGN, "c")
+    group()
+    [piece] = in_full()[1]["evidence"]
+    NearMiss.objects.create(pattern_id=kept, evidence_id=piece["id"])
+    api.post(f"/patterns/{kept}/near-misses", evidence=piece["id"], same=False)
+    Evidence.objects.filter(pk=piece["id"]).update(text=HASHTAGS)
+    grouping.group_again()
+    assert [each["task_keys"] for each in group()] == [["a", "b"], ["c"]]
+
+
+def test_undoing_a_merge_leaves_a_rejected_pattern_rejected(api, correct, two, group, undo):
+    correct(SIGN, "f")
+    group()
+    target, source = (each["id"] for each in two)
+    api.post(f"/patterns/{target}/reject")
+    merged = api.post(f"/patterns/{source}/merge", target=target)
+    assert merged["status"] == "ready"
+    undo(merged)
+    assert [each["status"] for each in group()] == ["rejected", "ready"]
+
+
+def test_undoing_a_move_keeps_what_was_placed_since(api, correct, two, group, undo):
+    moved = api.post(f"/patterns/{two[0]['id']}/move", evidence=[two[0]["evidence"][0]["id"]])
+    correct(FARES, "x", pattern=two[0]["id"])
+    undo(moved)
+    assert group()[0]["task_keys"] == ["a", "b", "c", "x"]
+
+
+def test_the_nearest_pattern_shares_the_mistake_and_not_the_way_that_it_is_told(correct, group):
+    correct("At step 4, the assistant incorrectly counted the t-shirts.", "a")
+    correct("Get a clear go-ahead first.", "b")
+    group()
+    typed = "At step 9, the assistant incorrectly cancelled without confirmation."
+    assert [each.text for each in selectors.nearest("writer", typed)] == ["Get a clear go-ahead first."]

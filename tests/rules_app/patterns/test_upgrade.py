@@ -2,7 +2,9 @@
 
 import pytest
 
+from rules_app.background import Curator
 from rules_app.models import Evidence, Pattern
+from rules_app.patterns import grouping
 from thrice.core import workspace
 
 NOTES = ["Never use hashtags in a post.", "Sign as Acme.", "Quote prices in euros."]
@@ -32,7 +34,7 @@ def lumped(report, correct, group):
     Evidence.objects.filter(kind="finding").update(signature="old")
     Evidence.objects.update(pattern=pk, vector=b"old", read_as="")
     Pattern.objects.exclude(pk=pk).delete()
-    Pattern.objects.update(status="ready", data_points=5, summary=b'{"supporting": {}}')
+    Pattern.objects.update(status="ready", data_points=5, summary=b'{"centres": {}, "supporting": {}}')
     workspace.put("vectors_read_with", "none")
     return pk
 
@@ -60,3 +62,14 @@ def test_a_pattern_that_a_person_has_had_a_say_on_stays_whole(api, lumped, group
         before["status"],
         list("abcde"),
     ]
+
+
+def test_it_is_grouped_again_while_the_embedding_model_cannot_be_had(lumped, in_full):
+    Curator("provider:missing").catch_up()
+    assert sorted(each["task_keys"] for each in in_full()) == [["a"], ["b"], ["c"], ["d"]]
+
+
+def test_grouping_again_by_the_same_method_changes_no_pattern(lumped, group):
+    before = group()
+    grouping.group_again()
+    assert group() == before

@@ -83,7 +83,7 @@ def _memory(actor: Actor, reach: Reach) -> None:
 
 
 def _lessons(reach: Reach) -> None:
-    drafts = list(reach.rows(Pattern).select_for_update().order_by("pk"))
+    drafts = list(Pattern.objects.filter(pk__in=reach.ids[Pattern]).select_for_update().order_by("pk"))
     reach.rows(Evidence).delete()
     Evidence.objects.filter(run__in=reach.ids[Run]).update(task_key=_key(column="run"))
     reach.rows(Reflection).delete()

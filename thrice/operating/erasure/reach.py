@@ -122,7 +122,7 @@ def steps(reach: Reach) -> int:
 def _copies(reach: Reach, runs: set[int]) -> set[int]:
     """The runs that were given these runs' content as their task, or that made the same request."""
     evidence = reach.add(Evidence.objects.filter(run__in=runs, outcome=None))
-    patterns = reach.add(Pattern.objects.filter(evidence__in=evidence))
+    patterns = reach.add(_with_merged(Pattern.objects.filter(evidence__in=evidence)))
     voted_in = Turn.objects.filter(run__in=runs).values("round__decision")
     stages = StageRun.objects.filter(Q(run__in=runs) | Q(decision__in=voted_in))
     pipelines = reach.add(PipelineRun.objects.filter(pk__in=stages.values("pipeline_run")))
@@ -140,3 +140,12 @@ def _copies(reach: Reach, runs: set[int]) -> set[int]:
         Q(pk__in=reach.rows(StageRun).values("run")),
     ]
     return {pk for way in ways for pk in Run.everything.filter(way).values_list("pk", flat=True)}
+
+
+def _with_merged(patterns: QuerySet[Pattern]) -> QuerySet[Pattern]:
+    """The evidence may have been in a pattern that was merged into one of these, and quoted there."""
+    found = set(patterns.values_list("pk", flat=True))
+    merged = Pattern.everything.values_list("pk", flat=True)
+    while more := set(merged.filter(merged_into__in=found)) - found:
+        found |= more
+    return Pattern.everything.filter(pk__in=found)
