@@ -81,7 +81,7 @@ class _Index:
     def same_lesson(self, reading: Reading, encoder: Encoder) -> list[int]:
         """The ids of the rules that surely teach what this note does, or its opposite. Best first."""
         keys = list(self.nearest(reading))
-        scores = similarity.scores([reading, *(self._readings[pk] for pk in keys)], encoder)[0, 1:]
+        scores = similarity.scores([reading, *(self._readings[pk] for pk in keys)], encoder, [0])[0, 1:]
         return [keys[at] for at in np.argsort(-scores) if scores[at] >= similarity.SURELY_THE_SAME]
 
 

@@ -34,8 +34,8 @@ class Group:
 
 def arrange(near: Neighbourhood, encoder: Encoder, *, keep_patterns: bool = False) -> list[Group]:
     """`keep_patterns` only places the arrivals, for when a weaker encoder stands in."""
-    fixed = near.patterns if keep_patterns else near.touched | near.partial
-    readings = list(dict.fromkeys(near.readings[note.pk] for note in near.notes))
+    fixed = near.patterns if keep_patterns else near.touched | near.older
+    readings = list(dict.fromkeys([*near.readings.values(), *near.background]))
     row_of = {reading: row for row, reading in enumerate(readings)}
     held: dict[int, list[Evidence]] = defaultdict(list)
     free: dict[int, list[Evidence]] = defaultdict(list)
@@ -60,7 +60,7 @@ def arrange(near: Neighbourhood, encoder: Encoder, *, keep_patterns: bool = Fals
         for pk, notes in sorted(held.items(), key=lambda item: -len(item[1]))
     ]
     old = {row for row, notes in free.items() if any(note.pk not in near.arrivals for note in notes)}
-    scores = similarity.scores(readings, encoder)
+    scores = similarity.scores(readings, encoder, list(free))
     clusters = clustering.cluster(scores, list(free), anchors, old)
     groups = []
     for each in clusters:

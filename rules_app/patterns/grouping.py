@@ -14,7 +14,7 @@ from rules_app.patterns.arrangement import Group, arrange, seats_by_majority
 from rules_app.patterns.models import STANDING_NOTES
 from rules_app.patterns.neighbourhood import Neighbourhood
 
-BATCH = 100
+BATCH = 50
 # The cosine from which two agents' patterns are pointed out as one lesson.
 _SHARED = 0.65
 _SEATING = ("pattern", "opposes", "unsure", "model_checked")
@@ -129,11 +129,13 @@ def _save(near: Neighbourhood, groups: list[Group], locked: dict[int, Pattern]) 
     for pattern in patterns:
         if pattern.pk in reseated:
             pattern.forget_draft()
-    large = [pattern for pattern in patterns if pattern.pk in near.partial - reseated]
+    only_gained, may_turn = near.large - reseated, near.older - near.touched
+    large = [pattern for pattern in patterns if pattern.pk in only_gained]
     counting.tally_all([pattern for pattern in patterns if pattern not in large])
     for pattern in large:
         counting.count_in(pattern, gained[pattern.pk])
-        if pattern.pk not in near.touched and pattern.points_against > pattern.data_points:
+    for pattern in patterns:
+        if pattern.pk in may_turn and pattern.points_against > pattern.data_points:
             _turn_round(pattern)
     _offer_near_misses(groups)
     return patterns
@@ -159,6 +161,9 @@ def _turn_round(pattern: Pattern) -> None:
     """The odd one out came first, and the lesson is what the others say."""
     notes = list(pattern.evidence.filter(STANDING_NOTES).defer("vector").order_by("pk"))
     seats = seats_by_majority(notes)
+    # Several other values can outnumber the lesson together, and none of them alone.
+    if all(note.opposes == seats[note.pk].opposes for note in notes):
+        return
     for note in notes:
         note.opposes, note.model_checked = seats[note.pk].opposes, False
         note.unsure = Evidence.Unsure.UNREAD if seats[note.pk].unread else ""

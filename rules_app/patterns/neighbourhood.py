@@ -1,11 +1,11 @@
 """The notes that are grouped anew when others arrive. Their number has a bound, so cost is linear."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models import Case, Count, F, Q, QuerySet, When, Window
 from django.db.models.functions import RowNumber
 
 from rules_app.language.encoders import Encoder
@@ -20,8 +20,10 @@ from thrice.core.text import fingerprint
 # An agent with no more notes than this has them all grouped together, whatever order they came in.
 LATEST = 200
 _NEAREST = 2
-# How many of its notes stand for a pattern that is not among the latest.
-_SAMPLE = 6
+# How many of its notes stand for an older pattern. Those that people put together are more varied.
+_SAMPLE, _SAMPLE_IF_TOUCHED = 3, 6
+# With more notes than this, a pattern's arrivals are counted in, and the rest are not counted again.
+_LARGE = 6
 
 
 @dataclass
@@ -31,14 +33,18 @@ class Neighbourhood:
     notes: list[Evidence]
     # By the note's id.
     readings: dict[int, Reading]
+    # Of recent notes in older patterns that no arrival is near. They only show what the agent's notes share.
+    background: list[Reading]
     # The notes whose stored vectors were missing or out of date.
     encoded: list[Evidence]
     # The ids of the notes that were waiting to be grouped.
     arrivals: set[int]
-    # The ids of patterns: those that a person has had a say on, the decided, and those loaded only in part.
+    # The ids of patterns: those that a person has had a say on, the decided, those that have a note from
+    # before the latest, and of these the large ones.
     touched: set[int]
     decided: set[int]
-    partial: set[int]
+    older: set[int]
+    large: set[int]
     # The ids of a pattern and of a note that a person has kept out of it.
     refused: set[tuple[int, int]]
 
@@ -61,29 +67,35 @@ def load(arrivals: Sequence[Evidence], encoder: Encoder, centres: Centres) -> Ne
     notes = {note.pk: note for note in (*latest, *arrivals)}
     reader = _Reader(encoder, boilerplate([note.wording for note in notes.values()]))
     reader.read(list(notes.values()))
-    wanted = {note.pattern_id for note in notes.values() if note.pattern_id}
-    wanted |= _nearest(
-        agent, [reader.readings[note.pk] for note in arrivals], reader.readings.values(), centres
-    )
+    near = _nearest(agent, [reader.readings[note.pk] for note in arrivals], reader.readings.values(), centres)
+    near |= {note.pattern_id for note in arrivals if note.pattern_id}
+    wanted = near | {note.pattern_id for note in notes.values() if note.pattern_id}
     touched, decided = _settled(wanted)
     sample = _sample(wanted, touched, [note.pk for note in arrivals])
-    more = list(_notes().filter(pk__in=[pk for pk, _, _ in sample if pk not in notes]))
+    loaded = Counter(note.pattern_id for note in notes.values())
+    older = {pattern for _, pattern, size in sample if size > loaded[pattern]}
+    unloaded = [pk for pk, pattern, _ in sample if pattern in near and pk not in notes]
+    more = list(_notes().filter(pk__in=unloaded))
     reader.read(more)
     notes |= {note.pk: note for note in more}
-    loaded: dict[int | None, int] = defaultdict(int)
-    for note in notes.values():
-        loaded[note.pattern_id] += 1
-    dismissed = NearMiss.objects.filter(pattern__in=touched, dismissed=True)
+    taking_part = {note.pattern_id for note in notes.values()} - (older - near)
+    kept = [notes[pk] for pk in sorted(notes) if notes[pk].pattern_id in taking_part]
+    dismissed = NearMiss.objects.filter(pattern__in=touched, dismissed=True).values_list(
+        "pattern", "evidence"
+    )
+    readings = {note.pk: reader.readings[note.pk] for note in kept}
     return Neighbourhood(
         agent,
-        [notes[pk] for pk in sorted(notes)],
-        reader.readings,
+        kept,
+        readings,
+        [reader.readings[pk] for pk in sorted(notes.keys() - readings.keys())],
         reader.encoded,
         {note.pk for note in arrivals},
-        touched & loaded.keys(),
-        decided & loaded.keys(),
-        {pattern for _, pattern, size in sample if size > loaded[pattern]},
-        {(pattern, note) for pattern, note in dismissed.values_list("pattern", "evidence") if note in notes},
+        touched & taking_part,
+        decided & taking_part,
+        older & near,
+        {pattern for _, pattern, size in sample if size > _LARGE} & older & near,
+        {(pattern, note) for pattern, note in dismissed if note in readings},
     )
 
 
@@ -152,6 +164,6 @@ def _sample(patterns: set[int], touched: set[int], arrivals: list[int]) -> list[
             place=Window(RowNumber(), "pattern", order_by=[F("placed_by").desc(), "pk"]),
             size=Window(Count("pk"), "pattern"),
         )
-        .filter(place__lte=_SAMPLE)
+        .filter(place__lte=Case(When(pattern__in=touched, then=_SAMPLE_IF_TOUCHED), default=_SAMPLE))
         .values_list("pk", "pattern", "size")
     )

@@ -62,8 +62,11 @@ def read(gists: Sequence[Gist], encoder: Encoder) -> list[Reading]:
     return [readings[each] for each in gists]
 
 
-def scores(readings: Sequence[Reading], encoder: Encoder) -> Vectors:
-    """A score for each pair of one agent's notes. What most of them share counts for little."""
+def scores(readings: Sequence[Reading], encoder: Encoder, placing: Sequence[int]) -> Vectors:
+    """A score for each pair of one agent's notes. What most of them share counts for little.
+
+    Only pairs with a row in `placing` are read closely. The others' scores may be too high.
+    """
     size = len(readings)
     voices, trust = np.ones(size, dtype=np.float32), np.zeros(size, dtype=np.float32)
     meaning, points = np.full((2, size, size), np.nan, dtype=np.float32)
@@ -78,14 +81,16 @@ def scores(readings: Sequence[Reading], encoder: Encoder) -> Vectors:
     wording = _wording([reading.gist for reading in readings], voices)
     # Where no model read both notes, there is only their wording to go by.
     meaning = np.where(np.isnan(meaning), wording, meaning)
-    length = np.clip([(len(reading.gist.terms) - 4) / 4 for reading in readings], 0, 1)
+    length = np.clip([(len(reading.gist.terms) - 4) / 4 for reading in readings], 0, 1, dtype=np.float32)
     penalty = length * (_LENGTH_PENALTY + _EARLY_LENGTH_PENALTY * (1 - trust))
     found = _MEANING_WEIGHT * meaning + (1 - _MEANING_WEIGHT) * wording - np.add.outer(penalty, penalty) / 2
     found += _faults([reading.gist for reading in readings]) * np.add.outer(length, length) / 2
-    for a, b in _other_demands(readings, found, encoder):
+    is_placed = np.isin(np.arange(size), placing)
+    examined = np.triu(np.logical_or.outer(is_placed, is_placed), 1)
+    for a, b in _other_demands(readings, np.argwhere(examined & (found >= SAME_LESSON)).tolist(), encoder):
         found[a, b] = found[b, a] = NEAR_MISS
     points = np.nan_to_num(points)
-    for a, b in np.argwhere(np.triu((found > _SAME_TOPIC) & (points < _SAME_POINT[1]), 1)).tolist():
+    for a, b in np.argwhere(examined & (found > _SAME_TOPIC) & (points < _SAME_POINT[1])).tolist():
         one, other = readings[a].gist, readings[b].gist
         if points[a, b] < _SAME_POINT[bool(one.setting & other.setting)] and share_only_a_setting(one, other):
             found[a, b] = found[b, a] = _SAME_TOPIC
@@ -107,13 +112,16 @@ def _faults(gists: Sequence[Gist]) -> Vectors:
     return change
 
 
-def _other_demands(readings: Sequence[Reading], found: Vectors, encoder: Encoder) -> list[tuple[int, int]]:
+def _other_demands(
+    readings: Sequence[Reading], alike: list[list[int]], encoder: Encoder
+) -> list[tuple[int, int]]:
     """The pairs of alike orders that ask for unrelated things: "Round prices", "Show prices with VAT"."""
-    if encoder.name == NgramEncoder.name:
-        return []
-    orders = np.array([each.encoder == encoder.name and bool(each.gist.asks_for) for each in readings])
-    alike = np.argwhere(np.triu((found > NEAR_MISS) & np.outer(orders, orders), 1)).tolist()
-    own = {(a, b): said for a, b in alike if (said := own_demands(readings[a].gist, readings[b].gist))}
+    own = {
+        (a, b): said
+        for a, b in alike
+        if readings[a].encoder == readings[b].encoder != NgramEncoder.name
+        and (said := own_demands(readings[a].gist, readings[b].gist))
+    }
     vectors = encoder.encode_phrases({phrase for said in own.values() for phrase in said})
     return [pair for pair, (one, other) in own.items() if vectors[one] @ vectors[other] < _RELATED_DEMANDS]
 

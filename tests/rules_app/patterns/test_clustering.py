@@ -42,7 +42,7 @@ def test_anchors_stay_apart_and_a_touched_one_takes_no_old_note(seed):
 @given(st.lists(st.text(max_size=30) | st.sampled_from(["\0\ud800", "", *FOR]), min_size=1, max_size=8))
 def test_any_texts_get_finite_scores_that_are_the_same_both_ways(texts):
     scores = similarity.scores(
-        similarity.read([gist(text) for text in texts], NgramEncoder()), NgramEncoder()
+        similarity.read([gist(text) for text in texts], NgramEncoder()), NgramEncoder(), [0]
     )
     assert np.isfinite(scores).all()
     assert np.allclose(scores, scores.T, atol=1e-5)
@@ -52,7 +52,7 @@ def test_notes_that_two_encoders_read_are_compared_by_wording():
     encoder = ProviderEncoder("english-only", lambda texts: NgramEncoder().encode(texts)[:, :99].tolist())
     readings = similarity.read([gist("No watermarks."), gist("不要 watermarks。不要不要")], encoder)
     assert readings[0].encoder != readings[1].encoder
-    assert similarity.scores(readings, encoder)[0, 1] > similarity.SAME_LESSON
+    assert similarity.scores(readings, encoder, [0])[0, 1] > similarity.SAME_LESSON
 
 
 def test_the_older_side_keeps_a_tied_group():

@@ -260,6 +260,14 @@ def test_a_large_pattern_turns_to_its_majority_and_to_no_third_value(correct, gr
     assert [each["task_keys"] for each in found] == [list("ijklmnop")]
 
 
+def test_a_small_older_pattern_turns_to_its_majority(correct, group, monkeypatch):
+    monkeypatch.setattr(neighbourhood, "LATEST", 1)
+    for day, keys in [("Monday", "ab"), ("Thursday", "cde")]:
+        correct(f"Send the report on {day}.", keys)
+        found = group()
+    assert [(each["task_keys"], each["task_keys_against"]) for each in found] == [(list("cde"), list("ab"))]
+
+
 def test_unread_notes_do_not_vouch_for_each_other(api, correct, group, in_full):
     correct("Używaj emoji w postach.", "ab")
     correct("Zawsze używaj emoji w postach.", "c")
