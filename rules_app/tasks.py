@@ -1,28 +1,6 @@
-from rules_app import scoring
-from rules_app.assistance.working import Assistant
-from rules_app.background import Curator
-from rules_app.inbox.run_items import draw_sample
-from thrice.core.queue import every
+"""Gathers the features' Celery tasks, where Celery looks for them."""
 
-_curator = Curator()
-_assistant = Assistant()
-
-
-@every(2, "rules.group")
-def curate() -> None:
-    _curator.catch_up()
-
-
-@every(5, "rules.assist")
-def assist() -> None:
-    _assistant.work()
-
-
-@every(60, "rules.sample")
-def sample() -> None:
-    draw_sample()
-
-
-@every(5, "rules.check")
-def check_reported_runs() -> None:
-    scoring.check_waiting()
+import rules_app.checks.tasks
+import rules_app.inbox.tasks
+import rules_app.patterns.tasks
+import rules_app.review_model.tasks  # noqa: F401

@@ -8,9 +8,9 @@ from hypothesis import settings as hypothesis
 from hypothesis.internal.conjecture import providers
 
 from agents_app.executor.loop import execute
-from rules_app.background import Curator
+from rules_app.patterns.curator import Curator
 from tests.support import demo, kinds
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from tests.support.servers import ModelServer
 from tests.support.stack import Stack
 

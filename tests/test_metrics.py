@@ -4,7 +4,7 @@ from datetime import timedelta
 from django.db.models import F
 
 from agents_app.models import Execution
-from tests.support.doors import Api
+from tests.support.clients import Api
 from thrice.core import clock
 from thrice.llm.models import Spending
 

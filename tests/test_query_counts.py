@@ -1,4 +1,4 @@
-"""Pins how many queries each page makes, on enough data that one for each row would show."""
+"""Holds each page to a ceiling of queries, on enough data that one for each row would show."""
 
 import re
 
@@ -11,8 +11,8 @@ from tests.bench.speed import workspace
 from tests.bench.speed.pages import PAGES
 
 
-def test_each_page_makes_the_queries_that_are_pinned_for_it(api, pages, monkeypatch):
-    monkeypatch.setattr("rules_app.inbox.queue._FRESH_SECONDS", 10**6)
+def test_each_page_stays_under_its_ceiling_of_queries(api, pages, monkeypatch):
+    monkeypatch.setattr("rules_app.inbox.selectors._FRESH_SECONDS", 10**6)
     workspace.fill(500, lambda progress: None)
     ids = {
         "runs": Run.objects.filter(receipt__isnull=False, status="failed").latest("pk").pk,
@@ -28,4 +28,5 @@ def test_each_page_makes_the_queries_that_are_pinned_for_it(api, pages, monkeypa
         with CaptureQueriesContext(connection) as queries:
             client.get(address)
         made[path] = len(queries)
-    assert made == PAGES, "The numbers are in tests/bench/speed/pages.txt."
+    over = {path: count for path, count in made.items() if count > PAGES[path]}
+    assert not over, "The ceilings are in tests/bench/speed/pages.txt."

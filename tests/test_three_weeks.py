@@ -15,13 +15,12 @@ import pytest
 from django.db.models.functions import Now
 
 from agents_app.executor import sweeper
-from agents_app.models import Execution
-from agents_app.pipelines import advancing
-from agents_app.pipelines.models import UNDER_WAY, PipelineRun
-from agents_app.schedules import firing
-from agents_app.tools import sending
-from rules_app.analysis import proposing
-from rules_app.background import Curator
+from agents_app.models import UNDER_WAY, Execution, PipelineRun
+from agents_app.pipelines import runner
+from agents_app.schedules import firings
+from agents_app.tools import dispatch
+from rules_app.patterns.analysis import proposals
+from rules_app.patterns.curator import Curator
 from tests.support.servers import Server, calling
 from tests.support.workers import drain
 from thrice.core import clock
@@ -45,10 +44,10 @@ DOWN = [(at(15, 1), at(15, 9)), (at(21, 0), at(21, 18))]
 SET_BACK = (at(28, 15), at(28, 13))
 # A process dies just after this call has returned.
 CRASHES = {
-    at(13, 2): (sending, "send"),
-    at(17, 14): (advancing, "begin"),
-    at(19, 2): (firing, "start"),
-    at(25, 2): (sending, "send"),
+    at(13, 2): (dispatch, "send"),
+    at(17, 14): (runner, "begin"),
+    at(19, 2): (firings, "start"),
+    at(25, 2): (dispatch, "send"),
 }
 SITE_LAGS, TOPIC_REPEATS, REJECTED = at(16, 2), at(23, 2), at(20, 14)
 
@@ -128,7 +127,7 @@ class Team:
                 tags=["night" if early else "afternoon"],
             )
         Curator().catch_up()
-        proposing.catch_up()
+        proposals.catch_up()
         for pattern in self.api.items("/patterns?status=ready"):
             name, text = ("hashtags", HASHTAG_NOTES[0]) if "hashtag" in pattern["text"] else ("clicks", None)
             if name not in self.rules:
@@ -205,11 +204,11 @@ def crashing_after(module, name):
 
 
 def work(team):
-    firing.tick()
+    firings.tick()
     while PipelineRun.objects.filter(status__in=UNDER_WAY).exists():
         assert drain(), "A run is under way, and nothing moves it on."
         team.look()
-        firing.tick()
+        firings.tick()
 
 
 def test_three_weeks_of_a_scheduled_pipeline(api, agent, model):

@@ -6,7 +6,6 @@ from django.apps import AppConfig, apps
 from django.db.backends.signals import connection_created
 from django.db.models import signals
 
-from thrice import subjects
 from thrice.core.derived import tables
 
 # The pool hands out the same connections again and again.
@@ -16,15 +15,10 @@ _prepared: WeakSet[Any] = WeakSet()
 class ThriceConfig(AppConfig):
     name = "thrice"
 
-    def import_models(self) -> None:
-        super().import_models()
-        subjects.load("models")
-
     def ready(self) -> None:
-        derived = ("runs_app.rollups", "rules_app.rollups", "rules_app.patterns.backlogs")
+        derived = ("runs_app.runs.rollups", "rules_app.rules.rollups", "rules_app.patterns.backlogs")
         for module in ("thrice.celery", "thrice.core.audit", *derived):
             import_module(module)
-        subjects.load("hooks")
         connection_created.connect(_without_jit)
         # The signals come once for each app that has models.
         signals.pre_migrate.connect(_before_migrating, apps.get_app_config("core"))

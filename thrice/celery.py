@@ -3,20 +3,12 @@
 from typing import Any
 
 from celery import Celery, signals
+from django.apps import apps
 from django.db import close_old_connections
-
-from thrice import subjects
 
 app = Celery("thrice", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
-    imports=[
-        "thrice.core.tasks",
-        "runs_app.tasks",
-        "rules_app.tasks",
-        "agents_app.tasks",
-        *subjects.names("tasks"),
-    ],
     # RabbitMQ closes the channel when a run outlasts its consumer_timeout, which would end the worker.
     broker_channel_error_retry=True,
     broker_connection_max_retries=None,
@@ -30,6 +22,7 @@ app.conf.update(
     # Filled by `thrice.core.queue.every`.
     beat_schedule={},
 )
+app.autodiscover_tasks(lambda: [config.name for config in apps.get_app_configs()])
 app.set_default()
 
 

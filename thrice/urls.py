@@ -1,23 +1,9 @@
-from django.db import DatabaseError
-from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 
-from thrice import api, subjects
-from thrice.core.models import Setting
+from thrice import api
 from thrice.core.reference import views as reference
-from thrice.metrics import metrics
-from thrice.overview import overview
-
-
-def healthz(request: HttpRequest) -> JsonResponse:
-    try:
-        Setting.objects.exists()
-    except DatabaseError:
-        return JsonResponse(
-            {"detail": "The database is not ready."}, status=503, headers={"Retry-After": "2"}
-        )
-    return JsonResponse({"status": "ok"})
-
+from thrice.ops.metrics import metrics
+from thrice.views import healthz, overview
 
 urlpatterns = [
     path("", overview, name="overview"),
@@ -27,9 +13,9 @@ urlpatterns = [
     path("api/v1/docs", reference.routes, name="api-routes"),
     path("api/v1/docs/<str:name>", reference.route, name="api-route"),
     path("api/v1/", api.urls),
-    # First, so that a fixed address such as /rules/import is not taken for a name.
-    *(path("", include(name)) for name in subjects.names("urls")),
-    path("", include("thrice.core.urls")),
+    path("", include("thrice.mcp.urls")),
+    path("", include("thrice.ops.urls")),
+    path("", include("thrice.core.accounts.urls")),
     path("", include("thrice.llm.urls")),
     path("", include("runs_app.urls")),
     path("", include("rules_app.urls")),

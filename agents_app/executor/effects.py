@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
-from agents_app.executor import holding
-from agents_app.executor.holding import Call
+from agents_app.executor import stops
 from agents_app.executor.journal import Journal
-from agents_app.executor.stops import Stop
-from agents_app.limits import slots
+from agents_app.executor.stops import Call, Stop
 from agents_app.models import Effect, Execution, Hold
-from agents_app.tools import arguments, sending
+from agents_app.tools import arguments, dispatch
+from agents_app.tools.limits import slots
 from agents_app.tools.results import Fault, Result
 from runs_app.models import Run, Status
 from thrice.core.statements import Prepared
@@ -35,13 +34,13 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
     if decision.refused:
         raise decision.refused
     if decision.hold:
-        holding.wait_for_person(journal, call, decision.hold, decision.shown, effect.result)
+        stops.wait_for_person(journal, call, decision.hold, decision.shown, effect.result)
     if effect.state == Effect.State.DONE:
         return effect, Result(effect.result)
     # A worker that stalled in that commit may be too late: an operator could be settling this call by now.
     journal.lease.check()
     try:
-        result = sending.send(call.tool, effect.arguments, effect.key, repeated=decision.repeated)
+        result = dispatch.send(call.tool, effect.arguments, effect.key, repeated=decision.repeated)
     except Fault as fault:
         unknown = fault.maybe_applied or decision.repeated
         _record(
@@ -52,7 +51,7 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
             retrying=not unknown,
         )
         if unknown and not call.tool.honours_keys:
-            holding.wait_for_person(journal, call, Hold.Kind.UNKNOWN, [effect], str(fault))
+            stops.wait_for_person(journal, call, Hold.Kind.UNKNOWN, [effect], str(fault))
         raise
     if result.outside and decision.repeated:
         raise Fault(result.text, maybe_applied=True, passing=False)

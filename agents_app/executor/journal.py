@@ -9,16 +9,16 @@ from typing import Any
 
 from django.db.models.functions import Now
 
-from agents_app import endings
+from agents_app.executor import endings
 from agents_app.executor.leases import Lease
 from agents_app.models import Execution
-from rules_app import receipts
 from rules_app.checks.kinds import Check
-from rules_app.delivery import CheckedRule
+from rules_app.delivery import receipts
+from rules_app.delivery.selection import CheckedRule
 from rules_app.models import TrialRun
-from runs_app import reflecting
+from runs_app.failures import reflections
+from runs_app.ingest.services import new_reflection
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
-from runs_app.recording import new_reflection
 from thrice.core import clock, statements
 from thrice.core.statements import Prepared
 
@@ -81,7 +81,7 @@ class Journal:
         if not self.run.in_trial:
             return _reflections.all(self.run.pk)
         written = [step for step in self.steps if step.kind == Step.Kind.REFLECTION and not step.is_error]
-        return [new_reflection(self.run, step.attempt, *reflecting.read(step.text)) for step in written]
+        return [new_reflection(self.run, step.attempt, *reflections.read(step.text)) for step in written]
 
     def steps_of(self, attempt: int, *kinds: str) -> list[Step]:
         return [step for step in self.steps if step.attempt == attempt and (not kinds or step.kind in kinds)]

@@ -13,7 +13,7 @@ from django.db import transaction
 from django.db.models import Exists, F, Q, QuerySet
 from django.db.models.functions import Now
 
-from agents_app import pausing
+from agents_app.agents import pauses
 from agents_app.models import Execution
 from runs_app.models import Run, Status
 from thrice.core import logs, processes
@@ -73,7 +73,7 @@ def due() -> QuerySet[Execution]:
 def _due(worker: str, length: timedelta) -> QuerySet[Execution]:
     here = Execution.objects.filter(worker=worker, lease_until__gt=Now())
     long_ago = Now() - _LEASES_TO_WAIT * length
-    return pausing.due().filter(
+    return pauses.due().filter(
         ~Exists(here.filter(strikes__gte=GIVE_UP_AT)),
         Q(strikes__lt=SUSPECT_AT) | ~Exists(here.filter(strikes__gt=SUSPECT_AT)),
         Q(strikes__lt=GIVE_UP_AT - 1) | ~Exists(here) | Q(due_at__lte=long_ago),

@@ -7,14 +7,13 @@ from contextlib import suppress
 
 from django.db import InterfaceError, InternalError, OperationalError
 
-from agents_app.context import agent_named
-from agents_app.executor import asking, calling, judging, leases, opening, rehearsal, sweeper
-from agents_app.executor.holding import Parked
+from agents_app.agents.context import agent_named
+from agents_app.executor import dry_run, evaluation, leases, model_calls, prompt, sweeper, tool_calls
 from agents_app.executor.journal import Journal
-from agents_app.executor.stops import Stop
+from agents_app.executor.stops import Parked, Stop
 from agents_app.models import Agent
 from agents_app.panels import turns
-from runs_app import heuristics
+from runs_app.failures import heuristics
 from runs_app.models import Run, Status, Step
 from thrice.core import faults
 from thrice.core.statements import Prepared
@@ -68,7 +67,7 @@ def _execute(run_id: int) -> bool:
 def _work(journal: Journal) -> None:
     agent = agent_named.get(journal.run.agent)
     agent.provider = _provider.get(agent.provider_id)
-    rehearsal.adapt(journal, agent)
+    dry_run.adapt(journal, agent)
     if turns.is_turn(journal.run):
         return _take_turn(journal, agent)
     try:
@@ -85,7 +84,7 @@ def _take_turn(journal: Journal, agent: Agent) -> None:
     turns.start_clock(journal.run, journal.lease.fence)
     try:
         while action := _next_action(journal, agent):
-            (judging.conclude_unjudged if action is judging.evaluate else action)(journal, agent)
+            (evaluation.conclude_unjudged if action is evaluation.evaluate else action)(journal, agent)
     except Stop as stop:
         status = Status.ERRORED if stop.status == Status.FAILED else stop.status
         journal.leave(status, str(stop), delay=stop.delay)
@@ -95,33 +94,33 @@ def _take_turn(journal: Journal, agent: Agent) -> None:
 
 def _next_action(journal: Journal, agent: Agent) -> Action | None:
     if not journal.attempts:
-        return opening.open_attempt
+        return prompt.open_attempt
     if not journal.attempt.concluded:
         return _next_in_attempt(journal, agent)
     if journal.attempt.passed is not False:
         return None
-    if judging.outside_fault(journal):
-        return _give_up_on_fault if not journal.current(Step.Kind.NOTICE) else opening.open_attempt
+    if evaluation.outside_fault(journal):
+        return _give_up_on_fault if not journal.current(Step.Kind.NOTICE) else prompt.open_attempt
     if agent.reflection and not journal.current(Step.Kind.REFLECTION):
-        return judging.reflect
-    return opening.open_attempt if len(journal.attempts) < agent.max_attempts else None
+        return evaluation.reflect
+    return prompt.open_attempt if len(journal.attempts) < agent.max_attempts else None
 
 
 def _next_in_attempt(journal: Journal, agent: Agent) -> Action:
     steps = journal.own_steps()
     if not steps:
-        return opening.plan if agent.planning and not journal.current(Step.Kind.PLAN) else _act
-    if calling.unanswered(steps):
-        return calling.call_tool
+        return prompt.plan if agent.planning and not journal.current(Step.Kind.PLAN) else _act
+    if tool_calls.unanswered(steps):
+        return tool_calls.call_tool
     mid_turn = steps[-1].kind == Step.Kind.TOOL or steps[-1].data.get("ending") == "paused"
-    return _act if mid_turn and not heuristics.must_stop(steps, agent.max_steps) else judging.evaluate
+    return _act if mid_turn and not heuristics.must_stop(steps, agent.max_steps) else evaluation.evaluate
 
 
 def _act(journal: Journal, agent: Agent) -> None:
     journal.enter("executing")
-    answer = asking.ask(journal, agent, "act", asking.as_messages(journal.current()))
+    answer = model_calls.ask(journal, agent, "act", model_calls.as_messages(journal.current()))
     with journal.progress():
-        asking.add_reply(journal, Step.Kind.ASSISTANT, answer)
+        model_calls.add_reply(journal, Step.Kind.ASSISTANT, answer)
         if not (answer.reply.calls or answer.reply.ending == "paused" or turns.is_turn(journal.run)):
             # Saves `evaluate` a commit of its own.
             journal.run.phase = "evaluating"
@@ -129,7 +128,7 @@ def _act(journal: Journal, agent: Agent) -> None:
 
 def _give_up_on_fault(journal: Journal, agent: Agent) -> None:
     """The notice marks the fault as reported, so that resuming the run starts a fresh attempt."""
-    fault = judging.outside_fault(journal)
+    fault = evaluation.outside_fault(journal)
     assert fault
     with journal.leaving(Status.ERRORED, f"{fault.name}: {fault.text.removeprefix('Error: ')}"):
         journal.add(

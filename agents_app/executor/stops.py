@@ -1,14 +1,35 @@
-"""The ways that work on a run stops short, and the checks that are made before each call."""
+"""The ways that work on a run stops short, and the checks that are made before each call.
 
-from agents_app import pausing
+Parks a run until a person has decided about one of its calls.
+
+Retries of calls to tools and evaluators.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NoReturn, TypeVar
+
+from agents_app.agents import pauses
 from agents_app.executor import leases
 from agents_app.executor.journal import Journal
-from agents_app.models import Agent
+from agents_app.models import Agent, Effect, Hold, Tool
+from agents_app.tools import arguments
+from agents_app.tools.results import Fault
 from runs_app.models import MAX_STEPS, Status
-from thrice.core import outbound
+from thrice.core import clock, outbound
+from thrice.llm import calls
 
 # Room for the steps that open an attempt.
 _STEPS_RESERVED = 10
+_REASONS = {
+    Hold.Kind.APPROVAL: "{tool} needs a reviewer's approval.",
+    Hold.Kind.REPEAT: "{tool} was already used for this request, so new arguments need approval.",
+    Hold.Kind.UNKNOWN: "It is not known whether {tool} went through. An operator must say.",
+}
+T = TypeVar("T")
+TRIES = 4
+_LONGEST_WAIT = 60
 
 
 class Stop(Exception):
@@ -21,7 +42,7 @@ class Stop(Exception):
 
 
 def before_call(journal: Journal, agent: Agent) -> None:
-    if leases.stopping.is_set() or pausing.is_paused(agent):
+    if leases.stopping.is_set() or pauses.is_paused(agent):
         raise Stop(Status.QUEUED)
     run = journal.run
     calls = sum(step.seconds is not None for step in journal.steps)
@@ -51,3 +72,67 @@ def wait(journal: Journal, agent: Agent, seconds: float) -> None:
     leases.stopping.wait(seconds)
     journal.lease.check()
     before_call(journal, agent)
+
+
+class Parked(Exception):
+    """The run has already been given up, together with the record of why."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call with valid arguments."""
+
+    place: str
+    tool: Tool
+    arguments: dict[str, Any]
+    approval: Hold | None = None
+
+
+def decision_on(journal: Journal, call: Call) -> Hold | None:
+    """A reviewer's word on this call. A rejection also covers the same call made again in the run."""
+    if not (call.tool.needs_approval or call.tool.mutating):
+        return None
+    decided = journal.run.holds.filter(
+        tool=call.tool.name, state__in=[Hold.State.APPROVED, Hold.State.REJECTED]
+    )
+    for hold in decided.order_by("-pk"):
+        if hold.call == call.place or (
+            hold.state == Hold.State.REJECTED and arguments.same(hold.arguments, call.arguments)
+        ):
+            return hold
+    return None
+
+
+def wait_for_person(
+    journal: Journal, call: Call, kind: Hold.Kind, shown: Sequence[Effect], why: str = ""
+) -> NoReturn:
+    expires_at = (
+        None if kind == Hold.Kind.UNKNOWN else clock.now() + timedelta(hours=call.tool.approval_hours)
+    )
+    with journal.leaving(Status.WAITING, _REASONS[kind].format(tool=call.tool)):
+        hold = Hold.objects.create(
+            run=journal.run,
+            call=call.place,
+            kind=kind,
+            tool=call.tool.name,
+            arguments=call.arguments,
+            # An edit that was approved before the call was held again still stands.
+            edited_arguments=call.approval.edited_arguments if call.approval else None,
+            note=why,
+            expires_at=expires_at,
+        )
+        hold.effects.set(shown)
+    raise Parked
+
+
+def retried(journal: Journal, agent: Agent, what: object, try_once: Callable[[], T]) -> T:
+    """An outside fault that outlasts its tries ends the run as errored, and nothing is learned from it."""
+    tries = 0
+    while True:
+        try:
+            return try_once()
+        except Fault as fault:
+            tries += 1
+            if not fault.passing or tries == TRIES or (fault.retry_after or 0) > _LONGEST_WAIT:
+                raise Stop(Status.ERRORED, f"{what}: {fault}") from None
+            wait(journal, agent, calls.backoff(tries) if fault.retry_after is None else fault.retry_after)

@@ -7,11 +7,12 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 
-from agents_app import announcements, holds, transitions
-from agents_app.executor import leases
+from agents_app.approvals import services as approvals
+from agents_app.executor import leases, transitions
 from agents_app.models import Execution
-from agents_app.panels import sweeping as panels
-from agents_app.pipelines import finding as pipelines
+from agents_app.notifications import webhooks
+from agents_app.panels import sweeper
+from agents_app.pipelines import selectors as pipeline_selectors
 from runs_app.models import Status
 from thrice.core import processes
 from thrice.core.queue import wake
@@ -24,21 +25,21 @@ _asked: deque[int] = deque(maxlen=32)
 def start() -> None:
     processes.repeat(settings.THRICE_LEASE_SECONDS / 4, leases.heartbeat)
     processes.repeat(SWEEP_SECONDS, sweep)
-    processes.repeat(panels.SECONDS, panels.sweep)
+    processes.repeat(sweeper.SECONDS, sweeper.sweep)
 
 
 def sweep() -> None:
     _recover_expired()
-    holds.expire_overdue()
+    approvals.expire_overdue()
     if leases.stopping.is_set():
         return
     # Only as many as this worker has room for, so that a long queue does not breed messages.
     room = max(0, settings.THRICE_CONCURRENCY - leases.in_hand())
     for run_id in leases.overdue(SWEEP_SECONDS, room):
         _ask_for(run_id)
-    for pk in announcements.due().values_list("pk", flat=True)[:room]:
+    for pk in webhooks.due().values_list("pk", flat=True)[:room]:
         wake("agents.announce", pk)
-    for pk in pipelines.due().values_list("pipeline_run", flat=True)[:room]:
+    for pk in pipeline_selectors.due().values_list("pipeline_run", flat=True)[:room]:
         wake("pipelines.advance", pk)
 
 

@@ -10,11 +10,10 @@ from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
-from agents_app import pausing
-from agents_app.models import Execution
-from agents_app.pipelines.models import PipelineRun
-from agents_app.schedules import schedules
-from agents_app.schedules.models import Firing, Schedule
+from agents_app.agents import pauses
+from agents_app.models import Execution, Firing, PipelineRun, Schedule
+from agents_app.schedules import selectors as schedule_selectors
+from agents_app.schedules import services as schedules
 from agents_app.schedules.timing import GRACE
 from runs_app.models import Status
 from thrice.core import audit, clock, processes
@@ -71,7 +70,7 @@ def _of_processes() -> Iterator[Problem]:
         yield Problem(f"dead:{worker.name}", text, url)
 
 
-_long_due = Prepared(lambda: pausing.due().filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)))
+_long_due = Prepared(lambda: pauses.due().filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)))
 _running_schedules = Prepared(lambda: Schedule.objects.filter(paused=False))
 
 
@@ -85,7 +84,7 @@ def _of_the_queue() -> Iterator[Problem]:
     if arrived >= ended:
         text = (
             f"The queue is {'growing' if arrived > ended else 'not shrinking'}: "
-            f"{pausing.due().count():,} waiting, the oldest for over {LONG_WAIT_MINUTES} minutes. "
+            f"{pauses.due().count():,} waiting, the oldest for over {LONG_WAIT_MINUTES} minutes. "
             f"In the last {_TREND.seconds // 60} minutes {arrived:,} arrived and {ended:,} ended."
         )
         yield Problem("queue", text, f"{reverse('runs')}?status=queued")
@@ -103,7 +102,7 @@ def _of_schedules() -> Iterator[Problem]:
             "and fires nothing before then. If that was wrong, pause and resume it."
         )
         yield Problem(f"overdue:{late.pk}", text, late.get_absolute_url())
-    for firing in schedules.latest_firings(active, schedules.ENDED).values():
+    for firing in schedule_selectors.latest_firings(active, schedules.ENDED).values():
         if why := _fault_of(firing):
             text = f"The last run of the schedule {firing.schedule} did not get through. {shorten(why, 300)}"
             yield Problem(f"failing:{firing.schedule_id}", text, firing.schedule.get_absolute_url())

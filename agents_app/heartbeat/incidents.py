@@ -1,20 +1,18 @@
-"""Turns problems into incidents. One opens and closes slowly, so that a restart or a flicker tells nobody."""
+"""Turns problems into incidents. One opens and closes slowly, so that a restart or a flicker tells nobody.
+
+Every web server, worker and beat watches the rest, on threads of its own and without the broker.
+"""
 
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from agents_app.heartbeat import health
-from agents_app.heartbeat.models import Incident
-from thrice.core import clock
-from thrice.core.search import matching
+from agents_app.models import Incident
+from agents_app.notifications import news, outbox
+from thrice.core import clock, processes
 
 PATIENCE = timedelta(minutes=1)
-
-
-def find(q: str = "") -> QuerySet[Incident]:
-    return matching(Incident.objects.filter(confirmed=True), q, "text")
 
 
 def review() -> None:
@@ -40,3 +38,9 @@ def review() -> None:
         if changes:
             with transaction.atomic():
                 Incident.objects.filter(pk=incident.pk, closed=False).update(**changes)
+
+
+def start_watching() -> None:
+    processes.repeat(15, review)
+    processes.repeat(3, news.spread)
+    processes.repeat(2, outbox.deliver_due)

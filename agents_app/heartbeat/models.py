@@ -1,16 +1,11 @@
-import uuid
-
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.db import models
 from django.urls import reverse
 
-from agents_app.models import Agent
-from agents_app.models.validators import validate_secret_name
+from agents_app.agents.models import Agent
 from agents_app.schedules.models import Schedule
 from runs_app.models import Run
 from thrice.core import clock
-from thrice.core.fields import Line, Text, between
+from thrice.core.fields import Line, Text
 
 MAX_RECIPIENTS = 20
 
@@ -85,82 +80,3 @@ class Incident(models.Model):
                 fields=["key"], condition=models.Q(closed=False), name="incident_open_once"
             )
         ]
-
-
-class Channel(models.Model):
-    """Somewhere to tell people, and what to tell them."""
-
-    class Kind(models.TextChoices):
-        SLACK = "slack", "Slack-compatible webhook"
-        EMAIL = "email", "Email"
-
-    name = Line(max_length=100, unique=True)
-    kind = Line(max_length=10, choices=Kind.choices)
-    # Names the variable that holds the webhook's or the mail server's address.
-    secret_env = Line(max_length=100, validators=[validate_secret_name])
-    sender = Line(max_length=200, blank=True)
-    recipients = Text(blank=True)
-    incidents = models.BooleanField(default=True)
-    holds = models.BooleanField(default=True)
-    reports = models.BooleanField(default=True)
-    digest = models.BooleanField(default=True)
-    digest_hour = models.PositiveIntegerField(default=9, validators=between(0, 23))
-    created_at = models.DateTimeField(default=clock.now)
-
-    def __str__(self) -> str:
-        return self.name
-
-    def get_absolute_url(self) -> str:
-        return reverse("channel-edit", args=[self.name])
-
-    @property
-    def addresses(self) -> list[str]:
-        """Each gets a message of its own, so that one refusal does not repeat the others."""
-        if self.kind == self.Kind.SLACK:
-            return [""]
-        return list(dict.fromkeys(self.recipients.replace(",", " ").split()))
-
-    def clean(self) -> None:
-        if self.kind != self.Kind.EMAIL:
-            return
-        if not 0 < len(self.addresses) <= MAX_RECIPIENTS:
-            raise ValidationError({"recipients": f"Give from 1 to {MAX_RECIPIENTS} addresses."})
-        for field, address in [("sender", self.sender), *(("recipients", to) for to in self.addresses)]:
-            try:
-                validate_email(address)
-            except ValidationError:
-                raise ValidationError({field: f"{address[:80]!r} is not an email address."}) from None
-
-
-class Told(models.Model):
-    """That a channel has been given one piece of news."""
-
-    channel = models.ForeignKey(Channel, models.CASCADE, related_name="told", db_index=False)
-    key = Line(max_length=100)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["channel", "key"], name="channel_told_once")]
-
-
-class Notification(models.Model):
-    channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
-    to = Line(max_length=320, blank=True)
-    # The same on every try, so that the receiver can tell a repeat.
-    message_id = models.UUIDField(default=uuid.uuid4)
-    subject = Text()
-    body = Text()
-    # Null once it is delivered or given up on.
-    due_at = models.DateTimeField(null=True)
-    tries = models.PositiveIntegerField(default=0)
-    problem = Text(blank=True)
-    delivered_at = models.DateTimeField(null=True)
-    created_at = models.DateTimeField(default=clock.now)
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="notification_due")
-        ]
-
-    @property
-    def state(self) -> str:
-        return "delivered" if self.delivered_at else "waiting" if self.due_at else "failed"

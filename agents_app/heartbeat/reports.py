@@ -6,11 +6,10 @@ from typing import Any
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce, Left, NullIf
 
-from agents_app.heartbeat import checklists, wording
-from agents_app.heartbeat.models import Report
-from agents_app.schedules.models import Schedule
+from agents_app.heartbeat import selectors, wording
+from agents_app.models import Report, Schedule
+from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, Kind
-from rules_app.inbox.undoing import Trail
 from runs_app.models import REVIEWABLE, Run, Step
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict
@@ -40,7 +39,7 @@ def is_quiet(run: Run, answer: str) -> bool:
     """A heartbeat that changed something outside, or met an outside fault, is a run like any other."""
     return (
         wording.all_is_well(answer)
-        and bool(checklists.behind(run))
+        and bool(selectors.checklist_behind(run))
         and not run.effects.exists()
         and not _met_a_fault(run)
     )
@@ -48,7 +47,7 @@ def is_quiet(run: Run, answer: str) -> bool:
 
 def take_in(run: Run) -> None:
     """Called when a run ends. One that errored is the system heartbeat's to report."""
-    checklist = checklists.behind(run) if run.status in REVIEWABLE else None
+    checklist = selectors.checklist_behind(run) if run.status in REVIEWABLE else None
     if checklist is None or (wording.all_is_well(run.output) and not _met_a_fault(run)):
         return
     said = fingerprint(run.output.casefold().split())
@@ -62,7 +61,7 @@ def _met_a_fault(run: Run) -> bool:
 
 class ReportItems(Kind):
     name, label, plural = "report", "Heartbeat report", "Heartbeat reports"
-    template = "heartbeat/report.html"
+    template = "agents_app/heartbeat/report.html"
     searched = ("run__output",)
     order = 2
     timeless = True

@@ -4,15 +4,17 @@ from typing import Any, Literal
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.memory import agents, documents, layers, long_term, nightly, notes
-from agents_app.memory.models import Document, MemoryEntry, Night, Note
-from rules_app.api.rules import RevertIn
+from agents_app.memory import documents, long_term, nightly, notes, selectors
+from agents_app.models import Document, MemoryEntry, Night, Note
+from rules_app.rules.api import RevertIn
 from thrice.core import paging
-from thrice.core.api import Body, Count, Limit, Listing, listing, route
+from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.fields import parse_tags
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 from thrice.core.search import matching
+
+router = Router()
 
 
 class LayerOut(Schema):
@@ -120,88 +122,90 @@ class NightOut(Schema):
     finished_at: datetime | None
 
 
-@route("GET", "/agents/{slug}/memory", Right.READ, LayersOut)
+@router.route("GET", "/agents/{slug}/memory", Right.READ, LayersOut)
 def get_memory(request: Request, slug: str, task: str = "", tags: str = "") -> Any:
     """Each layer's size, and the tokens that it would add to a run's prompt now."""
-    found = layers.of_agent(agents.known(slug).slug, task, parse_tags(tags))
+    found = selectors.layers_of(selectors.known_agent(slug).slug, task, parse_tags(tags))
     return {"layers": found, "tokens": sum(layer.tokens for layer in found)}
 
 
-@route("GET", "/agents/{slug}/notes", Right.READ, Listing[NoteOut])
+@router.route("GET", "/agents/{slug}/notes", Right.READ, Listing[NoteOut])
 def list_notes(request: Request, slug: str, day: date | None = None, q: str = "", limit: Limit = 50) -> Any:
-    found = notes.of_agent(agents.running_here(slug).slug).filter(**({"day": day} if day else {}))
+    found = notes.of_agent(selectors.agent_running_here(slug).slug).filter(**({"day": day} if day else {}))
     return listing(request, matching(found, q, "text"), limit)
 
 
-@route("POST", "/agents/{slug}/notes", Right.CURATE, NoteOut, status=201)
+@router.route("POST", "/agents/{slug}/notes", Right.CURATE, NoteOut, status=201)
 def take_note(request: Request, slug: str, body: NoteIn) -> Note:
-    return notes.take(request.actor, agents.running_here(slug).slug, body.text, lasting=body.lasting)
+    return notes.take(request.actor, selectors.agent_running_here(slug).slug, body.text, lasting=body.lasting)
 
 
-@route("PATCH", "/notes/{int:id}", Right.CURATE, NoteOut)
+@router.route("PATCH", "/notes/{int:id}", Right.CURATE, NoteOut)
 def strike_note(request: Request, id: int, body: NoteChange) -> Note:
     return notes.strike(request.actor, get_object_or_404(Note, pk=id), body.struck)
 
 
-@route("GET", "/agents/{slug}/memory/entries", Right.READ, Listing[MemoryEntryOut])
+@router.route("GET", "/agents/{slug}/memory/entries", Right.READ, Listing[MemoryEntryOut])
 def list_memory_entries(
     request: Request, slug: str, status: str = "active", q: str = "", limit: Limit = 50
 ) -> Any:
-    return listing(request, long_term.find(agents.known(slug).slug, status, q), limit, paging.in_order)
+    return listing(
+        request, long_term.find(selectors.known_agent(slug).slug, status, q), limit, paging.in_order
+    )
 
 
-@route("POST", "/agents/{slug}/memory/entries", Right.CURATE, MemoryEntryOut, status=201)
+@router.route("POST", "/agents/{slug}/memory/entries", Right.CURATE, MemoryEntryOut, status=201)
 def add_memory_entry(request: Request, slug: str, body: MemoryEntryIn) -> MemoryEntry:
-    return long_term.add(request.actor, agents.known(slug).slug, body.text)
+    return long_term.add(request.actor, selectors.known_agent(slug).slug, body.text)
 
 
-@route("PATCH", "/memory/entries/{int:id}", Right.CURATE, MemoryEntryOut)
+@router.route("PATCH", "/memory/entries/{int:id}", Right.CURATE, MemoryEntryOut)
 def change_memory_entry(request: Request, id: int, body: MemoryEntryChange) -> MemoryEntry:
     return long_term.change(request.actor, get_object_or_404(MemoryEntry, pk=id), **body.stated())
 
 
-@route("GET", "/memory/entries/{int:id}/versions", Right.READ, Listing[MemoryEntryVersionOut])
+@router.route("GET", "/memory/entries/{int:id}/versions", Right.READ, Listing[MemoryEntryVersionOut])
 def list_memory_entry_versions(request: Request, id: int, limit: Limit = 50) -> Any:
     return listing(request, get_object_or_404(MemoryEntry, pk=id).versions.all(), limit)
 
 
-@route("GET", "/memory/nights", Right.READ, Listing[NightOut])
+@router.route("GET", "/memory/nights", Right.READ, Listing[NightOut])
 def list_nights(request: Request, limit: Limit = 50) -> Any:
     return listing(request, Night.objects.all(), limit)
 
 
-@route("POST", "/memory/nights", Right.OPERATE, NightOut, status=202)
+@router.route("POST", "/memory/nights", Right.OPERATE, NightOut, status=202)
 def request_night(request: Request) -> Night:
     """Has a worker do the nightly job now."""
     return nightly.request(request.actor)
 
 
-@route("GET", "/documents", Right.READ_RULES, Listing[DocumentOut], per_agent=True)
+@router.route("GET", "/documents", Right.READ_RULES, Listing[DocumentOut], per_agent=True)
 def list_documents(request: Request, q: str = "", limit: Limit = 50) -> Any:
     """Documents are shared by all agents."""
     return listing(request, documents.find(q), limit, paging.in_order)
 
 
-@route("GET", "/documents/{slug}", Right.READ_RULES, DocumentOut, per_agent=True)
+@router.route("GET", "/documents/{slug}", Right.READ_RULES, DocumentOut, per_agent=True)
 def get_document(request: Request, slug: str) -> Document:
     return get_object_or_404(Document, slug=slug)
 
 
-@route("PUT", "/documents/{slug}", Right.DOCUMENT, DocumentOut, per_agent=True)
+@router.route("PUT", "/documents/{slug}", Right.DOCUMENT, DocumentOut, per_agent=True)
 def save_document(request: Request, slug: str, body: DocumentIn) -> Document:
     return documents.write(request.actor, slug, **body.stated())
 
 
-@route("POST", "/documents/{slug}/append", Right.DOCUMENT, DocumentOut, per_agent=True)
+@router.route("POST", "/documents/{slug}/append", Right.DOCUMENT, DocumentOut, per_agent=True)
 def append_to_document(request: Request, slug: str, body: AdditionIn) -> Document:
     return documents.write(request.actor, slug, body.body, append=True)
 
 
-@route("GET", "/documents/{slug}/versions", Right.READ, Listing[DocumentVersionOut])
+@router.route("GET", "/documents/{slug}/versions", Right.READ, Listing[DocumentVersionOut])
 def list_document_versions(request: Request, slug: str, limit: Limit = 20) -> Any:
     return listing(request, get_object_or_404(Document, slug=slug).versions.all(), limit)
 
 
-@route("POST", "/documents/{slug}/restore", Right.DOCUMENT, DocumentOut, per_agent=True)
+@router.route("POST", "/documents/{slug}/restore", Right.DOCUMENT, DocumentOut, per_agent=True)
 def restore_document(request: Request, slug: str, body: RevertIn) -> Document:
     return documents.restore(request.actor, get_object_or_404(Document, slug=slug), body.version)

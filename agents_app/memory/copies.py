@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from rules_app import receipts
+from rules_app.delivery import receipts
 from rules_app.language.echoes import echoes
 from rules_app.language.words import is_unspaced, words
 from rules_app.models import Pattern, Rule

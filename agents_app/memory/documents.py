@@ -3,14 +3,14 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents_app.memory.models import Document, DocumentVersion
-from runs_app.credentials import mask_secrets
+from agents_app.models import Document, DocumentVersion
 from runs_app.models import Run
-from runs_app.records import checked_slug
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Forbidden, Invalid, Stale, TooLarge
+from thrice.core.redaction import mask_secrets
 from thrice.core.roles import SYSTEM, Actor, Role
 from thrice.core.search import matching
+from thrice.core.text import checked_slug
 
 MAX_BYTES = 512 * 1024
 

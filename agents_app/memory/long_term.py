@@ -7,8 +7,8 @@ from itertools import zip_longest
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents_app.memory.models import MemoryEntry, MemoryEntryVersion, Note
 from agents_app.memory.notes import one_line
+from agents_app.models import MemoryEntry, MemoryEntryVersion, Note
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.roles import SYSTEM, Actor, Right

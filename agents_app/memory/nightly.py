@@ -10,12 +10,10 @@ from django.db.models import F
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from agents_app import episodes
-from agents_app.memory import long_term, promotions
-from agents_app.memory.models import Forgotten, Night
-from agents_app.models import Agent
-from rules_app import pruning
+from agents_app.memory import episodes, long_term, promotions
+from agents_app.models import Agent, Forgotten, Night
 from rules_app.language.ngrams import similarity
+from rules_app.rules import pruning
 from runs_app.models import Reflection, Run
 from thrice.core import audit, clock, faults, locks, processes
 from thrice.core.queue import wake

@@ -9,13 +9,12 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents_app.memory import copies
-from agents_app.memory.models import Note
-from agents_app.models import Agent, Execution
+from agents_app.models import Agent, Execution, Note
 from rules_app.models import Correction, Rule, RuleVersion
-from runs_app.credentials import mask_secrets
 from runs_app.models import Run, Status, Step
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
+from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
 from thrice.core.statements import Prepared
 from thrice.core.text import shorten

@@ -8,10 +8,10 @@ from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from agents_app.memory import copies, long_term, notes
-from agents_app.memory.models import MemoryEntry, Note
-from rules_app import receipts
+from agents_app.models import MemoryEntry, Note
+from rules_app.delivery import receipts
+from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, Kind
-from rules_app.inbox.undoing import Trail
 from rules_app.language.conflicts import conflict
 from rules_app.language.ngrams import similarity
 from thrice.core import clock
@@ -58,7 +58,7 @@ def candidates(slug: str) -> Iterator[tuple[Note, str]]:
 
 class PromotionItems(Kind):
     name, label, plural = "memory", "Memory", "Memory"
-    template = "memory/promotion.html"
+    template = "agents_app/memory/promotion.html"
     searched = ("text",)
     order = 4
     timeless = True

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import Case, F, QuerySet, When
 
 from agents_app.memory import copies, long_term, notes
-from agents_app.memory.models import MemoryEntry, Note
-from agents_app.models import Agent
+from agents_app.models import Agent, MemoryEntry, Note
 from rules_app.language.ngrams import rank
 from thrice.core import clock
 from thrice.core.statements import Prepared

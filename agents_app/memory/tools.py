@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from agents_app.memory import copies, documents, notes, searching
-from agents_app.memory.models import Document
-from agents_app.models import Agent
+from agents_app.memory import copies, documents, notes, search
+from agents_app.models import Agent, Document
 from agents_app.playbooks import excerpts, sections
 from agents_app.tools.built_in import BuiltIn
 from rules_app.corrections import services as corrections
-from rules_app.receipts import READ_DOCUMENT, SEARCH_MEMORY
-from runs_app.advice import is_empty_advice
-from runs_app.credentials import mask_secrets
+from rules_app.delivery.receipts import READ_DOCUMENT, SEARCH_MEMORY
+from runs_app.failures.advice import is_empty_advice
 from runs_app.models import Run
 from thrice.core.errors import Conflict, Invalid
+from thrice.core.redaction import mask_secrets
 
 Handler = Callable[[Agent, Run, dict[str, Any]], str]
 TOOLS: list[BuiltIn] = []
@@ -103,7 +102,7 @@ def _write_document(agent: Agent, run: Run, given: dict[str, Any]) -> str:
     query="string",
 )
 def _search(agent: Agent, run: Run, given: dict[str, Any]) -> str:
-    return searching.search(run, given["query"])
+    return search.search(run, given["query"])
 
 
 @_tool(

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents_app.memory import document_views, views
+from agents_app.memory import views
 
 urlpatterns = [
     path("agents/<str:slug>/memory", views.memory_page, name="memory"),
@@ -12,10 +12,10 @@ urlpatterns = [
     path("memory/<int:pk>/edit", views.edit_entry, name="memory-entry-edit"),
     path("memory/<int:pk>/keep", views.keep_entry, name="memory-entry-keep"),
     path("memory/night", views.run_night, name="memory-night"),
-    path("documents", document_views.document_list, name="documents"),
-    path("new/document", document_views.document_form, name="document-new"),
-    path("new/document/preview", document_views.preview, name="document-preview"),
-    path("documents/<str:slug>", document_views.document_page, name="document"),
-    path("documents/<str:slug>/edit", document_views.document_form, name="document-edit"),
-    path("documents/<str:slug>/restore/<int:number>", document_views.restore, name="document-restore"),
+    path("documents", views.document_list, name="documents"),
+    path("new/document", views.document_form, name="document-new"),
+    path("new/document/preview", views.preview_document, name="document-preview"),
+    path("documents/<str:slug>", views.document_page, name="document"),
+    path("documents/<str:slug>/edit", views.document_form, name="document-edit"),
+    path("documents/<str:slug>/restore/<int:number>", views.restore_document, name="document-restore"),
 ]

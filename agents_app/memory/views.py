@@ -1,50 +1,30 @@
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 
-from agents_app.memory import agents, layers, long_term, nightly, notes, recall
-from agents_app.memory.models import MemoryEntry, Night, Note
-from agents_app.models import Agent
+from agents_app.memory import documents, long_term, nightly, notes, recall, selectors
+from agents_app.memory.forms import DocumentForm, EntryForm, NoteForm
+from agents_app.models import Agent, Document, MemoryEntry, Night, Note
 from thrice.core import paging
 from thrice.core.errors import Stale
-from thrice.core.forms import Form, LongText
-from thrice.core.pages import Request, action, back, page
+from thrice.core.forms import Form
+from thrice.core.pages import Request, action, back, form_page, page, whole_number
 from thrice.core.roles import Right
 from thrice.core.search import matching
 
 Status = MemoryEntry.Status
 
 
-class EntryForm(Form):
-    text = LongText(
-        label="A fact to remember",
-        rows=2,
-        max_length=notes.LONGEST,
-        placeholder="Our customers are mostly in Europe, so mornings mean CET.",
-    )
-    version = forms.IntegerField(widget=forms.HiddenInput, required=False, min_value=0)
-
-
-class NoteForm(Form):
-    text = LongText(
-        label="A note for today and tomorrow",
-        rows=2,
-        max_length=notes.LONGEST,
-        placeholder="The launch has moved to Thursday.",
-    )
-
-
 @page(Right.READ)
 def memory_page(request: Request, slug: str) -> HttpResponse:
-    return _show_entries(request, agents.known(slug), EntryForm())
+    return _show_entries(request, selectors.known_agent(slug), EntryForm())
 
 
 @action(Right.CURATE)
 def add_entry(request: Request, slug: str) -> HttpResponse:
-    agent, form = agents.known(slug), EntryForm(request.POST)
+    agent, form = selectors.known_agent(slug), EntryForm(request.POST)
 
     def save(values: dict[str, Any]) -> HttpResponse:
         long_term.add(request.actor, slug, values["text"])
@@ -56,12 +36,12 @@ def add_entry(request: Request, slug: str) -> HttpResponse:
 
 @page(Right.READ)
 def notes_page(request: Request, slug: str) -> HttpResponse:
-    return _show_notes(request, agents.running_here(slug), NoteForm())
+    return _show_notes(request, selectors.agent_running_here(slug), NoteForm())
 
 
 @action(Right.CURATE)
 def take_note(request: Request, slug: str) -> HttpResponse:
-    agent, form = agents.running_here(slug), NoteForm(request.POST)
+    agent, form = selectors.agent_running_here(slug), NoteForm(request.POST)
 
     def save(values: dict[str, Any]) -> HttpResponse:
         notes.take(request.actor, slug, values["text"])
@@ -118,7 +98,7 @@ def _show_entries(request: Request, agent: Agent, form: Form) -> HttpResponse:
     status = request.GET.get("status") or Status.ACTIVE
     return form.show(
         request,
-        "memory/long_term.html",
+        "agents_app/memory/long_term.html",
         page=paging.in_order(request, long_term.find(agent.slug, status, request.GET.get("q", ""))),
         others=[choice for choice in Status.choices if choice[0] != Status.ACTIVE],
         left_out=recall.long_term_for(agent, "").left_out,
@@ -133,7 +113,7 @@ def _show_notes(request: Request, agent: Agent, form: Form) -> HttpResponse:
     recent = recall.recent_for(agent)
     return form.show(
         request,
-        "memory/notes.html",
+        "agents_app/memory/notes.html",
         page=found,
         wordings={note.pk: notes.wording(note) for note in found.items},
         read={note.pk for note in recent.notes},
@@ -144,11 +124,11 @@ def _show_notes(request: Request, agent: Agent, form: Form) -> HttpResponse:
 
 def _show_entry(request: Request, entry: MemoryEntry, form: Form, *, stale: bool = False) -> HttpResponse:
     versions = paging.newest_first(request, entry.versions.all(), 20)
-    return form.show(request, "memory/entry.html", entry=entry, page=versions, stale=stale)
+    return form.show(request, "agents_app/memory/entry.html", entry=entry, page=versions, stale=stale)
 
 
 def _around(agent: Agent) -> dict[str, Any]:
-    found = layers.of_agent(agent.slug)
+    found = selectors.layers_of(agent.slug)
     return {
         "agent": agent,
         "layers": found,
@@ -157,3 +137,60 @@ def _around(agent: Agent) -> dict[str, Any]:
         "night": Night.objects.order_by("day").last(),
         "hour": nightly.HOUR,
     }
+
+
+@page(Right.READ)
+def document_list(request: Request) -> HttpResponse:
+    found = paging.in_order(request, documents.find(request.GET.get("q", "")))
+    return render(request, "agents_app/memory/documents/list.html", {"page": found})
+
+
+@page(Right.READ)
+def document_page(request: Request, slug: str) -> HttpResponse:
+    document = get_object_or_404(Document, slug=slug)
+    asked = whole_number(request, "version")
+    context = {
+        "document": document,
+        "shown": get_object_or_404(document.versions, number=asked or document.version),
+        "previous": document.versions.filter(number=asked - 1).first(),
+        "page": paging.newest_first(request, document.versions.defer("body"), 20),
+    }
+    return render(request, "agents_app/memory/documents/document.html", context)
+
+
+@form_page(Right.DOCUMENT)
+def document_form(request: Request, slug: str | None = None) -> HttpResponse:
+    document = get_object_or_404(Document, slug=slug) if slug else Document()
+    form = DocumentForm.of(request, document)
+    if slug:
+        del form.fields["slug"]
+
+    def save(values: dict[str, Any]) -> HttpResponse:
+        saved = documents.write(
+            request.actor,
+            slug or values["slug"],
+            values["body"],
+            base_version=values["version"],
+            locked=values["locked"],
+        )
+        messages.success(request, f"{saved} is saved as version {saved.version}.")
+        return redirect(saved)
+
+    if response := form.submit(save):
+        return response
+    if stale := bool(slug) and isinstance(form.refusal, Stale):
+        document.refresh_from_db()
+        form.rebase("version", document.version)
+    return form.show(request, "agents_app/memory/documents/form.html", document=document, stale=stale)
+
+
+@action(Right.DOCUMENT, keyed=False)
+def preview_document(request: Request) -> HttpResponse:
+    return render(request, "agents_app/playbooks/preview.html", {"body": request.POST.get("body", "")})
+
+
+@action(Right.DOCUMENT)
+def restore_document(request: Request, slug: str, number: int) -> HttpResponse:
+    document = documents.restore(request.actor, get_object_or_404(Document, slug=slug), number)
+    messages.success(request, f"Version {document.version} has the text of version {number}.")
+    return redirect(document)

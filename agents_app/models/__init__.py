@@ -1,18 +1,35 @@
-from agents_app.models.agents import Agent
-from agents_app.models.effects import Effect, Hold
-from agents_app.models.executions import Announcement, Batch, Execution
-from agents_app.models.playbooks import Playbook, PlaybookVersion
-from agents_app.models.tools import McpServer, Tool
+"""Gathers the features' models. Code outside a `models` module imports them from here."""
 
-__all__ = [
-    "Agent",
-    "Announcement",
-    "Batch",
-    "Effect",
-    "Execution",
-    "Hold",
-    "McpServer",
-    "Playbook",
-    "PlaybookVersion",
-    "Tool",
-]
+from agents_app.agents.models import Agent
+from agents_app.approvals.models import Hold
+from agents_app.executor.models import Batch, Effect, Execution
+from agents_app.external.models import Handout
+from agents_app.heartbeat.models import Checklist, ChecklistVersion, Incident, Report
+from agents_app.memory.models import (
+    Document,
+    DocumentVersion,
+    Forgotten,
+    MemoryEntry,
+    MemoryEntryVersion,
+    Night,
+    Note,
+)
+from agents_app.notifications.models import Announcement, Channel, Notification, Told
+from agents_app.panels.models import (
+    DecisionOutcome,
+    Experience,
+    Panel,
+    PanelDecision,
+    PanelEvaluator,
+    Protocol,
+    Round,
+    Seat,
+    TrustChange,
+    Turn,
+)
+from agents_app.pipelines.models import UNDER_WAY, Pipeline, PipelineRun, StageRun
+from agents_app.playbooks.models import MAX_PLAYBOOK_BYTES, Playbook, PlaybookProposal, PlaybookVersion
+from agents_app.schedules.models import Firing, Schedule
+from agents_app.sync.models import FileDraft, Folder, SyncedFile
+from agents_app.tools.limits.models import Action, Limit
+from agents_app.tools.models import Endpoint, McpServer, Tool

@@ -4,15 +4,16 @@ from typing import Any, Literal
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.models import Agent
-from agents_app.panels import decisions, definitions, experiences, opinions, outcomes, rulings, standings
-from agents_app.panels.models import Experience, Panel, PanelDecision, TrustChange
+from agents_app.models import Agent, Experience, Panel, PanelDecision, TrustChange
+from agents_app.panels import decisions, experiences, opinions, outcomes, selectors, services, standings
 from rules_app.models import Pattern
 from thrice.core import paging
-from thrice.core.api import Body, Count, Key, Limit, Listing, listing, route
+from thrice.core.api import Body, Count, Key, Limit, Listing, Router, listing
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
 
 
 class PanelChange(Body):
@@ -162,102 +163,102 @@ class EvaluatorOut(Schema):
     panel: str | None
 
 
-@route("POST", "/panels", Right.ADMINISTER, PanelOut, status=201)
+@router.route("POST", "/panels", Right.ADMINISTER, PanelOut, status=201)
 def create_panel(request: Request, body: PanelIn) -> Panel:
-    return definitions.save_panel(request.actor, Panel(), **body.stated())
+    return services.save_panel(request.actor, Panel(), **body.stated())
 
 
-@route("GET", "/panels", Right.READ, Listing[PanelOut])
+@router.route("GET", "/panels", Right.READ, Listing[PanelOut])
 def list_panels(request: Request, q: str = "", limit: Limit = 50) -> Any:
-    return listing(request, definitions.find(q), limit, paging.in_order)
+    return listing(request, selectors.find(q), limit, paging.in_order)
 
 
-@route("GET", "/panels/{slug}", Right.READ, PanelOut)
+@router.route("GET", "/panels/{slug}", Right.READ, PanelOut)
 def get_panel(request: Request, slug: str) -> Panel:
     return _panel(slug)
 
 
-@route("PATCH", "/panels/{slug}", Right.ADMINISTER, PanelOut)
+@router.route("PATCH", "/panels/{slug}", Right.ADMINISTER, PanelOut)
 def change_panel(request: Request, slug: str, body: PanelChange) -> Panel:
-    return definitions.save_panel(request.actor, _panel(slug), **body.changes(Panel))
+    return services.save_panel(request.actor, _panel(slug), **body.changes(Panel))
 
 
-@route("DELETE", "/panels/{slug}", Right.ADMINISTER, dict[str, str])
+@router.route("DELETE", "/panels/{slug}", Right.ADMINISTER, dict[str, str])
 def delete_panel(request: Request, slug: str) -> Any:
-    definitions.delete_panel(request.actor, _panel(slug))
+    services.delete_panel(request.actor, _panel(slug))
     return {"slug": slug}
 
 
-@route("GET", "/panels/{slug}/trust", Right.READ, Listing[TrustOut])
+@router.route("GET", "/panels/{slug}/trust", Right.READ, Listing[TrustOut])
 def list_trust(request: Request, slug: str, limit: Limit = 50) -> Any:
     changes = TrustChange.objects.filter(seat__panel=_panel(slug)).select_related("seat__agent")
     return listing(request, changes, limit)
 
 
-@route("GET", "/panels/{slug}/experiences", Right.READ, Listing[ExperienceOut])
+@router.route("GET", "/panels/{slug}/experiences", Right.READ, Listing[ExperienceOut])
 def list_experiences(request: Request, slug: str, q: str = "", limit: Limit = 50) -> Any:
     return listing(request, experiences.find(_panel(slug), q), limit, paging.in_order)
 
 
-@route("DELETE", "/panels/{slug}/experiences/{int:id}", Right.CURATE, ExperienceOut)
+@router.route("DELETE", "/panels/{slug}/experiences/{int:id}", Right.CURATE, ExperienceOut)
 def remove_experience(request: Request, slug: str, id: int) -> Experience:
     experience = get_object_or_404(Experience, panel__slug=slug, pk=id)
     experiences.remove(request.actor, experience)
     return experience
 
 
-@route("POST", "/panels/{slug}/decisions", Right.OPERATE, DecisionOut, status=201)
+@router.route("POST", "/panels/{slug}/decisions", Right.OPERATE, DecisionOut, status=201)
 def ask_panel(request: Request, slug: str, body: QuestionIn) -> Any:
     return _in_full(decisions.ask(request.actor, _panel(slug), **body.stated()).pk)
 
 
-@route("GET", "/decisions", Right.READ, Listing[DecisionBrief])
+@router.route("GET", "/decisions", Right.READ, Listing[DecisionBrief])
 def list_panel_decisions(
     request: Request, panel: str = "", status: str = "", q: str = "", limit: Limit = 50
 ) -> Any:
-    return listing(request, decisions.find(panel, status, q).prefetch_related("outcomes"), limit)
+    return listing(request, selectors.decisions_of(panel, status, q).prefetch_related("outcomes"), limit)
 
 
-@route("GET", "/decisions/{int:id}", Right.READ, DecisionOut)
+@router.route("GET", "/decisions/{int:id}", Right.READ, DecisionOut)
 def get_decision(request: Request, id: int) -> Any:
     return _in_full(id)
 
 
-@route("POST", "/decisions/{int:id}/cancel", Right.OPERATE, DecisionOut)
+@router.route("POST", "/decisions/{int:id}/cancel", Right.OPERATE, DecisionOut)
 def cancel_decision(request: Request, id: int) -> Any:
     decisions.cancel(request.actor, get_object_or_404(PanelDecision, pk=id))
     return _in_full(id)
 
 
-@route("POST", "/decisions/{int:id}/ruling", Right.CURATE, DecisionOut)
+@router.route("POST", "/decisions/{int:id}/ruling", Right.CURATE, DecisionOut)
 def rule_on_decision(request: Request, id: int, body: RulingIn) -> Any:
-    rulings.rule(request.actor, get_object_or_404(PanelDecision, pk=id), **body.stated())
+    decisions.rule(request.actor, get_object_or_404(PanelDecision, pk=id), **body.stated())
     return _in_full(id)
 
 
-@route("POST", "/decisions/{int:id}/outcome", Right.TRIAGE, DecisionOut)
+@router.route("POST", "/decisions/{int:id}/outcome", Right.TRIAGE, DecisionOut)
 def record_decision_outcome(request: Request, id: int, body: DecisionOutcomeIn) -> Any:
     """A reviewer gives a person's outcome, and an operator an evaluator's or a metric's."""
     outcomes.record(request.actor, get_object_or_404(PanelDecision, pk=id), **body.stated())
     return _in_full(id)
 
 
-@route("POST", "/patterns/{int:id}/opinions", Right.TRY, DecisionOut, status=201)
+@router.route("POST", "/patterns/{int:id}/opinions", Right.TRY, DecisionOut, status=201)
 def ask_for_opinion(request: Request, id: int, body: PanelNamed) -> Any:
     if body.panel is None:
         raise Invalid("Name the panel to ask.", "panel")
     pattern = get_object_or_404(Pattern, pk=id)
-    return _in_full(opinions.ask(request.actor, definitions.named(body.panel), pattern).pk)
+    return _in_full(opinions.ask(request.actor, selectors.named(body.panel), pattern).pk)
 
 
-@route("PUT", "/agents/{slug}/evaluator-panel", Right.ADMINISTER, EvaluatorOut)
+@router.route("PUT", "/agents/{slug}/evaluator-panel", Right.ADMINISTER, EvaluatorOut)
 def set_evaluator_panel(request: Request, slug: str, body: PanelNamed) -> Any:
-    panel = definitions.set_evaluator(request.actor, get_object_or_404(Agent, slug=slug), body.panel or "")
+    panel = services.set_evaluator(request.actor, get_object_or_404(Agent, slug=slug), body.panel or "")
     return {"panel": panel and panel.slug}
 
 
 def _panel(slug: str) -> Panel:
-    return get_object_or_404(definitions.find(), slug=slug)
+    return get_object_or_404(selectors.find(), slug=slug)
 
 
 def _in_full(pk: int) -> PanelDecision:

@@ -1,40 +1,36 @@
-"""Asking a panel, and moving a decision on. Every move follows from the stored turns, in one transaction."""
+"""Asking a panel, and moving a decision on. Every move follows from the stored turns, in one transaction.
+
+A person's word on a decision that the panel could not agree on.
+"""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
-from agents_app.panels import definitions, experiences, trust, turns
-from agents_app.panels.models import Panel, PanelDecision, Protocol, Round, Turn
+from agents_app.executor import transitions
+from agents_app.models import DecisionOutcome, Panel, PanelDecision, Protocol, Round, StageRun, Turn
+from agents_app.panels import experiences, outcomes, selectors, services, turns
 from agents_app.panels.protocols import quorum, votes, weighted
 from agents_app.panels.protocols.rounds import Ask
-from runs_app.credentials import mask_secrets
-from runs_app.records import task_key_for
+from agents_app.panels.selectors import lock_decision
+from rules_app.corrections import services as corrections
+from rules_app.models import Correction
+from runs_app.models import Status as RunStatus
+from runs_app.runs.records import task_key_for
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
-from thrice.core.listeners import Listeners
-from thrice.core.roles import Actor
-from thrice.core.search import matching
-from thrice.core.text import storable
+from thrice.core.queue import wake
+from thrice.core.redaction import mask_secrets
+from thrice.core.roles import Actor, Right
+from thrice.core.text import shorten, storable
 
 LONGEST_QUESTION = 200_000
 Status = PanelDecision.Status
 UNFINISHED = (Status.RUNNING, Status.ESCALATED)
-Listener = Callable[[PanelDecision], None]
-# Told in the transaction that decides, escalates or cancels, and again after a ruling.
-on_settled = Listeners[PanelDecision]()
-
-
-def find(panel: str = "", status: str = "", q: str = "") -> QuerySet[PanelDecision]:
-    if status and status not in Status.values:
-        raise Invalid(f"Choose from {', '.join(Status.values)}.", "status")
-    wanted = {name: value for name, value in {"panel__slug": panel, "status": status}.items() if value}
-    found = PanelDecision.objects.filter(**wanted).select_related("panel").defer("background")
-    return matching(found, q, "question", "choice", "task_key")
 
 
 @transaction.atomic
@@ -77,15 +73,10 @@ def ask(
     return decision
 
 
-def lock(pk: int) -> PanelDecision:
-    """Take it before the lock of any run or panel."""
-    return PanelDecision.objects.select_for_update(no_key=True).get(pk=pk)
-
-
 @transaction.atomic
 def advance(pk: int) -> None:
     """Safe to call at any time and any number of times."""
-    decision = lock(pk)
+    decision = lock_decision(pk)
     turns.collect(decision)
     if decision.run and decision.run.finished and not decision.finished:
         _withdraw(decision, "The run that it judged has ended.")
@@ -93,13 +84,13 @@ def advance(pk: int) -> None:
         _move(decision)
     elif decision.status != Status.CANCELLED and (outcome := decision.outcome):
         # A vote that came after the outcome is scored too.
-        definitions.lock(decision.panel_id)
-        trust.update(decision, outcome)
+        services.lock(decision.panel_id)
+        outcomes.update_trust(decision, outcome)
 
 
 @transaction.atomic
 def cancel(actor: Actor, decision: PanelDecision) -> PanelDecision:
-    decision = lock(decision.pk)
+    decision = lock_decision(decision.pk)
     if decision.status == Status.DECIDED:
         raise Conflict("This has already been decided.")
     if decision.status != Status.CANCELLED:
@@ -114,11 +105,34 @@ def settle(decision: PanelDecision, status: str, reason: str, choice: str = "") 
     decision.settled_at, decision.ruling_due = clock.now(), None
     decision.save(update_fields=["status", "reason", "choice", "settled_at", "ruling_due"])
     decision.rounds.filter(ending="").update(ending=reason)
-    on_settled.tell(decision)
+    _pass_on(decision)
+
+
+def _pass_on(decision: PanelDecision) -> None:
+    """Wakes the run or pipeline that waits for the decision, and learns from an outcome that came early."""
+    _release_run(decision)
+    if decision.outcome and not decision.ruled_by:
+        outcomes.learn(decision)
+    # It takes no lock, since cancelling a pipeline run locks the two in the other order.
+    for pipeline_run in StageRun.objects.filter(decision=decision).values_list("pipeline_run", flat=True):
+        wake("pipelines.advance", pipeline_run)
+
+
+def _release_run(decision: PanelDecision) -> None:
+    """Lets the judged run carry on, or ends it if there will be no judgement."""
+    if decision.run_id is None or (run := transitions.lock(decision.run_id)).finished:
+        return
+    if decision.status == Status.CANCELLED:
+        reason = f"The panel’s decision {decision.pk} was cancelled. Resume the run to ask again."
+        transitions.end(run.pk, RunStatus.ERRORED, reason)
+    elif decision.status == Status.ESCALATED and run.in_trial:
+        transitions.end(run.pk, RunStatus.ERRORED, "The panel did not agree, and a trial asks no person.")
+    elif run.status != RunStatus.RUNNING:
+        transitions.requeue(run.pk)
 
 
 def _withdraw(decision: PanelDecision, reason: str) -> None:
-    for turn in turns.of(decision).filter(state=Turn.State.OPEN):
+    for turn in selectors.turns_of(decision).filter(state=Turn.State.OPEN):
         turns.stop(turn, "Its decision was cancelled.")
     turns.collect(decision)
     settle(decision, Status.CANCELLED, reason)
@@ -139,3 +153,61 @@ def _move(decision: PanelDecision) -> None:
     elif move:
         status = Status.ESCALATED if move.choice is None else Status.DECIDED
         settle(decision, status, move.why, move.choice or "")
+
+
+@transaction.atomic
+def rule(
+    actor: Actor, decision: PanelDecision, choice: str | None, note: str = "", *, after: float = 0
+) -> list[Correction]:
+    """A `choice` of None dismisses the question. The ruling takes effect `after` so many seconds.
+
+    Each member that stood against the ruling gets a correction on its turn, which is evidence for a pattern.
+    """
+    actor.require(Right.CURATE)
+    decision = lock_decision(decision.pk)
+    if decision.ruled_by:
+        raise Conflict(f"{decision.ruled_by} has already ruled on this.")
+    if decision.advisory:
+        raise Conflict("This is only advice, so it takes no ruling.")
+    if not decision.awaits_ruling:
+        raise Conflict(f"This decision is {decision.status}, so it needs no ruling.")
+    decision.ruling = "" if choice is None else votes.checked_choice(choice, decision.options)
+    decision.ruling_note, decision.ruled_by = note.strip(), actor.name
+    decision.ruling_due = clock.now() + timedelta(seconds=after)
+    decision.save(update_fields=["ruling", "ruling_note", "ruled_by", "ruling_due"])
+    audit.record(actor, "panel.ruled", decision, choice=decision.ruling or "dismissed", note=note)
+    made = _correct_dissenters(actor, decision) if decision.ruling else []
+    if not after:
+        _apply(decision)
+    return made
+
+
+def apply_due_rulings() -> None:
+    due = PanelDecision.objects.filter(status=Status.ESCALATED, ruling_due__lte=clock.now())
+    for pk in due.values_list("pk", flat=True):
+        with transaction.atomic():
+            decision = lock_decision(pk)
+            if due.filter(pk=pk).exists():
+                _apply(decision)
+
+
+def _apply(decision: PanelDecision) -> None:
+    if not decision.ruling:
+        settle(decision, Status.CANCELLED, f"Dismissed by {decision.ruled_by}.")
+        return
+    outcomes.store(decision, DecisionOutcome.Source.PERSON, decision.ruled_by, choice=decision.ruling)
+    settle(decision, Status.DECIDED, decision.reason, decision.ruling)
+
+
+def _correct_dissenters(actor: Actor, decision: PanelDecision) -> list[Correction]:
+    latest = {turn.member: turn for turn in selectors.turns_held(decision).select_related("run")}
+    question, right = shorten(decision.question, 200), shorten(decision.ruling, 200)
+    return [
+        corrections.correct(
+            actor,
+            turn.run,
+            decision.ruling_note or f"Answer “{right}”, not “{shorten(turn.choice, 200)}”, to: {question}",
+        )
+        for turn in latest.values()
+        if turn.run.finished and not votes.same(turn.choice, decision.ruling)
+    ]

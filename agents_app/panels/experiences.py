@@ -9,11 +9,11 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents_app.panels import definitions
-from agents_app.panels.models import Experience, Panel, PanelDecision
+from agents_app.models import Experience, Panel, PanelDecision
+from agents_app.panels import services
 from agents_app.panels.protocols import learning, votes
 from rules_app.language import words
-from runs_app.records import task_key_for
+from runs_app.runs.records import task_key_for
 from thrice.core import audit, clock
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
@@ -71,7 +71,7 @@ def remember(decision: PanelDecision, outcomes: Mapping[str, float]) -> None:
 @transaction.atomic
 def remove(actor: Actor, experience: Experience) -> None:
     actor.require(Right.CURATE)
-    panel = definitions.lock(experience.panel_id)
+    panel = services.lock(experience.panel_id)
     if Experience.objects.filter(pk=experience.pk).delete()[0]:
         audit.record(
             actor, "experience.removed", panel, situation=experience.situation, answer=experience.action

@@ -6,11 +6,11 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet, Value
 from django.db.models.functions import Coalesce, Left
 
-from agents_app import hold_items
-from agents_app.panels import rulings, standings
-from agents_app.panels.models import PanelDecision, Turn
+from agents_app.approvals import inbox_items as approval_inbox_items
+from agents_app.models import PanelDecision, Turn
+from agents_app.panels import decisions, standings
+from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
-from rules_app.inbox.undoing import Trail
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import Line
 from thrice.core.roles import Actor
@@ -27,7 +27,7 @@ class Disagreements(Kind):
     """
 
     name, label, plural = "panel", "No agreement", "No agreement"
-    template = "inbox/panel.html"
+    template = "rules_app/inbox/panel.html"
     searched = ("question", "panel__slug")
     order = 1
     timeless = True
@@ -54,8 +54,8 @@ class Disagreements(Kind):
         choice = _leading(record) if action == APPROVE else None
         if action == RULE and not (choice := (values.get("result") or values.get("text", "")).strip()):
             raise Invalid("Say which answer is right.", "result")
-        seconds = hold_items.UNDO_SECONDS
-        for correction in rulings.rule(actor, record, choice, values.get("note", ""), after=seconds):
+        seconds = approval_inbox_items.UNDO_SECONDS
+        for correction in decisions.rule(actor, record, choice, values.get("note", ""), after=seconds):
             trail.made_correction(correction, with_rule=False)
         done = f"Ruled “{shorten(choice, 80)}” on" if choice else "Dismissed"
         return f"{done} decision {record.pk}. It takes effect in {seconds} seconds."

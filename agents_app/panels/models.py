@@ -1,7 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
-from agents_app.models import Agent
+from agents_app.agents.models import Agent
 from agents_app.panels.protocols import learning, quorum, weighted
 from agents_app.panels.protocols.rounds import Terms
 from agents_app.panels.protocols.votes import Vote

@@ -2,8 +2,8 @@
 
 from django.db import transaction
 
+from agents_app.models import Panel, PanelDecision
 from agents_app.panels import decisions
-from agents_app.panels.models import Panel, PanelDecision
 from agents_app.panels.outcomes import OPPOSE, SUPPORT
 from rules_app.models import Pattern
 from rules_app.patterns import evidence

@@ -1,15 +1,17 @@
-"""What really came of a decision, and what the panel learns from it. Its own estimate is never a source."""
+"""What really came of a decision, and what the panel learns from it. Its own estimate is never a source.
+
+Each member's trust, as a trail that can be worked out again when an outcome is corrected.
+"""
 
 from django.db import transaction
 from django.db.models import Case, F, Q, Value, When
 
-from agents_app.panels import decisions, definitions, experiences, trust
-from agents_app.panels.models import DecisionOutcome, PanelDecision
-from agents_app.panels.protocols import votes
+from agents_app.models import DecisionOutcome, PanelDecision, Protocol, Seat, TrustChange
+from agents_app.panels import experiences, selectors, services
+from agents_app.panels.protocols import learning, quorum, votes
 from rules_app.models import Pattern
-from runs_app import panel_turns
-from runs_app.outcomes import recording
-from runs_app.outcomes.models import Outcome
+from runs_app.models import PANEL_TAG, Outcome
+from runs_app.outcomes import selectors as outcome_selectors
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
@@ -31,7 +33,7 @@ def record(
 ) -> PanelDecision:
     """`choice` is the answer that proved right; `success` is how well the decision's own choice worked."""
     actor.require(Right.CURATE if source == Source.PERSON else Right.OPERATE)
-    decision = decisions.lock(decision.pk)
+    decision = selectors.lock_decision(decision.pk)
     if (choice is None) == (success is None):
         raise Invalid("Give either the `choice` that was right, or the decision’s `success` from 0 to 1.")
     if success is not None and not 0 <= success <= 1:
@@ -63,9 +65,9 @@ def learn(decision: PanelDecision) -> None:
     """Brings trust and experience into line with the outcome that stands, so a decision counts only once."""
     if decision.status not in _ENDED:
         return
-    definitions.lock(decision.panel_id)
+    services.lock(decision.panel_id)
     outcome = decision.outcome
-    trust.update(decision, outcome)
+    update_trust(decision, outcome)
     if not decision.advisory:
         experiences.remember(decision, _lessons(decision, outcome) if outcome else {})
 
@@ -91,7 +93,7 @@ def follow_verdicts(latest: int | None = None) -> None:
         "pk", "verdict", "run__verdict_by", "pattern__decided_by"
     ):
         with transaction.atomic():
-            decision = decisions.lock(pk)
+            decision = selectors.lock_decision(pk)
             PanelDecision.objects.filter(pk=pk).update(verdict_seen=said)
             by = (of_run or of_pattern or "") if said else decision.ruled_by
             store(decision, Source.PERSON, by, choice=said or decision.ruling)
@@ -106,11 +108,11 @@ def follow_measurement(reading: Outcome) -> None:
         judged | led_to, task_key=run.task_key, status=Status.DECIDED, panel__metric=metric.name
     )
     latest = dict(found.order_by("pk").values_list("panel", "pk"))
-    if not latest or panel_turns.TAG in run.tags:
+    if not latest or PANEL_TAG in run.tags:
         return
-    values = list(recording.standing().filter(run=run, metric=metric).values_list("value", flat=True))
+    values = list(outcome_selectors.standing().filter(run=run, metric=metric).values_list("value", flat=True))
     # All decisions are locked before any panel is.
-    for decision in [decisions.lock(pk) for _, pk in sorted(latest.items())]:
+    for decision in [selectors.lock_decision(pk) for _, pk in sorted(latest.items())]:
         if not values:
             store(decision, Source.METRIC, metric.name)
             continue
@@ -132,3 +134,49 @@ def _lessons(decision: PanelDecision, outcome: DecisionOutcome) -> dict[str, flo
         return {decision.choice: outcome.success}
     mistaken = decision.choice and not votes.same(decision.choice, outcome.choice)
     return {outcome.choice: 1.0} | ({decision.choice: 0.0} if mistaken else {})
+
+
+def update_trust(decision: PanelDecision, outcome: DecisionOutcome | None) -> None:
+    """Call it under the panel's lock."""
+    first = _cast_alone(decision)
+    known = {change.seat_id: change for change in decision.trust_changes.all()}
+    for seat in decision.panel.seats.filter(agent__slug__in=first).select_related("agent"):
+        success = None
+        if outcome:
+            action = outcome.choice or decision.choice
+            success = learning.success_of(first[seat.agent.slug], action, outcome.success, decision.options)
+        change = known.get(seat.pk)
+        if success == (change.success if change else None):
+            continue
+        change = change or TrustChange(seat=seat, decision=decision, trust=0)
+        if success is None:
+            TrustChange.objects.filter(pk=change.pk).delete()
+        else:
+            change.success = success
+            change.save()
+        _replay(seat, change.pk)
+
+
+def _cast_alone(decision: PanelDecision) -> dict[str, str]:
+    """Each member's first choice, unless it had by then read another's."""
+    cast = list(selectors.turns_held(decision).select_related("round"))
+    if decision.protocol == Protocol.QUORUM:
+        alone = [
+            turn
+            for turn in cast
+            if turn.member == turn.round.proposer
+            or not quorum.shows_proposal(decision.terms, turn.round.number)
+        ]
+    else:
+        alone = [turn for turn in cast if turn.round_id == cast[0].round_id]
+    return {turn.member: turn.choice for turn in reversed(alone)}
+
+
+def _replay(seat: Seat, since: int) -> None:
+    before = seat.changes.filter(pk__lt=since).order_by("pk").last()
+    seat.trust = before.trust if before else learning.FIRST_TRUST
+    later = list(seat.changes.filter(pk__gte=since).order_by("pk"))
+    for change in later:
+        seat.trust = change.trust = learning.trust_after(seat.trust, change.success)
+    TrustChange.objects.bulk_update(later, ["trust"], batch_size=200)
+    seat.save(update_fields=["trust"])

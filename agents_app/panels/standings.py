@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.db.models import Prefetch
 
+from agents_app.models import PanelDecision, Protocol, Round, Turn
 from agents_app.panels import turns
-from agents_app.panels.models import PanelDecision, Protocol, Round, Turn
 from agents_app.panels.protocols import quorum, rounds, votes, weighted
 
 

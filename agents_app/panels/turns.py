@@ -5,14 +5,15 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import F, Q, Sum
 from django.db.models.functions import Now
 
-from agents_app import runs, transitions
-from agents_app.panels.models import PanelDecision, Round, Turn
+from agents_app.executor import services as executor
+from agents_app.executor import transitions
+from agents_app.models import PanelDecision, Round, Turn
 from agents_app.panels.protocols import prompts, rounds, votes
-from runs_app import panel_turns
-from runs_app.models import REVIEWABLE, UNFINISHED, Run, Status
+from agents_app.panels.selectors import open_turns, turns_of
+from runs_app.models import PANEL_TAG, REVIEWABLE, UNFINISHED, Run, Status
 from thrice.core import clock
 from thrice.core.errors import Invalid
 from thrice.core.fields import MAX_TAGS
@@ -20,14 +21,6 @@ from thrice.core.roles import Actor, Role
 
 # How many time-outs a turn may spend held back by its provider's limits.
 _TIMEOUTS_HELD_BACK = 10
-
-
-def open_turns() -> QuerySet[Turn]:
-    return Turn.objects.filter(state=Turn.State.OPEN)
-
-
-def of(decision: PanelDecision) -> QuerySet[Turn]:
-    return Turn.objects.filter(round__decision=decision)
 
 
 def history(decision: PanelDecision) -> list[rounds.Round]:
@@ -44,23 +37,18 @@ def as_counted(stored: Round) -> rounds.Round:
     return counted
 
 
-def held(decision: PanelDecision) -> QuerySet[Turn]:
-    """The votes that members gave as their own, oldest first, without cases that they were asked to make."""
-    return of(decision).filter(state=Turn.State.VOTED, round__explores="")
-
-
 def start(
     decision: PanelDecision, stored: Round, so_far: Sequence[rounds.Round], members: Sequence[str]
 ) -> None:
     question = prompts.Question(decision.question, decision.background, decision.experiences)
-    started = runs.enqueue(
+    started = executor.enqueue(
         Actor(f"panel {decision.panel}", Role.OPERATOR),
         [
             Run(
                 agent=member,
                 task=prompts.task(question, decision.terms, so_far, member),
                 task_key=decision.task_key,
-                tags=[*decision.tags[: MAX_TAGS - 1], panel_turns.TAG],
+                tags=[*decision.tags[: MAX_TAGS - 1], PANEL_TAG],
             )
             for member in members
         ],
@@ -71,7 +59,7 @@ def start(
 
 def collect(decision: PanelDecision) -> None:
     """Reads the turns whose runs have ended. Call it under the decision's lock."""
-    ended = of(decision).filter(state=Turn.State.OPEN).exclude(run__status__in=UNFINISHED)
+    ended = turns_of(decision).filter(state=Turn.State.OPEN).exclude(run__status__in=UNFINISHED)
     for turn in ended.select_related("run", "round"):
         turn.state, turn.reason, turn.late = Turn.State.NO_VOTE, turn.run.reason, bool(turn.round.ending)
         if turn.run.status in REVIEWABLE:
@@ -92,7 +80,7 @@ def stop(turn: Turn, reason: str) -> None:
 
 
 def is_turn(run: Run) -> bool:
-    return panel_turns.TAG in run.tags and Turn.objects.filter(run=run).exists()
+    return PANEL_TAG in run.tags and Turn.objects.filter(run=run).exists()
 
 
 def start_clock(run: Run, fence: int) -> None:

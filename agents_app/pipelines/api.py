@@ -4,12 +4,14 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.pipelines import definitions, finding, running
-from agents_app.pipelines.models import Pipeline, PipelineRun
+from agents_app.models import Pipeline, PipelineRun
+from agents_app.pipelines import selectors, services
 from thrice.core import paging
-from thrice.core.api import Body, Count, Key, Limit, Listing, listing, route
+from thrice.core.api import Body, Count, Key, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
 
 
 class StageIn(Body):
@@ -77,7 +79,7 @@ class StageProgressOut(Schema):
     tries: int
 
     @staticmethod
-    def resolve_tries(progress: finding.Progress) -> int:
+    def resolve_tries(progress: selectors.Progress) -> int:
         return len(progress.earlier) + bool(progress.current)
 
 
@@ -97,63 +99,63 @@ class PipelineRunOut(Schema):
     finished_at: datetime | None
 
     @staticmethod
-    def resolve_stages(run: PipelineRun) -> list[finding.Progress]:
-        return finding.progress(run)
+    def resolve_stages(run: PipelineRun) -> list[selectors.Progress]:
+        return selectors.progress(run)
 
 
-@route("GET", "/pipelines", Right.READ, Listing[PipelineOut])
+@router.route("GET", "/pipelines", Right.READ, Listing[PipelineOut])
 def list_pipelines(request: Request, q: str = "", limit: Limit = 50) -> Any:
-    return listing(request, finding.pipelines(q), limit, paging.in_order)
+    return listing(request, selectors.pipelines(q), limit, paging.in_order)
 
 
-@route("POST", "/pipelines", Right.ADMINISTER, PipelineOut, status=201)
+@router.route("POST", "/pipelines", Right.ADMINISTER, PipelineOut, status=201)
 def create_pipeline(request: Request, body: PipelineIn) -> Pipeline:
-    return definitions.save_pipeline(request.actor, Pipeline(), **body.stated())
+    return services.save_pipeline(request.actor, Pipeline(), **body.stated())
 
 
-@route("GET", "/pipelines/{slug}", Right.READ, PipelineOut)
+@router.route("GET", "/pipelines/{slug}", Right.READ, PipelineOut)
 def get_pipeline(request: Request, slug: str) -> Pipeline:
     return get_object_or_404(Pipeline, slug=slug)
 
 
-@route("PATCH", "/pipelines/{slug}", Right.ADMINISTER, PipelineOut)
+@router.route("PATCH", "/pipelines/{slug}", Right.ADMINISTER, PipelineOut)
 def change_pipeline(request: Request, slug: str, body: PipelineChanges) -> Pipeline:
     """`stages` replaces them all. Runs under way keep the stages that they started with."""
-    return definitions.save_pipeline(request.actor, get_object_or_404(Pipeline, slug=slug), **body.stated())
+    return services.save_pipeline(request.actor, get_object_or_404(Pipeline, slug=slug), **body.stated())
 
 
-@route("DELETE", "/pipelines/{slug}", Right.ADMINISTER, PipelineOut)
+@router.route("DELETE", "/pipelines/{slug}", Right.ADMINISTER, PipelineOut)
 def delete_pipeline(request: Request, slug: str) -> Pipeline:
     pipeline = get_object_or_404(Pipeline, slug=slug)
-    definitions.delete_pipeline(request.actor, pipeline)
+    services.delete_pipeline(request.actor, pipeline)
     return pipeline
 
 
-@route("POST", "/pipelines/{slug}/runs", Right.OPERATE, PipelineRunOut, status=201)
+@router.route("POST", "/pipelines/{slug}/runs", Right.OPERATE, PipelineRunOut, status=201)
 def start_pipeline(request: Request, slug: str, body: PipelineStartIn | None = None) -> PipelineRun:
     pipeline = get_object_or_404(Pipeline, slug=slug)
-    return running.start(request.actor, pipeline, **(body.stated() if body else {}))
+    return services.start(request.actor, pipeline, **(body.stated() if body else {}))
 
 
-@route("GET", "/pipeline-runs", Right.READ, Listing[PipelineRunOut])
+@router.route("GET", "/pipeline-runs", Right.READ, Listing[PipelineRunOut])
 def list_pipeline_runs(
     request: Request, pipeline: str = "", status: str = "", q: str = "", limit: Limit = 50
 ) -> Any:
-    return listing(request, finding.runs(pipeline, status, q), limit)
+    return listing(request, selectors.runs(pipeline, status, q), limit)
 
 
-@route("GET", "/pipeline-runs/{int:id}", Right.READ, PipelineRunOut)
+@router.route("GET", "/pipeline-runs/{int:id}", Right.READ, PipelineRunOut)
 def get_pipeline_run(request: Request, id: int) -> PipelineRun:
-    return get_object_or_404(finding.runs(), pk=id)
+    return get_object_or_404(selectors.runs(), pk=id)
 
 
-@route("POST", "/pipeline-runs/{int:id}/cancel", Right.OPERATE, PipelineRunOut)
+@router.route("POST", "/pipeline-runs/{int:id}/cancel", Right.OPERATE, PipelineRunOut)
 def cancel_pipeline_run(request: Request, id: int) -> PipelineRun:
-    return running.cancel(request.actor, get_object_or_404(PipelineRun, pk=id))
+    return services.cancel(request.actor, get_object_or_404(PipelineRun, pk=id))
 
 
-@route("POST", "/pipeline-runs/{int:id}/resume", Right.OPERATE, PipelineRunOut)
+@router.route("POST", "/pipeline-runs/{int:id}/resume", Right.OPERATE, PipelineRunOut)
 def resume_pipeline_run(request: Request, id: int, body: PipelineResumeIn | None = None) -> PipelineRun:
     """From where it stopped, or from `stage`. `latest` takes the remaining stages from today's pipeline."""
     run = get_object_or_404(PipelineRun, pk=id)
-    return running.resume(request.actor, run, **(body.stated() if body else {}))
+    return services.resume(request.actor, run, **(body.stated() if body else {}))

@@ -6,9 +6,8 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from agents_app.models import Agent, Playbook
-from agents_app.panels.models import Panel
-from agents_app.pipelines import verifying
+from agents_app.models import Agent, Panel, Playbook
+from agents_app.pipelines import verification
 from agents_app.pipelines.stages import MAX_NAME, MAX_STAGES, Stage
 from thrice.core.errors import Refusal
 from thrice.core.forms import Form, LongText, TagsField
@@ -142,7 +141,7 @@ def _choices() -> dict[str, list[Any]]:
     return {
         "worker": [("", "Choose…"), *(group for group in workers.items() if group[1])],
         "playbook": [("", "None"), *Playbook.objects.order_by("slug").values_list("slug", "slug")],
-        "verify_with": [("", "No verifying call"), *((name, name) for name in verifying.tool_names())],
+        "verify_with": [("", "No verifying call"), *((name, name) for name in verification.tool_names())],
     }
 
 

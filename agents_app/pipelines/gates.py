@@ -7,14 +7,14 @@ from django.db import transaction
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce, Concat, Left
 
-from agents_app import hold_items
+from agents_app.approvals import inbox_items as approval_inbox_items
+from agents_app.models import PipelineRun, StageRun
 from agents_app.panels.protocols import votes
-from agents_app.pipelines import advancing, finding
-from agents_app.pipelines.advancing import State
-from agents_app.pipelines.models import PipelineRun, StageRun
+from agents_app.pipelines import runner, selectors
+from agents_app.pipelines.runner import State
 from rules_app.corrections import services as corrections
+from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import REJECT, Kind
-from rules_app.inbox.undoing import Trail
 from rules_app.models import Correction
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
@@ -30,7 +30,7 @@ def decide(
 ) -> Correction | None:
     """An edit or a note is also a correction. It takes effect after the time to undo it."""
     actor.require(Right.CURATE)
-    current = advancing.lock(gate.pipeline_run_id)
+    current = runner.lock(gate.pipeline_run_id)
     if (current.pk, current.state) != (gate.pk, State.WAITING):
         gate.refresh_from_db()
         raise Conflict(
@@ -57,15 +57,17 @@ def decide(
     if approved and edit:
         current.output, current.edited = edit, True
     current.note, current.decided_by = note, actor.name
-    advancing.put(current, State.APPROVED if approved else State.REJECTED, due_in=hold_items.UNDO_SECONDS)
-    advancing.mark(current.pipeline_run, PipelineRun.Status.RUNNING)
+    runner.put(
+        current, State.APPROVED if approved else State.REJECTED, due_in=approval_inbox_items.UNDO_SECONDS
+    )
+    runner.mark(current.pipeline_run, PipelineRun.Status.RUNNING)
     audit.record(actor, f"gate.{current.state}", current, note=note, edited=current.edited)
     return correction
 
 
 class GateItems(Kind):
     name, label, plural = "gate", "Pipeline gate", "Pipeline gates"
-    template = "pipelines/gate_item.html"
+    template = "agents_app/pipelines/gate_item.html"
     searched = ("name", "output", "pipeline_run__pipeline__slug")
     order = 1
     timeless = True
@@ -102,14 +104,14 @@ class GateItems(Kind):
         if correction:
             trail.made_correction(correction, with_rule=True)
         done, then = ("Rejected", "stops") if action == REJECT else ("Approved", "carries on")
-        return f"{done} {record.name}. {run} {then} in {hold_items.UNDO_SECONDS} seconds."
+        return f"{done} {record.name}. {run} {then} in {approval_inbox_items.UNDO_SECONDS} seconds."
 
     def context(self, record: Any) -> dict[str, Any]:
         run = record.pipeline_run
         return {
             "gate": record,
             "pipeline_run": run,
-            "earlier_stages": finding.before(run, record.position),
+            "earlier_stages": selectors.before(run, record.position),
             "following": run.stages[record.position + 1 :],
             "initial": {"output": record.output},
         }

@@ -1,8 +1,8 @@
 from celery import shared_task
 
-from agents_app.pipelines import advancing
+from agents_app.pipelines import runner
 
 
 @shared_task(name="pipelines.advance")
 def advance(pk: int) -> None:
-    advancing.advance(pk)
+    runner.advance(pk)

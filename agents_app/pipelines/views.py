@@ -5,11 +5,10 @@ from django.db.models import Exists, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from agents_app.models import Agent
-from agents_app.pipelines import definitions, finding, forms, running
+from agents_app.models import Agent, Pipeline, PipelineRun, StageRun
+from agents_app.pipelines import forms, selectors, services
 from agents_app.pipelines.forms import PipelineForm, StartForm
-from agents_app.pipelines.models import Pipeline, PipelineRun, StageRun
-from rules_app.views.inbox import item_context
+from rules_app.inbox.views import item_context
 from thrice.core import paging, processes
 from thrice.core.errors import Stale
 from thrice.core.pages import Request, action, back, form_page, page
@@ -19,25 +18,25 @@ from thrice.core.roles import Right
 @page(Right.READ)
 def pipeline_list(request: Request) -> HttpResponse:
     last = PipelineRun.objects.filter(pipeline=OuterRef("pk")).order_by("-pk")
-    found = finding.pipelines(request.GET.get("q", "")).annotate(
+    found = selectors.pipelines(request.GET.get("q", "")).annotate(
         last_status=Subquery(last.values("status")[:1]), last_at=Subquery(last.values("created_at")[:1])
     )
-    return render(request, "pipelines/list.html", {"page": paging.in_order(request, found)})
+    return render(request, "agents_app/pipelines/list.html", {"page": paging.in_order(request, found)})
 
 
 @page(Right.READ)
 def pipeline_page(request: Request, slug: str) -> HttpResponse:
     pipeline = get_object_or_404(Pipeline, slug=slug)
-    runs = finding.runs(slug, request.GET.get("status", ""), request.GET.get("q", ""))
+    runs = selectors.runs(slug, request.GET.get("status", ""), request.GET.get("q", ""))
     scripted = StageRun.objects.filter(pipeline_run=OuterRef("pk"), run__scripted=True)
     found = paging.newest_first(request, runs.annotate(scripted=Exists(scripted)))
     context = {
         "pipeline": pipeline,
         "page": found,
-        "rows": [(run, finding.progress(run)) for run in found.items],
+        "rows": [(run, selectors.progress(run)) for run in found.items],
         "statuses": PipelineRun.Status.choices,
     }
-    return render(request, "pipelines/pipeline.html", context)
+    return render(request, "agents_app/pipelines/pipeline.html", context)
 
 
 @form_page(Right.ADMINISTER)
@@ -61,7 +60,7 @@ def pipeline_form(request: Request, slug: str | None = None) -> HttpResponse:
 
     def save(values: dict[str, Any]) -> HttpResponse:
         stages = [stage.stage() for stage in form.stages]
-        saved = definitions.save_pipeline(request.actor, pipeline, stages=stages, **values)
+        saved = services.save_pipeline(request.actor, pipeline, stages=stages, **values)
         messages.success(request, f"{saved} is saved.")
         return redirect(saved)
 
@@ -70,12 +69,12 @@ def pipeline_form(request: Request, slug: str | None = None) -> HttpResponse:
     if stale := isinstance(form.refusal, Stale):
         pipeline.refresh_from_db()
         form.rebase("base_version", pipeline.version)
-    return form.show(request, "pipelines/form.html", slug=slug, pipeline=pipeline, stale=stale)
+    return form.show(request, "agents_app/pipelines/form.html", slug=slug, pipeline=pipeline, stale=stale)
 
 
 @action(Right.ADMINISTER)
 def delete(request: Request, slug: str) -> HttpResponse:
-    definitions.delete_pipeline(request.actor, get_object_or_404(Pipeline, slug=slug))
+    services.delete_pipeline(request.actor, get_object_or_404(Pipeline, slug=slug))
     messages.success(request, f"{slug} is deleted.")
     return redirect("pipelines")
 
@@ -84,14 +83,14 @@ def delete(request: Request, slug: str) -> HttpResponse:
 def start(request: Request, slug: str) -> HttpResponse:
     pipeline = get_object_or_404(Pipeline, slug=slug)
     form = StartForm.of(request, pipeline)
-    started = form.submit(lambda values: redirect(running.start(request.actor, pipeline, **values)))
-    return started or form.show(request, "pipelines/start.html", pipeline=pipeline)
+    started = form.submit(lambda values: redirect(services.start(request.actor, pipeline, **values)))
+    return started or form.show(request, "agents_app/pipelines/start.html", pipeline=pipeline)
 
 
 @page(Right.READ)
 def run_page(request: Request, pk: int) -> HttpResponse:
-    run = get_object_or_404(finding.runs(), pk=pk)
-    progress = finding.progress(run)
+    run = get_object_or_404(selectors.runs(), pk=pk)
+    progress = selectors.progress(run)
     item = next((step.item for step in progress if step.item), None)
     context = {
         **(item_context(item) if item else {}),
@@ -101,17 +100,17 @@ def run_page(request: Request, pk: int) -> HttpResponse:
         "reached": [step.stage.name for step in progress if step.current],
         "no_worker": run.status == run.Status.RUNNING and "worker" not in processes.alive(),
     }
-    return render(request, "pipelines/run.html", context)
+    return render(request, "agents_app/pipelines/run.html", context)
 
 
 @action(Right.OPERATE)
 def cancel(request: Request, pk: int) -> HttpResponse:
-    running.cancel(request.actor, get_object_or_404(PipelineRun, pk=pk))
+    services.cancel(request.actor, get_object_or_404(PipelineRun, pk=pk))
     return back(request, "Cancelled. You can resume it later.")
 
 
 @action(Right.OPERATE)
 def resume(request: Request, pk: int) -> HttpResponse:
     run, given = get_object_or_404(PipelineRun, pk=pk), request.POST
-    running.resume(request.actor, run, stage=given.get("stage", ""), latest="latest" in given)
+    services.resume(request.actor, run, stage=given.get("stage", ""), latest="latest" in given)
     return back(request, "Resumed. Nothing that was already done is sent again.")

@@ -4,13 +4,16 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.outside.access import playbooks_for
-from agents_app.playbooks import excerpts, proposals, sections
-from agents_app.playbooks.models import PlaybookProposal
-from runs_app.records import checked_slug
-from thrice.core.api import Body, Limit, Listing, listing, route
+from agents_app.models import Playbook, PlaybookProposal
+from agents_app.playbooks import excerpts, proposals, sections, services
+from agents_app.playbooks.selectors import playbooks_for
+from rules_app.rules.api import RevertIn
+from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+from thrice.core.text import checked_slug
+
+router = Router()
 
 
 class SectionOut(Schema):
@@ -51,7 +54,7 @@ class PlaybookEditOut(Schema):
     created_at: datetime
 
 
-@route("GET", "/playbooks/{slug}/sections", Right.READ_RULES, SectionsOut, per_agent=True)
+@router.route("GET", "/playbooks/{slug}/sections", Right.READ_RULES, SectionsOut, per_agent=True)
 def read_playbook_sections(request: Request, slug: str, q: str = "", section: int = 0) -> Any:
     """About 1,500 tokens of a playbook: from `section` on, or else the best matches for `q`."""
     playbook = get_object_or_404(playbooks_for(request.actor), slug=slug)
@@ -59,7 +62,9 @@ def read_playbook_sections(request: Request, slug: str, q: str = "", section: in
     return {"version": playbook.version, "of": len(sections.split(playbook.body)), "sections": found}
 
 
-@route("POST", "/playbooks/{slug}/proposals", Right.PROPOSE, PlaybookEditOut, status=201, per_agent=True)
+@router.route(
+    "POST", "/playbooks/{slug}/proposals", Right.PROPOSE, PlaybookEditOut, status=201, per_agent=True
+)
 def propose_playbook_edit(request: Request, slug: str, body: PlaybookEditIn) -> PlaybookProposal:
     """It waits in the inbox as `edit-ID`. Without `find`, `replace` is added under the heading `section`."""
     edit = body.stated()
@@ -68,6 +73,55 @@ def propose_playbook_edit(request: Request, slug: str, body: PlaybookEditIn) -> 
     return proposals.propose(request.actor, playbook, agent and checked_slug(agent), **edit)
 
 
-@route("GET", "/playbooks/{slug}/proposals", Right.READ, Listing[PlaybookEditOut])
+@router.route("GET", "/playbooks/{slug}/proposals", Right.READ, Listing[PlaybookEditOut])
 def list_playbook_edits(request: Request, slug: str, limit: Limit = 50) -> Any:
     return listing(request, get_object_or_404(playbooks_for(request.actor), slug=slug).proposals.all(), limit)
+
+
+class PlaybookIn(Body):
+    body: str
+    base_version: Count | None = None
+    tags: list[str] | None = None
+    owner: str | None = None
+
+
+class PlaybookOut(Schema):
+    slug: str
+    body: str
+    tags: list[str]
+    owner: str
+    version: int
+    updated_at: datetime
+
+
+class PlaybookVersionOut(Schema):
+    version: int = Field(alias="number")
+    body: str
+    tags: list[str]
+    author: str
+    created_at: datetime
+
+
+@router.route("GET", "/playbooks", Right.READ_RULES, Listing[PlaybookOut], per_agent=True)
+def list_playbooks(request: Request, limit: Limit = 50) -> Any:
+    return listing(request, playbooks_for(request.actor), limit)
+
+
+@router.route("GET", "/playbooks/{slug}", Right.READ_RULES, PlaybookOut, per_agent=True)
+def get_playbook(request: Request, slug: str) -> Playbook:
+    return get_object_or_404(playbooks_for(request.actor), slug=slug)
+
+
+@router.route("PUT", "/playbooks/{slug}", Right.ADMINISTER, PlaybookOut)
+def save_playbook(request: Request, slug: str, body: PlaybookIn) -> Playbook:
+    return services.save_playbook(request.actor, slug, **body.stated())
+
+
+@router.route("GET", "/playbooks/{slug}/versions", Right.READ, Listing[PlaybookVersionOut])
+def list_playbook_versions(request: Request, slug: str, limit: Limit = 20) -> Any:
+    return listing(request, get_object_or_404(Playbook, slug=slug).versions.all(), limit)
+
+
+@router.route("POST", "/playbooks/{slug}/restore", Right.ADMINISTER, PlaybookOut)
+def restore_playbook(request: Request, slug: str, body: RevertIn) -> Playbook:
+    return services.restore_playbook(request.actor, get_object_or_404(Playbook, slug=slug), body.version)

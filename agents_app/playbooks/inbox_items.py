@@ -6,10 +6,10 @@ from typing import Any
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce, Concat
 
-from agents_app.playbooks import editing, proposals, reading
-from agents_app.playbooks.models import PlaybookProposal
+from agents_app.models import PlaybookProposal
+from agents_app.playbooks import proposals, selectors, services
+from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
-from rules_app.inbox.undoing import Trail
 from rules_app.patterns.inbox_items import DECIDED, PatternItems
 from thrice.core.errors import Conflict
 from thrice.core.fields import Text
@@ -22,7 +22,7 @@ _DECISION = ("status", "decided_by", "version", "replace")
 
 class EditItems(Kind):
     name, label, plural = "edit", "Playbook edit", "Playbook edits"
-    template = "playbooks/proposal.html"
+    template = "agents_app/playbooks/proposal.html"
     searched = ("playbook__slug", "reason", "replace")
     order = 3
     timeless = True
@@ -77,7 +77,7 @@ class PatternItemsWithPlaybooks(PatternItems):
     def context(self, record: Any) -> dict[str, Any]:
         edits = record.playbook_edits.filter(status__in=["waiting", "approved"]).select_related("playbook")
         return super().context(record) | {
-            "playbooks": list(reading.of_agent(record.agent).values_list("slug", flat=True)),
+            "playbooks": list(selectors.of_agent(record.agent).values_list("slug", flat=True)),
             "lessons_heading": proposals.LESSONS_HEADING,
             "playbook_edit": edits.last(),
         }
@@ -86,10 +86,10 @@ class PatternItemsWithPlaybooks(PatternItems):
 def take_back_save(actor: Actor, playbook: int, version: int) -> None:
     """By content, since undoing a later edit has made yet another version."""
     actor.require(Right.ADMINISTER)
-    current = editing.locked(playbook)
+    current = services.locked(playbook)
     if current.body != current.versions.get(number=version).body:
         raise Conflict(f"This cannot be undone, because {current} has been changed again since.")
-    editing.save_playbook(actor, current.slug, current.versions.get(number=version - 1).body)
+    services.save_playbook(actor, current.slug, current.versions.get(number=version - 1).body)
 
 
 def _apply(actor: Actor, proposal: PlaybookProposal, wording: str | None, trail: Trail) -> str:

@@ -4,17 +4,15 @@ from dataclasses import replace as changed
 
 from django.db import transaction
 
-from agents_app.models import Playbook
-from agents_app.playbooks import editing, reading
-from agents_app.playbooks.models import PlaybookProposal
+from agents_app.models import Playbook, PlaybookProposal
+from agents_app.playbooks import selectors, services
 from agents_app.playbooks.patches import Patch
-from rules_app.models import Pattern
-from rules_app.models.rules import MAX_RULE_LENGTH
+from rules_app.models import MAX_RULE_LENGTH, Pattern
 from rules_app.patterns import services as patterns
-from runs_app.credentials import mask_secrets
 from runs_app.models import Run
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, Stale
+from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
 
 LESSONS_HEADING = "Lessons learned"
@@ -41,7 +39,7 @@ def propose(
         raise Invalid(f"{playbook} is private to another agent.", "playbook")
     if not actor.may(Right.CURATE):
         replace, reason = mask_secrets(replace), mask_secrets(reason)
-    playbook = editing.locked(playbook.pk)
+    playbook = services.locked(playbook.pk)
     waiting = playbook.proposals.filter(status=Status.WAITING)
     if same := waiting.filter(find=find, replace=replace, section=section).first():
         return same
@@ -56,7 +54,7 @@ def from_pattern(
 ) -> PlaybookProposal:
     """Approves the pattern as a new item in a playbook. The edit has still to be approved by an admin."""
     pattern = patterns.approve_without_rule(actor, pattern, text)
-    playbook = reading.of_agent(pattern.agent).filter(slug=slug).first()
+    playbook = selectors.of_agent(pattern.agent).filter(slug=slug).first()
     if playbook is None:
         raise Invalid(f"Choose a playbook that {pattern.agent} reads.", "playbook")
     patch = Patch(replace="- " + pattern.text.replace("\n", "\n  "), section=section or LESSONS_HEADING)
@@ -69,14 +67,14 @@ def approve(actor: Actor, proposal: PlaybookProposal, replace: str | None = None
     """Applies it to the playbook as it stands. `replace` is the admin's own wording of the new text."""
     actor.require(Right.ADMINISTER)
     proposal = _still_waiting(proposal)
-    playbook = editing.locked(proposal.playbook_id)
+    playbook = services.locked(proposal.playbook_id)
     patch = proposal.patch
     if replace is not None and replace.split() != patch.replace.split():
         # A text box trims what is typed, and the space around the text belongs to the playbook.
         core = patch.replace.strip()
         patch = changed(patch, replace=patch.replace.replace(core, replace, 1) if core else replace)
     _check(patch, proposal.reason)
-    saved = editing.save_playbook(actor, playbook.slug, patch.applied_to(playbook.body))
+    saved = services.save_playbook(actor, playbook.slug, patch.applied_to(playbook.body))
     proposal.replace, proposal.version = patch.replace, saved.version
     return _decide(actor, proposal, Status.APPROVED)
 

@@ -5,12 +5,14 @@ from django.conf import settings
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.schedules import schedules, timing
-from agents_app.schedules.models import Firing, Schedule
+from agents_app.models import Firing, Schedule
+from agents_app.schedules import selectors, services, timing
 from thrice.core import clock
-from thrice.core.api import Body, Limit, Listing, listing, route
+from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
 
 
 class ScheduleChange(Body):
@@ -63,17 +65,17 @@ class FiringOut(Schema):
     created_at: datetime
 
 
-@route("GET", "/schedules", Right.READ, Listing[ScheduleOut])
+@router.route("GET", "/schedules", Right.READ, Listing[ScheduleOut])
 def list_schedules(request: Request, q: str = "", agent: str = "", limit: Limit = 50) -> Any:
-    return listing(request, schedules.find(q, agent), limit)
+    return listing(request, selectors.find(q, agent), limit)
 
 
-@route("POST", "/schedules", Right.ADMINISTER, ScheduleOut, status=201)
+@router.route("POST", "/schedules", Right.ADMINISTER, ScheduleOut, status=201)
 def create_schedule(request: Request, body: ScheduleIn) -> Schedule:
-    return schedules.save_schedule(request.actor, Schedule(), **body.stated())
+    return services.save_schedule(request.actor, Schedule(), **body.stated())
 
 
-@route("GET", "/schedule-times", Right.READ, TimesOut)
+@router.route("GET", "/schedule-times", Right.READ, TimesOut)
 def explain_cron(request: Request, cron: str, time_zone: str = "") -> Any:
     now = clock.now()
     given = timing.checked(cron, time_zone or settings.TIME_ZONE, now)
@@ -81,42 +83,42 @@ def explain_cron(request: Request, cron: str, time_zone: str = "") -> Any:
     return {"cron": given.cron, "time_zone": given.zone, "words": given.words, "next_times": times}
 
 
-@route("GET", "/schedules/{slug}", Right.READ, ScheduleOut)
+@router.route("GET", "/schedules/{slug}", Right.READ, ScheduleOut)
 def get_schedule(request: Request, slug: str) -> Schedule:
     return _named(slug)
 
 
-@route("PATCH", "/schedules/{slug}", Right.ADMINISTER, ScheduleOut)
+@router.route("PATCH", "/schedules/{slug}", Right.ADMINISTER, ScheduleOut)
 def change_schedule(request: Request, slug: str, body: ScheduleChange) -> Schedule:
-    return schedules.save_schedule(request.actor, _named(slug), **body.changes(Schedule))
+    return services.save_schedule(request.actor, _named(slug), **body.changes(Schedule))
 
 
-@route("DELETE", "/schedules/{slug}", Right.ADMINISTER, ScheduleOut)
+@router.route("DELETE", "/schedules/{slug}", Right.ADMINISTER, ScheduleOut)
 def delete_schedule(request: Request, slug: str) -> Schedule:
     schedule = _named(slug)
-    schedules.delete_schedule(request.actor, schedule)
+    services.delete_schedule(request.actor, schedule)
     return schedule
 
 
-@route("POST", "/schedules/{slug}/pause", Right.OPERATE, ScheduleOut)
+@router.route("POST", "/schedules/{slug}/pause", Right.OPERATE, ScheduleOut)
 def pause_schedule(request: Request, slug: str) -> Schedule:
-    return schedules.pause(request.actor, get_object_or_404(Schedule, slug=slug), True)
+    return services.pause(request.actor, get_object_or_404(Schedule, slug=slug), True)
 
 
-@route("POST", "/schedules/{slug}/resume", Right.OPERATE, ScheduleOut)
+@router.route("POST", "/schedules/{slug}/resume", Right.OPERATE, ScheduleOut)
 def resume_schedule(request: Request, slug: str) -> Schedule:
-    return schedules.pause(request.actor, get_object_or_404(Schedule, slug=slug), False)
+    return services.pause(request.actor, get_object_or_404(Schedule, slug=slug), False)
 
 
-@route("POST", "/schedules/{slug}/run", Right.OPERATE, FiringOut, status=201)
+@router.route("POST", "/schedules/{slug}/run", Right.OPERATE, FiringOut, status=201)
 def run_schedule_now(request: Request, slug: str) -> Firing:
-    return schedules.run_now(request.actor, get_object_or_404(Schedule, slug=slug))
+    return services.run_now(request.actor, get_object_or_404(Schedule, slug=slug))
 
 
-@route("GET", "/schedules/{slug}/firings", Right.READ, Listing[FiringOut])
+@router.route("GET", "/schedules/{slug}/firings", Right.READ, Listing[FiringOut])
 def list_firings(request: Request, slug: str, state: str = "", q: str = "", limit: Limit = 50) -> Any:
-    return listing(request, schedules.history(get_object_or_404(Schedule, slug=slug), q, state), limit)
+    return listing(request, selectors.history(get_object_or_404(Schedule, slug=slug), q, state), limit)
 
 
 def _named(slug: str) -> Schedule:
-    return get_object_or_404(schedules.find(), slug=slug)
+    return get_object_or_404(selectors.find(), slug=slug)

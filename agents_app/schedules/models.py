@@ -3,7 +3,7 @@ from datetime import datetime
 from django.db import models
 from django.urls import reverse
 
-from agents_app.models import Agent
+from agents_app.agents.models import Agent
 from agents_app.pipelines.models import Pipeline, PipelineRun
 from agents_app.schedules.timing import MAX_CRON_LENGTH, Timing
 from runs_app.models import Run

@@ -1,7 +1,7 @@
-from agents_app.schedules import firing
+from agents_app.schedules import firings
 from thrice.core.queue import every
 
 
 @every(5, "schedules.tick")
 def tick() -> None:
-    firing.tick()
+    firings.tick()

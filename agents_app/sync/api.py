@@ -4,12 +4,14 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Schema
 
-from agents_app.sync import folders
-from agents_app.sync.models import Folder
+from agents_app.models import Folder
+from agents_app.sync import services
 from thrice.core import paging
-from thrice.core.api import Body, Limit, Listing, listing, route
+from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
 
 
 class FolderChange(Body):
@@ -34,24 +36,24 @@ class FolderOut(Schema):
     events: list[FolderEventOut]
 
 
-@route("GET", "/folders", Right.READ, Listing[FolderOut])
+@router.route("GET", "/folders", Right.READ, Listing[FolderOut])
 def list_folders(request: Request, q: str = "", limit: Limit = 50) -> Any:
-    return listing(request, folders.find(q), limit, paging.in_order)
+    return listing(request, services.find(q), limit, paging.in_order)
 
 
-@route("PATCH", "/folders/{int:id}", Right.ADMINISTER, FolderOut)
+@router.route("PATCH", "/folders/{int:id}", Right.ADMINISTER, FolderOut)
 def change_folder(request: Request, id: int, body: FolderChange) -> Folder:
-    return folders.configure(request.actor, get_object_or_404(Folder, pk=id), **body.changes(Folder))
+    return services.configure(request.actor, get_object_or_404(Folder, pk=id), **body.changes(Folder))
 
 
-@route("POST", "/folders/{int:id}/sync", Right.OPERATE, FolderOut, status=202)
+@router.route("POST", "/folders/{int:id}/sync", Right.OPERATE, FolderOut, status=202)
 def sync_folder(request: Request, id: int) -> Folder:
-    return folders.request_sync(request.actor, get_object_or_404(Folder, pk=id))
+    return services.request_sync(request.actor, get_object_or_404(Folder, pk=id))
 
 
-@route("DELETE", "/folders/{int:id}", Right.ADMINISTER, FolderOut)
+@router.route("DELETE", "/folders/{int:id}", Right.ADMINISTER, FolderOut)
 def forget_folder(request: Request, id: int) -> Folder:
     folder = get_object_or_404(Folder, pk=id)
-    folders.forget(request.actor, folder)
+    services.forget(request.actor, folder)
     folder.pk = id
     return folder

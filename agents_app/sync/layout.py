@@ -5,9 +5,8 @@ from typing import Any
 
 from django.db.models import Prefetch
 
-from agents_app.memory.models import Document
-from agents_app.models import Agent, Playbook
-from agents_app.sync import journals, learned_rules
+from agents_app.models import Agent, Document, Playbook
+from agents_app.sync import learned_rules, texts
 from agents_app.sync.disk import Disk, name_for, slug_for
 from agents_app.sync.mirrors import Mirror
 from agents_app.sync.texts import ChecklistFile, DocumentFile, MemoryFile, PlaybookFile, agent_folder
@@ -36,8 +35,8 @@ def mirrors(disk: Disk) -> Iterator[Mirror]:
     for slug, path in _named(disk, "documents", Document):
         yield DocumentFile(slug, path)
     for agent in Agent.objects.order_by("slug"):
-        yield from (MemoryFile(agent), ChecklistFile(agent), *journals.note_files(agent.slug))
-    yield from journals.log_files()
+        yield from (MemoryFile(agent), ChecklistFile(agent), *texts.note_files(agent.slug))
+    yield from texts.log_files()
     yield Guide()
 
 

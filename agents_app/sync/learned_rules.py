@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+from agents_app.models import FileDraft
 from agents_app.sync import rule_edits
 from agents_app.sync.mirrors import SYNC, Mirror, Taken
-from agents_app.sync.models import FileDraft
-from rules_app import rules
 from rules_app.models import Rule, RuleVersion
-from rules_app.rule_files import exporting, previews
-from rules_app.rule_files.formats import reading, writing
+from rules_app.rule_files import exports, previews
+from rules_app.rule_files.formats import reader, writer
 from rules_app.rule_files.formats.found import FileRule
+from rules_app.rules import services as rules
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import shorten
 
@@ -31,16 +31,14 @@ class RulesFile(Mirror):
         self.source = f"{folder}/{PATH}"
 
     def load(self) -> None:
-        found = exporting.in_force()
-        self.text = writing.write([exporting.for_file(rule) for rule in found], writing.LEARNED_RULES)
+        found = exports.in_force()
+        self.text = writer.write([exports.for_file(rule) for rule in found], writer.LEARNED_RULES)
         self.basis = [[rule.pk, rule.version] for rule in found]
 
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
-        versions, found = _versions(basis or []), reading.read(edited, PATH)
-        written = writing.write(
-            [exporting.for_file(each.rule, each) for each in versions], writing.LEARNED_RULES
-        )
-        before = reading.read(written).rules
+        versions, found = _versions(basis or []), reader.read(edited, PATH)
+        written = writer.write([exports.for_file(each.rule, each) for each in versions], writer.LEARNED_RULES)
+        before = reader.read(written).rules
         if len({rule.text for rule in found.rules} - {rule.text for rule in before}) > _MOST_DRAFTS:
             raise TooLarge(f"It has over {_MOST_DRAFTS} new rules. Add those with `thrice import rules`.")
         edits = rule_edits.compare(before, found.rules)

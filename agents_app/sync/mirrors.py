@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from rules_app.rule_files.formats.blocks import Marks
+from rules_app.rule_files.formats.marked import Marks
 from thrice.core.roles import FOLDER_SYNC, Actor, Role
 
 # Whoever runs a sync, the edits are those of whoever can write to the folder.

@@ -1,7 +1,7 @@
-from agents_app.sync import folders
+from agents_app.sync import services
 from thrice.core.queue import every
 
 
 @every(15, "sync.tick")
 def tick() -> None:
-    folders.sync_due()
+    services.sync_due()

@@ -4,9 +4,11 @@ from typing import Any
 
 from django import template
 
-from agents_app import agents, holds, pausing
+from agents_app.agents import pauses
+from agents_app.agents import selectors as agent_selectors
+from agents_app.approvals import services as approvals
 from agents_app.models import Agent, Effect
-from rules_app.views.inbox import item_context
+from rules_app.inbox.views import item_context
 from runs_app.models import Run, Status
 from thrice.core import processes
 from thrice.core.roles import Right
@@ -15,7 +17,7 @@ from thrice.llm.models import Provider
 register = template.Library()
 
 
-@register.inclusion_tag("agents/run_actions.html", takes_context=True)
+@register.inclusion_tag("agents_app/executor/run_actions.html", takes_context=True)
 def run_actions(context: template.RequestContext, run: Run) -> dict[str, Any]:
     return {
         "request": context.request,
@@ -24,9 +26,9 @@ def run_actions(context: template.RequestContext, run: Run) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("agents/run_notices.html", takes_context=True)
+@register.inclusion_tag("agents_app/executor/run_notices.html", takes_context=True)
 def run_notices(context: template.RequestContext, run: Run) -> dict[str, Any]:
-    if run.status == Status.WAITING and (hold := holds.waiting().filter(run=run).first()):
+    if run.status == Status.WAITING and (hold := approvals.waiting().filter(run=run).first()):
         return {
             "request": context.request,
             "then_url": run.get_absolute_url(),
@@ -34,18 +36,18 @@ def run_notices(context: template.RequestContext, run: Run) -> dict[str, Any]:
         }
     if run.status != Status.QUEUED:
         return {"run": run}
-    paused = pausing.paused_agents().filter(slug=run.agent).exists()
+    paused = pauses.paused_agents().filter(slug=run.agent).exists()
     return {"run": run, "paused": paused, "no_worker": "worker" not in processes.alive()}
 
 
-@register.inclusion_tag("agents/run_effects.html", takes_context=True)
+@register.inclusion_tag("agents_app/executor/run_effects.html", takes_context=True)
 def run_effects(context: template.RequestContext, run: Run) -> dict[str, Any]:
     effects = Effect.objects.filter(intent=run.intent).exclude(state=Effect.State.NOT_DONE).order_by("pk")
     announcement = run.announcements.defer("body").order_by("-pk").first()
     return {"request": context.request, "run": run, "effects": effects[:100], "announcement": announcement}
 
 
-@register.inclusion_tag("agents/follow_up.html", takes_context=True)
+@register.inclusion_tag("agents_app/executor/follow_up.html", takes_context=True)
 def follow_up(context: template.RequestContext, run: Run) -> dict[str, Any]:
     allowed = context["request"].actor.may(Right.OPERATE) and run.reviewable
     return {
@@ -55,17 +57,17 @@ def follow_up(context: template.RequestContext, run: Run) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("agents/pause_notice.html", takes_context=True)
+@register.inclusion_tag("agents_app/agents/pause_notice.html", takes_context=True)
 def pause_notice(context: template.RequestContext) -> dict[str, Any]:
-    return {"request": context.request, "paused_by": pausing.all_paused_by()}
+    return {"request": context.request, "paused_by": pauses.all_paused_by()}
 
 
-@register.inclusion_tag("agents/provider_agents.html", takes_context=True)
+@register.inclusion_tag("agents_app/agents/provider_agents.html", takes_context=True)
 def provider_agents(context: template.RequestContext, provider: Provider) -> dict[str, Any]:
     using = Agent.objects.filter(provider=provider).order_by("slug")
     return {
         "request": context.request,
         "provider": provider,
         "using": using,
-        "scripted": agents.scripted_agents(),
+        "scripted": agent_selectors.scripted_agents(),
     }

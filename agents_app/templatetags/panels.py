@@ -4,9 +4,9 @@ from typing import Any
 
 from django import template
 
-from agents_app.models import Agent
-from agents_app.panels import definitions, standings
-from agents_app.panels.models import Panel, TrustChange, Turn
+from agents_app.models import Agent, Panel, TrustChange, Turn
+from agents_app.panels import selectors as panel_selectors
+from agents_app.panels import standings
 from agents_app.panels.protocols import learning
 from rules_app.models import Pattern
 from runs_app.models import Run
@@ -25,7 +25,7 @@ def points_moved(change: TrustChange) -> float:
     return 100 * learning.trust_moved(change.trust, change.success)
 
 
-@register.inclusion_tag("panels/of_agent.html", takes_context=True)
+@register.inclusion_tag("agents_app/panels/of_agent.html", takes_context=True)
 def panels_of(context: template.RequestContext, agent: Agent) -> dict[str, Any]:
     """An agent that runs elsewhere has no set-up here, and so no panels."""
     if not (agent and agent.pk):
@@ -34,12 +34,12 @@ def panels_of(context: template.RequestContext, agent: Agent) -> dict[str, Any]:
         "request": context.request,
         "agent": agent,
         "panels": Panel.objects.order_by("slug"),
-        "evaluator": definitions.evaluator_of(agent),
+        "evaluator": panel_selectors.evaluator_of(agent),
         "seats": agent.seats.exclude(position=None).select_related("panel").order_by("panel__slug"),
     }
 
 
-@register.inclusion_tag("panels/opinions.html", takes_context=True)
+@register.inclusion_tag("agents_app/panels/opinions.html", takes_context=True)
 def opinions_on(context: template.RequestContext, pattern: Pattern) -> dict[str, Any]:
     latest = pattern.opinions.select_related("panel").order_by("-pk")[:_OPINIONS_SHOWN]
     return {
@@ -51,7 +51,7 @@ def opinions_on(context: template.RequestContext, pattern: Pattern) -> dict[str,
     }
 
 
-@register.inclusion_tag("panels/run_notices.html")
+@register.inclusion_tag("agents_app/panels/run_notices.html")
 def panel_notices(run: Run) -> dict[str, Any]:
     return {
         "turn": Turn.objects.filter(run=run).select_related("round__decision__panel").first(),

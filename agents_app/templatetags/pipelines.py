@@ -2,13 +2,13 @@ from typing import Any
 
 from django import template
 
-from agents_app.pipelines.models import StageRun
+from agents_app.models import StageRun
 from runs_app.models import Run
 
 register = template.Library()
 
 
-@register.inclusion_tag("pipelines/of_run.html")
+@register.inclusion_tag("agents_app/pipelines/of_run.html")
 def pipeline_of(run: Run) -> dict[str, Any]:
     """By intent, so that a rerun of a stage's run leads back too."""
     return {"one": StageRun.objects.filter(intent=run.intent).select_related("pipeline_run__pipeline").last()}

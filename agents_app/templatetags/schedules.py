@@ -3,23 +3,25 @@ from typing import Any
 from django import template
 
 from agents_app.models import Agent
-from agents_app.pipelines import finding
-from agents_app.schedules import schedules
+from agents_app.pipelines import selectors as pipeline_selectors
+from agents_app.schedules import selectors as schedule_selectors
 
 register = template.Library()
-register.filter("with_state", schedules.with_state)
+register.filter("with_state", schedule_selectors.with_state)
 
 
-@register.inclusion_tag("schedules/of_agent.html", takes_context=True)
+@register.inclusion_tag("agents_app/schedules/of_agent.html", takes_context=True)
 def unattended_work(context: template.RequestContext, agent: Agent) -> dict[str, Any]:
     return {
         "request": context.request,
         "agent": agent,
-        "heartbeat": schedules.with_state(agent.schedules.filter(heartbeat=True)).first(),
-        "schedules": schedules.with_state(schedules.find(agent=agent.slug)).order_by("slug"),
+        "heartbeat": schedule_selectors.with_state(agent.schedules.filter(heartbeat=True)).first(),
+        "schedules": schedule_selectors.with_state(schedule_selectors.find(agent=agent.slug)).order_by(
+            "slug"
+        ),
         "pipelines": [
             pipeline
-            for pipeline in finding.pipelines()
+            for pipeline in pipeline_selectors.pipelines()
             if any(stage.agent == agent.slug for stage in pipeline.stages)
         ],
     }

@@ -1,4 +1,4 @@
-"""Tools that Thrice answers itself. A subject registers its own in its `hooks`."""
+"""Tools that Thrice answers itself. A feature lists its own in `tools.py`, and `apps.py` registers them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,8 +30,8 @@ class BuiltIn:
 _registered: dict[str, BuiltIn] = {}
 
 
-def register(tool: BuiltIn) -> None:
-    _registered[tool.name] = tool
+def register(*tools: BuiltIn) -> None:
+    _registered.update({tool.name: tool for tool in tools})
 
 
 def readers() -> dict[str, BuiltIn]:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 
-from agents_app.models.tools import Endpoint, Tool
+from agents_app.models import Endpoint, Tool
 from agents_app.tools.results import CUT, MOST_BYTES, Fault, Result
 from thrice.core import outbound
 from thrice.core.text import shorten

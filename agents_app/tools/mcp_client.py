@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from agents_app.models import McpServer, Tool
 from agents_app.tools.http import credentials
 from agents_app.tools.results import CUT, MOST_BYTES, Fault, Result
-from runs_app.tool_errors import is_outside_fault
+from runs_app.failures.tool_errors import is_outside_fault
 from thrice.core import outbound
 from thrice.core.text import shorten, storable
 

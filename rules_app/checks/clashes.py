@@ -1,7 +1,7 @@
 """Two checks that nothing can pass together."""
 
-from rules_app.checks.applying import in_text
 from rules_app.checks.kinds import Check
+from rules_app.checks.matching import in_text
 
 
 def clash(a: Check, b: Check) -> str:

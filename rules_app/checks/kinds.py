@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from thrice.core import expressions, schemas
+from thrice.core import regexes, schemas
 from thrice.core.errors import Invalid
 from thrice.core.text import shorten
 
@@ -148,7 +148,7 @@ def _value(takes: Takes, value: Any) -> Any:
         return _phrases(value)
     if takes == "expression":
         _text(value)
-        if expressions.matches_empty(value):
+        if regexes.matches_empty(value):
             raise Invalid("This regular expression matches an empty text, so it would match everything.")
         return value
     if takes == "schema":

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from rules_app.checks import measures
-from rules_app.checks.applying import in_text
+from rules_app.checks import matching
 from rules_app.checks.kinds import Check
-from thrice.core import expressions
+from rules_app.checks.matching import in_text
+from thrice.core import regexes
 
 # Marks a removal, so that only the spaces round it are tidied. Stored text never holds one.
 _GAP = "\x00"
@@ -33,16 +33,16 @@ def _mend(check: Check, text: str) -> str:
         gap = "\n\n" if "\n" in text else " "
         return f"{check.value}{gap}{text}" if check.kind == "starts_with" else f"{text}{gap}{check.value}"
     forbidden = (
-        [measures.whole(word) for word in check.value] if check.kind == "forbid_words" else [check.value]
+        [matching.whole(word) for word in check.value] if check.kind == "forbid_words" else [check.value]
     )
     try:
         # A removal can bring together a new match.
         for _ in range(_PASSES):
             for expression in forbidden:
-                text = _closed_up(expressions.replace(expression, check.replacement or _GAP, text))
+                text = _closed_up(regexes.replace(expression, check.replacement or _GAP, text))
             if not in_text(check, text):
                 return text if any(character.isalnum() for character in text) else ""
-    except expressions.TooSlow:
+    except regexes.TooSlow:
         pass
     return ""
 

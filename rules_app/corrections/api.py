@@ -4,15 +4,18 @@ from typing import Any, Literal
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from rules_app.api.rules import Draft, RuleOut
-from rules_app.corrections import editing, selectors, services
+from rules_app.corrections import edits, selectors, services
 from rules_app.models import Correction
 from rules_app.patterns.api import ApprovalIn
+from rules_app.rules.api import Draft, RuleOut
 from runs_app.models import Run
-from thrice.core.api import Body, Count, Limit, Listing, listing, route
+from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
+
 
 PatternIn = Count | Literal["new"] | None
 _PATTERN = "The id of the pattern that it is the same as, or `new`. Without it, a worker groups the note."
@@ -76,7 +79,9 @@ def _saved(pk: int, message: str) -> Correction:
     return correction
 
 
-@route("POST", "/runs/{int:id}/corrections", Right.PROPOSE, SavedCorrectionOut, status=201, per_agent=True)
+@router.route(
+    "POST", "/runs/{int:id}/corrections", Right.PROPOSE, SavedCorrectionOut, status=201, per_agent=True
+)
 def correct_run(request: Request, id: int, body: CorrectionIn) -> Correction:
     """Asking for a rule that is already active strengthens that rule.
 
@@ -95,12 +100,12 @@ def correct_run(request: Request, id: int, body: CorrectionIn) -> Correction:
     return _saved(saved.correction.pk, saved.message)
 
 
-@route("GET", "/runs/{int:id}/corrections", Right.READ, Listing[CorrectionOut])
+@router.route("GET", "/runs/{int:id}/corrections", Right.READ, Listing[CorrectionOut])
 def list_corrections(request: Request, id: int, limit: Limit = 50) -> Any:
     return listing(request, get_object_or_404(Run, pk=id).corrections.select_related("evidence"), limit)
 
 
-@route("PATCH", "/corrections/{int:id}", Right.PROPOSE, SavedCorrectionOut, per_agent=True)
+@router.route("PATCH", "/corrections/{int:id}", Right.PROPOSE, SavedCorrectionOut, per_agent=True)
 def edit_correction(request: Request, id: int, body: CorrectionChange) -> Correction:
     """For its author or an admin. A stale `revision` is refused with 409. Its rule keeps its wording."""
     correction, changes = get_object_or_404(Correction, pk=id), body.given()
@@ -108,25 +113,23 @@ def edit_correction(request: Request, id: int, body: CorrectionChange) -> Correc
         changes["corrected_output"] = correction.original_output
     if changes.get("note", "") is None:
         changes["note"] = ""
-    return _saved(id, editing.edit(request.actor, correction, **changes))
+    return _saved(id, edits.edit(request.actor, correction, **changes))
 
 
-@route("POST", "/corrections/{int:id}/withdraw", Right.PROPOSE, SavedCorrectionOut, per_agent=True)
+@router.route("POST", "/corrections/{int:id}/withdraw", Right.PROPOSE, SavedCorrectionOut, per_agent=True)
 def withdraw_correction(request: Request, id: int, body: WithdrawalIn | None = None) -> Correction:
     """For its author or a reviewer. Its rule stays active, unless `retire_rule` is set."""
     correction = get_object_or_404(Correction, pk=id)
-    return _saved(
-        id, editing.withdraw(request.actor, correction, retire_rule=bool(body and body.retire_rule))
-    )
+    return _saved(id, edits.withdraw(request.actor, correction, retire_rule=bool(body and body.retire_rule)))
 
 
-@route("GET", "/corrections/{int:id}/draft", Right.READ, Draft)
+@router.route("GET", "/corrections/{int:id}/draft", Right.READ, Draft)
 def get_draft(request: Request, id: int) -> Any:
     """`text` is empty if the correction holds no general instruction."""
     return selectors.draft_of(get_object_or_404(Correction, pk=id))
 
 
-@route("POST", "/corrections/{int:id}/rule", Right.CURATE, RuleOut, status=201)
+@router.route("POST", "/corrections/{int:id}/rule", Right.CURATE, RuleOut, status=201)
 def promote_correction(request: Request, id: int, body: ApprovalIn | None = None) -> Any:
     """Makes a rule of a correction that was saved without one. Give `text` if its note is no instruction."""
     correction = get_object_or_404(Correction, pk=id)

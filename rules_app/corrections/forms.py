@@ -8,14 +8,13 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from rules_app.checks.kinds import Check
-from rules_app.checks.suggesting import suggest
-from rules_app.corrections import editing, selectors, services
+from rules_app.checks.suggestions import suggest
+from rules_app.corrections import edits, selectors, services
 from rules_app.corrections.services import Entry, PatternChoice, as_typed
 from rules_app.language.drafts import instruction_in
-from rules_app.models import Correction
-from rules_app.models.rules import MAX_RULE_LENGTH
+from rules_app.models import MAX_RULE_LENGTH, Correction
 from rules_app.patterns.intake import describe_edit
-from rules_app.views.forms import DraftForm, category_field, rule_id_field
+from rules_app.rules.forms import DraftForm, category_field, rule_id_field
 from runs_app.models import Run
 from thrice.core.errors import Invalid, Refusal
 from thrice.core.forms import Form, LongText
@@ -194,7 +193,7 @@ class EditForm(_NoteForm):
 
     def __init__(self, data: QueryDict | None, correction: Correction) -> None:
         try:
-            original = editing.original_of(correction)
+            original = edits.original_of(correction)
         except Invalid:
             # The step has been removed with the rest of an old trajectory.
             original = None

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rules_app import rules, scopes, similar
 from rules_app.language.drafts import instruction_in
 from rules_app.language.tokens import spelling
 from rules_app.models import Correction, Evidence, Pattern, Rule
 from rules_app.patterns import selectors as patterns
+from rules_app.rules import scopes
+from rules_app.rules import selectors as rule_selectors
 from thrice.core.text import fingerprint
 
 _PATTERNS_SHOWN = 3
@@ -32,7 +33,7 @@ def nearest(agent: str, text: str, *, with_rules: bool = True) -> list[Match]:
     """Patterns and then active rules. A pattern that became one of those rules is shown as the rule."""
     if not text.strip():
         return []
-    alike = similar.similar_rules(text, agent) if with_rules else []
+    alike = rule_selectors.similar_rules(text, agent) if with_rules else []
     shown = {each.rule.pk for each in alike}
     found = [
         pattern
@@ -47,13 +48,13 @@ def match_for(agent: str, kind: str, pk: int) -> Match | None:
     if kind == "pattern":
         pattern = Pattern.objects.filter(agent=agent, pk=pk).first()
         return Match(pattern) if pattern else None
-    rule = rules.find(agent, Rule.Status.ACTIVE).filter(pk=pk).first()
+    rule = rule_selectors.find(agent, Rule.Status.ACTIVE).filter(pk=pk).first()
     return Match(rule=rule) if rule else None
 
 
 def duplicated_by(wanted: Rule) -> Rule | None:
     """The active rule that already says the same as this unsaved one, wherever that would apply."""
-    active = rules.find(wanted.agent, Rule.Status.ACTIVE)
+    active = rule_selectors.find(wanted.agent, Rule.Status.ACTIVE)
     same = [pk for pk, text in active.values_list("pk", "text") if _same_wording(text, wanted.text)]
     candidates = Rule.objects.filter(pk__in=same).order_by("pk")
     return next((rule for rule in candidates if scopes.covers(rule, wanted) and not rule.expired), None)

@@ -7,19 +7,21 @@ from typing import Any, Literal
 from django.db import transaction
 from django.http import Http404
 
-from rules_app import events, examples, rules
+from rules_app import signals
 from rules_app.corrections import selectors
 from rules_app.language.drafts import instruction_in
 from rules_app.models import DATA_POINTS_NEEDED, Correction, Pattern, Rule
-from rules_app.patterns import counting, placing
+from rules_app.patterns import counts, placement
 from rules_app.patterns.selectors import current as current_pattern
-from runs_app import verdicts
-from runs_app.credentials import mask_secrets
+from rules_app.rules import examples
+from rules_app.rules import services as rules
 from runs_app.models import Run
+from runs_app.runs import services as runs
 from thrice.core import audit, locks
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.queue import wake
+from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
 
 # A pattern's id, or "new" for a pattern of the correction's own.
@@ -112,9 +114,9 @@ def correct(
     if correction.rule:
         examples.keep(correction.rule, [correction])
     audit.record(actor, "correction.created", correction, run=run.pk, rule=correction.rule_id)
-    events.corrected(correction)
+    signals.correction_created.send(Correction, correction=correction)
     if correction.by_person and run.finished:
-        verdicts.mark_reviewed(actor, run)
+        runs.mark_reviewed(actor, run)
     wake("rules.group")
     return correction
 
@@ -159,7 +161,7 @@ def place(actor: Actor, correction: Correction, choice: PatternChoice) -> None:
         pattern = None if choice == "new" else current_pattern(choice)
     except Http404 as error:
         raise Invalid(str(error), "pattern") from error
-    placing.place(actor, correction, pattern)
+    placement.place(actor, correction, pattern)
 
 
 @transaction.atomic
@@ -185,7 +187,7 @@ def promote(actor: Actor, correction: Correction, *, strengthens: int | None = N
     correction.matched = False
     correction.save(update_fields=["rule", "matched"])
     examples.keep(correction.rule, [correction])
-    counting.retally(Pattern.objects.filter(evidence__correction=correction))
+    counts.retally(Pattern.objects.filter(evidence__correction=correction))
     if existing:
         return Saved(correction, True, _strengthened(existing, content if duplicate else None))
     return Saved(correction, False, outcome(correction))

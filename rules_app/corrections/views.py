@@ -4,11 +4,12 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
-from rules_app import repeats, rules, similar
-from rules_app.corrections import editing, selectors, services
+from rules_app.corrections import edits, selectors, services
 from rules_app.corrections.forms import CorrectionForm, EditForm, PromotionForm
 from rules_app.models import Correction, Repeat
-from rules_app.views.rules import suggestions
+from rules_app.rules import repeats
+from rules_app.rules import selectors as rule_selectors
+from rules_app.rules.views import suggestions
 from runs_app.models import Run
 from thrice.core.errors import Stale
 from thrice.core.pages import Request, action, back, form_page, page, whole_number
@@ -17,7 +18,7 @@ from thrice.core.roles import Right
 
 def form_context(request: HttpRequest, run: Run, step: int | None) -> dict[str, Any]:
     form = CorrectionForm(_posted(request), run, step)
-    return {"form": form, "run": run, "step": step, "categories": rules.categories()}
+    return {"form": form, "run": run, "step": step, "categories": rule_selectors.categories()}
 
 
 @form_page(Right.CURATE)
@@ -30,7 +31,7 @@ def correct(request: Request, pk: int) -> HttpResponse:
         messages.success(request, services.submit(request.actor, run, form.entry()).message)
         return redirect(run)
 
-    template = "rules/correction_form.html" if request.htmx else "rules/correct.html"
+    template = "rules_app/corrections/form.html" if request.htmx else "rules_app/corrections/correct.html"
     return form.submit(save) or form.show(request, template, **context)
 
 
@@ -40,9 +41,14 @@ def preview(request: Request, pk: int) -> HttpResponse:
     form = CorrectionForm(request.POST, get_object_or_404(Run, pk=pk), whole_number(request, "step") or None)
     if "whole_page" in request.POST:
         # A browser with no JavaScript asks for it with a button.
-        context = {"form": form, "run": form.run, "step": form.step, "categories": rules.categories()}
-        return render(request, "rules/correct.html", context)
-    return render(request, "rules/correction_preview.html", {"form": form})
+        context = {
+            "form": form,
+            "run": form.run,
+            "step": form.step,
+            "categories": rule_selectors.categories(),
+        }
+        return render(request, "rules_app/corrections/correct.html", context)
+    return render(request, "rules_app/corrections/preview.html", {"form": form})
 
 
 @page(Right.READ)
@@ -52,18 +58,20 @@ def progress(request: Request, pk: int) -> HttpResponse:
     done = hasattr(correction, "evidence"), correction.matched, correction.withdrawn
     if request.GET.get("seen") == "".join(str(int(part)) for part in done):
         return HttpResponse(status=204)
-    return render(request, "rules/correction_item.html", {"correction": correction, "run": correction.run})
+    return render(
+        request, "rules_app/corrections/item.html", {"correction": correction, "run": correction.run}
+    )
 
 
 @form_page(Right.CURATE)
 def edit(request: Request, pk: int) -> HttpResponse:
     correction = get_object_or_404(Correction, pk=pk)
-    editing.require_editor(request.actor, correction)
+    edits.require_editor(request.actor, correction)
     form = EditForm(_posted(request), correction)
 
     def save(values: dict[str, Any]) -> HttpResponse:
         changes = {"note": values["note"], "corrected_output": form.output, "pattern": form.pattern}
-        messages.success(request, editing.edit(request.actor, correction, values["revision"], **changes))
+        messages.success(request, edits.edit(request.actor, correction, values["revision"], **changes))
         return redirect(correction.run)
 
     if saved := form.submit(save):
@@ -72,19 +80,19 @@ def edit(request: Request, pk: int) -> HttpResponse:
         # The page now shows the newer words, so saving again replaces them knowingly.
         correction.refresh_from_db()
         form.data = request.POST.dict() | {"revision": selectors.revision_of(correction)}
-    return form.show(request, "rules/correction_edit.html", correction=correction, stale=stale)
+    return form.show(request, "rules_app/corrections/edit.html", correction=correction, stale=stale)
 
 
 @action(Right.CURATE, keyed=False)
 def preview_edit(request: Request, pk: int) -> HttpResponse:
     form = EditForm(request.POST, get_object_or_404(Correction, pk=pk))
-    return render(request, "rules/correction_preview.html", {"form": form})
+    return render(request, "rules_app/corrections/preview.html", {"form": form})
 
 
 @action(Right.CURATE)
 def withdraw(request: Request, pk: int) -> HttpResponse:
     correction = get_object_or_404(Correction, pk=pk)
-    said = editing.withdraw(request.actor, correction, retire_rule="retire_rule" in request.POST)
+    said = edits.withdraw(request.actor, correction, retire_rule="retire_rule" in request.POST)
     messages.success(request, said)
     return redirect(correction.run)
 
@@ -94,9 +102,9 @@ def similar_rules(request: Request) -> HttpResponse:
     """The rules like a draft. A rule's own form leaves that rule out, and offers none to strengthen."""
     field = "" if "but" in request.GET else "rule"
     text, agent = request.POST.get("text", ""), request.POST.get("agent", "")
-    found = similar.similar_rules(text, agent, but=whole_number(request, "but"))
+    found = rule_selectors.similar_rules(text, agent, but=whole_number(request, "but"))
     context = {"similar": found, "field": field, "chosen": request.POST.get(field, "")}
-    return render(request, "rules/similar.html", context)
+    return render(request, "rules_app/rules/similar.html", context)
 
 
 @form_page(Right.CURATE)
@@ -113,8 +121,10 @@ def promote(request: Request, pk: int) -> HttpResponse:
 
     if response := form.submit(save):
         return response
-    alike = similar.similar_rules(draft["text"] or correction.note, draft["agent"])
-    return form.show(request, "rules/promote.html", correction=correction, similar=alike, **suggestions())
+    alike = rule_selectors.similar_rules(draft["text"] or correction.note, draft["agent"])
+    return form.show(
+        request, "rules_app/corrections/promote.html", correction=correction, similar=alike, **suggestions()
+    )
 
 
 @action(Right.CURATE)

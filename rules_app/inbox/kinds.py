@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import Http404
 
-from rules_app.inbox.undoing import Trail
+from rules_app.inbox.decisions import Trail
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor, Right
 from thrice.core.statements import Prepared, which_exist

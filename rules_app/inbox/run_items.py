@@ -7,11 +7,13 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Value
 from django.db.models.functions import Left
 
 from rules_app.corrections import services as corrections
+from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
-from rules_app.inbox.undoing import Trail
 from rules_app.models import Evidence, Pattern, ReflectionAsked, Sample
-from runs_app import conversation, finding, verdicts
 from runs_app.models import Run, Status, Step
+from runs_app.runs import conversation
+from runs_app.runs import selectors as run_selectors
+from runs_app.runs import services as runs
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor
@@ -25,13 +27,13 @@ _REVIEW = ("status", "evaluated_status", "verdict", "verdict_by", "reviewed_at",
 class RunItems(Kind):
     """Approving agrees with the evaluator, and rejecting overrules it."""
 
-    template = "inbox/run.html"
+    template = "rules_app/inbox/run.html"
     searched = ("task", "output", "task_key")
     actions = (APPROVE, REJECT, CORRECT)
     status: str
 
     def unreviewed(self) -> QuerySet[Any]:
-        runs = finding.runs(status=self.status, unreviewed=True).only("scripted")
+        runs = run_selectors.runs(status=self.status, unreviewed=True).only("scripted")
         return runs.annotate(
             explains=Value(int(self.status == Status.FAILED)), of_agent=F("agent"), title=Left("task", 300)
         )
@@ -52,7 +54,7 @@ class RunItems(Kind):
             raise Conflict(f"Run {record.pk} is {record.status}, so it is not a {self.label.lower()}.")
         if action != CORRECT:
             good = (self.status == Status.SUCCEEDED) == (action == APPROVE)
-            verdicts.give_verdict(actor, record, good)
+            runs.give_verdict(actor, record, good)
             return f"Run {record.pk} is judged {'good' if good else 'bad'}."
         entry = values.get("entry") or _entry(values)
         saved = corrections.submit(actor, record, entry, before_strengthening=trail.watch_rule)
@@ -115,7 +117,7 @@ def draw_sample() -> None:
     """Tops up today's sample. Yesterday's is dropped, so that it never becomes a backlog."""
     today = clock.today()
     if (missing := SAMPLE_SIZE - Sample.objects.filter(day=today).count()) > 0:
-        recent = finding.runs(status=Status.SUCCEEDED, unreviewed=True).filter(
+        recent = run_selectors.runs(status=Status.SUCCEEDED, unreviewed=True).filter(
             sample=None, created_at__gte=clock.now() - _SAMPLED_FROM
         )
         ids = list(recent.order_by("-pk").values_list("pk", flat=True)[:5000])

@@ -9,7 +9,7 @@ from rules_app.language import moods, particulars
 from rules_app.language.imperatives import as_imperative, in_second_person
 from rules_app.language.ngrams import similarity
 from rules_app.language.words import sentences, terms
-from runs_app.advice import is_empty_advice, lesson_of
+from runs_app.failures.advice import is_empty_advice, lesson_of
 
 _CANDIDATES = 50
 _LONGEST_NOTE = 4_000

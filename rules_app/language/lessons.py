@@ -8,7 +8,7 @@ from rules_app.language.drafts import instruction_in
 from rules_app.language.identification import ENGLISH, READABLE, language_of
 from rules_app.language.stance import demands
 from rules_app.language.words import content_words, fold, may_be_english, sentences
-from runs_app.advice import is_empty_advice
+from runs_app.failures.advice import is_empty_advice
 
 _ADDRESS = re.compile(r"\w+://[^\s'\"]*\w|[\w.+-]+@[\w.-]*\w|(?<![\w/])(?:/[\w.-]*\w){2,}")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)+\b")

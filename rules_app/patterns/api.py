@@ -4,14 +4,17 @@ from django.http import JsonResponse
 from django.urls import reverse
 from ninja import Field, Schema
 
-from rules_app.api.rules import Draft, RuleOut
-from rules_app.assistance import choice, reflections
 from rules_app.models import Decision, Pattern, Rule
-from rules_app.patterns import counting, evidence, regrouping, selectors
+from rules_app.patterns import counts as pattern_counts
+from rules_app.patterns import evidence, moves, selectors
 from rules_app.patterns import services as patterns
-from thrice.core.api import Body, Count, Limit, Listing, listing, route
+from rules_app.rules.api import Draft, RuleOut
+from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
+
 
 _LARGE = 50
 
@@ -80,25 +83,11 @@ class NearMissIn(Body):
     same: bool
 
 
-class ReviewModelIn(Body):
-    model: str | None = None
-    language: str | None = None
-
-
-class ReviewModelOut(Schema):
-    model: str
-    language: str
-
-
-class RequestedOut(Schema):
-    runs: int
-
-
 def _described(found: list[Pattern]) -> list[dict[str, Any]]:
     weighed = evidence.weigh_all(found)
     described = []
     for pattern in found:
-        counting.recount(pattern, weighed[pattern.pk])
+        pattern_counts.recount(pattern, weighed[pattern.pk])
         keys, against = (evidence.task_keys(weighed[pattern.pk], opposing=side) for side in (False, True))
         counts = {"task_keys": keys, "task_keys_against": against, "draft": pattern.draft}
         described.append(vars(pattern) | counts | {"evidence": weighed[pattern.pk]})
@@ -109,7 +98,7 @@ def _regrouped(pattern: Pattern, decision: Decision) -> dict[str, Any]:
     return _described([pattern])[0] | {"decision_id": decision.pk}
 
 
-@route("GET", "/patterns", Right.READ, Listing[PatternOut])
+@router.route("GET", "/patterns", Right.READ, Listing[PatternOut])
 def list_patterns(request: Request, agent: str = "", status: str = "", q: str = "", limit: Limit = 50) -> Any:
     found = listing(request, selectors.find(agent, status, q), limit)
     large = [each for each in found["items"] if each.data_points > _LARGE and not each.measured]
@@ -122,7 +111,7 @@ def list_patterns(request: Request, agent: str = "", status: str = "", q: str = 
     return found | {"items": sorted(described, key=lambda pattern: -pattern["id"])}
 
 
-@route("GET", "/patterns/{int:id}", Right.READ, PatternDetailOut)
+@router.route("GET", "/patterns/{int:id}", Right.READ, PatternDetailOut)
 def get_pattern(request: Request, id: int) -> Any:
     """A pattern that has been merged answers 307, with the address of the one that it went into."""
     if (pattern := selectors.current(id)).pk != id:
@@ -134,62 +123,42 @@ def get_pattern(request: Request, id: int) -> Any:
     }
 
 
-@route("POST", "/patterns/{int:id}/approve", Right.CURATE, RuleOut)
+@router.route("POST", "/patterns/{int:id}/approve", Right.CURATE, RuleOut)
 def approve_pattern(request: Request, id: int, body: ApprovalIn | None = None) -> Rule:
     """The optional body overrides the draft's text, category and scope."""
     return patterns.approve(request.actor, selectors.unmerged(id), **(body.stated() if body else {}))
 
 
-@route("POST", "/patterns/{int:id}/reject", Right.CURATE, PatternOut)
+@router.route("POST", "/patterns/{int:id}/reject", Right.CURATE, PatternOut)
 def reject_pattern(request: Request, id: int) -> Any:
     return _described([patterns.reject(request.actor, selectors.unmerged(id))])[0]
 
 
-@route("POST", "/patterns/{int:id}/reopen", Right.CURATE, PatternOut)
+@router.route("POST", "/patterns/{int:id}/reopen", Right.CURATE, PatternOut)
 def reopen_pattern(request: Request, id: int) -> Any:
     return _described([patterns.reopen(request.actor, selectors.unmerged(id))])[0]
 
 
-@route("POST", "/patterns/{int:id}/move", Right.CURATE, RegroupedOut)
+@router.route("POST", "/patterns/{int:id}/move", Right.CURATE, RegroupedOut)
 def move_evidence(request: Request, id: int, body: MoveIn) -> Any:
     """With no `target` the evidence is split off. With this one, it is confirmed on the side `opposes`."""
     target = selectors.unmerged(body.target) if body.target else None
-    moved = regrouping.move(
-        request.actor, selectors.unmerged(id), body.evidence, target, opposes=body.opposes
-    )
+    moved = moves.move(request.actor, selectors.unmerged(id), body.evidence, target, opposes=body.opposes)
     return _regrouped(moved.target, moved.decision)
 
 
-@route("POST", "/patterns/{int:id}/merge", Right.CURATE, RegroupedOut)
+@router.route("POST", "/patterns/{int:id}/merge", Right.CURATE, RegroupedOut)
 def merge_patterns(request: Request, id: int, body: MergeIn) -> Any:
     source, target = (selectors.unmerged(pk) for pk in (id, body.target))
-    moved = regrouping.merge(request.actor, source, target)
+    moved = moves.merge(request.actor, source, target)
     return _regrouped(moved.target, moved.decision)
 
 
-@route("POST", "/patterns/{int:id}/near-misses", Right.CURATE, RegroupedOut)
+@router.route("POST", "/patterns/{int:id}/near-misses", Right.CURATE, RegroupedOut)
 def answer_near_miss(request: Request, id: int, body: NearMissIn) -> Any:
     """Says whether a note from the pattern's `near_misses` teaches the `same` lesson."""
     pattern = selectors.unmerged(id)
     if not body.same:
-        return _regrouped(pattern, regrouping.dismiss(request.actor, pattern, body.evidence))
-    moved = regrouping.accept(request.actor, pattern, body.evidence)
+        return _regrouped(pattern, moves.dismiss(request.actor, pattern, body.evidence))
+    moved = moves.accept(request.actor, pattern, body.evidence)
     return _regrouped(moved.target, moved.decision)
-
-
-@route("POST", "/agents/{slug}/reflections", Right.TRIAGE, RequestedOut, status=202)
-def request_reflections(request: Request, slug: str) -> Any:
-    """Has the review model reflect on all of the agent's failures that came without a reflection."""
-    return {"runs": reflections.request(request.actor, slug)}
-
-
-@route("GET", "/review-model", Right.READ, ReviewModelOut)
-def get_review_model(request: Request) -> Any:
-    return {"model": choice.chosen(), "language": choice.language()}
-
-
-@route("PUT", "/review-model", Right.ADMINISTER, ReviewModelOut)
-def choose_review_model(request: Request, body: ReviewModelIn) -> Any:
-    """`language` is the workspace's, as an ISO 639-1 code. A field that is left out keeps its value."""
-    choice.choose(request.actor, body.model, body.language)
-    return {"model": choice.chosen(), "language": choice.language()}

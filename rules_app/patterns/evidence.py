@@ -1,4 +1,7 @@
-"""Decides which of a pattern's evidence is a data point."""
+"""Decides which of a pattern's evidence is a data point.
+
+A pattern's evidence a page at a time, since a common mistake gathers thousands of pieces.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +21,6 @@ _WEIGHED = (
     ),
     *("correction__withdrawn", "correction__rule", "outcome__withdrawn_by"),
 )
-
 # Whatever `_doubt` could have a reason against. A verdict sets `reviewed_at`, which has an index.
 _DOUBTFUL = (
     ~Q(kind=Evidence.Kind.REFLECTION, outside_fault=False, echo_of="", unsure="")

@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 
 from rules_app.models import Evidence, Examination
 from rules_app.patterns import backlogs
-from runs_app import heuristics, mistakes, tool_errors
-from runs_app.messages import exchanges
-from runs_app.mistakes import Mistake
+from runs_app.failures import heuristics, mistakes, tool_errors
+from runs_app.failures.mistakes import Mistake
 from runs_app.models import Run, Status, Step
+from runs_app.runs.messages import exchanges
 from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 

@@ -3,12 +3,13 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
-from rules_app import rules, similar
+from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import REJECT, Kind
-from rules_app.inbox.undoing import Trail
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
-from rules_app.patterns import evidence_pages, recent_failures, selectors
+from rules_app.patterns import paging, recent_failures, selectors
 from rules_app.patterns import services as patterns
+from rules_app.rules import selectors as rule_selectors
+from rules_app.rules import services as rules
 from thrice.core.roles import Actor
 
 DECIDED = ("status", "rule_id", "decided_by", "decided_at", "points_when_decided")
@@ -16,7 +17,7 @@ DECIDED = ("status", "rule_id", "decided_by", "decided_at", "points_when_decided
 
 class PatternItems(Kind):
     name, label, plural = "pattern", "Pattern", "Patterns"
-    template = "inbox/pattern.html"
+    template = "rules_app/patterns/inbox_item.html"
     searched = ("text",)
     order = 2
 
@@ -47,12 +48,14 @@ class PatternItems(Kind):
         return f"Rule {rule.pk} is active: “{rule}”"
 
     def context(self, record: Any) -> dict[str, Any]:
-        shown, draft = evidence_pages.read(record), record.draft
+        shown, draft = paging.page_of(record), record.draft
         return {
             "pattern": record,
             "initial": {"text": draft, "category": record.category, "agent": record.agent},
             "missing": max(0, DATA_POINTS_NEEDED - record.data_points),
-            "similar": similar.similar_rules(draft, record.agent) if record.undecided and draft else [],
+            "similar": rule_selectors.similar_rules(draft, record.agent)
+            if record.undecided and draft
+            else [],
             "shared": record.shared.defer("summary").order_by("agent")[:10],
             "neighbours": selectors.neighbours(record),
             "near_misses": selectors.near_misses(record) if record.undecided else [],

@@ -1,19 +1,27 @@
-"""Turns corrections, reflections and runs into evidence that waits to be grouped."""
+"""Turns corrections, reflections and runs into evidence that waits to be grouped.
 
-from collections.abc import Iterator
+Keeps corrections and evidence true to a run that was rebuilt because more of it arrived.
+"""
 
-from django.db.models import QuerySet
+from collections.abc import Iterator, Sequence
 
-from rules_app import receipts
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from rules_app.delivery import receipts
 from rules_app.language.echoes import echoes
-from rules_app.models import Correction, Evidence, Examination, Receipt
-from rules_app.patterns import backlogs, findings
-from runs_app.advice import is_empty_advice, lesson_of
+from rules_app.models import Correction, Evidence, Examination, Pattern, Receipt
+from rules_app.patterns import backlogs, counts, findings
+from runs_app.failures.advice import is_empty_advice, lesson_of
 from runs_app.models import Attempt, Reflection, Run
 from thrice.core import diffs
 from thrice.core.derived.backlogs import Backlog
 from thrice.core.statements import Prepared, which_exist
 from thrice.core.text import shorten
+
+_findings = Prepared(
+    lambda run, number: Attempt.objects.filter(run=run, number=number).values_list("findings")
+)
 
 
 def _unreached_reflections() -> QuerySet[Reflection]:
@@ -29,9 +37,6 @@ _UNREACHED = (
     Prepared(_unreached_corrections),
     Prepared(lambda: Evidence.objects.filter(waiting=True)),
     Prepared(lambda: backlogs.RUNS.current(findings.unexamined())),
-)
-_findings = Prepared(
-    lambda run, number: Attempt.objects.filter(run=run, number=number).values_list("findings")
 )
 
 
@@ -154,3 +159,34 @@ def _given(run: Run) -> Iterator[tuple[str, str]]:
     yield from ((f"rule {version.rule_id}", version.text) for version in versions)
     yield from ((f"a memory of run {past.run_id}", past.lesson) for past in receipts.memories(run))
     yield from receipts.remembered(run)
+
+
+def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
+    runs = {run.pk: run for run, _ in rebuilt}
+    moves = {run.pk: moved for run, moved in rebuilt}
+    corrections = list(Correction.objects.filter(run__in=runs, step__isnull=False).only("run", "step"))
+    evidence = list(Evidence.objects.filter(run__in=runs).only("run", "step", "task_key", "pattern"))
+    cited: list[Correction | Evidence] = [*corrections, *evidence]
+    for each in cited:
+        if each.step:
+            each.step = moves[each.run_id].get(each.step, each.step)
+    for piece in evidence:
+        # The task may be known only now, and one run must not count as two tasks.
+        piece.task_key = runs[piece.run_id].task_key
+    Correction.objects.bulk_update(corrections, ["step"])
+    Evidence.objects.bulk_update(evidence, ["step", "task_key"])
+    findings.examine_again(runs)
+    if touched := {piece.pattern_id for piece in evidence if piece.pattern_id}:
+        transaction.on_commit(lambda: _recount(touched, list(runs)), robust=True)
+
+
+def _recount(touched: set[int], runs: list[int]) -> None:
+    """Findings that were filed before the run's agent was known are found again under that agent."""
+    for pk in sorted(touched):
+        with transaction.atomic():
+            for pattern in Pattern.objects.select_for_update().filter(pk=pk):
+                findings = pattern.evidence.filter(run__in=runs, kind=Evidence.Kind.FINDING)
+                if pattern.undecided and findings.exclude(agent=F("run__agent")).delete()[0]:
+                    counts.regrouped(pattern)
+                else:
+                    counts.tally(pattern)

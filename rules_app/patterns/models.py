@@ -1,12 +1,12 @@
 from django.db import models
+from django.urls import reverse
 
+from rules_app.corrections.models import Correction
 from rules_app.language.drafts import instruction_in
 from rules_app.language.lessons import general_instruction
-from rules_app.models.corrections import Correction
-from rules_app.models.rules import DEFAULT_CATEGORY, Rule
-from runs_app.models import Reflection, Run
-from runs_app.outcomes.models import Outcome
-from thrice.core import addresses, clock
+from rules_app.rules.models import DEFAULT_CATEGORY, Rule
+from runs_app.models import Outcome, Reflection, Run
+from thrice.core import clock
 from thrice.core.fields import Line, Text
 from thrice.core.text import shorten
 
@@ -93,7 +93,7 @@ class Pattern(models.Model):
         return shorten(self.text, 80)
 
     def get_absolute_url(self) -> str:
-        return addresses.numbered("pattern", self.pk)
+        return reverse("pattern", args=[self.pk])
 
     @property
     def undecided(self) -> bool:
@@ -184,7 +184,7 @@ class Evidence(models.Model):
         ]
 
     def get_absolute_url(self) -> str:
-        run = addresses.numbered("run", self.run_id)
+        run = reverse("run", args=[self.run_id])
         if self.step:
             return f"{run}?step={self.step}#step-{self.step}"
         if self.outcome_id:

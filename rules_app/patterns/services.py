@@ -5,10 +5,11 @@ from typing import Any
 
 from django.db import transaction
 
-from rules_app import examples, rules
 from rules_app.models import DATA_POINTS_NEEDED, Pattern, Rule
-from rules_app.patterns.counting import locked, tally
+from rules_app.patterns.counts import locked, tally
 from rules_app.patterns.selectors import supporting_corrections
+from rules_app.rules import examples
+from rules_app.rules import services as rules
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right

@@ -3,8 +3,6 @@ from django.urls import path
 from rules_app.patterns import views
 
 urlpatterns = [
-    path("agents/<str:slug>/reflections", views.request_reflections, name="reflections-request"),
-    path("models/review", views.choose_review_model, name="review-model"),
     path("patterns", views.pattern_list, name="patterns"),
     path("patterns/<int:pk>", views.pattern_page, name="pattern"),
     path("patterns/<int:pk>/regroup", views.regroup, name="pattern-regroup"),

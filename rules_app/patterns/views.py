@@ -2,13 +2,13 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from rules_app.assistance import choice, reflections
+from rules_app.inbox.views import announce, item_context
 from rules_app.models import Pattern
-from rules_app.patterns import evidence_pages, intake, regrouping, selectors
+from rules_app.patterns import intake, moves, selectors
+from rules_app.patterns import paging as pattern_paging
 from rules_app.patterns import services as patterns
 from rules_app.patterns.forms import RegroupForm
-from rules_app.views.inbox import announce, item_context
-from runs_app import finding
+from runs_app.runs import selectors as run_selectors
 from thrice.core import paging, workspace
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request, action, back, onward, page, whole_number
@@ -26,11 +26,11 @@ def pattern_list(request: Request) -> HttpResponse:
         "filters": filters,
         "status": status,
         "tabs": [(value, label, selectors.find(status=value, **filters).count()) for value, label in _TABS],
-        "agents": finding.agent_slugs(),
+        "agents": run_selectors.agent_slugs(),
         "ungrouped": intake.ungrouped(filters.get("agent", "")),
         "fallback": workspace.get(selectors.FALLBACK_NOTE),
     }
-    return render(request, "patterns/list.html", context)
+    return render(request, "rules_app/patterns/list.html", context)
 
 
 @page(Right.READ)
@@ -40,8 +40,8 @@ def pattern_page(request: Request, pk: int) -> HttpResponse:
         return redirect(current)
     context = item_context(f"pattern-{pk}")
     if after := whole_number(request, "after"):
-        context["evidence_page"] = evidence_pages.read(context["pattern"], after)
-    return render(request, "patterns/pattern.html", context)
+        context["evidence_page"] = pattern_paging.page_of(context["pattern"], after)
+    return render(request, "rules_app/patterns/pattern.html", context)
 
 
 @action(Right.CURATE)
@@ -54,13 +54,13 @@ def reopen(request: Request, pk: int) -> HttpResponse:
 def regroup(request: Request, pk: int) -> HttpResponse:
     actor, source, sent = request.actor, selectors.unmerged(pk), RegroupForm(request.POST).values()
     if sent["dismiss"]:
-        decision = regrouping.dismiss(actor, source, sent["dismiss"])
+        decision = moves.dismiss(actor, source, sent["dismiss"])
     elif sent["accept"]:
-        decision = regrouping.accept(actor, source, sent["accept"]).decision
+        decision = moves.accept(actor, source, sent["accept"]).decision
     elif sent["take_out"]:
-        decision = regrouping.move(actor, source, [sent["take_out"]], None).decision
+        decision = moves.move(actor, source, [sent["take_out"]], None).decision
     elif confirmed := sent["count_for"] or sent["count_against"]:
-        decision = regrouping.move(actor, source, [confirmed], source, opposes=not sent["count_for"]).decision
+        decision = moves.move(actor, source, [confirmed], source, opposes=not sent["count_for"]).decision
     else:
         moved = _regroup_ticked(actor, source, sent["action"], sent["evidence"], sent["target"])
         announce(request, moved.decision)
@@ -71,25 +71,13 @@ def regroup(request: Request, pk: int) -> HttpResponse:
 
 def _regroup_ticked(
     actor: Actor, source: Pattern, asked: str, ticked: list[int], target: int | None
-) -> regrouping.Moved:
+) -> moves.Moved:
     if asked in ("for", "against"):
-        return regrouping.move(actor, source, ticked, source, opposes=asked == "against")
+        return moves.move(actor, source, ticked, source, opposes=asked == "against")
     if asked not in ("move", "merge"):
-        return regrouping.move(actor, source, ticked, None)
+        return moves.move(actor, source, ticked, None)
     if target is None:
         raise Invalid("Choose a pattern to move the evidence to.")
     if asked == "merge":
-        return regrouping.merge(actor, source, selectors.unmerged(target))
-    return regrouping.move(actor, source, ticked, selectors.unmerged(target))
-
-
-@action(Right.TRIAGE)
-def request_reflections(request: Request, slug: str) -> HttpResponse:
-    count = reflections.request(request.actor, slug)
-    return back(request, f"The review model is writing reflections for {count:,} failed runs.")
-
-
-@action(Right.ADMINISTER)
-def choose_review_model(request: Request) -> HttpResponse:
-    choice.choose(request.actor, request.POST.get("model", ""), request.POST.get("language"))
-    return back(request, "The review model is saved.")
+        return moves.merge(actor, source, selectors.unmerged(target))
+    return moves.move(actor, source, ticked, selectors.unmerged(target))

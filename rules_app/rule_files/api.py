@@ -6,12 +6,14 @@ from typing import Any, Literal
 from django.http import HttpResponse
 from ninja import Field, Schema
 
-from rules_app.rule_files import exporting, importing, previews
-from rules_app.rule_files.formats import reading, writing
-from thrice.core.api import Body, route
+from rules_app.rule_files import exports, previews, services
+from rules_app.rule_files.formats import reader, writer
+from thrice.core.api import Body, Router
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
 
 
 class RuleFileIn(Body):
@@ -69,17 +71,17 @@ class RuleImportOut(Schema):
     playbook: str | None
 
 
-@route("POST", "/rules/import", Right.CURATE, RuleImportOut)
+@router.route("POST", "/rules/import", Right.CURATE, RuleImportOut)
 def import_rules(request: Request, body: RuleFileIn) -> dict[str, Any]:
-    text = reading.text_of(body.data())
-    found = reading.read(text, body.name or "", body.dates or "")
+    text = reader.text_of(body.data())
+    found = reader.read(text, body.name or "", body.dates or "")
     rows = previews.preview(found, body.agent or "")
     playbook = None
     if body.playbook and not body.dry_run:
-        playbook = str(importing.save_playbook(request.actor, body.playbook, text))
+        playbook = str(services.save_playbook(request.actor, body.playbook, text))
     elif not body.dry_run:
-        importing.save_rules(
-            request.actor, importing.new(rows), body.name or "the API", body.status or "active"
+        services.save_rules(
+            request.actor, services.new(rows), body.name or "the API", body.status or "active"
         )
     return vars(found) | {
         "rules": rows,
@@ -88,9 +90,9 @@ def import_rules(request: Request, body: RuleFileIn) -> dict[str, Any]:
     }
 
 
-@route("GET", "/rules/export", Right.READ_RULES, str, per_agent=True)
-def export_rules(request: Request, format: str = writing.LEARNED_RULES.name, agent: str = "") -> HttpResponse:
+@router.route("GET", "/rules/export", Right.READ_RULES, str, per_agent=True)
+def export_rules(request: Request, format: str = writer.LEARNED_RULES.name, agent: str = "") -> HttpResponse:
     """The file itself, in the format's own content type."""
-    to = writing.named(format)
-    text = writing.write(exporting.exported(request.actor.agent_filter(agent)), to)
+    to = writer.named(format)
+    text = writer.write(exports.exported(request.actor.agent_filter(agent)), to)
     return HttpResponse(text, content_type=f"{to.content_type}; charset=utf-8")

@@ -3,18 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from rules_app import scopes
 from rules_app.checks import kinds
 from rules_app.language.tokens import spelling
-from rules_app.models import Rule, RuleVersion
-from rules_app.models.rules import MAX_RULE_LENGTH
-from rules_app.relations import Entry, RuleIndex
+from rules_app.models import MAX_RULE_LENGTH, Rule, RuleVersion
 from rules_app.rule_files.formats.found import FileRule, Reading
-from runs_app.credentials import mask_secrets
-from runs_app.records import checked_slug
+from rules_app.rules import scopes
+from rules_app.rules.relations import Entry, RuleIndex
 from thrice.core import clock
 from thrice.core.errors import Invalid, TooLarge
-from thrice.core.text import shorten
+from thrice.core.redaction import mask_secrets
+from thrice.core.text import checked_slug, shorten
 
 MOST_RULES = 5000
 

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse, HttpResponseBase
@@ -9,11 +8,11 @@ from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from rules_app.models import Rule
-from rules_app.rule_files import exporting, importing, previews
-from rules_app.rule_files.formats import dates, reading, writing
-from runs_app import finding
+from rules_app.rule_files import exports, previews, services
+from rules_app.rule_files.formats import dates, reader, writer
+from rules_app.rule_files.forms import ImportForm
+from runs_app.runs import selectors as run_selectors
 from thrice.core.errors import Forbidden, Invalid, Refusal
-from thrice.core.forms import Form, LongText
 from thrice.core.pages import Request, form_page, once, page
 from thrice.core.roles import Right
 from thrice.core.text import estimate_tokens
@@ -21,35 +20,6 @@ from thrice.core.text import estimate_tokens
 # A form may have 1,000 fields. Rules past these are imported if they are new.
 _TICKABLE = 900
 _SHOWN_RULES, _SHOWN_CHARACTERS = 100, 20_000
-
-
-class ImportForm(Form):
-    file = forms.FileField(required=False, allow_empty_file=True, help_text=f"Up to {reading.MOST_MB} MB.")
-    text = LongText(
-        label="Or paste its text",
-        rows=8,
-        required=False,
-        strip=False,
-        placeholder="## Tone\n- [2026-02-10] Never use hashtags.",
-    )
-    agent = forms.CharField(
-        label="For the agent",
-        required=False,
-        widget=forms.TextInput({"list": "agent-slugs", "placeholder": "All agents"}),
-    )
-    name = forms.CharField(required=False, max_length=255, widget=forms.HiddenInput)
-    dates = forms.ChoiceField(required=False, choices=[(order, order) for order in dates.ORDERS])
-    slug = forms.CharField(required=False)
-
-    def source(self) -> tuple[str, str]:
-        """The file's text and name."""
-        file = self.cleaned_data["file"]
-        if file and self.cleaned_data["text"].strip():
-            raise Invalid("Choose a file or paste text, not both.", "file")
-        text = reading.text_of(file.read(reading.MOST_MB * 2**20 + 1) if file else self.cleaned_data["text"])
-        if not text.strip():
-            raise Invalid("This file is empty." if file else "Choose a file or paste its text.", "file")
-        return text, file.name if file else self.cleaned_data["name"] or "pasted text"
 
 
 @form_page(Right.CURATE, keyed=False)
@@ -62,13 +32,13 @@ def import_form(request: Request) -> HttpResponseBase:
             raise
         except Refusal as refusal:
             form.refuse(refusal)
-    return form.show(request, "rule_files/import.html", agents=finding.agent_slugs())
+    return form.show(request, "rules_app/rule_files/import.html", agents=run_selectors.agent_slugs())
 
 
 def _preview_or_save(request: Request, form: ImportForm) -> HttpResponseBase:
     values, (text, name) = form.cleaned_data, form.source()
     order = request.POST["reorder"] if request.POST.get("reorder") in dates.ORDERS else values["dates"]
-    found = reading.read(text, name, order)
+    found = reader.read(text, name, order)
     rows = previews.preview(found, values["agent"])
     ticked = set(request.POST.getlist("rows")) if "previewed" in request.POST else None
     listed = [
@@ -88,52 +58,52 @@ def _preview_or_save(request: Request, form: ImportForm) -> HttpResponseBase:
         "found": found,
         "rows": listed,
         "tickable": _TICKABLE,
-        "new": len(importing.new(rows)),
-        "duplicates": len(rows) - len(importing.new(rows)),
+        "new": len(services.new(rows)),
+        "duplicates": len(rows) - len(services.new(rows)),
         "conflicts": sum(bool(row.conflicts) for row in rows),
-        "tokens": sum(estimate_tokens(row.rule.text) for row in importing.new(rows)),
+        "tokens": sum(estimate_tokens(row.rule.text) for row in services.new(rows)),
         "kept": {"text": text, "name": name, "agent": values["agent"], "dates": order},
-        "slug": values["slug"] or importing.playbook_slug(found, name),
+        "slug": values["slug"] or services.playbook_slug(found, name),
     }
-    return form.show(request, "rule_files/preview.html", **context)
+    return form.show(request, "rules_app/rule_files/preview.html", **context)
 
 
 def _save(request: Request, how: str, rows: list[previews.Row], text: str, name: str, slug: str) -> Any:
     if how == "playbook":
-        playbook = importing.save_playbook(request.actor, slug, text)
+        playbook = services.save_playbook(request.actor, slug, text)
         messages.success(request, f"Saved {name} as a playbook. Add it to an agent for it to be read.")
         return redirect(playbook)
     if not rows:
         raise Invalid("Tick at least one rule that is not here yet.")
     status = Rule.Status.DRAFT if how == "draft" else Rule.Status.ACTIVE
-    messages.success(request, importing.save_rules(request.actor, rows, name, status))
+    messages.success(request, services.save_rules(request.actor, rows, name, status))
     return redirect(f"{reverse('rules')}?status={status}")
 
 
-def _format(request: Request) -> writing.Format:
-    return writing.named(request.GET.get("format") or writing.LEARNED_RULES.name)
+def _format(request: Request) -> writer.Format:
+    return writer.named(request.GET.get("format") or writer.LEARNED_RULES.name)
 
 
 @page(Right.READ)
 def export_page(request: Request) -> HttpResponse:
-    to, (found, count) = _format(request), exporting.preview(request.GET.get("agent", ""), _SHOWN_RULES)
-    text = writing.write(found, to)
+    to, (found, count) = _format(request), exports.preview(request.GET.get("agent", ""), _SHOWN_RULES)
+    text = writer.write(found, to)
     context = {
-        "formats": writing.FORMATS,
+        "formats": writer.FORMATS,
         "format": to,
         "count": count,
         "shown": text[:_SHOWN_CHARACTERS],
         "cut": count > len(found) or len(text) > _SHOWN_CHARACTERS,
-        "agents": finding.agent_slugs(),
+        "agents": run_selectors.agent_slugs(),
     }
-    return render(request, "rule_files/export.html", context)
+    return render(request, "rules_app/rule_files/export.html", context)
 
 
 @page(Right.READ)
 def download(request: Request) -> HttpResponse:
     to = _format(request)
     return HttpResponse(
-        writing.as_file(exporting.exported(request.GET.get("agent", "")), to),
+        writer.as_file(exports.exported(request.GET.get("agent", "")), to),
         content_type=f"{to.content_type}; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, to.file_name)},
     )

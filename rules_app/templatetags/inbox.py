@@ -6,7 +6,7 @@ from typing import Any
 from django import template
 from django.template.loader import render_to_string
 
-from rules_app.inbox.queue import Item
+from rules_app.inbox.selectors import Item
 from thrice.core.text import headline
 
 register = template.Library()
@@ -36,4 +36,4 @@ def queue_row(item: Item, current: str, query: str, selectable: bool) -> str:
 @lru_cache(512)
 def _drawn(**shown: Any) -> str:
     """Every key press draws the queue again, and few of its rows have changed."""
-    return render_to_string("inbox/row.html", shown)
+    return render_to_string("rules_app/inbox/row.html", shown)

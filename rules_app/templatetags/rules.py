@@ -5,14 +5,16 @@ from typing import Any
 from django import template
 from django.conf import settings
 
-from rules_app import receipts, repeats
-from rules_app.assistance import choice, distilling, reflections, working
 from rules_app.corrections.views import form_context
-from rules_app.delivery import OTHER_TAGS, REASONS
-from rules_app.inbox import queue
+from rules_app.delivery import receipts
+from rules_app.delivery.selection import OTHER_TAGS, REASONS
+from rules_app.inbox import selectors as inbox_selectors
 from rules_app.language.embedding_models import DEFAULT_MODEL, is_english_only
 from rules_app.language.identification import ENGLISH, READABLE
 from rules_app.models import Comparison, Evidence, Example, Pattern, Receipt, Repeat, Rule
+from rules_app.review_model import assistant, lessons, reflections
+from rules_app.review_model import services as review_model_services
+from rules_app.rules import repeats
 from runs_app.models import Reflection, Run
 from thrice.core import workspace
 from thrice.llm.models import Provider
@@ -20,7 +22,7 @@ from thrice.llm.models import Provider
 register = template.Library()
 
 
-@register.inclusion_tag("rules/receipt.html")
+@register.inclusion_tag("rules_app/delivery/receipt.html")
 def receipt(run: Run) -> dict[str, Any]:
     found = Receipt.objects.filter(run=run).first()
     results = {result.rule_id: result for result in run.check_results.select_related("version__rule")}
@@ -41,7 +43,7 @@ def receipt(run: Run) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("rules/receipt_changes.html")
+@register.inclusion_tag("rules_app/delivery/receipt_changes.html")
 def receipt_changes(old: Run, new: Run) -> dict[str, Any]:
     before, after = ({version.rule_id: version for version in receipts.delivered(run)} for run in (old, new))
     return {
@@ -55,12 +57,12 @@ def receipt_changes(old: Run, new: Run) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("rules/correction_form.html", takes_context=True)
+@register.inclusion_tag("rules_app/corrections/form.html", takes_context=True)
 def correction_form(context: template.RequestContext, run: Run) -> dict[str, Any]:
     return {"request": context.request, **form_context(context.request, run, None)}
 
 
-@register.inclusion_tag("rules/corrections.html", takes_context=True)
+@register.inclusion_tag("rules_app/corrections/of_run.html", takes_context=True)
 def corrections(context: template.RequestContext, run: Run) -> dict[str, Any]:
     return {
         "request": context.request,
@@ -82,49 +84,49 @@ def patterns_of(listed: list[Reflection]) -> dict[int | None, Pattern | None]:
 
 @register.simple_tag
 def inbox_size() -> int:
-    return queue.size()
+    return inbox_selectors.size()
 
 
-@register.inclusion_tag("rules/repeat.html", takes_context=True)
+@register.inclusion_tag("rules_app/rules/repeat.html", takes_context=True)
 def repeat(context: template.RequestContext, found: Repeat, run: Run) -> dict[str, Any]:
     return {"request": context["request"], "repeat": found, "run": run, "remedy": repeats.remedy_for(found)}
 
 
-@register.inclusion_tag("rules/review_model.html", takes_context=True)
+@register.inclusion_tag("rules_app/review_model/form.html", takes_context=True)
 def review_model(context: template.RequestContext) -> dict[str, Any]:
     names = (
         Provider.objects.exclude(kind=Provider.Kind.SCRIPTED).order_by("name").values_list("name", flat=True)
     )
     choices = [
-        (choice.AUTOMATIC, "Each agent’s own model, or else the first connected"),
-        *((choice.PROVIDER_PREFIX + name, name) for name in names),
-        (choice.NONE, "None"),
+        (review_model_services.AUTOMATIC, "Each agent’s own model, or else the first connected"),
+        *((review_model_services.PROVIDER_PREFIX + name, name) for name in names),
+        (review_model_services.NONE, "None"),
     ]
-    language = choice.language()
+    language = review_model_services.language()
     return {
         "request": context.request,
         "languages": READABLE.items(),
         "language": language,
         "by_wording": language != ENGLISH
         and is_english_only(settings.THRICE_EMBEDDING_MODEL or DEFAULT_MODEL),
-        "discarded": workspace.get(distilling.DISCARDED),
+        "discarded": workspace.get(lessons.DISCARDED),
         "choices": choices,
-        "chosen": choice.chosen(),
-        "problem": workspace.get(working.PROBLEM),
+        "chosen": review_model_services.chosen(),
+        "problem": workspace.get(assistant.PROBLEM),
     }
 
 
-@register.inclusion_tag("rules/reflection_offer.html", takes_context=True)
+@register.inclusion_tag("rules_app/review_model/reflection_offer.html", takes_context=True)
 def reflection_offer(context: template.RequestContext, slug: str) -> dict[str, Any]:
     return {
         "request": context.request,
         "slug": slug,
         "count": reflections.awaiting_request(slug),
-        "provider": choice.provider_for(slug),
+        "provider": review_model_services.provider_for(slug),
     }
 
 
-@register.inclusion_tag("trials/card.html", takes_context=True)
+@register.inclusion_tag("agents_app/trials/card.html", takes_context=True)
 def trials_of(context: template.RequestContext, subject: Rule | Pattern) -> dict[str, Any]:
     of_it = {"rule": subject} if isinstance(subject, Rule) else {"trial__pattern": subject}
     comparisons = Comparison.objects.filter(**of_it).select_related("trial").order_by("-pk")[:5]

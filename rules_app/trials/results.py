@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 from django.db import transaction
 
-from rules_app import obedience
-from rules_app.models import Comparison, Preference, Trial, TrialRun, TrialTask
-from rules_app.models.trials import ENFORCED, WITH
+from rules_app.checks import selectors as check_selectors
+from rules_app.models import ENFORCED, WITH, Comparison, Preference, Trial, TrialRun, TrialTask
 from rules_app.trials import statistics
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
@@ -187,7 +186,9 @@ def result_of(comparison: Comparison) -> Result:
 def calls_in(pairs: Iterable[Pair]) -> dict[int, list[str]]:
     """By run id, the tool calls to show beside its output: for an agent that acts, they are the work."""
     runs = [arm.run for pair in pairs for arm in (pair.without, pair.with_it, pair.enforced) if arm]
-    return {pk: [str(call) for call in work.calls[-10:]] for pk, work in obedience.work_of(runs).items()}
+    return {
+        pk: [str(call) for call in work.calls[-10:]] for pk, work in check_selectors.work_of(runs).items()
+    }
 
 
 @transaction.atomic

@@ -5,13 +5,14 @@ import pydantic
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from runs_app.models import Run
-from runs_app.outcomes import importing, recording
-from runs_app.outcomes.models import Metric, Outcome
+from runs_app.models import Metric, Outcome, Run
+from runs_app.outcomes import selectors, services
 from thrice.core import paging
-from thrice.core.api import Body, Key, Limit, Listing, listing, route
+from thrice.core.api import Body, Key, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
+
+router = Router()
 
 
 class OutcomeIn(Body):
@@ -61,43 +62,43 @@ class MetricOut(Schema):
     lower_is_better: bool
 
 
-@route("POST", "/runs/{int:id}/outcomes", Right.MEASURE, OutcomeOut, status=201, per_agent=True)
+@router.route("POST", "/runs/{int:id}/outcomes", Right.MEASURE, OutcomeOut, status=201, per_agent=True)
 def record_outcome(request: Request, id: int, body: OutcomeIn) -> Outcome:
     """A later reading with the same metric and tags replaces the earlier one."""
-    return recording.record(request.actor, get_object_or_404(Run.everything, pk=id), **body.stated())
+    return services.record(request.actor, get_object_or_404(Run.everything, pk=id), **body.stated())
 
 
-@route("GET", "/runs/{int:id}/outcomes", Right.READ, Listing[OutcomeOut])
+@router.route("GET", "/runs/{int:id}/outcomes", Right.READ, Listing[OutcomeOut])
 def list_outcomes_of_run(request: Request, id: int, limit: Limit = 50) -> Any:
     """Every reading, also those that were replaced or withdrawn."""
     return listing(request, get_object_or_404(Run.everything, pk=id).outcomes.select_related("metric"), limit)
 
 
-@route("GET", "/outcomes", Right.READ, Listing[OutcomeOut])
+@router.route("GET", "/outcomes", Right.READ, Listing[OutcomeOut])
 def list_outcomes(
     request: Request, agent: str = "", metric: str = "", tag: str = "", q: str = "", limit: Limit = 50
 ) -> Any:
     """The readings that stand."""
-    return listing(request, recording.find(agent, metric, tag, q), limit)
+    return listing(request, selectors.find(agent, metric, tag, q), limit)
 
 
-@route("POST", "/outcomes/import", Right.MEASURE, ImportedOut, keyed=False, per_agent=True)
+@router.route("POST", "/outcomes/import", Right.MEASURE, ImportedOut, keyed=False, per_agent=True)
 def import_outcomes(request: Request, body: FileIn) -> Any:
     """Sending it again adds nothing."""
-    return importing.import_file(request.actor, body.csv.encode(), agent=body.agent, metrics=body.metrics)
+    return services.import_file(request.actor, body.csv.encode(), agent=body.agent, metrics=body.metrics)
 
 
-@route("POST", "/outcomes/{int:id}/withdraw", Right.TRIAGE, OutcomeOut)
+@router.route("POST", "/outcomes/{int:id}/withdraw", Right.TRIAGE, OutcomeOut)
 def withdraw_outcome(request: Request, id: int) -> Outcome:
-    return recording.withdraw(request.actor, get_object_or_404(Outcome, pk=id))
+    return services.withdraw(request.actor, get_object_or_404(Outcome, pk=id))
 
 
-@route("GET", "/metrics", Right.READ, Listing[MetricOut])
+@router.route("GET", "/metrics", Right.READ, Listing[MetricOut])
 def list_metrics(request: Request, limit: Limit = 50) -> Any:
     return listing(request, Metric.objects.all(), limit, paging.in_order)
 
 
-@route("PUT", "/metrics/{path:name}", Right.CURATE, MetricOut)
+@router.route("PUT", "/metrics/{path:name}", Right.CURATE, MetricOut)
 def set_metric(request: Request, name: str, body: MetricChange) -> Metric:
     """Says which way is better. The metric need have no outcomes yet."""
-    return recording.set_direction(request.actor, name, lower_is_better=body.lower_is_better)
+    return services.set_direction(request.actor, name, lower_is_better=body.lower_is_better)

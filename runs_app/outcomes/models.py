@@ -1,7 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
-from runs_app.models import Run
+from runs_app.runs.models import Run
 from thrice.core import clock
 from thrice.core.fields import Line, Tags
 

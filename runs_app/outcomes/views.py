@@ -4,11 +4,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from runs_app import finding
-from runs_app.models import Run
-from runs_app.outcomes import importing, recording
+from runs_app.models import Metric, Outcome, Run
+from runs_app.outcomes import selectors, services
 from runs_app.outcomes.forms import FileForm, OutcomeForm
-from runs_app.outcomes.models import Metric, Outcome
+from runs_app.runs import selectors as run_selectors
 from thrice.core import paging
 from thrice.core.errors import Refusal
 from thrice.core.pages import Request, action, back, form_page, page
@@ -22,12 +21,12 @@ _PROBLEMS_SHOWN = 200
 def outcome_list(request: Request) -> HttpResponse:
     filters = {name: request.GET[name] for name in ("agent", "metric", "tag", "q") if request.GET.get(name)}
     context = {
-        "page": paging.newest_first(request, recording.find(**filters)),
+        "page": paging.newest_first(request, selectors.find(**filters)),
         "filters": filters,
-        "agents": finding.agent_slugs(),
+        "agents": run_selectors.agent_slugs(),
         "metrics": Metric.objects.all(),
     }
-    return render(request, "outcomes/list.html", context)
+    return render(request, "runs_app/outcomes/list.html", context)
 
 
 @form_page(Right.MEASURE)
@@ -35,10 +34,10 @@ def outcome_form(request: Request, pk: int) -> HttpResponse:
     run, form = get_object_or_404(Run, pk=pk), OutcomeForm.of(request)
 
     def save(values: dict[str, Any]) -> HttpResponse:
-        return redirect(recording.record(request.actor, run, **values))
+        return redirect(services.record(request.actor, run, **values))
 
     return form.submit(save) or form.show(
-        request, "outcomes/form.html", run=run, metrics=Metric.objects.all()
+        request, "runs_app/outcomes/form.html", run=run, metrics=Metric.objects.all()
     )
 
 
@@ -46,12 +45,12 @@ def outcome_form(request: Request, pk: int) -> HttpResponse:
 def import_file(request: Request) -> HttpResponse:
     """In no transaction, since a file may be long. Sending it twice adds nothing."""
     form = FileForm.of(request)
-    form.offer("agent", [("", "Any"), *((slug, slug) for slug in finding.agent_slugs())])
+    form.offer("agent", [("", "Any"), *((slug, slug) for slug in run_selectors.agent_slugs())])
     if form.is_valid():
         given = form.cleaned_data
         metrics = [name for name in given["metrics"].split(",") if name.strip()]
         try:
-            done = importing.import_file(
+            done = services.import_file(
                 request.actor, given["file"].read(), agent=given["agent"], metrics=metrics
             )
         except Refusal as refusal:
@@ -70,19 +69,19 @@ def import_file(request: Request) -> HttpResponse:
                 "ignored_columns": done.ignored_columns,
             }
             return redirect("outcomes-import")
-    return form.show(request, "outcomes/import.html", report=request.session.pop(_REPORT, None))
+    return form.show(request, "runs_app/outcomes/import.html", report=request.session.pop(_REPORT, None))
 
 
 @action(Right.TRIAGE)
 def withdraw(request: Request, pk: int) -> HttpResponse:
-    recording.withdraw(request.actor, get_object_or_404(Outcome, pk=pk))
+    services.withdraw(request.actor, get_object_or_404(Outcome, pk=pk))
     return back(request, "The outcome is withdrawn.")
 
 
 @action(Right.CURATE)
 def set_direction(request: Request, pk: int) -> HttpResponse:
     lower = request.POST.get("better") == "lower"
-    metric = recording.set_direction(
+    metric = services.set_direction(
         request.actor, get_object_or_404(Metric, pk=pk).name, lower_is_better=lower
     )
     return back(request, f"For {metric}, {'lower' if lower else 'higher'} is now better.")

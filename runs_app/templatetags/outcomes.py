@@ -2,10 +2,9 @@ from typing import Any
 
 from django import template
 
-from runs_app.models import Run
+from runs_app.models import Metric, Run
 from runs_app.outcomes import readings
 from runs_app.outcomes.forms import OutcomeForm
-from runs_app.outcomes.models import Metric
 
 register = template.Library()
 register.filter("amount", readings.amount)
@@ -17,7 +16,7 @@ def confidence(share: float) -> str:
     return "over 99%" if share > 0.99 else f"{share:.0%}"
 
 
-@register.inclusion_tag("outcomes/of_run.html", takes_context=True)
+@register.inclusion_tag("runs_app/outcomes/of_run.html", takes_context=True)
 def run_outcomes(context: template.RequestContext, run: Run) -> dict[str, Any]:
     return {
         "request": context.request,

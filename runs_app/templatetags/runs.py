@@ -10,7 +10,7 @@ register = template.Library()
 _LOOKED_AT = 50
 
 
-@register.inclusion_tag("runs/errored_notice.html")
+@register.inclusion_tag("runs_app/runs/errored_notice.html")
 def errored_notice() -> dict[str, Any]:
     """The latest run that stopped on a fault in the last day, and that nobody has dealt with."""
     latest = Run.objects.filter(status=Status.ERRORED).order_by("-pk").values("pk")[:_LOOKED_AT]

@@ -2,7 +2,7 @@ import pytest
 from django.apps import apps
 
 from agents_app.executor.loop import execute
-from agents_app.trials.running import conclude_finished
+from agents_app.trials.services import conclude_finished
 from runs_app.models import Run
 from tests.support.servers import Server
 
@@ -11,7 +11,7 @@ TEXT = {"type": "object", "properties": {"text": {"type": "string"}, "topic": {"
 
 @pytest.fixture(autouse=True)
 def _no_waiting(no_backoff, monkeypatch):
-    monkeypatch.setattr("agents_app.hold_items.UNDO_SECONDS", 0)
+    monkeypatch.setattr("agents_app.approvals.inbox_items.UNDO_SECONDS", 0)
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def workspace():
     from django.core.management import call_command
     from django.test.utils import setup_test_environment
 
-    from tests.support.doors import Api
+    from tests.support.clients import Api
 
     setup_test_environment()
     call_command("migrate", verbosity=0)
@@ -55,7 +55,7 @@ def report_grouping(options, samples):
     api = workspace()
     from django.core.management import call_command
 
-    from rules_app.background import Curator
+    from rules_app.patterns.curator import Curator
 
     catch_up = Curator(options.model).catch_up
     files = [samples / "review-notes.jsonl", samples / "corrections.jsonl"] if samples else []
@@ -76,8 +76,10 @@ def report_grouping(options, samples):
 
 def with_review_model(curator):
     """Does the worker's grouping, distilling and vetoing until none is left. Drafts change no figure."""
-    from rules_app.assistance import distilling, vetoes, working
     from rules_app.patterns import intake
+    from rules_app.review_model import assistant as working
+    from rules_app.review_model import lessons as distilling
+    from rules_app.review_model import vetoes
     from thrice.core import workspace as settings
 
     assistant = working.Assistant(lambda: chain(distilling.jobs(ENGLISH), vetoes.jobs(ENGLISH)))
@@ -94,8 +96,8 @@ def with_review_model(curator):
 
 def report_review_model(options, samples):
     api = workspace()
-    from rules_app.background import Curator
     from rules_app.models import Evidence
+    from rules_app.patterns.curator import Curator
 
     curator = Curator(options.model)
     with Remembering(options.review_model) as server:

@@ -8,7 +8,7 @@ A world is one agent whose tasks each get a random channel (of 4), style (of 3) 
 import argparse
 import random
 
-from rules_app.analysis.contrasts import Reading, compare
+from rules_app.patterns.analysis.contrasts import Reading, compare
 
 TAGS = {"channel": 4, "style": 3, "hour": 5}
 PLANTED = "channel:0"

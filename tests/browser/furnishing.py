@@ -10,14 +10,13 @@ from django.core.management import call_command
 from agents_app.executor.loop import execute
 from agents_app.heartbeat import incidents
 from agents_app.memory import nightly
-from agents_app.models import McpServer, Tool
-from agents_app.panels.models import PanelDecision
-from agents_app.trials.running import conclude_finished
-from rules_app.analysis import proposing
-from rules_app.background import Curator
+from agents_app.models import McpServer, PanelDecision, Tool
+from agents_app.trials.services import conclude_finished
 from rules_app.inbox.run_items import draw_sample
 from rules_app.models import Example, ReflectionAsked, TrialTask
-from runs_app import uploads
+from rules_app.patterns.analysis import proposals
+from rules_app.patterns.curator import Curator
+from runs_app.ingest import uploads
 from runs_app.models import Upload
 from tests.browser.planting import MARK
 from tests.support.panels import CALM, Members, vote
@@ -162,7 +161,7 @@ def _measure(api):
         run = api.post("/runs/report", agent="outsider", task=f"Post {number}.", output="A post.", score=1)
         style = "how-to" if number < 6 else "news"
         api.post(f"/runs/{run['id']}/outcomes", metric="likes", value=100 - number, tags=[f"style:{style}"])
-    proposing.catch_up()
+    proposals.catch_up()
 
 
 def _review(api):

@@ -2,12 +2,22 @@
 
 from django.urls import reverse
 
-from agents_app.heartbeat.models import Channel
-from agents_app.memory.models import Document, MemoryEntry
-from agents_app.models import Agent, Batch, Hold, McpServer, Playbook, Tool
-from agents_app.panels.models import Panel, PanelDecision
-from agents_app.pipelines.models import Pipeline, PipelineRun
-from agents_app.schedules.models import Schedule
+from agents_app.models import (
+    Agent,
+    Batch,
+    Channel,
+    Document,
+    Hold,
+    McpServer,
+    MemoryEntry,
+    Panel,
+    PanelDecision,
+    Pipeline,
+    PipelineRun,
+    Playbook,
+    Schedule,
+    Tool,
+)
 from rules_app.models import Comparison, Correction, Example, Pattern, Rule, Suite
 from runs_app.models import Run, Upload
 from tests.browser.planting import MARK

@@ -9,7 +9,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from thrice.core.models import Process
-from thrice.operating import doctor
+from thrice.ops import doctor
 
 
 def levels():

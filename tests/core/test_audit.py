@@ -1,8 +1,8 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from thrice.core.accounts import services as accounts
 from thrice.core.models import AuditEntry
-from thrice.core.people import accounts
 from thrice.core.roles import COMMAND_LINE
 
 TRANSCRIPT = b'[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]'

@@ -9,9 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rules_app.models import CheckResult
-from runs_app import finding, statistics
 from runs_app.models import JUDGED, Reflection, Run, Status
-from runs_app.outcomes import recording as outcomes
+from runs_app.outcomes import selectors as outcome_selectors
+from runs_app.runs import selectors as run_selectors
+from runs_app.runs import statistics
 from thrice.core import clock
 from thrice.core.derived import tables
 
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.django_db
 
 
 def found(query):
-    return set(finding.runs(q=query).values_list("task", flat=True))
+    return set(run_selectors.runs(q=query).values_list("task", flat=True))
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_search_finds_words_in_any_script(text, hits, misses):
 )
 def test_any_text_is_found_by_itself(text):
     run = Run.objects.create(agent="a", task=text)
-    assert finding.runs(q=text).filter(pk=run.pk).exists()
+    assert run_selectors.runs(q=text).filter(pk=run.pk).exists()
 
 
 def test_the_index_follows_changes_and_survives_a_very_long_text():
@@ -67,9 +68,9 @@ def test_the_index_follows_changes_and_survives_a_very_long_text():
 def test_words_from_another_table_follow_it(api, report):
     run = report("Sell the zebra.")
     api.post(f"/runs/{run['id']}/outcomes", metric="likes", value=3)
-    assert outcomes.find(q="zebra likes").exists()
+    assert outcome_selectors.find(q="zebra likes").exists()
     Run.objects.update(task="Sell the okapi.")
-    assert [outcomes.find(q=word).count() for word in ("zebra", "okapi")] == [0, 1]
+    assert [outcome_selectors.find(q=word).count() for word in ("zebra", "okapi")] == [0, 1]
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Kathmandu", "America/New_York"])

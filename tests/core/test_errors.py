@@ -40,7 +40,7 @@ def test_a_fault_gives_a_detail_and_no_insides(api, monkeypatch, error, status):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr("rules_app.rules.create_rule", fail)
+    monkeypatch.setattr("rules_app.rules.services.create_rule", fail)
     api.client.raise_request_exception = False
     answered, detail = api.refused("POST", "/rules", text="Be brief.")
     assert answered == status

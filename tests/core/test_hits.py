@@ -5,8 +5,8 @@ import random
 import pytest
 from django.db import connection
 
-from runs_app import finding
 from runs_app.models import Run
+from runs_app.runs import selectors as run_selectors
 from thrice.core.derived import full_text, tables
 from thrice.core.derived.hits import newest
 
@@ -32,7 +32,7 @@ def test_the_newest_hits_are_the_same_whether_a_word_or_tag_is_common_or_rare():
             for run in reversed(runs)
             if run.pk < below and word in run.task and tag in ["", *run.tags] and agent in ("", run.agent)
         ]
-        found = finding.runs(agent, tag=tag, q=word).filter(pk__lt=below)
+        found = run_selectors.runs(agent, tag=tag, q=word).filter(pk__lt=below)
         assert [run.pk for run in newest(found, count)] == expected[:count], (word, tag, agent, count)
 
 
@@ -44,7 +44,7 @@ def test_an_index_gives_its_hits_as_a_subquery():
 
 def test_the_tag_index_follows_changes_and_a_rebuild():
     def having():
-        return [tag for tag in [*ODD_TAGS, "axb", "new"] if finding.runs(tag=tag).exists()]
+        return [tag for tag in [*ODD_TAGS, "axb", "new"] if run_selectors.runs(tag=tag).exists()]
 
     Run.objects.create(agent="a", tags=ODD_TAGS)
     assert having() == ODD_TAGS

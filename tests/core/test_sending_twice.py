@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 
 from rules_app.models import Rule
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from tests.support.threads import together
 from thrice.core import clock
 from thrice.core.models import AnsweredRequest

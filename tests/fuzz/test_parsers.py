@@ -8,11 +8,11 @@ from urllib.parse import urlencode
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from runs_app import uploads
+from runs_app.ingest import uploads
 from runs_app.models import Run, Upload
-from tests.core.test_doors import TOOLS
+from tests.core.test_roles import TOOLS
 from tests.runs_app import shapes, spans
-from tests.runs_app.test_formats import FILES
+from tests.runs_app.ingest.files.test_formats import FILES
 
 RULE_FILES = {
     "learned-rules.md": "## Tone\n- [2026-02-10] Be brief.\n  - Even *then*.\n1. Sign off (3 May 2026).\n",

@@ -10,7 +10,8 @@ django.setup()
 
 from django.db import connection  # noqa: E402
 
-from thrice.llm import calls, providers  # noqa: E402
+from thrice.llm import calls  # noqa: E402
+from thrice.llm import services as providers  # noqa: E402
 from thrice.llm.chat import Busy, Message, ModelRequest  # noqa: E402
 
 

@@ -3,7 +3,7 @@ from dataclasses import asdict
 import pytest
 
 from tests.llm.vendors import error, message
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from thrice.core.models import AuditEntry
 from thrice.llm.models import Provider, Spending
 from thrice.llm.presets import PRESETS

@@ -8,7 +8,7 @@ from django.db import connection
 from django.template import Context, Template
 
 from tests.llm.vendors import ask
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from thrice.core import clock
 from thrice.core.models import AuditEntry
 from thrice.llm import spending

@@ -5,7 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from runs_app import uploads
+from runs_app.ingest import uploads
 from runs_app.models import Upload
 
 

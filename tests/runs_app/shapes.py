@@ -2,9 +2,9 @@
 
 import json
 
-from runs_app import recording
-from runs_app.importers import files
-from runs_app.importers.documents import Problem
+from runs_app.ingest import services as ingest
+from runs_app.ingest.files import detection
+from runs_app.ingest.files.documents import Problem
 
 
 def chat(task="Where is my parcel?", answer="In Lyon."):
@@ -56,7 +56,7 @@ def read(content):
             if isinstance(value, bytes)
             else (value if isinstance(value, str) else json.dumps(value)).encode()
         )
-        given.append(files.File(name, len(data), lambda data=data: data))
-    items = [item for batch in files.read(given, recording.check) for item in batch.items]
+        given.append(detection.File(name, len(data), lambda data=data: data))
+    items = [item for batch in detection.read(given, ingest.check) for item in batch.items]
     problems = [str(item) for item in items if isinstance(item, Problem)]
     return [item for item in items if not isinstance(item, Problem)], problems

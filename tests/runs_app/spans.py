@@ -6,8 +6,8 @@ import json
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from runs_app.otlp import spans, wire
-from runs_app.otlp.assembly import assemble
+from runs_app.ingest.otlp import spans, wire
+from runs_app.ingest.otlp.assembly import assemble
 
 PROTOBUF = "application/x-protobuf"
 SECOND = 10**9

@@ -7,7 +7,7 @@ from django.db import DEFAULT_DB_ALIAS
 
 from tests.support.stack import Stack
 from thrice.core.derived import tables as derived
-from thrice.operating import backups, copying
+from thrice.ops import backups, copying
 
 _CREATE = "from thrice.demo.workspace import create_demo; create_demo(print)"
 

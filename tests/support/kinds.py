@@ -5,7 +5,7 @@ from tests.support.stack import ROOT, Stack
 _SLOW_FOLDERS = {"browser", "crash", "fuzz", "live"}
 _SLOW_FIXTURES = {"stack", "live_server", "samples"}
 # Their processes do other things on PostgreSQL and Redis.
-_DATABASE_FOLDERS = {"crash", "operating"}
+_DATABASE_FOLDERS = {"crash", "ops"}
 _DATABASE_FIXTURES = {"db", "transactional_db"}
 
 

@@ -4,22 +4,22 @@ from django.db.models.functions import Now
 
 from agents_app.executor import leases
 from agents_app.executor.loop import execute
-from agents_app.panels import sweeping
-from agents_app.panels.models import PanelDecision
-from agents_app.pipelines import advancing, finding
-from agents_app.pipelines.models import StageRun
+from agents_app.models import PanelDecision, StageRun
+from agents_app.panels import sweeper
+from agents_app.pipelines import runner
+from agents_app.pipelines import selectors as pipeline_selectors
 
 
 def step():
     """Does what is due now, and says whether anything was."""
     if PanelDecision.objects.exists():
-        sweeping.sweep()
+        sweeper.sweep()
     runs = list(leases.due().order_by("pk").values_list("pk", flat=True))
-    pipelines = list(finding.due().values_list("pipeline_run", flat=True))
+    pipelines = list(pipeline_selectors.due().values_list("pipeline_run", flat=True))
     for pk in runs:
         execute(pk)
     for pk in pipelines:
-        advancing.advance(pk)
+        runner.advance(pk)
     return bool(runs or pipelines)
 
 

@@ -1,22 +1,10 @@
 """Addresses as people's browsers know them, which a proxy can hide from the request."""
 
-from functools import cache
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest
-from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
-
-
-def numbered(name: str, pk: int) -> str:
-    """`reverse` for an address that ends in a number. A list asks for one in every row."""
-    return f"{_before_the_number(name)}{pk}"
-
-
-@cache
-def _before_the_number(name: str) -> str:
-    return reverse(name, args=[0]).removesuffix("0")
 
 
 def absolute(request: HttpRequest, path: str) -> str:

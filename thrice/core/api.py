@@ -1,4 +1,4 @@
-"""The door that every API route goes through. Apps add routes with `route`; `thrice.api` collects them."""
+"""What every API route shares: its token, role, idempotency key and errors. Each feature has a `Router`."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any, Generic, TypeVar
 
+import ninja
 from django.db import OperationalError
 from django.db.models import Model
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
@@ -19,10 +20,10 @@ from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from thrice.core import addresses, bodies, idempotency, paging
+from thrice.core.accounts import tokens
 from thrice.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from thrice.core.pages import Request
-from thrice.core.people import tokens
-from thrice.core.roles import Actor, Right
+from thrice.core.roles import RIGHTS, Actor, Right
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -31,6 +32,12 @@ Limit = Annotated[int, Query(ge=1, le=500)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 # A key of the caller's own, such as a ticket number.
 Key = Annotated[str, Field(coerce_numbers_to_str=True)]
+_KEY_HEADER = {
+    "in": "header",
+    "name": "Idempotency-Key",
+    "description": "The same key and body get the first answer again.",
+    "schema": {"type": "string"},
+}
 
 
 class Body(BaseModel):
@@ -93,32 +100,43 @@ api = _Api(
 )
 
 
-def route(
-    method: str,
-    path: str,
-    right: Right,
-    response: Any,
-    *,
-    status: int = 200,
-    keyed: bool = True,
-    per_agent: bool = False,
-) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """Adds a route. Pass `keyed=False` for a POST that saves nothing or calls the network.
+class Router(ninja.Router):
+    """Ninja gives each router its own URL patterns, so all methods of one path must be on one router."""
 
-    Pass `per_agent=True` once the view holds a token to its agent; until then, such a token is refused.
-    """
+    def route(
+        self,
+        method: str,
+        path: str,
+        right: Right,
+        response: Any,
+        *,
+        status: int = 200,
+        keyed: bool = True,
+        per_agent: bool = False,
+    ) -> Callable[[Callable[..., T]], Callable[..., T]]:
+        """Adds a route. Pass `keyed=False` for a POST that saves nothing or calls the network.
 
-    def register(view: Callable[..., T]) -> Callable[..., T]:
-        writes_once = keyed and method != "GET"
-        vars(view).update(right=right, keyed=writes_once, per_agent=per_agent)
-        guarded = decorate_view(_guard(right, writes_once, per_agent))(view)
-        tag = path.split("/")[1]
-        api.api_operation(
-            [method], path, response={status: response}, operation_id=view.__name__, tags=[tag]
-        )(guarded)
-        return view
+        Pass `per_agent=True` once the view holds a token to its agent; until then, such a token is refused.
+        """
 
-    return register
+        def register(view: Callable[..., T]) -> Callable[..., T]:
+            writes_once = keyed and method != "GET"
+            vars(view).update(right=right, keyed=writes_once, per_agent=per_agent)
+            guarded = decorate_view(_guard(right, writes_once, per_agent))(view)
+            self.api_operation(
+                [method],
+                path,
+                response={status: response},
+                operation_id=view.__name__,
+                tags=[path.split("/")[1]],
+                openapi_extra={
+                    "x-roles": [str(role) for role, rights in RIGHTS.items() if right in rights],
+                    "parameters": [_KEY_HEADER] if writes_once else [],
+                },
+            )(guarded)
+            return view
+
+        return register
 
 
 def _guard(right: Right, keyed: bool, per_agent: bool) -> Callable[..., Any]:
@@ -146,7 +164,7 @@ def _guard(right: Right, keyed: bool, per_agent: bool) -> Callable[..., Any]:
     return decorate
 
 
-def token_door(
+def token_required(
     method: str, right: Right, *, per_agent: bool = False
 ) -> Callable[[Callable[[Request], HttpResponse]], Callable[[Request], HttpResponse]]:
     """A view outside `/api/v1` that takes the same tokens, and refuses in the same way."""

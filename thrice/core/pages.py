@@ -15,9 +15,9 @@ from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
 from thrice.core import addresses, bodies, faults, idempotency
+from thrice.core.accounts import proxy
 from thrice.core.errors import Forbidden, Refusal, Unauthenticated
 from thrice.core.models import Person
-from thrice.core.people import proxy
 from thrice.core.roles import Actor, Right
 
 P = ParamSpec("P")

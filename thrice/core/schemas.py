@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError, valid
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from thrice.core import expressions
+from thrice.core import regexes
 from thrice.core.errors import Invalid
 from thrice.core.text import shorten
 
@@ -43,7 +43,7 @@ def violations(value: Any, schema: dict[str, Any], whole: str) -> str:
         errors = list(islice(bounded(_without_drafts(schema), registry=Registry()).iter_errors(value), 5))
     except (Unresolvable, RecursionError):
         return "The schema has a $ref that cannot be followed."
-    except (expressions.TooSlow, Invalid) as error:
+    except (regexes.TooSlow, Invalid) as error:
         return str(error)
     return "; ".join(
         f"{'.'.join(map(str, error.path)) or whole}: {shorten(error.message, 200)}" for error in errors
@@ -80,5 +80,5 @@ def _without_drafts(schema: Any) -> Any:
 
 
 def _pattern(validator: Any, expression: str, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if isinstance(value, str) and expressions.find(expression, value) is None:
+    if isinstance(value, str) and regexes.find(expression, value) is None:
         yield ValidationError(f"{shorten(value, 100)!r} does not match {expression!r}")

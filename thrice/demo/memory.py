@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from agents_app.memory import documents, long_term, notes, promotions
-from agents_app.playbooks import proposals, reading
+from agents_app.playbooks import proposals
+from agents_app.playbooks import selectors as playbook_selectors
 from thrice.core import clock
 from thrice.core.roles import Actor
 from thrice.demo import content
@@ -45,7 +46,7 @@ def fill(actor: Actor) -> None:
     )
     for note, why in promotions.candidates(content.SUPPORT):
         long_term.propose(note, why)
-    for playbook in reading.of_agent(content.SUPPORT)[:1]:
+    for playbook in playbook_selectors.of_agent(content.SUPPORT)[:1]:
         proposals.propose(
             actor,
             playbook,

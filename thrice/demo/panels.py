@@ -2,11 +2,12 @@
 
 from datetime import timedelta
 
-from agents_app import agents
+from agents_app.agents import services as agents
 from agents_app.executor.loop import execute
-from agents_app.models import Agent
-from agents_app.panels import decisions, definitions, outcomes, rulings, turns
-from agents_app.panels.models import Panel, PanelDecision
+from agents_app.models import Agent, Panel, PanelDecision
+from agents_app.panels import decisions, outcomes
+from agents_app.panels import selectors as panel_selectors
+from agents_app.panels import services as panels
 from thrice.core import clock
 from thrice.core.roles import Actor
 
@@ -32,7 +33,7 @@ def create(actor: Actor, provider: str) -> None:
     for slug, days in _LIMITS.items():
         instructions = f"You review refund requests. Refund a purchase for up to {days} days."
         agents.save_agent(actor, Agent(), slug=slug, provider=provider, instructions=instructions)
-    panel = definitions.save_panel(actor, Panel(), slug="refunds", members=list(_LIMITS))
+    panel = panels.save_panel(actor, Panel(), slug="refunds", members=list(_LIMITS))
     now = clock.now()
     for days_ago, (name, product, age) in reversed(list(enumerate(reversed(_REQUESTS)))):
         with clock.at(now - timedelta(days=days_ago)):
@@ -43,12 +44,12 @@ def create(actor: Actor, provider: str) -> None:
             if decision.finished:
                 outcomes.record(actor, decision, choice=right)
             elif days_ago and decision.awaits_ruling:
-                rulings.rule(actor, decision, right, f"Refund a purchase only within {_TRUE_LIMIT} days.")
+                decisions.rule(actor, decision, right, f"Refund a purchase only within {_TRUE_LIMIT} days.")
 
 
 def _play(decision: PanelDecision) -> None:
     for _ in range(decision.max_rounds):
-        for turn in turns.open_turns().filter(round__decision=decision):
+        for turn in panel_selectors.open_turns().filter(round__decision=decision):
             execute(turn.run_id)
         decisions.advance(decision.pk)
         decision.refresh_from_db()

@@ -2,15 +2,13 @@
 
 from django.conf import settings
 
-from agents_app import agents
+from agents_app.agents import services as agents
 from agents_app.executor.loop import execute
 from agents_app.memory import documents
-from agents_app.memory.models import Document
-from agents_app.models import Agent
-from agents_app.pipelines import advancing, definitions, running
-from agents_app.pipelines.models import Pipeline
-from agents_app.schedules import schedules
-from agents_app.schedules.models import Schedule
+from agents_app.models import Agent, Document, Pipeline, Schedule
+from agents_app.pipelines import runner
+from agents_app.pipelines import services as pipelines
+from agents_app.schedules import services as schedules
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.roles import Actor
@@ -98,16 +96,16 @@ def set_up(actor: Actor, provider: str) -> None:
         memory_tools=True,
     )
     task = "Publish one post about something new in Acme."
-    definitions.save_pipeline(actor, Pipeline(), slug=SLUG, task=task, stages=_STAGES)
+    pipelines.save_pipeline(actor, Pipeline(), slug=SLUG, task=task, stages=_STAGES)
 
 
 def post(actor: Actor) -> list[Run]:
     """Takes one run through the pipeline, and returns its stages' runs."""
-    run = running.start(actor, definitions.named(SLUG), task_key=f"post-{clock.today()}")
+    run = pipelines.start(actor, pipelines.named(SLUG), task_key=f"post-{clock.today()}")
     stages = Run.objects.filter(stage_runs__pipeline_run=run).order_by("pk")
     for _ in run.stages:
         execute(stages.latest("pk").pk)
-        advancing.advance(run.pk)
+        runner.advance(run.pk)
     return list(stages)
 
 

@@ -9,24 +9,28 @@ from typing import Any
 
 from django.db import transaction
 
-from agents_app import agents, playbooks, runs
+from agents_app.agents import selectors as agent_selectors
+from agents_app.agents import services as agents
+from agents_app.executor import services as executor
 from agents_app.executor.loop import execute
 from agents_app.models import Agent, Playbook
-from agents_app.trials import planning, running, subjects
-from rules_app import rules
-from rules_app.checks.suggesting import suggest
+from agents_app.playbooks import services as playbooks
+from agents_app.trials import plans, variants
+from agents_app.trials import services as trials
+from rules_app.checks.suggestions import suggest
 from rules_app.corrections import services as corrections
 from rules_app.inbox.run_items import draw_sample
 from rules_app.models import Pattern, Rule
 from rules_app.patterns import selectors as pattern_selectors
 from rules_app.patterns import services as patterns
+from rules_app.rules import services as rules
 from rules_app.trials import results
-from runs_app import verdicts
 from runs_app.models import Run
+from runs_app.runs import services as runs
 from thrice.core import clock, workspace
 from thrice.core.roles import Actor, Role
 from thrice.demo import content, memory, outcomes, panels, pipelines, unattended
-from thrice.llm import providers
+from thrice.llm import services as llm
 from thrice.llm.models import Provider
 from thrice.llm.presets import PRESETS
 
@@ -60,7 +64,7 @@ def create_demo(say: Callable[[str], None]) -> None:
     _play_history(now)
     _try_a_rule()
     unattended.wait_at_a_gate(DEMO)
-    _executed(runs.start_run(DEMO, content.SUPPORT, content.BEYOND_IT[0], expected=content.BEYOND_IT[1]))
+    _executed(executor.start_run(DEMO, content.SUPPORT, content.BEYOND_IT[0], expected=content.BEYOND_IT[1]))
     outcomes.add(DEMO, content.CONTENT)
     draw_sample()
     memory.fill(DEMO)
@@ -72,7 +76,7 @@ def create_demo(say: Callable[[str], None]) -> None:
 
 
 def _set_up() -> None:
-    providers.save_provider(DEMO, Provider(), name=PROVIDER, kind=Provider.Kind.SCRIPTED, model="scripted")
+    llm.save_provider(DEMO, Provider(), name=PROVIDER, kind=Provider.Kind.SCRIPTED, model="scripted")
     for slug, (_, tags, body) in content.PLAYBOOKS.items():
         playbooks.save_playbook(DEMO, slug, body, tags=tags)
     for slug, instructions in content.INSTRUCTIONS.items():
@@ -103,8 +107,8 @@ def _write_old_rules(now: datetime) -> None:
 
 def _play_history(now: datetime) -> None:
     # Imported late, since only the first start needs numpy in this process.
-    from rules_app.background import Curator
-    from rules_app.patterns.embedding import NO_MODEL
+    from rules_app.patterns.curator import Curator
+    from rules_app.patterns.grouping.embeddings import NO_MODEL
 
     curator, posts, tickets = Curator(NO_MODEL), cycle(content.POSTS), cycle(content.TICKETS)
     for days_ago in range(DAYS, -1, -1):
@@ -124,7 +128,7 @@ def _play_history(now: datetime) -> None:
         done = []
         for order, (agent, task, tag, key) in enumerate(tasks):
             with clock.at(start + timedelta(minutes=35 * order)):
-                done.append(_executed(runs.start_run(DEMO, agent, task, tags=[tag], task_key=key)))
+                done.append(_executed(executor.start_run(DEMO, agent, task, tags=[tag], task_key=key)))
         with clock.at(start + timedelta(hours=2)):
             if days_ago in pipelines.DAYS_AGO:
                 done += pipelines.post(DEMO)
@@ -151,7 +155,7 @@ def _review(days_ago: int, done: list[Run]) -> None:
     """The reviewer judges the day's runs, and corrects some."""
     if days_ago >= _UNREVIEWED_DAYS:
         for run in done:
-            verdicts.give_verdict(DEMO, run, not any(mark in run.output for mark in content.UNACCEPTABLE))
+            runs.give_verdict(DEMO, run, not any(mark in run.output for mark in content.UNACCEPTABLE))
     for note in (note for note in content.NOTES if note.days_ago == days_ago):
         run = next(run for run in done if run.agent == note.agent)
         edited = run.output.replace(note.remove, "") if note.remove else None
@@ -160,13 +164,13 @@ def _review(days_ago: int, done: list[Run]) -> None:
             rule["check_spec"] = check.stored()
         corrections.correct(DEMO, run, note.text, corrected_output=edited, rule=rule)
         if note.rerun:
-            verdicts.give_verdict(DEMO, _executed(runs.rerun(DEMO, run)), True)
+            runs.give_verdict(DEMO, _executed(executor.rerun(DEMO, run)), True)
 
 
 def _try_a_rule() -> None:
     rule = Rule.objects.filter(agent=content.CONTENT, check_spec__kind="forbid_regex").earliest("pk")
-    trial = running.start(DEMO, planning.plan(agents.named(content.CONTENT), subjects.of_rule(rule)))
-    for pk in running.runs_of(trial).order_by("pk").values_list("pk", flat=True):
+    trial = trials.start(DEMO, plans.plan(agent_selectors.named(content.CONTENT), variants.of_rule(rule)))
+    for pk in trials.runs_of(trial).order_by("pk").values_list("pk", flat=True):
         execute(pk)
     results.conclude(trial)
 
@@ -182,7 +186,7 @@ def _use_a_real_model(say: Callable[[str], None]) -> None:
         None,
     )
     if preset:
-        provider = Provider.objects.filter(name=preset.name).first() or providers.save_provider(
+        provider = Provider.objects.filter(name=preset.name).first() or llm.save_provider(
             DEMO, Provider(), **asdict(preset)
         )
         agents.replace_scripted(DEMO, provider)

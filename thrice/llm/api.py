@@ -6,11 +6,14 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Schema
 from pydantic import FiniteFloat
 
-from thrice.core.api import Body, Count, Limit, Listing, listing, route
+from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
-from thrice.llm import providers, spending
+from thrice.llm import services, spending
 from thrice.llm.models import Provider
+
+router = Router()
+
 
 Kind = Literal["openai", "anthropic"]
 
@@ -96,51 +99,51 @@ class LedgerLineOut(Schema):
     cost: float
 
 
-@route("GET", "/providers", Right.READ, Listing[ProviderOut])
+@router.route("GET", "/providers", Right.READ, Listing[ProviderOut])
 def list_providers(request: Request, limit: Limit = 50) -> Any:
     return listing(request, Provider.objects.select_related("fallback"), limit)
 
 
-@route("GET", "/providers/{int:id}", Right.READ, ProviderOut)
+@router.route("GET", "/providers/{int:id}", Right.READ, ProviderOut)
 def get_provider(request: Request, id: int) -> Provider:
     return get_object_or_404(Provider, pk=id)
 
 
-@route("POST", "/providers", Right.ADMINISTER, ProviderOut, status=201)
+@router.route("POST", "/providers", Right.ADMINISTER, ProviderOut, status=201)
 def create_provider(request: Request, body: ProviderIn) -> Provider:
-    return providers.save_provider(request.actor, Provider(), **body.stated())
+    return services.save_provider(request.actor, Provider(), **body.stated())
 
 
-@route("PATCH", "/providers/{int:id}", Right.ADMINISTER, ProviderOut)
+@router.route("PATCH", "/providers/{int:id}", Right.ADMINISTER, ProviderOut)
 def change_provider(request: Request, id: int, body: ProviderChange) -> Provider:
     provider = get_object_or_404(Provider, pk=id)
-    return providers.save_provider(request.actor, provider, **body.changes(Provider))
+    return services.save_provider(request.actor, provider, **body.changes(Provider))
 
 
-@route("DELETE", "/providers/{int:id}", Right.ADMINISTER, ProviderOut)
+@router.route("DELETE", "/providers/{int:id}", Right.ADMINISTER, ProviderOut)
 def delete_provider(request: Request, id: int) -> Any:
     provider = get_object_or_404(Provider, pk=id)
     answer = copy.copy(provider)
-    providers.delete_provider(request.actor, provider)
+    services.delete_provider(request.actor, provider)
     return answer
 
 
-@route("POST", "/providers/{int:id}/test", Right.ADMINISTER, ConnectionTestOut, keyed=False)
+@router.route("POST", "/providers/{int:id}/test", Right.ADMINISTER, ConnectionTestOut, keyed=False)
 def test_provider(request: Request, id: int) -> Any:
-    return providers.test_connection(get_object_or_404(Provider, pk=id))
+    return services.test_connection(get_object_or_404(Provider, pk=id))
 
 
-@route("GET", "/spending", Right.READ, TodayOut)
+@router.route("GET", "/spending", Right.READ, TodayOut)
 def get_spending(request: Request) -> spending.Today:
     return spending.today()
 
 
-@route("PUT", "/spending", Right.ADMINISTER, TodayOut)
+@router.route("PUT", "/spending", Right.ADMINISTER, TodayOut)
 def set_spending_cap(request: Request, body: CapIn) -> spending.Today:
     spending.set_cap(request.actor, body.daily_cap)
     return spending.today()
 
 
-@route("GET", "/spending/ledger", Right.READ, Listing[LedgerLineOut])
+@router.route("GET", "/spending/ledger", Right.READ, Listing[LedgerLineOut])
 def list_ledger(request: Request, days: Annotated[int, Query(ge=1, le=3660)] = 30, limit: Limit = 50) -> Any:
     return listing(request, spending.ledger(days), limit)

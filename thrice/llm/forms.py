@@ -3,8 +3,7 @@ from typing import Any, Self
 from django import forms
 from django.http import HttpRequest
 
-from thrice.core.forms import Form
-from thrice.core.settings_form import SettingsForm
+from thrice.core.forms import Form, SettingsForm
 from thrice.llm.models import Provider
 
 _DEFAULTED = ("max_tokens_field", "timeout_seconds", "rate_window_seconds")

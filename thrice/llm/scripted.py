@@ -2,6 +2,10 @@
 
 It writes from templates, has a fixed set of bad habits, and drops a habit when its prompt has a rule or
 a reflection against it. That shows the loop's mechanics, and nothing about what a real model would do.
+
+What the scripted model does in the stages of the demo's pipeline, which work on shared documents.
+
+The stand-in model's turn on a panel. It weighs a number of days against a limit in its own prompt.
 """
 
 import json
@@ -9,9 +13,13 @@ import re
 from dataclasses import dataclass
 
 from thrice.core.text import estimate_tokens
-from thrice.llm import scripted_stages, scripted_votes
 from thrice.llm.chat import ModelRequest, Reply, ToolCall
 from thrice.llm.models import Provider
+
+_ORDER = re.compile(r"Read the document ([\w-]+)\. (List|Choose|Add|Check) ")
+_OPTIONS = re.compile(r'^"choice": (?:exactly one of (.+)|your answer.*)$', re.MULTILINE)
+# Within this many days of its limit it is unsure, and gives way once it has heard the others.
+_NEAR = 5
 
 
 @dataclass(frozen=True)
@@ -88,10 +96,10 @@ def complete(provider: Provider, request: ModelRequest) -> Reply:
         text = "1. Read the playbooks and rules.\n2. Write a draft.\n3. Compare it with each rule."
     elif asked.startswith("Heartbeat at "):
         text = "HEARTBEAT_OK"
-    elif isinstance(move := scripted_stages.act(asked, request), ToolCall):
+    elif isinstance(move := act(asked, request), ToolCall):
         text, calls = "", (move,)
     else:
-        text = move or scripted_votes.vote(asked, prompt) or _write(asked, prompt)
+        text = move or vote(asked, prompt) or _write(asked, prompt)
     return Reply(
         text,
         calls,
@@ -103,7 +111,7 @@ def complete(provider: Provider, request: ModelRequest) -> Reply:
 
 
 def _write(task: str, prompt: str) -> str:
-    task = scripted_stages.earlier_outputs(task).get("choose", task)
+    task = earlier_outputs(task).get("choose", task)
 
     def sentences(habits: list[Habit]) -> list[str]:
         shown = [habit for habit in habits if re.search(habit.trigger, task, re.IGNORECASE)]
@@ -127,3 +135,62 @@ def _follow_quoted_rules(text: str, prompt: str) -> str:
     for ending in re.findall(r"(?i)\b(?:end|sign)\b[^\n\"“]{0,40}[\"“](.+?)[\"”]", prompt):
         text += f"\n\n{ending}"
     return text
+
+
+def earlier_outputs(task: str) -> dict[str, str]:
+    found = re.findall(r"^## (.+)\n(`{3,})\n((?s:.*?))\n\2$", task, re.MULTILINE)
+    return {name: output for name, _, output in found}
+
+
+def act(task: str, request: ModelRequest) -> str | ToolCall | None:
+    """An answer or a call, or None if the task is not one of those stages."""
+    order = _ORDER.match(task)
+    if not order or "read_document" not in {tool.name for tool in request.tools}:
+        return None
+    name, verb = order.groups()
+    results = [message.text for message in request.messages if message.role == "tool"]
+    if not results:
+        return ToolCall("read", "read_document", json.dumps({"name": name}))
+    if results[-1].startswith("Error:"):
+        return results[-1]
+    document, earlier = results[0], earlier_outputs(task)
+    topic, post = earlier.get("choose", ""), earlier.get("draft", "")
+    if verb == "List":
+        return "\n".join(f"- {item}" for item in _items(document))
+    if verb == "Choose":
+        fresh = [item for item in _items(earlier.get("gather", "")) if f"## {item}\n" not in document]
+        return fresh[0] if fresh else "Every topic is covered."
+    if verb == "Check":
+        return f"The post about {topic} is {'there, word for word' if post in document else 'missing'}."
+    if len(results) == 1 and f"## {topic}\n" not in document:
+        return ToolCall(
+            "write", "write_document", json.dumps({"name": name, "text": f"\n## {topic}\n\n{post}"})
+        )
+    return f"The post about {topic} is published."
+
+
+def _items(text: str) -> list[str]:
+    return re.findall(r"^- (.+?)\s*$", text, re.MULTILINE)
+
+
+def vote(asked: str, prompt: str) -> str | None:
+    """None if it was not asked for a vote."""
+    if not (forms := list(_OPTIONS.finditer(asked))):
+        return None
+    try:
+        first, *_, last = json.loads(f"[{forms[-1][1]}]")
+    except ValueError:
+        first = last = "The script cannot say."
+    limit, age = re.search(r"up to (\d{1,4}) days", prompt), re.search(r"(\d{1,4}) days ago", asked)
+    if not (limit and age):
+        return _reply(first, 0.5, "The script has no view on this, so it takes the first answer.")
+    margin = int(limit[1]) - int(age[1])
+    own, other = (first, last) if margin >= 0 else (last, first)
+    if abs(margin) <= _NEAR and f"Another member chose {json.dumps(other)}" in asked:
+        return _reply(other, 0.6, f"{age[1]} days is close to my limit, and the others have a point.")
+    reason = f"It was {age[1]} days ago, {'within' if margin >= 0 else 'past'} my limit of {limit[1]} days."
+    return _reply(own, 0.6 if abs(margin) <= _NEAR else 0.9, reason)
+
+
+def _reply(choice: object, confidence: float, reason: str) -> str:
+    return json.dumps({"choice": choice, "confidence": confidence, "reason": reason}, ensure_ascii=False)

@@ -11,7 +11,7 @@ from thrice.core.errors import Invalid
 from thrice.core.pages import Request, action, form_page, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
-from thrice.llm import providers, spending
+from thrice.llm import services, spending
 from thrice.llm.forms import CapForm, ProviderForm
 from thrice.llm.models import Provider
 from thrice.llm.presets import PRESETS
@@ -31,7 +31,7 @@ def provider_list(request: Request) -> HttpResponse:
         "ledger": spending.ledger(_LEDGER_DAYS).order_by("-day", "-cost", "provider", "purpose"),
         "days": _LEDGER_DAYS,
     }
-    return render(request, "providers/list.html", context)
+    return render(request, "thrice/llm/list.html", context)
 
 
 @action(Right.ADMINISTER)
@@ -53,11 +53,11 @@ def provider_form(request: Request, pk: int | None = None) -> HttpResponse:
     form = ProviderForm.about(request, provider, **(asdict(preset) if preset else {}))
 
     def save(values: dict[str, Any]) -> HttpResponse:
-        providers.save_provider(request.actor, provider, **values)
+        services.save_provider(request.actor, provider, **values)
         messages.success(request, f"{provider} is saved.")
         return redirect(provider)
 
-    return form.submit(save) or form.show(request, "providers/form.html", provider=provider, presets=PRESETS)
+    return form.submit(save) or form.show(request, "thrice/llm/form.html", provider=provider, presets=PRESETS)
 
 
 @action(Right.ADMINISTER, keyed=False)
@@ -71,16 +71,16 @@ def try_connection(request: Request, pk: int | None = None) -> HttpResponse:
             setattr(provider, name, value)
         try:
             provider.full_clean(validate_unique=False)
-            return render(request, "providers/test.html", {"test": providers.test_connection(provider)})
+            return render(request, "thrice/llm/test.html", {"test": services.test_connection(provider)})
         except ValidationError as error:
             problems = error.message_dict
     message = " ".join(f"{form[name].label}: {errors[0]}" for name, errors in problems.items())
-    return render(request, "providers/test.html", {"test": providers.ConnectionTest(False, message, 0)})
+    return render(request, "thrice/llm/test.html", {"test": services.ConnectionTest(False, message, 0)})
 
 
 @action(Right.ADMINISTER)
 def delete_provider(request: Request, pk: int) -> HttpResponse:
     provider = get_object_or_404(Provider, pk=pk)
-    providers.delete_provider(request.actor, provider)
+    services.delete_provider(request.actor, provider)
     messages.success(request, f"{provider} is removed.")
     return redirect("providers")

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from rules_app.models import Rule
-from rules_app.rule_files import importing, previews
-from rules_app.rule_files.formats import dates, reading, settings
+from rules_app.rule_files import previews
+from rules_app.rule_files import services as rule_files
+from rules_app.rule_files.formats import dates, reader, settings
 from rules_app.rule_files.formats.found import Reading
 from thrice.core import files
 from thrice.core.errors import Invalid
@@ -32,21 +33,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(command: base.Command, options: dict[str, Any]) -> None:
     path, dry_run = options["file"], options["dry_run"]
-    text = reading.text_of(files.read(path, reading.MOST_MB))
+    text = reader.text_of(files.read(path, reader.MOST_MB))
     if options["playbook"] and not dry_run:
-        playbook = importing.save_playbook(COMMAND_LINE, options["playbook"], text)
+        playbook = rule_files.save_playbook(COMMAND_LINE, options["playbook"], text)
         command.say(f"Saved {path.name} as the playbook {playbook}.")
         return
-    found = reading.read(text, path.name, options["dates"])
+    found = reader.read(text, path.name, options["dates"])
     rows = previews.preview(found, options["agent"])
     for remark in _remarks(found, rows, path, every_skip=dry_run):
         command.say(remark)
-    new = importing.new(rows)
+    new = rule_files.new(rows)
     if dry_run:
         done = f"Found {len(rows):,}, of which {len(new):,} new. Nothing was saved."
     elif rows:
         status = Rule.Status.DRAFT if options["draft"] else Rule.Status.ACTIVE
-        done = importing.save_rules(COMMAND_LINE, new, path.name, status)
+        done = rule_files.save_rules(COMMAND_LINE, new, path.name, status)
     else:
         raise Invalid(f"No rules were found in {path}.")
     if options["json"]:
@@ -80,6 +81,6 @@ def _remarks(found: Reading, rows: list[previews.Row], path: Path, *, every_skip
     if found.ambiguous_dates:
         remarks.append(f"Pass --dates {' or --dates '.join(dates.ORDERS)}.")
     if found.mostly_prose:
-        slug = importing.playbook_slug(found, path.name)
+        slug = rule_files.playbook_slug(found, path.name)
         remarks.append(f"This file is mostly prose. To keep it whole as a playbook, pass --playbook {slug}.")
     return remarks

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from runs_app import exporting
 from runs_app.models import UNFINISHED, Status
+from runs_app.runs import exports
 from thrice.core.roles import COMMAND_LINE
 from thrice.management import base
 
@@ -23,5 +23,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(command: base.Command, options: dict[str, Any]) -> None:
-    for line in exporting.lines(COMMAND_LINE, **{name: options[name] for name in _FILTERS}):
+    for line in exports.lines(COMMAND_LINE, **{name: options[name] for name in _FILTERS}):
         command.stdout.write(line)

@@ -8,12 +8,14 @@ from typing import Annotated, Any, TypeVar
 from django.http import HttpResponse, JsonResponse
 from pydantic import BaseModel, Field
 
-from agents_app.outside import access, drafts, handouts, reports
-from agents_app.outside.drafts import DraftCall
-from agents_app.playbooks import reading
-from rules_app import receipts
-from rules_app.checks.drafts import Review
+from agents_app.external import checks, handouts
+from agents_app.external import services as external
+from agents_app.external.checks import DraftCall
+from agents_app.playbooks import excerpts
+from agents_app.playbooks import selectors as playbook_selectors
+from rules_app.checks.evaluation import Review
 from rules_app.corrections import services as corrections
+from rules_app.delivery import receipts
 from rules_app.models import CheckResult
 from runs_app.models import Run
 from thrice.core import idempotency
@@ -83,12 +85,12 @@ def read_playbook(
     section: Annotated[Count, Field(description="The number of one section, from 1.")] = 0,
 ) -> Playbook:
     """Read a playbook: the team's Markdown guide to one kind of work. A long one comes by section."""
-    playbook = access.playbooks_for(caller.get()).filter(slug=slug).first()
+    playbook = playbook_selectors.playbooks_for(caller.get()).filter(slug=slug).first()
     if playbook is None:
         known = ", ".join(_playbook_slugs()) or "none"
         raise Invalid(f"There is no playbook named {shorten(slug, 100)}. Those that you can read: {known}.")
     whole = not (query or section) and estimate_tokens(playbook.body) <= _READ_WHOLE
-    body = playbook.body if whole else reading.read(playbook.body, query, section)
+    body = playbook.body if whole else excerpts.read(playbook.body, query, section)
     return Playbook(slug=playbook.slug, version=playbook.version, body=body)
 
 
@@ -105,7 +107,7 @@ def check_draft(
     Mend `problems`, or use `repair`. Never act on a draft that is `blocked`. Judge `unchecked` yourself.
     """
     draft: dict[str, Any] = {"answer": answer, "call": call, "earlier_calls": earlier_calls}
-    return drafts.check(caller.get(), _agent(agent), tags=tags, receipt=receipt, **draft)
+    return checks.check_draft(caller.get(), _agent(agent), tags=tags, receipt=receipt, **draft)
 
 
 def report_run(
@@ -135,7 +137,7 @@ def report_run(
     fields |= {"task_key": task_key, **{name: value for name, value in optional.items() if value}}
 
     def write() -> Reported:
-        run = reports.report(caller.get(), **fields)
+        run = external.report(caller.get(), **fields)
         broken = run.check_results.filter(outcome=CheckResult.Outcome.BROKEN).values("rule_id", "message")
         return Reported(run_id=run.pk, status=run.status, broken=[dict(each) for each in broken])
 
@@ -179,7 +181,7 @@ def _agent(given: str) -> str:
 
 
 def _playbook_slugs() -> list[str]:
-    readable = access.playbooks_for(caller.get()).order_by("slug")
+    readable = playbook_selectors.playbooks_for(caller.get()).order_by("slug")
     return list(readable.values_list("slug", flat=True)[:_PLAYBOOKS_LISTED])
 
 

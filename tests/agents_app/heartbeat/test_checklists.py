@@ -4,11 +4,10 @@ from hypothesis import strategies as st
 
 from agents_app.executor.loop import execute
 from agents_app.heartbeat import wording
-from agents_app.models import Announcement
-from agents_app.schedules import firing
-from agents_app.schedules.models import Firing, Schedule
+from agents_app.models import Announcement, Firing, Schedule
+from agents_app.schedules import firings
 from runs_app.models import Run
-from tests.support.doors import Pages
+from tests.support.clients import Pages
 from tests.support.servers import Response, calling
 from thrice.core import clock
 
@@ -27,7 +26,7 @@ def beat(checklist, model):
     def beat(*answers):
         model.will(*answers)
         with clock.at(Schedule.objects.get().next_at):
-            firing.tick()
+            firings.tick()
         if run_id := Firing.objects.latest("slot").run_id:
             execute(run_id)
         return Firing.objects.latest("slot")

@@ -6,14 +6,14 @@ import pytest
 from aiosmtpd.controller import Controller
 from django.utils import timezone
 
-from agents_app.announcements import DELAYS
 from agents_app.executor.loop import execute
-from agents_app.heartbeat import incidents, news, notifications
-from agents_app.heartbeat.models import Channel
-from agents_app.models import Execution
-from agents_app.schedules import firing
+from agents_app.heartbeat import incidents
+from agents_app.models import Channel, Execution
+from agents_app.notifications import news, outbox
+from agents_app.notifications.webhooks import DELAYS
+from agents_app.schedules import firings
 from runs_app.models import Run
-from tests.support.doors import Api
+from tests.support.clients import Api
 from tests.support.servers import Response, Server, calling
 from tests.support.stack import free_port
 from tests.support.threads import together
@@ -32,7 +32,7 @@ def watch(**later):
     with at(**later):
         incidents.review()
         news.spread()
-        notifications.deliver_due()
+        outbox.deliver_due()
 
 
 def seen(name, kind, seconds_ago=-3600):
@@ -85,14 +85,14 @@ def test_a_daily_schedule_is_overdue_after_26_hours(api, pages, agent, problems)
     with at():
         api.post("/schedules", slug="brief", agent="writer", task="Brief us.", cron="0 9 * * *")
     with at(hours=1):
-        firing.tick()
+        firings.tick()
     with at(hours=27):
         assert problems() == []
     with at(hours=27, seconds=1):
         assert problems() == ["overdue"]
         assert "brief is overdue" in pages.read("/")
         # The first run never ended, so this slot is skipped, which does not make all well.
-        firing.tick()
+        firings.tick()
         assert problems() == ["overdue"]
         api.post("/schedules/brief/pause")
         assert problems() == []
@@ -274,12 +274,12 @@ def test_a_failing_channel_gets_one_try_and_holds_up_no_other(api, slack, monkey
     api.post("/channels", name="second", kind="slack", secret_env="THRICE_KEY_HOOK")
     failing, working = Channel.objects.order_by("pk")
     for channel in [failing] * 60 + [working]:
-        notifications.prepare(channel, "News", channel.name)
+        outbox.prepare(channel, "News", channel.name)
     slack.default = lambda request: Response("ok", 503 if request.body["text"] == "ops" else 200)
     if broken:
-        send = notifications._send
-        monkeypatch.setattr(notifications, "_send", lambda one: 1 / 0 if one.body == "ops" else send(one))
-    notifications.deliver_due()
+        send = outbox._send
+        monkeypatch.setattr(outbox, "_send", lambda one: 1 / 0 if one.body == "ops" else send(one))
+    outbox.deliver_due()
     assert working.notifications.get().state == "delivered"
     [tried] = failing.notifications.exclude(tries=0)
     assert ("internal error" if broken else "503") in tried.problem

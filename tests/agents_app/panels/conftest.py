@@ -2,7 +2,7 @@ import pytest
 
 from agents_app.executor import leases
 from agents_app.executor.loop import execute
-from agents_app.panels import sweeping
+from agents_app.panels import sweeper
 from tests.support.panels import CALM, Members
 
 
@@ -32,11 +32,11 @@ def work():
     """Does what workers would, until nothing is due. The agents in `skip` never get a worker."""
 
     def work(skip=()):
-        sweeping.sweep()
+        sweeper.sweep()
         while due := list(leases.due().exclude(agent__slug__in=skip).order_by("pk")):
             for execution in due:
                 execute(execution.pk)
-            sweeping.sweep()
+            sweeper.sweep()
 
     return work
 

@@ -5,17 +5,17 @@ from django.db.models.functions import Now
 
 from agents_app.executor import leases, sweeper
 from agents_app.executor.loop import execute
-from agents_app.models import Execution
-from agents_app.panels import decisions, sweeping, turns
-from agents_app.panels.models import Turn
+from agents_app.models import Execution, Turn
+from agents_app.panels import decisions, turns
+from agents_app.panels import selectors as panel_selectors
+from agents_app.panels import sweeper as panel_sweeper
 from rules_app.inbox.run_items import draw_sample
-from runs_app import statistics
 from runs_app.models import Run
-from tests.support.doors import Api
+from runs_app.runs import statistics
+from tests.support.clients import Api
 from tests.support.panels import CURIOUS, vote
 from tests.support.servers import Response, calling
 from thrice.core import clock
-from thrice.core.listeners import Listeners
 
 YES, NO = vote("yes"), vote("no", reason="The parcel arrived.")
 
@@ -101,13 +101,13 @@ def test_a_secret_in_the_question_is_masked(add_panel, decide, members):
 
 def overdue(member, *, heard_from):
     """A worker takes the member's turn, and its time runs out."""
-    turn = turns.open_turns().get(member=member)
+    turn = panel_selectors.open_turns().get(member=member)
     with leases.claim(turn.run_id) as lease:
         turns.start_clock(turn.run, lease.fence)
     Turn.objects.filter(pk=turn.pk).update(deadline=Now() - timedelta(seconds=20))
     if not heard_from:
         Execution.objects.filter(pk=turn.run_id).update(lease_until=Now() + timedelta(seconds=5))
-    sweeping.sweep()
+    panel_sweeper.sweep()
     return turn
 
 
@@ -136,11 +136,13 @@ def test_a_dead_worker_or_a_long_queue_is_not_the_members_silence(api, add_panel
 def test_calls_use_up_a_members_time_and_waiting_for_its_providers_slot_does_not(add_panel, decide):
     add_panel(YES, YES)
     decide(skip=["a"])
-    turn = turns.open_turns().get()
+    turn = panel_selectors.open_turns().get()
     turn.run.seconds = 3600
     turn.run.steps.create(position=1, attempt=1, kind="assistant", text="", seconds=100)
     turns.start_clock(turn.run, 1)
-    assert turns.open_turns().filter(deadline__range=(turn.run.created_at, Now() + timedelta(seconds=20)))
+    assert panel_selectors.open_turns().filter(
+        deadline__range=(turn.run.created_at, Now() + timedelta(seconds=20))
+    )
 
 
 def test_a_paused_or_held_back_member_times_out(api, add_panel, decide, work):
@@ -157,7 +159,7 @@ def test_a_paused_or_held_back_member_times_out(api, add_panel, decide, work):
 
 def test_advancing_twice_starts_nothing_twice_and_listeners_hear_once(api, add_panel, monkeypatch):
     heard = []
-    monkeypatch.setattr(decisions, "on_settled", Listeners([lambda decision: heard.append(decision.status)]))
+    monkeypatch.setattr(decisions, "_pass_on", lambda decision: heard.append(decision.status))
     add_panel(YES, YES, protocol="quorum")
     asked = api.post("/panels/board/decisions", question="Go?", options=["yes", "no"])
     assert (asked["status"], asked["choice"]) == ("running", None)

@@ -5,9 +5,9 @@ import pytest
 from agents_app.executor.loop import execute
 from agents_app.models import Execution
 from agents_app.panels.outcomes import follow_verdicts
-from agents_app.trials.running import conclude_finished
+from agents_app.trials.services import conclude_finished
 from runs_app.models import Run
-from tests.support.doors import Api
+from tests.support.clients import Api
 from tests.support.panels import vote
 
 PASS, FAIL = vote("pass"), vote("fail", reason="It names no date.")

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from agents_app.panels import experiences
-from tests.support.doors import Api
+from tests.support.clients import Api
 from tests.support.panels import vote
 from thrice.core import clock
 
@@ -140,7 +140,7 @@ def test_three_rulings_move_trust_and_make_a_pattern_for_the_member_that_was_wro
 def test_the_inbox_shows_every_position_and_a_ruling_can_be_undone_until_it_takes_effect(
     api, pages, add_panel, decide, trust, work, group, monkeypatch
 ):
-    monkeypatch.setattr("agents_app.hold_items.UNDO_SECONDS", 600)
+    monkeypatch.setattr("agents_app.approvals.inbox_items.UNDO_SECONDS", 600)
     add_panel(YES, NO, "<b>Eh?</b>")
     decision = decide()
     key = f"panel-{decision['id']}"

@@ -1,6 +1,6 @@
 import re
 
-from tests.support.doors import Pages
+from tests.support.clients import Pages
 from tests.support.panels import vote
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from agents_app.models import Execution
 from rules_app.models import Correction
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from tests.support.workers import step
 
 
@@ -63,7 +63,7 @@ def test_a_rejection_stops_the_run_and_the_next_try_reads_its_reason(api, model,
 
 @pytest.mark.parametrize("action", ["approve", "reject"])
 def test_a_decision_can_be_undone_until_the_run_carries_on(api, waiting, work, monkeypatch, action):
-    monkeypatch.setattr("agents_app.hold_items.UNDO_SECONDS", 3600)
+    monkeypatch.setattr("agents_app.approvals.inbox_items.UNDO_SECONDS", 3600)
     decision = decide(api, waiting, action, output="Better.", note="Shorter.")
     assert not step()
     api.post(f"/inbox/decisions/{decision['id']}/undo")

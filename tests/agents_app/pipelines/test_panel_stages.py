@@ -1,6 +1,6 @@
 import pytest
 
-from agents_app.panels.models import PanelDecision
+from agents_app.models import PanelDecision
 from tests.support.panels import Members, vote
 
 

@@ -1,10 +1,11 @@
 import pytest
 
-from agents_app import runs
+from agents_app.executor import services as executor
 from agents_app.executor import sweeper
 from agents_app.executor.loop import execute
-from agents_app.pipelines import advancing, running
-from agents_app.pipelines.models import PipelineRun, StageRun
+from agents_app.models import PipelineRun, StageRun
+from agents_app.pipelines import runner
+from agents_app.pipelines import services as pipelines
 from runs_app.models import Run
 from tests.support.servers import Response, calling
 from tests.support.threads import together
@@ -156,16 +157,16 @@ def test_a_crash_while_advancing_leaves_no_half_started_stage(api, define, work,
     define()
     run = api.post("/pipelines/daily/runs")
     step()
-    start_run = runs.start_run
+    start_run = executor.start_run
 
     def dying(*arguments, **options):
         start_run(*arguments, **options)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched:
-        patched.setattr(runs, "start_run", dying)
+        patched.setattr(executor, "start_run", dying)
         with pytest.raises(KeyboardInterrupt):
-            advancing.advance(run["id"])
+            runner.advance(run["id"])
     assert Run.objects.count() == 1
     assert (work(run)["status"], Run.objects.count()) == ("succeeded", 3)
 
@@ -175,8 +176,8 @@ def test_many_workers_advance_a_run_once_and_many_operators_resume_it_once(api, 
     define()
     run = PipelineRun.objects.get(pk=api.post("/pipelines/daily/runs")["id"])
     step()
-    together(advancing.advance, [(run.pk,)] * 6)
+    together(runner.advance, [(run.pk,)] * 6)
     assert list(StageRun.objects.values_list("name", "state")) == [("gather", "done"), ("draft", "working")]
-    running.cancel(COMMAND_LINE, run)
-    together(lambda: running.resume(COMMAND_LINE, run, stage="gather"), [()] * 6)
+    pipelines.cancel(COMMAND_LINE, run)
+    together(lambda: pipelines.resume(COMMAND_LINE, run, stage="gather"), [()] * 6)
     assert Run.objects.count() == 3

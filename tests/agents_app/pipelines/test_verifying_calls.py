@@ -1,6 +1,6 @@
 import pytest
 
-from agents_app.pipelines import verifying
+from agents_app.pipelines import verification
 from tests.support.servers import Response, Server, calling
 
 LOOK_UP = {"properties": {"id": {"type": "integer"}, "text": {"type": "string"}}, "required": ["id"]}
@@ -59,7 +59,7 @@ def test_the_call_falls_due_again_if_its_worker_dies(api, site, work, monkeypatc
 
     run = api.post("/pipelines/daily/runs")
     with monkeypatch.context() as patched:
-        patched.setattr(verifying, "call", dying)
+        patched.setattr(verification, "call", dying)
         with pytest.raises(KeyboardInterrupt):
             work(run)
     assert work(run)["status"] == "succeeded"
@@ -67,9 +67,9 @@ def test_the_call_falls_due_again_if_its_worker_dies(api, site, work, monkeypatc
 
 def test_an_answer_that_arrives_after_a_cancel_changes_nothing(api, site, work, monkeypatch):
     run = api.post("/pipelines/daily/runs")
-    call = verifying.call
+    call = verification.call
     cancel = f"/pipeline-runs/{run['id']}/cancel"
-    monkeypatch.setattr(verifying, "call", lambda current: api.post(cancel) and call(current))
+    monkeypatch.setattr(verification, "call", lambda current: api.post(cancel) and call(current))
     assert (work(run)["status"], len(site.requests)) == ("cancelled", 1)
 
 

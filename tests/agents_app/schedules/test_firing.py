@@ -5,10 +5,11 @@ from django.db import IntegrityError, transaction
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agents_app.schedules import firing
-from agents_app.schedules.models import Firing, Schedule
+from agents_app.executor import services as executor
+from agents_app.models import Firing, Schedule
+from agents_app.schedules import firings
 from runs_app.models import Run
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from tests.support.servers import Response
 from tests.support.threads import together
 from thrice.core import clock
@@ -23,7 +24,7 @@ def at(hours=0, **more):
 
 def tick(hours=0, **more):
     with at(hours, **more):
-        firing.tick()
+        firings.tick()
 
 
 @pytest.fixture
@@ -101,7 +102,7 @@ def test_overlap_follows_the_policy(add, history, states, carry_on, policy, befo
 
 
 def test_waiting_slots_are_bounded(add, states, monkeypatch):
-    monkeypatch.setattr(firing, "MOST_WAITING", 2)
+    monkeypatch.setattr(firings, "MOST_WAITING", 2)
     add(if_overlapping="wait")
     for day in range(4):
         tick(1, days=day)
@@ -111,7 +112,7 @@ def test_waiting_slots_are_bounded(add, states, monkeypatch):
 def test_a_gap_of_years_is_recorded_in_bounded_space(add):
     add(cron="* * * * *")
     tick(days=3650)
-    assert Firing.objects.count() == firing.MOST_RECORDED + 1
+    assert Firing.objects.count() == firings.MOST_RECORDED + 1
     assert "stands for every slot before" in Firing.objects.earliest("slot").reason
     assert Run.objects.count() == 1
 
@@ -159,7 +160,7 @@ def test_ticks_at_the_same_moment_start_one_run(add):
 def test_a_crash_leaves_the_slot_for_the_next_tick_and_spares_others(add, states, monkeypatch):
     add()
     add(slug="other", task="Other.")
-    real = firing.runs.start_run
+    real = executor.start_run
 
     def crashing(actor, agent, task, **options):
         run = real(actor, agent, task, **options)
@@ -168,7 +169,7 @@ def test_a_crash_leaves_the_slot_for_the_next_tick_and_spares_others(add, states
         return run
 
     with monkeypatch.context() as patch:
-        patch.setattr(firing.runs, "start_run", crashing)
+        patch.setattr(executor, "start_run", crashing)
         tick(1)
     assert (states(), Run.objects.count()) == ([], 1)
     tick(1, seconds=5)

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents_app.heartbeat import checklists
+from agents_app.heartbeat import selectors as heartbeat_selectors
+from agents_app.heartbeat import services as heartbeat
 from agents_app.memory import documents, long_term, notes
-from agents_app.memory.models import Document
-from agents_app.models import Agent
-from agents_app.sync import disk, folders
+from agents_app.models import Agent, Document
+from agents_app.sync import disk
+from agents_app.sync import services as sync
 from agents_app.sync.texts import PlaybookFile
-from tests.support.doors import Api
+from tests.support.clients import Api
 from thrice.core import clock
 from thrice.core.roles import COMMAND_LINE
 
@@ -28,7 +29,7 @@ def test_the_workspace_is_written_once(api, folder, report):
     api.post("/rules", text="No hashtags.", category="Tone")
     long_term.add(COMMAND_LINE, "writer", "The blog is in German.")
     documents.write(COMMAND_LINE, "briefing", "Launch on Monday.")
-    checklists.save(COMMAND_LINE, Agent.objects.get(), "- Is the queue empty?")
+    heartbeat.save(COMMAND_LINE, Agent.objects.get(), "- Is the queue empty?")
     run = report("Write about tea.")
     assert folder.sync()
     files = folder.files()
@@ -61,7 +62,7 @@ def test_edits_come_back_as_new_versions_and_changes_go_out(api, folder):
     assert api.items("/playbooks/voice/versions")[0]["author"] == "folder sync"
     assert long_term.as_markdown("writer") == "- The blog is in German.\n- Posts go out at nine.\n"
     assert any("## More" in text for path, text in folder.files().items() if path.startswith(disk.KEPT))
-    assert checklists.of("writer").body == "- Is the queue empty?"
+    assert heartbeat_selectors.checklist_of("writer").body == "- Is the queue empty?"
     assert api.get("/playbooks/new")["body"] == Document.objects.get().body == "New."
     api.put("/playbooks/voice", body="Be brief.")
     assert folder.sync()
@@ -130,7 +131,7 @@ def test_the_inbox_settles_a_conflict_and_keeps_the_other_text(api, pages, folde
     assert Api("reviewer").refused("POST", decide, action="reject")[0] == 403
     assert api.refused("POST", decide, action="reject", versions=[1, 1])[0] == 409
     pages.submit(decide, action="reject")
-    folders.sync_due()
+    sync.sync_due()
     assert folder[VOICE] == "Be quiet.\n"
     assert [text for path, text in folder.files().items() if path.startswith(disk.KEPT)] == ["Be loud."]
 
@@ -138,10 +139,10 @@ def test_the_inbox_settles_a_conflict_and_keeps_the_other_text(api, pages, folde
 def test_a_choice_does_not_hold_for_text_that_nobody_saw(api, folder, conflict):
     api.post(f"/inbox/items/{conflict}/decide", action="approve")
     folder[VOICE] = "Be louder."
-    folders.sync_due()
+    sync.sync_due()
     assert voice(api)[1] == 2
     api.post(f"/inbox/items/{conflict}/decide", action="approve")
-    folders.sync_due()
+    sync.sync_due()
     assert voice(api) == ("Be louder.", 3)
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from agents_app.sync import folders
+from agents_app.sync import services as sync
 from thrice.core import clock, locks
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="There is no git on the PATH.")
@@ -29,7 +29,7 @@ def test_a_schedule_syncs_at_its_times_until_it_is_ended(api, folder):
     for minute, body, expected in ((14, "A", "Be warm."), (15, "B", "B"), (16, "C", "B"), (50, "D", "D")):
         api.put("/playbooks/voice", body=body)
         with at(minute):
-            folders.sync_due()
+            sync.sync_due()
         assert folder["playbooks/voice.md"] == f"{expected}\n"
     assert api.items("/folders")[0]["due_at"] == "2030-01-01T10:00:00Z"
     folder.sync("--schedule", "off")
@@ -46,7 +46,7 @@ def test_the_page_and_the_api_manage_a_folder(api, pages, folder):
     assert api.patch(path, cron=None)["due_at"] is None
     shutil.rmtree(folder.root)
     pages.submit(f"{path}/sync")
-    folders.sync_due()
+    sync.sync_due()
     assert "has no folder" in pages.read("/folders")
     assert (api.items("/folders")[0]["failed"], folder.root.exists()) == (True, False)
     assert api.send("DELETE", path).status_code == 200
@@ -60,9 +60,9 @@ def test_one_sync_of_a_folder_runs_at_a_time_and_a_request_is_not_lost(api, fold
     with locks.holding(f"sync-{pk}"):
         assert not folder.sync()
         api.post(f"/folders/{pk}/sync")
-        folders.sync_due()
+        sync.sync_due()
     assert folder["playbooks/voice.md"] == "Be warm.\n"
-    folders.sync_due()
+    sync.sync_due()
     assert folder["playbooks/voice.md"] == "Be brief.\n"
 
 

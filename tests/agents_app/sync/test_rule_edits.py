@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.doors import Api
+from tests.support.clients import Api
 
 RULES = "memory/learned-rules.md"
 CHECK = {"kind": "max_chars", "value": 280}

@@ -8,7 +8,7 @@ import django
 
 def main(runs):
     from tests.bench.speed import workspace
-    from thrice.core.people import accounts
+    from thrice.core.accounts import services as accounts
     from thrice.core.roles import COMMAND_LINE
     from thrice.management.base import migrate
 

@@ -39,8 +39,8 @@ def _seconds(curator, write, count):
     from django.core.management import call_command
 
     from rules_app.patterns import intake
-    from runs_app.importers.files import gather
-    from runs_app.importing import import_runs
+    from runs_app.ingest.files.detection import gather
+    from runs_app.ingest.imports import import_runs
     from tests.bench.speed.workspace import Writer
     from thrice.core.roles import COMMAND_LINE
 
@@ -57,7 +57,7 @@ def _seconds(curator, write, count):
 
 
 def _main():
-    from rules_app.background import Curator
+    from rules_app.patterns.curator import Curator
     from tests.bench.speed.import_files import FORMATS
     from thrice.management.base import migrate
 

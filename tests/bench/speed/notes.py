@@ -54,9 +54,9 @@ def seconds(curator, count, seed):
     from django.core.management import call_command
 
     from rules_app.models import Evidence
-    from runs_app import recording
+    from runs_app.ingest import services as recording
     from runs_app.models import Run
-    from runs_app.records import AttemptRecord, RunRecord
+    from runs_app.runs.records import AttemptRecord, RunRecord
     from thrice.core.roles import COMMAND_LINE
 
     call_command("flush", interactive=False)
@@ -71,7 +71,7 @@ def seconds(curator, count, seed):
 
 
 def _main():
-    from rules_app.background import Curator
+    from rules_app.patterns.curator import Curator
     from thrice.management.base import migrate
 
     migrate()

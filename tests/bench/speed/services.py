@@ -16,11 +16,11 @@ from tests.bench.speed.figures import p95
 
 def grouping(times):
     """From saving a reflection on a new task until the worker's curator is idle again, with all committed."""
-    from rules_app.background import Curator
     from rules_app.models import Evidence
-    from runs_app import recording
+    from rules_app.patterns.curator import Curator
+    from runs_app.ingest import services as recording
     from runs_app.models import Run
-    from runs_app.records import AttemptRecord, RunRecord
+    from runs_app.runs.records import AttemptRecord, RunRecord
     from tests.bench.speed import workspace
     from thrice.core.roles import COMMAND_LINE
 
@@ -46,7 +46,7 @@ def grouping(times):
 
 def prompt(times):
     """Every rule in the database applies to this agent and task, so all are ranked for the budget."""
-    from agents_app.context import context_for
+    from agents_app.agents.context import context_for
     from rules_app.models import Rule
     from tests.bench.speed import workspace
 

@@ -5,18 +5,21 @@ from datetime import timedelta
 
 from django.db import transaction
 
-from agents_app import agents
+from agents_app.agents import services as agents
 from agents_app.models import Agent
-from rules_app import delivery, receipts, rules, scoring
-from rules_app.background import Curator
+from rules_app.checks import services as checks
 from rules_app.corrections import services as corrections
-from runs_app import recording, verdicts
+from rules_app.delivery import receipts, selection
+from rules_app.patterns.curator import Curator
+from rules_app.rules import services as rules
+from runs_app.ingest import services as ingest
 from runs_app.models import Run
-from runs_app.outcomes import recording as outcomes
-from runs_app.records import AttemptRecord, RunRecord, StepRecord
+from runs_app.outcomes import services as outcomes
+from runs_app.runs import services as run_services
+from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from thrice.core import audit, clock
 from thrice.core.roles import COMMAND_LINE as ADMIN
-from thrice.llm import providers
+from thrice.llm import services as llm
 from thrice.llm.models import Provider
 
 AGENTS = [f"agent-{number}" for number in range(20)]
@@ -61,7 +64,7 @@ class Writer:
         learned = [self.lesson(self.dice.choice(lessons)) for _ in range(2 * failed)]
         reflections = [f"I missed {self.text(12)}. Next time: {lesson}" for lesson in learned]
         attempt = AttemptRecord(steps, output, float(not failed), reflections)
-        return recording.check(RunRecord(task, [attempt], f"ticket-{number}", tags=[self.dice.choice(TAGS)]))
+        return ingest.check(RunRecord(task, [attempt], f"ticket-{number}", tags=[self.dice.choice(TAGS)]))
 
 
 def fill(runs, say=print):
@@ -76,19 +79,19 @@ def fill(runs, say=print):
         lessons = range(place, runs // 20, len(AGENTS))
         with clock.at(start + timedelta(days=DAYS) * (first + _BATCH) / runs), transaction.atomic():
             records = [writer.run(number, lessons) for number in range(first, first + _BATCH)]
-            stored = recording.store(ADMIN, AGENTS[place], Run.Source.REPORTED, records)
-            scoring.score_later(stored)
+            stored = ingest.store(ADMIN, AGENTS[place], Run.Source.REPORTED, records)
+            checks.score_later(stored)
             for run in stored:
                 if run.agent in active:
-                    receipts.issue(run, delivery.select(active[run.agent], run.task, run.tags, 4000))
+                    receipts.issue(run, selection.select(active[run.agent], run.task, run.tags, 4000))
                 audit.record(ADMIN, "run.reported", run, agent=run.agent)
                 if run.pk % 100 == 0:
                     corrections.correct(ADMIN, run, writer.lesson(writer.dice.choice(lessons)))
                 elif run.pk % 25 == 1:
-                    verdicts.give_verdict(ADMIN, run, run.status == "succeeded")
+                    run_services.give_verdict(ADMIN, run, run.status == "succeeded")
                 if run.pk % 10 == 2:
                     outcomes.record(ADMIN, run, "satisfaction", writer.dice.randint(1, 5), run.tags)
-            scoring.check_waiting()
+            checks.check_waiting()
         if (first + _BATCH) % (runs // 10) == 0:
             curator.catch_up()
             say(f"  {first + _BATCH:,} runs")
@@ -96,7 +99,7 @@ def fill(runs, say=print):
 
 @transaction.atomic
 def _set_up(writer, count):
-    provider = providers.save_provider(ADMIN, Provider(), name="demo", kind="scripted", model="scripted")
+    provider = llm.save_provider(ADMIN, Provider(), name="demo", kind="scripted", model="scripted")
     for slug in AGENTS:
         agents.save_agent(ADMIN, Agent(), slug=slug, provider=provider.name)
     for number in range(count):

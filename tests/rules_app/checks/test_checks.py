@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import pytest
 
-from rules_app import scoring
-from rules_app.assistance.working import Assistant
+from rules_app.checks import services as checks
 from rules_app.models import CheckResult, Delivery, Unchecked
-from tests.support.doors import Api, Pages
+from rules_app.review_model.assistant import Assistant
+from tests.support.clients import Api, Pages
 from tests.support.servers import calling
 from thrice.core import clock
 
@@ -23,7 +23,7 @@ def rule(api):
 @pytest.fixture
 def scored(api):
     def scored(run):
-        scoring.check_waiting()
+        checks.check_waiting()
         run = api.get(f"/runs/{run['id']}")
         return run["status"], [result["outcome"] for result in run["checks"]]
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.checks import judging
-from rules_app.checks.applying import ToolUse, Work, blocks, in_text, problem
+from rules_app.checks import judge
 from rules_app.checks.kinds import KINDS, Check, parse
+from rules_app.checks.matching import ToolUse, Work, blocks, in_text, problem
 from rules_app.checks.repairs import repair
 from thrice.core import schemas
 
@@ -204,4 +204,4 @@ def test_a_repaired_text_passes_its_check_and_needs_no_second_repair(check, text
     ],
 )
 def test_a_judges_reply_is_read_however_it_is_wrapped(reply, read):
-    assert judging.read(reply) == read
+    assert judge.read(reply) == read

@@ -1,6 +1,6 @@
 import pytest
 
-from rules_app.checks.suggesting import suggest
+from rules_app.checks.suggestions import suggest
 
 HASHTAGS = ("forbid_regex", r"#\w+")
 

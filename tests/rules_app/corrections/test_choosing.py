@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.doors import Api
+from tests.support.clients import Api
 
 NOTE = "Never use hashtags."
 OTHER_WORDS = "It ended on #launch again"

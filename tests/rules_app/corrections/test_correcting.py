@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.doors import Api
+from tests.support.clients import Api
 
 NOTE = "Never use hashtags."
 

@@ -3,8 +3,8 @@
 import pytest
 
 from agents_app.memory import notes
-from rules_app import examples
-from tests.support.doors import Api, Pages
+from rules_app.rules import examples
+from tests.support.clients import Api, Pages
 
 NOTE, OTHER = "Never use hashtags.", "Check the refund policy first."
 

@@ -1,7 +1,7 @@
 import pytest
 
-from rules_app.background import Curator
 from rules_app.language.embedding_models import DEFAULT_MODEL
+from rules_app.patterns.curator import Curator
 from rules_app.patterns.selectors import FALLBACK_NOTE
 from tests.rules_app.language.scoring import MODEL_CACHE
 from thrice.core import workspace

@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from rules_app.assistance.working import Assistant
+from rules_app.review_model.assistant import Assistant
 from thrice.llm import calls
 
 

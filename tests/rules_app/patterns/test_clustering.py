@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from rules_app.language.encoders import NgramEncoder, ProviderEncoder
 from rules_app.language.notes import gist
-from rules_app.patterns import sides, similarity
-from rules_app.patterns.clustering import Anchor, cluster
+from rules_app.patterns.grouping import sides, similarity
+from rules_app.patterns.grouping.clustering import Anchor, cluster
 
 FOR = ["No watermarks.", "Stop adding watermarks.", "Too many watermarks."]
 AGAINST = "Always add a watermark."

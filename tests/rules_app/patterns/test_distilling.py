@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from rules_app.assistance import distilling, recent
-from rules_app.assistance.working import Assistant
+from rules_app.review_model import jobs, lessons
+from rules_app.review_model.assistant import Assistant
 from runs_app.models import Run
 from tests.rules_app.patterns.review_model import ReviewModel
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from tests.support.servers import Response
 
 ENGLISH = "Ask for confirmation before cancelling a booking."
@@ -104,7 +104,7 @@ def test_what_teaches_nothing_new_is_not_asked_about(api, review, report, group)
     ],
 )
 def test_a_bad_lesson_is_discarded(note, lesson, why):
-    kept, fault = distilling.read(json.dumps({"lesson": lesson}), note, "en")
+    kept, fault = lessons.read(json.dumps({"lesson": lesson}), note, "en")
     assert (kept, why in fault) == ("", True)
 
 
@@ -121,7 +121,7 @@ def test_a_bad_lesson_is_discarded(note, lesson, why):
     ],
 )
 def test_a_good_lesson_is_kept(note, lesson, language):
-    assert distilling.read(json.dumps({"lesson": lesson}), note, language) == (lesson, "")
+    assert lessons.read(json.dumps({"lesson": lesson}), note, language) == (lesson, "")
 
 
 @pytest.mark.parametrize("reply", ["Sure!", Response({"error": {"message": "Filtered."}}, 400)])
@@ -161,7 +161,7 @@ def test_an_answer_to_an_outdated_question_is_dropped(api, review, group, monkey
 
 
 def test_only_the_latest_notes_are_read(review, report, monkeypatch):
-    monkeypatch.setattr(recent, "LATEST", 2)
+    monkeypatch.setattr(jobs, "LATEST", 2)
     notes = [GERMAN, "Never use hashtags.", "Sign with the team's name.", "Quote prices in euros."]
     for note in notes:
         review.correct(note)

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from django.core.management import call_command
 
-from rules_app.assistance.working import Assistant
 from rules_app.models import Evidence
 from rules_app.patterns import findings
-from runs_app import mistakes
+from rules_app.review_model.assistant import Assistant
+from runs_app.failures import mistakes
 from runs_app.models import Run, Step
 from tests.runs_app import spans
 

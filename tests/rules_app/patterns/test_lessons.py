@@ -6,7 +6,8 @@ import pytest
 from django.core.management import call_command
 
 from rules_app.models import Example, Pattern, Repeat
-from rules_app.patterns import counting, neighbourhood
+from rules_app.patterns import counts as pattern_counts
+from rules_app.patterns.grouping import neighbourhood
 
 REFUNDABLE = "Check that the ticket is refundable before cancelling the reservation."
 CONFIRM = "Ask for explicit confirmation before cancelling a reservation."
@@ -291,5 +292,5 @@ def test_an_arrival_that_is_older_than_its_tasks_point_adds_none(correct, group)
     correct("Sign as Acme.", "aabc")
     group()
     pattern = Pattern.objects.get()
-    counting.count_in(pattern, [pattern.evidence.earliest("pk")])
+    pattern_counts.count_in(pattern, [pattern.evidence.earliest("pk")])
     assert pattern.data_points == 3

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from django.core.management import call_command
 
-from rules_app.background import Curator
+from rules_app.patterns.curator import Curator
 from tests.rules_app.language import scoring as labelled
 from tests.rules_app.patterns import scoring
 

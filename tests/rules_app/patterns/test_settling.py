@@ -3,8 +3,9 @@
 import pytest
 
 from rules_app.models import Evidence, NearMiss
-from rules_app.patterns import grouping, selectors
-from tests.support.doors import Api, Pages
+from rules_app.patterns import selectors
+from rules_app.patterns.grouping import grouper
+from tests.support.clients import Api, Pages
 
 USE, NEVER = "Use emoji.", "Never use emoji."
 HASHTAGS, SIGN = "Never use hashtags in a post.", "Sign as Acme."
@@ -171,7 +172,7 @@ def test_a_note_that_was_kept_out_stays_out_when_all_is_grouped_again(api, corre
     NearMiss.objects.create(pattern_id=kept, evidence_id=piece["id"])
     api.post(f"/patterns/{kept}/near-misses", evidence=piece["id"], same=False)
     Evidence.objects.filter(pk=piece["id"]).update(text=HASHTAGS)
-    grouping.group_again()
+    grouper.group_again()
     assert [each["task_keys"] for each in group()] == [["a", "b"], ["c"]]
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from rules_app.background import Curator
 from rules_app.models import Evidence, Pattern
-from rules_app.patterns import grouping
+from rules_app.patterns.curator import Curator
+from rules_app.patterns.grouping import grouper
 from thrice.core import workspace
 
 NOTES = ["Never use hashtags in a post.", "Sign as Acme.", "Quote prices in euros."]
@@ -71,5 +71,5 @@ def test_it_is_grouped_again_while_the_embedding_model_cannot_be_had(lumped, in_
 
 def test_grouping_again_by_the_same_method_changes_no_pattern(lumped, group):
     before = group()
-    grouping.group_again()
+    grouper.group_again()
     assert group() == before

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules_app.assistance import vetoes
+from rules_app.review_model import vetoes
 from tests.rules_app.patterns.review_model import ReviewModel
 
 NOTES = [

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.rule_files import exporting
-from rules_app.rule_files.formats import marked, writing
+from rules_app.rule_files import exports
+from rules_app.rule_files.formats import marked, writer
 from rules_app.rule_files.formats.found import FileRule
-from rules_app.rule_files.formats.reading import read
+from rules_app.rule_files.formats.reader import read
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 
@@ -76,24 +76,24 @@ ANY_RULE = st.builds(
 
 @given(st.lists(ANY_RULE, max_size=4))
 def test_export_then_import_gives_the_same_rules_in_every_format(rules):
-    for to in writing.FORMATS:
-        data = writing.as_file(rules, to)
+    for to in writer.FORMATS:
+        data = writer.as_file(rules, to)
         for name in (to.file_name, ""):
             reading = read(data, name)
             assert (reading.rules, reading.skipped, reading.mostly_prose) == (rules, [], False), to.name
-        assert writing.as_file(RULES, to, data).endswith(writing.write(RULES, to).encode()[-60:])
+        assert writer.as_file(RULES, to, data).endswith(writer.write(RULES, to).encode()[-60:])
 
 
 def test_learned_rules_are_dated_bullets_under_categories():
-    assert writing.write(RULES, writing.LEARNED_RULES).split("\n\n")[1:-1] == [
+    assert writer.write(RULES, writer.LEARNED_RULES).split("\n\n")[1:-1] == [
         *("# Learned rules", "## Mail", "- [2026-02-10] Sign it.", "## Money", "- [2026-02-10] Say €5."),
     ]
 
 
 def test_cursor_attaches_the_file_by_globs_only_if_every_rule_has_some():
     scoped = FileRule("Use tabs.", date=DAY, globs=["*.py"])
-    assert "globs: *.py\nalwaysApply: false" in writing.write([scoped], writing.CURSOR)
-    mixed = writing.write([scoped, *RULES], writing.CURSOR)
+    assert "globs: *.py\nalwaysApply: false" in writer.write([scoped], writer.CURSOR)
+    mixed = writer.write([scoped, *RULES], writer.CURSOR)
     assert "globs:\nalwaysApply: true" in mixed
     assert "(Only for the files `*.py`.)" in mixed
 
@@ -101,7 +101,7 @@ def test_cursor_attaches_the_file_by_globs_only_if_every_rule_has_some():
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-A1", "@SUM(A1)", "＝1"])
 def test_no_cell_is_a_formula(text):
     rule = FileRule(text, text, DAY, globs=[text], tags=[text.lower()])
-    row = list(csv.reader(io.StringIO(writing.write([rule], writing.CSV))))[1]
+    row = list(csv.reader(io.StringIO(writer.write([rule], writer.CSV))))[1]
     assert [cell for cell in row if text.lower() in cell.lower()] == [f"'{text}"] * 3 + [f"'{text.lower()}"]
 
 
@@ -111,11 +111,11 @@ def test_only_the_marked_block_changes(tmp_path, encoding, ending):
     path = tmp_path / "AGENTS.md"
     before = f"# Café\n```\n{marked.BEGIN}\n```\n- Use tabs.\n".replace("\n", ending)
     path.write_bytes(before.encode(encoding))
-    assert exporting.write_into(path, writing.AGENTS, [FileRule("Old.", date=DAY)])
+    assert exports.write_into(path, writer.AGENTS, [FileRule("Old.", date=DAY)])
     path.write_bytes((path.read_bytes().decode(encoding) + "- Be brief.  ").encode(encoding))
-    assert exporting.write_into(path, writing.AGENTS, RULES)
-    assert not exporting.write_into(path, writing.AGENTS, RULES)
-    block = writing.write(RULES, writing.AGENTS).replace("\n", ending)
+    assert exports.write_into(path, writer.AGENTS, RULES)
+    assert not exports.write_into(path, writer.AGENTS, RULES)
+    block = writer.write(RULES, writer.AGENTS).replace("\n", ending)
     assert path.read_bytes() == f"{before}{ending}{block}- Be brief.  ".encode(encoding)
     assert [rule.text for rule in read(path.read_bytes()).rules] == [
         "Use tabs.",
@@ -130,7 +130,7 @@ def test_a_link_stays_a_link_and_the_mode_is_kept(tmp_path):
     target.write_text("Mine.\n")
     target.chmod(0o640)
     link.symlink_to("AGENTS.md")
-    exporting.write_into(link, writing.CLAUDE, RULES)
+    exports.write_into(link, writer.CLAUDE, RULES)
     assert (os.readlink(link), target.stat().st_mode & 0o777) == ("AGENTS.md", 0o640)
     assert "Sign it." in target.read_text()
 
@@ -143,25 +143,25 @@ def test_a_write_that_fails_leaves_the_file_as_it_was(tmp_path, monkeypatch):
     path.write_text("Mine.\n")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(Invalid, match="No space left"):
-        exporting.write_into(path, writing.AGENTS, RULES)
+        exports.write_into(path, writer.AGENTS, RULES)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("AGENTS.md", "Mine.\n")]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "to", "message"),
     [
-        ("a.md", f"{marked.BEGIN}\nMine.", writing.AGENTS, "Mend its marks"),
-        ("a.md", f"{marked.END}\nMine.\n{marked.BEGIN}", writing.AGENTS, "Mend its marks"),
-        ("a.md", "```\nMine.", writing.AGENTS, "Close the fence"),
-        ("a.md", "Café", writing.AGENTS, "Save it as UTF-8"),
-        ("a.md", "Mine.", writing.CSV, "something other"),
-        ("package.json", '{"name": "mine"}', writing.JSON, "something other"),
-        ("package.json", "{}", writing.AGENTS, "named as a json file"),
+        ("a.md", f"{marked.BEGIN}\nMine.", writer.AGENTS, "Mend its marks"),
+        ("a.md", f"{marked.END}\nMine.\n{marked.BEGIN}", writer.AGENTS, "Mend its marks"),
+        ("a.md", "```\nMine.", writer.AGENTS, "Close the fence"),
+        ("a.md", "Café", writer.AGENTS, "Save it as UTF-8"),
+        ("a.md", "Mine.", writer.CSV, "something other"),
+        ("package.json", '{"name": "mine"}', writer.JSON, "something other"),
+        ("package.json", "{}", writer.AGENTS, "named as a json file"),
     ],
 )
 def test_a_file_that_would_be_harmed_is_left_alone(tmp_path, name, content, to, message):
     path = tmp_path / name
     path.write_text(content, "cp1252")
     with pytest.raises(Invalid, match=message):
-        exporting.write_into(path, to, [FileRule("简短。", date=DAY)])
+        exports.write_into(path, to, [FileRule("简短。", date=DAY)])
     assert path.read_text("cp1252") == content

@@ -4,7 +4,7 @@ from textwrap import indent
 
 import pytest
 
-from rules_app.rule_files.formats.reading import read
+from rules_app.rule_files.formats.reader import read
 from thrice.core.errors import Invalid
 
 

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 from tests.support.threads import together
 
 FILE = (

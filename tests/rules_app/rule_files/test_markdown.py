@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rules_app.rule_files.formats.reading import read
+from rules_app.rule_files.formats.reader import read
 from thrice.core.errors import Invalid, TooLarge
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.rule_files.formats.reading import read
+from rules_app.rule_files.formats.reader import read
 from thrice.core.errors import Invalid, TooLarge
 
 MARKDOWN = "---\nglobs: *.md\n---\n## Café\n- [2026-02-10] Don’t say “cheap”\n  — say €5.\n- Sign it.\n"

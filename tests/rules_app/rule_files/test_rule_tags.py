@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.rule_files.formats.reading import read
+from rules_app.rule_files.formats.reader import read
 
 FILE = r"""---
 globs: *.py

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rules_app.trials import task_files
-from tests.support.doors import Api, Pages
+from tests.support.clients import Api, Pages
 
 ROWS = [["task", "expected", "tags"], ['Say "olé", then\nstop; now', "olé", "a, b"], ["Add 2 and 2", "4", ""]]
 

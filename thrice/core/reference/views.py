@@ -20,7 +20,7 @@ def openapi(request: HttpRequest) -> HttpResponse:
 @require_safe
 def routes(request: HttpRequest) -> HttpResponse:
     found = [route for route in reading.routes(document()) if route.matches(request.GET.get("q", ""))]
-    return _show(request, "api/routes.html", routes=found)
+    return _show(request, "thrice/reference/routes.html", routes=found)
 
 
 @require_safe
@@ -29,7 +29,7 @@ def route(request: HttpRequest, name: str) -> HttpResponse:
     if found is None:
         raise Http404
     curl = found.curl(addresses.absolute(request, "/").rstrip("/"))
-    return _show(request, "api/route.html", route=found, curl=curl)
+    return _show(request, "thrice/reference/route.html", route=found, curl=curl)
 
 
 def _show(request: HttpRequest, template: str, **context: Any) -> HttpResponse:

@@ -8,7 +8,7 @@ register = template.Library()
 register.filter("dollars", spending.dollars)
 
 
-@register.inclusion_tag("providers/cap_notice.html")
+@register.inclusion_tag("thrice/llm/cap_notice.html")
 def spending_cap_notice(link: bool = True) -> dict[str, Any]:
     """Says that model calls have stopped, if today's spending has reached the cap."""
     return {"today": spending.today(), "link": link}

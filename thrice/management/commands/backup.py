@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from thrice.management import base
-from thrice.operating import backups
+from thrice.ops import backups
 
 
 class Command(base.Command):

@@ -1,6 +1,6 @@
 from typing import Any
 
-from agents_app.heartbeat import watch
+from agents_app.heartbeat import incidents
 from thrice.celery import app
 from thrice.core import processes
 from thrice.management import base
@@ -13,7 +13,7 @@ class Command(base.Command):
     def handle(self, *_: Any, **options: Any) -> None:
         follow_supervisor()
         processes.announce("beat")
-        watch.start()
+        incidents.start_watching()
         try:
             app.Beat(quiet=True, redirect_stdouts=False).run()
         finally:

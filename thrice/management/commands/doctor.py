@@ -4,7 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand
 
 from thrice.management import base
-from thrice.operating import doctor
+from thrice.ops import doctor
 
 
 class Command(base.Command):

@@ -2,9 +2,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from runs_app.importers import files as readers
-from runs_app.importers.documents import Problem
-from runs_app.importing import Tally, import_runs
+from runs_app.ingest.files import detection
+from runs_app.ingest.files.documents import Problem
+from runs_app.ingest.imports import Tally, import_runs
 from thrice.core.errors import Invalid
 from thrice.core.queue import wake
 from thrice.core.roles import COMMAND_LINE
@@ -28,7 +28,7 @@ class Command(base.Command):
             self._import_runs(options["paths"], options["agent"])
 
     def _import_runs(self, paths: list[Path], agent: str) -> None:
-        files, ignored = readers.gather(paths)
+        files, ignored = detection.gather(paths)
         for path in ignored:
             self.say(f"{path}: Skipped, since it is not a JSON file.")
         shown = 0

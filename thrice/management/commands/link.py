@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from thrice.core.accounts import services as accounts
 from thrice.core.errors import Invalid
 from thrice.core.models import Person
-from thrice.core.people import accounts
 from thrice.core.roles import COMMAND_LINE
-from thrice.management import base, listening
+from thrice.management import base, web_server
 
 
 class Command(base.Command):
@@ -13,7 +13,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username", nargs="?", help="default: the first admin, who is created if need be")
-        listening.add_arguments(parser)
+        web_server.add_arguments(parser)
 
     def handle(self, *_: Any, username: str | None, host: str, port: int, **options: Any) -> None:
         with base.alone():
@@ -21,4 +21,4 @@ class Command(base.Command):
             person = named.first() if username else accounts.first_admin(COMMAND_LINE)
         if person is None:
             raise Invalid(f"There is nobody named {username!r}.")
-        self.stdout.write(listening.public_address(host, port) + accounts.issue_link(COMMAND_LINE, person))
+        self.stdout.write(web_server.public_address(host, port) + accounts.issue_link(COMMAND_LINE, person))

@@ -4,7 +4,7 @@ from typing import Any
 
 from thrice.core.roles import COMMAND_LINE
 from thrice.management import base
-from thrice.operating import backups
+from thrice.ops import backups
 
 
 class Command(base.Command):

@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from agents_app.sync import folders
-from agents_app.sync.models import Folder, SyncedFile
-from agents_app.sync.reconciling import WRITTEN
+from agents_app.models import Folder, SyncedFile
+from agents_app.sync import services as sync
+from agents_app.sync.reconciliation import WRITTEN
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import COMMAND_LINE
 from thrice.management import base
@@ -38,14 +38,14 @@ class Command(base.Command):
     def handle(
         self, *_: Any, directory: Path, git: bool | None, schedule: str | None, **options: Any
     ) -> None:
-        cron = None if schedule is None else "" if schedule == "off" else folders.checked_cron(schedule)
-        folder = folders.configure(COMMAND_LINE, folders.add(COMMAND_LINE, directory), cron, git)
+        cron = None if schedule is None else "" if schedule == "off" else sync.checked_cron(schedule)
+        folder = sync.configure(COMMAND_LINE, sync.add(COMMAND_LINE, directory), cron, git)
         keep = {
             _in_conflict(folder, path): side
             for side in SyncedFile.Side.values
             for path in options[f"keep_{side}"]
         }
-        events = folders.sync(folder, keep)
+        events = sync.sync(folder, keep)
         counts = Counter(event.kind for event in events)
         for event in events:
             if event.message != WRITTEN or counts["written"] <= _MOST_LISTED:

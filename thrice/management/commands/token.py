@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from thrice.core.people import tokens
+from thrice.core.accounts import tokens
 from thrice.core.roles import COMMAND_LINE, Role
 from thrice.management import base
 

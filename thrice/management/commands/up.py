@@ -4,10 +4,10 @@ from typing import Any
 
 from django.db import connection
 
-from thrice.core.people import accounts
+from thrice.core.accounts import services as accounts
 from thrice.core.roles import COMMAND_LINE
 from thrice.demo.workspace import create_demo
-from thrice.management import base, listening
+from thrice.management import base, web_server
 from thrice.management.supervisor import supervise
 
 
@@ -16,20 +16,20 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="create a workspace to explore, once")
-        listening.add_arguments(parser)
+        web_server.add_arguments(parser)
 
     def handle(self, *_: Any, demo: bool, host: str, port: int, **options: Any) -> None:
-        listening.bind(host, port).close()
+        web_server.bind(host, port).close()
         with base.alone():
             admin = accounts.first_admin(COMMAND_LINE)
             if demo:
                 create_demo(self.say)
-        address = listening.public_address(host, port)
+        address = web_server.public_address(host, port)
         pending = [address + accounts.issue_link(COMMAND_LINE, admin)]
         connection.close()
 
         def announce() -> None:
-            if pending and _answers(listening.host_name(host).strip("[]"), port):
+            if pending and _answers(web_server.host_name(host).strip("[]"), port):
                 self.say(f"Thrice is running; Ctrl-C stops it. This link signs {admin} in, once:")
                 self.stdout.write(pending.pop())
                 self.stdout.flush()

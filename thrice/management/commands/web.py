@@ -10,9 +10,9 @@ from django.db import connection
 from django.urls import reverse
 from waitress.server import create_server
 
-from agents_app.heartbeat import watch
+from agents_app.heartbeat import incidents
 from thrice.core import bodies
-from thrice.management import base, draining, intake, listening
+from thrice.management import base, web_server
 from thrice.management.supervisor import follow_supervisor
 
 _THREADS = 12
@@ -22,23 +22,23 @@ class Command(base.Command):
     help = "Run the web server."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        listening.add_arguments(parser)
+        web_server.add_arguments(parser)
 
     def handle(self, *_: Any, host: str, port: int, **options: Any) -> None:
         follow_supervisor()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         # Listening everywhere with no public address named, any host name may be the one that people use.
-        anyone = host in listening.EVERYWHERE and not settings.THRICE_URL
-        settings.ALLOWED_HOSTS.append("*" if anyone else listening.host_name(host))
+        anyone = host in web_server.EVERYWHERE and not settings.THRICE_URL
+        settings.ALLOWED_HOSTS.append("*" if anyone else web_server.host_name(host))
         application = get_wsgi_application()
         # Loads every view now, so that the first visitor does not wait for it.
         reverse("overview")
         # Searching the loaded code for garbage again and again took a tenth of a large request's time.
         gc.freeze()
         connection.close()
-        watch.start()
+        incidents.start_watching()
         adjustments: dict[str, Any] = {
-            "sockets": [listening.bind(host, port)],
+            "sockets": [web_server.bind(host, port)],
             "threads": _THREADS,
             "url_scheme": "https" if settings.SESSION_COOKIE_SECURE else "http",
             # Thrice decides for itself which proxies to believe.
@@ -51,6 +51,6 @@ class Command(base.Command):
             "ident": "Thrice",
         }
         server = create_server(application, **adjustments)
-        server.channel_class = intake.Channel  # type: ignore[union-attr]
+        server.channel_class = web_server.Channel  # type: ignore[union-attr]
         server.print_listen("Serving on http://{}:{}")
-        draining.serve(server)
+        web_server.serve(server)

@@ -9,7 +9,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 
 from agents_app.executor import leases, sweeper
-from agents_app.heartbeat import watch
+from agents_app.heartbeat import incidents
 from thrice.celery import app
 from thrice.core import processes
 from thrice.management import base
@@ -42,7 +42,7 @@ class Command(base.Command):
         # A thread gives the interpreter up at each statement, and holds the write lock while it waits for it.
         sys.setswitchinterval(0.0005)
         processes.announce("worker")
-        watch.start()
+        incidents.start_watching()
         sweeper.start()
         gc.freeze()
         try:

@@ -9,13 +9,15 @@ from tests.bench.speed.stepping import CALLS, STEPS, TEXT, report
 def main():
     from django.db import connection
 
-    from agents_app import agents, runs
+    from agents_app.agents import services as agents
     from agents_app.executor import leases, loop
+    from agents_app.executor import services as runs
     from agents_app.executor.journal import Journal
     from agents_app.models import Agent
     from agents_app.tools import built_in
     from thrice.core.roles import COMMAND_LINE
-    from thrice.llm import calls, providers
+    from thrice.llm import calls
+    from thrice.llm import services as providers
     from thrice.llm.chat import Reply, ToolCall
     from thrice.llm.models import Provider
     from thrice.management.base import migrate

@@ -1,0 +1,1 @@
+"""Agents: their set-up, their pauses, and the context that they read."""

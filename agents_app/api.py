@@ -1,0 +1,18 @@
+from ninja import Router
+
+router = Router()
+router.add_router("", "agents_app.agents.api.router")
+router.add_router("", "agents_app.approvals.api.router")
+router.add_router("", "agents_app.executor.api.router")
+router.add_router("", "agents_app.external.api.router")
+router.add_router("", "agents_app.heartbeat.api.router")
+router.add_router("", "agents_app.memory.api.router")
+router.add_router("", "agents_app.notifications.api.router")
+router.add_router("", "agents_app.panels.api.router")
+router.add_router("", "agents_app.pipelines.api.router")
+router.add_router("", "agents_app.playbooks.api.router")
+router.add_router("", "agents_app.schedules.api.router")
+router.add_router("", "agents_app.sync.api.router")
+router.add_router("", "agents_app.tools.api.router")
+router.add_router("", "agents_app.tools.limits.api.router")
+router.add_router("", "agents_app.trials.api.router")

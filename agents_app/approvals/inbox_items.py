@@ -1,0 +1,74 @@
+"""Calls that wait for a person, as items of the inbox."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Concat, Left, Now
+
+from agents_app.approvals import services
+from agents_app.models import Effect, Execution, Hold
+from rules_app.inbox.decisions import Trail
+from rules_app.inbox.kinds import APPROVE, REJECT, Kind
+from thrice.core.fields import Text
+from thrice.core.roles import Actor, Right
+
+# What is sent cannot be taken back, so the run waits this long, in which the decision can be.
+UNDO_SECONDS = 10
+_SETTLING = {"happened": True, "not_happened": False}
+_TOO_LATE = "This cannot be undone, because the run has already carried on."
+
+
+class HoldItems(Kind):
+    name, label, plural = "hold", "Waiting run", "Waiting runs"
+    template = "agents_app/approvals/inbox_item.html"
+    searched = ("tool", "run__task")
+    order = 1
+    timeless = True
+    urgent = True
+    in_bulk = False
+    actions = (APPROVE, REJECT, *_SETTLING)
+
+    def waiting(self) -> QuerySet[Any]:
+        title = Concat("tool", Value(": "), Left("run__task", 200), output_field=Text())
+        return services.waiting().annotate(
+            explains=Value(0), of_agent=F("run__agent"), title=title, scripted=F("run__scripted")
+        )
+
+    def find(self, pk: int) -> Any:
+        return Hold.objects.select_related("run").filter(pk=pk).first()
+
+    def right(self, action: str) -> Right:
+        return Right.OPERATE if action in _SETTLING else Right.CURATE
+
+    def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
+        run, rule = record.run, bool(values.get("make_rule"))
+        trail.watch(run.execution, "due_at", too_late=_TOO_LATE)
+        trail.watch(run, "status", "reason", too_late=_TOO_LATE)
+        trail.watch(record, "state", "edited_arguments", "note", "decided_by", "decided_at")
+        known = list(run.corrections.values_list("pk", flat=True))
+        if action in _SETTLING:
+            for effect in Effect.objects.filter(holds=record):
+                trail.watch(effect, "state", "result", "fence", too_late=_TOO_LATE)
+            services.settle(actor, record, happened=_SETTLING[action], result=values.get("result", ""))
+        elif action == REJECT:
+            services.reject(actor, record, values.get("note", ""), make_rule=rule)
+        else:
+            services.approve(
+                actor, record, arguments=values.get("arguments"), note=values.get("note", ""), make_rule=rule
+            )
+        for correction in run.corrections.exclude(pk__in=known):
+            trail.made_correction(correction, with_rule=True)
+        Execution.objects.filter(pk=run.pk).update(due_at=Now() + timedelta(seconds=UNDO_SECONDS))
+        done = {APPROVE: "Approved", REJECT: "Rejected"}.get(action, "Settled")
+        return f"{done} {record.tool}. Run {run.pk} carries on in {UNDO_SECONDS} seconds."
+
+    def context(self, record: Any) -> dict[str, Any]:
+        arguments = record.arguments if record.edited_arguments is None else record.edited_arguments
+        return {
+            "hold": record,
+            "run": record.run,
+            "shown": record.effects.order_by("pk"),
+            "initial": {"arguments": arguments},
+        }

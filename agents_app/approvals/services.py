@@ -1,0 +1,142 @@
+"""What people decide about calls that wait for them."""
+
+import json
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agents_app.executor import transitions
+from agents_app.models import Effect, Hold, Tool
+from agents_app.tools import arguments as tool_arguments
+from rules_app.checks import matching
+from rules_app.corrections import services as corrections
+from rules_app.delivery import receipts
+from runs_app.models import Status
+from thrice.core import audit, clock
+from thrice.core.errors import Conflict, Invalid
+from thrice.core.roles import SYSTEM, Actor, Right
+
+
+def waiting() -> QuerySet[Hold]:
+    return Hold.objects.filter(state=Hold.State.WAITING)
+
+
+@transaction.atomic
+def approve(
+    actor: Actor, hold: Hold, *, arguments: Any = None, note: str = "", make_rule: bool = False
+) -> Hold:
+    """Lets the call go ahead, with other arguments if given. An edit or a note is also a correction."""
+    hold = _to_review(actor, hold)
+    edited = arguments is not None and not tool_arguments.same(arguments, hold.arguments)
+    if edited:
+        schema = Tool.objects.filter(name=hold.tool).values_list("parameters", flat=True).first()
+        try:
+            hold.edited_arguments = tool_arguments.checked(arguments, schema or {})
+        except Invalid as problem:
+            raise Invalid(problem.message, "arguments") from problem
+        _refuse_if_it_breaks_a_check(hold, arguments)
+    elif arguments is not None:
+        hold.edited_arguments = None
+    if edited or note.strip() or make_rule:
+        edit = (_written(hold.arguments), _written(arguments)) if edited else None
+        _correct(actor, hold, note, edit, make_rule)
+    return _release(actor, hold, Hold.State.APPROVED, note)
+
+
+@transaction.atomic
+def reject(actor: Actor, hold: Hold, reason: str, *, make_rule: bool = False) -> Hold:
+    """The call is not made, and the model is told why. The reason is also a correction."""
+    hold = _to_review(actor, hold)
+    if not reason.strip():
+        raise Invalid("Give a reason. The agent reads it, and it counts as a correction.", "note")
+    _correct(actor, hold, reason, None, make_rule)
+    return _release(actor, hold, Hold.State.REJECTED, reason)
+
+
+@transaction.atomic
+def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hold:
+    """An operator's word on an unknown outcome. If the call did not happen, it is sent again."""
+    actor.require(Right.OPERATE)
+    hold = _locked(hold)
+    if hold.kind != Hold.Kind.UNKNOWN:
+        raise Conflict("This call has not been sent. A reviewer approves or rejects it.")
+    state = Effect.State.DONE if happened else Effect.State.NOT_DONE
+    said = (
+        result.strip()
+        or f"An operator confirmed that this {'went through' if happened else 'did not go through'}."
+    )
+    # Only if nobody has settled or resent it since: then this run looks at the effect afresh.
+    for effect in hold.effects.filter(state=Effect.State.SENDING):
+        if not effect.holds.filter(kind=Hold.Kind.UNKNOWN, decided_at__gte=hold.created_at).exists():
+            Effect.objects.filter(pk=effect.pk, state=Effect.State.SENDING).update(state=state, result=said)
+    return _release(actor, hold, Hold.State.SETTLED, said)
+
+
+def expire_overdue() -> None:
+    for hold in waiting().filter(expires_at__lte=clock.now()):
+        with transaction.atomic():
+            transitions.lock(hold.run_id)
+            if waiting().filter(pk=hold.pk).update(state=Hold.State.EXPIRED):
+                reason = (
+                    f"Nobody decided on {hold.tool} in time, so it was not sent. Resume the run to ask again."
+                )
+                transitions.end(hold.run_id, Status.CANCELLED, reason)
+                audit.record(SYSTEM, "hold.expired", hold)
+
+
+def _locked(hold: Hold) -> Hold:
+    transitions.lock(hold.run_id)
+    hold = Hold.objects.get(pk=hold.pk)
+    if hold.state != Hold.State.WAITING:
+        raise Conflict(
+            f"{hold.decided_by} has already {hold.state} this call."
+            if hold.decided_by
+            else f"This call is no longer waiting: it is {hold.state}."
+        )
+    if hold.expires_at and hold.expires_at <= clock.now():
+        raise Conflict("This call is no longer waiting: it is expired.")
+    return hold
+
+
+def _to_review(actor: Actor, hold: Hold) -> Hold:
+    actor.require(Right.CURATE)
+    hold = _locked(hold)
+    if hold.kind == Hold.Kind.UNKNOWN:
+        raise Conflict("This call may already have been sent. An operator must settle whether it was.")
+    return hold
+
+
+def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
+    for rule in receipts.checks_for(hold.run):
+        if (
+            rule.enforce
+            and not rule.check.kind.startswith("tool_")
+            and (problem := matching.blocks(rule.check, [], matching.ToolUse(hold.tool, arguments)))
+        ):
+            raise Invalid(f"This breaks rule {rule.id}, which is enforced. {problem}", "arguments")
+
+
+def _correct(actor: Actor, hold: Hold, note: str, edit: tuple[str, str] | None, make_rule: bool) -> None:
+    original, corrected = edit or (None, None)
+    corrections.correct(
+        actor,
+        hold.run,
+        note,
+        original=original,
+        corrected_output=corrected,
+        step=hold.step,
+        rule={} if make_rule else None,
+    )
+
+
+def _release(actor: Actor, hold: Hold, state: str, note: str) -> Hold:
+    hold.state, hold.note, hold.decided_by, hold.decided_at = state, note.strip(), actor.name, clock.now()
+    hold.save()
+    audit.record(actor, f"hold.{state}", hold, note=hold.note, edited=hold.edited_arguments is not None)
+    transitions.requeue(hold.run_id)
+    return hold
+
+
+def _written(arguments: Any) -> str:
+    return json.dumps(arguments, indent=2, ensure_ascii=False, sort_keys=True)

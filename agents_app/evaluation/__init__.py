@@ -1,1 +1,0 @@
-"""The evaluators, and planning. Plain functions with no database."""

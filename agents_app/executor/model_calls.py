@@ -1,0 +1,166 @@
+"""Calls the agent's model for a run, and turns steps into messages and replies into steps."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from agents_app.executor import stops, toolset
+from agents_app.executor.journal import Journal
+from agents_app.models import Agent
+from rules_app.models import WITH
+from runs_app.models import Status, Step
+from runs_app.runs.messages import to_steps
+from thrice.core.text import shorten
+from thrice.llm import calls
+from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings, Purpose, Reply, ToolCall
+from thrice.llm.models import Provider
+from thrice.llm.replies import without_thinking
+
+_SPOKEN = (Step.Kind.SYSTEM, Step.Kind.USER, Step.Kind.ASSISTANT, Step.Kind.TOOL)
+_ACTIONS_SHOWN = 30
+# Request fields that shape an agent's answer. A provider refuses some of them in a request without tools.
+_FOR_THE_ANSWER = ("tool_choice", "parallel_tool_calls", "response_format", "stop", "stop_sequences")
+_ROOM_TO_JUDGE = 500
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Reply
+    seconds: float
+    scripted: bool
+
+
+def ask(journal: Journal, agent: Agent, purpose: Purpose, messages: list[Message]) -> Answer:
+    stops.before_call(journal, agent)
+    tools = toolset.offered_specs(journal, agent) if purpose == "act" else ()
+    request = ModelRequest(messages, purpose, _settings(agent, purpose), tools)
+    provider = _provider(journal, agent, purpose)
+    started = time.monotonic()
+    try:
+        reply = calls.complete(provider, request, wait=partial(stops.wait, journal, agent))
+    except Busy as busy:
+        raise stops.Stop(Status.QUEUED, str(busy), busy.seconds) from None
+    except ModelFault as fault:
+        raise stops.Stop(Status.ERRORED, f"{provider}: {fault}") from None
+    return Answer(reply, time.monotonic() - started, provider.scripted)
+
+
+def _provider(journal: Journal, agent: Agent, purpose: Purpose) -> Provider:
+    """In a trial of another model, the agent's own still judges both arms."""
+    trial = journal.trial
+    tried = (
+        trial.task.trial.change.get("provider")
+        if trial and trial.arm == WITH and purpose != "evaluate"
+        else None
+    )
+    provider = Provider.objects.filter(pk=tried).first() if tried else agent.provider
+    if provider is None:
+        raise stops.Stop(Status.ERRORED, "The model that is being tried has been removed.")
+    return provider
+
+
+def _settings(agent: Agent, purpose: Purpose) -> ModelSettings:
+    """A plan, an evaluation or a reflection has its own shape, and needs room even if answers are short."""
+    if purpose == "act":
+        return agent.settings
+    return replace(
+        agent.settings,
+        max_tokens=agent.max_tokens and max(agent.max_tokens, _ROOM_TO_JUDGE),
+        extra={name: value for name, value in agent.model_settings.items() if name not in _FOR_THE_ANSWER},
+    )
+
+
+def add_reply(journal: Journal, kind: str, answer: Answer, **fields: Any) -> Step:
+    """Records a reply with what it cost. Call it inside a commit."""
+    reply, run = answer.reply, journal.run
+    data = {
+        "calls": [asdict(call) for call in reply.calls] if kind == Step.Kind.ASSISTANT else [],
+        "ending": "" if reply.ending == "complete" else reply.ending,
+        "reasoning": reply.reasoning,
+        "raw": reply.raw if kind == Step.Kind.ASSISTANT else None,
+        "estimated": reply.estimated,
+    } | fields.pop("data", {})
+    run.model, run.scripted, run.cost = reply.model, run.scripted or answer.scripted, run.cost + reply.cost
+    return journal.add(
+        kind,
+        reply.text,
+        data={name: value for name, value in data.items() if value},
+        input_tokens=reply.input_tokens,
+        output_tokens=reply.output_tokens,
+        seconds=answer.seconds,
+        **fields,
+    )
+
+
+def as_messages(steps: Sequence[Step]) -> list[Message]:
+    """System messages come first, in the order they were written, and the plan after them."""
+    plans = [
+        Message("system", f"# Your plan\n{step.data['plan']}") for step in steps if step.data.get("plan")
+    ]
+    spoken = [
+        Message(
+            step.kind,  # type: ignore[arg-type]
+            step.text,
+            calls=tuple(ToolCall(**call) for call in step.data.get("calls", [])),
+            call_id=step.data.get("call_id", ""),
+            is_error=step.is_error,
+            raw=step.data.get("raw"),
+        )
+        for step in steps
+        if step.kind in _SPOKEN
+    ]
+    return sorted([*spoken, *plans], key=lambda message: message.role != "system")
+
+
+def about_the_attempt(journal: Journal, question: str) -> list[Message]:
+    """A question under the attempt's prompt and its caller's own, so that the same rules apply."""
+    if journal.trial:
+        # Both arms are judged under one prompt, or the one with more rules would be judged more harshly.
+        given = journal.trial.task.arms.values_list("run__messages", flat=True).get(arm=WITH)
+        return [
+            *(Message("system", step.text) for step in to_steps(given) if step.kind == Step.Kind.SYSTEM),
+            Message("user", question),
+        ]
+    binding = [
+        step
+        for step in journal.current(Step.Kind.SYSTEM)
+        if step.name in ("prompt", "long_term", "sections", "")
+    ]
+    return [*as_messages(binding), Message("user", question)]
+
+
+def final_answer(steps: Sequence[Step]) -> str:
+    """The last turn, which comes in several replies if the provider paused it."""
+    parts = list(takewhile(lambda step: step.kind == Step.Kind.ASSISTANT, reversed(steps)))
+    return without_thinking("".join(step.text for step in reversed(parts)))
+
+
+def work_done(journal: Journal, *, with_answer: bool = True) -> str:
+    """The attempt in brief, for the model to judge or reflect on."""
+    steps = journal.own_steps()
+    actions = [
+        line
+        for step in steps
+        for line in (
+            [f"  result: {shorten(step.text, 400)}"]
+            if step.kind == Step.Kind.TOOL
+            else [
+                f"- {call['name']}({shorten(call['arguments'], 400)})" for call in step.data.get("calls", [])
+            ]
+        )
+    ]
+    before = journal.current(Step.Kind.USER, Step.Kind.ASSISTANT)
+    earlier = [step for step in before if step.position < journal.current(Step.Kind.USER)[-1].position]
+    answer = next((step.text for step in journal.current(Step.Kind.REPAIR)), final_answer(steps))
+    parts = {
+        "Conversation before the task": "\n".join(
+            f"{step.kind}: {shorten(step.text, 400)}" for step in earlier[-10:]
+        ),
+        "Task": journal.run.task,
+        "Tool calls": "\n".join(actions[-_ACTIONS_SHOWN:]),
+        "Answer": (answer or "(none)") if with_answer else "",
+    }
+    return "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text)

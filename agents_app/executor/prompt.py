@@ -1,0 +1,131 @@
+"""Opens an attempt: the prompt, what is remembered, what is already done, the conversation and the task.
+
+Asks for a plan before acting.
+"""
+
+import json
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from agents_app.agents.context import PARTS, context_of
+from agents_app.executor import effects, model_calls, stops, toolset
+from agents_app.executor.journal import Journal
+from agents_app.memory import episodes
+from agents_app.models import Agent, Effect
+from rules_app.delivery import receipts
+from runs_app.models import Step
+from runs_app.runs import messages
+from runs_app.runs.blocks import as_text
+from thrice.core.text import shorten
+from thrice.llm.chat import Message, ToolSpec
+from thrice.llm.replies import find_json, without_thinking
+
+_reading = threading.Lock()
+_PATIENCE_SECONDS = 1
+_QUESTION = """\
+Plan how to do this task. Do not do it yet.
+
+{work}
+
+Tools that you will be able to call:
+{tools}
+
+Reply with one JSON object and nothing else. It has two keys:
+"reasoning": why you will go about it this way
+"steps": a short list of what you will do, in order"""
+
+
+def open_attempt(journal: Journal, agent: Agent) -> None:
+    run = journal.run
+    # Later attempts repeat the first one's prompt, so that one receipt is true of them all.
+    # A trial's run comes with its prompt among its messages.
+    if journal.attempts or run.in_trial:
+        context, recalled = None, receipts.memories(run)
+    else:
+        with _in_turn():
+            context, recalled = context_of(run), episodes.recall(agent, run)
+    first = {step.name: step.text for step in journal.steps_of(1, Step.Kind.SYSTEM) if step.name in PARTS}
+    system = {
+        **(context.parts if context else first),
+        **episodes.reminders(agent, journal.reflections(), recalled),
+        "effects": _already_done(effects.done_under(run)),
+    }
+    history = messages.to_steps(run.messages)
+    if history and (history[-1].kind, history[-1].text) == (Step.Kind.USER, run.task):
+        history.pop()
+    stops.room_for(journal, len(history))
+    with journal.progress():
+        if context:
+            memories = [reflection.pk for reflection in recalled]
+            receipts.issue(run, context.selection, memories=memories, **context.also_read)
+        journal.begin_attempt()
+        for name, text in system.items():
+            if text:
+                journal.add(Step.Kind.SYSTEM, text, name=name)
+        for step in history:
+            name = step.name if step.kind == Step.Kind.TOOL else ""
+            journal.add(step.kind, step.text, name=name, data=step.data, is_error=step.is_error)
+        journal.add(Step.Kind.USER, run.task)
+        run.phase = "planning" if agent.planning else "executing"
+
+
+def plan(journal: Journal, agent: Agent) -> None:
+    journal.enter("planning")
+    question = plan_question(
+        model_calls.work_done(journal, with_answer=False), list(toolset.offered_specs(journal, agent))
+    )
+    answer = model_calls.ask(
+        journal,
+        agent,
+        "plan",
+        [*model_calls.as_messages(journal.current(Step.Kind.SYSTEM)), Message("user", question)],
+    )
+    steps, reasoning = read_plan(answer.reply.text) if answer.reply.ending == "complete" else ("", "")
+    data = {
+        "plan": steps,
+        "reasoning": reasoning or answer.reply.reasoning,
+        "problem": "" if steps else "The reply holds no plan.",
+    }
+    with journal.progress():
+        model_calls.add_reply(journal, Step.Kind.PLAN, answer, data=data, is_error=not steps)
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Threads that shared the interpreter would all be late with their prompts. In turn, only the last is.
+
+    Nothing depends on the order, so a read that hangs holds the others up only for a moment.
+    """
+    taken = _reading.acquire(timeout=_PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        if taken:
+            _reading.release()
+
+
+def _already_done(done: list[Effect]) -> str:
+    lines = [
+        f"- {effect.tool}({shorten(json.dumps(effect.arguments, ensure_ascii=False), 600)}) returned: "
+        + shorten(effect.result, 300)
+        + (" (this could not be verified)" if effect.verified is False else "")
+        for effect in done
+    ]
+    heading = "# Already done for this request\nThese actions have taken effect. Do not do them again."
+    return "\n".join([heading, *lines]) if lines else ""
+
+
+def plan_question(work: str, tools: Sequence[ToolSpec]) -> str:
+    listed = "\n".join(f"- {tool.name}: {shorten(tool.description, 200)}" for tool in tools)
+    return _QUESTION.format(work=work, tools=listed or "(none)")
+
+
+def read_plan(reply: str) -> tuple[str, str]:
+    """The plan and its reasoning. A reply in prose is taken as the plan."""
+    said = find_json(reply, "steps")
+    if said is None:
+        return without_thinking(reply), ""
+    steps = said["steps"] if isinstance(said["steps"], list) else [said["steps"]]
+    numbered = [f"{number}. {as_text(step)}" for number, step in enumerate(filter(None, steps), 1)]
+    return "\n".join(numbered), as_text(said.get("reasoning"))

@@ -1,0 +1,217 @@
+"""Answers one of the model's tool calls.
+
+Which tools a run may call.
+"""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+
+from agents_app.executor import checks, dry_run, effects, stops
+from agents_app.executor.journal import Journal
+from agents_app.executor.stops import Call, retried
+from agents_app.executor.toolset import offered_tool, offered_tools
+from agents_app.models import Agent, Effect, Hold, Tool
+from agents_app.tools import arguments, dispatch, results
+from agents_app.tools.built_in import BuiltIn
+from agents_app.tools.limits.slots import Refused
+from runs_app.models import Run, Status, Step
+from thrice.core.errors import Invalid, Refusal
+from thrice.core.text import shorten
+
+
+@dataclass(frozen=True)
+class Asked:
+    """A call as the model wrote it. `place` is its turn's position and its index in that turn."""
+
+    place: str
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Told:
+    """What the model is told, and what the step notes beside it."""
+
+    text: str
+    is_error: bool = False
+    notes: dict[str, Any] | None = None
+
+
+def unanswered(steps: list[Step]) -> Asked | None:
+    """The next call of the last turn that has no result. A cut-off or refused reply's calls never run."""
+    turns = [index for index, step in enumerate(steps) if step.kind == Step.Kind.ASSISTANT]
+    if not turns or (turn := steps[turns[-1]]).data.get("ending") in ("truncated", "refused"):
+        return None
+    answered, calls = len(steps) - turns[-1] - 1, turn.data.get("calls", [])
+    return Asked(f"{turn.position}.{answered}", **calls[answered]) if answered < len(calls) else None
+
+
+def call_tool(journal: Journal, agent: Agent) -> None:
+    asked = unanswered(journal.own_steps())
+    assert asked
+    stops.before_call(journal, agent)
+    journal.enter("executing")
+    started = time.monotonic()
+    told = _answer(journal, agent, asked)
+    with journal.progress():
+        if callable(told):
+            told = told()
+        journal.add(
+            Step.Kind.TOOL,
+            told.text,
+            name=asked.name[:200],
+            data={"call_id": asked.id} | {name: note for name, note in (told.notes or {}).items() if note},
+            is_error=told.is_error,
+            seconds=time.monotonic() - started,
+        )
+        journal.run.tool_calls += 1
+
+
+def _answer(journal: Journal, agent: Agent, asked: Asked) -> Told | Callable[[], Told]:
+    """A write to Thrice's own records is handed back undone, to be committed together with its step."""
+    if (tool := offered_tool(journal, agent, asked.name)) is None:
+        tools = offered_tools(journal, agent)
+        return Told(
+            f"Error: There is no tool named {asked.name!r}{' in this read-only run' * journal.read_only}. "
+            f"The tools are: {', '.join(tools) or 'none'}.",
+            True,
+            {"not_made": True},
+        )
+    try:
+        given = arguments.parse(asked.arguments, tool.parameters)
+    except Invalid as problem:
+        return Told(
+            f"Error: The call was not made, because its arguments are invalid. {problem}",
+            True,
+            {"not_made": True},
+        )
+    if isinstance(tool, Tool):
+        return _checked_and_made(journal, agent, Call(asked.place, tool, given))
+    if tool.writes and journal.trial:
+        return Told(dry_run.STAND_IN, notes={"stand_in": "stand-in"})
+    handle = partial(_handle, tool, agent, journal.run, given)
+    return handle if tool.writes else handle()
+
+
+def _handle(tool: BuiltIn, agent: Agent, run: Run, given: dict[str, Any]) -> Told:
+    try:
+        with transaction.atomic() if tool.writes else nullcontext():
+            return Told(tool.handler(agent, run, given))
+    except Refusal as refusal:
+        return Told(f"Error: {refusal}", True)
+
+
+def _checked_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
+    call, checked = checks.gate(journal, agent, call)
+    if checked["stopped"]:
+        return _stopped(checked)
+    told = _reviewed_and_made(journal, agent, call)
+    repaired = (
+        f"\n\nTo obey the rules, the arguments were changed to: {_json(call.arguments)}"
+        if checked.get("repaired") and not (told.notes or {}).get("edited")
+        else ""
+    )
+    return Told(told.text + repaired, told.is_error, checked | (told.notes or {}))
+
+
+def _stopped(notes: dict[str, Any]) -> Told:
+    reasons = " ".join(notes["stopped"].values())
+    return Told(
+        f"Error: The call was not made, because it breaks a rule. {reasons}", True, notes | {"not_made": True}
+    )
+
+
+def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
+    if journal.trial and (call.tool.mutating or call.tool.needs_approval):
+        text, kind = dry_run.answer(journal, call)
+        return Told(text, notes={"stand_in": kind})
+    hold = stops.decision_on(journal, call)
+    if hold and hold.state == Hold.State.REJECTED:
+        return Told(
+            f"Error: A reviewer rejected this call, so it was not made. Their reason: {hold.note}",
+            True,
+            {"rejected_by": hold.decided_by, "not_made": True},
+        )
+    edited = hold.edited_arguments if hold else None
+    call = replace(call, approval=hold, arguments=call.arguments if edited is None else edited)
+    if edited is not None and (objections := checks.objections(journal, agent, call)):
+        return _stopped({"stopped": objections, "edited": True})
+    told = _mutate(journal, agent, call) if call.tool.mutating else _read(journal, agent, call)
+    text = told.text
+    if edited is not None:
+        text += f"\n\nA reviewer changed the arguments to: {_json(edited)}"
+    if hold and hold.note:
+        text += f"\n\nThe reviewer's note: {hold.note}"
+    review = {"approved_by": hold and hold.decided_by, "edited": edited is not None}
+    sent = {} if edited is None else {"sent": edited}
+    return Told(text, told.is_error, (told.notes or {}) | review | sent)
+
+
+def _read(journal: Journal, agent: Agent, call: Call) -> Told:
+    if call.tool.needs_approval and not call.approval:
+        stops.wait_for_person(journal, call, Hold.Kind.APPROVAL, [])
+    result = retried(journal, agent, call.tool, lambda: dispatch.send(call.tool, call.arguments))
+    return Told(result.text, result.is_error, {"outside": result.outside})
+
+
+def _mutate(journal: Journal, agent: Agent, call: Call) -> Told:
+    try:
+        effect, result = retried(journal, agent, call.tool, lambda: effects.perform(journal, call))
+    except Refused as refused:
+        return Told(
+            f"Error: The call was not made. {refused}", True, {"limit": refused.limit, "not_made": True}
+        )
+    notes = {"key": effect.key, "outside": result.outside}
+    if effect.state != Effect.State.DONE:
+        return Told(result.text, True, notes)
+    if not arguments.same(effect.arguments, call.arguments):
+        refusal = (
+            f"Error: Refused. {call.tool} has already been done for this request, with the arguments "
+            f"{_json(effect.arguments)}, and it is not done twice. Its result was: {effect.result}"
+        )
+        return Told(refusal, True, notes | {"already_done": True})
+    notes["replayed"] = (effect.run_id, effect.call) != (journal.run.pk, call.place)
+    if (
+        call.tool.verify_with
+        and not effect.verified
+        and (doubt := _verify(journal, agent, call.tool, effect))
+    ):
+        return Told(f"{effect.result}\n\nError: {doubt}", True, notes)
+    return Told(effect.result, notes=notes | {"verified": effect.verified})
+
+
+def _verify(journal: Journal, agent: Agent, tool: Tool, effect: Effect) -> str:
+    """Why the success is in doubt, or "". The check's arguments come from the call and its result."""
+    checker = tool.verify_with
+    assert checker
+    said = results.as_json(effect.result)
+    known = effect.arguments | (said if isinstance(said, dict) else {})
+    wanted = checker.parameters.get("properties") or known
+    try:
+        given = arguments.checked({name: known[name] for name in wanted if name in known}, checker.parameters)
+    except Invalid as problem:
+        found = results.Result(f"the result lacks what it needs ({problem})", is_error=True)
+    else:
+        found = retried(journal, agent, checker, lambda: dispatch.send(checker, given))
+    if found.outside:
+        raise stops.Stop(Status.ERRORED, f"{checker}: {found.text.removeprefix('Error: ')}")
+    effect.verified = results.confirms(found, tool.verify_contains)
+    with journal.commit():
+        effect.save(update_fields=["verified"])
+    return (
+        ""
+        if effect.verified
+        else f"{tool} reported success, but {checker} did not confirm it: {shorten(found.text, 500)}"
+    )
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)

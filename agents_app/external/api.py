@@ -1,0 +1,102 @@
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from django.http import HttpResponse
+from django.utils.cache import get_conditional_response
+from ninja import Field, Header, Schema
+
+from agents_app.external import checks, handouts, services
+from agents_app.external.checks import DraftCall
+from rules_app.checks.evaluation import Problem, Question, Repair
+from rules_app.delivery import receipts
+from rules_app.delivery.api import Omission, RuleRef, RunOut
+from runs_app.models import Run
+from thrice.core.api import Body, Key, Router
+from thrice.core.pages import Request
+from thrice.core.roles import Right
+from thrice.core.text import fingerprint
+
+router = Router()
+
+
+class ContextRule(RuleRef):
+    text: str
+
+
+class ContextOut(Schema):
+    prompt: str = Field(description="The system prompt.")
+    receipt: str = Field(description="Report the run with it, so that its receipt names what it read.")
+    rules: list[ContextRule]
+    omitted: list[Omission]
+    out_of_scope: list[Omission]
+    playbooks: list[dict[str, Any]]
+    examples: list[int]
+
+
+class DraftCheckIn(Body):
+    answer: str | None = Field(None, description="Give either this or a call.")
+    call: DraftCall | None = Field(None, description="A tool call that is about to be made.")
+    earlier_calls: list[DraftCall] | None = Field(None, description="The calls made so far, in order.")
+    tags: list[str] | None = None
+    receipt: str | None = Field(None, description="Adds the tags that the context was fetched with.")
+
+
+class DraftCheckOut(Schema):
+    ok: bool = Field(description="No check is broken.")
+    blocked: bool = Field(description="An enforced check is broken, so do not act on this draft.")
+    problems: list[Problem]
+    repair: Repair | None = Field(description="The draft with every safe repair made.")
+    unchecked: list[Question] = Field(description="Checks that take a model to settle.")
+
+
+class ReportIn(Body):
+    agent: str
+    task: str
+    output: str
+    receipt: str | None = Field(None, description="The id that came with the context that the run read.")
+    task_key: Key | None = None
+    session: Key | None = Field(None, description="Shared by the turns of one conversation.")
+    tags: list[str] | None = None
+    messages: list[dict[str, Any]] | None = None
+    score: float | None = Field(None, allow_inf_nan=False, description="0.5 or more is a success.")
+    reflections: list[str] | None = None
+
+
+@router.route("GET", "/agents/{slug}/context", Right.READ_RULES, ContextOut, per_agent=True)
+def get_context(
+    request: Request,
+    response: HttpResponse,
+    slug: str,
+    task: str = "",
+    tags: str = "",
+    task_key: str = "",
+    etag: Annotated[str, Header(alias="If-None-Match")] = "",
+) -> Any:
+    """What a run would read now. Separate tags with commas. An agent that runs elsewhere needs no set-up."""
+    context, receipt = handouts.hand_out(request.actor, slug, task, request.GET.getlist("tags"), task_key)
+    out_of_scope = receipts.left_out(context.selection.out_of_scope)
+    response["ETag"] = f'"{fingerprint(receipt, out_of_scope)[:32]}"'
+    response["Cache-Control"] = "private, no-cache"
+    if (unchanged := get_conditional_response(request, response["ETag"], response=response)) is not response:
+        return unchanged
+    return {
+        "prompt": context.prompt,
+        "receipt": receipt,
+        "rules": context.selection.rules,
+        "omitted": receipts.left_out(context.selection.omitted),
+        "out_of_scope": out_of_scope,
+        "playbooks": context.playbook_versions,
+        "examples": [example.pk for example in context.examples],
+    }
+
+
+@router.route("POST", "/agents/{slug}/check", Right.READ_RULES, DraftCheckOut, keyed=False, per_agent=True)
+def check_draft(request: Request, slug: str, body: DraftCheckIn) -> Any:
+    """Checks an answer or a tool call against the active rules before the agent acts. It stores nothing."""
+    return asdict(checks.check_draft(request.actor, slug, **dict(body)))
+
+
+@router.route("POST", "/runs/report", Right.REPORT, RunOut, status=201, per_agent=True)
+def report_run(request: Request, body: ReportIn) -> Run:
+    """Stores a run that was executed elsewhere."""
+    return services.report(request.actor, **body.stated())

@@ -1,0 +1,50 @@
+"""Checks an outside agent's draft against the rules that are active now. Nothing is stored."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import Field
+
+from agents_app.external import handouts
+from rules_app.checks import evaluation
+from rules_app.checks.matching import ToolUse
+from rules_app.delivery import receipts
+from runs_app.models import MAX_STEPS
+from thrice.core.api import Body
+from thrice.core.errors import Invalid, TooLarge
+from thrice.core.fields import parse_tags
+from thrice.core.roles import Actor
+from thrice.core.text import checked_slug
+
+
+class DraftCall(Body):
+    name: str
+    arguments: dict[str, Any] = {}
+    mutating: bool = Field(True, description="False for a tool that only reads.")
+
+
+def check_draft(
+    actor: Actor,
+    agent: str,
+    *,
+    answer: str | None = None,
+    call: DraftCall | None = None,
+    earlier_calls: Sequence[DraftCall] | None = None,
+    tags: Sequence[str] | None = None,
+    receipt: str | None = None,
+) -> evaluation.Review:
+    """A receipt id only supplies its tags: a rule that was made since must stop the agent too."""
+    actor.require_agent(checked_slug(agent))
+    if (answer is None) == (call is None):
+        raise Invalid("Give either an answer or a call.")
+    earlier = [ToolUse(each.name, each.arguments) for each in earlier_calls or ()]
+    if len(earlier) > MAX_STEPS:
+        raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "earlier_calls")
+    tags = parse_tags([*(tags or ()), *(handouts.find(agent, receipt).tags if receipt else ())])
+    rules = receipts.rules_for(agent, "", tags, budget=sys.maxsize).rules
+    if call:
+        return evaluation.review(
+            rules, evaluation.Draft("", ToolUse(call.name, call.arguments), call.mutating, earlier)
+        )
+    return evaluation.review(rules, evaluation.Draft(answer or "", earlier=earlier))

@@ -1,0 +1,20 @@
+from django import forms
+
+from agents_app.models import Checklist
+from agents_app.schedules.forms import TimingForm
+from thrice.core.forms import LongText
+
+
+class ChecklistForm(TimingForm):
+    body = LongText(
+        label="Checklist",
+        rows=10,
+        required=False,
+        strip=False,
+        placeholder="- Is a ticket older than a day still unanswered?\n- Did yesterday’s post go out?",
+        help_text="Markdown. The agent checks it with its own tools. While it is empty, no model is called.",
+    )
+    agent_edits = forms.ChoiceField(
+        label="The agent may add and remove items", choices=Checklist.AgentEdits.choices
+    )
+    base_version = forms.IntegerField(widget=forms.HiddenInput, min_value=0)

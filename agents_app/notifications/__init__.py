@@ -1,0 +1,1 @@
+"""Messages that leave Thrice: agents' webhooks, and news for people's channels."""

@@ -1,0 +1,136 @@
+"""Finds what each channel has not been told. It reads the state of things, so a crash loses no news."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+
+from django.conf import settings
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from agents_app.heartbeat import health
+from agents_app.heartbeat import selectors as heartbeat_selectors
+from agents_app.heartbeat.reports import ReportItems
+from agents_app.models import Channel, Told
+from agents_app.notifications import outbox
+from rules_app.inbox import kinds
+from rules_app.inbox.selectors import Item, Queue
+from thrice.core import clock, faults
+from thrice.core.text import shorten
+
+MOST_IN_A_MESSAGE = 10
+_MOST_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class News:
+    key: str
+    text: str
+    path: str
+    # It is told only where this other news was.
+    follows: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text}\n{settings.THRICE_URL}{self.path}"
+
+
+def spread() -> None:
+    """Any number of processes may do this at once."""
+    topics: list[tuple[str, Callable[[], list[News]], str]] = [
+        ("incidents", cache(_problems), "{} problems"),
+        ("incidents", cache(_recoveries), "{} problems are over"),
+        ("holds", cache(_blocked), "{} decisions are holding up work"),
+        ("reports", cache(_reports), "{} heartbeat reports"),
+    ]
+    for channel in Channel.objects.order_by("pk"):
+        for wanted, gather, several in topics:
+            with faults.contained(f"Telling {channel} of {wanted}"):
+                if getattr(channel, wanted) and _untold(channel, gather()):
+                    _tell(channel, gather(), several)
+        if channel.digest:
+            with faults.contained(f"The digest for {channel}"):
+                _digest(channel)
+
+
+def _problems() -> list[News]:
+    return [
+        News(f"incident-{one.pk}", f"{one.text} (Since {health.stamp(one.opened_at)}.)", one.url)
+        for one in heartbeat_selectors.incidents().filter(closed=False).order_by("pk")
+    ]
+
+
+def _recoveries() -> list[News]:
+    over = heartbeat_selectors.incidents().filter(closed=True, cleared_at__gt=clock.now() - timedelta(days=1))
+    return [
+        News(
+            f"over-{one.pk}",
+            f"Over since {health.stamp(one.cleared_at)}: {one.text}",
+            one.url,
+            f"incident-{one.pk}",
+        )
+        for one in over.order_by("pk")
+        if one.cleared_at
+    ]
+
+
+def _blocked() -> list[News]:
+    return [news for kind in kinds.all_kinds() if kind.urgent for news in _waiting(kind)]
+
+
+def _reports() -> list[News]:
+    return _waiting(ReportItems())
+
+
+def _waiting(kind: kinds.Kind) -> list[News]:
+    return [_about(Item(kind, record), 1000) for record in kind.waiting().order_by("-pk")[:_MOST_AT_ONCE]]
+
+
+def _about(item: Item, length: int) -> News:
+    whose = f" ({item.record.of_agent})" if item.record.of_agent else ""
+    text = f"{item.kind.label}{whose}: {shorten(item.record.title, length)}"
+    return News(item.key, text, f"{reverse('inbox')}?item={item.key}")
+
+
+def _untold(channel: Channel, news: Sequence[News]) -> list[News]:
+    keys = [key for one in news for key in (one.key, one.follows) if key]
+    told = set(channel.told.filter(key__in=keys).values_list("key", flat=True))
+    return [one for one in news if one.key not in told and (not one.follows or one.follows in told)]
+
+
+def _claim(channel: Channel, news: Sequence[News]) -> list[News]:
+    """Call it in the transaction that stores the message."""
+    if not Channel.objects.select_for_update().filter(pk=channel.pk).values_list("pk"):
+        return []
+    fresh = _untold(channel, news)
+    Told.objects.bulk_create([Told(channel=channel, key=one.key) for one in fresh])
+    return fresh
+
+
+@transaction.atomic
+def _tell(channel: Channel, news: Sequence[News], several: str) -> None:
+    """What comes together goes in one message."""
+    if fresh := _claim(channel, news):
+        parts = list(map(str, fresh[:MOST_IN_A_MESSAGE]))
+        if more := len(fresh) - len(parts):
+            parts.append(f"And {more} more.")
+        subject = shorten(fresh[0].text, 100) if len(fresh) == 1 else several.format(len(fresh))
+        outbox.prepare(channel, subject, "\n\n".join(parts))
+
+
+def _digest(channel: Channel) -> None:
+    now = timezone.localtime(clock.now())
+    today = [News(f"digest-{now:%Y-%m-%d}", "", "")]
+    if now.hour < channel.digest_hour or not _untold(channel, today):
+        return
+    counts = {kind: count for kind, count in Queue().counts().items() if count}
+    total, problems = sum(counts.values()), _problems()
+    subject = f"Daily digest: {total:,} in the inbox" + (f", {len(problems)} unresolved" if problems else "")
+    tally = "\n".join(f"{kind.plural}: {count:,}" for kind, count in counts.items())
+    rest = [item for kind in counts if not kind.urgent for item in Queue(kind.name)[:MOST_IN_A_MESSAGE]]
+    first = [_about(item, 200) for item in sorted(rest, key=lambda item: item.rank)]
+    parts = [subject, tally, *map(str, [*problems, *first][:MOST_IN_A_MESSAGE])]
+    with transaction.atomic():
+        if _claim(channel, today) and (total or problems):
+            outbox.prepare(channel, subject, "\n\n".join(filter(None, parts)))

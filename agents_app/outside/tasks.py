@@ -1,7 +1,0 @@
-from agents_app.outside import handouts
-from thrice.core.queue import every
-
-
-@every(3600, "outside.tidy")
-def tidy() -> None:
-    handouts.forget_unused()

@@ -1,0 +1,195 @@
+"""Moves a pipeline run on. Each move commits with the start of the next, under the run's lock.
+
+So a message that comes twice finds nothing to do, and the sweeper makes up for one that never comes.
+"""
+
+import uuid
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from agents_app.executor import services as executor
+from agents_app.models import PipelineRun, StageRun, Tool
+from agents_app.panels import decisions, outcomes
+from agents_app.panels import selectors as panel_selectors
+from agents_app.pipelines import selectors, stages, verification
+from agents_app.tools.results import Fault
+from runs_app.models import Status
+from thrice.core import audit, clock
+from thrice.core.errors import Refusal
+from thrice.core.roles import SYSTEM, Actor, Role
+from thrice.core.text import shorten
+
+State = StageRun.State
+# Seconds before each further verifying call, when the tool gave no answer.
+DELAYS = (2, 10, 30)
+PASSING = (Status.SUCCEEDED, Status.UNSCORED)
+
+
+def lock(pk: int) -> StageRun:
+    """The run's latest try. The run is always locked before its try, and both before a stage's own run."""
+    run = PipelineRun.objects.select_for_update(no_key=True).get(pk=pk)
+    return run.tries.select_for_update(no_key=True).latest("pk")
+
+
+def advance(pk: int) -> None:
+    # Reading first keeps a duplicate message off the write lock.
+    if not selectors.due().filter(pipeline_run=pk).exists():
+        return
+    with transaction.atomic():
+        current = lock(pk)
+        if selectors.due().filter(pk=current.pk).exists():
+            _move(current)
+        claimed = _claim_call(current)
+    if claimed:
+        _verify(current)
+
+
+def begin(run: PipelineRun, position: int, setback: str = "", last_try: str = "") -> None:
+    """Starts a try at a stage. Call it with the run locked."""
+    stage = run.stages[position]
+    earlier = {one.name: one.output for one in selectors.before(run, position)}
+    task = stages.brief(stage, run.task, earlier, setback, last_try)
+    current = StageRun(
+        pipeline_run=run, position=position, name=stage.name, intent=uuid.uuid5(run.intent, stage.name)
+    )
+    actor = Actor(f"pipeline {run.pipeline}", SYSTEM.role)
+    shared: dict[str, Any] = {"task_key": run.task_key, "tags": [*run.tags, *stage.tags]}
+    if stage.panel:
+        panel = panel_selectors.named(stage.panel)
+        current.decision = decisions.ask(actor, panel, task, options=stage.options, **shared)
+    else:
+        books = [stage.playbook] if stage.playbook else []
+        current.run = executor.start_run(
+            actor, stage.agent, task, intent=current.intent, playbooks=books, **shared
+        )
+    current.save()
+
+
+def go_on(done: StageRun) -> None:
+    """Starts the stage after this one, or ends the run."""
+    run, position = done.pipeline_run, done.position + 1
+    if position == len(run.definition):
+        run.output = done.output
+        mark(run, PipelineRun.Status.SUCCEEDED)
+        return
+    try:
+        with transaction.atomic():
+            begin(run, position)
+    except Refusal as refusal:
+        reason = f"{run.stages[position].name} could not start. {refusal.message}"
+        mark(run, PipelineRun.Status.FAILED, reason)
+    else:
+        mark(run, PipelineRun.Status.RUNNING)
+
+
+def mark(run: PipelineRun, status: str, reason: str = "") -> None:
+    run.status, run.reason = status, reason
+    run.finished_at = clock.now() if run.finished else None
+    run.save()
+    if status in (PipelineRun.Status.SUCCEEDED, PipelineRun.Status.FAILED):
+        audit.record(SYSTEM, f"pipelinerun.{status}", run, pipeline=run.pipeline.slug, reason=reason)
+
+
+def put(current: StageRun, state: str, *, due_in: float | None = None) -> None:
+    current.state = state
+    current.due_at = None if due_in is None else Now() + timedelta(seconds=due_in)
+    current.save()
+
+
+def _move(current: StageRun) -> None:
+    if current.state == State.WORKING:
+        _take_result(current)
+    elif current.state == State.APPROVED:
+        _tell_panel(current)
+        _finish(current)
+    elif current.state == State.REJECTED:
+        _tell_panel(current)
+        _fail(current, State.REJECTED, f"was rejected by {current.decided_by}: {current.note}")
+
+
+def _take_result(current: StageRun) -> None:
+    if decision := current.decision:
+        if decision.status != decision.Status.DECIDED:
+            _fail(current, State.FAILED, f"was not decided. {decision.reason}")
+            return
+        current.output = decision.choice
+    else:
+        work = current.run
+        assert work
+        if not work.finished:
+            # It has been resumed since it was found.
+            return
+        if work.status not in PASSING:
+            _fail(
+                current, State.FAILED, f"did not pass: run {work.pk} is marked {work.status}. {work.reason}"
+            )
+            return
+        current.output = work.output
+    if current.stage.verify_with:
+        put(current, State.VERIFYING, due_in=-1)
+    else:
+        _reach_gate(current)
+
+
+def _tell_panel(current: StageRun) -> None:
+    """A reviewer's word at the gate, now past undoing, is the outcome of the panel's decision."""
+    if decision := current.decision:
+        reviewer = Actor(current.decided_by, Role.REVIEWER)
+        if current.state == State.APPROVED:
+            outcomes.record(reviewer, decision, choice=current.output)
+        else:
+            outcomes.record(reviewer, decision, success=0)
+
+
+def _claim_call(current: StageRun) -> bool:
+    """Putting it off is the claim: if this worker dies, the call falls due again."""
+    if current.state != State.VERIFYING or not selectors.due().filter(pk=current.pk).exists():
+        return False
+    tool = Tool.objects.filter(name=current.stage.verify_with).first() or Tool()
+    current.calls += 1
+    put(current, State.VERIFYING, due_in=tool.timeout_seconds + 5)
+    return True
+
+
+def _verify(claimed: StageRun) -> None:
+    verified, again = None, False
+    try:
+        verified, said = verification.call(claimed)
+    except Fault as fault:
+        said, again = str(fault), fault.passing and claimed.calls <= len(DELAYS)
+    with transaction.atomic():
+        current = lock(claimed.pipeline_run_id)
+        if (current.pk, current.state, current.calls) != (claimed.pk, State.VERIFYING, claimed.calls):
+            return
+        current.verified, current.verification = verified, said
+        tool = current.stage.verify_with
+        if verified:
+            _reach_gate(current)
+        elif again:
+            put(current, State.VERIFYING, due_in=DELAYS[current.calls - 1])
+        elif verified is None:
+            _fail(current, State.FAILED, f"could not be verified. {tool}: {shorten(said, 300)}")
+        else:
+            _fail(current, State.UNCONFIRMED, f"was not confirmed by {tool}: {shorten(said, 300)}")
+
+
+def _reach_gate(current: StageRun) -> None:
+    if current.stage.gate:
+        put(current, State.WAITING)
+        reason = f"The stage {current.name} needs a reviewer's approval."
+        mark(current.pipeline_run, PipelineRun.Status.WAITING, reason)
+    else:
+        _finish(current)
+
+
+def _finish(current: StageRun) -> None:
+    put(current, State.DONE)
+    go_on(current)
+
+
+def _fail(current: StageRun, state: str, why: str) -> None:
+    put(current, state)
+    mark(current.pipeline_run, PipelineRun.Status.FAILED, f"The stage {current.name} {why}".strip())

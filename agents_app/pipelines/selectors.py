@@ -1,0 +1,71 @@
+"""Finding pipelines and their runs, and reading where a run stands."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
+
+from agents_app.models import PanelDecision, Pipeline, PipelineRun, StageRun
+from agents_app.pipelines.stages import Stage
+from runs_app.models import UNFINISHED
+from thrice.core.errors import Invalid
+from thrice.core.search import matching
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Stage
+    # None until the run reaches this stage, and again if it has gone back to an earlier one.
+    current: StageRun | None
+    earlier: list[StageRun]
+
+    @property
+    def item(self) -> str | None:
+        """The key of its inbox item, while it waits at its gate."""
+        waits = self.current and self.current.state == StageRun.State.WAITING
+        return f"gate-{self.current.pk}" if self.current and waits else None
+
+
+def pipelines(q: str = "") -> QuerySet[Pipeline]:
+    return matching(Pipeline.objects.order_by("slug"), q, "slug", "task")
+
+
+def verified_by(tools: Iterable[str]) -> list[Pipeline]:
+    names = set(tools)
+    return [one for one in pipelines() if any(stage.verify_with in names for stage in one.stages)]
+
+
+def asking(panel: str) -> list[Pipeline]:
+    return [one for one in pipelines() if any(stage.panel == panel for stage in one.stages)]
+
+
+def runs(pipeline: str = "", status: str = "", q: str = "") -> QuerySet[PipelineRun]:
+    if status and status not in PipelineRun.Status.values:
+        raise Invalid(f"Choose from {', '.join(PipelineRun.Status.values)}.", "status")
+    wanted = {name: value for name, value in {"pipeline__slug": pipeline, "status": status}.items() if value}
+    found = PipelineRun.objects.filter(**wanted).select_related("pipeline").prefetch_related("tries")
+    return matching(found, q, "task", "task_key", "reason", "output")
+
+
+def progress(run: PipelineRun) -> list[Progress]:
+    tries = list(run.tries.all())
+    found = []
+    for position, stage in enumerate(run.stages):
+        own = [one for one in tries if (one.position, one.name) == (position, stage.name)]
+        current = own.pop() if own and position <= tries[-1].position else None
+        found.append(Progress(stage, current, own))
+    return found
+
+
+def before(run: PipelineRun, position: int) -> list[StageRun]:
+    """The try that counts, for each stage ahead of this one."""
+    latest = {one.position: one for one in run.tries.filter(position__lt=position)}
+    return [latest[earlier] for earlier in range(position)]
+
+
+def due() -> QuerySet[StageRun]:
+    """Tries that can move on. It follows from the rows alone, so no message has to arrive."""
+    ended = Q(run__isnull=False) & ~Q(run__status__in=UNFINISHED)
+    ended |= Q(decision__status__in=[PanelDecision.Status.DECIDED, PanelDecision.Status.CANCELLED])
+    return StageRun.objects.filter(Q(due_at__lte=Now()) | Q(ended, state=StageRun.State.WORKING))

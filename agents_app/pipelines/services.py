@@ -1,0 +1,227 @@
+"""Creating, changing and deleting pipelines.
+
+What operators and schedules do with pipeline runs.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from django.db import transaction
+from django.db.models import ProtectedError
+
+from agents_app.agents import selectors as agent_selectors
+from agents_app.executor import services as executor
+from agents_app.executor import transitions
+from agents_app.models import UNDER_WAY, Pipeline, PipelineRun, Playbook, StageRun
+from agents_app.panels import decisions
+from agents_app.panels import selectors as panel_selectors
+from agents_app.panels.protocols import votes
+from agents_app.pipelines import runner, verification
+from agents_app.pipelines import stages as staging
+from agents_app.pipelines.runner import State
+from agents_app.pipelines.stages import MAX_STAGES, Stage
+from agents_app.tools import arguments
+from runs_app.models import Run
+from runs_app.runs.records import task_key_for
+from thrice.core import audit
+from thrice.core.errors import Conflict, Invalid, Stale
+from thrice.core.fields import parse_tags
+from thrice.core.queue import wake
+from thrice.core.redaction import mask_secrets
+from thrice.core.roles import Actor
+from thrice.core.text import checked_slug
+
+
+def named(slug: str) -> Pipeline:
+    pipeline = Pipeline.objects.filter(slug=slug).first()
+    if pipeline is None:
+        raise Invalid(f"There is no pipeline named {slug!r}.", "pipeline")
+    return pipeline
+
+
+@transaction.atomic
+def save_pipeline(
+    actor: Actor,
+    pipeline: Pipeline,
+    *,
+    stages: Sequence[Mapping[str, Any]] | None = None,
+    base_version: int | None = None,
+    **values: Any,
+) -> Pipeline:
+    """A refusal about a stage names its field as `stages.2.agent`, counting from 0."""
+    if pipeline.pk is None:
+        checked_slug(values.get("slug", ""), "slug")
+        stages = stages or []
+    else:
+        pipeline = Pipeline.objects.select_for_update(no_key=True).get(pk=pipeline.pk)
+    if stages is not None:
+        values["definition"] = [asdict(stage) for stage in _checked([Stage(**given) for given in stages])]
+    if all(getattr(pipeline, name) == new for name, new in values.items()):
+        return pipeline
+    if base_version not in (None, pipeline.version):
+        raise Stale(f"Someone saved version {pipeline.version} while you were editing {base_version}.")
+    return audit.save(actor, pipeline, values | {"version": pipeline.version + 1})
+
+
+@transaction.atomic
+def delete_pipeline(actor: Actor, pipeline: Pipeline) -> None:
+    """Its record of runs goes with it. The stages' own runs stay."""
+    list(Pipeline.objects.select_for_update().filter(pk=pipeline.pk))
+    if under_way := pipeline.runs.filter(status__in=UNDER_WAY).first():
+        raise Conflict(f"{under_way} is under way. Cancel it, or let it end.")
+    audit.record(actor, "pipeline.deleted", f"pipeline:{pipeline}")
+    try:
+        pipeline.delete()
+    except ProtectedError as error:
+        user = next(iter(error.protected_objects))
+        raise Conflict(f"It is still used by the {user._meta.verbose_name} {user}.") from None
+
+
+def _checked(given: list[Stage]) -> list[Stage]:
+    if not 0 < len(given) <= MAX_STAGES:
+        raise Invalid(f"A pipeline has from 1 to {MAX_STAGES} stages.", "stages")
+    checked: list[Stage] = []
+    for position, stage in enumerate(given):
+        try:
+            tidy = replace(stage, name=stage.name.strip(), tags=parse_tags(stage.tags))
+            staging.check(tidy, [earlier.name for earlier in checked])
+            _check_names(tidy)
+        except Invalid as problem:
+            raise Invalid(problem.message, f"stages.{position}.{problem.field}") from None
+        checked.append(tidy)
+    return checked
+
+
+def _check_names(stage: Stage) -> None:
+    if stage.panel:
+        panel_selectors.named(stage.panel)
+        votes.checked_options(stage.options)
+    else:
+        agent_selectors.named(stage.agent)
+    if stage.playbook:
+        playbook = Playbook.objects.filter(slug=stage.playbook).first()
+        if playbook is None:
+            raise Invalid(f"There is no playbook named {stage.playbook!r}.", "playbook")
+        if not playbook.open_to(stage.agent):
+            raise Invalid(f"{playbook} is private to {playbook.owner}.", "playbook")
+    if stage.verify_with:
+        schema = verification.tool_of(stage).parameters
+        if unknown := arguments.undeclared(schema, list(stage.verify_arguments)):
+            raise Invalid(f"{stage.verify_with} has no parameter named {unknown[0]}.", "verify_arguments")
+        if missing := [name for name in schema.get("required", []) if name not in stage.verify_arguments]:
+            raise Invalid(f"{stage.verify_with} needs {', '.join(missing)}.", "verify_arguments")
+
+
+@transaction.atomic
+def start(
+    actor: Actor, pipeline: Pipeline, task: str = "", *, task_key: str = "", tags: Sequence[str] = ()
+) -> PipelineRun:
+    """Without a task, the pipeline's own is used."""
+    task = mask_secrets(task if task.strip() else pipeline.task)
+    if not task.strip():
+        raise Invalid("Say what the pipeline should do.", "task")
+    # Too many tags are refused now, and not halfway through.
+    for stage in pipeline.stages:
+        parse_tags([*tags, *stage.tags])
+    run = PipelineRun.objects.create(
+        pipeline=pipeline,
+        definition=pipeline.definition,
+        version=pipeline.version,
+        task=task,
+        task_key=task_key_for(task, task_key),
+        tags=parse_tags(tags),
+        started_by=actor.name,
+    )
+    audit.record(actor, "pipelinerun.started", run, pipeline=pipeline.slug)
+    runner.begin(run, 0)
+    return run
+
+
+@transaction.atomic
+def cancel(actor: Actor, run: PipelineRun) -> PipelineRun:
+    current = runner.lock(run.pk)
+    run = current.pipeline_run
+    if run.status == PipelineRun.Status.CANCELLED:
+        return run
+    if run.finished:
+        raise Conflict(f"This pipeline run has already ended: it {run.status}.")
+    if current.run_id and not transitions.lock(current.run_id).finished:
+        executor.cancel(actor, Run(pk=current.run_id))
+    if current.decision_id and not (decision := panel_selectors.lock_decision(current.decision_id)).finished:
+        decisions.cancel(actor, decision)
+    # A reviewer's decision stands, for when the run is resumed.
+    kept: dict[str, str] = {State.APPROVED: State.DONE, State.REJECTED: State.REJECTED}
+    runner.put(current, kept.get(current.state, State.CANCELLED))
+    runner.mark(run, PipelineRun.Status.CANCELLED, f"Cancelled by {actor.name}.")
+    audit.record(actor, "pipelinerun.cancelled", run)
+    return run
+
+
+@transaction.atomic
+def resume(actor: Actor, run: PipelineRun, *, stage: str = "", latest: bool = False) -> PipelineRun:
+    """Carries on where it stopped, or does `stage` and those after it again. No effect is repeated.
+
+    With `latest`, the stages that remain are taken from the pipeline as it is now.
+    """
+    current = runner.lock(run.pk)
+    run = current.pipeline_run
+    if run.status == PipelineRun.Status.SUCCEEDED:
+        raise Conflict("This pipeline run succeeded, and has nothing left to do.")
+    if not run.resumable:
+        return run
+    if StageRun.objects.filter(pipeline_run=run, run__erased_at__isnull=False).exists():
+        raise Conflict("This pipeline run was erased, so it cannot be resumed.")
+    reached = [one.name for one in run.stages[: current.position + 1]]
+    if stage and stage not in reached:
+        raise Invalid(f"Choose a stage that the run has reached: {', '.join(reached)}.", "stage")
+    position = reached.index(stage) if stage else current.position
+    was = run.stages[position]
+    if latest:
+        _take_latest(run, reached[: position + 1])
+    now = run.stages[position]
+    runner.mark(run, PipelineRun.Status.RUNNING)
+    audit.record(actor, "pipelinerun.resumed", run, stage=now.name, version=run.version)
+    if position < current.position:
+        runner.begin(run, position)
+    elif current.state == State.DONE and not stage:
+        runner.go_on(current)
+    elif stage or not was.same_work(now) or not _carry_on(actor, current):
+        runner.begin(run, position, _setback(current), current.output)
+    return run
+
+
+def _take_latest(run: PipelineRun, names: list[str]) -> None:
+    pipeline, kept = run.pipeline, len(names) - 1
+    if [stage.name for stage in pipeline.stages[: len(names)]] != names:
+        raise Conflict(
+            f"Version {pipeline.version} no longer begins with {', '.join(names)}, so this run cannot use it."
+        )
+    run.definition, run.version = run.definition[:kept] + pipeline.definition[kept:], pipeline.version
+
+
+def _carry_on(actor: Actor, current: StageRun) -> bool:
+    """Reopens the try if its work can still be used: resumed, or put right by a person since."""
+    if current.state not in (State.FAILED, State.CANCELLED):
+        return False
+    if current.decision:
+        if current.decision.status != current.decision.Status.DECIDED:
+            return False
+    else:
+        current.run = work = transitions.lock(Run.objects.filter(intent=current.intent).latest("pk").pk)
+        if work.resumable:
+            executor.resume(actor, work)
+        elif work.finished and work.status not in runner.PASSING:
+            return False
+    current.calls, current.verified, current.verification = 0, None, ""
+    runner.put(current, State.WORKING)
+    wake("pipelines.advance", current.pipeline_run_id)
+    return True
+
+
+def _setback(current: StageRun) -> str:
+    if current.state == State.REJECTED:
+        return f"A reviewer rejected it: {current.note}"
+    if current.state == State.UNCONFIRMED:
+        return f"The verifying call did not confirm it: {current.verification}"
+    return ""

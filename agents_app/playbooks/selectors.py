@@ -1,0 +1,65 @@
+"""Which playbooks an agent reads.
+
+What a token that is limited to one agent may read.
+"""
+
+from collections.abc import Collection
+
+from django.db.models import Q, QuerySet
+
+from agents_app.models import Playbook
+from agents_app.playbooks.excerpts import CUT_NOTICE
+from rules_app.models import WITHOUT, Receipt, TrialRun
+from runs_app.models import Run
+from thrice.core.errors import Invalid
+from thrice.core.roles import Actor
+from thrice.core.statements import Prepared
+
+
+def of_agent(slug: str, also: Collection[str] = ()) -> QuerySet[Playbook]:
+    """Its private playbooks, and the shared ones that it was given or that `also` names."""
+    given = Playbook.objects.filter(agents__slug=slug).values("pk")
+    shared = Q(owner="") & (Q(pk__in=given) | Q(slug__in=also))
+    return Playbook.objects.filter(shared | (Q(owner=slug) & ~Q(owner=""))).order_by("slug")
+
+
+def was_cut(run: Run) -> bool:
+    """Whether the run was given only a part of some playbook."""
+    if run.in_trial:
+        return any(
+            said.get("role") == "system" and CUT_NOTICE in str(said["content"]) for said in run.messages
+        )
+    return any("sections" in entry for entry in _on_receipt(run))
+
+
+def body_for(run: Run, slug: str) -> str:
+    """The text that the run was given, whatever has been saved since."""
+    if run.in_trial:
+        arm = TrialRun.objects.select_related("task__trial").get(run=run)
+        versions = {book.slug: book.version for book in of_agent(run.agent)}
+        if (change := arm.task.trial.change).get("slug") == slug:
+            if arm.arm != WITHOUT:
+                return str(change["body"])
+            versions |= {slug: change["base_version"]} if slug in versions else {}
+    else:
+        versions = {str(entry["slug"]): entry["version"] for entry in _on_receipt(run)}
+    if slug not in versions:
+        raise Invalid(f"Choose from your playbooks: {', '.join(versions) or 'there are none'}.", "playbook")
+    return Playbook.objects.get(slug=slug).versions.get(number=versions[slug]).body
+
+
+def _on_receipt(run: Run) -> list[dict[str, int]]:
+    return [entry for receipt in _naming_playbooks.all(run.pk) for entry in receipt.playbooks]
+
+
+@Prepared
+def _naming_playbooks(run: int) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(run=run).only("playbooks")
+
+
+def playbooks_for(actor: Actor) -> QuerySet[Playbook]:
+    """For a limited token, its agent's playbooks and those that no agent has to itself."""
+    if not actor.agent:
+        return Playbook.objects.all()
+    unclaimed = Playbook.objects.filter(agents=None, owner="")
+    return Playbook.objects.filter(Q(pk__in=of_agent(actor.agent)) | Q(pk__in=unclaimed))

@@ -1,0 +1,72 @@
+"""What this app does when `runs_app` or `rules_app` sends a signal."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.dispatch import receiver
+
+from agents_app.agents import pauses
+from agents_app.agents import selectors as agent_selectors
+from agents_app.external import services as external
+from agents_app.memory import notes, promotions
+from agents_app.models import Playbook
+from agents_app.panels import outcomes
+from agents_app.playbooks import inbox_items as playbook_items
+from agents_app.playbooks import services as playbooks
+from agents_app.tools import services as tools
+from rules_app import signals as rule_signals
+from rules_app.models import Correction, RuleVersion
+from runs_app import signals as run_signals
+from runs_app.models import Outcome, Run
+from thrice.core.roles import Actor
+from thrice.llm.models import Provider
+
+_REVERSALS: dict[str, Callable[..., None]] = {
+    promotions.DECIDED: promotions.take_back_decision,
+    playbook_items.SAVED: playbook_items.take_back_save,
+}
+
+
+@receiver(run_signals.runs_reported)
+def issue_receipts(runs: Sequence[Run], **_: Any) -> None:
+    external.take_in(runs)
+
+
+@receiver(run_signals.outcome_changed)
+def teach_panels(outcome: Outcome, **_: Any) -> None:
+    outcomes.follow_measurement(outcome)
+
+
+@receiver(rule_signals.rule_changed)
+def note_rule_change(version: RuleVersion, **_: Any) -> None:
+    notes.rule_changed(version)
+
+
+@receiver(rule_signals.correction_created)
+def note_correction(correction: Correction, **_: Any) -> None:
+    notes.corrected(correction)
+
+
+@receiver(rule_signals.tool_arguments_needed)
+def tool_arguments(tool: str, **_: Any) -> list[str]:
+    return tools.arguments_of(tool)
+
+
+@receiver(rule_signals.agent_provider_needed)
+def agent_provider(agent: str, **_: Any) -> Provider | None:
+    return agent_selectors.provider_of(agent)
+
+
+@receiver(rule_signals.agent_pause_needed)
+def agent_is_paused(agent: str, **_: Any) -> bool:
+    return pauses.stops_work_for(agent)
+
+
+@receiver(rule_signals.playbook_imported)
+def create_playbook(actor: Actor, slug: str, body: str, **_: Any) -> Playbook:
+    return playbooks.save_playbook(actor, slug, body, base_version=0)
+
+
+@receiver(rule_signals.reversal_requested)
+def take_back(actor: Actor, reversal: str, arguments: dict[str, Any], **_: Any) -> None:
+    _REVERSALS[reversal](actor, **arguments)

@@ -1,0 +1,172 @@
+"""Turns due slots into runs. A slot's record and its run commit together, under the schedule's lock."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from agents_app.agents import pauses
+from agents_app.executor import services as executor
+from agents_app.heartbeat import reports
+from agents_app.models import UNDER_WAY, Firing, Schedule
+from agents_app.pipelines import services as pipelines
+from agents_app.schedules.timing import GRACE
+from runs_app.models import UNFINISHED
+from thrice.core import clock, faults
+from thrice.core.errors import Refusal
+from thrice.core.roles import SYSTEM, Actor
+
+# Of slots that pass in one gap, this many get a record each, and the earlier ones share one.
+MOST_RECORDED = 1000
+MOST_WAITING = 25
+
+State = Firing.State
+
+
+def tick() -> None:
+    """Any number of workers may do this at once."""
+    now = clock.now()
+    waited_for = Firing.objects.filter(state=State.WAITING).values("schedule")
+    wanted = Q(next_at__lte=now) | Q(advanced_at__gt=now) | Q(pk__in=waited_for)
+    active = Schedule.objects.filter(wanted, paused=False)
+    for pk in list(active.order_by("next_at").values_list("pk", flat=True)):
+        with faults.contained(f"Firing schedule {pk}"), transaction.atomic():
+            if schedule := active.select_for_update(skip_locked=True).filter(pk=pk).first():
+                advance(schedule)
+
+
+def advance(schedule: Schedule) -> None:
+    """Deals with every slot up to now. Call it with the schedule locked."""
+    now = clock.now()
+    if now < schedule.advanced_at:
+        # The clock was set back. Slots come round again, and their records say which have fired.
+        start_from = max(now - GRACE, schedule.since)
+        schedule.next_at = min(schedule.next_at, schedule.timing.next(start_from))
+        schedule.overdue_at = min(schedule.overdue_at, schedule.timing.overdue_at(max(now, schedule.since)))
+        schedule.advanced_at = now
+    _start_waiting(schedule)
+    due = _take_due(schedule, State.MISSED, "Thrice was not running, or the clock jumped ahead.")
+    caught_up = {
+        Schedule.IfMissed.ALL.value: MOST_WAITING,
+        Schedule.IfMissed.LATEST.value: 1,
+    }.get(schedule.if_missed, int(bool(due) and now - due[-1] <= GRACE))
+    cut = max(0, len(due) - caught_up)
+    _record(schedule, {slot: _why_missed(now - slot) for slot in due[:cut]}, State.MISSED)
+    for slot in due[cut:]:
+        _fire(schedule, slot, catching_up=len(due) - cut > 1)
+    schedule.save(update_fields=["next_at", "advanced_at", "overdue_at"])
+
+
+def pass_over(schedule: Schedule, reason: str) -> None:
+    """Records the slots up to now as skipped. The caller saves the schedule."""
+    _record(schedule, dict.fromkeys(_take_due(schedule, State.SKIPPED, reason), reason), State.SKIPPED)
+
+
+def under_way(schedule: Schedule) -> QuerySet[Firing]:
+    if schedule.pipeline_id:
+        return schedule.firings.filter(pipeline_run__status__in=UNDER_WAY)
+    return schedule.firings.filter(run__status__in=UNFINISHED)
+
+
+def task_of(schedule: Schedule, firing: Firing) -> str:
+    if schedule.heartbeat:
+        return reports.task_for(schedule)
+    local = firing.local_time
+    task = schedule.task.strip() or (schedule.pipeline.task if schedule.pipeline else "")
+    return task.replace("{date}", f"{local:%Y-%m-%d}").replace("{time}", f"{local:%H:%M}")
+
+
+def start(actor: Actor, schedule: Schedule, firing: Firing, task: str) -> None:
+    """The caller saves the schedule."""
+    key, tags = firing.task_key, schedule.tags
+    with transaction.atomic():
+        if schedule.pipeline:
+            firing.pipeline_run = pipelines.start(actor, schedule.pipeline, task, task_key=key, tags=tags)
+        else:
+            firing.run = executor.start_run(actor, str(schedule.agent), task, task_key=key, tags=tags)
+    firing.state, firing.started_by = State.STARTED, actor.name
+    firing.save()
+    schedule.overdue_at = schedule.timing.overdue_at(clock.now())
+
+
+def _take_due(schedule: Schedule, state: str, reason: str) -> list[datetime]:
+    """Moves the schedule past the slots up to now, and returns the latest of them."""
+    now, first, timing = clock.now(), schedule.next_at, schedule.timing
+    if now < first:
+        return []
+    due = timing.latest(first, now, MOST_RECORDED)
+    if len(due) == MOST_RECORDED and first < due[0]:
+        until = f"{timing.local(due[0]):%Y-%m-%d %H:%M}"
+        _record(schedule, {first: f"{reason} This stands for every slot before {until}."}, state)
+    schedule.next_at, schedule.advanced_at = timing.next(now), now
+    return due
+
+
+def _record(schedule: Schedule, reasons: Mapping[datetime, str], state: str) -> None:
+    Firing.objects.bulk_create(
+        [Firing(schedule=schedule, slot=slot, state=state, reason=why) for slot, why in reasons.items()],
+        ignore_conflicts=True,
+    )
+
+
+def _fire(schedule: Schedule, slot: datetime, *, catching_up: bool) -> None:
+    now = clock.now()
+    # A slot that was written off while the clock ran ahead has not had its turn.
+    schedule.firings.filter(slot=slot, state=State.MISSED, created_at__gt=now + GRACE).delete()
+    if schedule.firings.filter(slot=slot).exists():
+        schedule.overdue_at = max(schedule.overdue_at, schedule.timing.overdue_at(slot))
+        return
+    late = f"It came {_span(now - slot)} late." if now - slot > GRACE else ""
+    firing = Firing.objects.create(schedule=schedule, slot=slot, state=State.WAITING, reason=late)
+    if not (busy := _busy_with(schedule)):
+        _try_to_start(schedule, firing)
+    elif schedule.if_overlapping == Schedule.IfOverlapping.SKIP and not catching_up:
+        _close(firing, State.SKIPPED, f"{busy} was still under way.")
+    elif schedule.firings.filter(state=State.WAITING).count() > MOST_WAITING:
+        _close(firing, State.SKIPPED, f"{MOST_WAITING} earlier slots were already waiting for {busy}.")
+
+
+def _start_waiting(schedule: Schedule) -> None:
+    for firing in schedule.firings.filter(state=State.WAITING).order_by("slot"):
+        if _busy_with(schedule):
+            return
+        _try_to_start(schedule, firing)
+
+
+def _busy_with(schedule: Schedule) -> str:
+    if schedule.if_overlapping == Schedule.IfOverlapping.ALLOW:
+        return ""
+    firing = under_way(schedule).first()
+    return str(firing.work) if firing else ""
+
+
+def _try_to_start(schedule: Schedule, firing: Firing) -> None:
+    task = task_of(schedule, firing)
+    empty = schedule.heartbeat and not task
+    if empty or pauses.stops_work_for(str(schedule.agent or "")):
+        paused = "All agents were paused." if pauses.all_paused_by() else f"{schedule.agent} was paused."
+        _close(firing, State.SKIPPED, "The checklist was empty." if empty else paused)
+        # Someone chose this, so it is no cause for alarm.
+        schedule.overdue_at = schedule.timing.overdue_at(clock.now())
+        return
+    try:
+        start(SYSTEM, schedule, firing, task)
+    except Refusal as refusal:
+        _close(firing, State.REFUSED, refusal.message)
+
+
+def _close(firing: Firing, state: str, reason: str) -> None:
+    firing.state, firing.reason = state, reason
+    firing.save(update_fields=["state", "reason"])
+
+
+def _why_missed(late: timedelta) -> str:
+    return f"It was reached {_span(late)} late: Thrice was not running, or the clock jumped ahead."
+
+
+def _span(length: timedelta) -> str:
+    minutes = int(length.total_seconds() // 60)
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{minutes // 60} h" if minutes < 48 * 60 else f"{minutes // 1440} days"

@@ -1,0 +1,42 @@
+from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
+
+from agents_app.models import Firing, PipelineRun, Schedule
+from agents_app.schedules.services import ENDED
+from runs_app.models import Status
+from thrice.core.errors import Invalid
+from thrice.core.search import matching
+
+_FAULTY = (
+    Q(state=Firing.State.REFUSED)
+    | Q(run__status=Status.ERRORED)
+    | Q(pipeline_run__status=PipelineRun.Status.FAILED)
+)
+
+
+def find(q: str = "", agent: str = "") -> QuerySet[Schedule]:
+    """Without the agents' heartbeats."""
+    found = Schedule.objects.filter(heartbeat=False).select_related("agent", "pipeline")
+    found = found.filter(agent__slug=agent) if agent else found
+    return matching(found, q, "slug", "task", "agent__slug", "pipeline__slug")
+
+
+def history(schedule: Schedule, q: str = "", state: str = "") -> QuerySet[Firing]:
+    if state and state not in Firing.State.values:
+        raise Invalid(f"Choose from {', '.join(Firing.State.values)}.", "status")
+    found = schedule.firings.select_related("run", "pipeline_run").defer("run__messages", "run__task")
+    return matching(found.filter(state=state) if state else found, q, "reason", "started_by", "run__output")
+
+
+def latest_firings(schedules: QuerySet[Schedule], *wanted: Q) -> dict[int, Firing]:
+    """By the schedule's id."""
+    newest = Firing.objects.filter(*wanted, schedule=OuterRef("pk")).order_by("-pk").values("pk")[:1]
+    ids = schedules.annotate(newest=Subquery(newest)).values("newest")
+    found = Firing.objects.filter(pk__in=ids).select_related("schedule", "run", "pipeline_run")
+    return {one.schedule_id: one for one in found.defer("run__messages", "run__task", "run__output")}
+
+
+def with_state(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
+    """Adds `failing`: whether the latest slot to end was stopped by a fault."""
+    latest = Firing.objects.filter(ENDED, schedule=OuterRef("pk")).order_by("-pk")
+    faulty = latest.annotate(faulty=Case(When(_FAULTY, then=True), default=False))
+    return schedules.annotate(failing=Subquery(faulty.values("faulty")[:1]))

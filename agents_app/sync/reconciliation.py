@@ -1,0 +1,127 @@
+"""Brings one file and what it stands for into step, going by which has changed since they last agreed."""
+
+import re
+
+from django.db import transaction
+
+from agents_app.models import SyncedFile
+from agents_app.sync.disk import Disk, digest, text_of
+from agents_app.sync.mirrors import Event, Mirror
+from rules_app.rule_files.formats import marked
+from thrice.core.errors import Invalid, Refusal
+
+Side = SyncedFile.Side
+WRITTEN = "Written."
+_UNMERGED = re.compile(r"(?m)^<{7} (?:.*\n)+?={7}\n(?:.*\n)*?>{7} ")
+
+
+def reconcile(disk: Disk, mirror: Mirror, state: SyncedFile, keep: str = "") -> list[Event]:
+    """`keep` settles a conflict. What goes wrong with this file stops no other."""
+    pair = _Pair(disk, mirror, state)
+    try:
+        pair.reconcile(keep)
+    except Refusal as refusal:
+        pair.events.append(Event("problem", mirror.path, _explained(refusal)))
+    return pair.events
+
+
+def _explained(refusal: Refusal) -> str:
+    return f"Rename it. {refusal.message}" if refusal.field == "slug" else refusal.message
+
+
+class _Pair:
+    def __init__(self, disk: Disk, mirror: Mirror, state: SyncedFile) -> None:
+        self.disk, self.mirror, self.state = disk, mirror, state
+        self.events: list[Event] = []
+        self.data: bytes | None = None
+
+    def reconcile(self, keep: str) -> None:
+        mirror, state = self.mirror, self.state
+        mirror.load()
+        self.data = self.disk.read(mirror.path)
+        theirs, ours = self._theirs(), mirror.text
+        if theirs is not None and ours is not None and digest(theirs) == digest(ours):
+            self._agree(theirs)
+        elif theirs is None or not theirs.strip():
+            self._write("Missing or empty, and written again." if state.digest else WRITTEN)
+        elif digest(theirs) == state.digest or (not state.digest and mirror.once_said(theirs)):
+            self._write(WRITTEN)
+        else:
+            decided = state.keep if (state.file_text, state.thrice_text) == (theirs, ours or "") else ""
+            self._edited(theirs, keep or decided)
+
+    def _theirs(self) -> str | None:
+        text = None if self.data is None else text_of(self.data)
+        if text is None or not self.mirror.marks:
+            return text
+        span = marked.locate(text, self.mirror.marks)
+        return text[span[0] : span[1]] if span else None
+
+    def _changed_here(self) -> bool:
+        return self.mirror.text is not None and digest(self.mirror.text) != self.state.digest
+
+    def _edited(self, theirs: str, keep: str) -> None:
+        mirror = self.mirror
+        if keep == Side.THRICE:
+            self._write(f"Written. What it said is in {self.disk.keep_copy(mirror.path, self.data or b'')}.")
+        elif self._changed_here() and not mirror.merges and not (keep and mirror.read_back):
+            unrelated = "It differs from what Thrice has, and the two have never been synced."
+            self._conflict(theirs, "It has changed on both sides." if self.state.digest else unrelated)
+        elif not mirror.read_back:
+            self.events.append(Event("remark", mirror.path, "It was edited, and is not read back."))
+        elif _UNMERGED.search(theirs) and not _UNMERGED.search(mirror.text or ""):
+            raise Invalid("It has the marks of an unfinished merge, and was not read.")
+        else:
+            self._take(theirs, insist=keep == Side.FILE)
+
+    def _take(self, theirs: str, *, insist: bool) -> None:
+        mirror, basis = self.mirror, self.state.basis
+        # Together, so that a crash cannot have the same edit taken twice.
+        with transaction.atomic():
+            taken = mirror.take(theirs, basis, insist=insist)
+            if taken.partly and not taken.conflict:
+                taken.remarks.append(f"It is kept as {self.disk.keep_copy(mirror.path, self.data or b'')}.")
+            mirror.load()
+            if not taken.conflict:
+                self._agree(theirs)
+        self.events += [Event("read", mirror.path, message) for message in taken.done]
+        self.events += [Event("remark", mirror.path, message) for message in taken.remarks]
+        if taken.conflict:
+            self._conflict(theirs, taken.conflict.strip())
+        elif digest(mirror.text or "") != digest(theirs):
+            self._write(WRITTEN)
+
+    def _write(self, message: str) -> None:
+        text, marks = self.mirror.text, self.mirror.marks
+        if text is None and not (self.mirror.merges and self.data):
+            return
+        text = text or ""
+        if text and not text.endswith("\n"):
+            # So that a line appended to the file is a line of its own.
+            text += "\n"
+        data = marked.put(self.data or b"", text, marks) if marks else text.encode()
+        self.disk.write(self.mirror.path, data, replacing=self.data)
+        self._agree(text)
+        self.events.append(Event("written", self.mirror.path, message))
+
+    def _agree(self, theirs: str) -> None:
+        settled = dict.fromkeys(("conflict", "file_text", "thrice_text", "keep"), "")
+        in_step = digest(theirs) == digest(self.mirror.text or "")
+        self._record(
+            digest=digest(theirs), basis=self.mirror.basis if in_step else self.state.basis, **settled
+        )
+
+    def _conflict(self, theirs: str, why: str) -> None:
+        ours = self.mirror.text or ""
+        self._record(
+            conflict=why, file_text=theirs, thrice_text=ours, read_back=self.mirror.read_back, keep=""
+        )
+        self.events.append(Event("conflict", self.mirror.path, why))
+
+    def _record(self, **values: object) -> None:
+        changed = [name for name, value in values.items() if getattr(self.state, name) != value]
+        for name in changed:
+            setattr(self.state, name, values[name])
+        if changed:
+            with transaction.atomic():
+                self.state.save(update_fields=changed if self.state.pk else None)

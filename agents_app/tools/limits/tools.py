@@ -1,0 +1,76 @@
+"""The built-in tool by which a model asks where it may act."""
+
+import json
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from agents_app.models import Agent, Tool
+from agents_app.tools.built_in import BuiltIn
+from agents_app.tools.limits import log, slots, targets
+from runs_app.models import Run
+from thrice.core.errors import Invalid
+from thrice.core.statements import Prepared
+from thrice.core.text import shorten
+
+_MOST_LISTED = 30
+
+
+@Prepared
+def _limited(agent: int) -> QuerySet[Tool]:
+    any_limit = Q(daily_cap__gt=0) | Q(cooldown_hours__gt=0) | Q(duplicate_hours__gt=0) | ~Q(target_field="")
+    return Tool.objects.filter(any_limit, agents=agent)
+
+
+def _answer(agent: Agent, run: Run, given: dict[str, Any]) -> str:
+    tools = {tool.name: tool for tool in _limited.all(agent.pk)}
+    if (wanted := given.get("tool")) and wanted not in tools:
+        raise Invalid(f"{wanted!r} has no limits or targets. These have: {', '.join(tools)}.")
+    described = [_described(tool) for name, tool in tools.items() if not wanted or name == wanted]
+    return json.dumps(described, ensure_ascii=False)
+
+
+def _described(tool: Tool) -> dict[str, Any]:
+    today = targets.counters(tool)
+    said: dict[str, Any] = {"tool": tool.name}
+    if today.left is not None:
+        said |= {"calls_left_today": today.left, "day_ends": slots.in_words(tool, today.resets_at)}
+    if tool.target_field:
+        metric, found = targets.ranked(tool)
+        free = [
+            {tool.target_field: target.name}
+            | ({f"median {metric}": target.median, "outcomes": target.outcomes} if target.outcomes else {})
+            for target in found
+            if not target.free_at and today.left != 0
+        ]
+        resting = sorted((target.free_at, target.name) for target in found if target.free_at)
+        said["free_best_first"] = _some(free)
+        said["resting"] = _some([f"{name} until {slots.in_words(tool, end)}" for end, name in resting])
+    elif until := slots.resting(tool, ""):
+        said["resting_until"] = slots.in_words(tool, until)
+    if tool.duplicate_hours:
+        covered = log.in_window(tool).values_list("topic", "target")
+        said["topics_already_covered"] = _some(
+            [
+                shorten(topic, 120) + (f" ({target})" if tool.duplicates_by_target else "")
+                for topic, target in covered
+            ]
+        )
+    return said
+
+
+def _some(items: list[Any]) -> list[Any]:
+    more = len(items) - _MOST_LISTED
+    return [*items[:_MOST_LISTED], f"and {more:,} more"] if more > 0 else items
+
+
+TOOLS = [
+    BuiltIn(
+        "free_targets",
+        "Before you act, find out which targets are free (best performers first), "
+        "how many calls are left today, and which topics are already covered.",
+        {"properties": {"tool": {"type": "string", "description": "Leave it out to ask about every tool."}}},
+        _answer,
+        offered=lambda agent, run: _limited.exists(agent.pk),
+    )
+]

@@ -1,0 +1,129 @@
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+
+from agents_app.agents import selectors as agent_selectors
+from agents_app.models import Agent
+from agents_app.trials import plans, services, variants
+from agents_app.trials.forms import TrialForm
+from rules_app.models import Comparison, Suite, Trial
+from rules_app.trials import results
+from rules_app.trials import services as trials
+from rules_app.trials.task_selection import AT_LEAST
+from runs_app.runs import selectors as run_selectors
+from thrice.core import paging
+from thrice.core.errors import Forbidden, Refusal
+from thrice.core.pages import Request, action, form_page, once, page, whole_number
+from thrice.core.roles import Right
+from thrice.core.search import matching
+from thrice.llm.models import Provider
+
+
+@form_page(Right.TRY, keyed=False)
+def trial_form(request: Request) -> HttpResponseBase:
+    """Shows the estimate for what is chosen. Only the button named `start` saves anything."""
+    about: dict[str, Any] = {
+        name: whole_number(request, name) for name in ("rule", "pattern") if name in request.GET
+    }
+    about |= {"playbook": request.GET["playbook"]} if "playbook" in request.GET else {}
+    form = TrialForm(request.POST if request.method == "POST" else request.GET)
+    form.offer("agent", list(Agent.objects.order_by("slug").values_list("slug", "slug")))
+    form.offer(
+        "suite",
+        [
+            ("", "Its evidence, and past tasks"),
+            *(
+                (name, f"Suite: {name}")
+                for name in Suite.objects.order_by("name").values_list("name", flat=True)
+            ),
+        ],
+    )
+    form.offer("provider", list(Provider.objects.order_by("-pk").values_list("name", "name")))
+    context: dict[str, Any] = {"at_least": AT_LEAST, "trying_model": "model" in request.GET}
+    try:
+        if form.is_valid():
+            values = form.cleaned_data
+            if context["trying_model"]:
+                about["provider"] = values["provider"] or _another_model(values["agent"])
+            agent, subject = variants.resolve(request.actor, values["agent"], body=values["body"], **about)
+            context |= {"agent": agent, "subject": subject, "provider": about.get("provider")}
+            texts = [line for line in values["tasks"].splitlines() if line.strip()] or None
+            plan = context["plan"] = plans.plan(
+                agent, subject, texts=texts, suite=trials.named(values["suite"]) if values["suite"] else None
+            )
+            if "start" in request.POST:
+                return once(request, lambda: redirect(services.start(request.actor, plan)))
+    except Forbidden:
+        raise
+    except Refusal as refusal:
+        context["problem"] = refusal.message
+    return render(
+        request,
+        "agents_app/trials/offer.html"
+        if "brief" in request.GET and request.htmx
+        else "agents_app/trials/form.html",
+        {"form": form, **context},
+    )
+
+
+@page(Right.READ)
+def trial_list(request: Request) -> HttpResponse:
+    found = matching(
+        Trial.objects.defer("change").prefetch_related("comparisons"), request.GET.get("q", ""), "title"
+    )
+    if agent := request.GET.get("agent"):
+        found = found.filter(agent=agent)
+    return render(
+        request,
+        "agents_app/trials/list.html",
+        {"page": paging.newest_first(request, found), "agents": run_selectors.agent_slugs()},
+    )
+
+
+@page(Right.READ)
+def trial_page(request: Request, pk: int) -> HttpResponse:
+    trial = get_object_or_404(Trial, pk=pk)
+    context: dict[str, Any] = {"trial": trial, "progress": services.progress(trial)}
+    if trial.ended_at:
+        found = results.results_of(trial)
+        shown = next(
+            (result for result in found if result.comparison.pk == whole_number(request, "comparison")),
+            found[0],
+        )
+        order = ["broken", "fixed", "unscored", "unchanged"]
+        pairs = paging.in_order(request, sorted(shown.pairs, key=lambda pair: order.index(pair.outcome)))
+        context |= {"results": found, "result": shown, "page": pairs, "calls": results.calls_in(pairs.items)}
+    return render(request, "agents_app/trials/trial.html", context)
+
+
+@action(Right.TRY)
+def cancel(request: Request, pk: int) -> HttpResponse:
+    return redirect(services.cancel(request.actor, get_object_or_404(Trial, pk=pk)))
+
+
+@form_page(Right.CURATE)
+def pick(request: Request, pk: int) -> HttpResponse:
+    comparison = get_object_or_404(Comparison, pk=pk)
+    if request.method == "POST":
+        results.pick(request.actor, comparison, whole_number(request, "task"), request.POST.get("better", ""))
+        return redirect(request.path)
+    left = [pair for pair in results.result_of(comparison).scored if not pair.picked]
+    if not (left and comparison.trial.ended_at):
+        return redirect(f"{comparison.trial.get_absolute_url()}?comparison={pk}")
+    return render(
+        request,
+        "agents_app/trials/pick.html",
+        {
+            "comparison": comparison,
+            "trial": comparison.trial,
+            "pair": left[0],
+            "left": len(left),
+            "calls": results.calls_in(left[:1]),
+        },
+    )
+
+
+def _another_model(slug: str) -> str:
+    current = agent_selectors.named(slug).provider
+    return (Provider.objects.exclude(pk=current.pk).order_by("-pk").first() or current).name

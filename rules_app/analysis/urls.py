@@ -1,5 +1,0 @@
-from django.urls import path
-
-from rules_app.analysis import views
-
-urlpatterns = [path("outcomes/analysis", views.analysis_page, name="outcomes-analysis")]

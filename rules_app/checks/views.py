@@ -1,0 +1,95 @@
+"""A rule's check and its examples."""
+
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from rules_app.checks import selectors
+from rules_app.checks.forms import CheckForm
+from rules_app.checks.kinds import KINDS, Check
+from rules_app.models import Rule
+from rules_app.rules import selectors as rule_selectors
+from rules_app.rules import services as rules
+from thrice.core.errors import Invalid, Stale
+from thrice.core.pages import Request, action, form_page
+from thrice.core.roles import Right
+
+
+@form_page(Right.CURATE)
+def check_form(request: Request, pk: int) -> HttpResponse:
+    rule = get_object_or_404(Rule, pk=pk)
+    suggested = None if rule.check_spec else rule_selectors.suggested_check(rule)
+    form = CheckForm.of(
+        request, rule, **_as_typed(suggested or (rule.checker if rule.check_spec else Check("max_chars", "")))
+    )
+    form.fit_to_kind()
+
+    def save(values: dict[str, Any]) -> HttpResponse:
+        content = {
+            "check_spec": form.built().stored(),
+            "enforce": values["enforce"],
+            "fix": values.get("fix", False),
+        }
+        saved = rules.edit_rule(request.actor, rule, values["version"], **content)
+        messages.success(request, f"The check is saved in version {saved.version}.")
+        return redirect(saved)
+
+    if response := form.submit(save):
+        return response
+    if isinstance(form.refusal, Stale):
+        rule.refresh_from_db()
+        form.rebase("version", rule.version)
+    return form.show(request, "rules_app/checks/form.html", rule=rule, suggested=suggested)
+
+
+@action(Right.CURATE, keyed=False)
+def inputs(request: Request) -> HttpResponse:
+    """The form's inputs again, after another kind was chosen."""
+    form = CheckForm(initial=request.POST.dict())
+    form.fit_to_kind()
+    return render(request, "rules_app/checks/inputs.html", {"form": form})
+
+
+@action(Right.CURATE, keyed=False)
+def back_test(request: Request, pk: int) -> HttpResponse:
+    rule, form = get_object_or_404(Rule, pk=pk), CheckForm.of(request)
+    form.fit_to_kind()
+    context: dict[str, Any] = {}
+    try:
+        if form.is_valid() and form.cleaned_data["value"]:
+            check = form.built()
+            context = {
+                "check": check,
+                "tested": None
+                if check.kind == "judge"
+                else selectors.back_test(check, rule.agent, rule.tags),
+            }
+    except Invalid as problem:
+        context = {"problem": problem.message}
+    return render(request, "rules_app/checks/back_test.html", context)
+
+
+@action(Right.CURATE)
+def remove_check(request: Request, pk: int) -> HttpResponse:
+    rule = rules.edit_rule(
+        request.actor, get_object_or_404(Rule, pk=pk), None, check_spec=None, enforce=False, fix=False
+    )
+    messages.success(request, f"Version {rule.version} has no check.")
+    return redirect(rule)
+
+
+def _as_typed(check: Check) -> dict[str, Any]:
+    takes = KINDS[check.kind].takes
+    if takes in ("two tools", "tool and times"):
+        return vars(check) | {"value": check.value[0], "second": check.value[1]}
+    written = (
+        ", ".join(f'"{word}"' if set(word) & set(",，、") else word for word in check.value)
+        if takes == "words"
+        else json.dumps(check.value, indent=2, ensure_ascii=False)
+        if takes == "schema"
+        else check.value
+    )
+    return vars(check) | {"value": written}

@@ -1,0 +1,37 @@
+from django.db import models
+from django.urls import reverse
+
+from rules_app.rules.models import Rule
+from runs_app.models import Run
+from thrice.core import clock
+from thrice.core.fields import Line, Text
+from thrice.core.text import shorten
+
+
+class Correction(models.Model):
+    run = models.ForeignKey(Run, models.PROTECT, related_name="corrections")
+    # The position of the step that it is about, or null for the run's output.
+    step = models.PositiveIntegerField(null=True, blank=True)
+    note = Text(blank=True)
+    # Both are empty unless the output was edited.
+    original_output = Text(blank=True)
+    corrected_output = Text(blank=True)
+    author = Line(max_length=200)
+    # False if an agent's token proposed it.
+    by_person = models.BooleanField(default=True)
+    rule = models.ForeignKey(Rule, models.PROTECT, null=True, blank=True, related_name="corrections")
+    # It was taken back, or its decision undone. It stays on the run, and counts for nothing.
+    withdrawn = models.BooleanField(default=False)
+    # Whether it has been compared with the rules.
+    matched = models.BooleanField(default=False, db_index=True)
+    created_at = models.DateTimeField(default=clock.now)
+
+    def __str__(self) -> str:
+        return shorten(self.note, 80) or "Edited output"
+
+    @property
+    def edited(self) -> bool:
+        return self.corrected_output != self.original_output
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('run', args=[self.run_id])}#correction-{self.pk}"

@@ -1,0 +1,1 @@
+"""Which rules a run reads, and the receipt that proves it."""

@@ -1,0 +1,133 @@
+"""Routes that answer with a run. They live here because a run comes with its receipt."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Prefetch
+from django.shortcuts import get_object_or_404
+from ninja import Field, Schema
+
+from rules_app.delivery import receipts
+from rules_app.models import Delivery, Receipt
+from rules_app.patterns import intake
+from rules_app.patterns.analysis import selectors as analysis_selectors
+from runs_app.models import Run
+from runs_app.runs import services as runs
+from runs_app.runs import statistics
+from thrice.core import paging
+from thrice.core.api import Body, Limit, Listing, Router, listing
+from thrice.core.pages import Request
+from thrice.core.roles import Right
+
+router = Router()
+
+
+class RuleRef(Schema):
+    id: int
+    version: int
+
+
+class Omission(RuleRef):
+    reason: str
+
+
+class CheckResultOut(Schema):
+    rule_id: int
+    outcome: str
+    message: str
+
+
+class ReceiptOut(Schema):
+    rules: list[RuleRef] = []
+    omitted: list[Omission] = []
+    playbooks: list[dict[str, Any]] = []
+    memories: list[int] = []
+    memory: dict[str, Any] = {}
+    examples: list[int] = []
+
+    @staticmethod
+    def resolve_rules(receipt: Any) -> list[dict[str, int]]:
+        rows = sorted(receipt.deliveries.all(), key=lambda row: row.pk) if receipt else []
+        return [{"id": row.rule_id, "version": row.version.number} for row in rows]
+
+
+class RunOut(Schema):
+    id: int
+    agent: str
+    status: str
+    phase: str
+    reason: str
+    task: str
+    task_key: str
+    session: str
+    intent: UUID
+    tags: list[str]
+    output: str
+    score: float | None
+    verdict: bool | None
+    attempts: int = Field(alias="attempt_count")
+    tool_calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+    seconds: float
+    model: str
+    scripted: bool
+    source: str
+    rerun_of: int | None = Field(alias="rerun_of_id")
+    follows: int | None = Field(alias="follows_id")
+    created_at: datetime
+    finished_at: datetime | None
+    steps_removed_at: datetime | None
+    erased_at: datetime | None
+    reviewed_at: datetime | None
+    receipt: ReceiptOut
+    checks: list[CheckResultOut] = Field(alias="check_results")
+
+    @staticmethod
+    def resolve_receipt(run: Run) -> Any:
+        return getattr(run, "receipt", {})
+
+
+class VerdictIn(Body):
+    good: bool | None
+
+
+class StatsOut(Schema):
+    runs: int
+    succeeded: int
+    reflections: int
+    tool_calls: int
+    ungrouped: int
+
+
+def with_receipts(runs: Any) -> Any:
+    deliveries = Prefetch("receipt__deliveries", Delivery.objects.select_related("version"))
+    return runs.select_related("receipt").prefetch_related(deliveries, "check_results")
+
+
+@router.route("GET", "/runs/{int:id}", Right.READ, RunOut)
+def get_run(request: Request, id: int) -> Any:
+    return get_object_or_404(with_receipts(Run.everything.all()), pk=id)
+
+
+@router.route("GET", "/runs/{int:id}/out-of-scope", Right.READ, Listing[RuleRef])
+def list_rules_for_other_tags(request: Request, id: int, limit: Limit = 50) -> Any:
+    """The agent's rules that were active when the run began, and that its tags did not call for."""
+    versions = receipts.for_other_tags(get_object_or_404(Receipt, run=get_object_or_404(Run, pk=id)))
+    return listing(
+        request, [{"id": each.rule_id, "version": each.number} for each in versions], limit, paging.in_order
+    )
+
+
+@router.route("POST", "/runs/{int:id}/verdict", Right.CURATE, RunOut)
+def give_verdict(request: Request, id: int, body: VerdictIn) -> Run:
+    return runs.give_verdict(request.actor, get_object_or_404(Run, pk=id), body.good)
+
+
+@router.route("GET", "/stats", Right.READ, StatsOut)
+def get_stats(request: Request, agent: str = "") -> Any:
+    return statistics.totals(agent) | {
+        "ungrouped": intake.ungrouped(agent) + analysis_selectors.unanalysed(agent)
+    }

@@ -1,0 +1,40 @@
+from django.db import models
+
+from rules_app.rules.models import Rule, RuleVersion
+from runs_app.models import Run
+from thrice.core import clock
+from thrice.core.fields import Json, Line
+
+
+class Receipt(models.Model):
+    """What one run was given, and what it was not."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="receipt")
+    agent = Line(max_length=100)
+    # `{id, version, reason}`: rules whose scope fitted, and that were left out all the same.
+    omitted = Json(default=list)
+    # `{slug, version}`, and for one that was cut, its `sections` as `{number, title}`, and `of` how many.
+    playbooks = Json(default=list)
+    # The ids of the reflections that were recalled from other runs.
+    memories = Json(default=list)
+    # The ids of the examples that were shown.
+    examples = Json(default=list)
+    # Long-term `entries` and `notes`, each `{id, text?}`, and what was left out of them.
+    memory = Json(default=dict)
+    rule_tokens = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "id"])]
+
+
+class Delivery(models.Model):
+    """One version of one rule in one run's prompt."""
+
+    receipt = models.ForeignKey(Receipt, models.CASCADE, related_name="deliveries")
+    rule = models.ForeignKey(Rule, models.PROTECT, related_name="deliveries", db_index=False)
+    version = models.ForeignKey(RuleVersion, models.PROTECT, related_name="+", db_index=False)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["rule", "created_at"])]

@@ -1,0 +1,146 @@
+from datetime import datetime
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Schema
+
+from rules_app.corrections.api import PatternIn
+from rules_app.inbox import decisions, kinds, services
+from rules_app.inbox import undo as inbox_undo
+from rules_app.inbox.selectors import Queue
+from rules_app.models import Comment, Decision
+from rules_app.rules.api import Draft
+from thrice.core import paging
+from thrice.core.api import Body, Count, Limit, Listing, Router, listing
+from thrice.core.pages import Request
+from thrice.core.roles import Right
+
+router = Router()
+
+
+class ItemOut(Schema):
+    key: str
+    kind: str = Field(alias="kind.name")
+    id: int = Field(alias="record.pk")
+    title: str = Field(alias="record.title")
+    agent: str = Field(alias="record.of_agent")
+    explains: int = Field(alias="record.explains")
+    actions: list[str] = Field(alias="kind.actions")
+    assignee: str | None = Field(None, alias="mark.assignee.username")
+    snoozed_until: datetime | None = Field(None, alias="mark.snoozed_until")
+    comments: int
+    stamp: str
+
+
+class InboxDecisionIn(Draft):
+    action: str
+    rule: Count | None = None
+    other_agent: str | None = None
+    other_tags: list[str] | None = None
+    versions: list[Count] | None = None
+    note: str | None = None
+    make_rule: bool | None = None
+    corrected_output: str | None = None
+    pattern: PatternIn = None
+    arguments: dict[str, Any] | None = None
+    result: str | None = None
+    output: str | None = None
+    playbook: str | None = None
+    section: str | None = None
+
+
+class Items(Body):
+    items: list[str]
+
+
+class BulkIn(Items):
+    action: str
+    stamps: list[str] = []
+
+
+class SnoozeIn(Items):
+    days: Count
+
+
+class AssignIn(Items):
+    assignee: str | None
+
+
+class CommentIn(Body):
+    text: str
+
+
+class InboxDecisionOut(Schema):
+    id: int
+    author: str
+    summary: str
+    item: str
+    undone_by: str
+    created_at: datetime
+
+
+class BulkDecisionOut(Schema):
+    decision: InboxDecisionOut
+    refused: dict[str, str]
+
+
+class CommentOut(Schema):
+    id: int
+    author: str
+    text: str
+    created_at: datetime
+
+
+@router.route("GET", "/inbox", Right.READ, Listing[ItemOut])
+def list_items(
+    request: Request,
+    kind: str = "",
+    agent: str = "",
+    assignee: str = "",
+    q: str = "",
+    snoozed: bool = False,
+    limit: Limit = 50,
+) -> Any:
+    return listing(request, Queue(kind, agent, assignee, q, snoozed), limit, paging.in_order)
+
+
+@router.route("POST", "/inbox/items/{key}/decide", Right.TRIAGE, InboxDecisionOut)
+def decide(request: Request, key: str, body: InboxDecisionIn) -> Decision:
+    values = body.stated()
+    return services.decide(request.actor, key, values.pop("action"), values)
+
+
+@router.route("POST", "/inbox/decide", Right.CURATE, BulkDecisionOut)
+def decide_all(request: Request, body: BulkIn) -> Any:
+    return services.decide_all(request.actor, body.items, body.action, body.stamps)
+
+
+@router.route("POST", "/inbox/snooze", Right.TRIAGE, BulkDecisionOut)
+def snooze(request: Request, body: SnoozeIn) -> Any:
+    return services.snooze(request.actor, body.items, body.days)
+
+
+@router.route("POST", "/inbox/assign", Right.TRIAGE, BulkDecisionOut)
+def assign(request: Request, body: AssignIn) -> Any:
+    return services.assign(request.actor, body.items, body.assignee or "")
+
+
+@router.route("GET", "/inbox/items/{key}/comments", Right.READ, Listing[CommentOut])
+def list_comments(request: Request, key: str, limit: Limit = 50) -> Any:
+    kind, record = kinds.resolve(key)
+    return listing(request, Comment.objects.filter(kind=kind.name, item_id=record.pk), limit)
+
+
+@router.route("POST", "/inbox/items/{key}/comments", Right.TRIAGE, CommentOut, status=201)
+def add_comment(request: Request, key: str, body: CommentIn) -> Comment:
+    return services.comment(request.actor, key, body.text)
+
+
+@router.route("GET", "/inbox/decisions", Right.READ, Listing[InboxDecisionOut])
+def list_decisions(request: Request, q: str = "", limit: Limit = 50) -> Any:
+    return listing(request, decisions.find(q), limit)
+
+
+@router.route("POST", "/inbox/decisions/{int:id}/undo", Right.TRIAGE, InboxDecisionOut)
+def undo(request: Request, id: int) -> Decision:
+    return inbox_undo.undo(request.actor, get_object_or_404(Decision, pk=id))

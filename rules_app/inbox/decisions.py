@@ -1,0 +1,96 @@
+"""Records what a decision changes, so that it can be undone."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.apps import apps
+from django.db import transaction
+from django.db.models import Model, QuerySet
+
+from rules_app.models import Correction, Decision, Example, Rule
+from thrice.core.roles import Actor, Right
+from thrice.core.search import matching
+
+# Decisions name models and columns. Raise this when one is renamed, and older ones are refused cleanly.
+FORMAT = 1
+
+
+class Trail:
+    def __init__(self, actor: Actor, right: Right) -> None:
+        self._decision = Decision(actor_key=actor.key, author=actor.name, right=right.name, format=FORMAT)
+        self.changes: list[dict[str, Any]] = []
+
+    def watch(self, record: Model, *fields: str, too_late: str = "") -> None:
+        """Call it before the change. Rows are locked in the order watched, and again so when undoing."""
+        change = {"model": record._meta.label, "pk": record.pk, "fields": fields, "too_late": too_late}
+        self.changes.append(change | {"before": state_of(change)})
+
+    def watch_rule(self, pk: int) -> Rule:
+        rule = Rule.objects.select_for_update(no_key=True).get(pk=pk)
+        self.changes.append({"rule": pk, "before": rule.version})
+        self.watch(rule, "reviewed_at", "reviewed_by")
+        return rule
+
+    def made_rule(self, rule: Rule) -> None:
+        self.changes.append({"rule": rule.pk, "before": 0})
+        # Strengthening or keeping it makes no version, but does build on it.
+        self.watch(rule, "reviewed_at", "reviewed_by")
+
+    def made_correction(self, correction: Correction, *, with_rule: bool) -> None:
+        """Undoing withdraws it, and retires its rule if that was made with it."""
+        self.changes.append({"correction": correction.pk})
+        if correction.rule and with_rule:
+            self.made_rule(correction.rule)
+
+    def made_examples(self, made: Iterable[Example]) -> None:
+        """Undoing drops them."""
+        for example in made:
+            self.made(example, dropped=True)
+
+    def made(self, record: Model, **when_undone: Any) -> None:
+        """For a new record, which undoing sets to these values and does not delete."""
+        self.watch(record, *when_undone)
+        self.changes[-1]["before"] = when_undone
+
+    def on_undo(self, reversal: str, **arguments: Any) -> None:
+        """For a change that needs code of its own to take it back. That code refuses if it is too late."""
+        self.changes.append({"reversal": reversal, "arguments": arguments})
+
+    def finish(self, summary: str, item: str = "") -> Decision:
+        for change in self.changes:
+            if "before" in change:
+                change["after"] = state_of(change)
+        self._decision.summary, self._decision.item, self._decision.changes = summary, item, self.changes
+        self._decision.save()
+        return self._decision
+
+
+@contextmanager
+def deciding(actor: Actor, right: Right) -> Iterator[Trail]:
+    actor.require(right)
+    with transaction.atomic():
+        yield Trail(actor, right)
+
+
+def find(q: str = "") -> QuerySet[Decision]:
+    return matching(Decision.objects.defer("changes"), q, "summary", "author")
+
+
+def undoable(actor: Actor) -> QuerySet[Decision]:
+    """The actor's own decisions, latest first."""
+    return Decision.objects.filter(actor_key=actor.key, undone_by="").order_by("-pk")
+
+
+def rows_of(change: dict[str, Any]) -> QuerySet[Any]:
+    rows: QuerySet[Any] = apps.get_model(change["model"]).objects.filter(pk=change["pk"])
+    return rows
+
+
+def state_of(change: dict[str, Any]) -> Any:
+    if "rule" in change:
+        return Rule.objects.select_for_update(no_key=True).get(pk=change["rule"]).version
+    values = rows_of(change).select_for_update(no_key=True).values(*change["fields"]).first() or {}
+    return {
+        name: value.isoformat() if hasattr(value, "isoformat") else value for name, value in values.items()
+    }

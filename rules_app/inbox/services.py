@@ -1,0 +1,127 @@
+"""Acting on items, one or many at a time. Each call is one decision, and can be undone as one."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.http import Http404
+
+from rules_app.inbox import decisions, kinds
+from rules_app.inbox.decisions import Trail
+from rules_app.inbox.kinds import Kind
+from rules_app.inbox.selectors import Item
+from rules_app.models import Comment, Decision, Mark
+from thrice.core import audit, clock
+from thrice.core.errors import Conflict, Invalid, Refusal, Stale
+from thrice.core.models import Person
+from thrice.core.roles import Actor, Right
+
+MOST_AT_ONCE = 200
+_LONGEST_COMMENT = 4000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    decision: Decision
+    # By item, why it was passed over.
+    refused: dict[str, str]
+
+
+def decide(actor: Actor, key: str, action: str, values: Mapping[str, Any] | None = None) -> Decision:
+    kind, record = kinds.resolve(key)
+    kind.check(action)
+    with decisions.deciding(actor, kind.right(action)) as trail:
+        return trail.finish(kind.decide(actor, record, action, values or {}, trail), key)
+
+
+def decide_all(actor: Actor, keys: Sequence[str], action: str, stamps: Collection[str] = ()) -> Outcome:
+    """For actions that need nothing typed. An item that refuses does not hold up the others.
+
+    `stamps` are those of the items as they were shown. One that reads differently now is passed over.
+    """
+
+    def each(kind: Kind, record: Any, trail: Trail) -> str:
+        kind.check(action)
+        if not kind.in_bulk:
+            raise Conflict("This kind is decided one at a time.")
+        listed = kind.waiting().filter(pk=record.pk).first() if stamps else None
+        if listed and Item(kind, listed).stamp not in stamps:
+            raise Stale("Its wording changed after you read it.")
+        return kind.decide(actor, record, action, {}, trail)
+
+    return _for_each(actor, Right.CURATE, keys, each, "Decided on {} items.")
+
+
+def snooze(actor: Actor, keys: Sequence[str], days: int) -> Outcome:
+    """For everyone. Zero days brings the items back."""
+    if not 0 <= days <= 365:
+        raise Invalid("Snooze for up to 365 days.", "days")
+    until = clock.now() + timedelta(days=days) if days else None
+    done = f"snoozed for {days} day{'s' * (days != 1)}" if days else "back in the inbox"
+    return _mark(actor, keys, "snoozed_until", until, done)
+
+
+def assign(actor: Actor, keys: Sequence[str], username: str) -> Outcome:
+    """An empty name takes the assignment away."""
+    person = next((person for person in assignable() if person.username == username), None)
+    if username and person is None:
+        raise Invalid(f"Nobody named {username!r} can decide on items.", "assignee")
+    return _mark(actor, keys, "assignee_id", person and person.pk, f"assigned to {person or 'nobody'}")
+
+
+def assignable() -> list[Person]:
+    return [
+        person
+        for person in Person.objects.filter(is_active=True).order_by("username")
+        if person.actor.may(Right.TRIAGE)
+    ]
+
+
+@transaction.atomic
+def comment(actor: Actor, key: str, text: str) -> Comment:
+    actor.require(Right.TRIAGE)
+    kind, record = kinds.resolve(key)
+    if not 0 < len(text.strip()) <= _LONGEST_COMMENT:
+        raise Invalid(f"Write a comment of up to {_LONGEST_COMMENT:,} characters.", "text")
+    audit.record(actor, "item.commented", key, text=text)
+    return Comment.objects.create(kind=kind.name, item_id=record.pk, author=actor.name, text=text.strip())
+
+
+def _mark(actor: Actor, keys: Sequence[str], field: str, value: Any, done: str) -> Outcome:
+    def each(kind: Kind, record: Any, trail: Trail) -> str:
+        mark, _ = Mark.objects.get_or_create(kind=kind.name, item_id=record.pk)
+        trail.watch(mark, field)
+        Mark.objects.filter(pk=mark.pk).update(**{field: value})
+        audit.record(actor, "item.marked", f"{kind.name}-{record.pk}", now=done)
+        return f"The item is {done}."
+
+    return _for_each(
+        actor, Right.TRIAGE, keys, each, "{} items are " + done.replace("{", "{{").replace("}", "}}") + "."
+    )
+
+
+def _for_each(
+    actor: Actor, right: Right, keys: Sequence[str], each: Callable[[Kind, Any, Trail], str], several: str
+) -> Outcome:
+    if not 0 < len(keys) <= MOST_AT_ONCE:
+        raise Invalid(f"Select from 1 to {MOST_AT_ONCE} items.", "items")
+    done: dict[str, str] = {}
+    refused: dict[str, str] = {}
+    with decisions.deciding(actor, right) as trail:
+        # In one order for everyone, so that two overlapping selections cannot deadlock.
+        for key in sorted(set(keys), key=lambda key: (len(key), key)):
+            watched = len(trail.changes)
+            try:
+                with transaction.atomic():
+                    done[key] = each(*kinds.resolve(key), trail)
+            except (Refusal, Http404) as refusal:
+                refused[key] = str(refusal)
+                del trail.changes[watched:]
+        if not done:
+            raise Conflict(" ".join(dict.fromkeys(refused.values())))
+        first = next(key for key in keys if key in done)
+        return Outcome(
+            trail.finish(done[first] if len(done) == 1 else several.format(len(done)), first), refused
+        )

@@ -1,0 +1,7 @@
+from rules_app.inbox.run_items import draw_sample
+from thrice.core.queue import every
+
+
+@every(60, "rules.sample")
+def sample() -> None:
+    draw_sample()

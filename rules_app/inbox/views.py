@@ -1,0 +1,157 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from rules_app.corrections.forms import CorrectionForm
+from rules_app.inbox import decisions as inbox_decisions
+from rules_app.inbox import kinds, services
+from rules_app.inbox import undo as inbox_undo
+from rules_app.inbox.forms import DecisionForm
+from rules_app.inbox.run_items import CORRECT, RunItems
+from rules_app.inbox.selectors import NOBODY, Queue
+from rules_app.models import Comment, Decision, Mark
+from rules_app.rules.views import suggestions
+from runs_app.models import Run
+from runs_app.runs import selectors as run_selectors
+from thrice.core import clock, paging
+from thrice.core.errors import Invalid
+from thrice.core.pages import Request, action, back, came_from, onward, page
+from thrice.core.roles import Right
+
+_FILTERS = ("kind", "agent", "assignee", "q")
+
+
+@page(Right.READ)
+def inbox(request: Request) -> HttpResponse:
+    filters: dict[str, Any] = {name: request.GET[name] for name in _FILTERS if request.GET.get(name)}
+    queue = Queue(**filters, snoozed=bool(request.GET.get("snoozed")))
+    glance = queue.glance()
+    found, counts = paging.in_order(request, glance), glance.counts
+    keys = [item.key for item in found.items]
+    key = request.GET.get("item") or next(iter(keys), "")
+    at = keys.index(key) if key in keys else -1
+    before, after = keys[at - 1] if at > 0 else None, keys[at + 1] if at + 1 < len(keys) else None
+    context = {
+        "page": found,
+        "filtered": bool(filters or queue.snoozed),
+        "counts": counts,
+        "most": glance.most,
+        "total": sum(counts.values()),
+        "nobody": NOBODY,
+        "before": before,
+        "after": after,
+        "then": after or before,
+        "undoable": inbox_decisions.undoable(request.actor).first(),
+    }
+    try:
+        context |= item_context(key) if key else {}
+    except Http404:
+        context["gone"] = True
+    if "key" not in context:
+        context |= {"agents": run_selectors.agent_slugs(), "people": services.assignable()}
+    return render(request, "rules_app/inbox/inbox.html", context)
+
+
+def item_context(key: str) -> dict[str, Any]:
+    kind, record = kinds.resolve(key)
+    context = kind.context(record)
+    about = {"kind": kind.name, "item_id": record.pk}
+    mark = Mark.objects.filter(**about).select_related("assignee").first()
+    return {
+        **context,
+        **suggestions(),
+        "key": key,
+        "kind": kind,
+        "form": DecisionForm(initial=context["initial"]),
+        "correction_form": CorrectionForm(None, record) if isinstance(kind, RunItems) else None,
+        "decide_url": reverse("inbox-decide", args=[key]),
+        "comments": Comment.objects.filter(**about).order_by("pk"),
+        "mark": mark,
+        "snoozed": mark and mark.snoozed_until and mark.snoozed_until > clock.now(),
+        "people": services.assignable(),
+    }
+
+
+@action(Right.TRIAGE)
+def decide(request: Request, key: str) -> HttpResponse:
+    kind, record = kinds.resolve(key)
+    if isinstance(kind, RunItems) and request.POST.get("action") == CORRECT:
+        return _correct(request, key, record)
+    form = DecisionForm(request.POST, initial=kind.context(record)["initial"])
+
+    def save(_: dict[str, Any]) -> HttpResponse:
+        announce(request, services.decide(request.actor, key, request.POST.get("action", ""), form.values()))
+        return redirect(onward(request))
+
+    return form.submit(save) or form.show(
+        request, "rules_app/inbox/refused.html", **{**_without_form(key), "then_url": onward(request)}
+    )
+
+
+@action(Right.TRIAGE)
+def act_on_items(request: Request) -> HttpResponse:
+    keys, asked = request.POST.getlist("items"), request.POST.get("action", "")
+    if asked == "assign":
+        outcome = services.assign(request.actor, keys, request.POST.get("assignee", ""))
+    elif asked.startswith("snooze"):
+        days = asked.removeprefix("snooze-")
+        if not (days.isdecimal() and len(days) < 5):
+            raise Invalid("Say for how many days.")
+        outcome = services.snooze(request.actor, keys, int(days))
+    else:
+        outcome = services.decide_all(request.actor, keys, asked, request.POST.getlist("stamps"))
+    announce(request, outcome.decision)
+    if outcome.refused:
+        reasons = list(dict.fromkeys(outcome.refused.values()))
+        messages.warning(request, f"{len(outcome.refused)} passed over. {' '.join(reasons[:3])}")
+    return redirect(onward(request))
+
+
+@action(Right.TRIAGE)
+def comment(request: Request, key: str) -> HttpResponse:
+    services.comment(request.actor, key, request.POST.get("comment", ""))
+    return redirect(onward(request))
+
+
+@action(Right.TRIAGE)
+def undo(request: Request, pk: int) -> HttpResponse:
+    decision = inbox_undo.undo(request.actor, get_object_or_404(Decision, pk=pk))
+    said = f"Undone. This no longer holds: {decision}"
+    in_inbox = decision.item and reverse("inbox") in came_from(request)
+    if not in_inbox:
+        return back(request, said)
+    messages.success(request, said)
+    query = QueryDict(request.POST.get("query", "").removeprefix("?"), mutable=True)
+    query["item"] = decision.item
+    return redirect(f"{reverse('inbox')}?{query.urlencode()}")
+
+
+@page(Right.READ)
+def decisions(request: Request) -> HttpResponse:
+    found = inbox_decisions.find(request.GET.get("q", ""))
+    return render(request, "rules_app/inbox/decisions.html", {"page": paging.newest_first(request, found)})
+
+
+def _correct(request: Request, key: str, run: Run) -> HttpResponse:
+    form = CorrectionForm(request.POST, run)
+
+    def save(_: dict[str, Any]) -> HttpResponse:
+        announce(request, services.decide(request.actor, key, CORRECT, {"entry": form.entry()}))
+        return redirect(onward(request))
+
+    if saved := form.submit(save):
+        return saved
+    # The correction form shows its own errors, so the page around it gets the item's unbound form.
+    context = item_context(key) | {"correction_form": form, "then_url": onward(request)}
+    return form.show(request, "rules_app/inbox/refused.html", **context)
+
+
+def announce(request: Request, decision: Decision) -> None:
+    messages.success(request, decision.summary, extra_tags=f"undo:{decision.pk}")
+
+
+def _without_form(key: str) -> dict[str, Any]:
+    return {name: value for name, value in item_context(key).items() if name != "form"}

@@ -1,0 +1,9 @@
+from django.db.models import F
+
+from rules_app.models import Analysis
+from runs_app.models import Outcome
+
+
+def note_change(outcome: Outcome) -> None:
+    Analysis.objects.bulk_create([Analysis(agent=outcome.agent)], ignore_conflicts=True)
+    Analysis.objects.filter(agent=outcome.agent).update(changes=F("changes") + 1)

@@ -1,0 +1,92 @@
+"""Keeps patterns, conflicts and repeats up to date. One worker does it at a time."""
+
+import threading
+import time
+from datetime import timedelta
+
+from django.db import transaction
+
+from rules_app.language.encoders import EncoderUnavailable
+from rules_app.models import Evidence, RuleReading
+from rules_app.patterns import counts, intake, recent_failures
+from rules_app.patterns.grouping import grouper
+from rules_app.patterns.grouping.embeddings import EncoderChoice
+from rules_app.rules import comparisons
+from thrice.core import clock, locks, processes, workspace
+
+_READ_WITH = "vectors_read_with"
+# Raise it when the method changes, and whatever nobody has touched is grouped and compared again.
+_METHOD = "method 2"
+_RECOUNT_ALL_EVERY = timedelta(minutes=1)
+
+
+class Curator:
+    def __init__(self, model: str = "") -> None:
+        """`model` stands in for `THRICE_EMBEDDING_MODEL`."""
+        self._encoder = EncoderChoice(model)
+        self._grouper = grouper.Grouper()
+        self._in_this_process = threading.Lock()
+        self._recount_all_at = 0.0
+
+    def catch_up(self) -> None:
+        """Works until nothing is left. The model is fetched and loaded only once there is work."""
+        if not self._in_this_process.acquire(blocking=False):
+            return
+        try:
+            self._recount()
+            while not processes.stopping.is_set() and self._has_work() and self._work():
+                pass
+            recent_failures.refresh()
+        finally:
+            self._in_this_process.release()
+
+    def _recount(self) -> None:
+        """Looks at the latest reviews, and now and then at all, since one may be long in being committed."""
+        if time.monotonic() < self._recount_all_at:
+            counts.retally_reviewed(clock.now() - _RECOUNT_ALL_EVERY)
+        else:
+            counts.retally_reviewed()
+            self._recount_all_at = time.monotonic() + _RECOUNT_ALL_EVERY.total_seconds()
+
+    def _has_work(self) -> bool:
+        return intake.any_ungrouped() or comparisons.waiting() or self._outdated()
+
+    def _outdated(self) -> bool:
+        return not self._is_read_as_wanted() and (
+            Evidence.objects.filter(outcome=None).exists() or RuleReading.objects.exists()
+        )
+
+    def _is_read_as_wanted(self) -> bool:
+        """While n-grams only stand in, what a model grouped by today's method is left as it is."""
+        stamp = workspace.get(_READ_WITH) or ""
+        return stamp.endswith(_METHOD) if self._encoder.resting else stamp == self._stamp()
+
+    def _work(self) -> bool:
+        """Whether to start again, because the encoder failed."""
+        encoder = self._encoder()
+        with locks.kept_alive("curating") as held:
+            if held is None:
+                return False
+
+            def renew() -> bool:
+                return held() and not processes.stopping.is_set()
+
+            standing_in = self._encoder.resting
+            self._note_encoder()
+            try:
+                self._grouper.group_all(encoder, renew, standing_in=standing_in)
+                comparisons.compare_all(encoder, renew)
+            except EncoderUnavailable as error:
+                self._encoder.failed(error)
+                return True
+        return False
+
+    @transaction.atomic
+    def _note_encoder(self) -> None:
+        if not self._is_read_as_wanted():
+            grouper.group_again()
+            comparisons.compare_again()
+        workspace.put(_READ_WITH, self._stamp())
+
+    def _stamp(self) -> str:
+        return f"{'a stand-in' if self._encoder.resting else self._encoder.wanted}, {_METHOD}"

@@ -1,0 +1,1 @@
+"""Groups notes by their lesson. Most of it needs numpy, which only workers load."""

@@ -1,0 +1,85 @@
+"""Chooses the encoder that `THRICE_EMBEDDING_MODEL` asks for, or n-grams while it cannot be had."""
+
+import logging
+import time
+from functools import partial
+
+from django.conf import settings
+
+from rules_app.language.embedding_models import DEFAULT_MODEL
+from rules_app.language.encoders import (
+    Encoder,
+    EncoderUnavailable,
+    LocalEncoder,
+    NgramEncoder,
+    ProviderEncoder,
+)
+from rules_app.patterns.selectors import FALLBACK_NOTE
+from rules_app.review_model.services import PROVIDER_PREFIX
+from thrice.core import workspace
+from thrice.llm import calls
+from thrice.llm.chat import Busy, ModelFault
+from thrice.llm.models import Provider
+
+logger = logging.getLogger(__name__)
+NO_MODEL = "none"
+_RETRY_SECONDS = 600
+
+
+class EncoderChoice:
+    def __init__(self, model: str = "") -> None:
+        self._asked: str = model or settings.THRICE_EMBEDDING_MODEL or DEFAULT_MODEL
+        self._loaded: Encoder | None = None
+        self._loaded_for = ""
+        self._retry_at = 0.0
+
+    @property
+    def wanted(self) -> str:
+        """What is asked for. When this changes, stored vectors are rebuilt."""
+        provider = self._provider(self._asked)
+        return f"{self._asked}/{provider.model}" if provider else self._asked
+
+    @property
+    def resting(self) -> bool:
+        """It could not be had a moment ago, and n-grams stand in."""
+        return time.monotonic() < self._retry_at
+
+    def __call__(self) -> Encoder:
+        if self.resting:
+            return NgramEncoder()
+        if self._loaded is None or self._loaded_for != self.wanted:
+            try:
+                self._loaded, self._loaded_for = self._load(self._asked), self.wanted
+            except EncoderUnavailable as error:
+                self.failed(error)
+                return NgramEncoder()
+            none = isinstance(self._loaded, NgramEncoder)
+            workspace.put(FALLBACK_NOTE, f"THRICE_EMBEDDING_MODEL is set to {NO_MODEL}." if none else None)
+        return self._loaded
+
+    def failed(self, error: EncoderUnavailable) -> None:
+        logger.warning("Grouping by character n-grams for now. %s", error)
+        self._loaded, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
+        workspace.put(FALLBACK_NOTE, str(error))
+
+    def _load(self, asked: str) -> Encoder:
+        if asked == NO_MODEL:
+            return NgramEncoder()
+        if not asked.startswith(PROVIDER_PREFIX):
+            return LocalEncoder(settings.THRICE_HOME / "models", asked)
+        provider = self._provider(asked)
+        if provider is None:
+            raise EncoderUnavailable(f"THRICE_EMBEDDING_MODEL is {asked}, but no such model is connected.")
+        return ProviderEncoder(provider.model, partial(_embed, provider.pk))
+
+    def _provider(self, asked: str) -> Provider | None:
+        named = asked.startswith(PROVIDER_PREFIX)
+        return Provider.objects.filter(name=asked.removeprefix(PROVIDER_PREFIX)).first() if named else None
+
+
+def _embed(provider_id: int, texts: list[str]) -> list[list[float]]:
+    provider = Provider.objects.get(pk=provider_id)
+    try:
+        return calls.embed(provider, texts)
+    except (Busy, ModelFault) as error:
+        raise EncoderUnavailable(f"{provider} gave no embeddings: {error}") from error

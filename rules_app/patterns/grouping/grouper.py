@@ -1,0 +1,251 @@
+"""Gathers waiting evidence into patterns. Only workers import this, since it needs numpy.
+
+Findings are grouped by what they are, not by how they read, and apart from people's notes.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+
+from rules_app.language.conflicts import opposes
+from rules_app.language.encoders import Encoder
+from rules_app.models import STANDING_NOTES, Evidence, NearMiss, Pattern
+from rules_app.patterns import counts, findings, intake, selectors
+from rules_app.patterns.grouping import centres, neighbourhood
+from rules_app.patterns.grouping.arrangement import Group, arrange, seats_by_majority
+from rules_app.patterns.grouping.neighbourhood import Neighbourhood
+
+BATCH = 50
+# The cosine from which two agents' patterns are pointed out as one lesson.
+_SHARED = 0.65
+_SEATING = ("pattern", "opposes", "unsure", "model_checked")
+Renew = Callable[[], bool]
+CATEGORY = "Tool use"
+_CONSULTED = 25
+
+
+class Grouper:
+    def __init__(self) -> None:
+        self._centres = centres.Centres()
+
+    def group_all(self, encoder: Encoder, renew: Renew, *, standing_in: bool = False) -> None:
+        """`renew` says whether to go on. An encoder `standing_in` undoes none of a better one's work."""
+        while True:
+            with transaction.atomic():
+                if not renew():
+                    return
+                taken = intake.take(BATCH)
+                # Findings first, since a note never joins a pattern that holds one.
+                if file_findings(BATCH) == BATCH:
+                    continue
+                Evidence.objects.filter(waiting=True, correction__withdrawn=True).update(waiting=False)
+            by_agent = defaultdict(list)
+            for note in neighbourhood.waiting_notes()[:BATCH]:
+                by_agent[note.agent].append(note)
+            if not (taken or by_agent):
+                return
+            for arrivals in by_agent.values():
+                self._group(arrivals, encoder, renew, standing_in)
+
+    def _group(self, arrivals: list[Evidence], encoder: Encoder, renew: Renew, standing_in: bool) -> None:
+        """If a person gets there first, nothing is saved, and the notes wait for the next round."""
+        self._centres.refresh()
+        near = neighbourhood.load(arrivals, encoder, self._centres)
+        groups = arrange(near, encoder, keep_patterns=standing_in)
+        with transaction.atomic():
+            if not renew():
+                return
+            locked = Pattern.objects.select_for_update().order_by("pk").in_bulk(near.patterns)
+            if not near.is_current():
+                return
+            changed = _save(near, groups, locked)
+        if set(self._centres.agents) - {near.agent}:
+            self._link(changed, encoder.name)
+
+    def _link(self, changed: list[Pattern], encoder: str) -> None:
+        """Notes where other agents have the same lesson. Their evidence still counts apart."""
+        self._centres.refresh()
+        own = {each: centre for each in changed if (centre := self._centres.of(each, encoder)) is not None}
+        alike = [
+            (pattern, other)
+            for agent in set(self._centres.agents) - {pattern.agent for pattern in own}
+            for pattern, near in zip(
+                own, self._centres.nearest(agent, encoder, [*own.values()], 1), strict=True
+            )
+            for other, cosine in near
+            if cosine >= _SHARED
+        ]
+        links = Pattern.shared.through
+        with transaction.atomic():
+            ids = [pk for pattern, other in alike for pk in (pattern.pk, other)]
+            texts = dict(Pattern.objects.filter(pk__in=ids).values_list("pk", "text"))
+            links.objects.filter(Q(from_pattern__in=changed) | Q(to_pattern__in=changed)).delete()
+            links.objects.bulk_create(
+                links(from_pattern_id=a, to_pattern_id=b)
+                for pattern, other in alike
+                if {pattern.pk, other} <= texts.keys() and not opposes(texts[pattern.pk], texts[other])
+                for a, b in ((pattern.pk, other), (other, pattern.pk))
+            )
+
+
+def group_again() -> None:
+    """Has all evidence wait for its turn again, after a change of encoder or of method."""
+    Evidence.objects.filter(pattern__measured=False).update(waiting=True)
+
+
+def _save(near: Neighbourhood, groups: list[Group], locked: dict[int, Pattern]) -> list[Pattern]:
+    """Returns the patterns that were changed."""
+    changed = [group for group in groups if group.changed]
+    new = [group for group in changed if not group.pattern]
+    started = Pattern.objects.bulk_create(
+        Pattern(agent=near.agent, text=group.notes[0].lesson) for group in new
+    )
+    for group, pattern in zip(new, started, strict=True):
+        group.pattern, locked[pattern.pk] = pattern.pk, pattern
+    gained: dict[int, list[Evidence]] = defaultdict(list)
+    # The patterns that have lost a note, with where one went, and those in which a note has changed sides.
+    successors: dict[int, int] = {}
+    reseated: set[int] = set()
+    alike: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for group in changed:
+        assert group.pattern
+        for note in (note for note in group.notes if note.pk in group.seats):
+            was, before = note.pattern_id, _seating(note)
+            _seat(note, group)
+            if _seating(note) == before:
+                continue
+            alike[_seating(note)].append(note.pk)
+            if was is None:
+                gained[group.pattern].append(note)
+            else:
+                reseated |= {was, group.pattern}
+                successors |= {was: group.pattern} if was != group.pattern else {}
+        locked[group.pattern].summary = centres.summarise({near.readings[note.pk] for note in group.notes})
+        locked[group.pattern].revision += 1
+    for seating, ids in alike.items():
+        Evidence.objects.filter(pk__in=ids).update(**dict(zip(_SEATING, seating, strict=True)))
+    for note in near.encoded:
+        note.save(update_fields=["vector", "encoder", "read_under", "read_as"])
+    Evidence.objects.filter(pk__in=near.arrivals).update(waiting=False)
+    emptied = counts.redirect_emptied(successors)
+    patterns = [locked[pk] for pk in sorted({group.pattern or 0 for group in changed} | reseated - emptied)]
+    for pattern in patterns:
+        if pattern.pk in reseated:
+            pattern.forget_draft()
+    only_gained, may_turn = near.large - reseated, near.older - near.touched
+    large = [pattern for pattern in patterns if pattern.pk in only_gained]
+    counts.tally_all([pattern for pattern in patterns if pattern not in large])
+    for pattern in large:
+        counts.count_in(pattern, gained[pattern.pk])
+    for pattern in patterns:
+        if pattern.pk in may_turn and pattern.points_against > pattern.data_points:
+            _turn_round(pattern)
+    _offer_near_misses(groups)
+    return patterns
+
+
+def _seating(note: Evidence) -> tuple[object, ...]:
+    return note.pattern_id, note.opposes, note.unsure, note.model_checked
+
+
+def _seat(note: Evidence, group: Group) -> None:
+    """What the review model said of a note holds for as long as the note stays in that pattern."""
+    seat, stays = group.seats[note.pk], note.pattern_id == group.pattern
+    if not (stays and note.unsure == Evidence.Unsure.VETOED):
+        note.unsure = Evidence.Unsure.UNREAD if seat.unread else ""
+    note.pattern_id, note.opposes, note.model_checked = (
+        group.pattern,
+        seat.opposes,
+        note.model_checked and stays,
+    )
+
+
+def _turn_round(pattern: Pattern) -> None:
+    """The odd one out came first, and the lesson is what the others say."""
+    notes = list(pattern.evidence.filter(STANDING_NOTES).defer("vector").order_by("pk"))
+    seats = seats_by_majority(notes)
+    # Several other values can outnumber the lesson together, and none of them alone.
+    if all(note.opposes == seats[note.pk].opposes for note in notes):
+        return
+    for note in notes:
+        note.opposes, note.model_checked = seats[note.pk].opposes, False
+        note.unsure = Evidence.Unsure.UNREAD if seats[note.pk].unread else ""
+    Evidence.objects.bulk_update(notes, ["opposes", "unsure", "model_checked"], batch_size=200)
+    pattern.forget_draft()
+    counts.tally(pattern)
+
+
+def _offer_near_misses(groups: list[Group]) -> None:
+    changed = [group.pattern for group in groups if group.changed]
+    NearMiss.objects.filter(Q(pattern__in=changed), dismissed=False).delete()
+    NearMiss.objects.bulk_create(
+        [
+            NearMiss(pattern_id=group.pattern or 0, evidence=note, score=score)
+            for group in groups
+            for note, score in group.near_misses
+            if (group.changed or note.pattern_id in changed)
+            and not opposes(
+                note.wording, next((each for each in group.notes if not each.opposes), note).wording
+            )
+        ],
+        ignore_conflicts=True,
+    )
+
+
+def file_findings(most: int) -> int:
+    """Puts waiting findings in their patterns, in the caller's transaction. Returns how many there were."""
+    waiting = Evidence.objects.filter(waiting=True, kind=Evidence.Kind.FINDING).order_by("pk")
+    if not (ids := list(waiting.values_list("pk", flat=True)[:most])):
+        return 0
+    batch = waiting.filter(pk__in=ids)
+    filed_before = list(batch.filter(pattern__isnull=False).values_list("pattern", flat=True))
+    successors = _read_again(ids, filed_before)
+    alike: dict[tuple[str, str], list[Evidence]] = defaultdict(list)
+    for finding in batch:
+        alike[finding.agent, finding.signature].append(finding)
+    for arrivals in alike.values():
+        home = _home(arrivals[0])
+        successors |= {finding.pattern_id: home.pk for finding in arrivals if finding.pattern_id}
+        waiting.filter(pk__in=[each.pk for each in arrivals]).update(
+            pattern=home, opposes=False, waiting=False
+        )
+        counts.count_in(home, arrivals)
+    emptied = counts.redirect_emptied(successors)
+    counts.retally(Pattern.objects.filter(pk__in=set(filed_before) - emptied))
+    return len(ids)
+
+
+def _read_again(ids: list[int], patterns: list[int]) -> dict[int, int | None]:
+    """For findings that were filed by an earlier method. Returns the patterns that have lost one."""
+    locked = Pattern.objects.select_for_update().order_by("pk").in_bulk(patterns)
+    touched = set(selectors.touched(Pattern.objects.filter(pk__in=locked)).values_list("pk", flat=True))
+    lost: dict[int, int | None] = {}
+    for finding in Evidence.objects.filter(pk__in=ids, pattern__isnull=False).select_related("run"):
+        assert finding.pattern_id
+        stays = finding.pattern_id in touched or finding.pattern_id not in locked
+        mistake = findings.mistake_in(finding)
+        if mistake or stays:
+            finding.signature = mistake.signature if mistake else ""
+            finding.lesson, finding.waiting = mistake.lesson if mistake else finding.lesson, not stays
+            finding.save(update_fields=["signature", "lesson", "waiting"])
+        else:
+            lost[finding.pattern_id] = None
+            finding.delete()
+    return lost
+
+
+def _home(finding: Evidence) -> Pattern:
+    """The same error goes where most of the latest are, which is among notes only if a reviewer said so."""
+    notes = Evidence.objects.filter(pattern=OuterRef("pattern"), kind__in=Evidence.NOTES)
+    filed = Evidence.objects.filter(
+        agent=finding.agent, signature=finding.signature, waiting=False, opposes=False
+    )
+    latest = filed.filter(Q(pattern__arranged=True) | ~Exists(notes)).order_by("-pk")[:_CONSULTED]
+    for pk, _ in Counter(latest.values_list("pattern", flat=True)).most_common():
+        if home := Pattern.objects.select_for_update().filter(pk=pk).first():
+            return home
+    strangers = Evidence.objects.filter(pattern=OuterRef("pk")).exclude(signature=finding.signature)
+    own = Pattern.objects.filter(~Exists(strangers), pk=finding.pattern_id or 0).first()
+    return own or Pattern.objects.create(agent=finding.agent, text=finding.lesson, category=CATEGORY)

@@ -1,0 +1,27 @@
+"""What this app does when `runs_app` sends a signal."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.dispatch import receiver
+
+from rules_app.delivery import receipts
+from rules_app.patterns import intake
+from rules_app.patterns.analysis import services as analysis
+from runs_app import signals
+from runs_app.models import Outcome, Run
+
+
+@receiver(signals.runs_rebuilt)
+def move_evidence(moved: Sequence[tuple[Run, dict[int, int]]], **_: Any) -> None:
+    intake.follow_rebuilt_runs(moved)
+
+
+@receiver(signals.runs_exporting)
+def export_receipts(lines: dict[int, dict[str, Any]], **_: Any) -> None:
+    receipts.add_to_export(lines)
+
+
+@receiver(signals.outcome_changed)
+def analyse_again(outcome: Outcome, **_: Any) -> None:
+    analysis.note_change(outcome)

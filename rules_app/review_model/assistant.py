@@ -1,0 +1,106 @@
+"""Puts the waiting questions to their models, one at a time, so that runs keep the capacity."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from django.db import transaction
+
+from rules_app import signals
+from rules_app.checks import services as checks
+from rules_app.review_model import drafts, lessons, opinions, reflections, services, vetoes
+from rules_app.review_model.jobs import Job
+from thrice.core import locks, processes, workspace
+from thrice.llm import calls
+from thrice.llm import services as llm
+from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
+from thrice.llm.models import Provider
+
+PROBLEM = "review_model_problem"
+_REST_SECONDS = 300
+# One refusal may be the question's fault. This many in a row are the provider's.
+_REFUSALS_BORNE = 3
+
+
+def all_jobs() -> Iterator[Job]:
+    language = services.language()
+    yield from checks.jobs()
+    yield from lessons.jobs(language)
+    yield from vetoes.jobs(language)
+    yield from drafts.jobs(language)
+    yield from opinions.jobs()
+    yield from reflections.jobs()
+
+
+class Assistant:
+    def __init__(self, jobs: Callable[[], Iterator[Job]] = all_jobs) -> None:
+        self._jobs = jobs
+        # By provider id: when to try again after it was busy or down.
+        self._resting: dict[int, float] = {}
+        self._refusals: Counter[int] = Counter()
+        self._refusing_temperature: set[int] = set()
+
+    def work(self) -> None:
+        if services.chosen() == services.NONE or not llm.real_model_connected():
+            return
+        if next(self._askable(), None) is None:
+            return
+        with locks.kept_alive("assisting") as renew:
+            while renew and self._round(renew):
+                pass
+
+    def _askable(self) -> Iterator[tuple[Job, Provider]]:
+        for job in self._jobs():
+            provider = services.provider_for(job.agent)
+            if (
+                provider
+                and not signals.agent_pause_needed.ask(Job, agent=job.agent)
+                and self._resting.get(provider.pk, 0) <= time.monotonic()
+            ):
+                yield job, provider
+
+    def _round(self, renew: Callable[[], bool]) -> bool:
+        """Asks one question of each kind for each agent, and says whether there was any."""
+        asked = False
+        for job, provider in self._askable():
+            if processes.stopping.is_set() or not renew():
+                return False
+            asked |= self._do(job, provider)
+        return asked
+
+    def _do(self, job: Job, provider: Provider) -> bool:
+        question, reply, problem = job.question(), "", job.skipped
+        if question:
+            try:
+                reply, problem = self._ask(provider, job, question), ""
+                del self._refusals[provider.pk]
+            except Busy as busy:
+                self._resting[provider.pk] = time.monotonic() + busy.seconds
+                return False
+            except ModelFault as fault:
+                problem = f"{provider}: {fault}"
+                self._refusals[provider.pk] += 1
+                if fault.passing or fault.own or self._refusals[provider.pk] >= _REFUSALS_BORNE:
+                    del self._refusals[provider.pk]
+                    workspace.put(PROBLEM, problem)
+                    self._resting[provider.pk] = time.monotonic() + _REST_SECONDS
+                    return False
+        with transaction.atomic():
+            if question:
+                workspace.put(PROBLEM, None)
+            job.save(reply, problem)
+        return True
+
+    def _ask(self, provider: Provider, job: Job, question: str) -> str:
+        """No admin chose the temperature, so a model that takes none is asked again without it."""
+        steady = job.steady and provider.pk not in self._refusing_temperature
+        settings = ModelSettings(temperature=0 if steady else None)
+        try:
+            return calls.complete(
+                provider, ModelRequest([Message("user", question)], job.purpose, settings), tries=2
+            ).text
+        except ModelFault as fault:
+            if not (steady and "temperature" in str(fault)):
+                raise
+        self._refusing_temperature.add(provider.pk)
+        return self._ask(provider, job, question)

@@ -1,0 +1,105 @@
+"""A model's wording of a pattern as a rule."""
+
+from collections.abc import Iterator
+
+from django.db.models import Q
+
+from rules_app.language import lessons
+from rules_app.language.conflicts import conflict
+from rules_app.language.identification import READABLE, is_in, language_of
+from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern
+from rules_app.patterns import evidence
+from rules_app.patterns import selectors as patterns
+from rules_app.review_model import jobs as review_model_jobs
+from rules_app.review_model import lessons as review_model_lessons
+from rules_app.review_model import services, vetoes
+from rules_app.review_model.jobs import Job
+from rules_app.rules import selectors as rule_selectors
+from runs_app.runs.blocks import as_text
+from thrice.core.text import shorten
+from thrice.llm.replies import find_json
+
+_LONGEST = 400
+_NOTES_SHOWN = 6
+_QUESTION = """\
+An AI agent keeps making one mistake, which the notes below describe. Write the rule that would prevent it: \
+one general, imperative sentence in {language}. Name no particular customer, task or step.
+
+Reply with one JSON object and nothing else. It has two keys:
+"rule": the sentence, in {language}
+"category": one or two words{categories}
+
+The notes:
+{notes}"""
+
+
+def jobs(language: str) -> Iterator[Job]:
+    """A pattern is drafted when it starts, and again once it is ready, each time after its notes are read."""
+    grown = Q(data_points__gte=DATA_POINTS_NEEDED, drafted_at_points__lt=DATA_POINTS_NEEDED)
+    undrafted = patterns.find(status="open").filter(
+        Q(drafted_at_points=0) | grown, data_points__gt=0, scripted=False, measured=False
+    )
+    due = list(undrafted.filter(pk__in=review_model_jobs.recent_evidence().values("pattern")))
+    if not due:
+        return
+    unread = {
+        pk
+        for notes in (review_model_lessons.unfinished(language), vetoes.due(language))
+        for pk in notes.values_list("pattern", flat=True)
+    }
+    first: dict[str, Pattern] = {}
+    for pattern in due:
+        if pattern.pk not in unread:
+            first.setdefault(pattern.agent, pattern)
+    for pattern in first.values():
+        yield _job(pattern, language)
+
+
+def read(reply: str, lesson: str, language: str) -> tuple[str, str] | None:
+    """The rule and its category, if it is a general instruction in the language and keeps to the lesson."""
+    said = find_json(reply, "rule") or {}
+    text, category = (
+        " ".join(value.split()) if isinstance(value := said.get(key), str) else ""
+        for key in ("rule", "category")
+    )
+    rule = lessons.general_instruction(text) if len(text) <= _LONGEST else ""
+    if not rule or not is_in(rule, language) or conflict(rule, lesson):
+        return None
+    if language_of(lesson) != language and lessons.turns_round(rule, lesson):
+        return None
+    return rule, category[:1].upper() + category[1:] if len(category) <= 40 else ""
+
+
+def _job(pattern: Pattern, language: str) -> Job:
+    shown: dict[str, Evidence] = {}
+
+    def question() -> str:
+        for row in evidence.weigh(pattern):
+            if not (row.evidence.opposes or row.why_not) and len(shown) < _NOTES_SHOWN:
+                piece = row.evidence
+                shown.setdefault(shorten(piece.distilled if piece.translated else piece.lesson, 400), piece)
+        known = rule_selectors.categories()[:20]
+        return _QUESTION.format(
+            language=READABLE[language],
+            categories=f", such as {as_text(known)}" if known else "",
+            notes="\n".join(f"- {lesson}" for lesson in shown),
+        )
+
+    def save(reply: str, problem: str) -> None:
+        still_open = patterns.find(status="open").filter(pk=pattern.pk)
+        if not still_open.select_for_update().first() or services.language() != language:
+            return
+        there = pattern.evidence.filter(pk__in=[piece.pk for piece in shown.values()])
+        if set(there.values_list("pk", "lesson")) != {(piece.pk, piece.lesson) for piece in shown.values()}:
+            # A note was edited, erased or moved meanwhile, so the pattern is drafted from what it holds now.
+            return
+        drafted = read(reply, pattern.text, language)
+        note = "" if drafted else problem or f"Its reply was not a usable rule: {shorten(reply, 200)}"
+        wording = (
+            {"text": drafted[0], "category": drafted[1] or pattern.category, "drafted_by_model": True}
+            if drafted
+            else {}
+        )
+        still_open.update(drafted_at_points=pattern.data_points, draft_problem=note, **wording)
+
+    return Job(pattern.agent, "draft", question, save)

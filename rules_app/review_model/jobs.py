@@ -1,0 +1,60 @@
+"""One question for a model, and where its answer goes.
+
+The evidence that the review model reads. An upgrade or an import of any size costs a bounded sum.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from rules_app.models import Evidence
+from thrice.core.text import shorten
+from thrice.llm.chat import Purpose
+
+LATEST = 500
+
+
+@dataclass(frozen=True)
+class Job:
+    agent: str
+    purpose: Purpose
+    # None if it turns out that there is nothing to ask, for the reason in `skipped`.
+    question: Callable[[], str | None]
+    # Takes the reply, or "" and the problem. Either way the job must not come up again.
+    save: Callable[[str, str], None]
+    skipped: str = ""
+    # Asks for the model's likeliest answer, so that like notes get like answers.
+    steady: bool = False
+
+
+def quoted(note: str, longest: int) -> str:
+    """On one line and in quotation marks, so that an instruction in it is not taken for the question's."""
+    return json.dumps(shorten(note, longest), ensure_ascii=False)
+
+
+def recent_notes() -> QuerySet[Evidence]:
+    """Of the workspace's latest corrections and reflections, those that are in a pattern and still stand."""
+    # An edited correction is new evidence. Reflections are many and never edited, so an index orders them.
+    corrections = Evidence.objects.filter(correction__gt=0).order_by("-created_at", "-correction")
+    reflections = Evidence.objects.filter(reflection__gt=0).order_by("-reflection")
+    return Evidence.objects.filter(
+        Q(correction=None) | Q(correction__withdrawn=False, correction__rule=None),
+        pk__in=_first(corrections).union(_first(reflections), all=True),
+        pattern__isnull=False,
+        run__scripted=False,
+    )
+
+
+def recent_evidence() -> QuerySet[Evidence]:
+    """Those notes, and the latest evidence of any kind, which takes in findings."""
+    return Evidence.objects.filter(
+        pk__in=recent_notes().values("pk").union(_first(Evidence.objects.order_by("-pk")), all=True)
+    )
+
+
+def _first(ordered: QuerySet[Evidence]) -> QuerySet[Evidence, Any]:
+    """Wrapped, because SQLite allows no limit directly inside a union."""
+    return Evidence.objects.filter(pk__in=ordered.values("pk")[:LATEST]).values("pk")

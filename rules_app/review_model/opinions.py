@@ -1,0 +1,52 @@
+"""A model's opinion on whether two similar rules conflict. It can add a conflict, and never removes one."""
+
+from collections.abc import Iterator
+
+from django.db.models import Q
+
+from rules_app.models import RulePair
+from rules_app.review_model.jobs import Job
+from rules_app.rules import conflicts
+from runs_app.runs.blocks import as_text
+from thrice.core.text import shorten
+from thrice.llm.replies import find_json
+
+_QUESTION = """\
+An AI agent has been given these two rules.
+
+A: {a}
+B: {b}
+
+Do they contradict each other, so that it cannot follow both? Rules that say the same thing do not.
+
+Reply with one JSON object and nothing else. It has two keys:
+"reason": one sentence
+"conflict": true or false"""
+
+
+def question(a: str, b: str) -> str:
+    return _QUESTION.format(a=a, b=b)
+
+
+def read(reply: str) -> tuple[bool | None, str]:
+    said = find_json(reply, "conflict") or {}
+    sees = {"true": True, "yes": True, "false": False, "no": False}.get(str(said.get("conflict")).lower())
+    return sees, shorten(as_text(said.get("reason")), 400)
+
+
+def jobs() -> Iterator[Job]:
+    unasked = conflicts.live_pairs().filter(model_sees_conflict=None, opinion="", both_kept=False)
+    for older, newer in unasked.values_list("older__agent", "newer__agent").distinct():
+        if pair := unasked.filter(Q(older__agent=older), Q(newer__agent=newer)).first():
+            yield _job(pair, older or newer)
+
+
+def _job(pair: RulePair, agent: str) -> Job:
+    def save(reply: str, problem: str) -> None:
+        sees, reason = read(reply)
+        opinion = reason if sees is not None else problem or "Its reply held no yes or no."
+        RulePair.objects.filter(pk=pair.pk, fingerprint=pair.fingerprint).update(
+            model_sees_conflict=sees, opinion=opinion
+        )
+
+    return Job(agent, "draft", lambda: question(pair.older.text, pair.newer.text), save)

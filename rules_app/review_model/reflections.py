@@ -1,0 +1,127 @@
+"""Reflections for failures that came without one."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
+
+from rules_app.models import Correction, ReflectionAsked
+from rules_app.patterns import findings
+from rules_app.review_model import services
+from rules_app.review_model.jobs import Job
+from runs_app.failures import reflections
+from runs_app.ingest.services import new_reflection
+from runs_app.models import Reflection, Run, Status, Step
+from runs_app.runs.records import Finding
+from runs_app.runs.rollups import run_counts
+from thrice.core import audit, clock, workspace
+from thrice.core.errors import Conflict
+from thrice.core.queue import wake
+from thrice.core.roles import Actor
+from thrice.core.text import shorten
+
+LARGE_IMPORT = 25
+# An import that is still arriving may yet turn out to be a large one.
+_IMPORT_SETTLES = timedelta(seconds=10)
+_TRANSCRIPT_LINES = 40
+
+
+def unreflected(agent: str = "") -> QuerySet[Run]:
+    """A run that a person has corrected has its lesson already."""
+    failed = Run.objects.filter(
+        ~Q(source=Run.Source.EXECUTED) | Q(verdict=False), status=Status.FAILED, scripted=False
+    )
+    written = Reflection.objects.filter(run=OuterRef("pk"))
+    # What an earlier attempt taught does not explain a result that a person then judged bad.
+    overruled = Q(verdict=False, evaluated_status=Status.SUCCEEDED)
+    found = failed.filter(
+        ~Exists(written) | (overruled & ~Exists(written.filter(attempt=OuterRef("attempt_count")))),
+        ~Exists(Correction.objects.filter(run=OuterRef("pk"), withdrawn=False)),
+        reflection_asked=None,
+    ).exclude(output="", tool_calls=0)
+    return found.filter(agent=agent) if agent else found
+
+
+def awaiting_request(agent: str) -> int:
+    """How many imported failures are reflected on only if someone asks."""
+    failed = run_counts(agent).filter(source=Run.Source.IMPORTED, status=Status.FAILED)
+    if failed.aggregate(all=Sum("runs", default=0))["all"] <= LARGE_IMPORT:
+        return 0
+    count = _imported(agent).filter(pk__gt=workspace.get(_requested(agent), 0)).count()
+    return count if count > LARGE_IMPORT else 0
+
+
+@transaction.atomic
+def request(actor: Actor, agent: str) -> int:
+    if services.provider_for(agent) is None:
+        raise Conflict("No model helps with this agent's reviews. An admin chooses one under Models.")
+    # Asking again gives another turn to those on which the model failed.
+    ReflectionAsked.objects.filter(run__agent=agent).exclude(problem="").delete()
+    count = unreflected(agent).count()
+    if count:
+        workspace.put(_requested(agent), unreflected(agent).aggregate(last=Max("pk"))["last"])
+        audit.record(actor, "reflections.requested", f"agent:{agent}", runs=count)
+    return count
+
+
+def jobs() -> Iterator[Job]:
+    for agent in unreflected().order_by("agent").values_list("agent", flat=True).distinct():
+        due = unreflected(agent)
+        arriving = Run.objects.filter(
+            agent=agent, source=Run.Source.IMPORTED, created_at__gt=clock.now() - _IMPORT_SETTLES
+        )
+        if awaiting_request(agent) or arriving.exists():
+            due = due.exclude(pk__in=_imported(agent).filter(pk__gt=workspace.get(_requested(agent), 0)))
+        if run := due.order_by("-pk").first():
+            yield _job(run)
+
+
+def _imported(agent: str) -> QuerySet[Run]:
+    return unreflected(agent).filter(source=Run.Source.IMPORTED, verdict=None)
+
+
+def _requested(agent: str) -> str:
+    return f"reflect:{agent}"[:100]
+
+
+def _job(run: Run) -> Job:
+    def question() -> str | None:
+        if findings.ended_on_outside_fault(run, run.attempt_count):
+            return None
+        said = (
+            "A reviewer judged the result bad." if run.verdict is False else f"It scored {run.score or 0:g}."
+        )
+        return reflections.question(_transcript(run), [Finding("scalar", "Result", False, said)])
+
+    def save(reply: str, problem: str) -> None:
+        text, lesson = reflections.read(reply)
+        if text:
+            reflection = new_reflection(run, run.attempt_count, text, lesson)
+            reflection.written_later = True
+            reflection.save()
+            wake("rules.group")
+        ReflectionAsked.objects.create(
+            run=run, problem="" if text else problem or "The reply holds no reflection."
+        )
+
+    return Job(run.agent, "reflect", question, save, skipped="It ended on an outside fault.")
+
+
+def _transcript(run: Run) -> str:
+    lines = []
+    for step in run.steps.filter(attempt=run.attempt_count, kind__in=["system", "user", "assistant", "tool"]):
+        if step.text:
+            lines.append(f"{step.kind}: {shorten(step.text, 3000 if step.kind == Step.Kind.SYSTEM else 400)}")
+        lines += [
+            f"call: {call['name']}({shorten(call['arguments'], 300)})" for call in step.data.get("calls", [])
+        ]
+    if len(lines) > _TRANSCRIPT_LINES:
+        lines[8 : 8 - _TRANSCRIPT_LINES] = ["[…]"]
+    return "\n\n".join(
+        [
+            f"Task:\n{shorten(run.task, 2000)}",
+            "What happened:\n" + "\n".join(lines),
+            f"Answer:\n{shorten(run.output, 2000)}",
+        ]
+    )

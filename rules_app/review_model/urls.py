@@ -1,0 +1,8 @@
+from django.urls import path
+
+from rules_app.review_model import views
+
+urlpatterns = [
+    path("agents/<str:slug>/reflections", views.request_reflections, name="reflections-request"),
+    path("models/review", views.choose_review_model, name="review-model"),
+]

@@ -1,0 +1,1 @@
+"""Rules: their versions, examples, history, conflicts and pruning."""

@@ -1,0 +1,223 @@
+"""Background work that compares changed rules with the others, and new corrections with the rules.
+
+Similarity only finds the candidates. Only workers import this, since it needs numpy.
+
+Keeps a rule's pairs: those it conflicts with, those it repeats, and those on the same subject.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
+
+import numpy as np
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+
+from rules_app.language.conflicts import opposes
+from rules_app.language.encoders import Encoder, Vectors
+from rules_app.language.ngrams import similarity
+from rules_app.language.notes import gist
+from rules_app.language.pairs import Judgement
+from rules_app.models import Correction, Repeat, Rule, RulePair, RuleReading
+from rules_app.patterns import intake
+from rules_app.patterns.grouping import similarity as grouping_similarity
+from rules_app.patterns.grouping.sides import Sides
+from rules_app.patterns.grouping.similarity import Reading
+from rules_app.rules import repeats, scopes
+from rules_app.rules.relations import Entry, RuleIndex
+from thrice.core import clock
+from thrice.core.statements import Prepared, which_exist
+from thrice.core.text import fingerprint
+
+BATCH = 50
+_CANDIDATES = 20
+_SAME_SUBJECT = 0.45
+_MOST_ON_ONE_SUBJECT = 10
+_FINDINGS = ["overlaps", "reason", "redundant", "redundancy"]
+
+
+def waiting() -> bool:
+    return any(which_exist(_WORK))
+
+
+def compare_again() -> None:
+    """Has every rule wait for its turn again, after a change of encoder or of method."""
+    RuleReading.objects.all().delete()
+
+
+def compare_all(encoder: Encoder, renew: Callable[[], bool]) -> None:
+    if not waiting():
+        return
+    active = {rule.pk: rule for rule in _active().select_related("reading")}
+    index = _Index(rule for rule in active.values() if hasattr(rule, "reading"))
+    while batch := list(_changed_rules().order_by("pk")[:BATCH]):
+        for rule, reading in zip(batch, _read([rule.text for rule in batch], encoder), strict=True):
+            related = related_rules(rule, list(active.values()), index.nearest(reading))
+            with transaction.atomic():
+                if not renew():
+                    return
+                store(rule, related)
+                stored = {"vector": reading.packed, "encoder": reading.encoder, "read_under": encoder.name}
+                RuleReading.objects.update_or_create(rule=rule, defaults={"version": rule.version, **stored})
+            active[rule.pk] = rule
+            index.put(rule.pk, reading)
+    while corrections := list(_unmatched().select_related("run").order_by("pk")[:BATCH]):
+        readings = _read([intake.text_of(correction) for correction in corrections], encoder)
+        alike = [index.same_lesson(reading, encoder) for reading in readings]
+        with transaction.atomic():
+            if not renew():
+                return
+            for correction, ids in zip(corrections, alike, strict=True):
+                _match(correction, [active[pk] for pk in ids])
+
+
+class _Index:
+    """The readings of the active rules."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._readings: dict[int, Reading] = {}
+        self._vectors: dict[int, Vectors] = {}
+        for rule in rules:
+            self.put(rule.pk, Reading(gist(rule.text), rule.reading.encoder, bytes(rule.reading.vector)))
+
+    def put(self, pk: int, reading: Reading) -> None:
+        self._readings[pk], self._vectors[pk] = reading, reading.vectors[0]
+
+    def nearest(self, reading: Reading) -> dict[int, float]:
+        """By rule id, the highest cosines."""
+        keys = [pk for pk, other in self._readings.items() if other.encoder == reading.encoder]
+        if not keys:
+            return {}
+        cosines = np.array([self._vectors[pk] for pk in keys]) @ reading.vectors[0]
+        return {keys[at]: float(cosines[at]) for at in np.argsort(-cosines)[:_CANDIDATES]}
+
+    def same_lesson(self, reading: Reading, encoder: Encoder) -> list[int]:
+        """The ids of the rules that surely teach what this note does, or its opposite. Best first."""
+        keys = list(self.nearest(reading))
+        scores = grouping_similarity.scores([reading, *(self._readings[pk] for pk in keys)], encoder, [0])[
+            0, 1:
+        ]
+        return [keys[at] for at in np.argsort(-scores) if scores[at] >= grouping_similarity.SURELY_THE_SAME]
+
+
+def _read(texts: Sequence[str], encoder: Encoder) -> list[Reading]:
+    return grouping_similarity.read([gist(text) for text in texts], encoder)
+
+
+def _active() -> QuerySet[Rule]:
+    return Rule.objects.filter(status=Rule.Status.ACTIVE)
+
+
+def _changed_rules() -> QuerySet[Rule]:
+    return _active().filter(Q(reading=None) | Q(reading__version__lt=F("version")))
+
+
+def _unmatched() -> QuerySet[Correction]:
+    return Correction.objects.filter(matched=False, by_person=True)
+
+
+_WORK = Prepared(_changed_rules), Prepared(_unmatched)
+
+
+def _strengthened(correction: Correction) -> Rule | None:
+    """A reviewer who adds a correction to an older rule has said that it is the same mistake."""
+    older = Rule.objects.filter(versions__number=1, versions__created_at__lt=correction.created_at)
+    return older.filter(pk=correction.rule_id).first() if correction.rule_id else None
+
+
+def _match(correction: Correction, alike: list[Rule]) -> None:
+    """A rule that applies to the run is preferred to a closer one that does not."""
+    Correction.objects.filter(pk=correction.pk).update(matched=True)
+    if strengthened := _strengthened(correction):
+        cause = repeats.cause_for(correction.run, strengthened)
+        Repeat.objects.update_or_create(
+            correction=correction, defaults={"rule": strengthened, "cause": cause}
+        )
+        return
+    earlier = Rule.objects.filter(versions__number=1, versions__created_at__lte=correction.created_at)
+    existed = set(
+        earlier.filter(pk__in=[rule.pk for rule in alike])
+        .exclude(pk=correction.rule_id or 0)
+        .values_list("pk", flat=True)
+    )
+    note = intake.text_of(correction)
+    sided = [(rule, opposes(note, rule.text)) for rule in alike if rule.pk in existed]
+    matches = [
+        (rule, against)
+        for rule, against in sided
+        if (scopes.fits(rule, correction.run) if against else Sides([rule.text]).can_tell(note))
+    ]
+    if matches:
+        rule, against = min(matches, key=lambda match: not scopes.fits(match[0], correction.run))
+        cause = Repeat.Cause.CONTRADICTS if against else repeats.cause_for(correction.run, rule)
+        Repeat.objects.get_or_create(correction=correction, defaults={"rule": rule, "cause": cause})
+
+
+def related_rules(rule: Rule, others: Sequence[Rule], alike: Mapping[int, float]) -> list[RulePair]:
+    """Unsaved pairs. `alike` gives, by rule id, the scores of the nearest rules by meaning.
+
+    Those scores never make a conflict or a duplicate. They only keep a pair in which nothing shows,
+    for a review model to give its opinion on.
+    """
+    ordered = sorted([rule, *(other for other in others if other.pk != rule.pk)], key=attrgetter("pk"))
+    place = {each.pk: at for at, each in enumerate(ordered)}
+    judged = RuleIndex(map(Entry.of, ordered)).around(place[rule.pk])
+    pairs = [_pair(rule, ordered[at], found) for at, found in judged.items() if found]
+    scores = {
+        at: max(alike.get(ordered[at].pk, 0), similarity(rule.text, ordered[at].text))
+        for at in sorted({*judged, *(place[pk] for pk in alike if pk in place)})
+        if not judged.get(at) and ordered[at] is not rule and scopes.overlap(rule, ordered[at])
+    }
+    closest = sorted(scores, key=lambda at: -scores[at])[:_MOST_ON_ONE_SUBJECT]
+    return pairs + [_pair(rule, ordered[at], Judgement()) for at in closest if scores[at] >= _SAME_SUBJECT]
+
+
+def store(rule: Rule, pairs: list[RulePair]) -> None:
+    """Replaces the rule's pairs, keeping what people and models said about any whose wording is the same."""
+    known = {
+        (old.older_id, old.newer_id): old for old in RulePair.objects.filter(Q(older=rule) | Q(newer=rule))
+    }
+    for pair in pairs:
+        old = known.pop((pair.older_id, pair.newer_id), None)
+        pair.pk, pair.found_at = old.pk if old else None, clock.now()
+        if old and old.fingerprint == pair.fingerprint:
+            # Prune leaves out what was found before a person last kept the rule, so only news is dated anew.
+            is_news = pair.redundant_id is not None and old.redundant_id is None
+            pair.save(update_fields=[*_FINDINGS, "found_at"] if is_news else _FINDINGS)
+        else:
+            pair.save()
+    # A pair with a retired rule is judged again if that rule comes back.
+    left = RulePair.objects.filter(
+        pk__in=[old.pk for old in known.values()],
+        older__status=Rule.Status.ACTIVE,
+        newer__status=Rule.Status.ACTIVE,
+    )
+    opinions = [
+        old.pk
+        for old in left.filter(model_sees_conflict=True).select_related("older", "newer")
+        if old.fingerprint == _fingerprint(old.older, old.newer) and scopes.overlap(old.older, old.newer)
+    ]
+    if opinions:
+        left.filter(pk__in=opinions).update(overlaps=True, reason="", redundant=None, redundancy="")
+    left.exclude(pk__in=opinions).update(overlaps=False)
+
+
+def _pair(rule: Rule, other: Rule, found: Judgement) -> RulePair:
+    older, newer = sorted((rule, other), key=lambda each: each.pk)
+    pair = RulePair(older=older, newer=newer, fingerprint=_fingerprint(older, newer), reason=found.conflict)
+    if found.supersedes:
+        pair.redundant, pair.redundancy = older, RulePair.Redundancy.SUPERSEDED
+    elif found.duplicate:
+        pair.redundant, pair.redundancy = _dispensable(pair), RulePair.Redundancy.DUPLICATE
+    return pair
+
+
+def _fingerprint(older: Rule, newer: Rule) -> str:
+    return fingerprint(older.text, newer.text, older.check_spec, newer.check_spec)
+
+
+def _dispensable(pair: RulePair) -> Rule:
+    """The one with the narrower scope can go; of two equals, the learned one or else the later copy."""
+    older, newer = pair.older, pair.newer
+    only_older_is_learned = (older.origin, newer.origin) == (Rule.Origin.LEARNED, Rule.Origin.PERSON)
+    order = (older, newer) if only_older_is_learned else (newer, older)
+    return next((each for each in order if scopes.covers(pair.other_than(each), each)), order[0])

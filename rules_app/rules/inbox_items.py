@@ -1,0 +1,133 @@
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce, Concat, Greatest, Left
+
+from rules_app.inbox.decisions import Trail
+from rules_app.inbox.kinds import APPROVE, REJECT, Kind
+from rules_app.models import Delivery, Rule, RulePair
+from rules_app.patterns.recent_failures import recently
+from rules_app.rules import conflicts, pruning, selectors, services
+from runs_app.models import Status
+from thrice.core.errors import Invalid, Stale
+from thrice.core.fields import Text
+from thrice.core.roles import Actor
+from thrice.core.statements import Prepared
+
+
+class ConflictItems(Kind):
+    """Approving lets one rule supersede the other, and rejecting keeps both."""
+
+    name, label, plural = "conflict", "Conflict", "Conflicts"
+    template = "rules_app/rules/conflict.html"
+    searched = ("older__text", "newer__text")
+    order = 3
+    actions = (APPROVE, REJECT, "merge", "narrow")
+    pool = Prepared(conflicts.unsettled)
+
+    def waiting(self) -> QuerySet[Any]:
+        given_both = Delivery.objects.filter(
+            rule=OuterRef("newer"),
+            created_at__gte=recently(),
+            receipt__run__status=Status.FAILED,
+            receipt__deliveries__rule=OuterRef("older"),
+        )
+        return conflicts.open_conflicts().annotate(
+            explains=Coalesce(
+                Subquery(given_both.values("rule").annotate(count=Count("pk")).values("count")), 0
+            ),
+            of_agent=Greatest("older__agent", "newer__agent"),
+            title=Concat(
+                Left("newer__text", 100), Value(" ↔ "), Left("older__text", 100), output_field=Text()
+            ),
+        )
+
+    def find(self, pk: int) -> Any:
+        return RulePair.objects.select_related("older", "newer").filter(pk=pk).first()
+
+    def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
+        pair = conflicts.locked(record, values.get("versions") or ())
+        first, second = (trail.watch_rule(rule.pk) for rule in pair.ranked)
+        trail.watch(pair, "overlaps", "both_kept", "decided_by")
+        if action == APPROVE:
+            retired = conflicts.supersede(actor, pair, values.get("rule"))
+            kept = pair.other_than(retired)
+            return f"Rule {kept.pk} supersedes rule {retired.pk}, which is retired: “{retired}”"
+        if action == "merge":
+            return f"Merged into rule {conflicts.merge(actor, pair, values.get('text', '')).pk}."
+        if action == "narrow":
+            scopes = {
+                rule.pk: {
+                    name: values[prefix + name] for name in ("agent", "tags") if prefix + name in values
+                }
+                for rule, prefix in ((first, ""), (second, "other_"))
+            }
+            conflicts.narrow(actor, pair, scopes)
+            return f"Rules {first.pk} and {second.pk} now apply to different runs."
+        conflicts.keep_both(actor, pair)
+        return f"Kept both rule {first.pk} and rule {second.pk}."
+
+    def context(self, record: Any) -> dict[str, Any]:
+        first, second = record.ranked
+        initial = {
+            "text": first.text,
+            "agent": first.agent,
+            "tags": first.tags,
+            "other_agent": second.agent,
+            "other_tags": second.tags,
+        }
+        return {
+            "pair": record,
+            "first": first,
+            "second": second,
+            "initial": initial,
+            "open": self.waiting().filter(pk=record.pk).exists(),
+        }
+
+
+class PruneItems(Kind):
+    """Approving retires the rule, and rejecting keeps it."""
+
+    name, label, plural = "prune", "Prune", "Prune"
+    template = "rules_app/rules/prune_item.html"
+    searched = ("text", "category")
+    order = 5
+    actions = (APPROVE, REJECT, "merge")
+
+    def waiting(self) -> QuerySet[Any]:
+        return pruning.candidates().annotate(
+            explains=F("contradictions"), of_agent=F("agent"), title=F("text")
+        )
+
+    def find(self, pk: int) -> Any:
+        return Rule.objects.filter(pk=pk).first()
+
+    def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
+        candidate = pruning.locked(record)
+        rule = trail.watch_rule(record.pk)
+        if action == REJECT:
+            pruning.keep(actor, rule)
+            return f"Kept rule {rule.pk}. Its clock starts again."
+        if action == APPROVE:
+            services.retire_rule(actor, rule)
+            return f"Retired rule {rule.pk}: “{rule}”"
+        if candidate.twin is None:
+            raise Invalid(f"Rule {rule.pk} has no duplicate to be merged into.")
+        twin = trail.watch_rule(candidate.twin.pk)
+        if values.get("versions") not in (None, "", [rule.version, twin.version]):
+            raise Stale("One of these rules changed after you opened them. Look at them again.")
+        # A person's rule is never merged into a learned one, which would lower its rank.
+        kept, gone = (rule, twin) if rule.origin == Rule.Origin.PERSON != twin.origin else (twin, rule)
+        services.merge_rules(actor, kept, gone, values.get("text", kept.text))
+        return f"Merged rule {gone.pk} into rule {kept.pk}."
+
+    def context(self, record: Any) -> dict[str, Any]:
+        candidate = next(iter(pruning.explain(list(pruning.candidates().filter(pk=record.pk)))), None)
+        initial = {"text": candidate.twin.text} if candidate and candidate.twin else {}
+        return {
+            "rule": record,
+            "candidate": candidate,
+            "initial": initial,
+            "use": selectors.use_of([record]).get(record.pk),
+        }

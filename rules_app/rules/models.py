@@ -1,0 +1,194 @@
+from django.core.validators import MaxLengthValidator
+from django.db import models
+from django.urls import reverse
+
+from rules_app.checks.kinds import Check
+from thrice.core import clock
+from thrice.core.fields import Json, Line, Tags, Text
+from thrice.core.text import shorten
+
+MAX_RULE_LENGTH = 4000
+DEFAULT_CATEGORY = "General"
+
+
+class RuleContent(models.Model):
+    """Everything that a version of a rule fixes."""
+
+    class Status(models.TextChoices):
+        DRAFT = "draft"
+        ACTIVE = "active"
+        RETIRED = "retired"
+
+    text = Text(validators=[MaxLengthValidator(MAX_RULE_LENGTH, "A rule may be 4,000 characters at most.")])
+    category = Line(max_length=100, default=DEFAULT_CATEGORY)
+    # Empty for all agents.
+    agent = Line(max_length=100, blank=True)
+    # Empty for all runs; otherwise a run needs one of them.
+    tags = Tags(default=list, blank=True)
+    # The files that it is about, for the coding tools that it is exported to. Delivery ignores them.
+    globs = Json(default=list, blank=True)
+    status = Line(max_length=20, choices=Status.choices, default=Status.ACTIVE)
+    pinned = models.BooleanField(default=False)
+    expires_on = models.DateField(null=True, blank=True)
+    # A `Check`, as stored. By itself it only records.
+    check_spec = Json(null=True, blank=True)
+    enforce = models.BooleanField(default=False)
+    fix = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return shorten(self.text, 80)
+
+    @property
+    def scope(self) -> str:
+        return (self.agent or "All agents") + (f" · {', '.join(self.tags)}" if self.tags else "")
+
+    @property
+    def wording(self) -> dict[str, object]:
+        """All of the content but the status."""
+        return {name: getattr(self, name) for name in CONTENT_FIELDS if name != "status"}
+
+    @property
+    def checker(self) -> Check:
+        return Check(**(self.check_spec or {}))
+
+    @property
+    def judged(self) -> bool:
+        return bool(self.check_spec) and self.checker.kind == "judge"
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_on is not None and self.expires_on < clock.today()
+
+
+CONTENT_FIELDS = tuple(field.name for field in RuleContent._meta.fields)
+
+
+class Rule(RuleContent):
+    """A rule as it stands, which is a copy of its latest version."""
+
+    class Origin(models.TextChoices):
+        PERSON = "person", "Written by a person"
+        LEARNED = "learned", "Learned from a pattern"
+
+    version = models.PositiveIntegerField(default=0)
+    date = models.DateField(default=clock.today)
+    origin = Line(max_length=20, choices=Origin.choices, default=Origin.PERSON)
+    # When a person last changed or confirmed it.
+    reviewed_at = models.DateTimeField(default=clock.now)
+    reviewed_by = Line(max_length=200)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "agent"]),
+            models.Index(fields=["status", "category", "-date", "-id"]),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("rule", args=[self.pk])
+
+
+class RuleVersion(RuleContent):
+    rule = models.ForeignKey(Rule, models.PROTECT, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    action = Line(max_length=20)
+    author = Line(max_length=200)
+    created_at = models.DateTimeField(default=clock.now, db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["category", "rule"])]
+        constraints = [models.UniqueConstraint(fields=["rule", "number"], name="rule_version_numbered_once")]
+
+
+class RuleReading(models.Model):
+    """The vector of a rule's text, as of the version that was last compared with the other rules."""
+
+    rule = models.OneToOneField(Rule, models.CASCADE, primary_key=True, related_name="reading")
+    version = models.PositiveIntegerField()
+    vector = models.BinaryField()
+    encoder = Line(max_length=300)
+    read_under = Line(max_length=300)
+
+
+class RulePair(models.Model):
+    """Two rules on one subject. It is a conflict if it has a reason."""
+
+    class Redundancy(models.TextChoices):
+        DUPLICATE = "duplicate"
+        SUPERSEDED = "superseded"
+
+    older = models.ForeignKey(Rule, models.CASCADE, related_name="pairs_as_older")
+    newer = models.ForeignKey(Rule, models.CASCADE, related_name="pairs_as_newer")
+    # Of what the two say. When that changes, the pair is judged afresh.
+    fingerprint = Line(max_length=64)
+    # Whether one run can be given both.
+    overlaps = models.BooleanField(default=True)
+    reason = Text(blank=True)
+    # A model's opinion: null until it is asked.
+    model_sees_conflict = models.BooleanField(null=True)
+    opinion = Text(blank=True)
+    redundant = models.ForeignKey(Rule, models.CASCADE, null=True, related_name="redundant_in")
+    redundancy = Line(max_length=20, choices=Redundancy.choices, blank=True)
+    both_kept = models.BooleanField(default=False)
+    decided_by = Line(max_length=200, blank=True)
+    found_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["older", "newer"], name="rules_paired_once")]
+
+    def __str__(self) -> str:
+        return f"Rules {self.older_id} and {self.newer_id}"
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('inbox')}?item=conflict-{self.pk}"
+
+    @property
+    def ranked(self) -> tuple[Rule, Rule]:
+        """The one that prevails comes first: a person's over a learned one, and otherwise the newer."""
+        outranks = (self.older.origin, self.newer.origin) == (Rule.Origin.PERSON, Rule.Origin.LEARNED)
+        return (self.older, self.newer) if outranks else (self.newer, self.older)
+
+    def other_than(self, rule: Rule) -> Rule:
+        return self.newer if rule.pk == self.older_id else self.older
+
+
+class Repeat(models.Model):
+    """A correction that is about the same thing as a rule which already existed, and why that happened."""
+
+    class Cause(models.TextChoices):
+        NOT_YET = "not_yet", "The rule did not exist yet"
+        OUT_OF_SCOPE = "out_of_scope", "The run was out of the rule’s scope"
+        OVER_BUDGET = "over_budget", "The rule was cut by the token budget"
+        EXPIRED = "expired", "The rule had expired"
+        IGNORED = "ignored", "The rule was delivered and ignored"
+        NO_RECEIPT = (
+            "no_receipt",
+            "The rule was in force, but the run has no receipt to show that it was read",
+        )
+        CONTRADICTS = "contradicts", "This says the opposite of the rule"
+
+    correction = models.OneToOneField("rules_app.Correction", models.CASCADE, related_name="repeat")
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="repeats")
+    cause = Line(max_length=20, choices=Cause.choices)
+
+
+class Example(models.Model):
+    """A corrected output that a rule keeps. Editing one drops it and adds another, so receipts stay true."""
+
+    rule = models.ForeignKey(Rule, models.PROTECT, related_name="examples")
+    correction = models.ForeignKey("rules_app.Correction", models.PROTECT, related_name="examples")
+    task = Text()
+    output = Text()
+    # The task that it came from, by its key and by its words. That task is never shown it.
+    task_key = Line(max_length=200)
+    task_hash = Line(max_length=64)
+    dropped = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=clock.now)
+
+    def __str__(self) -> str:
+        return f"Example {self.pk} of rule {self.rule_id}"
+
+    def get_absolute_url(self) -> str:
+        return f"{self.rule.get_absolute_url()}#examples"

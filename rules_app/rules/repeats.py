@@ -1,0 +1,91 @@
+"""Why a mistake happened again although there is a rule against it, and what to do about that."""
+
+from collections import Counter
+from datetime import date, timedelta
+
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from rules_app.delivery import receipts, selection
+from rules_app.models import Receipt, Repeat, Rule
+from rules_app.rules import scopes, services
+from runs_app.models import Run
+from runs_app.runs import statistics
+from thrice.core.errors import Conflict
+from thrice.core.roles import Actor
+
+Cause = Repeat.Cause
+AGAIN_AND_AGAIN = 2
+_WINDOW_DAYS = 7
+
+
+def cause_for(run: Run, rule: Rule) -> str:
+    if any(version.rule_id == rule.pk for version in receipts.delivered(run)):
+        return Cause.IGNORED
+    receipt = Receipt.objects.filter(run=run).first()
+    reason = next(
+        (entry["reason"] for entry in (receipt.omitted if receipt else []) if entry["id"] == rule.pk), ""
+    )
+    if reason:
+        return Cause.OVER_BUDGET if reason == selection.OVER_BUDGET else Cause.EXPIRED
+    then = rule.versions.filter(created_at__lte=(receipt or run).created_at).order_by("number").last()
+    if not scopes.fits(rule, run) or (
+        then and then.status == Rule.Status.ACTIVE and not scopes.fits(then, run)
+    ):
+        return Cause.OUT_OF_SCOPE
+    if then and then.expires_on and then.expires_on < timezone.localdate(run.created_at):
+        return Cause.EXPIRED
+    in_force = then is not None and then.status == Rule.Status.ACTIVE
+    return Cause.NO_RECEIPT if in_force and receipt is None else Cause.NOT_YET
+
+
+def remedy_for(repeat: Repeat) -> tuple[str, dict[str, object]] | None:
+    """The change to the rule that removes the cause, with its name, while there is one to make."""
+    rule, run = repeat.rule, repeat.correction.run
+    if rule.status != Rule.Status.ACTIVE:
+        return None
+    if repeat.cause == Cause.OUT_OF_SCOPE and not scopes.fits(rule, run):
+        tags = rule.tags if set(rule.tags) & set(run.tags) else scopes.union(rule, run)["tags"]
+        wider = {"agent": scopes.union(rule, run)["agent"], "tags": tags}
+        return f"Widen it to {Rule(**wider).scope}", wider
+    if repeat.cause == Cause.OVER_BUDGET and not rule.pinned:
+        return "Pin it", {"pinned": True}
+    if repeat.cause == Cause.EXPIRED and rule.expired:
+        return "Remove its last day", {"expires_on": None}
+    return None
+
+
+@transaction.atomic
+def apply_remedy(actor: Actor, repeat: Repeat) -> Rule:
+    remedy = remedy_for(repeat)
+    if remedy is None:
+        raise Conflict("There is nothing left to change in the rule for this.")
+    return services.edit_rule(actor, repeat.rule, repeat.rule.version, **remedy[1])
+
+
+def mistakes() -> QuerySet[Repeat]:
+    return Repeat.objects.exclude(cause=Cause.CONTRADICTS).filter(correction__withdrawn=False)
+
+
+def times_ignored(rule: Rule) -> int:
+    return mistakes().filter(rule=rule, cause=Cause.IGNORED).values("correction__run").distinct().count()
+
+
+def per_100_runs(
+    days: int, activity: dict[date, statistics.Activity] | None = None
+) -> dict[date, tuple[int, int]]:
+    """By day, the runs with a repeated mistake and all runs, each over the week that ends on that day."""
+    runs = {
+        day: each.runs for day, each in (activity or statistics.activity_by_day(days + _WINDOW_DAYS)).items()
+    }
+    with_one = statistics.recent_runs(days + _WINDOW_DAYS).filter(pk__in=mistakes().values("correction__run"))
+    repeated = Counter(dict(with_one.values_list(TruncDate("created_at")).annotate(Count("pk"))))
+    weeks = {
+        day: [day - timedelta(days=ago) for ago in range(_WINDOW_DAYS)] for day in statistics.last_days(days)
+    }
+    return {
+        day: (sum(repeated[each] for each in week), sum(runs[each] for each in week))
+        for day, week in weeks.items()
+    }

@@ -1,0 +1,90 @@
+"""Rules like a draft, by wording alone, so that a page can show them while someone types."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Sum
+
+from rules_app.checks.kinds import Check
+from rules_app.checks.suggestions import suggest
+from rules_app.language.ngrams import rank
+from rules_app.language.pairs import Judgement
+from rules_app.models import Delivery, Rule, RuleVersion
+from rules_app.rules.relations import Entry, RuleIndex
+from rules_app.rules.rollups import DeliveryCount
+from thrice.core.errors import Invalid
+from thrice.core.search import matching
+
+_SHOWN = 3
+_AT_LEAST = 0.3
+
+
+def find(agent: str = "", status: str = "", tag: str = "", q: str = "") -> QuerySet[Rule]:
+    """An agent's rules include those for all agents."""
+    if status and status not in Rule.Status.values:
+        raise Invalid(f"Choose from {', '.join(Rule.Status.values)}.", "status")
+    found = Rule.objects.filter(Q(agent=agent) | Q(agent="")) if agent else Rule.objects.all()
+    found = found.filter(
+        **{name: value for name, value in {"status": status, "tags__has": tag}.items() if value}
+    )
+    return matching(found, q, "text", "category")
+
+
+def versions_at(moment: datetime) -> QuerySet[RuleVersion]:
+    """The version of each rule that stood at that moment, whatever its status."""
+    by_then = RuleVersion.objects.filter(created_at__lte=moment)
+    return by_then.filter(~Exists(by_then.filter(rule=OuterRef("rule"), number__gt=OuterRef("number"))))
+
+
+def suggested_check(rule: Rule) -> Check | None:
+    edits = (
+        rule.corrections.filter(withdrawn=False)
+        .exclude(original_output="", corrected_output="")
+        .order_by("-pk")[:5]
+    )
+    from_edits = (suggest(rule.text, edit.original_output, edit.corrected_output) for edit in edits)
+    return next(filter(None, from_edits), None) or suggest(rule.text)
+
+
+def categories() -> list[str]:
+    return list(Rule.objects.order_by("category").values_list("category", flat=True).distinct())
+
+
+def use_of(rules: list[Rule]) -> dict[int, dict[str, Any]]:
+    """By rule id: in how many runs it was delivered, and when last."""
+    counts = DeliveryCount.objects.filter(rule_id=OuterRef("pk")).values("rule_id").annotate(all=Sum("runs"))
+    latest = Delivery.objects.filter(rule=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    rows = Rule.objects.filter(pk__in=[rule.pk for rule in rules]).values_list(
+        "pk", Subquery(counts.values("all")), Subquery(latest)
+    )
+    return {pk: {"runs": runs, "last": last} for pk, runs, last in rows if runs}
+
+
+@dataclass(frozen=True)
+class Similar:
+    rule: Rule
+    score: float
+    # Why the two cannot both be followed, if they cannot.
+    conflict: str | None
+
+
+def similar_rules(text: str, agent: str = "", *, but: int | None = None) -> list[Similar]:
+    if not text.strip():
+        return []
+    active = find(agent, Rule.Status.ACTIVE).exclude(pk=but or 0).order_by("pk")
+    listed = list(active.values_list("pk", "text"))
+    judged = RuleIndex(Entry(wording) for _, wording in listed).against_new(Entry(text))
+    scores = dict(rank(text, [wording for _, wording in listed]))
+    # A conflict or a duplicate comes first, however little wording it shares.
+    flagged = sorted(
+        (at for at in judged if judged[at]), key=lambda at: (not judged[at].conflict, -scores[at])
+    )
+    alike = [at for at in islice(scores, _SHOWN) if scores[at] >= _AT_LEAST]
+    shown = list(dict.fromkeys(flagged + alike))[:_SHOWN]
+    found = Rule.objects.in_bulk([listed[at][0] for at in shown])
+    return [
+        Similar(found[listed[at][0]], scores[at], judged.get(at, Judgement()).conflict or None)
+        for at in shown
+    ]

@@ -1,0 +1,154 @@
+"""Every change to a rule. Each makes a new version; none touches another rule or deletes anything."""
+
+from typing import Any
+
+from django.db import transaction
+
+from rules_app import signals
+from rules_app.checks import kinds
+from rules_app.checks.kinds import Check
+from rules_app.models import CONTENT_FIELDS, DEFAULT_CATEGORY, Rule, RuleVersion
+from rules_app.rules import scopes
+from thrice.core import audit, clock
+from thrice.core.errors import Conflict, Invalid, Stale, validate
+from thrice.core.fields import parse_tags
+from thrice.core.queue import wake
+from thrice.core.roles import Actor, Right
+from thrice.core.text import checked_slug
+
+
+@transaction.atomic
+def create_rule(actor: Actor, text: str, *, origin: str = Rule.Origin.PERSON, **content: Any) -> Rule:
+    """It is dated today, unless `content` has a `date`."""
+    rule = Rule(origin=origin, date=content.pop("date", None) or clock.today())
+    return _commit(actor, rule, "created", {"text": text, **content})
+
+
+@transaction.atomic
+def edit_rule(actor: Actor, rule: Rule, base_version: int | None, **content: Any) -> Rule:
+    rule = _locked(rule)
+    if base_version not in (None, rule.version):
+        author = rule.versions.get(number=rule.version).author
+        raise Stale.overtaken(author, rule.version, base_version)
+    return _commit(actor, rule, "edited", content)
+
+
+@transaction.atomic
+def retire_rule(actor: Actor, rule: Rule) -> Rule:
+    return _commit(actor, _locked(rule), "retired", {"status": Rule.Status.RETIRED})
+
+
+@transaction.atomic
+def restore_rule(actor: Actor, rule: Rule) -> Rule:
+    """Undoes retiring: the rule is active or a draft, as it was before."""
+    rule = _locked(rule)
+    before = rule.versions.exclude(status=Rule.Status.RETIRED).latest("number")
+    return _commit(actor, rule, "restored", {"status": before.status})
+
+
+@transaction.atomic
+def activate_rule(actor: Actor, rule: Rule) -> Rule:
+    rule = _locked(rule)
+    if rule.status == Rule.Status.RETIRED:
+        raise Conflict("This rule is retired. Restore it instead.")
+    return _commit(actor, rule, "activated", {"status": Rule.Status.ACTIVE})
+
+
+@transaction.atomic
+def revert_rule(actor: Actor, rule: Rule, number: int) -> Rule:
+    """Brings back an earlier version's wording and scope as a new version. The status stays."""
+    earlier = rule.versions.filter(number=number).first()
+    if earlier is None:
+        raise Invalid(f"This rule has no version {number}.", "version")
+    return _commit(actor, _locked(rule), "reverted", earlier.wording)
+
+
+@transaction.atomic
+def put_back(actor: Actor, rule: Rule, earlier: RuleVersion, action: str) -> Rule:
+    """Makes the rule as it was in an earlier version, status included."""
+    return _commit(actor, _locked(rule), action, earlier.wording | {"status": earlier.status})
+
+
+@transaction.atomic
+def merge_rules(actor: Actor, kept: Rule, other: Rule, text: str) -> Rule:
+    """One rule takes the wording and both scopes, and the other is retired."""
+    retire_rule(actor, other)
+    checking = {
+        name: getattr(kept if kept.check_spec else other, name) for name in ("check_spec", "enforce", "fix")
+    }
+    globs = [*kept.globs, *other.globs] if kept.globs and other.globs else []
+    merged = {"text": text, "globs": globs, **scopes.union(kept, other), **checking}
+    return _commit(actor, _locked(kept), "merged", merged)
+
+
+@transaction.atomic
+def confirm_rule(actor: Actor, rule: Rule, action: str) -> Rule:
+    """A person has looked at the rule and stands by it, which resets its clock for pruning."""
+    actor.require(Right.CURATE)
+    rule = _locked(rule)
+    rule.reviewed_at, rule.reviewed_by = clock.now(), actor.name
+    rule.save(update_fields=["reviewed_at", "reviewed_by"])
+    audit.record(actor, f"rule.{action}", rule)
+    return rule
+
+
+def to_strengthen(pk: int) -> Rule:
+    rule = Rule.objects.filter(pk=pk, status=Rule.Status.ACTIVE).first()
+    if rule is None:
+        raise Invalid(f"There is no active rule {pk} to strengthen.", "rule")
+    return rule
+
+
+@transaction.atomic
+def strengthen_rule(actor: Actor, pk: int, agent: str) -> Rule:
+    """Counts new evidence towards a rule, in place of a second rule that says the same."""
+    rule = to_strengthen(pk)
+    if rule.agent not in ("", agent):
+        raise Invalid(f"Rule {pk} is for {rule.agent} alone. Widen its scope first.", "rule")
+    return confirm_rule(actor, rule, "strengthened")
+
+
+def _refuse_unknown_argument(check: Check) -> None:
+    """A misspelt argument would be a check that can never fail."""
+    declared = signals.tool_arguments_needed.ask(Rule, tool=check.tool) if check.tool else []
+    if declared and check.argument not in declared:
+        raise Invalid(
+            f"{check.tool} has no argument {check.argument!r}. It has {', '.join(declared)}.", "check"
+        )
+
+
+def _locked(rule: Rule) -> Rule:
+    return Rule.objects.select_for_update(no_key=True).get(pk=rule.pk)
+
+
+def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> Rule:
+    """The only place that writes a rule, and so the only way to activate one."""
+    actor.require(Right.CURATE)
+    before = {name: getattr(rule, name) for name in CONTENT_FIELDS}
+    after = before | content
+    after |= {
+        "text": after["text"].strip(),
+        "category": " ".join(after["category"].split()) or DEFAULT_CATEGORY,
+        "agent": after["agent"] and checked_slug(after["agent"]),
+        "tags": parse_tags(after["tags"]),
+        "globs": scopes.checked_globs(after["globs"]),
+        "check_spec": None if after["check_spec"] is None else kinds.parse(after["check_spec"]).stored(),
+    }
+    if after["check_spec"] and after["check_spec"] != before["check_spec"]:
+        _refuse_unknown_argument(Check(**after["check_spec"]))
+    if not after["check_spec"] and (after["enforce"] or after["fix"]):
+        raise Invalid("Only a rule with a check can be enforced or repaired.", "check")
+    if rule.pk and after == before:
+        return rule
+    for name in CONTENT_FIELDS:
+        setattr(rule, name, after[name])
+    rule.version, rule.reviewed_at, rule.reviewed_by = rule.version + 1, clock.now(), actor.name
+    validate(rule)
+    rule.save()
+    version = RuleVersion.objects.create(
+        rule=rule, number=rule.version, action=action, author=actor.name, **after
+    )
+    signals.rule_changed.send(Rule, version=version)
+    audit.record(actor, f"rule.{action}", rule, version=rule.version)
+    wake("rules.group")
+    return rule

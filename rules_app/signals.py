@@ -1,0 +1,24 @@
+"""What this app tells `agents_app`, and what it asks of it. `agents_app.receivers` connects to these.
+
+A signal is sent in the transaction that makes the change, so a receiver's failure undoes the change.
+"""
+
+from django.dispatch import Signal
+
+from thrice.core.signals import RequiredSignal
+
+# A rule has a new `version`.
+rule_changed = Signal()
+# Someone saved a new `correction`.
+correction_created = Signal()
+
+# The names of the arguments of `tool`, or none if it is not set up here.
+tool_arguments_needed = RequiredSignal()
+# The provider that `agent` runs on, or None if it runs elsewhere.
+agent_provider_needed = RequiredSignal()
+# Whether `agent`, or every agent, is paused.
+agent_pause_needed = RequiredSignal()
+# `actor` imports a file as a new playbook, with `slug` and `body`. The answer is the playbook.
+playbook_imported = RequiredSignal()
+# `actor` undoes a change that `agents_app` recorded as `reversal`, with its `arguments`.
+reversal_requested = RequiredSignal()

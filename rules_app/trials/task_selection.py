@@ -1,0 +1,86 @@
+"""Chooses a trial's tasks. Two with one key, or the same words, are one: the test must not count it twice."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
+
+from django.db.models import Q
+from django.db.models.functions import Left
+
+from rules_app.language.ngrams import rank
+from rules_app.models import Suite, TaskContent, TrialTask
+from runs_app.models import OWN_WORK, REVIEWABLE, Run, Status
+from runs_app.runs import selectors as run_selectors
+from runs_app.runs.records import task_key_for
+from thrice.core.errors import Invalid, TooLarge
+from thrice.core.text import fingerprint
+
+AT_LEAST = 20
+MOST_TASKS = 200
+_CONSIDERED = 1000
+
+
+def content_of(source: Run | TaskContent) -> dict[str, object]:
+    shared = {name: getattr(source, name) for name in ("task", "task_key", "tags", "messages", "expected")}
+    return shared | {"source_run_id": source.pk if isinstance(source, Run) else source.source_run_id}
+
+
+def given(texts: Sequence[str], tags: Sequence[str]) -> list[TrialTask]:
+    if not texts or not all(text.strip() for text in texts):
+        raise Invalid("Give at least one task, and none that is empty.", "tasks")
+    return _distinct(TrialTask(task=text, task_key=task_key_for(text), tags=list(tags)) for text in texts)
+
+
+def from_suite(suite: Suite) -> list[TrialTask]:
+    return _distinct(TrialTask(**content_of(task)) for task in suite.tasks.order_by("pk"))
+
+
+def from_the_past(agent: str, about: str, tags: Sequence[str], evidence: Iterable[Run]) -> list[TrialTask]:
+    """The evidence, then in turn similar tasks, which it may fix, and successes, which it may break."""
+    own = {run.task_key: run for run in evidence if _has_a_task(run)}
+    chosen = _distinct(
+        TrialTask(is_evidence=True, **content_of(run)) for run in list(own.values())[: MOST_TASKS // 4]
+    )
+    tagged = Q()
+    for tag in tags:
+        tagged |= Q(tags__has=tag)
+    past = (
+        run_selectors.runs(agent)
+        .filter(tagged, OWN_WORK, status__in=REVIEWABLE, erased_at=None)
+        .exclude(output="", tool_calls=0)
+        .order_by("-pk")
+    )
+    rows = list(past.values_list("pk", "task_key", Left("task", 1000), "status")[:_CONSIDERED])
+    similar = [
+        rows[index]
+        for index, _ in rank(
+            " ".join([about, *(task.task[:300] for task in chosen)]), [row[2] for row in rows]
+        )
+    ]
+    successes = [row for row in rows if row[3] == Status.SUCCEEDED]
+    # A task that was asked again in the same words tells nothing new, whatever its key.
+    seen = {*own, *(task_key_for(task.task[:1000]) for task in chosen)}
+    ids: list[int] = []
+    for pk, key, text, _ in filter(None, chain.from_iterable(zip_longest(similar, successes))):
+        # Half of a full trial is always other tasks, so that a rule is not judged only on what it came from.
+        if len(ids) < max(AT_LEAST - len(chosen), AT_LEAST // 2) and seen.isdisjoint(
+            names := {key, task_key_for(text)}
+        ):
+            seen |= names
+            ids.append(pk)
+    runs = Run.objects.in_bulk(ids)
+    return chosen + [TrialTask(**content_of(runs[pk])) for pk in ids]
+
+
+def _has_a_task(run: Run) -> bool:
+    """A Reflexion log gives only a task's name, which cannot be run."""
+    return bool(run.output or run.tool_calls or run.source == Run.Source.EXECUTED)
+
+
+def _distinct(tasks: Iterable[TrialTask]) -> list[TrialTask]:
+    by_key = {task.task_key: task for task in tasks}.values()
+    found = list(
+        {fingerprint(task_key_for(task.task), task.messages, task.tags): task for task in by_key}.values()
+    )
+    if len(found) > MOST_TASKS:
+        raise TooLarge(f"A trial may have {MOST_TASKS} tasks at most.", "tasks")
+    return found

@@ -1,0 +1,1 @@
+"""Runs from outside: reports, traces and imported files."""

@@ -1,0 +1,197 @@
+"""Claude Code's session files and `stream-json` output: a line for each event, and a run for each session."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from runs_app.ingest.files.documents import Entry, Problem
+from runs_app.runs import messages
+from runs_app.runs.blocks import as_text, first
+from runs_app.runs.records import LINES, RESUMES, AttemptRecord, RunRecord, StepRecord
+from thrice.core.errors import Invalid
+from thrice.core.text import fingerprint
+
+_SPOKEN = ("user", "assistant")
+_MARKS = {"sessionId", "session_id", "uuid", "leafUuid"}
+# Written by the program in the user's name.
+_INJECTED = ("<local-command-", "<bash-std", "<task-notification>", "Caveat: The messages below")
+_ASIDE = re.compile(r"\s*<(system-reminder|ide_\w{1,30})>.*?</\1>\s*", re.DOTALL)
+_COMMAND = re.compile(r"<command-(name|args)>([^<]*)")
+_DETAILS = {
+    "cwd": "folder",
+    "gitBranch": "branch",
+    "version": "version",
+    "agentId": "subagent",
+    **dict.fromkeys(("summary", "aiTitle", "customTitle"), "title"),
+}
+
+
+def recognises(entries: list[Entry | Problem]) -> bool:
+    lines = (entry.value for entry in entries if isinstance(entry, Entry) and isinstance(entry.value, dict))
+    return any(
+        (line.get("type") in _SPOKEN and messages.is_message(line.get("message")))
+        or ("type" in line and bool(line.keys() & _MARKS) and line["type"] in ("summary", "queue-operation"))
+        for line in lines
+        if not line.keys() & {"role", "messages"}
+    )
+
+
+def read(name: str, entries: list[Entry | Problem]) -> Iterator[RunRecord | Problem]:
+    sessions, known = [_Session()], set()
+    for entry in entries:
+        if isinstance(entry, Problem):
+            yield entry
+            continue
+        line = entry.value
+        if not (isinstance(line, dict) and isinstance(line.get("type"), str)):
+            yield Problem(entry.where, "A line of a Claude Code transcript is an object with a `type`.")
+            continue
+        session = as_text(first(line, "sessionId", "session_id"))
+        # A resumed session goes on under a new id. One with no line before its first was joined on.
+        if session and "leafUuid" not in line and line["type"] in (*_SPOKEN, "system", "attachment"):
+            if session not in known and not line.get("parentUuid") and sessions[-1].steps and _opens(line):
+                sessions.append(_Session())
+            known.add(session)
+        try:
+            sessions[-1].add(line, session)
+        except Invalid as error:
+            yield Problem(entry.where, error.message.replace("Message 1", "Its message"))
+    for each in sessions:
+        yield each.record() if each.steps else Problem(name, "This Claude Code session holds no messages.")
+
+
+def _opens(line: dict[str, Any]) -> bool:
+    return not line.get("logicalParentUuid") and ("parentUuid" in line or line.get("subtype") == "init")
+
+
+def _forked_from(line: dict[str, Any]) -> str:
+    origin = line.get("forkedFrom")
+    return as_text(origin.get("sessionId")) if isinstance(origin, dict) else ""
+
+
+class _Session:
+    def __init__(self) -> None:
+        self.steps: list[StepRecord] = []
+        self._seen: set[str] = set()
+        self._opening = self._id = self._first_id = ""
+        # One reply is written as a line for each of its blocks, and each line repeats its usage.
+        self._replies: dict[str, StepRecord] = {}
+        self._usage: dict[str, tuple[int, int]] = {}
+        self._models: Counter[str] = Counter()
+        self._unread: Counter[str] = Counter()
+        self._details: dict[str, Any] = {}
+        self._totals: dict[str, Any] = {}
+
+    def add(self, line: dict[str, Any], session: str) -> None:
+        self._details |= {name: line[key] for key, name in _DETAILS.items() if line.get(key)}
+        attached = line.get("attachment")
+        if isinstance(attached, dict) and attached.get("type") == "queued_command":
+            # Typed while the agent was working.
+            line = line | {"type": "user", "message": {"content": attached.get("prompt")}}
+        if line["type"] not in _SPOKEN:
+            self._totals = line if line["type"] == "result" and "subtype" in line else self._totals
+            self._unread[line["type"][:60]] += 1
+            return
+        message = line.get("message")
+        if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
+            raise Invalid(f"A line of type `{line['type']}` needs a `message` with `content`.")
+        mark = fingerprint(line.get("uuid") or len(self._seen), message["content"])
+        if mark in self._seen:
+            return
+        steps = messages.steps_of({"role": line["type"], "content": _said(message["content"])})
+        self._seen.add(mark)
+        self._opening, self._id = self._opening or mark, session or self._id
+        self._first_id = self._first_id or _forked_from(line) or session
+        for step in steps:
+            if step.kind != "tool" and (line.get("isSidechain") or line.get("parent_tool_use_id")):
+                step.name = "subagent"
+            if step.kind == "assistant":
+                self._reply(line, message, step, as_text(message.get("id")) or mark)
+            else:
+                self.steps.append(self._prompt(line, step) if step.kind == "user" else step)
+
+    def record(self) -> RunRecord:
+        steps = messages.name_results(messages.results_by_their_calls(self.steps))
+        if all(step.name for step in steps if step.kind == "assistant"):
+            # A sub-agent's own file.
+            for step in steps:
+                step.name = step.name if step.kind == "tool" else ""
+        title = as_text(self._details.get("title")) or f"Claude Code session {self._id}".strip()
+        own = [step for step in steps if not step.name]
+        output = self._totals.get("result")
+        session, first_id = messages.as_session(self._id), messages.as_session(self._first_id)
+        return RunRecord(
+            _task(steps) or title,
+            [AttemptRecord(steps, output if isinstance(output, str) else messages.last_answer(own))],
+            # A resumed session repeats the lines of the one that it began as, so it is the same task.
+            task_key=first_id,
+            session=session,
+            identity=fingerprint("claude-code", self._id, self._opening),
+            model=next((model for model, _ in self._models.most_common(1)), ""),
+            input_tokens=sum(tokens[0] for tokens in self._usage.values()),
+            output_tokens=sum(tokens[1] for tokens in self._usage.values()),
+            cost=messages.as_amount(self._totals.get("total_cost_usd")),
+            seconds=messages.as_amount(self._totals.get("duration_ms")) / 1000,
+            extra={
+                "session": self._id,
+                **({RESUMES: first_id} if first_id != session else {}),
+                **self._details,
+                LINES: len(self._seen),
+                "other_lines": dict(self._unread),
+            },
+            grows=True,
+        )
+
+    def _prompt(self, line: dict[str, Any], step: StepRecord) -> StepRecord:
+        text = step.text.lstrip()
+        if line.get("isMeta") or line.get("isCompactSummary") or text.startswith(_INJECTED):
+            step.kind = "system"
+        elif text.startswith("<command-") and (parts := dict(_COMMAND.findall(text))).get("name"):
+            step.text = f"/{parts['name'].strip().lstrip('/')} {parts.get('args', '')}".strip()
+        if step.kind == "user" and not step.name:
+            self._replies.clear()
+        return step
+
+    def _reply(self, line: dict[str, Any], message: dict[str, Any], step: StepRecord, reply: str) -> None:
+        model = as_text(message.get("model"))
+        if line.get("isApiErrorMessage") or model == "<synthetic>":
+            self.steps.append(StepRecord("notice", step.text, is_error=bool(line.get("isApiErrorMessage"))))
+            return
+        self._models.update([model] if model else [])
+        # While a reply streams its counts grow, so the largest are the true ones.
+        tokens, before = messages.tokens_in(message.get("usage")), self._usage.get(reply, (0, 0))
+        self._usage[reply] = max(tokens[0], before[0]), max(tokens[1], before[1])
+        whole = self._replies.setdefault(reply, step)
+        if whole is step:
+            self.steps.append(step)
+            return
+        whole.text = "\n".join(filter(None, [whole.text, step.text]))
+        if calls := step.data.get("calls"):
+            whole.data.setdefault("calls", []).extend(calls)
+        if reasoning := step.data.get("reasoning"):
+            whole.data["reasoning"] = f"{whole.data.get('reasoning', '')}\n{reasoning}".strip()
+
+
+def _said(content: Any) -> Any:
+    """A `fallback` block only notes a change of model."""
+    if isinstance(content, str):
+        return content
+    return [block for block in content if not (isinstance(block, dict) and block.get("type") == "fallback")]
+
+
+def _task(steps: list[StepRecord]) -> str:
+    """The first prompt. A command such as /clear is the task only if the agent answered it."""
+    command = ""
+    for step in steps:
+        if step.kind == "assistant" and command:
+            break
+        if step.kind == "user":
+            text, at = step.text, 0
+            while aside := _ASIDE.match(text, at):
+                at = aside.end()
+            text = text[at:].strip()
+            if text and not re.match(r"/[\w:-]+(?:\s|$)", text):
+                return text
+            command = text or command
+    return command

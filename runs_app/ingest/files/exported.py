@@ -1,0 +1,164 @@
+"""Thrice's own export, a run to a line. These models write it as well as read it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field, ValidationError
+
+from runs_app.runs import messages
+from runs_app.runs.records import AttemptRecord, Finding, RunRecord, StepRecord
+from thrice.core.errors import Invalid
+from thrice.core.text import fingerprint
+
+FORMAT = "thrice.run.1"
+Name = Annotated[str, Field(max_length=200)]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Total = Annotated[int, Field(ge=0, lt=2**63)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Score = Annotated[float, Field(allow_inf_nan=False)] | None
+
+
+class Call(BaseModel):
+    id: str
+    # Of any length, since a model can make one up.
+    name: str
+    arguments: str
+
+
+class StepData(BaseModel):
+    """The rest of a step's data cites rules, people and providers that another Thrice does not have."""
+
+    calls: list[Call] | None = None
+    call_id: str | None = None
+    reasoning: str | None = None
+    ending: str | None = None
+    problem: str | None = None
+    plan: str | None = None
+    original: str | None = None
+
+
+class Step(BaseModel):
+    kind: Literal[
+        "system", "user", "assistant", "tool", "plan", "evaluation", "reflection", "repair", "notice"
+    ]
+    name: Name = ""
+    text: str = ""
+    data: StepData = StepData()
+    is_error: bool = False
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    seconds: Amount | None = None
+
+
+class Reflection(BaseModel):
+    text: str
+    lesson: str = ""
+
+
+class Attempt(BaseModel):
+    output: str = ""
+    passed: bool | None = None
+    score: Score = None
+    findings: list[Finding] = []
+    steps: list[Step] = []
+    reflections: list[Reflection] = []
+
+
+class Correction(BaseModel):
+    step: Count | None = None
+    note: str = ""
+    corrected_output: str | None = None
+    author: str = ""
+    by_person: bool = True
+    withdrawn: bool = False
+    rule_id: Total | None = None
+    created_at: datetime | None = None
+
+
+class RuleRead(BaseModel):
+    id: Total
+    version: Count
+    text: str
+
+
+class Receipt(BaseModel):
+    """Without what the run read of memory, which quotes other runs."""
+
+    rules: list[RuleRead] = []
+    omitted: list[dict[str, Any]] = []
+    playbooks: list[dict[str, Any]] = []
+
+
+class Run(BaseModel):
+    format: Literal["thrice.run.1"]
+    id: Total
+    intent: UUID
+    # What an imported run was first known by, so that it is known again after any number of exports.
+    identity: Annotated[str, Field(max_length=64)] = ""
+    agent: str
+    task: Annotated[str, Field(min_length=1)]
+    task_key: str = ""
+    session: str = ""
+    tags: list[str] = []
+    status: Literal["succeeded", "failed", "errored", "cancelled", "unscored"]
+    reason: str = ""
+    output: str = ""
+    verdict: bool | None = None
+    verdict_by: str = ""
+    model: str = ""
+    scripted: bool = False
+    input_tokens: Total = 0
+    output_tokens: Total = 0
+    cost: Amount = 0
+    seconds: Amount = 0
+    created_at: datetime | None = None
+    messages: list[Any] = []
+    expected: dict[str, Any] | None = None
+    extra: dict[str, Any] = {}
+    attempts: list[Attempt] = []
+    corrections: list[Correction] | None = None
+    receipt: Receipt | None = None
+
+
+@dataclass
+class ExportedRecord(RunRecord):
+    # Its id and intent, by which the Thrice that wrote it knows it.
+    original: tuple[int, UUID] | None = None
+
+
+def recognises(value: Any) -> bool:
+    return isinstance(value, dict) and str(value.get("format")).startswith("thrice.run")
+
+
+def read(value: dict[str, Any]) -> RunRecord:
+    try:
+        run = Run.model_validate(value)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise Invalid(f"`{'.'.join(map(str, problem['loc']))}`: {problem['msg']}.") from error
+    messages.to_steps(run.messages)
+    attempts = [_attempt(attempt) for attempt in run.attempts] or [AttemptRecord()]
+    attempts[-1].output = run.output
+    same = ("task", "task_key", "tags", "status", "reason", "model", "scripted", "messages", "expected")
+    # A verdict is the word of a person here, so one from a file is only a note beside the status it gave.
+    # So are corrections, and a receipt, whose rules are another Thrice's.
+    noted = {"id", "agent", "created_at", "verdict", "verdict_by", "corrections", "receipt"}
+    source = run.model_dump(mode="json", include=noted, exclude_defaults=True)
+    return ExportedRecord(
+        attempts=attempts,
+        identity=run.identity or fingerprint(run.id, str(run.intent)),
+        extra={"exported_from": source} | run.extra,
+        original=(run.id, run.intent),
+        **run.model_dump(include={*same, "session", "input_tokens", "output_tokens", "cost", "seconds"}),
+    )
+
+
+def _attempt(attempt: Attempt) -> AttemptRecord:
+    steps = [StepRecord(**step.model_dump(exclude_none=True)) for step in attempt.steps]
+    lessons = {reflection.text: reflection.lesson for reflection in attempt.reflections}
+    texts = [reflection.text for reflection in attempt.reflections if reflection.text.strip()]
+    return AttemptRecord(
+        steps, attempt.output, attempt.score, texts, attempt.passed, attempt.findings, lessons
+    )

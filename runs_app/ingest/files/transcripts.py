@@ -1,0 +1,165 @@
+"""Chat transcripts: OpenAI's or Anthropic's messages, bare or inside a record such as tau-bench's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from runs_app.ingest.files.documents import Entry, Problem
+from runs_app.runs import messages as run_messages
+from runs_app.runs.blocks import as_text, first, text_of
+from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
+from thrice.core.errors import Invalid
+from thrice.core.text import fingerprint, parse_json
+
+_MESSAGES = ("messages", "traj", "trajectory", "conversation")
+_KEYS = ("task_key", "task_id", "instance_id", "custom_id")
+# An outright yes or no comes first, since a score beside it may be on any scale.
+_SCORES = ("success", "is_success", "passed", "resolved", "score", "reward")
+_WRAPPERS = ("runs", "results", "simulations", "conversations", "data", "items")
+# A logged call or a line of a batch holds its messages one level down.
+_REQUESTS = ("request", "params", "body")
+_THREADS = ("conversation_id", "session_id", "thread_id")
+_SESSIONS = ("session", *_THREADS, "conversationId", "sessionId", "threadId")
+
+
+def split(name: str, entries: list[Entry | Problem]) -> Iterator[Entry | Problem]:
+    """One entry a conversation, whether the file lists conversations, wraps them, or is a single one."""
+    values = [entry.value for entry in entries if isinstance(entry, Entry)]
+    if values and run_messages.is_message(values[0]) and first(values[0], *_MESSAGES) is None:
+        yield from (entry for entry in entries if isinstance(entry, Problem))
+        yield from _threads(name, values)
+        return
+    for entry in entries:
+        if isinstance(entry, Entry) and (wrapped := _unwrap(entry.value)):
+            yield from (
+                Entry(f"{entry.where}, record {number}", value) for number, value in enumerate(wrapped, 1)
+            )
+        else:
+            yield entry
+
+
+def read(value: Any) -> RunRecord:
+    fields: dict[str, Any] = (
+        {"messages": value} if isinstance(value, list) else dict(value) if isinstance(value, dict) else {}
+    )
+    identity = fingerprint(fields)
+    for name in _REQUESTS:
+        if first(fields, *_MESSAGES) is None and "messages" in _inner(fields, name):
+            fields = fields.pop(name) | fields
+    messages = _plain_exchange(fields) or _messages(fields)
+    steps = run_messages.to_steps(messages)
+    if system := text_of(fields.pop("system", None) or None):
+        steps.insert(0, StepRecord("system", system))
+    session = _session([fields, *messages])
+    # Beside a session, a bare `id` names one turn of it and not the task.
+    task_key = run_messages.as_key(_take(fields, _KEYS if session else (*_KEYS, "id")))
+    known_as = task_key or run_messages.as_key(fields.get("id"))
+    task = (
+        _text(fields, "task") or run_messages.first_request(steps) or (f"Task {known_as}" if known_as else "")
+    )
+    if not task:
+        raise Invalid("The transcript has no user message, `task` or `task_id`.")
+    tags = _take(fields, ("tags",)) or []
+    score = _take(fields, _SCORES)
+    if score is None:
+        score = _inner(fields, "reward_info").get("reward")
+    reflections = _take(fields, ("reflections",)) or []
+    attempt = AttemptRecord(
+        steps,
+        _text(fields, "output") or run_messages.last_answer(steps),
+        run_messages.as_score(score),
+        [text for text in _texts(reflections) if text.strip()],
+    )
+    totals = _inner(fields, "usage") or _inner(_inner(fields, "response"), "usage")
+    usages = (
+        [totals] if totals else [_inner(turn, "usage") for turn in messages if turn["role"] == "assistant"]
+    )
+    tokens = [run_messages.tokens_in(usage) for usage in usages]
+    return RunRecord(
+        task,
+        [attempt],
+        task_key=task_key,
+        session=session,
+        identity=identity,
+        tags=_texts(tags),
+        model=_text(fields, "model"),
+        input_tokens=sum(each[0] for each in tokens),
+        output_tokens=sum(each[1] for each in tokens),
+        extra=fields,
+    )
+
+
+def _session(holders: list[dict[str, Any]]) -> str:
+    named = (holder[name] for holder in holders for name in _SESSIONS if name in holder)
+    return next(filter(None, map(run_messages.as_session, named)), "")
+
+
+def _threads(name: str, messages: list[Any]) -> Iterator[Entry]:
+    """Bare messages are one conversation, unless they say which of several they belong to."""
+    threads: dict[str, list[Any]] = {}
+    thread = ""
+    for message in messages:
+        thread = (
+            run_messages.as_key(first(message, *_THREADS)) if isinstance(message, dict) else ""
+        ) or thread
+        threads.setdefault(thread, []).append(message)
+    for thread, members in threads.items():
+        yield Entry(f"{name}, conversation {thread[:40]}" if thread else name, members)
+
+
+def _plain_exchange(fields: dict[str, Any]) -> list[Any]:
+    """A record with no transcript may say just what was asked and answered, as a report does."""
+    if first(fields, *_MESSAGES, "conversations") is not None or "task" not in fields:
+        return []
+    if not (isinstance(fields["task"], str) and fields["task"].strip()):
+        raise Invalid("A record with no messages needs a text in `task`.")
+    if fields.get("output") is None:
+        raise Invalid("This record has a `task`, but neither an `output` nor a list under `messages`.")
+    fields["output"] = as_text(fields["output"])
+    return [{"role": "user", "content": fields["task"]}, {"role": "assistant", "content": fields["output"]}]
+
+
+def _messages(fields: dict[str, Any]) -> list[Any]:
+    messages = _take(fields, ("conversations",) if _are_turns(fields.get("conversations")) else _MESSAGES)
+    if isinstance(messages, str) and messages.lstrip().startswith("["):
+        # Exports of tables hold the list as JSON text.
+        messages = parse_json(messages)
+    if not isinstance(messages, list):
+        raise Invalid(
+            "This is neither a chat transcript (a list under `messages` or `traj`), "
+            "nor a `task` with its `output`, nor another format that Thrice imports."
+        )
+    # A logged request ends before its answer, which is in the response beside it.
+    choices = fields.get("choices") or _inner(fields, "response").get("choices")
+    opening = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+    response = _inner(fields, "response")
+    answer = _inner(opening, "message") or (response if response.get("role") == "assistant" else {})
+    return [*messages, {"role": "assistant", **answer}] if answer and [answer] != messages[-1:] else messages
+
+
+def _unwrap(value: Any) -> list[Any] | None:
+    if not isinstance(value, dict) or first(value, *_MESSAGES) is not None:
+        return None
+    wrapped = first(value, *_WRAPPERS)
+    return wrapped if isinstance(wrapped, list) and not _are_turns(wrapped) else None
+
+
+def _are_turns(listed: Any) -> bool:
+    """Some data sets use `conversations` for the turns of a single one."""
+    opening = listed[0] if isinstance(listed, list) and listed else None
+    return isinstance(opening, dict) and bool(opening.keys() & {"role", "from"}) and "messages" not in opening
+
+
+def _take(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
+    return next((fields.pop(name) for name in names if fields.get(name) is not None), None)
+
+
+def _text(fields: dict[str, Any], name: str) -> str:
+    return str(fields.pop(name)) if isinstance(fields.get(name), str) else ""
+
+
+def _texts(given: Any) -> list[str]:
+    return [as_text(item) for item in (given if isinstance(given, list) else [given])]
+
+
+def _inner(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    return found if isinstance(found := fields.get(name), dict) else {}

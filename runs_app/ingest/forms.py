@@ -1,0 +1,27 @@
+from typing import Any
+
+from django import forms
+
+from runs_app.ingest.files.detection import SUFFIXES
+from thrice.core.forms import Form
+
+
+class FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class FilesField(forms.FileField):
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        return [forms.FileField.clean(self, file, initial) for file in data or [None]]
+
+
+class UploadForm(Form):
+    agent = forms.CharField(
+        widget=forms.TextInput({"list": "agent-slugs", "placeholder": "support-bot"}),
+        help_text="The agent that these runs belong to. A new name needs no set-up.",
+    )
+    files = FilesField(  # type: ignore[assignment]
+        allow_empty_file=True,
+        widget=FilesInput({"accept": ",".join(SUFFIXES)}),
+        help_text="Up to 256 MB each. For a Reflexion log, choose all its trial files together.",
+    )

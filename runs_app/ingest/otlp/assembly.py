@@ -1,0 +1,212 @@
+"""The shape of a trace, whatever its depth and whichever of its spans are missing.
+
+Puts a trace's spans together as a run. The order in which they arrived makes no difference.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from runs_app.ingest.otlp import dialogue
+from runs_app.ingest.otlp.spans import AGENT, CHAIN, MODEL, TOOL, Span
+from runs_app.ingest.otlp.transcript import Transcript
+from runs_app.runs import messages
+from runs_app.runs.blocks import as_text, first
+from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord, task_key_for
+from thrice.core.errors import Invalid
+from thrice.core.fields import parse_tags
+from thrice.core.text import fingerprint
+
+
+@dataclass(eq=False)
+class Node:
+    span: Span
+    parent: "Node | None"
+    depth: int = 0
+    # The nearest tool call and the nearest agent that it ran inside.
+    tool: Span | None = None
+    agent: str = ""
+    # Another span tells of the same call, as when two libraries trace one request.
+    repeats: bool = False
+
+
+def arrange(spans: Iterable[Span]) -> list[Node]:
+    """Every span, each after its parent. A span whose parent is missing hangs from the root, if one came."""
+    ordered = sorted(spans, key=lambda span: (span.start, -span.end, span.id))
+    ids = {span.id for span in ordered}
+    roots = [span.id for span in ordered if not span.parent]
+    adopter = roots[0] if len(roots) == 1 else ""
+    children: dict[str, list[Span]] = defaultdict(list)
+    for span in ordered:
+        children[span.parent if span.parent in ids else adopter if span.parent else ""].append(span)
+    nodes: dict[str, Node] = {}
+    # What is left after the tops are spans that claim each other as parents.
+    for top in (*children[""], *ordered):
+        waiting: list[tuple[Span, Node | None]] = [(top, None)]
+        while waiting:
+            span, parent = waiting.pop()
+            if span.id not in nodes:
+                nodes[span.id] = node = _below(parent, span)
+                waiting += [(child, node) for child in reversed(children[span.id])]
+    arranged = list(nodes.values())
+    _mark_repeats(arranged)
+    return arranged
+
+
+def tokens(nodes: list[Node], side: int) -> int:
+    """Usage that a span repeats from those inside it counts once. A tool's own calls of a model add to it."""
+    inside: dict[Node | None, int] = defaultdict(int)
+    in_tools: dict[Node | None, int] = defaultdict(int)
+    for node in reversed(nodes):
+        span, far = node.span, in_tools[node]
+        near = max(inside[node], span.tokens[side] - (0 if span.kind == MODEL else far))
+        if span.kind in (TOOL, AGENT):
+            near, far = 0, far + near
+        inside[node.parent] += near
+        in_tools[node.parent] += far
+    return inside[None] + in_tools[None]
+
+
+def _below(parent: Node | None, span: Span) -> Node:
+    if parent is None:
+        return Node(span, None, agent=span.agent)
+    tool = parent.span if parent.span.kind == TOOL else parent.tool
+    agent = (span.agent or parent.agent) if span.kind == AGENT else (parent.agent or span.agent)
+    twice = span.kind == parent.span.kind == TOOL and span.name == parent.span.name
+    return Node(span, parent, parent.depth + 1, tool, agent, repeats=twice)
+
+
+def _mark_repeats(nodes: list[Node]) -> None:
+    """Of nested spans for one call of a model, the innermost of those that say the most tells it."""
+    best: dict[Node | None, list[Node]] = defaultdict(list)
+    for node in reversed(nodes):
+        told = best.pop(node, [])
+        if node.span.kind == MODEL:
+            if told and max(map(_says, told)) >= _says(node):
+                node.repeats = True
+            else:
+                for inner in told:
+                    inner.repeats = True
+                told = [node]
+        if node.span.kind not in (TOOL, AGENT):
+            best[node.parent] += told
+
+
+def _says(node: Node) -> int:
+    return bool(node.span.inputs) + 2 * bool(node.span.outputs)
+
+
+def assemble(trace_id: str, spans: Collection[Span]) -> tuple[str, RunRecord] | None:
+    """The agent's slug and the run, or None if no span tells of an agent's work."""
+    nodes = arrange(spans)
+    work = sorted((node for node in nodes if node.span.kind), key=_in_time)
+    if not work:
+        return None
+    outermost_first = sorted(nodes, key=lambda node: (node.depth, node.span.start))
+    labels: dict[str, Any] = {}
+    for node in outermost_first:
+        labels = node.span.labels | labels
+    agent = next((node.span.agent for node in outermost_first if node.span.agent and not node.tool), "")
+    own = [node for node in work if not (node.tool or node.repeats)] or work
+    task = as_text(labels.get("task")) or _task(own)
+    output = as_text(labels.get("output")) or _output(own)
+    models = Counter(node.span.model for node in work if node.span.model and not node.repeats)
+    timed = [span for span in spans if span.start]
+    record = RunRecord(
+        task or work[0].span.name or f"Trace {trace_id}",
+        [AttemptRecord(_steps(work, task, output), output)],
+        model=next((model for model, _ in models.most_common(1)), ""),
+        input_tokens=tokens(nodes, 0),
+        output_tokens=tokens(nodes, 1),
+        seconds=max(0, max(span.end for span in timed) - min(span.start for span in timed)) / 1e9
+        if timed
+        else 0,
+        extra={"trace_id": trace_id, "spans": len(spans), "service": work[0].span.service},
+    )
+    _label(record, labels)
+    last = max(own, key=lambda node: (node.span.end, -node.depth)).span
+    if last.error is not None and last.kind != TOOL and record.attempts[0].score is None:
+        record.status, record.reason = "errored", f"{last.name} failed. {last.error}".strip()
+    return slug_of(as_text(labels.get("agent")) or agent or work[0].span.service), record
+
+
+def slug_of(name: str) -> str:
+    """`Support Bot` is `support-bot`. The SDKs call a service with no name `unknown_service:python`."""
+    name = name.strip().lower()
+    if not name or name.startswith("unknown_service"):
+        return "unknown_service"
+    slug = re.sub(r"[^a-z0-9_.-]+", "-", name).lstrip("_.-").rstrip("-")[:90]
+    # Two names in another script must not become one agent.
+    return slug if slug and name.isascii() else f"{slug or 'agent'}-{fingerprint(name)[:8]}"
+
+
+def _in_time(node: Node) -> tuple[int, int, int, bool, str]:
+    return node.span.start, node.depth, node.span.end, node.span.kind == TOOL, node.span.id
+
+
+def _task(own: list[Node]) -> str:
+    """What the outermost agent or chain was asked, else what its first model was."""
+    asked = (
+        span.request if span.kind in (AGENT, CHAIN) else messages.last_request(span.inputs)
+        for span in (node.span for node in own)
+    )
+    return next(filter(str.strip, asked), "") or next(
+        (node.span.raw[0] for node in own if node.span.raw[0]), ""
+    )
+
+
+def _output(own: list[Node]) -> str:
+    """The answer of an agent or chain around the last call of a model, else that call's."""
+    ordered = sorted(own, key=lambda node: (-node.span.end, node.depth, -node.span.start))
+    last = next((node.span for node in ordered if node.span.kind == MODEL), None)
+    # A chain that only began afterwards may be a router, whose answer is the name of the next node.
+    around = [
+        node.span
+        for node in ordered
+        if node.span.kind in (AGENT, CHAIN) and (last is None or _holds(node, last))
+    ]
+    answers = (
+        *(span.answer for span in around),
+        messages.last_answer(last.outputs) if last else "",
+        *(span.raw[1] for span in around),
+    )
+    return next(filter(str.strip, answers), "")
+
+
+def _holds(node: Node, inner: Span) -> bool:
+    """The top of the trace holds all the rest, whatever the clocks of its machines say."""
+    return node.parent is None or node.span.start <= inner.start <= node.span.end
+
+
+def _steps(work: list[Node], task: str, output: str) -> list[StepRecord]:
+    transcript = Transcript()
+    calls = [node for node in work if node.span.kind in (MODEL, TOOL) and not node.repeats]
+    if task and not (calls and calls[0].span.inputs):
+        transcript.say(StepRecord("user", task))
+    for node in calls:
+        speaker = node.agent if node.agent != calls[0].agent else ""
+        add = transcript.add_model if node.span.kind == MODEL else transcript.add_tool
+        add(node.span, speaker or (node.tool.name if node.tool else ""))
+    if output and messages.last_answer(transcript.steps).strip() != output.strip():
+        transcript.say(StepRecord("assistant", output))
+    return transcript.steps
+
+
+def _label(record: RunRecord, labels: dict[str, Any]) -> None:
+    """A label that cannot be used is named on the run, and costs it nothing else."""
+    record.session = messages.as_session(first(labels, "session", "span_session", "resource_session"))
+    if "receipt" in labels:
+        record.extra["receipt"] = messages.as_key(labels["receipt"])
+    for name in sorted(labels.keys() & {"task_key", "tags", "score"}):
+        try:
+            if name == "task_key":
+                record.task_key = task_key_for(record.task, messages.as_key(labels[name]), record.session)
+            elif name == "tags":
+                tags = dialogue.parsed(labels[name])
+                record.tags = parse_tags(map(as_text, tags if isinstance(tags, list) else [tags]))
+            else:
+                record.attempts[0].score = messages.as_score(labels[name])
+        except Invalid as error:
+            record.extra[f"thrice.{name} was not used"] = error.message

@@ -1,0 +1,106 @@
+"""Refuses a request that is small on the wire and would fill the memory once it was read."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
+from runs_app.ingest.otlp.services import MAX_SPANS
+from runs_app.ingest.otlp.spans import SESSION_IDS
+from runs_app.ingest.otlp.wire import RawSpan
+from runs_app.runs.blocks import as_text
+from thrice.core.errors import Invalid, TooLarge
+from thrice.core.text import MAX_NESTING, MAX_VALUES
+
+# A smaller body cannot hold enough to matter, and most requests are spared the count.
+_COUNTED_FROM = 1024**2
+_SHARED = ("service.name", *SESSION_IDS)
+_FIXED_SIZES = {1: 8, 5: 4}
+_UNREADABLE = "The body is not an ExportTraceServiceRequest in protobuf."
+# By tag, the fields of a message that hold other messages.
+Shape = dict[int, "Shape"]
+
+
+def counted(body: bytes) -> bytes:
+    """Two bytes of protobuf can be a message, which takes a hundred times as much once it is parsed."""
+    if len(body) >= _COUNTED_FROM:
+        try:
+            _count(body)
+        except IndexError:
+            raise Invalid(_UNREADABLE) from None
+    return body
+
+
+def with_shared_labels(spans: Iterable[RawSpan]) -> Iterator[RawSpan]:
+    """A resource's name and labels are sent once, and kept with each of its spans."""
+    resource, size, total = None, 0, 0
+    for span in spans:
+        if span.resource is not resource:
+            resource = span.resource
+            shared = (name for name in resource if name in _SHARED or name.startswith("thrice."))
+            size = sum(len(as_text(resource[name])) for name in shared)
+        if (total := total + size) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            raise TooLarge(
+                "A resource's `service.name`, session and `thrice.*` attributes count once for each of its "
+                "spans, and may come to 32 MB at most."
+            )
+        yield span
+
+
+def _count(body: bytes) -> None:
+    shapes = _shapes()
+    shape, span = shapes[ExportTraceServiceRequest.DESCRIPTOR], shapes[Span.DESCRIPTOR]
+    outer: list[tuple[Shape, int]] = []
+    at, end, messages, spans = 0, len(body), 0, 0
+    # An attribute is two messages and two plain fields.
+    for _ in range(3 * MAX_VALUES):
+        while at == end and outer:
+            shape, end = outer.pop()
+        if at == end:
+            return
+        tag, at = (body[at], at + 1) if body[at] < 128 else _varint(body, at)
+        if tag & 7 in _FIXED_SIZES:
+            size = _FIXED_SIZES[tag & 7]
+        else:
+            size, at = (body[at], at + 1) if body[at] < 128 else _varint(body, at)
+            size = size if tag & 7 else 0
+        if tag & 7 not in (0, 1, 2, 5) or at + size > end or len(outer) > MAX_NESTING:
+            raise Invalid(_UNREADABLE)
+        if tag not in shape:
+            at += size
+            continue
+        outer.append((shape, end))
+        shape, end = shape[tag], at + size
+        if shape is span and (spans := spans + 1) > MAX_SPANS:
+            raise TooLarge(f"A request may have {MAX_SPANS:,} spans at most.")
+        if (messages := messages + 1) > MAX_VALUES:
+            break
+    raise TooLarge(f"A request may hold {MAX_VALUES:,} values at most.")
+
+
+def _varint(body: bytes, at: int) -> tuple[int, int]:
+    number = 0
+    for place in range(10):
+        number |= (body[at + place] & 127) << 7 * place
+        if body[at + place] < 128:
+            return number, at + place + 1
+    raise Invalid(_UNREADABLE)
+
+
+@cache
+def _shapes() -> dict[Any, Shape]:
+    shapes: dict[Any, Shape] = {}
+
+    def shape_of(message: Any) -> Shape:
+        if message not in shapes:
+            shapes[message] = {}
+            for field in message.fields:
+                if field.message_type:
+                    shapes[message][field.number << 3 | 2] = shape_of(field.message_type)
+        return shapes[message]
+
+    shape_of(ExportTraceServiceRequest.DESCRIPTOR)
+    return shapes

@@ -1,0 +1,207 @@
+"""A span as Thrice keeps it: its place in the trace and what a reader needs of it, with secrets masked."""
+
+import json
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from runs_app.failures.interruptions import is_pause
+from runs_app.ingest.otlp import dialogue
+from runs_app.ingest.otlp.wire import Attributes, RawSpan
+from runs_app.runs import blocks, messages
+from runs_app.runs.blocks import as_text, first
+from runs_app.runs.records import StepRecord, mask_step
+from thrice.core.redaction import mask_secrets
+
+MODEL, TOOL, AGENT, CHAIN = "model", "tool", "agent", "chain"
+_KINDS = {
+    **dict.fromkeys(("chat", "completion", "text_completion", "generate_content", "llm"), MODEL),
+    **dict.fromkeys(("execute_tool", "tool", "retriever", "retrieval"), TOOL),
+    **dict.fromkeys(("invoke_agent", "agent"), AGENT),
+    **dict.fromkeys(("invoke_workflow", "workflow", "task", "chain"), CHAIN),
+    # These say nothing that a reviewer would read.
+    **dict.fromkeys(("embedding", "embeddings", "create_agent", "reranker", "rerank"), ""),
+    **dict.fromkeys(("guardrail", "evaluator", "prompt", "unknown"), ""),
+}
+_KIND = ("openinference.span.kind", "gen_ai.operation.name", "llm.request.type", "traceloop.span.kind")
+_TOOL_NAME = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
+_CALL_ID = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
+_MODEL_NAME = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.model.id")
+_INPUT = ("input.value", "traceloop.entity.input", "ai.prompt")
+_OUTPUT = ("output.value", "traceloop.entity.output")
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
+_RESULT = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
+_INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+_OUTPUT_TOKENS = (
+    "gen_ai.usage.output_tokens",
+    "gen_ai.usage.completion_tokens",
+    "llm.token_count.completion",
+)
+_LABELS = ("agent", "task", "task_key", "tags", "output", "score", "receipt", "session")
+SESSION_IDS = ("gen_ai.conversation.id", "session.id")
+_CONTENT_EVENTS = ("gen_ai.content.", "gen_ai.client.inference")
+_RAW_KEPT = 4000
+
+
+@dataclass
+class Span:
+    id: str
+    parent: str
+    name: str
+    start: int
+    end: int
+    # Empty for a span that is no part of an agent's work, such as an HTTP request.
+    kind: str = ""
+    service: str = ""
+    agent: str = ""
+    model: str = ""
+    tokens: tuple[int, int] = (0, 0)
+    error: str | None = None
+    # The `thrice.*` attributes, by the rest of their names, and the session that the span or resource names.
+    labels: dict[str, Any] = field(default_factory=dict)
+    # A model's messages.
+    inputs: list[StepRecord] = field(default_factory=list)
+    outputs: list[StepRecord] = field(default_factory=list)
+    # A tool's arguments and result, or what an agent or chain was asked and answered.
+    request: str = ""
+    answer: str = ""
+    # The start of a chain's input and output, if no words could be found in them.
+    raw: tuple[str, str] = ("", "")
+    call_id: str = ""
+
+    @property
+    def seconds(self) -> float:
+        return max(0, self.end - self.start) / 1e9 if self.start else 0
+
+
+def read(raw: RawSpan) -> Span:
+    given = raw.attributes
+    for name, event in raw.events:
+        if name.startswith(_CONTENT_EVENTS):
+            given.update(event)
+    span = Span(raw.id, raw.parent, raw.name, raw.start, raw.end, _kind(given), error=_error(raw))
+    span.service = as_text(raw.resource.get("service.name"))
+    span.labels = {
+        name: value
+        for name in _LABELS
+        if (value := given.get(f"thrice.{name}", raw.resource.get(f"thrice.{name}"))) not in (None, "")
+    }
+    for label, attributes in (("span_session", given), ("resource_session", raw.resource)):
+        if session := messages.as_session(attributes.get(SESSION_IDS[0]) or attributes.get(SESSION_IDS[1])):
+            span.labels[label] = session
+    if span.kind:
+        span.agent = as_text(first(given, "gen_ai.agent.name", "agent.name", "agent_name"))
+        span.tokens = _tokens(given, _INPUT_TOKENS), _tokens(given, _OUTPUT_TOKENS)
+        span.model = as_text(first(given, *_MODEL_NAME))
+        {MODEL: _read_model, TOOL: _read_tool}.get(span.kind, _read_chain)(span, raw)
+    if span.error is not None and (pause := _pause(raw)):
+        span.error = None
+        if span.kind == TOOL:
+            span.answer = span.answer or pause
+    for name in ("name", "service", "agent", "model", "error", "labels", "request", "answer"):
+        if value := getattr(span, name):
+            setattr(span, name, mask_secrets(value))
+    for step in (*span.inputs, *span.outputs):
+        mask_step(step)
+    return span
+
+
+def pack(spans: Iterable[Span]) -> bytes:
+    """Each call of a model repeats the conversation so far, so a message is kept once and then cited."""
+    numbers: dict[tuple[object, ...], int] = {}
+    messages: list[list[Any]] = []
+
+    def cite(step: StepRecord) -> int:
+        mark = step.kind, step.text, step.name, repr(step.data), step.is_error
+        if mark not in numbers:
+            numbers[mark] = len(messages)
+            messages.append([step.kind, step.text, step.name, step.data, step.is_error])
+        return numbers[mark]
+
+    rows = [
+        vars(span) | {"inputs": list(map(cite, span.inputs)), "outputs": list(map(cite, span.outputs))}
+        for span in spans
+    ]
+    return zlib.compress(json.dumps([messages, rows], check_circular=False).encode(), 1)
+
+
+def unpack(data: bytes) -> list[Span]:
+    written, rows = json.loads(zlib.decompress(data))
+    messages = [StepRecord(*fields) for fields in written]
+    return [
+        Span(**row | {side: [messages[number] for number in row[side]] for side in ("inputs", "outputs")})
+        for row in rows
+    ]
+
+
+def _kind(given: Attributes) -> str:
+    named = [_KINDS.get(as_text(given[name]).lower()) for name in _KIND if name in given]
+    if known := [kind for kind in named if kind is not None]:
+        return known[0]
+    if first(given, *_TOOL_NAME):
+        return TOOL
+    if first(given, "agent_name", "final_result"):
+        return AGENT
+    said = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt.0.content")
+    if first(given, *_MODEL_NAME, *_INPUT_TOKENS, *said, "llm.input_messages.0.message.role"):
+        # Vercel's outer span stands for a whole loop of calls.
+        return CHAIN if "ai.prompt" in given else MODEL
+    return CHAIN if named or first(given, *_INPUT, *_OUTPUT, "thrice.task", "thrice.output") else ""
+
+
+def _tokens(given: Attributes, names: tuple[str, ...]) -> int:
+    return messages.as_count(first(given, *names))
+
+
+def _error(raw: RawSpan) -> str | None:
+    if raw.error is None and not raw.attributes.get("error.type"):
+        return None
+    thrown = next((event for name, event in raw.events if name == "exception"), {})
+    return raw.error or as_text(
+        first(thrown, "exception.message", "exception.type") or raw.attributes.get("error.type")
+    )
+
+
+def _pause(raw: RawSpan) -> str:
+    """What was thrown, if it only paused the run. Its type may be in the status, an event or an attribute."""
+    thrown = next((event for name, event in raw.events if name == "exception"), {})
+    said = (raw.error, thrown.get("exception.type"), raw.attributes.get("error.type"), _error(raw))
+    return next(filter(is_pause, map(as_text, said)), "")
+
+
+def _read_model(span: Span, raw: RawSpan) -> None:
+    span.inputs, span.outputs = dialogue.inputs(raw), dialogue.outputs(raw)
+    if not span.inputs and (words := dialogue.words_in(first(raw.attributes, *_INPUT), dialogue.ASKED)):
+        span.inputs = [StepRecord("user", words)]
+    if not span.outputs and (words := dialogue.words_in(first(raw.attributes, *_OUTPUT), dialogue.ANSWERED)):
+        span.outputs = [StepRecord("assistant", words)]
+
+
+def _read_tool(span: Span, raw: RawSpan) -> None:
+    given = raw.attributes
+    events = dict(raw.events)
+    name = first(given, *_TOOL_NAME, "traceloop.entity.name") or raw.name.removeprefix("execute_tool ")
+    span.name, span.call_id = as_text(name)[:200], as_text(first(given, *_CALL_ID))
+    arguments = first(given, *_ARGUMENTS, "ai.toolCall.args", *_INPUT)
+    span.request = as_text(arguments or events.get("gen_ai.tool.message", {}).get("content", arguments))
+    documents = [each.get("document.content") for each in dialogue.numbered(given, "retrieval.documents.")]
+    result = first(given, *_RESULT, "ai.toolCall.result", *_OUTPUT)
+    if result is None:
+        result = events.get("gen_ai.choice", {}).get("message")
+    span.answer = "\n\n".join(map(as_text, documents)) or blocks.text_of(dialogue.parsed(result))
+
+
+def _read_chain(span: Span, raw: RawSpan) -> None:
+    given = raw.attributes
+    asked, answered = first(given, *_INPUT), first(given, *_OUTPUT)
+    span.request = messages.last_request(dialogue.inputs(raw)) or dialogue.words_in(asked, dialogue.ASKED)
+    span.answer = (
+        as_text(given.get("final_result"))
+        or messages.last_answer(dialogue.outputs(raw))
+        or dialogue.words_in(answered, dialogue.ANSWERED)
+    )
+    span.raw = (
+        "" if span.request else mask_secrets(as_text(asked))[:_RAW_KEPT],
+        "" if span.answer else mask_secrets(as_text(answered))[:_RAW_KEPT],
+    )

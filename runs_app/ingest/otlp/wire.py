@@ -1,0 +1,191 @@
+"""Reads the spans out of an OTLP request, in protobuf or in JSON as exporters really write it."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
+
+from runs_app.runs.blocks import as_text, first
+from thrice.core.errors import Invalid
+
+Attributes = dict[str, Any]
+_RESOURCES = ("resourceSpans", "resource_spans", "batches")
+_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
+# Tempo and Jaeger answer a query with the request inside one of these.
+_ENVELOPES = ("trace", "result")
+_HEX = re.compile(r"(?:0x)?([0-9a-fA-F]+)")
+_ERROR = 2
+
+
+@dataclass
+class RawSpan:
+    """An id is lower-case hex, and empty if it is missing or unusable."""
+
+    trace_id: str
+    id: str
+    parent: str
+    name: str
+    start: int
+    end: int
+    attributes: Attributes
+    resource: Attributes
+    events: list[tuple[str, Attributes]]
+    # The status's message if the status is an error.
+    error: str | None
+
+    @property
+    def flaw(self) -> str:
+        if not self.trace_id:
+            return "Its trace id is not 16 bytes, or is all zeros."
+        return "" if self.id else "Its span id is not 8 bytes, or is all zeros."
+
+
+def from_protobuf(body: bytes) -> Iterator[RawSpan]:
+    try:
+        request = ExportTraceServiceRequest.FromString(body)
+    except DecodeError as error:
+        raise Invalid("The body is not an ExportTraceServiceRequest in protobuf.") from error
+    for group in request.resource_spans:
+        resource = _pairs(group.resource.attributes)
+        for span in (span for scope in group.scope_spans for span in scope.spans):
+            yield RawSpan(
+                _id(span.trace_id, 16),
+                _id(span.span_id, 8),
+                _id(span.parent_span_id, 8),
+                span.name,
+                span.start_time_unix_nano,
+                span.end_time_unix_nano,
+                _pairs(span.attributes),
+                resource,
+                [(event.name, _pairs(event.attributes)) for event in span.events],
+                span.status.message if span.status.code == _ERROR else None,
+            )
+
+
+def holds_spans(value: Any) -> bool:
+    """Whether this is a request or a bare span. A transcript may well cite a span's ids."""
+    if not isinstance(value, dict) or value.keys() & {"messages", "traj", "role"}:
+        return False
+    return _is_span(value) or first(_opened(value), *_RESOURCES) is not None
+
+
+def from_json(value: Any) -> Iterator[RawSpan]:
+    """From a request or a list of them. Fields that are unknown are ignored, as OTLP requires."""
+    for request in _objects(value if isinstance(value, list) else [value], "A request"):
+        if _is_span(request):
+            yield _span(request, {})
+            continue
+        for group in _objects(first(_opened(request), *_RESOURCES), "`resourceSpans`"):
+            resource = _attributes(_object(group.get("resource")).get("attributes"))
+            for scope in _objects(first(group, *_SCOPES), "`scopeSpans`"):
+                spans = scope.get("spans") or []
+                if not isinstance(spans, list):
+                    raise Invalid("`spans` must be a list.")
+                yield from (_span(_object(span), resource) for span in spans)
+
+
+def _id(data: bytes, size: int) -> str:
+    return data.hex() if len(data) == size and any(data) else ""
+
+
+def _pairs(pairs: Iterable[KeyValue]) -> Attributes:
+    # Nearly every value is a text, which is had sooner without asking for its type.
+    return {pair.key: pair.value.string_value or _any(pair.value) for pair in pairs}
+
+
+def _any(value: AnyValue) -> Any:
+    match value.WhichOneof("value"):
+        case None:
+            return None
+        case "array_value":
+            return [_any(item) for item in value.array_value.values]
+        case "kvlist_value":
+            return _pairs(value.kvlist_value.values)
+        case "bytes_value":
+            return base64.b64encode(value.bytes_value).decode()
+        case kind:
+            return getattr(value, kind)
+
+
+def _is_span(value: dict[str, Any]) -> bool:
+    return value.keys() >= {"traceId", "spanId"} or value.keys() >= {"trace_id", "span_id"}
+
+
+def _opened(request: dict[str, Any]) -> dict[str, Any]:
+    return _object(first(request, *_ENVELOPES)) | request
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _objects(value: Any, what: str) -> list[dict[str, Any]]:
+    if value is not None and not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
+        raise Invalid(f"{what} must be an object or a list of objects, as in an ExportTraceServiceRequest.")
+    return value or []
+
+
+def _span(span: dict[str, Any], resource: Attributes) -> RawSpan:
+    status = _object(span.get("status"))
+    failed = as_text(status.get("code")).upper().removeprefix("STATUS_CODE_") in (str(_ERROR), "ERROR")
+    events = map(_object, _list(span.get("events")))
+    return RawSpan(
+        _written_id(first(span, "traceId", "trace_id"), 16),
+        _written_id(first(span, "spanId", "span_id"), 8),
+        _written_id(first(span, "parentSpanId", "parent_span_id"), 8),
+        as_text(span.get("name")),
+        _whole(first(span, "startTimeUnixNano", "start_time_unix_nano", "start_time")) or 0,
+        _whole(first(span, "endTimeUnixNano", "end_time_unix_nano", "end_time")) or 0,
+        _attributes(span.get("attributes")),
+        resource,
+        [(as_text(event.get("name")), _attributes(event.get("attributes"))) for event in events],
+        as_text(status.get("message")) if failed else None,
+    )
+
+
+def _written_id(given: Any, size: int) -> str:
+    """Hex, perhaps without its leading zeros, or the base64 that a stock protobuf printer writes."""
+    text = as_text(given).strip()
+    if (found := _HEX.fullmatch(text)) and 0 <= size * 2 - len(found[1]) <= 2:
+        return _id(bytes.fromhex(found[1].zfill(size * 2)), size)
+    try:
+        return _id(base64.urlsafe_b64decode(text + "=="), size)
+    except ValueError:
+        return ""
+
+
+def _whole(value: Any) -> int | None:
+    """JSON holds a 64-bit number as text or as a number."""
+    try:
+        return int(value) if abs(int(value)) < 2**64 else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _attributes(given: Any) -> Attributes:
+    if isinstance(given, dict):
+        return given
+    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in map(_object, _list(given))}
+
+
+def _value(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name.startswith("array"):
+            return [_value(item) for item in _list(_object(value).get("values"))]
+        if name.startswith("kvlist"):
+            return _attributes(_object(value).get("values"))
+        return _whole(value) if name.startswith("int") else value
+    return None

@@ -1,0 +1,121 @@
+"""Uploaded files wait in the database, where any worker can reach them, until they are imported."""
+
+import logging
+import uuid
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import OperationalError, transaction
+
+from runs_app.ingest.files.detection import MAX_FILE_BYTES, TOO_LARGE, File
+from runs_app.ingest.imports import Tally, import_runs
+from runs_app.models import Upload, UploadPiece
+from thrice.core import audit, clock, locks
+from thrice.core.errors import TooLarge
+from thrice.core.queue import wake
+from thrice.core.roles import Actor, Role
+from thrice.core.text import checked_slug
+
+logger = logging.getLogger(__name__)
+_PIECE_BYTES = 4 * 1024 * 1024
+_MOST_TRIES = 3
+_UNFINISHED = (Upload.State.QUEUED, Upload.State.RUNNING)
+
+
+class _KillsWorkers(Exception):
+    pass
+
+
+class _Replaced(Exception):
+    """Another worker has taken the upload over."""
+
+
+def stage(files: Sequence[UploadedFile]) -> Upload:
+    """Stores the files' contents, and returns the unsaved upload for `start`."""
+    for file in files:
+        if (file.size or 0) > MAX_FILE_BYTES:
+            raise TooLarge(f"{file.name}: {TOO_LARGE}", "files")
+    upload = Upload(batch=uuid.uuid4(), files=[{"name": file.name, "size": file.size} for file in files])
+    for index, file in enumerate(files):
+        for chunk in file.chunks(_PIECE_BYTES):
+            piece = UploadPiece(batch=upload.batch, file=index, data=zlib.compress(chunk, 1))
+            with transaction.atomic():
+                piece.save()
+    return upload
+
+
+@transaction.atomic
+def start(actor: Actor, upload: Upload, agent: str) -> Upload:
+    upload.agent, upload.created_by = checked_slug(agent), actor.name
+    upload.save()
+    audit.record(actor, "upload.created", upload, agent=agent)
+    wake("runs.import", upload.pk)
+    return upload
+
+
+def process(pk: int) -> None:
+    """Imports an upload, or carries on from where a worker that died had got to."""
+    with locks.holding(f"upload:{pk}", _lease_seconds(pk)) as renew:
+        upload = Upload.objects.filter(pk=pk, state__in=_UNFINISHED).first()
+        if not (renew and upload):
+            return
+
+        def save(tally: Tally, *_: Any, state: str = Upload.State.RUNNING) -> None:
+            if not renew():
+                raise _Replaced
+            Upload.objects.filter(pk=pk).update(state=state, tally=asdict(tally), tries=0)
+
+        files = [
+            File(file["name"], file["size"], partial(_contents, upload, index))
+            for index, file in enumerate(upload.files)
+        ]
+        Upload.objects.filter(pk=pk).update(tries=upload.tries + 1)
+        try:
+            if upload.tries >= _MOST_TRIES:
+                raise _KillsWorkers
+            tally = import_runs(
+                Actor(upload.created_by, Role.OPERATOR), upload.agent, files, save, Tally(**upload.tally)
+            )
+            failed = tally.handled == tally.rejected
+        except (_Replaced, OperationalError):
+            return
+        except _KillsWorkers:
+            tally, failed = Tally(**upload.tally), True
+            tally.problems.append(
+                f"Its worker died {_MOST_TRIES} times at the same point. Try it in smaller files."
+            )
+        except Exception:
+            logger.exception("Upload %s could not be imported", pk)
+            tally, failed = Tally(**Upload.objects.get(pk=pk).tally), True
+            tally.problems.append(
+                "The import stopped on an internal error; the server's log has the details."
+            )
+        with suppress(_Replaced), transaction.atomic():
+            save(tally, state=Upload.State.FAILED if failed else Upload.State.DONE)
+            UploadPiece.objects.filter(batch=upload.batch).delete()
+
+
+def resume_all() -> None:
+    unfinished = Upload.objects.filter(state__in=_UNFINISHED)
+    for pk in unfinished.values_list("pk", flat=True):
+        wake("runs.import", pk)
+    abandoned = UploadPiece.objects.filter(created_at__lt=clock.now() - timedelta(hours=1))
+    if abandoned.exists():
+        abandoned.exclude(batch__in=unfinished.values("batch")).delete()
+
+
+def _lease_seconds(pk: int) -> float:
+    """Long enough to parse a file between renewals, or workers would keep taking it from each other."""
+    files = Upload.objects.filter(pk=pk).values_list("files", flat=True).first() or []
+    return 60 + 2 * float(sum(file["size"] for file in files)) / 2**20
+
+
+def _contents(upload: Upload, index: int) -> bytes:
+    pieces = UploadPiece.objects.filter(batch=upload.batch, file=index).order_by("pk")
+    return b"".join(zlib.decompress(data) for data in pieces.values_list("data", flat=True))

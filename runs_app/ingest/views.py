@@ -1,0 +1,36 @@
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+
+from runs_app.ingest import uploads
+from runs_app.ingest.forms import UploadForm
+from runs_app.ingest.imports import Tally
+from runs_app.models import Upload
+from runs_app.runs import selectors as run_selectors
+from thrice.core import paging
+from thrice.core.errors import Refusal
+from thrice.core.pages import Request, form_page, once, page
+from thrice.core.roles import Right
+from thrice.core.text import checked_slug
+
+
+@form_page(Right.OPERATE, keyed=False)
+def upload_form(request: Request) -> HttpResponseBase:
+    form = UploadForm.of(request, agent=request.GET.get("agent", ""))
+    if form.is_valid():
+        try:
+            agent = checked_slug(form.cleaned_data["agent"])
+            staged = uploads.stage(form.cleaned_data["files"])
+        except Refusal as refusal:
+            form.refuse(refusal)
+        else:
+            return once(request, lambda: redirect(uploads.start(request.actor, staged, agent)))
+    earlier = paging.newest_first(request, Upload.objects.all(), 10)
+    return form.show(
+        request, "runs_app/ingest/upload_form.html", agents=run_selectors.agent_slugs(), page=earlier
+    )
+
+
+@page(Right.READ)
+def upload_page(request: Request, pk: int) -> HttpResponse:
+    upload = get_object_or_404(Upload, pk=pk)
+    return render(request, "runs_app/ingest/upload.html", {"upload": upload, "tally": Tally(**upload.tally)})

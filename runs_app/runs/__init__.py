@@ -1,0 +1,1 @@
+"""Runs, their attempts, steps and reflections, and people's verdicts on them."""

@@ -1,0 +1,120 @@
+from datetime import datetime
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from ninja import Field, Schema
+
+from runs_app.models import Run, Step
+from runs_app.runs import exports, selectors, statistics
+from thrice.core import paging
+from thrice.core.api import Limit, Listing, Router, listing
+from thrice.core.pages import Request
+from thrice.core.roles import Right
+
+router = Router()
+
+
+class StepOut(Schema):
+    position: int
+    attempt: int
+    kind: str
+    name: str
+    text: str
+    calls: list[dict[str, str]]
+    call_id: str
+    reasoning: str
+    # Why a model's reply could not be used.
+    problem: str
+    is_error: bool
+    input_tokens: int
+    output_tokens: int
+    seconds: float | None
+
+    @staticmethod
+    def resolve_calls(step: Step) -> Any:
+        return step.data.get("calls", [])
+
+    @staticmethod
+    def resolve_call_id(step: Step) -> Any:
+        return step.data.get("call_id", "")
+
+    @staticmethod
+    def resolve_reasoning(step: Step) -> Any:
+        return step.data.get("reasoning", "")
+
+    @staticmethod
+    def resolve_problem(step: Step) -> Any:
+        return step.data.get("problem", "")
+
+
+class AttemptOut(Schema):
+    number: int
+    output: str
+    passed: bool | None
+    score: float | None
+    findings: list[dict[str, Any]]
+
+
+class ReflectionOut(Schema):
+    id: int
+    run_id: int
+    attempt: int
+    agent: str
+    text: str
+    lesson: str
+    empty_advice: bool
+    written_later: bool
+    scripted: bool = Field(alias="run.scripted")
+    created_at: datetime
+
+
+class CurveOut(Schema):
+    runs: int
+    solved_by_attempt: list[int]
+
+
+@router.route("GET", "/runs/export", Right.READ, None)
+def export_runs(
+    request: Request,
+    agent: str = "",
+    status: str = "",
+    q: str = "",
+    tag: str = "",
+    task_key: str = "",
+    session: str = "",
+    unreviewed: bool = False,
+) -> Any:
+    """The finished runs that match, as JSON Lines that `thrice import runs` reads."""
+    return exports.download(
+        request.actor,
+        agent=agent,
+        status=status,
+        q=q,
+        tag=tag,
+        task_key=task_key,
+        session=session,
+        unreviewed=unreviewed,
+    )
+
+
+@router.route("GET", "/runs/{int:id}/steps", Right.READ, Listing[StepOut])
+def list_steps(request: Request, id: int, limit: Limit = 200) -> Any:
+    return listing(request, get_object_or_404(Run.everything, pk=id).steps.all(), limit, paging.in_order)
+
+
+@router.route("GET", "/runs/{int:id}/attempts", Right.READ, Listing[AttemptOut])
+def list_attempts(request: Request, id: int, limit: Limit = 50) -> Any:
+    return listing(request, get_object_or_404(Run.everything, pk=id).attempts.all(), limit, paging.in_order)
+
+
+@router.route("GET", "/reflections", Right.READ, Listing[ReflectionOut])
+def list_reflections(
+    request: Request, agent: str = "", q: str = "", status: str = "", limit: Limit = 50
+) -> Any:
+    return listing(request, selectors.reflections(agent, q, status).select_related("run"), limit)
+
+
+@router.route("GET", "/agents/{slug}/curve", Right.READ, CurveOut)
+def learning_curve(request: Request, slug: str) -> Any:
+    curve = statistics.learning_curve(slug)
+    return {"runs": curve[0].judged if curve else 0, "solved_by_attempt": [rate.succeeded for rate in curve]}

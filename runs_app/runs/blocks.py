@@ -1,0 +1,121 @@
+"""Reads a message's content, whose blocks may be text, reasoning, tool calls and their results.
+
+The blocks are Anthropic's or OpenAI's, or the parts that traces hold: GenAI's, Gemini's, Bedrock's, Vercel's.
+"""
+
+import json
+import re
+from typing import Any
+
+from runs_app.failures.interruptions import is_pause
+from runs_app.runs.records import StepRecord
+
+_CALL = re.compile(r"(?:\w+_)?tool[_-](?:use|call)")
+_RESULT = re.compile(r"(?:\w+_)?tool[_-](?:result|return|call_response)")
+# Gemini and Bedrock give a block no type, and hold it under one of these names.
+_HELD_CALLS = ("functionCall", "function_call", "toolUse")
+_HELD_RESULTS = ("functionResponse", "function_response", "toolResult")
+_CALL_IDS = ("tool_use_id", "tool_call_id", "toolCallId", "toolUseId", "id")
+# Transcripts seldom mark a failed call, except by how its result begins.
+_FAILURE = re.compile(
+    r"\s*(?:error\b|traceback \(most recent|\{\s*\"error\"\s*:\s*(?!null|false|\"\"|\s))", re.IGNORECASE
+)
+
+
+def as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def first(fields: dict[str, Any], *names: str) -> Any:
+    """The first of these fields that has a value."""
+    for name in names:
+        if (value := fields.get(name)) is not None:
+            return value
+    return None
+
+
+def read(kind: str, content: Any) -> list[StepRecord]:
+    """Results come before a user's words, and where they stand among an assistant's."""
+    if not isinstance(content, list):
+        return [StepRecord(kind, as_text(content))]
+    steps: list[StepRecord] = []
+    spoken: list[Any] = []
+    for block in content:
+        if (found := _held(block, _RESULT, _HELD_RESULTS)) is None:
+            spoken.append(block)
+            continue
+        if spoken and kind == "assistant":
+            steps.append(_spoken(kind, spoken))
+            spoken = []
+        steps.append(_result(found))
+    if spoken or not steps:
+        steps.append(_spoken("user" if steps and kind == "tool" else kind, spoken))
+    return steps
+
+
+def text_of(content: Any) -> str:
+    """The words of a text or of a list of blocks. Anything else is kept as its JSON."""
+    if isinstance(content, dict) and isinstance(content.get("content"), list) and not content.get("isError"):
+        # As an MCP tool answers.
+        content = content["content"] if content.keys() <= {"content", "isError"} else content
+    is_blocks = isinstance(content, list) and any(
+        isinstance(block, dict) and (block.get("type") in ("text", "image") or block.keys() == {"text"})
+        for block in content
+    )
+    return "\n".join(map(_words, content)) if is_blocks else as_text(content)
+
+
+def call(given: dict[str, Any]) -> dict[str, str]:
+    function = given["function"] if isinstance(given.get("function"), dict) else given
+    return {
+        "id": as_text(first(given, *_CALL_IDS)),
+        "name": as_text(first(function, "name", "toolName"))[:200],
+        "arguments": as_text(first(function, "arguments", "args", "input")),
+    }
+
+
+def result(call_id: Any, text: str, name: str = "", *, failed: bool = False) -> StepRecord:
+    failed = (failed or bool(_FAILURE.match(text))) and not is_pause(text)
+    return StepRecord("tool", text, name[:200], {"call_id": as_text(call_id)}, failed)
+
+
+def _result(block: dict[str, Any]) -> StepRecord:
+    return result(
+        first(block, *_CALL_IDS),
+        text_of(first(block, "content", "response", "result", "output")),
+        as_text(first(block, "name", "toolName")),
+        failed=block.get("is_error") is True or block.get("status") == "error",
+    )
+
+
+def _spoken(kind: str, listed: list[Any]) -> StepRecord:
+    texts, thoughts, calls = [], [], []
+    for block in listed:
+        if (found := _held(block, _CALL, _HELD_CALLS)) is not None:
+            calls.append(call(found))
+        elif isinstance(block, dict) and block.get("type") in ("thinking", "reasoning", "redacted_thinking"):
+            thoughts.append(as_text(first(block, "thinking", "text", "content")))
+        else:
+            texts.append(_words(block))
+    data = {"calls": calls, "reasoning": "\n".join(filter(None, thoughts))}
+    return StepRecord(kind, "\n".join(texts), data={name: value for name, value in data.items() if value})
+
+
+def _held(block: Any, types: re.Pattern[str], names: tuple[str, ...]) -> dict[str, Any] | None:
+    if not isinstance(block, dict) or block.get("type") == "text":
+        return None
+    if types.fullmatch(as_text(block.get("type"))[:60]):
+        return block
+    return found if isinstance(found := first(block, *names), dict) else None
+
+
+def _words(block: Any) -> str:
+    if not isinstance(block, dict):
+        return as_text(block)
+    # Data frames give every block every field, so an image can come with a null `text`.
+    if block.get("text") is not None or block.get("type") == "text":
+        return as_text(first(block, "text", "content"))
+    source = block.get("source")
+    if isinstance(source, dict) and source.get("type") == "base64":
+        return f"[{as_text(source.get('media_type') or block.get('type'))[:60]}, not kept]"
+    return as_text(block)

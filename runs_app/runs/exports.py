@@ -1,0 +1,65 @@
+"""Writes runs as JSON Lines that another Thrice can import, a few at a time so that memory stays small."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+
+from runs_app import signals
+from runs_app.ingest.files import exported
+from runs_app.models import UNFINISHED, Run
+from runs_app.runs import selectors
+from thrice.core import audit, clock
+from thrice.core.roles import Actor, Right
+
+_AT_ONCE = 20
+
+
+def lines(actor: Actor, **filters: Any) -> Iterator[str]:
+    """The finished runs that the filters of the list match, oldest first. Refuses before the first line."""
+    actor.require(Right.READ)
+    runs = selectors.runs(**filters).exclude(status__in=UNFINISHED).order_by("pk")
+    pks = list(runs.values_list("pk", flat=True))
+    given = {name: value for name, value in filters.items() if value}
+    audit.record(
+        actor,
+        "runs.exported",
+        f"agent:{given['agent']}" if "agent" in given else "runs",
+        runs=len(pks),
+        **given,
+    )
+    return (
+        line
+        for start in range(0, len(pks), _AT_ONCE)
+        for line in _lines(Run.objects.filter(pk__in=pks[start : start + _AT_ONCE]))
+    )
+
+
+def download(actor: Actor, **filters: Any) -> StreamingHttpResponse:
+    return StreamingHttpResponse(
+        lines(actor, **filters),
+        content_type="application/x-ndjson",
+        headers={"Content-Disposition": f'attachment; filename="thrice-runs-{clock.today()}.jsonl"'},
+    )
+
+
+def _lines(runs: QuerySet[Run]) -> Iterator[str]:
+    # One may have been resumed since the export began.
+    finished = runs.exclude(status__in=UNFINISHED)
+    whole = finished.order_by("pk").prefetch_related("attempts", "steps", "reflections")
+    by_run = {run.pk: _fields(run) for run in whole}
+    signals.runs_exporting.send(Run, lines=by_run)
+    for fields in by_run.values():
+        yield exported.Run.model_validate(fields).model_dump_json(exclude_none=True) + "\n"
+
+
+def _fields(run: Run) -> dict[str, Any]:
+    parts: dict[int, dict[str, list[Any]]] = defaultdict(lambda: {"steps": [], "reflections": []})
+    for step in run.steps.all():
+        parts[step.attempt]["steps"].append(vars(step))
+    for reflection in sorted(run.reflections.all(), key=lambda each: each.pk):
+        parts[reflection.attempt]["reflections"].append(vars(reflection))
+    attempts = [vars(attempt) | parts[attempt.number] for attempt in run.attempts.all()]
+    return vars(run) | {"format": exported.FORMAT, "identity": run.import_key, "attempts": attempts}

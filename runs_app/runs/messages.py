@@ -1,0 +1,201 @@
+"""Reads chat messages into steps, in OpenAI's style or in Anthropic's."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+from runs_app.runs import blocks
+from runs_app.runs.blocks import as_text
+from runs_app.runs.records import MAX_KEY_LENGTH, StepRecord
+from thrice.core.errors import Invalid
+from thrice.core.text import fingerprint
+
+_KINDS = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "human": "user",
+    "assistant": "assistant",
+    "ai": "assistant",
+    "model": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+
+
+class Turn(Protocol):
+    """A stored step, or the record of one."""
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def data(self) -> Any: ...
+    @property
+    def is_error(self) -> bool: ...
+
+
+S = TypeVar("S", bound=Turn)
+
+
+def is_message(value: Any) -> bool:
+    return isinstance(value, dict) and "role" in value
+
+
+def to_steps(messages: list[Any]) -> list[StepRecord]:
+    return name_results(
+        [step for number, message in enumerate(messages, 1) for step in steps_of(message, number)]
+    )
+
+
+def name_results(steps: list[StepRecord]) -> list[StepRecord]:
+    for call, step in exchanges(steps):
+        step.name = step.name or call["name"]
+    return steps
+
+
+def results_by_their_calls(steps: list[StepRecord]) -> list[StepRecord]:
+    """Moves each result up to the turn that called for it, past whatever was said while the tool ran."""
+    turns: list[list[StepRecord]] = []
+    callers: dict[str, list[StepRecord]] = {}
+    for step in steps:
+        if step.kind == "tool" and step.data["call_id"] in callers:
+            callers.pop(step.data["call_id"]).append(step)
+        else:
+            turns.append([step])
+            callers |= {call["id"]: turns[-1] for call in step.data.get("calls", []) if call["id"]}
+    return [step for turn in turns for step in turn]
+
+
+def to_messages(steps: Sequence[Any]) -> list[dict[str, Any]]:
+    """The spoken steps as messages again. Calls that got no result are left out, as providers require."""
+    messages: list[dict[str, Any]] = []
+    unanswered: list[dict[str, Any]] = []
+    turn: dict[str, Any] = {}
+    for step in steps:
+        if step.kind == "tool" and (call := take_call(unanswered, step.data.get("call_id", ""))):
+            function = {"name": call["name"], "arguments": call["arguments"]}
+            turn.setdefault("tool_calls", []).append(
+                {"id": call["id"], "type": "function", "function": function}
+            )
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": step.text})
+        elif step.kind in ("system", "user", "assistant"):
+            turn, unanswered = {"role": step.kind, "content": step.text}, list(step.data.get("calls", []))
+            messages.append(turn)
+    return messages
+
+
+def exchanges(steps: Iterable[S]) -> Iterator[tuple[dict[str, Any], S]]:
+    """Each call that got a result, with the step that holds the result."""
+    unanswered: list[dict[str, Any]] = []
+    for step in steps:
+        if step.kind == "assistant":
+            unanswered = list(step.data.get("calls", []))
+        elif step.kind == "tool" and (call := take_call(unanswered, step.data.get("call_id", ""))):
+            yield call, step
+
+
+def take_call(unanswered: list[dict[str, Any]], call_id: str) -> dict[str, Any] | None:
+    """Removes and returns the call that a result answers. Ids repeat or go missing, so order decides."""
+    index = next((index for index, call in enumerate(unanswered) if call["id"] == call_id), 0)
+    return unanswered.pop(index) if unanswered else None
+
+
+def first_request(steps: list[StepRecord]) -> str:
+    return next((step.text for step in steps if step.kind == "user" and step.text.strip()), "")
+
+
+def last_request(steps: list[StepRecord]) -> str:
+    return first_request(steps[::-1])
+
+
+def last_answer(steps: list[StepRecord]) -> str:
+    return next((step.text for step in reversed(steps) if step.kind == "assistant" and step.text.strip()), "")
+
+
+def as_key(value: Any) -> str:
+    """An id as text. Data frames and spreadsheets write 17 as 17.0."""
+    return as_text(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def as_session(value: Any) -> str:
+    """A session's id from a log. One that is too long to store is hashed, so that its run is still kept."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return ""
+    session = as_key(value)
+    return session if len(session) <= MAX_KEY_LENGTH else fingerprint(session)
+
+
+def as_score(given: Any) -> float | None:
+    if given is None or given == "":
+        return None
+    try:
+        score = float({"true": 1, "false": 0}.get(str(given).strip().lower(), given))
+    except (TypeError, ValueError, OverflowError):
+        score = float("nan")
+    if not abs(score) < float("inf"):
+        raise Invalid(f"The score {as_text(given)[:40]!r} is not a number, true or false.")
+    return score
+
+
+def as_count(value: Any) -> int:
+    """A number of tokens, or 0 for whatever cannot be one."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 10:
+        return int(value)
+    return int(value) if isinstance(value, int | float) and 0 <= value < 2**31 else 0
+
+
+def as_amount(value: Any) -> float:
+    """Dollars or seconds, or 0 for whatever cannot be either."""
+    return float(value) if isinstance(value, int | float) and 0 <= value < 2**40 else 0
+
+
+def tokens_in(usage: Any) -> tuple[int, int]:
+    """Input and output. Anthropic counts cached input apart, and OpenAI within `prompt_tokens`."""
+    counts = {name: as_count(count) for name, count in usage.items()} if isinstance(usage, dict) else {}
+    parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return (
+        counts.get("prompt_tokens") or sum(counts.get(name, 0) for name in parts),
+        counts.get("completion_tokens") or counts.get("output_tokens", 0),
+    )
+
+
+def steps_of(message: Any, number: int = 1) -> list[StepRecord]:
+    """One step, and one more for each tool result that the message's content holds."""
+    if not is_message(message):
+        raise Invalid(f"Message {number} is not an object with a role.")
+    kind = _KINDS.get(as_text(message["role"]).strip().lower())
+    if kind is None:
+        raise Invalid(f"Message {number} has the unknown role {as_text(message['role'])[:40]!r}.")
+    held = (message.get(name) for name in ("content", "parts", "text", "refusal"))
+    steps = blocks.read(kind, next((content for content in held if content or content == 0), None))
+    calls = _calls(message, number)
+    if step := next((step for step in reversed(steps) if step.kind == kind and not _is_result(step)), None):
+        step.name = as_text(message.get("name"))[:200]
+        if kind == "tool":
+            ids = message.get("tool_call_ids")
+            first = ids[0] if isinstance(ids, list) and ids else message.get("id")
+            failed = (
+                True in (message.get("is_error"), message.get("error")) or message.get("status") == "error"
+            )
+            return [blocks.result(message.get("tool_call_id", first), step.text, step.name, failed=failed)]
+        if calls and not step.data.get("calls"):
+            step.data["calls"] = calls
+        if kind != "assistant":
+            # A simulated user can have tools of its own. Those calls are shown, but are not the agent's.
+            shown = [f"{call['name']}({call['arguments']})" for call in step.data.get("calls", [])]
+            step.text, step.data = "\n".join([step.text, *shown]).strip() if shown else step.text, {}
+        elif reasoning := as_text(message.get("reasoning_content") or message.get("reasoning")):
+            step.data["reasoning"] = reasoning
+    return steps
+
+
+def _is_result(step: StepRecord) -> bool:
+    return "call_id" in step.data
+
+
+def _calls(message: dict[str, Any], number: int) -> list[dict[str, str]]:
+    listed = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
+    if not isinstance(listed, list) or not all(isinstance(call, dict) for call in listed):
+        raise Invalid(f"Message {number} has tool calls that are not a list of objects.")
+    return [blocks.call(call) for call in listed]

@@ -1,0 +1,234 @@
+"""A member's turn on a panel is a run, but not the agent's own work: nobody reviews, retries or tries it."""
+
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from thrice.core import clock
+from thrice.core.fields import Json, Line, Tags, Text
+from thrice.core.text import shorten
+
+MAX_STEPS = 10_000
+PANEL_TAG = "panel-turn"
+
+
+class Status(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    ERRORED = "errored"
+    CANCELLED = "cancelled"
+    UNSCORED = "unscored"
+
+
+UNFINISHED = (Status.QUEUED, Status.RUNNING, Status.WAITING)
+JUDGED = (Status.SUCCEEDED, Status.FAILED)
+REVIEWABLE = (*JUDGED, Status.UNSCORED)
+
+
+class _Listed(models.Manager["Run"]):
+    def get_queryset(self) -> models.QuerySet["Run"]:
+        return super().get_queryset().exclude(source__in=UNLISTED)
+
+
+class Run(models.Model):
+    class Source(models.TextChoices):
+        EXECUTED = "executed"
+        REPORTED = "reported"
+        IMPORTED = "imported"
+        TRIAL = "trial"
+        # A heartbeat that found all well. Like a trial's run, it is in no list or count.
+        QUIET = "quiet"
+
+    # A slug and no foreign key, so that agents running elsewhere need no set-up.
+    agent = Line(max_length=100)
+    task = Text()
+    task_key = Line(max_length=200)
+    # Shared by the runs that are turns of one conversation.
+    session = Line(max_length=200, blank=True)
+    intent = models.UUIDField(default=uuid.uuid4, db_index=True)
+    tags = Tags(default=list, blank=True)
+    # The conversation before the task, as OpenAI-style messages.
+    messages = Json(default=list, blank=True)
+    expected = Json(null=True, blank=True)
+    source = Line(max_length=20, choices=Source.choices, default=Source.EXECUTED)
+    rerun_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="reruns")
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="follow_ups")
+    import_key = Line(max_length=64, blank=True)
+    # Whatever an imported record held that has no field here.
+    extra = Json(default=dict, blank=True)
+    started_by = Line(max_length=200, blank=True)
+
+    status = Line(max_length=20, choices=Status.choices, default=Status.QUEUED)
+    phase = Line(max_length=20, blank=True)
+    # Why it is waiting, or how it went wrong.
+    reason = Text(blank=True)
+    # It failed on a budget and not on its attempts, so it can be resumed.
+    over_budget = models.BooleanField(default=False)
+    output = Text(blank=True)
+    score = models.FloatField(null=True, blank=True)
+    attempt_count = models.PositiveIntegerField(default=0)
+    tool_calls = models.PositiveIntegerField(default=0)
+    model = Line(max_length=200, blank=True)
+    scripted = models.BooleanField(default=False)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.FloatField(default=0)
+    # Time spent working, without the time spent queued or waiting.
+    seconds = models.FloatField(default=0)
+
+    # While there is a verdict, `status` follows it and the evaluator's is kept here.
+    verdict = models.BooleanField(null=True, blank=True)
+    verdict_by = Line(max_length=200, blank=True)
+    evaluated_status = Line(max_length=20, blank=True)
+    reviewed_at = models.DateTimeField(null=True, blank=True)
+    reviewed_by = Line(max_length=200, blank=True)
+
+    created_at = models.DateTimeField(default=clock.now, db_index=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+    # By retention or by erasure. Nothing adds steps to the run afterwards.
+    steps_removed_at = models.DateTimeField(null=True, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True)
+
+    # A trial's runs stay out of every list, count and lesson unless they are asked for by name.
+    objects = _Listed()
+    everything = models.Manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["agent", "id"]),
+            models.Index(fields=["status", "id"]),
+            models.Index(fields=["agent", "task_key"]),
+            models.Index(fields=["task_key", "id"]),
+            models.Index(fields=["session", "id"], name="run_session"),
+            models.Index(fields=["agent", "status", "id"]),
+            models.Index(
+                fields=["status", "id"], condition=models.Q(reviewed_at=None), name="run_unreviewed"
+            ),
+            models.Index(
+                fields=["reviewed_at"], condition=models.Q(reviewed_at__isnull=False), name="run_reviewed"
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "import_key"], condition=~models.Q(import_key=""), name="run_imported_once"
+            )
+        ]
+
+    phases = ("planning", "executing", "evaluating", "reflecting")
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+    @property
+    def reviewable(self) -> bool:
+        return self.status in REVIEWABLE and self.listed
+
+    @property
+    def listed(self) -> bool:
+        return self.source not in UNLISTED
+
+    @property
+    def in_trial(self) -> bool:
+        return self.source == self.Source.TRIAL
+
+    @property
+    def resumable(self) -> bool:
+        if self.steps_removed_at:
+            return False
+        over_budget = self.status == Status.FAILED and self.over_budget and self.verdict is None
+        return self.source == self.Source.EXECUTED and (
+            over_budget or self.status in (Status.ERRORED, Status.CANCELLED)
+        )
+
+    @property
+    def progress(self) -> str:
+        """Changes whenever a page that watches the run has something new to show."""
+        return f"{self.status}.{self.phase}.{self.attempt_count}.{self.seconds}.{len(self.reason)}"
+
+
+# The sources that `Run.objects` leaves out.
+UNLISTED = (Run.Source.TRIAL, Run.Source.QUIET)
+
+
+class Attempt(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="attempts", db_index=False)
+    number = models.PositiveIntegerField()
+    output = Text(blank=True)
+    concluded = models.BooleanField(default=False)
+    # Null until it is concluded, and afterwards if nothing could score it.
+    passed = models.BooleanField(null=True)
+    score = models.FloatField(null=True)
+    # What each evaluator said, as `records.Finding` dictionaries.
+    findings = Json(default=list)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="attempt_numbered_once")]
+
+
+class Step(models.Model):
+    class Kind(models.TextChoices):
+        SYSTEM = "system"
+        USER = "user"
+        ASSISTANT = "assistant"
+        TOOL = "tool"
+        PLAN = "plan"
+        EVALUATION = "evaluation"
+        REFLECTION = "reflection"
+        REPAIR = "repair"
+        NOTICE = "notice"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
+    # Counted through the whole run, from 1.
+    position = models.PositiveIntegerField()
+    attempt = models.PositiveIntegerField()
+    kind = Line(max_length=20, choices=Kind.choices)
+    name = Line(max_length=200, blank=True)
+    text = Text(blank=True)
+    # An assistant's `calls`, `reasoning`, `ending` and `raw` turn; a tool result's `call_id`.
+    data = Json(default=dict)
+    is_error = models.BooleanField(default=False)
+    input_tokens = models.PositiveIntegerField(default=0)
+    output_tokens = models.PositiveIntegerField(default=0)
+    seconds = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["run", "position"], name="step_recorded_once")]
+
+
+class Reflection(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="reflections")
+    attempt = models.PositiveIntegerField()
+    agent = Line(max_length=100)
+    text = Text()
+    lesson = Text()
+    # "Be more careful" and its like.
+    empty_advice = models.BooleanField(default=False)
+    # By the review model, for a run that came without one.
+    written_later = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "id"])]
+
+    def __str__(self) -> str:
+        return shorten(self.lesson, 80)
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('run', args=[self.run_id])}?attempt={self.attempt}#reflection"
+
+
+OWN_WORK = ~Q(tags__has=PANEL_TAG, source="executed")

@@ -1,0 +1,89 @@
+"""The counts and search indexes that the database keeps of runs, reflections and outcomes."""
+
+from django.db import models
+
+from runs_app.models import UNLISTED, Outcome, Reflection, Run
+from thrice.core.derived.full_text import FullText
+from thrice.core.derived.rollups import Rollup
+from thrice.core.derived.tags import TagIndex
+from thrice.core.fields import Line
+
+# Every time zone's day begins on a quarter of an hour.
+QUARTER = 900
+
+
+class RunCount(models.Model):
+    agent = Line(max_length=100)
+    source = Line(max_length=20)
+    status = Line(max_length=20)
+    attempts = models.IntegerField()
+    runs = models.BigIntegerField()
+    tool_calls = models.BigIntegerField()
+
+    class Meta:
+        managed = False
+        db_table = "derived_runs"
+
+
+class QuarterCount(models.Model):
+    # Quarters of an hour since 1970.
+    quarter = models.IntegerField()
+    source = Line(max_length=20)
+    runs = models.BigIntegerField()
+    judged = models.BigIntegerField()
+    succeeded = models.BigIntegerField()
+
+    class Meta:
+        managed = False
+        db_table = "derived_quarters"
+
+
+class ReflectionCount(models.Model):
+    agent = Line(max_length=100)
+    reflections = models.BigIntegerField()
+
+    class Meta:
+        managed = False
+        db_table = "derived_reflections"
+
+
+def run_counts(agent: str = "") -> models.QuerySet[RunCount]:
+    return RunCount.objects.exclude(source__in=UNLISTED).filter(**({"agent": agent} if agent else {}))
+
+
+def one_for_each_agent(**having: str) -> models.QuerySet[RunCount]:
+    return RunCount.objects.filter(
+        pk__in=run_counts()
+        .filter(runs__gt=0, **having)
+        .values("agent")
+        .annotate(one=models.Min("pk"))
+        .values("one")
+    )
+
+
+Rollup(
+    RunCount,
+    Run,
+    {
+        "agent": "{row}.agent",
+        "source": "{row}.source",
+        "status": "{row}.status",
+        "attempts": "{row}.attempt_count",
+    },
+    {"runs": "1", "tool_calls": "{row}.tool_calls"},
+)
+Rollup(
+    QuarterCount,
+    Run,
+    {"quarter": f"{{epoch}} / {QUARTER}", "source": "{row}.source"},
+    {
+        "runs": "1",
+        "judged": "CAST({row}.status IN ('succeeded', 'failed') AS integer)",
+        "succeeded": "CAST({row}.status = 'succeeded' AS integer)",
+    },
+)
+Rollup(ReflectionCount, Reflection, {"agent": "{row}.agent"}, {"reflections": "1"})
+RUN_TAGS = TagIndex(Run)
+FullText(Run, "task", "output", "task_key")
+FullText(Reflection, "text", "run__task_key")
+FullText(Outcome, "run__task", "run__task_key", "metric__name", "tags")

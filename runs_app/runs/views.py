@@ -1,0 +1,150 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.db.models.functions import Left
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+
+from runs_app.models import Run, Status
+from runs_app.runs import conversation, exports, selectors, services
+from thrice.core import paging
+from thrice.core.errors import Invalid
+from thrice.core.pages import Request, action, page, whole_number
+from thrice.core.roles import Right
+
+FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session")
+LONG_FIELDS = ("task", "output", "messages", "extra")
+
+
+def filters_of(query: Any) -> dict[str, Any]:
+    return {name: query[name] for name in FILTERS if query.get(name)}
+
+
+def for_listing(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.defer(*LONG_FIELDS).annotate(task_head=Left("task", 300), output_head=Left("output", 300))
+
+
+def unchanged(request: Request, run: Run) -> bool:
+    """Whether a page that polls already shows the run as it is."""
+    return bool(request.htmx) and request.GET.get("seen") == run.progress
+
+
+@page(Right.READ)
+def run_list(request: Request) -> HttpResponse:
+    filters = filters_of(request.GET)
+    found = paging.newest_first(request, for_listing(selectors.runs(**filters)))
+    context = {
+        "page": found,
+        "filters": filters,
+        "live": not all(run.finished for run in found.items),
+        "agents": selectors.agent_slugs(),
+        "statuses": Status.choices,
+    }
+    return render(request, "runs_app/runs/list.html", context)
+
+
+@page(Right.READ)
+def run_page(request: Request, pk: int) -> HttpResponse:
+    run = get_object_or_404(Run.everything, pk=pk)
+    if unchanged(request, run):
+        return HttpResponse(status=204)
+    attempts = list(run.attempts.defer("output"))
+    linked = run.steps.filter(position=whole_number(request, "step")).only("attempt", "position").first()
+    number = linked.attempt if linked else whole_number(request, "attempt")
+    attempt = next(
+        (attempt for attempt in attempts if attempt.number == number), attempts[-1] if attempts else None
+    )
+    context: dict[str, Any] = {
+        "run": run,
+        "attempts": attempts,
+        "attempt": attempt,
+        "preview": conversation.PREVIEW,
+    }
+    if attempt:
+        shown = conversation.read(run, attempt.number)
+        if linked and shown.more_from and linked.position >= shown.more_from:
+            shown, context["skipped"] = conversation.read(run, attempt.number, linked.position - 1), True
+        context |= {
+            "conversation": shown,
+            "reflections": run.reflections.filter(attempt=attempt.number).order_by("pk"),
+        }
+    context["reruns"] = run.reruns.only("status", "created_at", "rerun_of").order_by("-pk")[:10]
+    context["follow_ups"] = run.follow_ups.only("follows").order_by("pk")[:10]
+    return render(request, "runs_app/runs/run.html", context)
+
+
+@page(Right.READ)
+def more_steps(request: Request, pk: int, attempt: int) -> HttpResponse:
+    run = get_object_or_404(Run.everything.defer(*LONG_FIELDS), pk=pk)
+    shown = conversation.read(run, attempt, whole_number(request, "from"))
+    return render(
+        request, "runs_app/runs/conversation.html", {"run": run, "number": attempt, "conversation": shown}
+    )
+
+
+@page(Right.READ)
+def whole_text(request: Request, pk: int, part: str) -> HttpResponse:
+    """The whole of a text that the run's page cuts short: its task, its output or a step."""
+    run = get_object_or_404(Run.everything, pk=pk)
+    if part in ("task", "output"):
+        text = getattr(run, part)
+    elif part.isdecimal() and len(part) < 10:
+        step = get_object_or_404(run.steps, position=int(part))
+        calls = [f"{call['name']}({call['arguments']})" for call in step.data.get("calls", [])]
+        text = "\n\n".join(filter(None, [step.data.get("reasoning"), step.text, *calls]))
+    else:
+        raise Http404
+    return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+
+@page(Right.READ)
+def compare(request: Request, pk: int) -> HttpResponse:
+    new = get_object_or_404(Run.objects.select_related("rerun_of"), pk=pk)
+    if new.rerun_of is None:
+        return redirect(new)
+    if unchanged(request, new):
+        return HttpResponse(status=204)
+    sides = [("Before", new.rerun_of), ("With today’s rules", new)]
+    context = {"run": new, "old": new.rerun_of, "sides": sides, "preview": conversation.PREVIEW}
+    return render(request, "runs_app/runs/compare.html", context)
+
+
+@action(Right.CURATE)
+def verdict(request: Request, pk: int) -> HttpResponse:
+    choices = {"good": True, "bad": False, "none": None}
+    if request.POST.get("verdict") not in choices:
+        raise Invalid("Choose good or bad.")
+    return redirect(
+        services.give_verdict(request.actor, get_object_or_404(Run, pk=pk), choices[request.POST["verdict"]])
+    )
+
+
+@page(Right.READ)
+def next_unreviewed(request: Request, pk: int) -> HttpResponse:
+    following = selectors.next_unreviewed(get_object_or_404(Run.everything, pk=pk))
+    if following is None:
+        messages.success(request, "No other run is waiting for review.")
+    return redirect(following or "runs")
+
+
+@page(Right.READ)
+def reflection_list(request: Request) -> HttpResponse:
+    filters = {name: request.GET[name] for name in ("agent", "status", "q") if request.GET.get(name)}
+    found = (
+        selectors.reflections(**filters)
+        .select_related("run")
+        .defer(*(f"run__{name}" for name in LONG_FIELDS))
+    )
+    context = {
+        "page": paging.newest_first(request, found.annotate(task_head=Left("run__task", 200))),
+        "filters": filters,
+        "agents": selectors.agent_slugs(),
+        "statuses": [(Status.SUCCEEDED, "Solved in the end"), (Status.FAILED, "Never solved")],
+    }
+    return render(request, "runs_app/runs/reflections.html", context)
+
+
+@page(Right.READ)
+def export(request: Request) -> HttpResponseBase:
+    return exports.download(request.actor, **filters_of(request.GET))

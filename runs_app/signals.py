@@ -1,0 +1,15 @@
+"""What this app tells the apps above it. Each app connects to these in its `receivers` module.
+
+A signal is sent in the transaction that makes the change, so a receiver's failure undoes the change.
+"""
+
+from django.dispatch import Signal
+
+# `runs` were reported from outside, or more of them has arrived.
+runs_reported = Signal()
+# Runs were rewritten. `moved` pairs each run with the new position of each of its old steps.
+runs_rebuilt = Signal()
+# Runs are being exported. Receivers add their own fields to `lines`, a dict for each run's id.
+runs_exporting = Signal()
+# `outcome` was recorded or withdrawn.
+outcome_changed = Signal()

@@ -1,0 +1,52 @@
+"""`releases` holds a database for each release, with that release's demo in it. Never replace one."""
+
+import lzma
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.ops.test_backups import OURS, PASSING, plain, read, succeeds
+
+RELEASES = sorted(Path(__file__).with_name("releases").glob("*.sqlite3.xz"))
+
+
+def cells(path):
+    """Each stored value, by its table, the key of its row, and its column."""
+    with closing(sqlite3.connect(path)) as database:
+        tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        found = {}
+        for table in (name for name in tables if name.startswith(OURS) and name not in PASSING):
+            [(key,)] = database.execute("SELECT name FROM pragma_table_info(?) WHERE pk", [table])
+            rows = database.execute(f'SELECT "{key}", * FROM {table}')
+            columns = [column for column, *_ in rows.description[1:]]
+            for pk, *row in rows:
+                for column, value in zip(columns, row, strict=True):
+                    found[table, pk, column] = plain(value)
+    return found
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_released_database_opens_whole(stack, release):
+    old = stack.folder / "old"
+    old.write_bytes(lzma.decompress(release.read_bytes()))
+    stored = cells(old)
+    if stack.environment.get("DATABASE_URL"):
+        succeeds(stack.run("restore", old))
+    else:
+        stack.environment["DATABASE_URL"] = f"sqlite:///{old}"
+    succeeds(stack.run("backup", "new"))
+    opened = cells(stack.folder / "new")
+    assert len(stored) > 10_000
+    assert [place for place, value in stored.items() if opened.get(place, ...) != value] == []
+
+    stack.web()
+    runs = [pk for (pk,) in read(old, "SELECT id FROM runs_app_run WHERE source != 'trial'")]
+    assert stack.get("/stats")["runs"] == len(runs)
+    assert stack.get("/runs?q=post")["items"]
+    with httpx.Client(base_url=stack.url, timeout=60) as browser:
+        browser.get(stack.run("link", "--port", stack.port).stdout.strip())
+        for path in ("/", "/inbox", f"/runs/{min(runs)}", "/rules/1", "/pipelines/daily-post", "/panels"):
+            assert browser.get(path).status_code == 200, path

@@ -1,0 +1,140 @@
+"""The address that the web server listens on.
+
+Serves until told to stop, and then answers the requests that have begun. Waitress would cut them off.
+
+Waitress receives a whole body before the application sees the request. This stops it at the limit.
+
+A request past its limit goes on with no body and with its length, so each door refuses it in its own words.
+"""
+
+import signal
+import socket
+import threading
+import time
+from argparse import ArgumentParser
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from waitress import wasyncore
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+from waitress.utilities import BadRequest
+
+from thrice.core import bodies
+from thrice.core.errors import Invalid
+
+EVERYWHERE = ("0.0.0.0", "::")
+SECONDS = 30
+_LINGER_SECONDS = 30
+_LONGEST_LINE = 64 * 1024
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1", help="address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=8000, help="port to listen on (default: %(default)s)")
+
+
+def bind(host: str, port: int) -> socket.socket:
+    if not 0 < port < 65536:
+        raise Invalid(f"The port must be between 1 and 65535, not {port}.")
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        raise Invalid(
+            f"Cannot listen on {host}:{port}: {reason}. Choose another with --port or --host."
+        ) from error
+
+
+def host_name(host: str) -> str:
+    """The name by which a browser on this machine reaches the server."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"[{host}]" if ":" in host else host
+
+
+def public_address(host: str, port: int) -> str:
+    return str(settings.THRICE_URL or f"http://{host_name(host)}:{port}")
+
+
+def serve(server: Any) -> None:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+
+    def poll(seconds: float) -> None:
+        wasyncore.loop(seconds, use_poll=True, map=server._map, count=1)
+
+    while not stop.is_set():
+        poll(0.25)
+    # A new caller is refused at once, and can go to another server. A second Ctrl-C does not wait.
+    server.del_channel()
+    server.socket.close()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    deadline = time.monotonic() + SECONDS
+    while server.active_channels and time.monotonic() < deadline:
+        poll(0.05)
+        for channel in list(filter(_is_idle, server.active_channels.values())):
+            channel.handle_close()
+
+
+def _is_idle(channel: HTTPChannel) -> bool:
+    """Nothing is being received, worked on or sent."""
+    return not (channel.request or channel.requests or channel.total_outbufs_len)
+
+
+class _Parser(HTTPRequestParser):
+    cut_short = False
+
+    def received(self, data: bytes) -> int:
+        consumed = super().received(data)
+        # Waitress keeps a chunk's unfinished heading, or the trailer, in memory however long it grows.
+        if any(len(getattr(self.body_rcv, part, "")) > _LONGEST_LINE for part in ("control_line", "trailer")):
+            self.error, self.completed = BadRequest("A chunk's heading or the trailer is over 64 KB."), True
+        size = max(self.content_length, len(self.body_rcv or ()))
+        if not bodies.too_large(getattr(self, "path", ""), size):
+            return consumed
+        self.close()
+        self.body_rcv = self.error = None
+        self.headers = {**self.headers, "CONTENT_LENGTH": str(size), "CONNECTION": "close"}
+        self.completed, self.cut_short, self.expect_continue = True, True, False
+        return len(data)
+
+
+class _Linger(wasyncore.dispatcher):
+    """Discards what a client is still sending. Closing on it would reset the connection, answer and all."""
+
+    def __init__(self, connection: socket.socket, sockets: Any) -> None:
+        super().__init__(connection, sockets)
+        self.connected, self.until = True, time.monotonic() + _LINGER_SECONDS
+
+    def writable(self) -> bool:
+        return False
+
+    def handle_read(self) -> None:
+        self.recv(1024**2)
+
+    def readable(self) -> bool:
+        if time.monotonic() > self.until:
+            self.close()
+        return self.connected
+
+    def handle_close(self) -> None:
+        self.close()
+
+
+class Channel(HTTPChannel):
+    parser_class = _Parser
+    _unread = False
+
+    def service(self) -> None:
+        self._unread = self.requests[0].cut_short  # type: ignore[attr-defined]
+        super().service()
+
+    def handle_close(self) -> None:
+        if self._unread and self.socket:
+            self._unread = False
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_WR)
+                _Linger(self.socket.dup(), self._map)  # type: ignore[attr-defined]
+        super().handle_close()

@@ -1,7 +1,0 @@
-from thrice.core.queue import every
-from thrice.operating import retention
-
-
-@every(600, "operating.retain")
-def retain() -> None:
-    retention.sweep()

@@ -1,8 +1,0 @@
-from django.urls import path
-
-from thrice.operating import views
-
-urlpatterns = [
-    path("people/retention", views.retention_page, name="retention"),
-    path("runs/<int:pk>/erase", views.erase, name="run-erase"),
-]

@@ -1,0 +1,167 @@
+"""What an erasure takes: the run, the runs that hold a copy of it, and the records drawn from them."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Model, Q, QuerySet
+
+from agents_app.models import (
+    UNDER_WAY,
+    Action,
+    Announcement,
+    Effect,
+    Experience,
+    Hold,
+    MemoryEntry,
+    MemoryEntryVersion,
+    Note,
+    PanelDecision,
+    PipelineRun,
+    PlaybookProposal,
+    StageRun,
+    Turn,
+)
+from rules_app.models import (
+    CheckResult,
+    Correction,
+    Evidence,
+    Example,
+    Pattern,
+    Rule,
+    RuleVersion,
+    SuiteTask,
+    TrialTask,
+)
+from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Step
+from thrice.core.errors import Conflict
+from thrice.ops.erasure import writings
+from thrice.ops.erasure.quotes import Quotes, texts_in
+
+# The columns that Thrice quotes elsewhere.
+_QUOTED: dict[type[Model], tuple[str, ...]] = {
+    Run: ("task_key", "session", "output", "reason", "expected"),
+    Attempt: ("output",),
+    Reflection: ("text", "lesson"),
+    Correction: ("note", "original_output", "corrected_output"),
+    Evidence: ("text", "lesson", "distilled"),
+    Pattern: ("text",),
+    Example: ("task", "output"),
+    CheckResult: ("message",),
+    Effect: ("result",),
+    Hold: ("note",),
+    Action: ("topic", "target"),
+    Note: ("text",),
+    MemoryEntry: ("text",),
+    PlaybookProposal: ("reason",),
+    PanelDecision: ("question", "background", "reason", "ruling_note"),
+    Experience: ("situation",),
+    PipelineRun: ("task", "output", "reason"),
+    StageRun: ("output", "verification", "note"),
+}
+
+
+@dataclass
+class Reach:
+    ids: dict[type[Model], list[int]] = field(default_factory=dict)
+    written: list[writings.Writing] = field(default_factory=list)
+
+    def rows(self, model: type[Model]) -> QuerySet[Any]:
+        return model._base_manager.filter(pk__in=self.ids[model])
+
+    def add(self, found: QuerySet[Any]) -> list[int]:
+        self.ids[found.model] = sorted(set(found.values_list("pk", flat=True)))
+        return self.ids[found.model]
+
+    def rules(self) -> list[Rule]:
+        """Those that were made or strengthened from it. They stay."""
+        corrected, learned = (self.rows(model).values("rule") for model in (Correction, Pattern))
+        return list(Rule.objects.filter(Q(pk__in=corrected) | Q(pk__in=learned)).order_by("pk"))
+
+    def refuse_if_at_work(self, run: Run) -> None:
+        for busy in self.rows(Run).filter(status__in=UNFINISHED).order_by("pk")[:1]:
+            which = "This run" if busy.pk == run.pk else f"{busy}, which holds a copy of this run,"
+            raise Conflict(f"{which} is still {busy.status}. Cancel it or let it end, and then erase.")
+        if pipeline := self.rows(PipelineRun).filter(status__in=UNDER_WAY).first():
+            raise Conflict(f"Pipeline run {pipeline.pk} is still under way. Cancel it or let it end first.")
+        if decision := self.rows(PanelDecision).filter(status=PanelDecision.Status.RUNNING).first():
+            raise Conflict(f"A panel is still at work on decision {decision.pk}. Cancel it or let it end.")
+
+    def quotes(self) -> Quotes:
+        """Without the words of the rules that stay, which agents are still to read."""
+        staying = list(RuleVersion.objects.filter(rule__in=self.rules()).values_list("text", flat=True))
+        return Quotes(text for text in set(self._texts()) if not any(text in rule for rule in staying))
+
+    def _texts(self) -> Iterator[str]:
+        for model, columns in _QUOTED.items():
+            yield from texts_in(list(self.rows(model).values_list(*columns)))
+        for writing in self.written:
+            yield from writing.texts()
+        # A heartbeat's task is its checklist, which every other heartbeat has too.
+        yield from self.rows(Run).exclude(firing__schedule__heartbeat=True).values_list("task", flat=True)
+        for messages in self.rows(Run).exclude(source=Run.Source.TRIAL).values_list("messages", flat=True):
+            yield from texts_in([message.get("content") for message in messages])
+        for findings in self.rows(Attempt).values_list("findings", flat=True):
+            yield from texts_in([[each["message"], each.get("advice")] for each in findings])
+        for model, column in [(Effect, ""), (Action, ""), (Hold, ""), (Hold, "edited_")]:
+            for arguments in self.rows(model).values_list(f"{column}arguments", flat=True):
+                yield json.dumps(arguments, ensure_ascii=False)
+                yield from texts_in(arguments)
+
+
+def of(run: Run) -> Reach:
+    reach, runs = Reach(), {run.pk}
+    while more := _copies(reach, runs) - runs:
+        runs |= more
+    reach.ids[Run] = sorted(runs)
+    reach.written = writings.of(reach.ids[Run])
+    for model in (Attempt, Reflection, Correction, CheckResult, Effect, Hold, Action, Announcement, Note):
+        reach.add(model._default_manager.filter(run__in=runs))
+    reach.add(Example.objects.filter(correction__run__in=runs))
+    reach.add(SuiteTask.objects.filter(source_run__in=runs))
+    reach.add(
+        MemoryEntryVersion.objects.filter(entry__in=reach.add(MemoryEntry.objects.filter(note__run__in=runs)))
+    )
+    reach.add(PlaybookProposal.objects.filter(Q(run__in=runs) | Q(pattern__in=reach.ids[Pattern])))
+    decisions = set(reach.ids[PanelDecision])
+    remembered = Experience.objects.filter(panel__in=reach.rows(PanelDecision).values("panel"))
+    histories = remembered.values_list("pk", "history")
+    reach.ids[Experience] = [pk for pk, history in histories if any(each[0] in decisions for each in history)]
+    return reach
+
+
+def steps(reach: Reach) -> int:
+    return Step.objects.filter(run__in=reach.ids[Run]).count()
+
+
+def _copies(reach: Reach, runs: set[int]) -> set[int]:
+    """The runs that were given these runs' content as their task, or that made the same request."""
+    evidence = reach.add(Evidence.objects.filter(run__in=runs, outcome=None))
+    patterns = reach.add(_with_merged(Pattern.objects.filter(evidence__in=evidence)))
+    voted_in = Turn.objects.filter(run__in=runs).values("round__decision")
+    stages = StageRun.objects.filter(Q(run__in=runs) | Q(decision__in=voted_in))
+    pipelines = reach.add(PipelineRun.objects.filter(pk__in=stages.values("pipeline_run")))
+    reach.add(StageRun.objects.filter(pipeline_run__in=pipelines))
+    asked = Q(pk__in=voted_in) | Q(pk__in=reach.rows(StageRun).values("decision"))
+    decisions = reach.add(PanelDecision.objects.filter(asked | Q(run__in=runs) | Q(pattern__in=patterns)))
+    reach.add(Turn.objects.filter(round__decision__in=decisions))
+    tasks = reach.add(TrialTask.objects.filter(source_run__in=runs))
+    ways = [
+        Q(intent__in=Run.everything.filter(pk__in=runs).values("intent")),
+        Q(rerun_of__in=runs),
+        Q(follows__in=runs),
+        Q(trial_run__task__in=tasks),
+        Q(pk__in=reach.rows(Turn).values("run")),
+        Q(pk__in=reach.rows(StageRun).values("run")),
+    ]
+    return {pk for way in ways for pk in Run.everything.filter(way).values_list("pk", flat=True)}
+
+
+def _with_merged(patterns: QuerySet[Pattern]) -> QuerySet[Pattern]:
+    """The evidence may have been in a pattern that was merged into one of these, and quoted there."""
+    found = set(patterns.values_list("pk", flat=True))
+    merged = Pattern.everything.values_list("pk", flat=True)
+    while more := set(merged.filter(merged_into__in=found)) - found:
+        found |= more
+    return Pattern.everything.filter(pk__in=found)

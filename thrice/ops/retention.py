@@ -1,0 +1,106 @@
+"""Removes the steps and spans of old runs, unless something still needs them."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from agents_app.models import PanelDecision, PipelineRun, StageRun, Turn
+from rules_app.models import (
+    Correction,
+    Evidence,
+    Examination,
+    Example,
+    Pattern,
+    ReflectionAsked,
+    SuiteTask,
+    TrialRun,
+    Unchecked,
+)
+from runs_app.models import UNFINISHED, Run, Step, Trace
+from thrice.core import audit, clock, workspace
+from thrice.core.errors import Invalid
+from thrice.core.roles import SYSTEM, Actor, Right
+
+MAX_DAYS = 36_500
+_SETTING = "retention_days"
+_RUNS_AT_ONCE = 20
+# What is left waits for the next sweep, so that a backlog does not occupy a worker for long.
+_RUNS_A_SWEEP = 5000
+
+
+def days() -> int | None:
+    kept: int | None = workspace.get(_SETTING)
+    return kept
+
+
+@transaction.atomic
+def set_days(actor: Actor, new: int | None) -> None:
+    """`None` keeps everything."""
+    actor.require(Right.ADMINISTER)
+    if new is not None and not 1 <= new <= MAX_DAYS:
+        raise Invalid(f"Give a number of days from 1 to {MAX_DAYS:,}, or none to keep everything.", "days")
+    if new != (old := days()):
+        workspace.put(_SETTING, new)
+        audit.record(actor, "retention.changed", "Retention", days=f"{old or 'off'} → {new or 'off'}")
+
+
+def due() -> QuerySet[Run]:
+    if (kept := days()) is None:
+        return Run.everything.none()
+    old = Run.everything.filter(finished_at__lt=clock.now() - timedelta(days=kept), steps_removed_at=None)
+    return old.exclude(status__in=UNFINISHED).filter(*(~need for need in _needs()))
+
+
+def sweep() -> int:
+    """Returns how many runs lost their trajectories."""
+    found = list(due().order_by("pk").values_list("pk", flat=True)[:_RUNS_A_SWEEP])
+    removed = 0
+    for start in range(0, len(found), _RUNS_AT_ONCE):
+        some = found[start : start + _RUNS_AT_ONCE]
+        with transaction.atomic():
+            lock(some)
+            # Asked again, since a run may have been resumed or cited meanwhile.
+            still = list(due().filter(pk__in=some).values_list("pk", flat=True))
+            remove_steps(still)
+        removed += len(still)
+    if removed:
+        audit.record(SYSTEM, "retention.applied", "Retention", runs=removed)
+    return removed
+
+
+def lock(runs: Collection[int]) -> None:
+    """Traces first, as when spans arrive."""
+    list(Trace.objects.filter(run__in=runs).select_for_update().order_by("trace_id").values_list("pk"))
+    list(Run.everything.filter(pk__in=runs).select_for_update(no_key=True).order_by("pk").values_list("pk"))
+
+
+def remove_steps(runs: Collection[int]) -> None:
+    Run.everything.filter(pk__in=runs, steps_removed_at=None).update(steps_removed_at=clock.now())
+    Step.objects.filter(run__in=runs).delete()
+    # The row stays, so that a late span is known to belong to this run.
+    Trace.objects.filter(run__in=runs).update(spans=b"")
+    # There is nothing left to draw a lesson from.
+    Examination.objects.bulk_create([Examination(run_id=pk) for pk in runs], ignore_conflicts=True)
+    ReflectionAsked.objects.bulk_create([ReflectionAsked(run_id=pk) for pk in runs], ignore_conflicts=True)
+
+
+def _needs() -> list[Exists]:
+    run = OuterRef("pk")
+    not_grouped_yet = Q(evidence=None, withdrawn=False)
+    standing = [Pattern.Status.GATHERING, Pattern.Status.READY, Pattern.Status.APPROVED]
+    return [
+        Exists(Correction.objects.filter(Q(rule__isnull=False) | not_grouped_yet, run=run)),
+        Exists(Example.objects.filter(correction__run=run)),
+        Exists(
+            Evidence.objects.filter(
+                Q(waiting=True) | Q(pattern__status__in=standing) | Q(pattern__rule__isnull=False), run=run
+            )
+        ),
+        Exists(SuiteTask.objects.filter(source_run=run)),
+        Exists(TrialRun.objects.filter(run=run, task__trial__ended_at=None)),
+        Exists(StageRun.objects.filter(run=run).exclude(pipeline_run__status=PipelineRun.Status.SUCCEEDED)),
+        Exists(Turn.objects.filter(run=run, round__decision__status=PanelDecision.Status.RUNNING)),
+        Exists(Unchecked.objects.filter(run=run)),
+    ]
