@@ -43,10 +43,18 @@ def test_a_released_database_opens_whole(stack, release):
     assert [place for place, value in stored.items() if opened.get(place, ...) != value] == []
 
     stack.web()
-    runs = [pk for (pk,) in read(old, "SELECT id FROM runs_app_run WHERE source != 'trial'")]
+    runs = [pk for (pk,) in read(old, "SELECT id FROM runs_app_run WHERE source NOT IN ('trial', 'quiet')")]
     assert stack.get("/stats")["runs"] == len(runs)
     assert stack.get("/runs?q=post")["items"]
     with httpx.Client(base_url=stack.url, timeout=60) as browser:
         browser.get(stack.run("link", "--port", stack.port).stdout.strip())
-        for path in ("/", "/inbox", f"/runs/{min(runs)}", "/rules/1", "/pipelines/daily-post", "/panels"):
+        lists = ("/", "/inbox", "/playbooks", "/documents", "/panels")
+        records = (
+            f"/runs/{min(runs)}",
+            f"/runs/{max(runs)}",
+            "/rules/1",
+            "/trials/1",
+            "/pipelines/daily-post",
+        )
+        for path in (*lists, *records):
             assert browser.get(path).status_code == 200, path
