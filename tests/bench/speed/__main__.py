@@ -11,7 +11,6 @@ from tests.bench.speed.figures import HEADING
 PARTS = [
     "startup",
     "first_view",
-    "steps",
     "throughput",
     "pages",
     "otlp",
