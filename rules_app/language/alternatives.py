@@ -12,14 +12,14 @@ class Kind:
     topic: frozenset[str]
     # A team has one at a time, so "Use npm" also rules out "Use pnpm in the frontend".
     convention: bool
-    # It can also say where a rule applies, as in "Enable logging in staging".
+    # A value of this kind can also say where a rule applies, as in "Enable logging in staging".
     place: bool
 
 
 @dataclass(frozen=True)
 class Value:
     kind: Kind
-    # The first of its spellings.
+    # The first of the value's spellings, which stands for them all.
     name: str
 
 
@@ -117,7 +117,7 @@ _PLACES = """
         | swift | bash | powershell;
     cloud: aws | gcp | azure
 """
-# These say when, wherever they stand in a sentence.
+# These values name a time, wherever they stand in a sentence.
 TIMES = frozenset({"weekday", "month", "frequency", "daytime"})
 
 

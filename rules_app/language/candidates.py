@@ -20,7 +20,7 @@ Keys = frozenset[Hashable]
 
 
 class TextIndex:
-    """Texts in the order of adding. What a search among earlier ones finds never depends on later ones."""
+    """Texts in the order they were added. Adding one never changes a search among the earlier ones."""
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._statements_with: dict[Hashable, list[int]] = defaultdict(list)

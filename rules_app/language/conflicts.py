@@ -27,7 +27,7 @@ _APPROVAL = _ASKING | terms("approval permission confirmation consent")
 def conflict(a: str, b: str) -> str | None:
     """A short reason why two rules clash, or None when their wording shows no clash."""
     ours, theirs = statements(a), statements(b)
-    # What both say is no quarrel between them, even if one goes on to make an exception to it.
+    # A statement that both rules make is no conflict, even if one of them adds an exception to it.
     shared = set(ours) & set(theirs)
     for one, other in product(*([each for each in side if each not in shared] for side in (ours, theirs))):
         if not one.applies_with(other):
@@ -81,7 +81,7 @@ def _share_a_case(a: Statement, b: Statement) -> bool:
 
 
 def _with_its_timing(statement: Statement) -> str:
-    """With the "Before booking," that opened it moved to its end."""
+    """The statement with an opening such as "Before booking," moved to its end."""
     opening = statement.setting.strip()
     is_timing = fold(opening).startswith(("before ", "after "))
     return f"{statement.prose.rstrip('.!')} {opening}" if is_timing else statement.prose

@@ -43,7 +43,7 @@ _NONE_OF = re.compile(
 _SAYS_NOTHING = re.compile(
     r"\W*(?:please )?(?:(?:do not|don['’]?t|never|stop) )?(?:do|doing|fix|redo|see|check|look at)"
     r" (?:it|this|that|so|above|below)(?: again)?\W*$|\W*\w+\W*$(?<=[ -~])"
-    # Said to a colleague, or of one value.
+    # Signs that a sentence speaks to a colleague or corrects one value, and so is no general rule.
     r"|let me\b|(?:see|look at) (?:\w+ ){0,2}(?:screenshot|attachment|reply|message|step|turn|trace)\W*$"
     r"|note that [^,]*\b(?:was|were|did)\b|(?:should|must) be (?:fine|ok|okay|a bug)\b"
     r"|(?:change|set) it to\b",
@@ -68,7 +68,7 @@ def instruction_in(text: str) -> str:
     found = _extract(
         text.strip() if len(text) <= _LONGEST_NOTE and "<think>" not in text else lesson_of(text)
     )
-    # Rewording can uncover more to take off. Only a text that would come back unchanged is given out.
+    # Rewording can uncover more words to remove, so a text is returned only once it stops changing.
     for _ in range(3):
         if (again := _extract(found)) == found:
             return found

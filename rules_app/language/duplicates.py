@@ -58,7 +58,7 @@ _EXCEPTIONS = senses("unless except exception only but however otherwise this it
 
 @lru_cache(maxsize=8192)
 def gists(text: str) -> tuple[Gist, ...]:
-    """One for each sentence."""
+    """The gist of each sentence of the text."""
     sentences: list[list[Token]] = [[]]
     for token in tokens(text):
         if token.is_punctuation and token.text in ".!。;":

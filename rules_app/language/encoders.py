@@ -17,7 +17,7 @@ from rules_app.language.words import LONGEST_TEXT, content_words
 Vectors = NDArray[np.float32]
 Embed = Callable[[list[str]], list[list[float]]]
 
-# Just short of all, so that a text lying wholly in the background keeps a direction.
+# The share of the common direction that is removed. At 1, a text could be left with a zero vector.
 _BACKGROUND_REMOVED = np.float32(0.95)
 _UNRELATED = (
     "Water the ferns twice a week.",

@@ -11,7 +11,7 @@ class _Language:
     # Words or letters by which the language is recognised.
     marks: re.Pattern[str]
     order: re.Pattern[str]
-    # Outranks `order`, and is looked for in the main clause only.
+    # A sign of a report counts for more than a sign of an order. It is looked for in the main clause only.
     report: re.Pattern[str]
 
 

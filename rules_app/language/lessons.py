@@ -34,7 +34,7 @@ def keeps_particulars(lesson: str, note: str) -> bool:
 
 
 def turns_round(lesson: str, note: str) -> bool:
-    """Whether it plainly asks for the opposite. False where the note's own side cannot be read."""
+    """Whether the lesson plainly asks for the opposite of its note. False if the note cannot be read."""
     language = language_of(note)
     if language == language_of(lesson) == ENGLISH:
         return opposes(lesson, note)

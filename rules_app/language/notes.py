@@ -13,7 +13,7 @@ from rules_app.language.words import content_words, fold, stem, terms, words
 
 LONGEST_NOTE = 800
 
-# How any account of any mistake is told.
+# Words that occur in any account of a mistake, and so do not tell one lesson from another.
 _NARRATION = re.compile(
     r"(?:^|\bthe )(?:assistant|agent|model|bot)(?:['’]s)?\b|\b(?:at|in|on) (?:step|turn|index)s? \d+,?"
     r"|\b(?:incorrectly|wrongly|mistakenly|fail(?:ed|s) to|(?:al|even )though|however|despite)\b"
@@ -49,7 +49,7 @@ class Gist:
     # The words that say what to do, if the rest of the text only says when or where. Otherwise all its words.
     point: str
     setting: frozenset[str]
-    # The note itself if it is all particulars, so that two such notes are not taken for one.
+    # A note that has only particulars stays whole, or any two such notes would look the same.
     verbatim: str = ""
 
     @property
@@ -103,7 +103,7 @@ def share_only_a_setting(a: Gist, b: Gist) -> bool:
 
 
 def own_demands(a: Gist, b: Gist) -> tuple[str, str] | None:
-    """If two orders are about one thing and each goes on to ask for more, the words of that in each."""
+    """For two instructions about one thing that each ask for something more, the extra words of each."""
     if not (a.asks_for and b.asks_for):
         return None
     shared = a.terms & b.terms

@@ -21,7 +21,7 @@ class Judgement:
         return bool(self.conflict or self.duplicate or self.supersedes)
 
 
-# A pair is asked about from each of its two rules.
+# Cached, because each pair is judged twice: once for each of its rules.
 @lru_cache(maxsize=16384)
 def judge(older: str, newer: str) -> Judgement:
     if say_the_same(older, newer):

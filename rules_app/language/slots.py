@@ -163,7 +163,7 @@ class Slot:
 
     @property
     def is_circumstance(self) -> bool:
-        """It says when the rule holds. In "The port for tests is 80" that part is over before it."""
+        """The words say when the rule holds. The 80 in "The port for tests is 80" does not."""
         for word in reversed(self.leading):
             if word in _CONDITIONS:
                 return word not in ("for", "fur", "pour", "para") or not self._hangs_on_a_later_word()

@@ -72,7 +72,7 @@ class Demand:
     spares: bool = False
     # A ban that is only the lesser half of "Prefer X over Y", and so leaves room for Y.
     prefers: bool = False
-    # It is about a thing, as "Use comments" is, where "Comment the code" is about a deed.
+    # It is about a thing ("Use comments") and not about an action ("Comment the code").
     of_a_thing: bool = False
     # The part of the subject that is only spoken of: "tests" in "Tests must be fast" or "Add test cases".
     mentioned: frozenset[str] = frozenset()

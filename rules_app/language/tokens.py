@@ -96,5 +96,5 @@ def _stand_in(token: Token) -> str:
     if token.text.isdigit() or (is_ordinary and len(token.text) > 1):
         return token.text
     digest = blake2b(token.text.encode(errors="replace"), digest_size=6).digest()
-    # Consonants have no ending for `stem` to strip, and the sign keeps it from being a number's unit.
+    # It is made of consonants, which `stem` leaves alone. The sign stops it being read as a unit.
     return "§" + "".join("bcfghjkmnpqrtvwxz"[byte % 17] for byte in digest)

@@ -84,7 +84,7 @@ def differing_values(a: str, b: str) -> tuple[str, str] | None:
 
 @lru_cache(maxsize=8192)
 def _wish(sentence: str) -> _Wish | None:
-    """Without what it rejects. None for a ban, since two bans can always both be obeyed."""
+    """What the sentence asks for, less what it rejects. None for a ban: two bans never conflict."""
     wanted = _REJECTED.sub("", sentence)
     said = fold(without_code(wanted))
     if lexicon.NEGATION.search(_CONDITION.sub("", said)) or lexicon.UNSPACED_CONDITION.search(said):
@@ -95,7 +95,7 @@ def _wish(sentence: str) -> _Wish | None:
 
 
 def _meaning(token: Token) -> str:
-    """What it is compared by. Empty for grammar, except the small words that turn a meaning round."""
+    """What a token is compared by. Empty for grammar, except small words that reverse a meaning."""
     if token.literal and not (token.text.isalpha() and token.text.islower()):
         return token.text
     return "" if is_grammar(token) and token.word not in _TURNING_WORDS else sense(token.word)
