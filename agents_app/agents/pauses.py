@@ -10,7 +10,6 @@ from thrice.core import audit, workspace
 from thrice.core.models import Setting
 from thrice.core.queue import wake
 from thrice.core.roles import Actor
-from thrice.core.statements import Prepared
 
 _ALL = "all_agents_paused_by"
 
@@ -25,12 +24,7 @@ def due() -> QuerySet[Execution]:
 
 
 def is_paused(agent: Agent) -> bool:
-    return _paused.exists(agent.pk)
-
-
-@Prepared
-def _paused(agent: int) -> QuerySet[Agent]:
-    return paused_agents().filter(pk=agent)
+    return paused_agents().filter(pk=agent.pk).exists()
 
 
 def stops_work_for(slug: str) -> bool:
@@ -47,7 +41,7 @@ def pause_agent(actor: Actor, agent: Agent, paused: bool) -> Agent:
     if Agent.objects.filter(pk=agent.pk, paused=not paused).update(paused=paused):
         audit.record(actor, "agent.paused" if paused else "agent.unpaused", agent)
         if not paused:
-            _send_for(due().filter(agent=agent))
+            _wake_workers(due().filter(agent=agent))
     agent.paused = paused
     return agent
 
@@ -59,10 +53,10 @@ def pause_all(actor: Actor, paused: bool) -> None:
         workspace.put(_ALL, actor.name if paused else None)
         audit.record(actor, "agents.paused" if paused else "agents.unpaused", "all agents")
         if not paused:
-            _send_for(due())
+            _wake_workers(due())
 
 
-def _send_for(executions: QuerySet[Execution]) -> None:
-    """As many as one worker holds, so that they need not wait for the next sweep."""
+def _wake_workers(executions: QuerySet[Execution]) -> None:
+    """Starts as many runs as one worker can execute at once. The next sweep finds the rest."""
     for run_id in executions.order_by("due_at").values_list("pk", flat=True)[: settings.THRICE_CONCURRENCY]:
         wake("agents.execute", run_id)

@@ -14,7 +14,7 @@ from rules_app.inbox.kinds import APPROVE, REJECT, Kind
 from thrice.core.fields import Text
 from thrice.core.roles import Actor, Right
 
-# What is sent cannot be taken back, so the run waits this long, in which the decision can be.
+# A call that was sent cannot be taken back, so the run waits this long to let a person undo the decision.
 UNDO_SECONDS = 10
 _SETTLING = {"happened": True, "not_happened": False}
 _TOO_LATE = "This cannot be undone, because the run has already carried on."
@@ -25,7 +25,6 @@ class HoldItems(Kind):
     template = "agents_app/approvals/inbox_item.html"
     searched = ("tool", "run__task")
     order = 1
-    timeless = True
     urgent = True
     in_bulk = False
     actions = (APPROVE, REJECT, *_SETTLING)

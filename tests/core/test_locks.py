@@ -1,12 +1,13 @@
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
 from tests.support.threads import together
-from thrice.core.locks import holding
+from thrice.core import locks
+from thrice.core.locks import holding, kept_alive
 from thrice.core.models import Lock, Setting
 
 
@@ -43,6 +44,26 @@ def test_of_many_threads_one_gets_the_lock(transactional_db):
             return renew is not None
 
     assert sum(together(attempt, [()] * 8)) == 1
+
+
+def test_a_lock_is_kept_alive_by_a_thread_that_ends_with_its_block(transactional_db, settings, monkeypatch):
+    settings.THRICE_LEASE_SECONDS = 0.03
+    renewing, block_ending, renewers = threading.Event(), threading.Event(), []
+
+    @contextmanager
+    def held(name, seconds):
+        yield renew
+        assert not renewers[0].is_alive()
+
+    def renew():
+        renewers.append(threading.current_thread())
+        renewing.set()
+        block_ending.wait(30)
+
+    monkeypatch.setattr(locks, "holding", held)
+    with kept_alive("job"):
+        assert renewing.wait(30)
+        block_ending.set()
 
 
 def test_many_writing_threads_lose_nothing_and_survive_each_others_rollbacks(transactional_db):

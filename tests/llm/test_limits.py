@@ -167,4 +167,4 @@ def test_with_no_limit_a_call_makes_one_write_and_holds_no_transaction(transacti
         model.will(lambda request: during.append((mine.in_atomic_block, len(mine.queries_log))) or "Done.")
         ask(provider)
     assert during == [(False, queries.initial_queries + 1)]
-    assert [query["sql"].split()[0] for query in queries] == ["SELECT", "BEGIN", "INSERT", "SELECT", "COMMIT"]
+    assert [query["sql"].split()[0] for query in queries] == ["SELECT", "BEGIN", "UPDATE", "COMMIT", "SELECT"]

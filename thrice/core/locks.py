@@ -1,19 +1,20 @@
 """Named locks for background jobs that one worker should do at a time. A dead holder's lock runs out."""
 
+import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, connection, transaction
-from django.db.models import QuerySet, TextField, Value
-from django.db.models.functions import Cast, Now
+from django.db.models import Q
+from django.db.models.functions import Now
 
 from thrice.core.models import Lock
-from thrice.core.statements import execute, prepared_update
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -22,57 +23,58 @@ def holding(name: str, seconds: float = 60) -> Iterator[Callable[[], bool] | Non
 
     Renew inside each write's transaction: then a holder that was replaced can write nothing.
     """
-    holder, length = secrets.randbits(62), timedelta(seconds=seconds)
+    holder, until = secrets.token_hex(16), Now() + timedelta(seconds=seconds)
     with transaction.atomic():
-        Lock.objects.bulk_create([Lock(name=name, until=Now())], ignore_conflicts=True)
-        taken = _take(name, holder, length)
+        Lock.objects.bulk_create([Lock(name=name, holder=holder, until=until)], ignore_conflicts=True)
+        ours_or_expired = Lock.objects.filter(Q(holder=holder) | Q(until__lte=Now()), name=name)
+        taken = ours_or_expired.update(holder=holder, until=until)
     if not taken:
         yield None
         return
+    ours = Lock.objects.filter(name=name, holder=holder)
     try:
-        yield lambda: bool(_renew(name, holder, length))
+        yield lambda: bool(ours.update(until=until))
     finally:
-        with transaction.atomic():
-            execute("DELETE FROM core_lock WHERE name = %s AND holder = %s", [name, str(holder)])
-
-
-@prepared_update
-def _take(name: str, holder: int, length: timedelta) -> tuple[QuerySet[Lock], dict[str, Any]]:
-    free = Lock.objects.filter(name=name, until__lte=Now() + _ROUNDING)
-    return free, {"holder": Cast(Value(holder), TextField()), "until": Now() + length}
-
-
-@prepared_update
-def _renew(name: str, holder: int, length: timedelta) -> tuple[QuerySet[Lock], dict[str, Any]]:
-    return Lock.objects.filter(name=name, holder=Cast(Value(holder), TextField())), {"until": Now() + length}
+        ours.delete()
 
 
 @contextmanager
 def kept_alive(name: str) -> Iterator[Callable[[], bool] | None]:
     """`holding`, for work that makes slow calls. The lock outlives its worker by no more than a lease."""
+    with holding(name, settings.THRICE_LEASE_SECONDS) as renew, renewing(renew) if renew else nullcontext():
+        yield renew
+
+
+@contextmanager
+def renewing(renew: Callable[[], object]) -> Iterator[None]:
+    """Calls `renew` three times in each lease, on a thread that has ended when the block has."""
+    if connection.in_atomic_block:
+        # Another connection cannot see a lease that is not committed, and might wait for this one's locks.
+        yield
+        return
     done = threading.Event()
 
-    def beat(renew: Callable[[], bool]) -> None:
+    def keep_renewing() -> None:
         while not done.wait(settings.THRICE_LEASE_SECONDS / 3):
-            with suppress(DatabaseError), transaction.atomic():
-                renew()
-            connection.close()
+            try:
+                with transaction.atomic():
+                    renew()
+            except DatabaseError as error:
+                logger.warning("A lease could not be renewed: %s", error)
+            finally:
+                connection.close()
 
-    with holding(name, settings.THRICE_LEASE_SECONDS) as renew:
-        if renew:
-            threading.Thread(target=beat, args=[renew], daemon=True).start()
-        try:
-            yield renew
-        finally:
-            done.set()
+    thread = threading.Thread(target=keep_renewing, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def take_turn(name: str) -> None:
-    """Waits for any other transaction that has called this with the name, and holds the rest up in turn."""
+    """Locks the name until this transaction ends, so that those who call it with one name run one by one."""
     Lock.objects.bulk_create(
         [Lock(name=name, until=Now())], update_conflicts=True, unique_fields=["name"], update_fields=["until"]
     )
-
-
-# SQLite compares times as text, and its own clock prints fewer digits than a sum does.
-_ROUNDING = timedelta(milliseconds=1)

@@ -13,15 +13,13 @@ from django.db import InterfaceError, OperationalError, close_old_connections, t
 from kombu.transport import virtual
 from kombu.utils import json
 
-from thrice.core import statements
 from thrice.core.models import QueueMessage
 
 logger = logging.getLogger(__name__)
-# How long a caller waits for a broker, and how long a broker that kept it waiting is then left alone.
-_PATIENCE = 1
-_REST = 5
+# How long a caller waits for a broker, and for how long nothing is then sent to one that did not answer.
+_WAIT_SECONDS = 1
+_SKIP_SECONDS = 5
 _stalled: tuple[threading.Thread, float] | None = None
-_oldest = statements.Prepared(lambda queue: QueueMessage.objects.filter(queue=queue).order_by("id")[:1])
 
 
 def wake(task: str, *arguments: Any) -> None:
@@ -38,7 +36,7 @@ def wake(task: str, *arguments: Any) -> None:
 
 
 def every(seconds: float, task: str) -> Callable[[Callable[[], None]], Callable[[], None]]:
-    """Declares a task that beat sends. A tick that waited expires, so ticks never pile up as work."""
+    """Declares a task that beat sends. Its messages expire, so they do not pile up while workers are down."""
     entry = {"task": task, "schedule": seconds, "options": {"expires": max(60, seconds)}}
     current_app.conf.beat_schedule[task] = entry
     return cast("Callable[[Callable[[], None]], Callable[[], None]]", shared_task(name=task))
@@ -51,26 +49,26 @@ def _without_hanging(send: Callable[[], None]) -> None:
         return
     sender = threading.Thread(target=send, daemon=True)
     sender.start()
-    sender.join(_PATIENCE)
+    sender.join(_WAIT_SECONDS)
     if sender.is_alive():
         logger.warning("The broker is slow to answer. Work that it misses will be swept up.")
-        _stalled = sender, time.monotonic() + _REST
+        _stalled = sender, time.monotonic() + _SKIP_SECONDS
 
 
 class Channel(virtual.Channel):  # type: ignore[misc]
-    # Sweepers find the work of a message in hand. Kombu would put it back, or dump it to a file if it cannot.
+    # At shutdown kombu would put unfinished messages back, or dump them to a file if it cannot. Sweepers
+    # find their work without them.
     do_restore = False
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
         with transaction.atomic():
-            statements.insert(QueueMessage(queue=queue, payload=json.dumps(message)))
+            QueueMessage.objects.create(queue=queue, payload=json.dumps(message))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         # Reading first keeps an idle worker off the write lock. Deleting the row is the claim.
-        while oldest := _oldest.all(queue):
-            with transaction.atomic():
-                if statements.execute("DELETE FROM core_queuemessage WHERE id = %s", [oldest[0].pk]):
-                    return json.loads(oldest[0].payload)
+        while oldest := QueueMessage.objects.filter(queue=queue).order_by("id").first():
+            if QueueMessage.objects.filter(pk=oldest.pk).delete()[0]:
+                return json.loads(oldest.payload)
         raise Empty
 
     def _size(self, queue: str) -> int:

@@ -2,19 +2,11 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
-
 from thrice.core.models import Setting
-from thrice.core.statements import Prepared
-
-
-@Prepared
-def _named(name: str) -> QuerySet[Setting]:
-    return Setting.objects.filter(name=name)
 
 
 def get(name: str, default: Any = None) -> Any:
-    return next((found.value for found in _named.all(name)), default)
+    return next(iter(Setting.objects.filter(name=name).values_list("value", flat=True)), default)
 
 
 def put(name: str, value: Any) -> None:

@@ -15,9 +15,9 @@ from thrice.llm.chat import Busy, ModelFault, ModelRequest, Purpose, Reply
 from thrice.llm.models import Provider, Slot
 
 TRIES = 5
-# A longer wait is not sat out here: it is the caller's, who can give up its worker meanwhile.
+# Instead of waiting longer than this, `Busy` is raised, so that the caller can free its worker meanwhile.
 SHORT_WAIT = 5
-# A server that asks for more patience than this counts as down.
+# A server whose Retry-After is longer than this counts as down.
 LONGEST_RETRY_AFTER = 15 * 60
 # However far off a limit's next opening is, look again this soon: someone may have raised the limit.
 _LONGEST_POSTPONEMENT = 60
@@ -39,7 +39,7 @@ def complete(
         settings = request.settings if to.kind == provider.kind else replace(request.settings, extra={})
         return _CLIENTS[to.kind](to, replace(request, settings=settings))
 
-    call = _Call(lambda: fingerprint(provider.pk, repr(request)), request.purpose, send, tries, wait)
+    call = _Call(fingerprint(provider.pk, repr(request)), request.purpose, send, tries, wait)
     faults: list[tuple[Provider, ModelFault]] = []
     with call.counting_tries():
         for candidate in provider.with_fallbacks():
@@ -69,7 +69,7 @@ def embed(
         return usage
 
     if texts:
-        call = _Call(lambda: fingerprint(provider.pk, list(texts)), "embed", send, tries, wait)
+        call = _Call(fingerprint(provider.pk, list(texts)), "embed", send, tries, wait)
         with call.counting_tries():
             call.ask(provider)
     return vectors
@@ -81,7 +81,10 @@ def backoff(attempt: int) -> float:
 
 @dataclass
 class _Call:
-    key: Callable[[], str]
+    """One request, through all its tries."""
+
+    # The same for identical requests, so that one that was postponed is recognised when it returns.
+    key: str
     purpose: Purpose
     send: Callable[[Provider], Reply]
     tries: int
@@ -95,18 +98,19 @@ class _Call:
             yield
         except Busy as busy:
             if self.failed:
-                setbacks.remember(self.key(), self.failed, busy.seconds)
+                setbacks.remember(self.key, self.failed, busy.seconds)
             raise
         except ModelFault:
-            self._forget_setbacks()
+            setbacks.forget(self.key)
             raise
+        setbacks.forget(self.key)
 
     def ask(self, provider: Provider) -> Reply:
         while True:
             try:
                 return self._try(provider)
             except ModelFault as fault:
-                failed = (self.failed.get(provider.pk) or setbacks.recall(self.key(), provider)) + 1
+                failed = (self.failed.get(provider.pk) or setbacks.recall(self.key, provider)) + 1
                 self.failed[provider.pk] = min(failed, self.tries)
                 seconds = backoff(failed) if fault.retry_after is None else fault.retry_after
                 if not fault.passing or failed >= self.tries or seconds > LONGEST_RETRY_AFTER:
@@ -127,7 +131,6 @@ class _Call:
         with transaction.atomic():
             limits.release(slot)
             spending.record(reply, self.purpose)
-            self._forget_setbacks()
         return reply
 
     def _admit(self, provider: Provider) -> Slot | None:
@@ -138,9 +141,9 @@ class _Call:
                 slot = limits.take(provider)
                 break
             except Busy as busy:
-                # Those who have waited a while look less often.
-                glance = random.uniform(0.5, 1) * min(0.4, 0.04 + waited / 4)
-                seconds = glance if isinstance(busy, limits.Full) else max(busy.seconds, 0.005)
+                # A slot can come free at any moment, so poll for one, less often as the wait goes on.
+                poll = random.uniform(0.5, 1) * min(0.4, 0.04 + waited / 4)
+                seconds = poll if isinstance(busy, limits.Full) else max(busy.seconds, 0.005)
                 if (waited := waited + seconds) > SHORT_WAIT:
                     raise Busy(str(busy), min(busy.seconds, _LONGEST_POSTPONEMENT)) from None
             self._pause(seconds)
@@ -152,11 +155,6 @@ class _Call:
             limits.release(slot)
             raise
         return slot
-
-    def _forget_setbacks(self) -> None:
-        # Naming a long request takes time.
-        if setbacks.any_kept():
-            setbacks.forget(self.key())
 
     def _pause(self, seconds: float) -> None:
         outbound.release_database()

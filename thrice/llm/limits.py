@@ -1,20 +1,17 @@
 """A provider's rate limit and concurrency cap, kept in the database so that they hold across workers."""
 
-import logging
 import random
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import transaction
 from django.db.models.functions import Least, Now
 
+from thrice.core import locks
 from thrice.llm.chat import Busy
 from thrice.llm.models import Provider, Slot
 
-log = logging.getLogger(__name__)
 # A request counts from its answer or from this long after it was let through, whichever comes first.
 # Counting from the moment it was let through would let a slow request and a quick one arrive too close.
 _TRAVEL = timedelta(seconds=1)
@@ -28,7 +25,7 @@ def take(provider: Provider) -> Slot | None:
     """Lets one try through, or raises `Busy`. A provider with no limit needs no slot."""
     if not provider.pk or not (provider.rate_limit or provider.max_concurrent):
         return None
-    # Looking first keeps those who wait away from the write lock.
+    # Checked first without a lock, so that callers who must wait do not hold up other writers.
     _check(provider)
     with transaction.atomic():
         list(Provider.objects.select_for_update(no_key=True).filter(pk=provider.pk).values_list("pk"))
@@ -41,16 +38,11 @@ def take(provider: Provider) -> Slot | None:
         return Slot.objects.create(provider=provider, arrived_by=now + _TRAVEL, held_until=held_until)
 
 
-@contextmanager
-def kept(slot: Slot | None) -> Iterator[None]:
+def kept(slot: Slot | None) -> AbstractContextManager[None]:
     """Renews the slot while the call lasts. If this process dies, the slot runs out."""
-    done = threading.Event()
-    if slot and slot.held_until:
-        threading.Thread(target=_renew, args=[slot.pk, done], daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
+    if not (slot and slot.held_until):
+        return nullcontext()
+    return locks.renewing(lambda: Slot.objects.filter(pk=slot.pk).update(held_until=Now() + _lease()))
 
 
 def release(slot: Slot | None) -> None:
@@ -76,17 +68,6 @@ def _check(provider: Provider) -> datetime | None:
     if (most := provider.max_concurrent) and slots.filter(held_until__gt=now).count() >= most:
         raise Full(f"{provider} is at its limit of {most:,} at once.", random.uniform(1, 4))
     return now
-
-
-def _renew(slot_id: int, done: threading.Event) -> None:
-    while not done.wait(settings.THRICE_LEASE_SECONDS / 3):
-        try:
-            with transaction.atomic():
-                Slot.objects.filter(pk=slot_id, held_until__isnull=False).update(held_until=Now() + _lease())
-        except DatabaseError as error:
-            log.warning("A model call could not renew its slot: %s", error)
-        finally:
-            connection.close()
 
 
 def _lease() -> timedelta:

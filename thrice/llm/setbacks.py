@@ -6,11 +6,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models.functions import Now
 
-from thrice.core.statements import Prepared
 from thrice.llm.models import Provider, Setback
 
 _KEPT = timedelta(days=1)
-_all = Prepared(Setback.objects.all)
 
 
 def recall(request: str, provider: Provider) -> int:
@@ -20,8 +18,10 @@ def recall(request: str, provider: Provider) -> int:
 
 @transaction.atomic
 def remember(request: str, failed: Mapping[int, int], seconds: float) -> None:
-    """`failed` is by provider id. A count that is not yet due stays: identical requests that are turned
-    away together have had one try each, not one after another."""
+    """Stores the number of failed tries for each provider id, for a request that returns in `seconds`.
+
+    A count that is not yet due is kept, so identical requests that fail together count as one try.
+    """
     Setback.objects.filter(due_at__lt=Now() - _KEPT).delete()
     Setback.objects.filter(request=request, provider__in=failed, due_at__lte=Now()).delete()
     due_at = Now() + timedelta(seconds=seconds)
@@ -34,10 +34,7 @@ def remember(request: str, failed: Mapping[int, int], seconds: float) -> None:
     )
 
 
-def any_kept() -> bool:
-    return _all.exists()
-
-
 def forget(request: str) -> None:
+    # There is seldom anything to delete, and a read does not wait for SQLite's write lock.
     if (found := Setback.objects.filter(request=request)).exists():
         found.delete()

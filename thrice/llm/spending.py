@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 
-from thrice.core import audit, clock, statements, workspace
+from thrice.core import audit, clock, workspace
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor
 from thrice.llm.chat import Busy, Reply
@@ -15,15 +15,6 @@ from thrice.llm.models import Provider, Spending
 BAD_CAP = "The daily cap is a number of dollars from 0 to 1,000,000,000, or empty for none."
 _CAP = "daily_spending_cap"
 _LOOK_AGAIN_SECONDS = 30
-_RECORD = """
-    INSERT INTO llm_spending AS line (day, provider, purpose, calls, input_tokens, output_tokens, cost)
-    VALUES (%s, %s, %s, 1, %s, %s, %s)
-    ON CONFLICT (day, provider, purpose) DO UPDATE SET
-        calls = line.calls + 1,
-        input_tokens = line.input_tokens + excluded.input_tokens,
-        output_tokens = line.output_tokens + excluded.output_tokens,
-        cost = line.cost + excluded.cost
-"""
 
 
 @dataclass(frozen=True)
@@ -62,10 +53,14 @@ def dollars(amount: float) -> str:
 
 
 def today() -> Today:
+    return _today(workspace.get(_CAP))
+
+
+def _today(cap: float | None) -> Today:
     day = clock.today()
     spent = Spending.objects.filter(day=day).aggregate(spent=Sum("cost"))["spent"] or 0.0
     # Without rounding, ten calls at $0.10 would fall just short of a cap of $1.
-    return Today(day, round(spent, 9), workspace.get(_CAP))
+    return Today(day, round(spent, 9), cap)
 
 
 def ledger(days: int) -> QuerySet[Spending]:
@@ -74,7 +69,7 @@ def ledger(days: int) -> QuerySet[Spending]:
 
 def check_cap() -> None:
     cap = workspace.get(_CAP)
-    if cap is not None and today().reached:
+    if cap is not None and _today(cap).reached:
         raise Busy(
             f"The daily spending cap of {dollars(cap)} is reached. "
             "Model calls go on tomorrow, or once an admin raises it.",
@@ -93,5 +88,11 @@ def set_cap(actor: Actor, cap: float | None) -> None:
 
 
 def record(reply: Reply, purpose: str) -> None:
-    line = [clock.today().isoformat(), reply.provider, purpose]
-    statements.execute(_RECORD, [*line, reply.input_tokens, reply.output_tokens, reply.cost])
+    """Adds a call to today's line of the ledger. The database does the sums, since workers share a line."""
+    key = {"day": clock.today(), "provider": reply.provider, "purpose": purpose}
+    sums = {name: F(name) + getattr(reply, name) for name in ("input_tokens", "output_tokens", "cost")}
+    sums["calls"] = F("calls") + 1
+    line = Spending.objects.filter(**key)
+    if not line.update(**sums):
+        Spending.objects.get_or_create(**key)
+        line.update(**sums)

@@ -3,27 +3,22 @@
 import json
 from typing import Any
 
-from django.db.models import Q, QuerySet
-
 from agents_app.models import Agent, Tool
 from agents_app.tools.built_in import BuiltIn
 from agents_app.tools.limits import log, slots, targets
 from runs_app.models import Run
 from thrice.core.errors import Invalid
-from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 _MOST_LISTED = 30
 
 
-@Prepared
-def _limited(agent: int) -> QuerySet[Tool]:
-    any_limit = Q(daily_cap__gt=0) | Q(cooldown_hours__gt=0) | Q(duplicate_hours__gt=0) | ~Q(target_field="")
-    return Tool.objects.filter(any_limit, agents=agent)
+def _limited(agent: Agent) -> dict[str, Tool]:
+    return {tool.name: tool for tool in agent.tools.all() if tool.limited or tool.target_field}
 
 
 def _answer(agent: Agent, run: Run, given: dict[str, Any]) -> str:
-    tools = {tool.name: tool for tool in _limited.all(agent.pk)}
+    tools = _limited(agent)
     if (wanted := given.get("tool")) and wanted not in tools:
         raise Invalid(f"{wanted!r} has no limits or targets. These have: {', '.join(tools)}.")
     described = [_described(tool) for name, tool in tools.items() if not wanted or name == wanted]
@@ -71,6 +66,6 @@ TOOLS = [
         "how many calls are left today, and which topics are already covered.",
         {"properties": {"tool": {"type": "string", "description": "Leave it out to ask about every tool."}}},
         _answer,
-        offered=lambda agent, run: _limited.exists(agent.pk),
+        offered=lambda agent, run: bool(_limited(agent)),
     )
 ]
