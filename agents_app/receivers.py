@@ -28,8 +28,8 @@ _REVERSALS: dict[str, Callable[..., None]] = {
 
 
 @receiver(run_signals.runs_reported)
-def issue_receipts(runs: Sequence[Run], **_: Any) -> None:
-    external.take_in(runs)
+def issue_receipts(runs: Sequence[Run], awaited: bool = False, **_: Any) -> None:
+    external.take_in(runs, awaited=awaited)
 
 
 @receiver(run_signals.outcome_changed)

@@ -5,7 +5,8 @@ A signal is sent in the transaction that makes the change, so a receiver's failu
 
 from django.dispatch import Signal
 
-# `runs` were reported from outside, or more of them has arrived.
+# `runs` were reported from outside, or more of them has arrived. `awaited` is true if the sender waits for
+# the result, and can be told of a refusal.
 runs_reported = Signal()
 # Runs were rewritten. `moved` pairs each run with the new position of each of its old steps.
 runs_rebuilt = Signal()

@@ -2,7 +2,6 @@ from django.urls import include, path
 
 urlpatterns = [
     path("", include("runs_app.ingest.urls")),
-    path("", include("runs_app.ingest.otlp.urls")),
     path("", include("runs_app.outcomes.urls")),
     path("", include("runs_app.runs.urls")),
 ]

@@ -1,7 +1,4 @@
-"""Runs that happened elsewhere get their receipts, and are held to the checks of the rules they read.
-
-Checks an outside agent's draft against the rules that are active now. Nothing is stored.
-"""
+"""Runs that outside agents report, and the receipts and checks that every reported or traced run gets."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,55 +10,75 @@ from agents_app.external import handouts
 from agents_app.models import Handout
 from rules_app.checks import services as checks
 from rules_app.models import Receipt
-from runs_app.ingest import services as ingest
+from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
+from runs_app.runs.messages import to_steps, with_answer
+from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
+from thrice.core import audit
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
-from thrice.core.text import checked_slug
 
 
 @transaction.atomic
-def report(actor: Actor, agent: str, *, receipt: str = "", tags: Sequence[str] = (), **fields: Any) -> Run:
-    """A run also carries the tags that its context was fetched with."""
-    actor.require_agent(agent)
-    handout = handouts.find(checked_slug(agent), receipt) if receipt else None
-    run = ingest.report(actor, agent=agent, tags=[*tags, *(handout.tags if handout else ())], **fields)
-    if handout:
-        handouts.issue_receipt(run, handout)
-    return checks.score(run)
+def report(
+    actor: Actor,
+    agent: str,
+    task: str,
+    output: str,
+    *,
+    receipt: str = "",
+    task_key: str = "",
+    session: str = "",
+    tags: Sequence[str] = (),
+    messages: Sequence[Any] = (),
+    score: float | None = None,
+    reflections: Sequence[str] = (),
+) -> Run:
+    """Stores one run, sent to the API or through MCP, and returns it with its enforced checks scored."""
+    steps = to_steps(messages) or [StepRecord("user", task), StepRecord("assistant", output)]
+    attempt = AttemptRecord(with_answer(steps, output), output, score, list(reflections))
+    extra = {RECEIPT: receipt} if receipt else {}
+    record = RunRecord(task, [attempt], task_key=task_key, session=session, tags=list(tags), extra=extra)
+    [result] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
+    assert result.run, "A report has no identity to be known by, so it is either added or refused."
+    audit.record(actor, "run.reported", result.run, agent=agent)
+    return result.run
 
 
-def take_in(runs: Sequence[Run]) -> None:
-    """Runs from traces. One whose receipt id is unknown is kept, and says so."""
-    named = {run: key for run in runs if isinstance(key := run.extra.get(ingest.RECEIPT), str)}
+def take_in(runs: Sequence[Run], *, awaited: bool) -> None:
+    """Gives each run the receipt and the tags of the context that it read, and has it checked.
+
+    If these cannot be used, a sender who is waiting is refused. Otherwise the run is kept, with a note.
+    """
+    named = {run: key for run in runs if isinstance(key := run.extra.get(RECEIPT), str)}
     found = Handout.objects.in_bulk(set(named.values()))
     receipts = Receipt.objects.filter(run__in=named)
     # A later span can show that the run was another agent's.
     receipts.exclude(agent=F("run__agent")).delete()
     issued = set(receipts.values_list("run", flat=True))
+
+    def not_used(run: Run, note: str, error: Invalid) -> None:
+        if awaited:
+            raise error
+        run.extra[note] = error.message
+        run.save(update_fields=["extra"])
+
     for run, key in named.items():
         handout = found.get(key)
         if handout is None or handout.agent != run.agent:
-            _note(run, "thrice.receipt was not used", handouts.unknown(run.agent))
+            not_used(run, "thrice.receipt was not used", Invalid(handouts.unknown(run.agent), "receipt"))
             continue
-        _add_tags(run, handout.tags)
+        if not set(handout.tags) <= set(run.tags):
+            try:
+                run.tags = parse_tags([*run.tags, *handout.tags])
+                run.save(update_fields=["tags"])
+            except Invalid as error:
+                not_used(run, "The context's tags were not used", error)
         if run.pk not in issued:
             handouts.issue_receipt(run, handout)
-    checks.score_later(runs)
-
-
-def _add_tags(run: Run, tags: list[str]) -> None:
-    if set(tags) <= set(run.tags):
-        return
-    try:
-        run.tags = parse_tags([*run.tags, *tags])
-    except Invalid as error:
-        _note(run, "The context's tags were not used", error.message)
+    if awaited:
+        for run in runs:
+            checks.score(run)
     else:
-        run.save(update_fields=["tags"])
-
-
-def _note(run: Run, what: str, why: str) -> None:
-    run.extra[what] = why
-    run.save(update_fields=["extra"])
+        checks.score_later(runs)

@@ -1,4 +1,4 @@
-"""Signs of failure that need no model and no expected answer. No database here."""
+"""Signs of failure that need no model and no expected answer."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from thrice.llm.replies import without_thinking
 
 REPEATED_ACTION = "Repeated action"
 IDENTICAL_RETRY = "Identical retry"
-# A right answer stands in spite of these.
+# These do not fail an attempt whose answer is right.
 WASTEFUL = (REPEATED_ACTION, IDENTICAL_RETRY)
 _STUCK_AT = 3
 # How a call begins when a local model's server could not parse it and passed it on as the answer.
@@ -69,7 +69,7 @@ def _signs(steps: Sequence[Turn], last_attempt: Sequence[Turn], max_steps: int) 
             REPEATED_ACTION,
             f"{action.tool} was called {times} times running with the same arguments and the same result.",
         )
-    if _doings(steps) == _doings(last_attempt):
+    if _behaviour(steps) == _behaviour(last_attempt):
         yield IDENTICAL_RETRY, "This attempt is identical to the last one, which failed."
 
 
@@ -78,7 +78,7 @@ def _turns(steps: Sequence[Turn]) -> int:
 
 
 def _stuck(steps: Sequence[Turn]) -> bool:
-    """It is asked before every turn, so it reads back no further than the turns that could show it."""
+    """Whether the attempt ends in a loop. This runs before every turn, so it reads only the last few."""
     answered = [
         at for at in range(len(steps) - 1) if (steps[at].kind, steps[at + 1].kind) == ("assistant", "tool")
     ]
@@ -98,7 +98,7 @@ def _actions(steps: Sequence[Turn]) -> Iterator[tuple[Action | None, Turn]]:
             yield Action(call["name"], _canonical(call["arguments"]), step.text), step
 
 
-def _doings(steps: Sequence[Turn]) -> list[Any]:
+def _behaviour(steps: Sequence[Turn]) -> list[Any]:
     """What was said and called. The same calls are no identical retry if one failed then and works now."""
     said = [
         (

@@ -1,4 +1,4 @@
-"""Recognises calls that were paused or stopped, which frameworks record as errors. No database here."""
+"""Recognises calls that were paused or stopped, which frameworks record as errors."""
 
 import re
 

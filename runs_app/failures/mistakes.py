@@ -1,8 +1,7 @@
-"""Decides which tool errors and repeated calls are mistakes, and drafts a lesson for each. No database here.
+"""Decides which tool errors and repeated calls are mistakes, and drafts a lesson for each.
 
-A doubtful case is no mistake: a false data point is a wrong result, and a missed one only a delay.
-
-What is known of coding agents' tools, most of whose errors are ordinary work. No database here.
+A doubtful case is no mistake: a false data point is a wrong result, and a missed one only a delay. Coding
+agents get special care, since most of their tools' errors are part of ordinary work.
 """
 
 import re
@@ -132,16 +131,17 @@ _WRONG_SHAPE = Mistake(
 
 def of_error(tool: str, error: str, arguments: str = "") -> Mistake | None:
     message = tool_errors.message(error)
-    if known := known_mistake(message):
-        return _mistake(*known)
+    for said, usual_wording, advice in _KNOWN:
+        if re.match(said, message, re.IGNORECASE):
+            return _mistake(usual_wording, advice)
     if re.match(r"(?:<tool_use_error>)?InputValidationError\b", error):
         return _WRONG_SHAPE
     if (
         interruptions.is_pause(error)
         or interruptions.is_pause(message)
         or interruptions.is_refusal(message)
-        or is_program_output(tool, error)
-        or is_passed_on(tool, error)
+        or _is_program_output(tool, error)
+        or _is_passed_on(tool, error)
         or tool_errors.is_outside_fault(error)
         or tool_errors.is_outside_fault(message)
         or tool_errors.is_set_up_fault(message)
@@ -164,7 +164,7 @@ def of_repetition(tool: str, result: Turn, times: int, *, run_failed: bool) -> M
         return _FAILED_AGAIN if of_error(tool, result.text) else None
     harmless = (
         _POLLING_TOOL.search(tool)
-        or is_program_output(tool, result.text)
+        or _is_program_output(tool, result.text)
         or interruptions.is_pause(result.text)
         or interruptions.is_refusal(result.text)
     )
@@ -190,17 +190,11 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
-def known_mistake(message: str) -> tuple[str, str] | None:
-    """The error's usual wording, and what to do instead."""
-    found = ((gist, advice) for said, gist, advice in _KNOWN if re.match(said, message, re.IGNORECASE))
-    return next(found, None)
-
-
-def is_program_output(tool: str, text: str) -> bool:
+def _is_program_output(tool: str, text: str) -> bool:
     """A failing test, linter or search is how a coding agent finds things out."""
     return bool(_RUNS_A_PROGRAM.search(tool) or _PROGRAM_OUTPUT.search(text[:300]))
 
 
-def is_passed_on(tool: str, error: str) -> bool:
-    """Claude Code tags its own objections to a call. It passes on what a hook, person or site said."""
+def _is_passed_on(tool: str, error: str) -> bool:
+    """Claude Code tags its own errors, so an untagged one came from a hook, a person or a site."""
     return bool(_CLAUDE_CODE_TOOL.fullmatch(tool)) and "<tool_use_error>" not in error[:100]

@@ -1,4 +1,4 @@
-"""Asks for the cause of a failure and one lesson."""
+"""The prompt that asks a model for the cause of a failure and one lesson, and the reading of its reply."""
 
 from collections.abc import Sequence
 

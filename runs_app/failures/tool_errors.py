@@ -1,4 +1,4 @@
-"""Reads tool errors: whose fault one is, and what it has in common with others. No database here."""
+"""Reads tool errors: whose fault one is, and what it has in common with others."""
 
 import re
 from collections.abc import Iterable

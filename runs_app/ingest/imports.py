@@ -1,22 +1,20 @@
 """Imports files of runs in short transactions, so that a large import never holds up other work."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db import transaction
 from django.template.defaultfilters import pluralize
 
-from runs_app.ingest import rebuilds, services
+from runs_app import signals
+from runs_app.ingest import services
 from runs_app.ingest.files import detection
 from runs_app.ingest.files.documents import Problem
-from runs_app.ingest.files.exported import ExportedRecord
 from runs_app.ingest.files.traces import TraceRecord
 from runs_app.ingest.otlp import services as otlp
 from runs_app.models import Attempt, Run
-from runs_app.runs.messages import as_count
-from runs_app.runs.records import LINES, RunRecord
+from runs_app.runs.records import RESUMES, RunRecord
 from thrice.core import audit
 from thrice.core.roles import Actor
 from thrice.core.sqlite.pauses import Pauses
@@ -30,9 +28,10 @@ Item = TypeVar("Item", bound=RunRecord | Problem)
 
 @dataclass
 class Tally:
+    """How far an import has come, with a count for each `services.Change`."""
+
     added: int = 0
     extended: int = 0
-    # Sessions and traces of which the files held more.
     grown: int = 0
     known: int = 0
     rejected: int = 0
@@ -68,6 +67,7 @@ def import_runs(
     tally = resume or Tally()
     skip, read, total = tally.handled, 0.0, sum(file.size for file in files) or 1
     tally.unreadable, pauses = 0, Pauses()
+    # Records are checked as they are read too, while a bad one can still be named by its file and line.
     for batch in detection.read(files, services.check):
         tally.unreadable += all(isinstance(item, Problem) for item in batch.items)
         if batch.is_experiment:
@@ -77,12 +77,12 @@ def import_runs(
             done += len(chunk)
             problems = [item for item in chunk if isinstance(item, Problem)]
             with transaction.atomic():
-                records = [item for item in chunk if isinstance(item, RunRecord)]
-                if traces := [record for record in records if isinstance(record, TraceRecord)]:
-                    problems += _store_traces(actor, agent, traces, tally)
-                else:
-                    _store(actor, agent, records, tally)
                 tally.rejected += len(problems)
+                records = [item for item in chunk if isinstance(item, RunRecord)]
+                for where, (change, _, problem) in _store(actor, agent, records):
+                    setattr(tally, change, getattr(tally, change) + 1)
+                    if problem:
+                        problems.append(Problem(where, problem))
                 tally.problems = [*tally.problems, *map(str, problems)][:PROBLEMS_KEPT]
                 tally.percent = int(100 * (read + batch.size * done / len(batch.items)) / total)
                 progress(tally, problems)
@@ -97,7 +97,10 @@ def import_runs(
 
 
 def _tell_apart(agent: str, records: list[RunRecord]) -> None:
-    """Renames an experiment that begins like a stored one and goes on differently, as a baseline does."""
+    """Gives an experiment new identities if it begins like a stored one and goes on differently.
+
+    An experiment is known by its first trial, which it may share with its baseline.
+    """
     while any(_contradicts(agent, chunk) for chunk in _chunks(records)):
         for record in records:
             record.identity = fingerprint(record.identity)
@@ -105,16 +108,11 @@ def _tell_apart(agent: str, records: list[RunRecord]) -> None:
 
 def _contradicts(agent: str, records: list[RunRecord]) -> bool:
     attempts = {record.identity: record.attempts for record in records}
-    stored = Attempt.objects.filter(run__in=_stored(agent, attempts))
+    stored = Attempt.objects.filter(run__in=services.imported(agent, attempts))
     return any(
         number <= len(attempts[key]) and attempts[key][number - 1].passed != passed
         for key, number, passed in stored.values_list("run__import_key", "number", "passed")
     )
-
-
-def _stored(agent: str, identities: Iterable[str]) -> QuerySet[Run]:
-    # The exclusion lets the database use the partial index.
-    return Run.objects.filter(agent=agent, import_key__in=identities).exclude(import_key="")
 
 
 def _chunks(items: list[Item]) -> Iterator[list[Item]]:
@@ -122,7 +120,7 @@ def _chunks(items: list[Item]) -> Iterator[list[Item]]:
     steps = 0
     for item in items:
         chunk.append(item)
-        steps += sum(len(attempt.steps) for attempt in item.attempts) if isinstance(item, RunRecord) else 0
+        steps += len(item.steps) if isinstance(item, RunRecord) else 0
         if steps >= _CHUNK_STEPS or len(chunk) >= _CHUNK_ITEMS:
             yield chunk
             chunk, steps = [], 0
@@ -130,53 +128,32 @@ def _chunks(items: list[Item]) -> Iterator[list[Item]]:
         yield chunk
 
 
-def _store_traces(actor: Actor, agent: str, traces: list[TraceRecord], tally: Tally) -> list[Problem]:
-    spans = {each.identity: each.members for each in traces}
-    problems = []
-    for scope, ids in otlp.by_scope(agent, spans).items():
-        merged = otlp.merge(actor, scope, Run.Source.IMPORTED, {each: spans[each] for each in ids})
-        tally.added += len(merged.added)
-        tally.grown += len(merged.grown)
-        tally.known += len(ids) - len(merged.added) - len(merged.grown) - len(merged.refused)
-        problems += [Problem(f"Trace {trace_id}", why) for trace_id, (_, why) in merged.refused.items()]
-    return problems
+def _store(actor: Actor, agent: str, records: list[RunRecord]) -> list[tuple[str, services.Result]]:
+    """What became of each record, with the name that a problem with it is reported under."""
+    if traces := {each.identity: each.members for each in records if isinstance(each, TraceRecord)}:
+        merged = otlp.import_traces(actor, agent, traces)
+        return [(f"Trace {trace_id}", result) for trace_id, result in merged.items()]
+    results = services.ingest(actor, agent, Run.Source.IMPORTED, records)
+    _join_resumed_sessions(agent, records)
+    return [(f"Task {each.task_key}", result) for each, result in zip(records, results, strict=True)]
 
 
-def _store(actor: Actor, agent: str, records: list[RunRecord], tally: Tally) -> None:
-    try:
-        added, extended, grown = _store_new(actor, agent, records)
-    except IntegrityError:
-        # Another import of the same file committed first; its runs are visible now.
-        added, extended, grown = _store_new(actor, agent, records)
-    rebuilds.join(agent, records)
-    tally.added += added
-    tally.extended += extended
-    tally.grown += grown
-    tally.known += len(records) - added - extended - grown
+def _join_resumed_sessions(agent: str, records: list[RunRecord]) -> None:
+    """Keeps a coding session one task when it goes on under a new id, by giving all its runs the first id.
 
-
-@transaction.atomic
-def _store_new(actor: Actor, agent: str, records: list[RunRecord]) -> tuple[int, int, int]:
-    distinct = {record.identity: record for record in _from_elsewhere(agent, records)}
-    # Locked, so that neither a verdict nor another import comes between reading a run and extending it.
-    stored = _stored(agent, distinct).select_for_update(no_key=True).order_by("pk")
-    extended = grown = 0
-    for run in stored.only("agent", "import_key", "attempt_count", "verdict", "extra", "steps_removed_at"):
-        record = distinct.pop(run.import_key)
-        if run.steps_removed_at:
-            continue
-        if record.grows and record.extra[LINES] > as_count(run.extra.get(LINES)):
-            rebuilds.rebuild([(Run.objects.get(pk=run.pk), record)])
-            grown += 1
-        elif len(record.attempts) > run.attempt_count:
-            services.extend(run, record)
-            extended += 1
-    return len(services.store(actor, agent, Run.Source.IMPORTED, list(distinct.values()))), extended, grown
-
-
-def _from_elsewhere(agent: str, records: list[RunRecord]) -> list[RunRecord]:
-    """Leaves out exported runs whose originals this agent has."""
-    originals = {id(record): record.original for record in records if isinstance(record, ExportedRecord)}
-    here = Run.objects.filter(agent=agent, pk__in=[each[0] for each in originals.values() if each])
-    known = set(here.values_list("pk", "intent"))
-    return [record for record in records if originals.get(id(record)) not in known]
+    Only the resumed session's own file names the earlier id. Its sub-agents' files name just the new one, and
+    may be imported before it or after.
+    """
+    ids = {name for record in records if record.session for name in (record.session, record.task_key)}
+    runs = Run.objects.filter(agent=agent, source=Run.Source.IMPORTED)
+    resumed = runs.filter(session__in=ids, extra__has_key=RESUMES).values_list("session", "task_key")
+    earlier = {session: key for session, key in resumed if session != key}
+    strays = list(runs.filter(task_key__in=earlier).select_for_update(no_key=True).order_by("pk"))
+    for run in strays:
+        key = earlier[run.task_key]
+        # The earlier session may itself have been a resumed one.
+        run.task_key = earlier.get(key, key)
+    if strays:
+        Run.objects.bulk_update(strays, ["task_key"])
+        # Their evidence follows them to the new key. No step has moved.
+        signals.runs_rebuilt.send(Run, moved=[(run, {}) for run in strays])

@@ -20,9 +20,9 @@ class Upload(models.Model):
     batch = models.UUIDField(unique=True)
     files = Json(default=list)
     state = Line(max_length=20, choices=State.choices, default=State.QUEUED)
-    # Starts in a row that stored nothing, as when a file exhausts its worker's memory.
+    # How many tries in a row have stored nothing, as when a file exhausts its worker's memory.
     tries = models.PositiveIntegerField(default=0)
-    # An `importing.Tally`.
+    # An `imports.Tally`.
     tally = Json(default=dict)
     created_by = Line(max_length=200)
     created_at = models.DateTimeField(default=clock.now)
@@ -54,7 +54,7 @@ class Trace(models.Model):
     trace_id = Line(max_length=32)
     # Null until a span tells of an agent's work.
     run = models.OneToOneField(Run, models.CASCADE, null=True, related_name="trace")
-    # As `spans.pack` writes them.
+    # As `spans.pack` writes them. Empty once the run's steps have been removed.
     spans = models.BinaryField()
     updated_at = models.DateTimeField(default=clock.now)
 

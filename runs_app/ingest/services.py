@@ -1,170 +1,215 @@
-"""Stores runs that happened elsewhere, and reflections wherever they come from."""
+"""Stores runs that happened elsewhere.
+
+Reports, traces and imported files are each parsed into run records, and `ingest` does the rest for all of
+them. That is why the same conversation gives the same run, however it arrives.
+"""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
+from django.db.models import QuerySet
 
+from runs_app import signals
 from runs_app.failures.advice import is_empty_advice, lesson_of
+from runs_app.ingest import positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
-from runs_app.runs import messages as run_messages
-from runs_app.runs.records import (
-    MAX_ATTEMPTS,
-    AttemptRecord,
-    Finding,
-    RunRecord,
-    StepRecord,
-    checked_session,
-    mask_step,
-    task_key_for,
-)
-from thrice.core import audit, clock
-from thrice.core.errors import Invalid, TooLarge
+from runs_app.runs.messages import as_count
+from runs_app.runs.records import LINES, MAX_ATTEMPTS, RunRecord, StepRecord, checked_session, task_key_for
+from thrice.core import clock
+from thrice.core.errors import Invalid, Refusal, TooLarge
 from thrice.core.fields import parse_tags
-from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug, storable, storable_json
 
 # The key in `Run.extra` for the id that came with the context that the run read.
 RECEIPT = "receipt"
+# "extended" is a stored run that gained attempts, and "grown" one whose trace or session went on.
+Change = Literal["added", "extended", "grown", "known", "rejected"]
 
 
-def new_reflection(run: Run, attempt: int, text: str, lesson: str = "") -> Reflection:
-    """An unsaved reflection, with its lesson found and judged."""
-    lesson = lesson or lesson_of(text)
-    return Reflection(
-        run=run,
-        attempt=attempt,
-        agent=run.agent,
-        text=text.strip(),
-        lesson=lesson,
-        empty_advice=is_empty_advice(lesson),
-    )
+class Result(NamedTuple):
+    """What became of one record."""
+
+    change: Change
+    # The run, if it was written.
+    run: Run | None = None
+    # Why the record was rejected.
+    problem: str = ""
+
+
+def ingest(
+    actor: Actor, agent: str, source: str, records: Sequence[RunRecord], *, awaited: bool = False
+) -> list[Result]:
+    """Adds each record as a run, or brings its stored run up to date. The results are in the same order.
+
+    If `agent` is empty, each record names its own. `awaited` means that the sender is waiting for the run, so
+    a bad record is refused with an exception, and enforced checks are scored before this returns.
+    """
+    for slug in {agent or record.agent for record in records}:
+        actor.require_agent(slug)
+        checked_slug(slug)
+    try:
+        return _ingest(actor, agent, source, records, awaited)
+    except IntegrityError:
+        # Another import of the same file committed first. Its runs are visible to a second try.
+        return _ingest(actor, agent, source, records, awaited)
+
+
+@transaction.atomic
+def _ingest(
+    actor: Actor, agent: str, source: str, records: Sequence[RunRecord], awaited: bool
+) -> list[Result]:
+    results = [Result("known")] * len(records)
+    new: list[int] = []
+    longer: list[tuple[Run, RunRecord]] = []
+    for index, run in _unseen(agent, records):
+        try:
+            record = check(records[index])
+        except Refusal as refusal:
+            if awaited:
+                raise
+            results[index] = Result("rejected", problem=refusal.message)
+            continue
+        if run is None:
+            new.append(index)
+        elif change := _news(run, record):
+            # A trace's outermost span names the agent and comes last. A reviewed run keeps its agent.
+            run.agent = run.agent if run.reviewed_at else agent or record.agent
+            longer.append((run, record))
+            results[index] = Result(change, run)
+    for index, run in zip(new, store(actor, agent, source, [records[index] for index in new]), strict=True):
+        results[index] = Result("added", run)
+    if longer:
+        _rebuild(longer)
+    if reported := [run for _, run, _ in results if run and run.source == Run.Source.REPORTED]:
+        signals.runs_reported.send(Run, runs=reported, awaited=awaited)
+    return results
 
 
 def check(record: RunRecord) -> RunRecord:
-    """Masks a record's secrets, holds it to the limits, and fills in its task key."""
-    _mask(record)
-    return within_limits(record)
-
-
-def within_limits(record: RunRecord) -> RunRecord:
-    steps = sum(len(attempt.steps) for attempt in record.attempts)
-    if steps > MAX_STEPS:
-        raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most; this one has {steps:,}.")
-    if len(record.attempts) > MAX_ATTEMPTS:
-        raise TooLarge(
-            f"A run may have {MAX_ATTEMPTS:,} attempts at most; this one has {len(record.attempts):,}."
-        )
+    """Masks a record's secrets, holds it to the limits, and fills in its task key. It is safe to repeat."""
+    if not record.task.strip():
+        raise Invalid("Say what the agent was asked to do.", "task")
+    for what, count, most in (
+        ("steps", len(record.steps), MAX_STEPS),
+        ("attempts", len(record.attempts), MAX_ATTEMPTS),
+    ):
+        if count > most:
+            raise TooLarge(f"A run may have {most:,} {what} at most; this one has {count:,}.")
+    record.mask()
     record.session = checked_session(record.session)
     record.task_key = task_key_for(record.task, record.task_key, record.session)
     record.tags = parse_tags(record.tags)
+    for attempt in record.attempts:
+        attempt.reflections = [text for text in attempt.reflections if text.strip()]
     return record
 
 
+def imported(agent: str, identities: Iterable[str]) -> QuerySet[Run]:
+    # The exclusion lets the database use the partial index.
+    return Run.objects.filter(agent=agent, import_key__in=identities).exclude(import_key="")
+
+
+def _unseen(agent: str, records: Sequence[RunRecord]) -> list[tuple[int, Run | None]]:
+    """The index of each record that may hold something new, and the stored run that it continues, if any.
+
+    That leaves out all but the last record of each identity, and exports of runs that the agent still has.
+    """
+    exported = Run.objects.filter(agent=agent, pk__in=[each.original[0] for each in records if each.original])
+    originals = set(exported.values_list("pk", "intent"))
+    same_file = imported(agent, [each.identity for each in records if each.identity])
+    same_trace = Run.objects.filter(pk__in=[each.run_id for each in records if each.run_id])
+    by_identity = {run.import_key: run for run in _locked(same_file)}
+    by_id = {run.pk: run for run in _locked(same_trace)}
+    found = {
+        each.identity or index: (index, by_id[each.run_id] if each.run_id else by_identity.get(each.identity))
+        for index, each in enumerate(records)
+        if each.original not in originals
+    }
+    return list(found.values())
+
+
+def _locked(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Neither a verdict nor another import may come between reading a run and rewriting it."""
+    return runs.select_for_update(no_key=True).order_by("pk")
+
+
+def _news(run: Run, record: RunRecord) -> Change | None:
+    """How a record adds to its stored run, if it does. Removed steps must never come back."""
+    if run.steps_removed_at:
+        return None
+    if record.run_id or (record.grows and record.extra[LINES] > as_count(run.extra.get(LINES))):
+        return "grown"
+    return "extended" if len(record.attempts) > run.attempt_count else None
+
+
 def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -> list[Run]:
-    return store_by_agent(actor, source, [(agent, record) for record in records])
-
-
-@transaction.atomic
-def store_by_agent(actor: Actor, source: str, records: Sequence[tuple[str, RunRecord]]) -> list[Run]:
-    """Stores checked records in a fixed number of queries."""
-    runs = [
+    """Inserts the records that `ingest` has checked and found to be new, in a fixed number of queries."""
+    runs = Run.objects.bulk_create(
         Run(
-            agent=agent, source=source, import_key=record.identity, started_by=actor.name, **fields_of(record)
+            agent=agent or record.agent,
+            source=source,
+            import_key=record.identity,
+            started_by=actor.name,
+            **_columns(record),
         )
-        for agent, record in records
-    ]
-    Run.objects.bulk_create(runs)
-    store_attempts([(run, record, 0) for run, (_, record) in zip(runs, records, strict=True)])
+        for record in records
+    )
+    _store_attempts(zip(runs, records, strict=True), reflected={})
     return runs
 
 
-@transaction.atomic
-def extend(run: Run, record: RunRecord) -> None:
-    """Adds the attempts that a longer version of the same log holds. A verdict still stands."""
-    store_attempts([(run, record, run.attempt_count)])
-    result = _result(record)
-    if run.verdict is not None:
-        result["evaluated_status"] = result.pop("status")
-    Run.objects.filter(pk=run.pk).update(**result)
+def _rebuild(longer: Sequence[tuple[Run, RunRecord]]) -> None:
+    """Rewrites locked runs from longer records. Their verdicts, corrections and reflections stay."""
+    runs = [run for run, _ in longer]
+    reflected = {run.pk: run.attempt_count for run in runs}
+    before: dict[int, list[Step]] = defaultdict(list)
+    for step in Step.objects.filter(run__in=runs).only("run", "kind", "text", "data"):
+        before[step.run_id].append(step)
+    changed = {"agent"}
+    for run, record in longer:
+        columns = _columns(record)
+        if run.verdict is not None:
+            columns["evaluated_status"] = columns.pop("status")
+        changed.update(columns)
+        for name, value in columns.items():
+            setattr(run, name, value)
+    # An upsert, since `bulk_update` spends longer building its statement than all the rest takes.
+    Run.objects.bulk_create(runs, update_conflicts=True, unique_fields=["id"], update_fields=sorted(changed))
+    Step.objects.filter(run__in=runs).delete()
+    Attempt.objects.filter(run__in=runs).delete()
+    _store_attempts(longer, reflected)
+    moved = [(run, positions.moves(before[run.pk], record.steps)) for run, record in longer]
+    signals.runs_rebuilt.send(Run, moved=moved)
 
 
-@transaction.atomic
-def report(
-    actor: Actor,
-    agent: str,
-    task: str,
-    output: str,
-    *,
-    task_key: str = "",
-    session: str = "",
-    tags: Sequence[str] = (),
-    messages: Sequence[Any] = (),
-    score: float | None = None,
-    reflections: Sequence[str] = (),
-) -> Run:
-    if not task.strip():
-        raise Invalid("Say what the agent was asked to do.", "task")
-    steps = run_messages.to_steps(list(messages)) or [
-        StepRecord("user", task),
-        StepRecord("assistant", output),
-    ]
-    attempt = AttemptRecord(steps, output, score, [text for text in reflections if text.strip()])
-    record = check(RunRecord(task, [attempt], task_key=task_key, session=session, tags=list(tags)))
-    [run] = store(actor, checked_slug(agent), Run.Source.REPORTED, [record])
-    audit.record(actor, "run.reported", run, agent=agent)
-    return run
-
-
-def fields_of(record: RunRecord) -> dict[str, Any]:
+def _columns(record: RunRecord) -> dict[str, Any]:
     """The columns of a run that its record decides."""
-    own = ("task", "task_key", "tags", "input_tokens", "output_tokens", "extra", "reason", "cost", "seconds")
+    same = ("task", "task_key", "tags", "input_tokens", "output_tokens", "extra", "reason", "cost", "seconds")
+    last = record.attempts[-1]
+    implied = {True: Status.SUCCEEDED, False: Status.FAILED, None: Status.UNSCORED}[last.passed]
     return {
-        **{name: getattr(record, name) for name in (*own, "session", "messages", "expected", "scripted")},
+        **{name: getattr(record, name) for name in (*same, "session", "messages", "expected", "scripted")},
         "model": record.model[:200],
         "finished_at": clock.now(),
-        **_result(record),
-    }
-
-
-def _mask(record: RunRecord) -> None:
-    for name in ("task", "task_key", "session", "tags", "model", "extra", "reason", "messages", "expected"):
-        setattr(record, name, mask_secrets(getattr(record, name)))
-    for attempt in record.attempts:
-        for name in ("output", "reflections", "lessons"):
-            setattr(attempt, name, mask_secrets(getattr(attempt, name)))
-        attempt.findings = [Finding(**mask_secrets(asdict(finding))) for finding in attempt.findings]
-        for step in attempt.steps:
-            mask_step(step)
-
-
-def _result(record: RunRecord) -> dict[str, Any]:
-    last = record.attempts[-1]
-    return {
-        "status": record.status
-        or {True: Status.SUCCEEDED, False: Status.FAILED, None: Status.UNSCORED}[last.passed],
+        "status": record.status or implied,
         "output": last.output,
         "score": last.score,
         "attempt_count": len(record.attempts),
-        "tool_calls": sum(
-            len(step.data.get("calls", [])) for attempt in record.attempts for step in attempt.steps
-        ),
+        "tool_calls": sum(len(step.data.get("calls", [])) for step in record.steps),
     }
 
 
-def store_attempts(entries: list[tuple[Run, RunRecord, int]]) -> None:
-    """Each entry is a run, its record, and how many of the record's attempts are stored already."""
+def _store_attempts(runs: Iterable[tuple[Run, RunRecord]], reflected: dict[int, int]) -> None:
+    """`reflected` says, by a run's id, how many of its attempts have their reflections stored already."""
     attempts, steps, reflections = [], [], []
-    for run, record, stored in entries:
-        position = sum(len(attempt.steps) for attempt in record.attempts[:stored])
-        for number, attempt in enumerate(record.attempts[stored:], stored + 1):
-            findings = [asdict(finding) for finding in attempt.findings]
-            if attempt.passed is not None and attempt.judged is None:
-                said = f"The run came with a score of {attempt.score:g}."
-                findings = [asdict(Finding("scalar", "Reported score", attempt.passed, said, attempt.score))]
+    for run, record in runs:
+        position = 0
+        for number, attempt in enumerate(record.attempts, 1):
             attempts.append(
                 Attempt(
                     run=run,
@@ -173,23 +218,25 @@ def store_attempts(entries: list[tuple[Run, RunRecord, int]]) -> None:
                     concluded=True,
                     passed=attempt.passed,
                     score=attempt.score,
-                    findings=findings,
+                    findings=[asdict(finding) for finding in attempt.evaluation],
                 )
             )
             for step in attempt.steps:
                 position += 1
                 steps.append((run.pk, position, number, step))
-            reflections += [
-                new_reflection(run, number, text, attempt.lessons.get(text, ""))
-                for text in attempt.reflections
-            ]
+            if number > reflected.get(run.pk, 0):
+                reflections += [
+                    new_reflection(run, number, text, attempt.lessons.get(text, ""))
+                    for text in attempt.reflections
+                ]
     Attempt.objects.bulk_create(attempts)
-    _store_steps(steps)
+    if steps:
+        _store_steps(steps)
     Reflection.objects.bulk_create(reflections, batch_size=500)
 
 
 def _store_steps(steps: list[tuple[int, int, int, StepRecord]]) -> None:
-    """In plain SQL, since preparing them for `bulk_create` takes nearly half of a trace's time."""
+    """In plain SQL, since `bulk_create` would take nearly half of the time that a trace takes to ingest."""
     rows = [
         (
             *place,
@@ -204,3 +251,16 @@ def _store_steps(steps: list[tuple[int, int, int, StepRecord]]) -> None:
     )
     with connection.cursor() as cursor:
         cursor.executemany(f"INSERT INTO {Step._meta.db_table} ({columns}) VALUES (%s{', %s' * 10})", rows)
+
+
+def new_reflection(run: Run, attempt: int, text: str, lesson: str = "") -> Reflection:
+    """An unsaved reflection, with its lesson found and judged."""
+    lesson = lesson or lesson_of(text)
+    return Reflection(
+        run=run,
+        attempt=attempt,
+        agent=run.agent,
+        text=text.strip(),
+        lesson=lesson,
+        empty_advice=is_empty_advice(lesson),
+    )

@@ -28,10 +28,6 @@ _MOST_TRIES = 3
 _UNFINISHED = (Upload.State.QUEUED, Upload.State.RUNNING)
 
 
-class _KillsWorkers(Exception):
-    pass
-
-
 class _Replaced(Exception):
     """Another worker has taken the upload over."""
 
@@ -71,37 +67,31 @@ def process(pk: int) -> None:
                 raise _Replaced
             Upload.objects.filter(pk=pk).update(state=state, tally=asdict(tally), tries=0)
 
-        files = [
-            File(file["name"], file["size"], partial(_contents, upload, index))
-            for index, file in enumerate(upload.files)
-        ]
-        Upload.objects.filter(pk=pk).update(tries=upload.tries + 1)
-        try:
-            if upload.tries >= _MOST_TRIES:
-                raise _KillsWorkers
-            tally = import_runs(
-                Actor(upload.created_by, Role.OPERATOR), upload.agent, files, save, Tally(**upload.tally)
-            )
-            failed = tally.handled == tally.rejected
-        except (_Replaced, OperationalError):
-            return
-        except _KillsWorkers:
-            tally, failed = Tally(**upload.tally), True
-            tally.problems.append(
-                f"Its worker died {_MOST_TRIES} times at the same point. Try it in smaller files."
-            )
-        except Exception:
-            logger.exception("Upload %s could not be imported", pk)
-            tally, failed = Tally(**Upload.objects.get(pk=pk).tally), True
-            tally.problems.append(
-                "The import stopped on an internal error; the server's log has the details."
-            )
+        tally = Tally(**upload.tally)
+        if upload.tries >= _MOST_TRIES:
+            stopped = f"Its worker died {_MOST_TRIES} times at the same point. Try it in smaller files."
+        else:
+            Upload.objects.filter(pk=pk).update(tries=upload.tries + 1)
+            try:
+                actor = Actor(upload.created_by, Role.OPERATOR)
+                tally, stopped = import_runs(actor, upload.agent, _files(upload), save, tally), ""
+            except (_Replaced, OperationalError):
+                # Another worker has it, or `resume_all` will try again.
+                return
+            except Exception:
+                logger.exception("Upload %s could not be imported", pk)
+                tally = Tally(**Upload.objects.get(pk=pk).tally)
+                stopped = "The import stopped on an internal error; the server's log has the details."
+        if stopped:
+            tally.problems.append(stopped)
+        failed = stopped or tally.handled == tally.rejected
         with suppress(_Replaced), transaction.atomic():
             save(tally, state=Upload.State.FAILED if failed else Upload.State.DONE)
             UploadPiece.objects.filter(batch=upload.batch).delete()
 
 
 def resume_all() -> None:
+    """Wakes a worker for each unfinished upload, and deletes the files of those that were never started."""
     unfinished = Upload.objects.filter(state__in=_UNFINISHED)
     for pk in unfinished.values_list("pk", flat=True):
         wake("runs.import", pk)
@@ -116,6 +106,9 @@ def _lease_seconds(pk: int) -> float:
     return 60 + 2 * float(sum(file["size"] for file in files)) / 2**20
 
 
-def _contents(upload: Upload, index: int) -> bytes:
-    pieces = UploadPiece.objects.filter(batch=upload.batch, file=index).order_by("pk")
-    return b"".join(zlib.decompress(data) for data in pieces.values_list("data", flat=True))
+def _files(upload: Upload) -> list[File]:
+    def read(index: int) -> bytes:
+        pieces = UploadPiece.objects.filter(batch=upload.batch, file=index).order_by("pk")
+        return b"".join(zlib.decompress(data) for data in pieces.values_list("data", flat=True))
+
+    return [File(file["name"], file["size"], partial(read, index)) for index, file in enumerate(upload.files)]

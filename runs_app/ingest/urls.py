@@ -1,8 +1,10 @@
 from django.urls import path
 
 from runs_app.ingest import views
+from runs_app.ingest.otlp.views import traces
 
 urlpatterns = [
     path("runs/import", views.upload_form, name="upload-new"),
     path("runs/import/<int:pk>", views.upload_page, name="upload"),
+    path("v1/traces", traces, name="otlp-traces"),
 ]

@@ -2,9 +2,10 @@ from datetime import datetime
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Field, Schema
+from ninja import Field, Query, Schema
+from pydantic import ConfigDict
 
-from runs_app.models import Run, Step
+from runs_app.models import Run
 from runs_app.runs import exports, selectors, statistics
 from thrice.core import paging
 from thrice.core.api import Limit, Listing, Router, listing
@@ -15,36 +16,21 @@ router = Router()
 
 
 class StepOut(Schema):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
     position: int
     attempt: int
     kind: str
     name: str
     text: str
-    calls: list[dict[str, str]]
-    call_id: str
-    reasoning: str
-    # Why a model's reply could not be used.
-    problem: str
+    calls: list[dict[str, str]] = Field([], alias="data.calls")
+    call_id: str = Field("", alias="data.call_id")
+    reasoning: str = Field("", alias="data.reasoning")
+    problem: str = Field("", alias="data.problem", description="Why a model's reply could not be used.")
     is_error: bool
     input_tokens: int
     output_tokens: int
     seconds: float | None
-
-    @staticmethod
-    def resolve_calls(step: Step) -> Any:
-        return step.data.get("calls", [])
-
-    @staticmethod
-    def resolve_call_id(step: Step) -> Any:
-        return step.data.get("call_id", "")
-
-    @staticmethod
-    def resolve_reasoning(step: Step) -> Any:
-        return step.data.get("reasoning", "")
-
-    @staticmethod
-    def resolve_problem(step: Step) -> Any:
-        return step.data.get("problem", "")
 
 
 class AttemptOut(Schema):
@@ -73,28 +59,20 @@ class CurveOut(Schema):
     solved_by_attempt: list[int]
 
 
+class RunFilters(Schema):
+    agent: str = ""
+    status: str = ""
+    q: str = ""
+    tag: str = ""
+    task_key: str = ""
+    session: str = ""
+    unreviewed: bool = False
+
+
 @router.route("GET", "/runs/export", Right.READ, None)
-def export_runs(
-    request: Request,
-    agent: str = "",
-    status: str = "",
-    q: str = "",
-    tag: str = "",
-    task_key: str = "",
-    session: str = "",
-    unreviewed: bool = False,
-) -> Any:
+def export_runs(request: Request, filters: Query[RunFilters]) -> Any:
     """The finished runs that match, as JSON Lines that `thrice import runs` reads."""
-    return exports.download(
-        request.actor,
-        agent=agent,
-        status=status,
-        q=q,
-        tag=tag,
-        task_key=task_key,
-        session=session,
-        unreviewed=unreviewed,
-    )
+    return exports.download(request.actor, **filters.model_dump())
 
 
 @router.route("GET", "/runs/{int:id}/steps", Right.READ, Listing[StepOut])

@@ -26,6 +26,14 @@ def as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
 def first(fields: dict[str, Any], *names: str) -> Any:
     """The first of these fields that has a value."""
     for name in names:
@@ -35,7 +43,7 @@ def first(fields: dict[str, Any], *names: str) -> Any:
 
 
 def read(kind: str, content: Any) -> list[StepRecord]:
-    """Results come before a user's words, and where they stand among an assistant's."""
+    """A message's steps. Tool results go before a user's words, but stay in place among an assistant's."""
     if not isinstance(content, list):
         return [StepRecord(kind, as_text(content))]
     steps: list[StepRecord] = []
@@ -115,7 +123,7 @@ def _words(block: Any) -> str:
     # Data frames give every block every field, so an image can come with a null `text`.
     if block.get("text") is not None or block.get("type") == "text":
         return as_text(first(block, "text", "content"))
-    source = block.get("source")
-    if isinstance(source, dict) and source.get("type") == "base64":
+    source = as_object(block.get("source"))
+    if source.get("type") == "base64":
         return f"[{as_text(source.get('media_type') or block.get('type'))[:60]}, not kept]"
     return as_text(block)

@@ -23,13 +23,8 @@ def lines(actor: Actor, **filters: Any) -> Iterator[str]:
     runs = selectors.runs(**filters).exclude(status__in=UNFINISHED).order_by("pk")
     pks = list(runs.values_list("pk", flat=True))
     given = {name: value for name, value in filters.items() if value}
-    audit.record(
-        actor,
-        "runs.exported",
-        f"agent:{given['agent']}" if "agent" in given else "runs",
-        runs=len(pks),
-        **given,
-    )
+    about = f"agent:{given['agent']}" if "agent" in given else "runs"
+    audit.record(actor, "runs.exported", about, runs=len(pks), **given)
     return (
         line
         for start in range(0, len(pks), _AT_ONCE)

@@ -1,10 +1,10 @@
-"""Reads chat messages into steps, in OpenAI's style or in Anthropic's."""
+"""Reads chat messages into steps, in OpenAI's style or in Anthropic's, and the values beside them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 from runs_app.runs import blocks
-from runs_app.runs.blocks import as_text
+from runs_app.runs.blocks import as_object, as_text
 from runs_app.runs.records import MAX_KEY_LENGTH, StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint
@@ -42,10 +42,50 @@ def is_message(value: Any) -> bool:
     return isinstance(value, dict) and "role" in value
 
 
-def to_steps(messages: list[Any]) -> list[StepRecord]:
-    return name_results(
-        [step for number, message in enumerate(messages, 1) for step in steps_of(message, number)]
-    )
+def to_steps(messages: Iterable[Any]) -> list[StepRecord]:
+    numbered = enumerate(messages, 1)
+    return name_results([step for number, message in numbered for step in steps_of(message, number)])
+
+
+def steps_of(message: Any, number: int = 1) -> list[StepRecord]:
+    """One step, and one more for each tool result that the message's content holds."""
+    if not is_message(message):
+        raise Invalid(f"Message {number} is not an object with a role.")
+    kind = _KINDS.get(as_text(message["role"]).strip().lower())
+    if kind is None:
+        raise Invalid(f"Message {number} has the unknown role {as_text(message['role'])[:40]!r}.")
+    held = (message.get(name) for name in ("content", "parts", "text", "refusal"))
+    steps = blocks.read(kind, next((content for content in held if content or content == 0), None))
+    calls = _calls(message, number)
+    if step := next((step for step in reversed(steps) if step.kind == kind and not _is_result(step)), None):
+        step.name = as_text(message.get("name"))[:200]
+        if kind == "tool":
+            ids = message.get("tool_call_ids")
+            first = ids[0] if isinstance(ids, list) and ids else message.get("id")
+            failed = (
+                True in (message.get("is_error"), message.get("error")) or message.get("status") == "error"
+            )
+            return [blocks.result(message.get("tool_call_id", first), step.text, step.name, failed=failed)]
+        if calls and not step.data.get("calls"):
+            step.data["calls"] = calls
+        if kind != "assistant":
+            # A simulated user can have tools of its own. Those calls are shown, but are not the agent's.
+            shown = [f"{call['name']}({call['arguments']})" for call in step.data.get("calls", [])]
+            step.text, step.data = "\n".join([step.text, *shown]).strip() if shown else step.text, {}
+        elif reasoning := as_text(message.get("reasoning_content") or message.get("reasoning")):
+            step.data["reasoning"] = reasoning
+    return steps
+
+
+def _is_result(step: StepRecord) -> bool:
+    return "call_id" in step.data
+
+
+def _calls(message: dict[str, Any], number: int) -> list[dict[str, str]]:
+    listed = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
+    if not isinstance(listed, list) or not all(isinstance(call, dict) for call in listed):
+        raise Invalid(f"Message {number} has tool calls that are not a list of objects.")
+    return [blocks.call(call) for call in listed]
 
 
 def name_results(steps: list[StepRecord]) -> list[StepRecord]:
@@ -113,6 +153,12 @@ def last_answer(steps: list[StepRecord]) -> str:
     return next((step.text for step in reversed(steps) if step.kind == "assistant" and step.text.strip()), "")
 
 
+def with_answer(steps: list[StepRecord], output: str) -> list[StepRecord]:
+    """Ends a conversation with the run's output, which messages that were logged before the reply lack."""
+    missing = output and last_answer(steps).strip() != output.strip()
+    return [*steps, StepRecord("assistant", output)] if missing else steps
+
+
 def as_key(value: Any) -> str:
     """An id as text. Data frames and spreadsheets write 17 as 17.0."""
     return as_text(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
@@ -152,50 +198,9 @@ def as_amount(value: Any) -> float:
 
 def tokens_in(usage: Any) -> tuple[int, int]:
     """Input and output. Anthropic counts cached input apart, and OpenAI within `prompt_tokens`."""
-    counts = {name: as_count(count) for name, count in usage.items()} if isinstance(usage, dict) else {}
+    counts = {name: as_count(count) for name, count in as_object(usage).items()}
     parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     return (
         counts.get("prompt_tokens") or sum(counts.get(name, 0) for name in parts),
         counts.get("completion_tokens") or counts.get("output_tokens", 0),
     )
-
-
-def steps_of(message: Any, number: int = 1) -> list[StepRecord]:
-    """One step, and one more for each tool result that the message's content holds."""
-    if not is_message(message):
-        raise Invalid(f"Message {number} is not an object with a role.")
-    kind = _KINDS.get(as_text(message["role"]).strip().lower())
-    if kind is None:
-        raise Invalid(f"Message {number} has the unknown role {as_text(message['role'])[:40]!r}.")
-    held = (message.get(name) for name in ("content", "parts", "text", "refusal"))
-    steps = blocks.read(kind, next((content for content in held if content or content == 0), None))
-    calls = _calls(message, number)
-    if step := next((step for step in reversed(steps) if step.kind == kind and not _is_result(step)), None):
-        step.name = as_text(message.get("name"))[:200]
-        if kind == "tool":
-            ids = message.get("tool_call_ids")
-            first = ids[0] if isinstance(ids, list) and ids else message.get("id")
-            failed = (
-                True in (message.get("is_error"), message.get("error")) or message.get("status") == "error"
-            )
-            return [blocks.result(message.get("tool_call_id", first), step.text, step.name, failed=failed)]
-        if calls and not step.data.get("calls"):
-            step.data["calls"] = calls
-        if kind != "assistant":
-            # A simulated user can have tools of its own. Those calls are shown, but are not the agent's.
-            shown = [f"{call['name']}({call['arguments']})" for call in step.data.get("calls", [])]
-            step.text, step.data = "\n".join([step.text, *shown]).strip() if shown else step.text, {}
-        elif reasoning := as_text(message.get("reasoning_content") or message.get("reasoning")):
-            step.data["reasoning"] = reasoning
-    return steps
-
-
-def _is_result(step: StepRecord) -> bool:
-    return "call_id" in step.data
-
-
-def _calls(message: dict[str, Any], number: int) -> list[dict[str, str]]:
-    listed = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])
-    if not isinstance(listed, list) or not all(isinstance(call, dict) for call in listed):
-        raise Invalid(f"Message {number} has tool calls that are not a list of objects.")
-    return [blocks.call(call) for call in listed]

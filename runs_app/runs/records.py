@@ -1,17 +1,18 @@
-"""A run as plain data: what importers produce and what is stored. No database here."""
+"""A run as plain data: what a report, a trace or a file is parsed into before it is stored."""
 
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
+from uuid import UUID
 
 from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_in_text, mask_secrets
-from thrice.core.text import fingerprint
+from thrice.core.text import fingerprint, storable
 
 PASSING_SCORE = 0.5
 MAX_KEY_LENGTH = 200
 MAX_ATTEMPTS = 1000
-# The key in `extra` that tells how far a log that grows had got.
+# The key in `extra` for how many lines of a growing log the run holds.
 LINES = "lines"
 # The key in `extra` for the earlier session that a log carries on under a new id.
 RESUMES = "resumes"
@@ -19,7 +20,7 @@ RESUMES = "resumes"
 
 @dataclass(frozen=True)
 class Finding:
-    """One evaluator's word on an attempt."""
+    """What one evaluator concluded about an attempt."""
 
     kind: Literal["scalar", "check", "heuristic", "self"]
     name: str
@@ -40,6 +41,11 @@ class StepRecord:
     output_tokens: int = 0
     seconds: float | None = None
 
+    def mask(self) -> None:
+        # A mask can be longer than what it hides.
+        self.name = mask_in_text(self.name)[:200]
+        self.text, self.data = mask_in_text(self.text), mask_secrets(self.data)
+
 
 @dataclass
 class AttemptRecord:
@@ -47,7 +53,7 @@ class AttemptRecord:
     output: str = ""
     score: float | None = None
     reflections: list[str] = field(default_factory=list)
-    # An export says outright what other logs leave to the score and the reflection's text.
+    # Only an export has these. For other records they are worked out from the score and the reflections.
     judged: bool | None = None
     findings: list[Finding] = field(default_factory=list)
     lessons: dict[str, str] = field(default_factory=dict)
@@ -58,6 +64,13 @@ class AttemptRecord:
             return self.judged
         return None if self.score is None else self.score >= PASSING_SCORE
 
+    @property
+    def evaluation(self) -> list[Finding]:
+        if self.passed is None or self.judged is not None:
+            return self.findings
+        said = f"The run came with a score of {self.score:g}."
+        return [Finding("scalar", "Reported score", self.passed, said, self.score)]
+
 
 @dataclass
 class RunRecord:
@@ -65,7 +78,7 @@ class RunRecord:
     attempts: list[AttemptRecord]
     task_key: str = ""
     session: str = ""
-    # The same for the same record, however its file was named or saved.
+    # What an import knows it by. It is the same however the file was named or saved.
     identity: str = ""
     tags: list[str] = field(default_factory=list)
     model: str = ""
@@ -82,6 +95,40 @@ class RunRecord:
     scripted: bool = False
     # A longer log of the same identity replaces it.
     grows: bool = False
+    # For a trace: the agent that its spans name, and the id of the run that its earlier spans made.
+    agent: str = ""
+    run_id: int | None = None
+    # For an export: its id and intent, by which the Thrice that wrote it knows it.
+    original: tuple[int, UUID] | None = None
+    # Masking is slow, so it is done once. A trace is put together from spans that are masked already.
+    masked: bool = False
+
+    @property
+    def steps(self) -> list[StepRecord]:
+        return [step for attempt in self.attempts for step in attempt.steps]
+
+    def mask(self) -> None:
+        if self.masked:
+            return
+        for name in (
+            "task",
+            "task_key",
+            "session",
+            "tags",
+            "model",
+            "extra",
+            "reason",
+            "messages",
+            "expected",
+        ):
+            setattr(self, name, mask_secrets(getattr(self, name)))
+        for attempt in self.attempts:
+            for name in ("output", "reflections", "lessons"):
+                setattr(attempt, name, mask_secrets(getattr(attempt, name)))
+            attempt.findings = [Finding(**mask_secrets(asdict(finding))) for finding in attempt.findings]
+        for step in self.steps:
+            step.mask()
+        self.masked = True
 
 
 def checked_session(session: str) -> str:
@@ -95,10 +142,6 @@ def task_key_for(task: str, given: str | None = None, session: str = "") -> str:
     given = (given or "").strip()
     if len(given) > MAX_KEY_LENGTH:
         raise Invalid(f"A task key may be {MAX_KEY_LENGTH} characters at most.", "task_key")
-    return given or session or fingerprint(unicodedata.normalize("NFKC", task).casefold().split())[:16]
-
-
-def mask_step(step: StepRecord) -> None:
-    # A mask can be longer than what it hides.
-    step.name = mask_in_text(step.name)[:200]
-    step.text, step.data = mask_in_text(step.text), mask_secrets(step.data)
+    return (
+        given or session or fingerprint(unicodedata.normalize("NFKC", storable(task)).casefold().split())[:16]
+    )

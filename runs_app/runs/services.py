@@ -1,4 +1,4 @@
-"""A person's word on a run, which outranks any evaluator's."""
+"""Verdicts and reviews. A person's verdict on a run outranks any evaluator's."""
 
 from django.db import transaction
 
@@ -10,7 +10,7 @@ from thrice.core.roles import Actor, Right
 
 @transaction.atomic
 def give_verdict(actor: Actor, run: Run, good: bool | None) -> Run:
-    """`None` withdraws the verdict, and the evaluator's word stands again."""
+    """`None` withdraws the verdict, and the evaluator's status stands again."""
     actor.require(Right.CURATE)
     run = Run.objects.select_for_update().get(pk=run.pk)
     if not run.reviewable:

@@ -52,23 +52,15 @@ def run_page(request: Request, pk: int) -> HttpResponse:
     attempts = list(run.attempts.defer("output"))
     linked = run.steps.filter(position=whole_number(request, "step")).only("attempt", "position").first()
     number = linked.attempt if linked else whole_number(request, "attempt")
-    attempt = next(
-        (attempt for attempt in attempts if attempt.number == number), attempts[-1] if attempts else None
-    )
-    context: dict[str, Any] = {
-        "run": run,
-        "attempts": attempts,
-        "attempt": attempt,
-        "preview": conversation.PREVIEW,
-    }
+    latest = attempts[-1] if attempts else None
+    attempt = next((attempt for attempt in attempts if attempt.number == number), latest)
+    context = {"run": run, "attempts": attempts, "attempt": attempt, "preview": conversation.PREVIEW}
     if attempt:
         shown = conversation.read(run, attempt.number)
         if linked and shown.more_from and linked.position >= shown.more_from:
             shown, context["skipped"] = conversation.read(run, attempt.number, linked.position - 1), True
-        context |= {
-            "conversation": shown,
-            "reflections": run.reflections.filter(attempt=attempt.number).order_by("pk"),
-        }
+        context["conversation"] = shown
+        context["reflections"] = run.reflections.filter(attempt=attempt.number).order_by("pk")
     context["reruns"] = run.reruns.only("status", "created_at", "rerun_of").order_by("-pk")[:10]
     context["follow_ups"] = run.follow_ups.only("follows").order_by("pk")[:10]
     return render(request, "runs_app/runs/run.html", context)

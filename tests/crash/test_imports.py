@@ -12,8 +12,8 @@ RUNS = 1000
 SLOW_IMPORT = """
 import time
 from pathlib import Path
-from runs_app.importers.files import gather
-from runs_app.importing import import_runs
+from runs_app.ingest.files.detection import gather
+from runs_app.ingest.imports import import_runs
 from thrice.core.roles import COMMAND_LINE
 import_runs(COMMAND_LINE, "archive", gather([Path("runs.jsonl")])[0], lambda *_, wait=time.sleep: wait(0.5))
 """

@@ -124,7 +124,8 @@ def send(api, listed):
 def assembled(listed):
     """The agent and the run, from spans that have been through storage."""
     read = [spans.read(raw) for raw in wire.from_json(request(listed))]
-    return assemble("1", spans.unpack(spans.pack(read)))
+    record = assemble("1", spans.unpack(spans.pack(read)))
+    return record and (record.agent, record)
 
 
 def told(record):

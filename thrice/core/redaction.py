@@ -1,6 +1,7 @@
-"""Masks API keys, tokens and passwords in text that is about to be stored. No database here.
+"""Masks what must not be stored or passed on.
 
-Masks secrets, email addresses and phone numbers in text that other tasks will see. No database here.
+`mask_secrets` hides API keys, tokens and passwords in whatever is about to be stored. `mask` also hides email
+addresses and phone numbers, for text that other tasks will see.
 """
 
 import re
@@ -40,10 +41,6 @@ _PLACEHOLDER = re.compile(
 _NAME = r"[a-z_]++\d{0,2}+(?:_[a-z_]++\d{0,2}+)*+"
 _WORDS = re.compile(r"(?:[a-z]{1,15}+\d{0,4}+[_-])++[a-z]{0,15}+\d{0,4}+")
 _SHORTEST = 8
-# Chinese and Japanese put no space round an address, so their characters end it.
-_LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
-_YEAR = r"(?:19|20)\d\d"
-_AMOUNT_OR_ID = re.compile(r"\d+\.\d{1,2}|\d{1,3}(?:\.\d{3})+|\d{16,}")
 _NAMES_A_KEY = re.compile(rf"(?:{_KEY_NAME})$", re.IGNORECASE)
 _NAMES_A_PASSWORD = re.compile(rf"(?:{_PASSWORD_NAME})$", re.IGNORECASE)
 _CODE = re.compile(rf"(?:{_NAME}\.)++{_NAME}|[A-Z]+\d?(?:_[A-Z]+\d{{0,2}})+|[./~]\S*\.[a-z]{{2,4}}")
@@ -71,7 +68,8 @@ def _is_bare_password(value: str) -> bool:
     return _is_password(value) and _is_key(value) and not re.search(r"[(\[]", value)
 
 
-# The lower-case cues that spare most text the search, the search, and a test of its group.
+# Each form of secret has lower-case cues, a pattern, and a test of what the pattern's group captured.
+# The pattern is tried only on a text that holds one of the cues, which spares most texts every search.
 _FORMS: list[tuple[tuple[str, ...], str, Callable[[str], bool]]] = [
     (
         ("private key",),
@@ -133,7 +131,7 @@ _SEARCHES = [(cues, re.compile(pattern, re.ASCII), test) for cues, pattern, test
 
 
 def _by_sign(cues: set[str]) -> dict[str, list[str]]:
-    """One character is found far sooner than a word, and a text without it has none of the cues under it."""
+    """Groups cues by a punctuation mark in them, since one quick search for it can rule out the group."""
     listed = defaultdict(list)
     for cue in sorted(cues):
         listed[next((sign for sign in "_-:." if sign in cue), "")].append(cue)
@@ -187,6 +185,10 @@ def _replace(text: str, search: re.Pattern[str], is_secret: Callable[[str], bool
     return MASK.join([*kept, text[at:]])
 
 
+# Chinese and Japanese put no space round an address, so their characters end it.
+_LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
+_YEAR = r"(?:19|20)\d\d"
+_AMOUNT_OR_ID = re.compile(r"\d+\.\d{1,2}|\d{1,3}(?:\.\d{3})+|\d{16,}")
 _LABEL = rf"(?:{_LETTER}|-){{1,63}}"
 _EMAIL = re.compile(rf"{_LETTER}(?:{_LETTER}|[.+'%=&-]){{0,63}}[@＠]{_LABEL}(?:\.{_LABEL}){{1,8}}")
 _DATE = rf"(?:{_YEAR}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]{_YEAR}|{_YEAR} ?[-–] ?{_YEAR})(?![-/.]?\d)"

@@ -1,21 +1,27 @@
-"""The door that every MCP tool goes through: rights, unknown arguments and refusals."""
+"""The MCP server. It checks each call's rights and arguments, and turns refusals into tool errors."""
 
 import inspect
 import logging
 from collections.abc import Callable
+from contextvars import copy_context
 from dataclasses import replace
 from functools import cache, wraps
 from importlib.metadata import version
 from typing import Any
 
-from asgiref.sync import sync_to_async
+import httpx
+from asgiref.sync import async_to_sync, sync_to_async
+from django.conf import settings
 from django.db import OperationalError, close_old_connections, connection
+from django.http import HttpRequest, HttpResponse
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
+from thrice.core import addresses
 from thrice.core.errors import Refusal
-from thrice.core.roles import Right, Role
+from thrice.core.roles import Actor, Right, Role
 from thrice.core.text import shorten, storable_json
 from thrice.mcp.tools import TOOLS, caller
 
@@ -50,12 +56,12 @@ def server() -> MCPServer:
         hints = ToolAnnotations(
             read_only_hint=right == Right.READ_RULES, destructive_hint=False, open_world_hint=False
         )
-        built.add_tool(_door(tool, right), description=inspect.getdoc(tool), annotations=hints)
+        built.add_tool(_guarded(tool, right), description=inspect.getdoc(tool), annotations=hints)
     return built
 
 
-def _door(tool: Callable[..., Any], right: Right) -> Callable[..., Any]:
-    def guarded(**arguments: Any) -> Any:
+def _guarded(tool: Callable[..., Any], right: Right) -> Callable[..., Any]:
+    def call(**arguments: Any) -> Any:
         actor = caller.get()
         # A model is calling, whoever lent it the token, so nothing that it writes counts as a person's.
         before = caller.set(replace(actor, role=Role.AGENT))
@@ -71,13 +77,44 @@ def _door(tool: Callable[..., Any], right: Right) -> Callable[..., Any]:
             raise
         finally:
             caller.reset(before)
-            # On stdio, no end of a request returns the connection or drops a broken one.
+            # Django does this at the end of a request, but on stdio there are no requests.
             if not connection.in_atomic_block:
                 close_old_connections()
 
     @wraps(tool)
-    async def door(**arguments: Any) -> Any:
+    async def on_a_thread(**arguments: Any) -> Any:
         # Over HTTP this is the request's own thread, with its database connection.
-        return await sync_to_async(guarded)(**arguments)
+        return await sync_to_async(call)(**arguments)
 
-    return door
+    return on_a_thread
+
+
+def answer(request: HttpRequest, actor: Actor, body: bytes) -> HttpResponse:
+    """Serves one request from the SDK's stateless streamable-HTTP app."""
+    # Django has checked the host name.
+    own = TransportSecuritySettings(
+        validate_host=False, allowed_origins=[addresses.absolute(request, "/").rstrip("/")]
+    )
+    app = server().streamable_http_app(
+        json_response=True,
+        stateless_http=True,
+        transport_security=own,
+        max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+    )
+    headers = [
+        (name.encode("latin-1"), value.encode("latin-1"))
+        for name, value in request.headers.items()
+        if name.lower() in ("accept", "content-type", "origin") or name.lower().startswith("mcp-")
+    ]
+
+    async def exchange() -> httpx.Response:
+        caller.set(actor)
+        async with app.router.lifespan_context(app):
+            sent = httpx.Request("POST", "http://thrice/mcp", headers=headers, content=body)
+            reply = await httpx.ASGITransport(app).handle_async_request(sent)
+            await reply.aread()
+            return reply
+
+    # In a copy, so that the caller does not stay set on this thread.
+    reply = copy_context().run(async_to_sync(exchange))
+    return HttpResponse(reply.content, reply.headers.get("Content-Type", "text/plain"), reply.status_code)

@@ -30,7 +30,7 @@ _PLAYBOOKS_LISTED = 200
 _READ_WHOLE = 8000
 
 T = TypeVar("T")
-# One wrong item is enough to say, however long the list.
+# Validation stops at a list's first wrong item, so that a long list does not give a long error.
 Many = Annotated[list[T], Field(fail_fast=True)]
 Agent = Annotated[str, Field(description="The agent's slug. Not needed on a connection for one agent.")]
 Tags = Annotated[Many[str] | None, Field(description="Labels of the task. They select rules and playbooks.")]
@@ -186,6 +186,7 @@ def _playbook_slugs() -> list[str]:
 
 
 def _once(key: str, content: Any, write: Callable[[], BaseModel]) -> Any:
+    """The fields of what `write` returns, or returned the first time that this key came with it."""
     if not key:
         return write().model_dump()
     answer = idempotency.once(

@@ -9,7 +9,7 @@ from thrice.core.roles import Right
 @token_required("POST", Right.READ_RULES, per_agent=True)
 def mcp(request: Request) -> HttpResponse:
     # The SDK is slow to import, and many installations never use it.
-    from thrice.mcp.http import answer
+    from thrice.mcp.server import answer
 
     body = bodies.read(request)
     # Only for its limits: the SDK parses the body itself.

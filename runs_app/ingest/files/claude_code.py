@@ -7,7 +7,7 @@ from typing import Any
 
 from runs_app.ingest.files.documents import Entry, Problem
 from runs_app.runs import messages
-from runs_app.runs.blocks import as_text, first
+from runs_app.runs.blocks import as_object, as_text, first
 from runs_app.runs.records import LINES, RESUMES, AttemptRecord, RunRecord, StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint
@@ -44,11 +44,11 @@ def read(name: str, entries: list[Entry | Problem]) -> Iterator[RunRecord | Prob
             yield entry
             continue
         line = entry.value
-        if not (isinstance(line, dict) and isinstance(line.get("type"), str)):
+        if not isinstance(as_object(line).get("type"), str):
             yield Problem(entry.where, "A line of a Claude Code transcript is an object with a `type`.")
             continue
         session = as_text(first(line, "sessionId", "session_id"))
-        # A resumed session goes on under a new id. One with no line before its first was joined on.
+        # A new id means a resumed session, unless its first line has no parent: then two files were joined.
         if session and "leafUuid" not in line and line["type"] in (*_SPOKEN, "system", "attachment"):
             if session not in known and not line.get("parentUuid") and sessions[-1].steps and _opens(line):
                 sessions.append(_Session())
@@ -63,11 +63,6 @@ def read(name: str, entries: list[Entry | Problem]) -> Iterator[RunRecord | Prob
 
 def _opens(line: dict[str, Any]) -> bool:
     return not line.get("logicalParentUuid") and ("parentUuid" in line or line.get("subtype") == "init")
-
-
-def _forked_from(line: dict[str, Any]) -> str:
-    origin = line.get("forkedFrom")
-    return as_text(origin.get("sessionId")) if isinstance(origin, dict) else ""
 
 
 class _Session:
@@ -85,16 +80,16 @@ class _Session:
 
     def add(self, line: dict[str, Any], session: str) -> None:
         self._details |= {name: line[key] for key, name in _DETAILS.items() if line.get(key)}
-        attached = line.get("attachment")
-        if isinstance(attached, dict) and attached.get("type") == "queued_command":
+        attached = as_object(line.get("attachment"))
+        if attached.get("type") == "queued_command":
             # Typed while the agent was working.
             line = line | {"type": "user", "message": {"content": attached.get("prompt")}}
         if line["type"] not in _SPOKEN:
             self._totals = line if line["type"] == "result" and "subtype" in line else self._totals
             self._unread[line["type"][:60]] += 1
             return
-        message = line.get("message")
-        if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
+        message = as_object(line.get("message"))
+        if not isinstance(message.get("content"), str | list):
             raise Invalid(f"A line of type `{line['type']}` needs a `message` with `content`.")
         mark = fingerprint(line.get("uuid") or len(self._seen), message["content"])
         if mark in self._seen:
@@ -102,7 +97,8 @@ class _Session:
         steps = messages.steps_of({"role": line["type"], "content": _said(message["content"])})
         self._seen.add(mark)
         self._opening, self._id = self._opening or mark, session or self._id
-        self._first_id = self._first_id or _forked_from(line) or session
+        forked_from = as_text(as_object(line.get("forkedFrom")).get("sessionId"))
+        self._first_id = self._first_id or forked_from or session
         for step in steps:
             if step.kind != "tool" and (line.get("isSidechain") or line.get("parent_tool_use_id")):
                 step.name = "subagent"
@@ -177,7 +173,7 @@ def _said(content: Any) -> Any:
     """A `fallback` block only notes a change of model."""
     if isinstance(content, str):
         return content
-    return [block for block in content if not (isinstance(block, dict) and block.get("type") == "fallback")]
+    return [block for block in content if as_object(block).get("type") != "fallback"]
 
 
 def _task(steps: list[StepRecord]) -> str:

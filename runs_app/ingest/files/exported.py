@@ -1,6 +1,5 @@
 """Thrice's own export, a run to a line. These models write it as well as read it."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -122,12 +121,6 @@ class Run(BaseModel):
     receipt: Receipt | None = None
 
 
-@dataclass
-class ExportedRecord(RunRecord):
-    # Its id and intent, by which the Thrice that wrote it knows it.
-    original: tuple[int, UUID] | None = None
-
-
 def recognises(value: Any) -> bool:
     return isinstance(value, dict) and str(value.get("format")).startswith("thrice.run")
 
@@ -142,11 +135,11 @@ def read(value: dict[str, Any]) -> RunRecord:
     attempts = [_attempt(attempt) for attempt in run.attempts] or [AttemptRecord()]
     attempts[-1].output = run.output
     same = ("task", "task_key", "tags", "status", "reason", "model", "scripted", "messages", "expected")
-    # A verdict is the word of a person here, so one from a file is only a note beside the status it gave.
-    # So are corrections, and a receipt, whose rules are another Thrice's.
+    # Only a person here can give a verdict or a correction, and a receipt cites another Thrice's rules.
+    # So these are kept as notes, and a verdict shows only in the status that it gave.
     noted = {"id", "agent", "created_at", "verdict", "verdict_by", "corrections", "receipt"}
     source = run.model_dump(mode="json", include=noted, exclude_defaults=True)
-    return ExportedRecord(
+    return RunRecord(
         attempts=attempts,
         identity=run.identity or fingerprint(run.id, str(run.intent)),
         extra={"exported_from": source} | run.extra,
@@ -158,7 +151,7 @@ def read(value: dict[str, Any]) -> RunRecord:
 def _attempt(attempt: Attempt) -> AttemptRecord:
     steps = [StepRecord(**step.model_dump(exclude_none=True)) for step in attempt.steps]
     lessons = {reflection.text: reflection.lesson for reflection in attempt.reflections}
-    texts = [reflection.text for reflection in attempt.reflections if reflection.text.strip()]
+    texts = [reflection.text for reflection in attempt.reflections]
     return AttemptRecord(
         steps, attempt.output, attempt.score, texts, attempt.passed, attempt.findings, lessons
     )

@@ -31,7 +31,7 @@ def read(value: dict[str, Any]) -> RunRecord:
 
 def _attempt(task: str, code: str, solved: bool, reflection: str = "") -> AttemptRecord:
     steps = [StepRecord("user", task), StepRecord("assistant", code)] if code else []
-    return AttemptRecord(steps, code, float(solved), [reflection] if reflection.strip() else [])
+    return AttemptRecord(steps, code, float(solved), [reflection])
 
 
 def _texts(fields: dict[str, Any], name: str) -> list[str]:

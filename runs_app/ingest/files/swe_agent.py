@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from runs_app.runs import blocks, messages
-from runs_app.runs.blocks import as_text, first
+from runs_app.runs.blocks import as_list, as_object, as_text, first
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint, parse_json
@@ -127,9 +127,8 @@ def _between(text: str, opening: str, closing: str) -> str:
 
 def _object(value: Any) -> dict[str, Any]:
     """Later versions write their configuration as JSON text."""
-    value = parse_json(value) if isinstance(value, str) and value.startswith("{") else value
-    return value if isinstance(value, dict) else {}
+    return as_object(parse_json(value) if isinstance(value, str) and value.startswith("{") else value)
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    return [item for item in as_list(value) if isinstance(item, dict)]

@@ -41,9 +41,9 @@ def read(name: str, entries: list[Entry | Problem]) -> Iterator[RunRecord | Prob
         except Invalid as error:
             yield Problem(entry.where, error.message)
     for trace_id, members in traces.items():
-        if made := assemble(trace_id, members.values()):
-            made[1].identity = trace_id
-            yield TraceRecord(**vars(made[1]), members=list(members.values()))
+        if record := assemble(trace_id, members.values()):
+            record.identity = trace_id
+            yield TraceRecord(**vars(record), members=list(members.values()))
         else:
             said = "None of its spans has GenAI or OpenInference attributes, so it is not an agent's run."
             yield Problem(f"{name}, trace {trace_id}", said)

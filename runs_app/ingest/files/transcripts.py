@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from runs_app.ingest.files.documents import Entry, Problem
-from runs_app.runs import messages as run_messages
-from runs_app.runs.blocks import as_text, first, text_of
+from runs_app.runs import messages
+from runs_app.runs.blocks import as_list, as_object, as_text, first, text_of
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint, parse_json
@@ -24,7 +24,7 @@ _SESSIONS = ("session", *_THREADS, "conversationId", "sessionId", "threadId")
 def split(name: str, entries: list[Entry | Problem]) -> Iterator[Entry | Problem]:
     """One entry a conversation, whether the file lists conversations, wraps them, or is a single one."""
     values = [entry.value for entry in entries if isinstance(entry, Entry)]
-    if values and run_messages.is_message(values[0]) and first(values[0], *_MESSAGES) is None:
+    if values and messages.is_message(values[0]) and first(values[0], *_MESSAGES) is None:
         yield from (entry for entry in entries if isinstance(entry, Problem))
         yield from _threads(name, values)
         return
@@ -38,42 +38,40 @@ def split(name: str, entries: list[Entry | Problem]) -> Iterator[Entry | Problem
 
 
 def read(value: Any) -> RunRecord:
-    fields: dict[str, Any] = (
-        {"messages": value} if isinstance(value, list) else dict(value) if isinstance(value, dict) else {}
-    )
+    fields: dict[str, Any] = {"messages": value} if isinstance(value, list) else dict(as_object(value))
     identity = fingerprint(fields)
     for name in _REQUESTS:
         if first(fields, *_MESSAGES) is None and "messages" in _inner(fields, name):
             fields = fields.pop(name) | fields
-    messages = _plain_exchange(fields) or _messages(fields)
-    steps = run_messages.to_steps(messages)
+    turns = _plain_exchange(fields) or _turns(fields)
+    steps = messages.to_steps(turns)
     if system := text_of(fields.pop("system", None) or None):
         steps.insert(0, StepRecord("system", system))
-    session = _session([fields, *messages])
+    session = _session([fields, *turns])
     # Beside a session, a bare `id` names one turn of it and not the task.
-    task_key = run_messages.as_key(_take(fields, _KEYS if session else (*_KEYS, "id")))
-    known_as = task_key or run_messages.as_key(fields.get("id"))
-    task = (
-        _text(fields, "task") or run_messages.first_request(steps) or (f"Task {known_as}" if known_as else "")
-    )
+    task_key = messages.as_key(_take(fields, _KEYS if session else (*_KEYS, "id")))
+    known_as = task_key or messages.as_key(fields.get("id"))
+    task = _text(fields, "task")
+    if not task.strip():
+        task = messages.first_request(steps) or (known_as and f"Task {known_as}")
     if not task:
         raise Invalid("The transcript has no user message, `task` or `task_id`.")
     tags = _take(fields, ("tags",)) or []
     score = _take(fields, _SCORES)
     if score is None:
         score = _inner(fields, "reward_info").get("reward")
-    reflections = _take(fields, ("reflections",)) or []
+    output = _text(fields, "output") or messages.last_answer(steps)
+    if output and not turns:
+        steps.append(StepRecord("user", task))
     attempt = AttemptRecord(
-        steps,
-        _text(fields, "output") or run_messages.last_answer(steps),
-        run_messages.as_score(score),
-        [text for text in _texts(reflections) if text.strip()],
+        messages.with_answer(steps, output),
+        output,
+        messages.as_score(score),
+        _texts(_take(fields, ("reflections",)) or []),
     )
     totals = _inner(fields, "usage") or _inner(_inner(fields, "response"), "usage")
-    usages = (
-        [totals] if totals else [_inner(turn, "usage") for turn in messages if turn["role"] == "assistant"]
-    )
-    tokens = [run_messages.tokens_in(usage) for usage in usages]
+    usages = [totals] if totals else [_inner(turn, "usage") for turn in turns if turn["role"] == "assistant"]
+    tokens = [messages.tokens_in(usage) for usage in usages]
     return RunRecord(
         task,
         [attempt],
@@ -90,17 +88,15 @@ def read(value: Any) -> RunRecord:
 
 def _session(holders: list[dict[str, Any]]) -> str:
     named = (holder[name] for holder in holders for name in _SESSIONS if name in holder)
-    return next(filter(None, map(run_messages.as_session, named)), "")
+    return next(filter(None, map(messages.as_session, named)), "")
 
 
-def _threads(name: str, messages: list[Any]) -> Iterator[Entry]:
+def _threads(name: str, turns: list[Any]) -> Iterator[Entry]:
     """Bare messages are one conversation, unless they say which of several they belong to."""
     threads: dict[str, list[Any]] = {}
     thread = ""
-    for message in messages:
-        thread = (
-            run_messages.as_key(first(message, *_THREADS)) if isinstance(message, dict) else ""
-        ) or thread
+    for message in turns:
+        thread = messages.as_key(first(as_object(message), *_THREADS)) or thread
         threads.setdefault(thread, []).append(message)
     for thread, members in threads.items():
         yield Entry(f"{name}, conversation {thread[:40]}" if thread else name, members)
@@ -118,22 +114,22 @@ def _plain_exchange(fields: dict[str, Any]) -> list[Any]:
     return [{"role": "user", "content": fields["task"]}, {"role": "assistant", "content": fields["output"]}]
 
 
-def _messages(fields: dict[str, Any]) -> list[Any]:
-    messages = _take(fields, ("conversations",) if _are_turns(fields.get("conversations")) else _MESSAGES)
-    if isinstance(messages, str) and messages.lstrip().startswith("["):
+def _turns(fields: dict[str, Any]) -> list[Any]:
+    turns = _take(fields, ("conversations",) if _are_turns(fields.get("conversations")) else _MESSAGES)
+    if isinstance(turns, str) and turns.lstrip().startswith("["):
         # Exports of tables hold the list as JSON text.
-        messages = parse_json(messages)
-    if not isinstance(messages, list):
+        turns = parse_json(turns)
+    if not isinstance(turns, list):
         raise Invalid(
             "This is neither a chat transcript (a list under `messages` or `traj`), "
             "nor a `task` with its `output`, nor another format that Thrice imports."
         )
     # A logged request ends before its answer, which is in the response beside it.
-    choices = fields.get("choices") or _inner(fields, "response").get("choices")
-    opening = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
     response = _inner(fields, "response")
+    choices = as_list(fields.get("choices") or response.get("choices"))
+    opening = as_object(choices[0]) if choices else {}
     answer = _inner(opening, "message") or (response if response.get("role") == "assistant" else {})
-    return [*messages, {"role": "assistant", **answer}] if answer and [answer] != messages[-1:] else messages
+    return [*turns, {"role": "assistant", **answer}] if answer and [answer] != turns[-1:] else turns
 
 
 def _unwrap(value: Any) -> list[Any] | None:
@@ -162,4 +158,4 @@ def _texts(given: Any) -> list[str]:
 
 
 def _inner(fields: dict[str, Any], name: str) -> dict[str, Any]:
-    return found if isinstance(found := fields.get(name), dict) else {}
+    return as_object(fields.get(name))

@@ -1,6 +1,6 @@
-"""The shape of a trace, whatever its depth and whichever of its spans are missing.
+"""Puts a trace's spans together as a run record.
 
-Puts a trace's spans together as a run. The order in which they arrived makes no difference.
+The order in which they arrived makes no difference, and any of them may be missing, the root included.
 """
 
 import re
@@ -22,6 +22,8 @@ from thrice.core.text import fingerprint
 
 @dataclass(eq=False)
 class Node:
+    """A span in its place in the trace's tree."""
+
     span: Span
     parent: "Node | None"
     depth: int = 0
@@ -32,7 +34,53 @@ class Node:
     repeats: bool = False
 
 
-def arrange(spans: Iterable[Span]) -> list[Node]:
+def assemble(trace_id: str, spans: Collection[Span]) -> RunRecord | None:
+    """The run, or None if no span tells of an agent's work."""
+    nodes = _arrange(spans)
+    work = sorted((node for node in nodes if node.span.kind), key=_in_time)
+    if not work:
+        return None
+    outermost_first = sorted(nodes, key=lambda node: (node.depth, node.span.start))
+    labels: dict[str, Any] = {}
+    for node in outermost_first:
+        labels = node.span.labels | labels
+    agent = next((node.span.agent for node in outermost_first if node.span.agent and not node.tool), "")
+    own = [node for node in work if not (node.tool or node.repeats)] or work
+    task = given if (given := as_text(labels.get("task"))).strip() else _task(own)
+    output = as_text(labels.get("output")) or _output(own)
+    models = Counter(node.span.model for node in work if node.span.model and not node.repeats)
+    timed = [span for span in spans if span.start]
+    record = RunRecord(
+        next(filter(str.strip, (task, work[0].span.name, f"Trace {trace_id}"))),
+        [AttemptRecord(_steps(work, task, output), output)],
+        model=next((model for model, _ in models.most_common(1)), ""),
+        input_tokens=_tokens(nodes, 0),
+        output_tokens=_tokens(nodes, 1),
+        seconds=max(0, max(span.end for span in timed) - min(span.start for span in timed)) / 1e9
+        if timed
+        else 0,
+        extra={"trace_id": trace_id, "spans": len(spans), "service": work[0].span.service},
+        agent=slug_of(as_text(labels.get("agent")) or agent or work[0].span.service),
+        masked=True,
+    )
+    _label(record, labels)
+    last = max(own, key=lambda node: (node.span.end, -node.depth)).span
+    if last.error is not None and last.kind != TOOL and record.attempts[0].score is None:
+        record.status, record.reason = "errored", f"{last.name} failed. {last.error}".strip()
+    return record
+
+
+def slug_of(name: str) -> str:
+    """`Support Bot` is `support-bot`. The SDKs call a service with no name `unknown_service:python`."""
+    name = name.strip().lower()
+    if not name or name.startswith("unknown_service"):
+        return "unknown_service"
+    slug = re.sub(r"[^a-z0-9_.-]+", "-", name).lstrip("_.-").rstrip("-")[:90]
+    # Two names in another script must not become one agent.
+    return slug if slug and name.isascii() else f"{slug or 'agent'}-{fingerprint(name)[:8]}"
+
+
+def _arrange(spans: Iterable[Span]) -> list[Node]:
     """Every span, each after its parent. A span whose parent is missing hangs from the root, if one came."""
     ordered = sorted(spans, key=lambda span: (span.start, -span.end, span.id))
     ids = {span.id for span in ordered}
@@ -42,7 +90,7 @@ def arrange(spans: Iterable[Span]) -> list[Node]:
     for span in ordered:
         children[span.parent if span.parent in ids else adopter if span.parent else ""].append(span)
     nodes: dict[str, Node] = {}
-    # What is left after the tops are spans that claim each other as parents.
+    # Spans that name each other as parents hang from no root, so every span is tried as a starting point.
     for top in (*children[""], *ordered):
         waiting: list[tuple[Span, Node | None]] = [(top, None)]
         while waiting:
@@ -55,8 +103,12 @@ def arrange(spans: Iterable[Span]) -> list[Node]:
     return arranged
 
 
-def tokens(nodes: list[Node], side: int) -> int:
-    """Usage that a span repeats from those inside it counts once. A tool's own calls of a model add to it."""
+def _tokens(nodes: list[Node], side: int) -> int:
+    """The trace's input tokens (side 0) or output tokens (side 1).
+
+    Usage that a span repeats from those inside it counts once. Calls of a model that a tool or a sub-agent
+    makes are added, even when they are nested in another call of a model.
+    """
     inside: dict[Node | None, int] = defaultdict(int)
     in_tools: dict[Node | None, int] = defaultdict(int)
     for node in reversed(nodes):
@@ -79,12 +131,12 @@ def _below(parent: Node | None, span: Span) -> Node:
 
 
 def _mark_repeats(nodes: list[Node]) -> None:
-    """Of nested spans for one call of a model, the innermost of those that say the most tells it."""
+    """Of nested spans for one call of a model, keeps the most complete, and of equals the innermost."""
     best: dict[Node | None, list[Node]] = defaultdict(list)
     for node in reversed(nodes):
         told = best.pop(node, [])
         if node.span.kind == MODEL:
-            if told and max(map(_says, told)) >= _says(node):
+            if told and max(map(_completeness, told)) >= _completeness(node):
                 node.repeats = True
             else:
                 for inner in told:
@@ -94,52 +146,8 @@ def _mark_repeats(nodes: list[Node]) -> None:
             best[node.parent] += told
 
 
-def _says(node: Node) -> int:
+def _completeness(node: Node) -> int:
     return bool(node.span.inputs) + 2 * bool(node.span.outputs)
-
-
-def assemble(trace_id: str, spans: Collection[Span]) -> tuple[str, RunRecord] | None:
-    """The agent's slug and the run, or None if no span tells of an agent's work."""
-    nodes = arrange(spans)
-    work = sorted((node for node in nodes if node.span.kind), key=_in_time)
-    if not work:
-        return None
-    outermost_first = sorted(nodes, key=lambda node: (node.depth, node.span.start))
-    labels: dict[str, Any] = {}
-    for node in outermost_first:
-        labels = node.span.labels | labels
-    agent = next((node.span.agent for node in outermost_first if node.span.agent and not node.tool), "")
-    own = [node for node in work if not (node.tool or node.repeats)] or work
-    task = as_text(labels.get("task")) or _task(own)
-    output = as_text(labels.get("output")) or _output(own)
-    models = Counter(node.span.model for node in work if node.span.model and not node.repeats)
-    timed = [span for span in spans if span.start]
-    record = RunRecord(
-        task or work[0].span.name or f"Trace {trace_id}",
-        [AttemptRecord(_steps(work, task, output), output)],
-        model=next((model for model, _ in models.most_common(1)), ""),
-        input_tokens=tokens(nodes, 0),
-        output_tokens=tokens(nodes, 1),
-        seconds=max(0, max(span.end for span in timed) - min(span.start for span in timed)) / 1e9
-        if timed
-        else 0,
-        extra={"trace_id": trace_id, "spans": len(spans), "service": work[0].span.service},
-    )
-    _label(record, labels)
-    last = max(own, key=lambda node: (node.span.end, -node.depth)).span
-    if last.error is not None and last.kind != TOOL and record.attempts[0].score is None:
-        record.status, record.reason = "errored", f"{last.name} failed. {last.error}".strip()
-    return slug_of(as_text(labels.get("agent")) or agent or work[0].span.service), record
-
-
-def slug_of(name: str) -> str:
-    """`Support Bot` is `support-bot`. The SDKs call a service with no name `unknown_service:python`."""
-    name = name.strip().lower()
-    if not name or name.startswith("unknown_service"):
-        return "unknown_service"
-    slug = re.sub(r"[^a-z0-9_.-]+", "-", name).lstrip("_.-").rstrip("-")[:90]
-    # Two names in another script must not become one agent.
-    return slug if slug and name.isascii() else f"{slug or 'agent'}-{fingerprint(name)[:8]}"
 
 
 def _in_time(node: Node) -> tuple[int, int, int, bool, str]:
@@ -176,7 +184,7 @@ def _output(own: list[Node]) -> str:
 
 
 def _holds(node: Node, inner: Span) -> bool:
-    """The top of the trace holds all the rest, whatever the clocks of its machines say."""
+    """Whether `inner` began during the node's span. For a root it did, whatever the machines' clocks say."""
     return node.parent is None or node.span.start <= inner.start <= node.span.end
 
 
@@ -189,13 +197,11 @@ def _steps(work: list[Node], task: str, output: str) -> list[StepRecord]:
         speaker = node.agent if node.agent != calls[0].agent else ""
         add = transcript.add_model if node.span.kind == MODEL else transcript.add_tool
         add(node.span, speaker or (node.tool.name if node.tool else ""))
-    if output and messages.last_answer(transcript.steps).strip() != output.strip():
-        transcript.say(StepRecord("assistant", output))
-    return transcript.steps
+    return messages.with_answer(transcript.steps, output)
 
 
 def _label(record: RunRecord, labels: dict[str, Any]) -> None:
-    """A label that cannot be used is named on the run, and costs it nothing else."""
+    """Applies the `thrice.*` attributes. One that cannot be used is noted on the run, which is still kept."""
     record.session = messages.as_session(first(labels, "session", "span_session", "resource_session"))
     if "receipt" in labels:
         record.extra["receipt"] = messages.as_key(labels["receipt"])

@@ -25,7 +25,7 @@ Shape = dict[int, "Shape"]
 
 
 def counted(body: bytes) -> bytes:
-    """Two bytes of protobuf can be a message, which takes a hundred times as much once it is parsed."""
+    """Refuses too many messages: two bytes can be one, which takes a hundred times that parsed."""
     if len(body) >= _COUNTED_FROM:
         try:
             _count(body)
@@ -35,7 +35,7 @@ def counted(body: bytes) -> bytes:
 
 
 def with_shared_labels(spans: Iterable[RawSpan]) -> Iterator[RawSpan]:
-    """A resource's name and labels are sent once, and kept with each of its spans."""
+    """Limits a resource's name and labels, which are sent once but stored with each of its spans."""
     resource, size, total = None, 0, 0
     for span in spans:
         if span.resource is not resource:
@@ -51,6 +51,7 @@ def with_shared_labels(spans: Iterable[RawSpan]) -> Iterator[RawSpan]:
 
 
 def _count(body: bytes) -> None:
+    """Walks protobuf's wire format without building anything. A tag's lowest three bits are its type."""
     shapes = _shapes()
     shape, span = shapes[ExportTraceServiceRequest.DESCRIPTOR], shapes[Span.DESCRIPTOR]
     outer: list[tuple[Shape, int]] = []

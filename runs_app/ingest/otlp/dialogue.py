@@ -5,8 +5,8 @@ from typing import Any
 
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks
-from runs_app.runs import messages as run_messages
-from runs_app.runs.blocks import as_text, first
+from runs_app.runs.blocks import as_object, as_text, first
+from runs_app.runs.messages import steps_of
 from runs_app.runs.records import StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json
@@ -33,10 +33,9 @@ def parsed(value: Any) -> Any:
 
 def inputs(span: RawSpan) -> list[StepRecord]:
     given = span.attributes
-    request = _object(given.get("gcp.vertex.agent.llm_request"))
-    system = first(given, "gen_ai.system_instructions") or _object(request.get("config")).get(
-        "system_instruction"
-    )
+    request = as_object(parsed(given.get("gcp.vertex.agent.llm_request")))
+    config = as_object(parsed(request.get("config")))
+    system = first(given, "gen_ai.system_instructions") or config.get("system_instruction")
     messages = (
         first(given, "gen_ai.input.messages", "ai.prompt.messages")
         or numbered(given, "llm.input_messages.")
@@ -63,7 +62,7 @@ def outputs(span: RawSpan) -> list[StepRecord]:
         or numbered(given, "llm.output_messages.")
         or numbered(given, "gen_ai.completion.")
         or given.get("gen_ai.completion")
-        or _object(given.get("gcp.vertex.agent.llm_response")).get("content")
+        or as_object(parsed(given.get("gcp.vertex.agent.llm_response"))).get("content")
         or ([{"content": text, "tool_calls": calls}] if text or calls else [])
         or [_choice(event) for name, event in span.events if name == "gen_ai.choice"]
     )
@@ -99,10 +98,6 @@ def words_in(value: Any, names: tuple[str, ...], depth: int = 0) -> str:
     return next((words for item in inner if (words := words_in(item, names, depth + 1))), "")
 
 
-def _object(value: Any) -> dict[str, Any]:
-    return found if isinstance(found := parsed(value), dict) else {}
-
-
 def _choice(event: Attributes) -> dict[str, Any]:
     message = parsed(event.get("message"))
     return message if isinstance(message, dict) else {"content": message}
@@ -116,13 +111,14 @@ def _steps(messages: Any, role: str) -> list[StepRecord]:
     steps = []
     for message in messages if isinstance(messages, list) else [messages]:
         try:
-            steps += run_messages.steps_of(_whole(message, role))
+            steps += steps_of(_as_message(message, role))
         except Invalid:
             steps.append(StepRecord(role, as_text(message)))
     return steps
 
 
-def _whole(message: Any, role: str) -> dict[str, Any]:
+def _as_message(message: Any, role: str) -> dict[str, Any]:
+    """Fills in the role, content and calls that each convention keeps in a place of its own."""
     if not isinstance(message, dict):
         return {"role": role, "content": message}
     if "parts" in message:

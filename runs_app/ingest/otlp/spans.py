@@ -11,7 +11,7 @@ from runs_app.ingest.otlp import dialogue
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks, messages
 from runs_app.runs.blocks import as_text, first
-from runs_app.runs.records import StepRecord, mask_step
+from runs_app.runs.records import StepRecord
 from thrice.core.redaction import mask_secrets
 
 MODEL, TOOL, AGENT, CHAIN = "model", "tool", "agent", "chain"
@@ -99,11 +99,11 @@ def read(raw: RawSpan) -> Span:
         span.error = None
         if span.kind == TOOL:
             span.answer = span.answer or pause
-    for name in ("name", "service", "agent", "model", "error", "labels", "request", "answer"):
+    for name in ("name", "service", "agent", "model", "error", "labels", "request", "answer", "call_id"):
         if value := getattr(span, name):
             setattr(span, name, mask_secrets(value))
     for step in (*span.inputs, *span.outputs):
-        mask_step(step)
+        step.mask()
     return span
 
 

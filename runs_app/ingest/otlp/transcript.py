@@ -36,7 +36,7 @@ class Transcript:
 
     @property
     def steps(self) -> list[StepRecord]:
-        """Each result follows its call, though a sub-agent may have spoken between them."""
+        """Each result directly follows its call, even if a sub-agent spoke between them."""
         return [
             step
             for turn in self._turns
@@ -89,7 +89,7 @@ class Transcript:
         call.result.seconds = span.seconds
 
     def _catch_up(self, history: list[StepRecord], speaker: str) -> None:
-        """Adds what a model was sent that no span has told of yet."""
+        """Adds the messages that a model was sent and that are not in the transcript yet."""
         times: Counter[_Mark] = Counter()
         unanswered: list[_Call] = []
         for step in history:
@@ -106,14 +106,14 @@ class Transcript:
                     self.say(step, speaker)
 
     def _known(self, made: dict[str, Any], times: Counter[_Mark]) -> _Call | None:
-        """A history may give a call another id than the reply did, or part calls that were made together."""
+        """The recorded call that a history repeats. Histories may change ids, or split a turn's calls."""
         marks = _call_marks(made)
         times.update(marks)
         earlier = (self._made[mark][times[mark] - 1 : times[mark]] for mark in marks)
         return next((found[0] for found in earlier if found), None)
 
     def _answer(self, result: StepRecord, unanswered: list[_Call]) -> None:
-        """Takes the result's call off the list. What the tool's own span said comes first."""
+        """Attaches a result to its call, unless the tool's own span has already given one."""
         call_id = result.data["call_id"]
         listed = [call for call in unanswered[:_CALLS_OPEN] if call.made["id"] == call_id]
         # A history that holds only what is new has the result without its call.

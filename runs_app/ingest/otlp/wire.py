@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
-from runs_app.runs.blocks import as_text, first
+from runs_app.runs.blocks import as_list, as_object, as_text, first
 from thrice.core.errors import Invalid
 
 Attributes = dict[str, Any]
@@ -81,12 +81,12 @@ def from_json(value: Any) -> Iterator[RawSpan]:
             yield _span(request, {})
             continue
         for group in _objects(first(_opened(request), *_RESOURCES), "`resourceSpans`"):
-            resource = _attributes(_object(group.get("resource")).get("attributes"))
+            resource = _attributes(as_object(group.get("resource")).get("attributes"))
             for scope in _objects(first(group, *_SCOPES), "`scopeSpans`"):
                 spans = scope.get("spans") or []
                 if not isinstance(spans, list):
                     raise Invalid("`spans` must be a list.")
-                yield from (_span(_object(span), resource) for span in spans)
+                yield from (_span(as_object(span), resource) for span in spans)
 
 
 def _id(data: bytes, size: int) -> str:
@@ -94,7 +94,7 @@ def _id(data: bytes, size: int) -> str:
 
 
 def _pairs(pairs: Iterable[KeyValue]) -> Attributes:
-    # Nearly every value is a text, which is had sooner without asking for its type.
+    # Nearly every value is a text, and reading it directly is faster than asking for its type.
     return {pair.key: pair.value.string_value or _any(pair.value) for pair in pairs}
 
 
@@ -117,15 +117,7 @@ def _is_span(value: dict[str, Any]) -> bool:
 
 
 def _opened(request: dict[str, Any]) -> dict[str, Any]:
-    return _object(first(request, *_ENVELOPES)) | request
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
+    return as_object(first(request, *_ENVELOPES)) | request
 
 
 def _objects(value: Any, what: str) -> list[dict[str, Any]]:
@@ -135,9 +127,9 @@ def _objects(value: Any, what: str) -> list[dict[str, Any]]:
 
 
 def _span(span: dict[str, Any], resource: Attributes) -> RawSpan:
-    status = _object(span.get("status"))
+    status = as_object(span.get("status"))
     failed = as_text(status.get("code")).upper().removeprefix("STATUS_CODE_") in (str(_ERROR), "ERROR")
-    events = map(_object, _list(span.get("events")))
+    events = map(as_object, as_list(span.get("events")))
     return RawSpan(
         _written_id(first(span, "traceId", "trace_id"), 16),
         _written_id(first(span, "spanId", "span_id"), 8),
@@ -174,7 +166,7 @@ def _whole(value: Any) -> int | None:
 def _attributes(given: Any) -> Attributes:
     if isinstance(given, dict):
         return given
-    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in map(_object, _list(given))}
+    return {as_text(pair.get("key")): _value(pair.get("value")) for pair in map(as_object, as_list(given))}
 
 
 def _value(given: Any) -> Any:
@@ -184,8 +176,8 @@ def _value(given: Any) -> Any:
         if value is None:
             continue
         if name.startswith("array"):
-            return [_value(item) for item in _list(_object(value).get("values"))]
+            return [_value(item) for item in as_list(as_object(value).get("values"))]
         if name.startswith("kvlist"):
-            return _attributes(_object(value).get("values"))
+            return _attributes(as_object(value).get("values"))
         return _whole(value) if name.startswith("int") else value
     return None

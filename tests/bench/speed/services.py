@@ -18,7 +18,7 @@ def grouping(times):
     """From saving a reflection on a new task until the worker's curator is idle again, with all committed."""
     from rules_app.models import Evidence
     from rules_app.patterns.curator import Curator
-    from runs_app.ingest import services as recording
+    from runs_app.ingest.services import ingest, new_reflection
     from runs_app.models import Run
     from runs_app.runs.records import AttemptRecord, RunRecord
     from tests.bench.speed import workspace
@@ -28,15 +28,15 @@ def grouping(times):
     waiting = []
     for number in range(times + 1):
         lesson = writer.dice.randrange(stored // 20)
-        record = recording.check(RunRecord(f"Ticket {stored + number}", [AttemptRecord(score=0)]))
+        record = RunRecord(f"Ticket {stored + number}", [AttemptRecord(score=0)])
         agent = workspace.AGENTS[lesson % len(workspace.AGENTS)]
-        [run] = recording.store(COMMAND_LINE, agent, Run.Source.REPORTED, [record])
+        [(_, run, _)] = ingest(COMMAND_LINE, agent, Run.Source.REPORTED, [record])
         waiting.append((run, f"I missed {writer.text(12)}. Next time: {writer.lesson(lesson)}"))
     runs = [run for run, _ in waiting]
 
     def group():
         run, text = waiting.pop()
-        recording.new_reflection(run, 1, text).save()
+        new_reflection(run, 1, text).save()
         curator.catch_up()
 
     figure = p95(group, times)

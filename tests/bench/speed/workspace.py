@@ -12,7 +12,7 @@ from rules_app.corrections import services as corrections
 from rules_app.delivery import receipts, selection
 from rules_app.patterns.curator import Curator
 from rules_app.rules import services as rules
-from runs_app.ingest import services as ingest
+from runs_app.ingest.services import ingest
 from runs_app.models import Run
 from runs_app.outcomes import services as outcomes
 from runs_app.runs import services as run_services
@@ -64,7 +64,7 @@ class Writer:
         learned = [self.lesson(self.dice.choice(lessons)) for _ in range(2 * failed)]
         reflections = [f"I missed {self.text(12)}. Next time: {lesson}" for lesson in learned]
         attempt = AttemptRecord(steps, output, float(not failed), reflections)
-        return ingest.check(RunRecord(task, [attempt], f"ticket-{number}", tags=[self.dice.choice(TAGS)]))
+        return RunRecord(task, [attempt], f"ticket-{number}", tags=[self.dice.choice(TAGS)])
 
 
 def fill(runs, say=print):
@@ -79,9 +79,7 @@ def fill(runs, say=print):
         lessons = range(place, runs // 20, len(AGENTS))
         with clock.at(start + timedelta(days=DAYS) * (first + _BATCH) / runs), transaction.atomic():
             records = [writer.run(number, lessons) for number in range(first, first + _BATCH)]
-            stored = ingest.store(ADMIN, AGENTS[place], Run.Source.REPORTED, records)
-            checks.score_later(stored)
-            for run in stored:
+            for _, run, _ in ingest(ADMIN, AGENTS[place], Run.Source.REPORTED, records):
                 if run.agent in active:
                     receipts.issue(run, selection.select(active[run.agent], run.task, run.tags, 4000))
                 audit.record(ADMIN, "run.reported", run, agent=run.agent)

@@ -15,14 +15,14 @@ class Command(base.Command):
     help = "Import runs or rules from files."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        subjects = parser.add_subparsers(required=True, dest="subject")
-        rule_import.add_arguments(subjects.add_parser("rules", help=rule_import.HELP))
-        runs = subjects.add_parser("runs", help="Import runs from transcripts, logs, traces or an export.")
+        kinds = parser.add_subparsers(required=True, dest="kind", metavar="WHAT")
+        rule_import.add_arguments(kinds.add_parser("rules", help=rule_import.HELP))
+        runs = kinds.add_parser("runs", help="Import runs from transcripts, logs, traces or an export.")
         runs.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
         runs.add_argument("--agent", required=True, metavar="SLUG", help="the agent that the runs belong to")
 
-    def handle(self, *_: Any, subject: str, **options: Any) -> None:
-        if subject == "rules":
+    def handle(self, *_: Any, kind: str, **options: Any) -> None:
+        if kind == "rules":
             rule_import.handle(self, options)
         else:
             self._import_runs(options["paths"], options["agent"])
