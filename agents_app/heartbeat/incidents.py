@@ -1,6 +1,6 @@
-"""Turns problems into incidents. One opens and closes slowly, so that a restart or a flicker tells nobody.
+"""Turns problems into incidents, which people are told of.
 
-Every web server, worker and beat watches the rest, on threads of its own and without the broker.
+A problem must last a minute to open one and be gone a minute to close it, so that a restart tells nobody.
 """
 
 from datetime import timedelta
@@ -9,7 +9,8 @@ from django.db import transaction
 
 from agents_app.heartbeat import health
 from agents_app.models import Incident
-from agents_app.notifications import news, outbox
+from agents_app.notifications import news
+from agents_app.notifications import services as notifications
 from thrice.core import clock, processes
 
 PATIENCE = timedelta(minutes=1)
@@ -41,6 +42,7 @@ def review() -> None:
 
 
 def start_watching() -> None:
+    """Every web server, worker and beat does this on threads of its own, so any one can report the rest."""
     processes.repeat(15, review)
     processes.repeat(3, news.spread)
-    processes.repeat(2, outbox.deliver_due)
+    processes.repeat(2, notifications.deliver_due)

@@ -1,17 +1,18 @@
-"""What comes of a heartbeat: silence, or a report in the inbox."""
+"""An agent's heartbeat: the task that it is given, and the report in the inbox if it has news."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from django.db import transaction
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce, Left, NullIf
 
 from agents_app.heartbeat import selectors, wording
-from agents_app.models import Report, Schedule
+from agents_app.models import Firing, Report, Schedule
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, Kind
 from runs_app.models import REVIEWABLE, Run, Step
-from thrice.core import audit, clock
+from thrice.core import audit, clock, faults
 from thrice.core.errors import Conflict
 from thrice.core.fields import Text
 from thrice.core.roles import Actor, Right
@@ -36,7 +37,7 @@ def task_for(schedule: Schedule) -> str:
 
 
 def is_quiet(run: Run, answer: str) -> bool:
-    """A heartbeat that changed something outside, or met an outside fault, is a run like any other."""
+    """Whether this is a heartbeat that says all is well, changed nothing and found no tool down."""
     return (
         wording.all_is_well(answer)
         and bool(selectors.checklist_behind(run))
@@ -46,13 +47,26 @@ def is_quiet(run: Run, answer: str) -> bool:
 
 
 def take_in(run: Run) -> None:
-    """Called when a run ends. One that errored is the system heartbeat's to report."""
+    """Reports a heartbeat that ended with news. One that errored is shown by `health` instead."""
     checklist = selectors.checklist_behind(run) if run.status in REVIEWABLE else None
     if checklist is None or (wording.all_is_well(run.output) and not _met_a_fault(run)):
         return
     said = fingerprint(run.output.casefold().split())
     if not still_open().filter(checklist=checklist, fingerprint=said).update(times=F("times") + 1):
         Report.objects.create(checklist=checklist, run=run, fingerprint=said)
+
+
+def take_in_later(run: Run) -> None:
+    Firing.objects.filter(run=run, schedule__heartbeat=True).update(report_pending=True)
+
+
+def take_in_pending() -> None:
+    """Tries again for the heartbeats whose report could not be written when they ended."""
+    pending = Firing.objects.filter(schedule__heartbeat=True, report_pending=True)
+    for run in Run.everything.filter(pk__in=pending.values("run"), erased_at=None):
+        with faults.contained(f"Reporting run {run.pk}"), transaction.atomic():
+            if Firing.objects.filter(run=run, report_pending=True).update(report_pending=False):
+                take_in(run)
 
 
 def _met_a_fault(run: Run) -> bool:
@@ -64,7 +78,6 @@ class ReportItems(Kind):
     template = "agents_app/heartbeat/report.html"
     searched = ("run__output",)
     order = 2
-    timeless = True
 
     def waiting(self) -> QuerySet[Any]:
         said = NullIf(Left("run__output", 1000), Value(""), output_field=Text())

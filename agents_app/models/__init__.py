@@ -14,7 +14,7 @@ from agents_app.memory.models import (
     Night,
     Note,
 )
-from agents_app.notifications.models import Announcement, Channel, Notification, Told
+from agents_app.notifications.models import Announcement, Channel, Notification, OutboxMessage, Told
 from agents_app.panels.models import (
     DecisionOutcome,
     Experience,

@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from agents_app.models import Channel
-from agents_app.notifications import outbox, services
+from agents_app.notifications import selectors, services
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -86,10 +86,10 @@ def delete_channel(request: Request, name: str) -> Channel:
 
 @router.route("POST", "/channels/{name}/test", Right.ADMINISTER, ChannelTestOut, keyed=False)
 def test_channel(request: Request, name: str) -> Any:
-    problem = outbox.send_test(request.actor, get_object_or_404(Channel, name=name))
+    problem = services.send_test(request.actor, get_object_or_404(Channel, name=name))
     return {"ok": not problem, "problem": problem}
 
 
 @router.route("GET", "/notifications", Right.ADMINISTER, Listing[NotificationOut])
 def list_notifications(request: Request, q: str = "", limit: Limit = 50) -> Any:
-    return listing(request, outbox.find(q), limit)
+    return listing(request, selectors.notifications(q), limit)

@@ -58,7 +58,7 @@ class Channel(models.Model):
 
 
 class Told(models.Model):
-    """That a channel has been given one piece of news."""
+    """Records that a piece of news was put in the outbox for a channel, so that it is put there once."""
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="told", db_index=False)
     key = Line(max_length=100)
@@ -67,23 +67,22 @@ class Told(models.Model):
         constraints = [models.UniqueConstraint(fields=["channel", "key"], name="channel_told_once")]
 
 
-class Notification(models.Model):
-    channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
-    to = Line(max_length=320, blank=True)
+class OutboxMessage(models.Model):
+    """A message that is stored with the change that it reports, and sent later by `outbox.deliver`."""
+
     # The same on every try, so that the receiver can tell a repeat.
     message_id = models.UUIDField(default=uuid.uuid4)
-    subject = Text()
     body = Text()
-    # Null once it is delivered or given up on.
+    # When to try next, on the database's clock. Null once it is delivered or given up on.
     due_at = models.DateTimeField(null=True)
     tries = models.PositiveIntegerField(default=0)
     problem = Text(blank=True)
     delivered_at = models.DateTimeField(null=True)
-    created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
+        abstract = True
         indexes = [
-            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="notification_due")
+            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="%(class)s_due")
         ]
 
     @property
@@ -91,20 +90,16 @@ class Notification(models.Model):
         return "delivered" if self.delivered_at else "waiting" if self.due_at else "failed"
 
 
-class Announcement(models.Model):
+class Notification(OutboxMessage):
+    """News for people, on its way to one address of a channel."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
+    to = Line(max_length=320, blank=True)
+    subject = Text()
+    created_at = models.DateTimeField(default=clock.now)
+
+
+class Announcement(OutboxMessage):
     """A run's end, on its way to the agent's webhook."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="announcements")
-    # The same on every try, so that the receiver can tell a repeat.
-    message_id = models.UUIDField(default=uuid.uuid4)
-    body = Text()
-    # Null once it is delivered or given up on.
-    due_at = models.DateTimeField(null=True)
-    tries = models.PositiveIntegerField(default=0)
-    problem = Text(blank=True)
-    delivered_at = models.DateTimeField(null=True)
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="announcement_due")
-        ]

@@ -1,4 +1,7 @@
-"""Finds what each channel has not been told. It reads the state of things, so a crash loses no news."""
+"""Decides what each channel is told: incidents, blocked work, heartbeat reports and the daily digest.
+
+It compares the database with what the channel has been told already, so a crash loses no news.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,7 +17,7 @@ from agents_app.heartbeat import health
 from agents_app.heartbeat import selectors as heartbeat_selectors
 from agents_app.heartbeat.reports import ReportItems
 from agents_app.models import Channel, Told
-from agents_app.notifications import outbox
+from agents_app.notifications import services
 from rules_app.inbox import kinds
 from rules_app.inbox.selectors import Item, Queue
 from thrice.core import clock, faults
@@ -29,7 +32,7 @@ class News:
     key: str
     text: str
     path: str
-    # It is told only where this other news was.
+    # The key of earlier news. A channel that was not told that is not told this either.
     follows: str = ""
 
     def __str__(self) -> str:
@@ -37,12 +40,13 @@ class News:
 
 
 def spread() -> None:
-    """Any number of processes may do this at once."""
+    """Puts each channel's news in the outbox. Any number of processes may do this at once."""
+    # The channel's setting, the news (read once for all channels), and the subject when there are several.
     topics: list[tuple[str, Callable[[], list[News]], str]] = [
         ("incidents", cache(_problems), "{} problems"),
         ("incidents", cache(_recoveries), "{} problems are over"),
-        ("holds", cache(_blocked), "{} decisions are holding up work"),
-        ("reports", cache(_reports), "{} heartbeat reports"),
+        ("holds", cache(_blocking_work), "{} decisions are holding up work"),
+        ("reports", cache(lambda: _waiting(ReportItems())), "{} heartbeat reports"),
     ]
     for channel in Channel.objects.order_by("pk"):
         for wanted, gather, several in topics:
@@ -75,12 +79,8 @@ def _recoveries() -> list[News]:
     ]
 
 
-def _blocked() -> list[News]:
+def _blocking_work() -> list[News]:
     return [news for kind in kinds.all_kinds() if kind.urgent for news in _waiting(kind)]
-
-
-def _reports() -> list[News]:
-    return _waiting(ReportItems())
 
 
 def _waiting(kind: kinds.Kind) -> list[News]:
@@ -100,7 +100,7 @@ def _untold(channel: Channel, news: Sequence[News]) -> list[News]:
 
 
 def _claim(channel: Channel, news: Sequence[News]) -> list[News]:
-    """Call it in the transaction that stores the message."""
+    """Marks the untold news as told, and returns it. Call it in the transaction that stores the message."""
     if not Channel.objects.select_for_update().filter(pk=channel.pk).values_list("pk"):
         return []
     fresh = _untold(channel, news)
@@ -110,13 +110,13 @@ def _claim(channel: Channel, news: Sequence[News]) -> list[News]:
 
 @transaction.atomic
 def _tell(channel: Channel, news: Sequence[News], several: str) -> None:
-    """What comes together goes in one message."""
+    """News that is found at the same time goes in one message."""
     if fresh := _claim(channel, news):
         parts = list(map(str, fresh[:MOST_IN_A_MESSAGE]))
         if more := len(fresh) - len(parts):
             parts.append(f"And {more} more.")
         subject = shorten(fresh[0].text, 100) if len(fresh) == 1 else several.format(len(fresh))
-        outbox.prepare(channel, subject, "\n\n".join(parts))
+        services.notify(channel, subject, "\n\n".join(parts))
 
 
 def _digest(channel: Channel) -> None:
@@ -133,4 +133,4 @@ def _digest(channel: Channel) -> None:
     parts = [subject, tally, *map(str, [*problems, *first][:MOST_IN_A_MESSAGE])]
     with transaction.atomic():
         if _claim(channel, today) and (total or problems):
-            outbox.prepare(channel, subject, "\n\n".join(filter(None, parts)))
+            services.notify(channel, subject, "\n\n".join(filter(None, parts)))

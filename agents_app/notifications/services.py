@@ -1,13 +1,20 @@
-"""Setting up where people are told."""
+"""Sets channels up, and sends their notifications with the Slack and email senders of agents' tools."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
 
-from agents_app.models import Channel
-from thrice.core import audit
+from agents_app.models import Channel, Notification, Tool
+from agents_app.notifications import outbox
+from agents_app.tools import dispatch
+from agents_app.tools.results import Fault
+from thrice.core import audit, clock
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug
+
+# A mail server answers several times during one send, and has the whole time-out for each answer.
+_LONGEST_SEND = timedelta(minutes=5)
 
 
 def save_channel(actor: Actor, channel: Channel, **values: Any) -> Channel:
@@ -21,3 +28,58 @@ def delete_channel(actor: Actor, channel: Channel) -> None:
     """Messages that it has not delivered go with it."""
     audit.record(actor, "channel.deleted", f"channel:{channel}")
     channel.delete()
+
+
+def notify(channel: Channel, subject: str, body: str) -> None:
+    for to in channel.addresses:
+        outbox.add(Notification(channel=channel, to=to, subject=subject, body=body))
+
+
+def deliver_due() -> None:
+    """Sends from this process, so that news of a dead worker or broker needs neither. Several may at once.
+
+    A failure can take a whole time-out, so after one the channel's other messages wait for the next call.
+    """
+    due = outbox.due(Notification)
+    for channel in sorted(set(due.values_list("channel", flat=True))):
+        for notification in due.filter(channel=channel).select_related("channel").order_by("pk")[:50]:
+            if outbox.deliver(notification, _send, claim_for=_LONGEST_SEND):
+                break
+
+
+def send_test(actor: Actor, channel: Channel) -> str:
+    """One try, made at once and never repeated. Returns what went wrong, if anything."""
+    body = f"{actor.name} sent this to test the channel {channel}. Nothing is wrong."
+    sent = [
+        Notification(channel=channel, to=to, subject="A test", body=body, tries=1) for to in channel.addresses
+    ]
+    for notification in sent:
+        notification.problem = _send(notification)
+        notification.delivered_at = None if notification.problem else clock.now()
+    problem = " ".join(dict.fromkeys(one.problem for one in sent if one.problem))
+    with transaction.atomic():
+        Notification.objects.bulk_create(sent)
+        audit.record(actor, "channel.tested", channel, ok=not problem)
+    return problem
+
+
+def delete_old_notifications() -> None:
+    Notification.objects.filter(created_at__lt=clock.now() - timedelta(days=30), due_at=None).delete()
+
+
+def _send(notification: Notification) -> str:
+    channel, body = notification.channel, notification.body
+    tool = Tool(kind=channel.kind, secret_env=channel.secret_env, sender=channel.sender)
+    tool.timeout_seconds = outbox.TIMEOUT_SECONDS
+    # Slack reads `text`, and email the rest.
+    message = {
+        "text": body,
+        "to": notification.to,
+        "subject": f"[Thrice] {notification.subject}",
+        "body": body,
+    }
+    try:
+        result = dispatch.send(tool, message, notification.message_id.hex)
+    except Fault as fault:
+        return str(fault)
+    return result.text.removeprefix("Error: ") if result.is_error else ""

@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from agents_app.notifications import outbox, webhooks
+from agents_app.notifications import services, webhooks
 from thrice.core.queue import every
 
 
@@ -11,4 +11,4 @@ def announce(pk: int) -> None:
 
 @every(3600, "heartbeat.tidy")
 def tidy() -> None:
-    outbox.tidy()
+    services.delete_old_notifications()

@@ -6,13 +6,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from agents_app.models import Channel
-from agents_app.notifications import outbox, services
+from agents_app.notifications import selectors, services
 from agents_app.notifications.forms import ChannelForm
 from thrice.core import paging
 from thrice.core.errors import Conflict
 from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
 
+# For each kind of channel: the variable that the form suggests, and what it must hold.
 _SECRETS = {
     Channel.Kind.SLACK: ("THRICE_KEY_SLACK_WEBHOOK", "the webhook’s address"),
     Channel.Kind.EMAIL: (
@@ -26,7 +27,7 @@ _SECRETS = {
 def channel_list(request: Request) -> HttpResponse:
     context = {
         "channels": Channel.objects.order_by("name"),
-        "page": paging.newest_first(request, outbox.find(request.GET.get("q", "")), 20),
+        "page": paging.newest_first(request, selectors.notifications(request.GET.get("q", "")), 20),
         "has_address": bool(settings.THRICE_URL),
     }
     return render(request, "agents_app/notifications/channels.html", context)
@@ -39,10 +40,9 @@ def channel_form(request: Request, name: str | None = None) -> HttpResponse:
         get_object_or_404(Channel, name=name) if name else Channel(kind=kind, secret_env=_SECRETS[kind][0])
     )
     form = ChannelForm.of(request, channel)
-    holds = _SECRETS[Channel.Kind(channel.kind)][1]
-    form.fields[
-        "secret_env"
-    ].help_text = f"It holds {holds}. Set it for the web server, the workers and beat."
+    secret = _SECRETS[Channel.Kind(channel.kind)][1]
+    advice = f"It holds {secret}. Set it for the web server, the workers and beat."
+    form.fields["secret_env"].help_text = advice
     form.fields["digest_hour"].help_text = f"From 0 to 23, in {settings.TIME_ZONE}."
     if name:
         del form.fields["name"]
@@ -61,7 +61,7 @@ def channel_form(request: Request, name: str | None = None) -> HttpResponse:
 
 @action(Right.ADMINISTER, keyed=False)
 def send_test(request: Request, name: str) -> HttpResponse:
-    if problem := outbox.send_test(request.actor, get_object_or_404(Channel, name=name)):
+    if problem := services.send_test(request.actor, get_object_or_404(Channel, name=name)):
         raise Conflict(f"The test did not get through. {problem}")
     return back(request, f"A test was delivered to {name}.")
 

@@ -5,71 +5,46 @@ import hmac
 import json
 import time
 from datetime import timedelta
+from typing import Any
 
-from django.db import transaction
-from django.db.models import F, QuerySet
-from django.db.models.functions import Now
+from django.db.models import QuerySet
 
 from agents_app.models import Agent, Announcement
+from agents_app.notifications import outbox
 from runs_app.models import PANEL_TAG, Run
-from thrice.core import clock, outbound
+from thrice.core import clock, faults, outbound
 from thrice.core.queue import wake
-from thrice.core.statements import Prepared
-
-# Seconds before each further try.
-DELAYS = (5, 30, 300, 1800, 7200, 21600)
-_SECONDS = 15
-_FIELDS = (
-    "id",
-    "agent",
-    "status",
-    "reason",
-    "task_key",
-    "tags",
-    "output",
-    "score",
-    "input_tokens",
-    "output_tokens",
-    "cost",
-    "scripted",
-)
-
-
-@Prepared
-def _with_webhook(slug: str) -> QuerySet[Agent]:
-    return Agent.objects.filter(slug=slug).exclude(webhook_url="")
 
 
 def prepare(run: Run) -> None:
-    """Call it in the transaction that ends the run, so that no end goes unannounced."""
-    if PANEL_TAG not in run.tags and _with_webhook.exists(run.agent):
-        data = {name: getattr(run, name) for name in _FIELDS} | {"attempts": run.attempt_count}
-        body = json.dumps({"type": "run.finished", "timestamp": clock.now().isoformat(), "data": data})
-        wake("agents.announce", Announcement.objects.create(run=run, body=body, due_at=Now()).pk)
+    """Call it in the transaction that ends the run, so that the end and its message are stored together."""
+    if PANEL_TAG in run.tags or not Agent.objects.filter(slug=run.agent).exclude(webhook_url="").exists():
+        return
+    # If the details cannot be written, the receiver still learns which run has ended, and how.
+    essentials = {"id": run.pk, "agent": run.agent, "status": run.status}
+    body = _body(essentials)
+    with faults.contained(f"Describing the end of run {run.pk}"):
+        body = _body(essentials | _details(run))
+    wake("agents.announce", outbox.add(Announcement(run=run, body=body)).pk)
 
 
 def due() -> QuerySet[Announcement]:
-    return Announcement.objects.filter(due_at__lte=Now())
+    return outbox.due(Announcement).select_related("run__execution__agent")
 
 
 def deliver(pk: int) -> None:
-    # Putting it off is the claim: if this worker dies, it falls due again.
-    with transaction.atomic():
-        if (
-            not due()
-            .filter(pk=pk)
-            .update(due_at=Now() + timedelta(seconds=2 * _SECONDS), tries=F("tries") + 1)
-        ):
-            return
-    announcement = Announcement.objects.select_related("run__execution__agent").get(pk=pk)
-    problem = _send(announcement, announcement.run.execution.agent)
-    again = problem and announcement.tries <= len(DELAYS)
-    with transaction.atomic():
-        Announcement.objects.filter(pk=pk, delivered_at=None).update(
-            problem=problem,
-            delivered_at=None if problem else clock.now(),
-            due_at=Now() + timedelta(seconds=DELAYS[announcement.tries - 1]) if again else None,
-        )
+    if announcement := due().filter(pk=pk).first():
+        outbox.deliver(announcement, _send, claim_for=timedelta(seconds=2 * outbox.TIMEOUT_SECONDS))
+
+
+def _details(run: Run) -> dict[str, Any]:
+    result = ("reason", "task_key", "tags", "output", "score")
+    usage = ("input_tokens", "output_tokens", "cost", "scripted")
+    return {name: getattr(run, name) for name in result + usage} | {"attempts": run.attempt_count}
+
+
+def _body(data: dict[str, Any]) -> str:
+    return json.dumps({"type": "run.finished", "timestamp": clock.now().isoformat(), "data": data})
 
 
 def signature(secret: str, message_id: str, timestamp: int, body: str) -> str:
@@ -86,7 +61,8 @@ def _key(secret: str) -> bytes:
     return key
 
 
-def _send(announcement: Announcement, agent: Agent) -> str:
+def _send(announcement: Announcement) -> str:
+    agent, body = announcement.run.execution.agent, announcement.body
     if not agent.webhook_url:
         return "The agent no longer has a webhook."
     message_id, timestamp = f"msg_{announcement.message_id.hex}", int(time.time())
@@ -95,10 +71,10 @@ def _send(announcement: Announcement, agent: Agent) -> str:
         headers = {
             "webhook-id": message_id,
             "webhook-timestamp": str(timestamp),
-            "webhook-signature": signature(secret, message_id, timestamp, announcement.body),
+            "webhook-signature": signature(secret, message_id, timestamp, body),
         }
         answer = outbound.post(
-            agent.webhook_url, announcement.body.encode(), headers, seconds=_SECONDS, most_bytes=1024
+            agent.webhook_url, body.encode(), headers, seconds=outbox.TIMEOUT_SECONDS, most_bytes=1024
         )
     except (outbound.MissingSecret, outbound.Unreachable) as error:
         return str(error)

@@ -97,6 +97,8 @@ class Firing(models.Model):
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="firing")
     pipeline_run = models.OneToOneField(PipelineRun, models.SET_NULL, null=True, related_name="firing")
     started_by = Line(max_length=200, blank=True)
+    # Its run is a heartbeat whose report could not be written when it ended, and is to be tried again.
+    report_pending = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:

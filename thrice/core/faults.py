@@ -25,7 +25,7 @@ def is_full_disk(error: BaseException | None) -> bool:
 
 @contextmanager
 def contained(work: str) -> Iterator[None]:
-    """Logs an exception and carries on. Trouble with the database is not this piece's own, and is raised."""
+    """Logs an exception and carries on. A database outage is raised, since the next work would fail too."""
     try:
         yield
     except (OperationalError, InterfaceError):

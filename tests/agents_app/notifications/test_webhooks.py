@@ -4,12 +4,14 @@ import base64
 import hashlib
 import hmac
 import os
+import sys
+from datetime import timedelta
 
 import pytest
 from django.db.models.functions import Now
 
 from agents_app.models import Announcement
-from agents_app.notifications import webhooks
+from agents_app.notifications import outbox, webhooks
 from tests.support.servers import HANG_UP, Response, Server, calling
 from tests.support.stack import ROOT
 
@@ -100,3 +102,26 @@ def test_nothing_is_sent_without_a_usable_secret(pages, receiver, run_task, monk
     run = run_task()
     deliver()
     assert (receiver.requests, "THRICE_KEY_HOOK" in pages.read(f"/runs/{run['id']}")) == ([], True)
+
+
+def test_an_internal_error_in_sending_counts_as_a_try(pages, receiver, run_task, monkeypatch):
+    monkeypatch.setattr(webhooks, "signature", lambda *_: 1 / 0)
+    run = run_task()
+    for _ in range(9):
+        deliver(early=True)
+    assert Announcement.objects.get().tries == 7
+    assert "Given up" in pages.read(f"/runs/{run['id']}")
+
+
+def test_a_message_is_sent_again_if_its_sender_died_and_not_before(receiver, run_task, monkeypatch):
+    run_task()
+    read_by_another = webhooks.due().get()
+    with monkeypatch.context() as patched:
+        patched.setattr(webhooks, "_send", sys.exit)
+        with pytest.raises(SystemExit):
+            deliver()
+    deliver()
+    outbox.deliver(read_by_another, webhooks._send, claim_for=timedelta(seconds=30))
+    assert receiver.requests == []
+    deliver(early=True)
+    assert (len(receiver.requests), Announcement.objects.get().state) == (1, "delivered")
