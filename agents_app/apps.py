@@ -12,7 +12,7 @@ class AgentsConfig(AppConfig):
         from agents_app.memory import tools as memory_tools
         from agents_app.memory.promotions import PromotionItems
         from agents_app.panels.inbox_items import Disagreements
-        from agents_app.pipelines.gates import GateItems
+        from agents_app.pipelines.inbox_items import GateItems
         from agents_app.playbooks import tools as playbook_tools
         from agents_app.playbooks.inbox_items import EditItems, PatternItemsWithPlaybooks
         from agents_app.sync.inbox_items import ConflictedFiles, DraftItems

@@ -1,4 +1,4 @@
-"""What is wrong with the system now. It only reads, so it needs no worker, beat or broker."""
+"""What is wrong with the system now. It is read from the database, so it needs no worker, beat or broker."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,19 +11,16 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents_app.agents import pauses
-from agents_app.models import Execution, Firing, PipelineRun, Schedule
+from agents_app.models import Execution, Schedule
 from agents_app.schedules import selectors as schedule_selectors
-from agents_app.schedules import services as schedules
 from agents_app.schedules.timing import GRACE
-from runs_app.models import Status
 from thrice.core import audit, clock, processes
 from thrice.core.roles import Actor
-from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 LONG_WAIT_MINUTES = 5
 _TREND = timedelta(minutes=15)
-_UNMANNED = {
+_NOT_RUNNING = {
     "worker": "No worker is running, so runs wait and no schedule fires. Start one with “thrice worker”.",
     "beat": "Beat is not running, so no schedule fires. Start it with “thrice beat”.",
 }
@@ -47,7 +44,7 @@ def of_work() -> list[Problem]:
 
 @transaction.atomic
 def forget_dead(actor: Actor) -> int:
-    """For processes that are gone for good."""
+    """Removes the records of processes that are gone for good, so that they stop being problems."""
     names = list(processes.dead().values_list("name", flat=True))
     if names:
         processes.dead().filter(name__in=names).delete()
@@ -62,7 +59,7 @@ def stamp(moment: datetime) -> str:
 def _of_processes() -> Iterator[Problem]:
     # Naming the module spares workers and beat from loading every view and route.
     alive, url = processes.alive(), reverse("heartbeat", "agents_app.heartbeat.urls")
-    for kind, text in _UNMANNED.items():
+    for kind, text in _NOT_RUNNING.items():
         if kind not in alive:
             yield Problem(f"no-{kind}", text, url)
     for worker in processes.dead().filter(kind="worker").order_by("name") if "worker" in alive else ():
@@ -70,13 +67,9 @@ def _of_processes() -> Iterator[Problem]:
         yield Problem(f"dead:{worker.name}", text, url)
 
 
-_long_due = Prepared(lambda: pauses.due().filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)))
-_running_schedules = Prepared(lambda: Schedule.objects.filter(paused=False))
-
-
 def _of_the_queue() -> Iterator[Problem]:
     """A backlog that is shrinking is no problem, and nor is one that a pause holds."""
-    if not _long_due.exists():
+    if not pauses.due().filter(due_at__lte=Now() - timedelta(minutes=LONG_WAIT_MINUTES)).exists():
         return
     since = clock.now() - _TREND
     arrived = Execution.objects.filter(run__created_at__gte=since).count()
@@ -91,8 +84,6 @@ def _of_the_queue() -> Iterator[Problem]:
 
 
 def _of_schedules() -> Iterator[Problem]:
-    if not _running_schedules.exists():
-        return
     now, active = clock.now(), Schedule.objects.filter(paused=False).select_related("agent").order_by("slug")
     for late in active.filter(Q(overdue_at__lt=now) | Q(since__gt=now + GRACE)):
         text = (
@@ -102,16 +93,7 @@ def _of_schedules() -> Iterator[Problem]:
             "and fires nothing before then. If that was wrong, pause and resume it."
         )
         yield Problem(f"overdue:{late.pk}", text, late.get_absolute_url())
-    for firing in schedule_selectors.latest_firings(active, schedules.ENDED).values():
-        if why := _fault_of(firing):
-            text = f"The last run of the schedule {firing.schedule} did not get through. {shorten(why, 300)}"
-            yield Problem(f"failing:{firing.schedule_id}", text, firing.schedule.get_absolute_url())
-
-
-def _fault_of(firing: Firing) -> str:
-    """A run that was judged a failure is for the inbox, and no fault of the system's."""
-    if firing.run and firing.run.status == Status.ERRORED:
-        return firing.run.reason or "It errored."
-    if firing.pipeline_run and firing.pipeline_run.status == PipelineRun.Status.FAILED:
-        return firing.pipeline_run.reason or "It failed."
-    return firing.reason if firing.state == Firing.State.REFUSED else ""
+    for firing in schedule_selectors.current_faults(active):
+        why = shorten((firing.work or firing).reason or "It failed.", 300)
+        text = f"The last run of the schedule {firing.schedule} did not get through. {why}"
+        yield Problem(f"failing:{firing.schedule_id}", text, firing.schedule.get_absolute_url())

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents_app.models import PanelDecision, Protocol, Seat
 from agents_app.panels.protocols import learning, quorum, votes, weighted
-from agents_app.panels.standings import Counted, Standing
+from agents_app.panels.standings import CountedRound, Standing
 from thrice.core import clock
 from thrice.core.charts import Chart, Point, line_chart
 
@@ -25,7 +25,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Bars:
-    rows: list[tuple[Counted, list[Segment]]]
+    rows: list[tuple[CountedRound, list[Segment]]]
     legend: list[tuple[str, int]]
     # In percent, the share that wins.
     mark: float
@@ -41,7 +41,7 @@ def votes_by_round(decision: PanelDecision, standing: Standing) -> Bars:
         legend.setdefault(votes.key(choice), (choice, min(len(legend), _COLOURS)))
     rows = []
     for counted in standing.rounds:
-        # Only the proposal can commit, so it is what the mark measures.
+        # In a quorum only the proposal can win, so it is drawn first, to be read against the mark.
         tally = sorted(counted.tally, key=lambda position: counted.round.proposer not in position.members)
         widths = [round(100 * position.share, 2) for position in tally]
         placed = zip(tally, accumulate(widths, initial=0.0), widths, strict=False)
@@ -57,8 +57,8 @@ def votes_by_round(decision: PanelDecision, standing: Standing) -> Bars:
     return Bars(rows, list(legend.values()), 100 * weighted.WINNING_SHARE, "80% of the weight wins")
 
 
-def trail(seat: Seat) -> tuple[Seat, int, Chart]:
-    """With the number of its outcomes. A long trail is sampled evenly, and always ends on the latest."""
+def trust_over_time(seat: Seat) -> tuple[Seat, int, Chart]:
+    """The seat, its number of outcomes, and the chart. A long history is sampled, and ends on the latest."""
     changes = list(seat.changes.order_by("pk").values_list("decision", "trust", "created_at"))
     step = len(changes) // _POINTS + 1
     first = 100 * learning.FIRST_TRUST

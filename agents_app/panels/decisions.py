@@ -1,6 +1,6 @@
-"""Asking a panel, and moving a decision on. Every move follows from the stored turns, in one transaction.
+"""A decision from question to end: asking a panel, holding its rounds, cancelling, and a person's ruling.
 
-A person's word on a decision that the panel could not agree on.
+Each step follows from the stored turns and commits in one transaction, so any worker can take the next.
 """
 
 import random
@@ -12,7 +12,7 @@ from django.db import transaction
 
 from agents_app.executor import transitions
 from agents_app.models import DecisionOutcome, Panel, PanelDecision, Protocol, Round, StageRun, Turn
-from agents_app.panels import experiences, outcomes, selectors, services, turns
+from agents_app.panels import experiences, outcomes, selectors, turns
 from agents_app.panels.protocols import quorum, votes, weighted
 from agents_app.panels.protocols.rounds import Ask
 from agents_app.panels.selectors import lock_decision
@@ -20,7 +20,7 @@ from rules_app.corrections import services as corrections
 from rules_app.models import Correction
 from runs_app.models import Status as RunStatus
 from runs_app.runs.records import task_key_for
-from thrice.core import audit, clock
+from thrice.core import audit, clock, faults
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.queue import wake
@@ -45,7 +45,7 @@ def ask(
     seed: int | None = None,
     **about: Any,
 ) -> PanelDecision:
-    """Queues the first turns and returns at once. `about` sets the decision's background and subject."""
+    """Queues the first turns and returns at once. `about` sets more fields, such as the `run` to judge."""
     question = storable(question).strip()
     if not question:
         raise Invalid("Say what the panel should decide.", "question")
@@ -69,22 +69,22 @@ def ask(
         **about,
     )
     audit.record(actor, "panel.asked", decision, panel=panel.slug)
-    _move(decision)
+    _take_next_step(decision)
     return decision
 
 
 @transaction.atomic
 def advance(pk: int) -> None:
-    """Safe to call at any time and any number of times."""
+    """Reads the new votes and acts on them. It is safe to call at any time and any number of times."""
     decision = lock_decision(pk)
     turns.collect(decision)
     if decision.run and decision.run.finished and not decision.finished:
         _withdraw(decision, "The run that it judged has ended.")
     elif decision.status == Status.RUNNING:
-        _move(decision)
+        _take_next_step(decision)
     elif decision.status != Status.CANCELLED and (outcome := decision.outcome):
         # A vote that came after the outcome is scored too.
-        services.lock(decision.panel_id)
+        selectors.lock_panel(decision.panel_id)
         outcomes.update_trust(decision, outcome)
 
 
@@ -97,62 +97,6 @@ def cancel(actor: Actor, decision: PanelDecision) -> PanelDecision:
         _withdraw(decision, f"Cancelled by {actor.name}.")
         audit.record(actor, "panel.cancelled", decision)
     return decision
-
-
-def settle(decision: PanelDecision, status: str, reason: str, choice: str = "") -> None:
-    """Call it under the decision's lock."""
-    decision.status, decision.reason, decision.choice = status, reason, choice
-    decision.settled_at, decision.ruling_due = clock.now(), None
-    decision.save(update_fields=["status", "reason", "choice", "settled_at", "ruling_due"])
-    decision.rounds.filter(ending="").update(ending=reason)
-    _pass_on(decision)
-
-
-def _pass_on(decision: PanelDecision) -> None:
-    """Wakes the run or pipeline that waits for the decision, and learns from an outcome that came early."""
-    _release_run(decision)
-    if decision.outcome and not decision.ruled_by:
-        outcomes.learn(decision)
-    # It takes no lock, since cancelling a pipeline run locks the two in the other order.
-    for pipeline_run in StageRun.objects.filter(decision=decision).values_list("pipeline_run", flat=True):
-        wake("pipelines.advance", pipeline_run)
-
-
-def _release_run(decision: PanelDecision) -> None:
-    """Lets the judged run carry on, or ends it if there will be no judgement."""
-    if decision.run_id is None or (run := transitions.lock(decision.run_id)).finished:
-        return
-    if decision.status == Status.CANCELLED:
-        reason = f"The panel’s decision {decision.pk} was cancelled. Resume the run to ask again."
-        transitions.end(run.pk, RunStatus.ERRORED, reason)
-    elif decision.status == Status.ESCALATED and run.in_trial:
-        transitions.end(run.pk, RunStatus.ERRORED, "The panel did not agree, and a trial asks no person.")
-    elif run.status != RunStatus.RUNNING:
-        transitions.requeue(run.pk)
-
-
-def _withdraw(decision: PanelDecision, reason: str) -> None:
-    for turn in selectors.turns_of(decision).filter(state=Turn.State.OPEN):
-        turns.stop(turn, "Its decision was cancelled.")
-    turns.collect(decision)
-    settle(decision, Status.CANCELLED, reason)
-
-
-def _move(decision: PanelDecision) -> None:
-    so_far = turns.history(decision)
-    next_move = quorum.next_move if decision.protocol == Protocol.QUORUM else weighted.next_move
-    move = next_move(decision.terms, so_far)
-    if isinstance(move, Ask):
-        asked = move.round
-        if asked.number > len(so_far):
-            decision.rounds.filter(ending="").update(ending=move.why)
-            so_far.append(asked)
-        plan = {"proposer": asked.proposer, "explores": asked.explores, "draw": asked.draw}
-        stored, _ = Round.objects.get_or_create(decision=decision, number=asked.number, defaults=plan)
-        turns.start(decision, stored, so_far, move.members)
-    elif move:
-        status = Status.ESCALATED if move.choice is None else Status.DECIDED
-        settle(decision, status, move.why, move.choice or "")
 
 
 @transaction.atomic
@@ -178,29 +122,85 @@ def rule(
     audit.record(actor, "panel.ruled", decision, choice=decision.ruling or "dismissed", note=note)
     made = _correct_dissenters(actor, decision) if decision.ruling else []
     if not after:
-        _apply(decision)
+        _apply_ruling(decision)
     return made
 
 
 def apply_due_rulings() -> None:
     due = PanelDecision.objects.filter(status=Status.ESCALATED, ruling_due__lte=clock.now())
     for pk in due.values_list("pk", flat=True):
-        with transaction.atomic():
+        with faults.contained(f"The ruling on decision {pk}"), transaction.atomic():
             decision = lock_decision(pk)
             if due.filter(pk=pk).exists():
-                _apply(decision)
+                _apply_ruling(decision)
 
 
-def _apply(decision: PanelDecision) -> None:
+def _settle(decision: PanelDecision, status: str, reason: str, choice: str = "") -> None:
+    """Gives the decision its result. Hold the decision's lock."""
+    decision.status, decision.reason, decision.choice = status, reason, choice
+    decision.settled_at, decision.ruling_due = clock.now(), None
+    decision.save(update_fields=["status", "reason", "choice", "settled_at", "ruling_due"])
+    decision.rounds.filter(ending="").update(ending=reason)
+    _act_on_result(decision)
+
+
+def _act_on_result(decision: PanelDecision) -> None:
+    """Wakes the run or pipeline that waits for the decision, and learns from an outcome that came early."""
+    _release_run(decision)
+    if decision.outcome and not decision.ruled_by:
+        outcomes.learn(decision)
+    # The pipeline run is not locked here: cancelling one locks it before its decision, which would deadlock.
+    for pipeline_run in StageRun.objects.filter(decision=decision).values_list("pipeline_run", flat=True):
+        wake("pipelines.advance", pipeline_run)
+
+
+def _release_run(decision: PanelDecision) -> None:
+    """Lets the judged run carry on, or ends it if there will be no judgement."""
+    if decision.run_id is None or (run := transitions.lock(decision.run_id)).finished:
+        return
+    if decision.status == Status.CANCELLED:
+        reason = f"The panel’s decision {decision.pk} was cancelled. Resume the run to ask again."
+        transitions.end(run.pk, RunStatus.ERRORED, reason)
+    elif decision.status == Status.ESCALATED and run.in_trial:
+        transitions.end(run.pk, RunStatus.ERRORED, "The panel did not agree, and a trial asks no person.")
+    elif run.status != RunStatus.RUNNING:
+        transitions.requeue(run.pk)
+
+
+def _withdraw(decision: PanelDecision, reason: str) -> None:
+    for turn in selectors.turns_of(decision).filter(state=Turn.State.OPEN):
+        turns.stop(turn, "Its decision was cancelled.")
+    turns.collect(decision)
+    _settle(decision, Status.CANCELLED, reason)
+
+
+def _take_next_step(decision: PanelDecision) -> None:
+    so_far = turns.history(decision)
+    next_move = quorum.next_move if decision.protocol == Protocol.QUORUM else weighted.next_move
+    move = next_move(decision.terms, so_far)
+    if isinstance(move, Ask):
+        asked = move.round
+        if asked.number > len(so_far):
+            decision.rounds.filter(ending="").update(ending=move.why)
+            so_far.append(asked)
+        plan = {"proposer": asked.proposer, "explores": asked.explores, "draw": asked.draw}
+        stored, _ = Round.objects.get_or_create(decision=decision, number=asked.number, defaults=plan)
+        turns.start(decision, stored, so_far, move.members)
+    elif move:
+        status = Status.ESCALATED if move.choice is None else Status.DECIDED
+        _settle(decision, status, move.why, move.choice or "")
+
+
+def _apply_ruling(decision: PanelDecision) -> None:
     if not decision.ruling:
-        settle(decision, Status.CANCELLED, f"Dismissed by {decision.ruled_by}.")
+        _settle(decision, Status.CANCELLED, f"Dismissed by {decision.ruled_by}.")
         return
     outcomes.store(decision, DecisionOutcome.Source.PERSON, decision.ruled_by, choice=decision.ruling)
-    settle(decision, Status.DECIDED, decision.reason, decision.ruling)
+    _settle(decision, Status.DECIDED, decision.reason, decision.ruling)
 
 
 def _correct_dissenters(actor: Actor, decision: PanelDecision) -> list[Correction]:
-    latest = {turn.member: turn for turn in selectors.turns_held(decision).select_related("run")}
+    latest = {turn.member: turn for turn in selectors.own_votes(decision).select_related("run")}
     question, right = shorten(decision.question, 200), shorten(decision.ruling, 200)
     return [
         corrections.correct(

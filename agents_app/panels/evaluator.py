@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
-
 from agents_app.models import Agent, DecisionOutcome, Panel, PanelDecision
 from agents_app.panels import decisions, outcomes, selectors
 from agents_app.panels.outcomes import FAIL, PASS
 from runs_app.models import Run
 from runs_app.runs.records import Finding
 from thrice.core.roles import SYSTEM
-from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 NAME = "Panel"
@@ -20,6 +17,7 @@ _REASONS_GIVEN = 3
 
 
 def ask(panel: Panel, run: Run, attempt: int, work: str, prompt: str, others: Sequence[Finding]) -> None:
+    """Puts an attempt to the panel. If other evaluators scored it, their word is the decision's outcome."""
     decision = decisions.ask(
         SYSTEM,
         panel,
@@ -45,19 +43,14 @@ def panel_for(agent: Agent, run: Run, attempt: int) -> Panel | None:
 
 
 def decision_on(run: Run, attempt: int) -> PanelDecision | None:
-    return next(iter(_decisions_on.all(run.pk, attempt)), None)
-
-
-@Prepared
-def _decisions_on(run: int, attempt: int) -> QuerySet[PanelDecision]:
     asked = PanelDecision.objects.filter(run=run, attempt=attempt)
-    return asked.exclude(status=PanelDecision.Status.CANCELLED).order_by("-pk")
+    return asked.exclude(status=PanelDecision.Status.CANCELLED).order_by("pk").last()
 
 
 def finding(decision: PanelDecision) -> Finding:
-    """With the reasons for it, which the agent reflects on."""
+    """The panel's pass or fail, with the members' reasons, which the agent reflects on."""
     passed = decision.choice == PASS
-    latest = {turn.member: turn for turn in selectors.turns_held(decision)}
+    latest = {turn.member: turn for turn in selectors.own_votes(decision)}
     reasons = [turn.reason for turn in latest.values() if turn.choice == decision.choice]
     given = [shorten(reason, 400) for reason in dict.fromkeys([decision.ruling_note, *reasons]) if reason]
     who = decision.ruled_by or f"The panel {decision.panel}"

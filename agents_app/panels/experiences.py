@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents_app.models import Experience, Panel, PanelDecision
-from agents_app.panels import services
+from agents_app.panels import selectors
 from agents_app.panels.protocols import learning, votes
 from rules_app.language import words
 from runs_app.runs.records import task_key_for
@@ -21,11 +21,11 @@ from thrice.core.text import fingerprint, shorten
 
 CAP = 10_000
 SHOWN = 3
-# Two half-lives after a single sighting, at a strength of 0.25, an experience is no longer shown.
+# An experience is shown while its strength is at least 0.25: two half-lives, if it was seen once.
 _STRONG_FOR = 2 * learning.HALF_LIFE
 _SIMILAR = 0.3
 _LONGEST_SITUATION = 1000
-# By then the oldest outcome's part in the average is under a millionth.
+# How many outcomes an experience keeps. An older one's part in the average would be under a millionth.
 _HISTORY = 50
 
 
@@ -44,7 +44,7 @@ def recall(panel: Panel, question: str) -> list[dict[str, Any]]:
 
 
 def remember(decision: PanelDecision, outcomes: Mapping[str, float]) -> None:
-    """By action, in place of whatever this decision taught before. Call it under the panel's lock."""
+    """Stores how well each answer did, replacing what this decision taught before. Hold the panel's lock."""
     panel, situation = decision.panel, shorten(decision.question, _LONGEST_SITUATION)
     situation_key = task_key_for(decision.question)
     known = {each.action_key: each for each in panel.experiences.filter(situation_key=situation_key)}
@@ -57,9 +57,8 @@ def remember(decision: PanelDecision, outcomes: Mapping[str, float]) -> None:
         new = Experience(panel=panel, situation=situation, situation_key=situation_key, action=action)
         new.action_key, new.terms = action_key, " ".join(sorted(words.terms(situation)))
         experience = known.setdefault(action_key, new)
-        experience.history = [*experience.history, [decision.pk, outcome, clock.now().isoformat()]][
-            -_HISTORY:
-        ]
+        entry = [decision.pk, outcome, clock.now().isoformat()]
+        experience.history = [*experience.history, entry][-_HISTORY:]
         experience.times += 1
     for experience in known.values():
         _store(experience)
@@ -71,7 +70,7 @@ def remember(decision: PanelDecision, outcomes: Mapping[str, float]) -> None:
 @transaction.atomic
 def remove(actor: Actor, experience: Experience) -> None:
     actor.require(Right.CURATE)
-    panel = services.lock(experience.panel_id)
+    panel = selectors.lock_panel(experience.panel_id)
     if Experience.objects.filter(pk=experience.pk).delete()[0]:
         audit.record(
             actor, "experience.removed", panel, situation=experience.situation, answer=experience.action

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet, Value
 from django.db.models.functions import Coalesce, Left
 
-from agents_app.approvals import inbox_items as approval_inbox_items
+from agents_app.approvals import inbox_items as approvals
 from agents_app.models import PanelDecision, Turn
 from agents_app.panels import decisions, standings
 from rules_app.inbox.decisions import Trail
@@ -27,10 +27,9 @@ class Disagreements(Kind):
     """
 
     name, label, plural = "panel", "No agreement", "No agreement"
-    template = "rules_app/inbox/panel.html"
+    template = "agents_app/panels/inbox_item.html"
     searched = ("question", "panel__slug")
     order = 1
-    timeless = True
     urgent = True
     in_bulk = False
     actions = (APPROVE, REJECT, RULE)
@@ -54,7 +53,7 @@ class Disagreements(Kind):
         choice = _leading(record) if action == APPROVE else None
         if action == RULE and not (choice := (values.get("result") or values.get("text", "")).strip()):
             raise Invalid("Say which answer is right.", "result")
-        seconds = approval_inbox_items.UNDO_SECONDS
+        seconds = approvals.UNDO_SECONDS
         for correction in decisions.rule(actor, record, choice, values.get("note", ""), after=seconds):
             trail.made_correction(correction, with_rule=False)
         done = f"Ruled “{shorten(choice, 80)}” on" if choice else "Dismissed"

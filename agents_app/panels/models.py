@@ -108,17 +108,17 @@ class PanelDecision(models.Model):
     created_at = models.DateTimeField(default=clock.now)
     settled_at = models.DateTimeField(null=True)
 
-    # A person's word on an escalated decision, empty if they dismissed it. Until it is due it can be undone.
+    # A person's answer to an escalated decision, empty if they dismissed it. It can be undone until due.
     ruling = Text(blank=True)
     ruling_note = Text(blank=True)
     ruled_by = Line(max_length=200, blank=True)
     ruling_due = models.DateTimeField(null=True)
 
-    # The person's verdict on its run or pattern that it last learned from.
+    # The verdict on its run or pattern when it was last looked at, so that a changed one is noticed.
     verdict_seen = Line(max_length=20, blank=True)
 
     class Meta:
-        # Lets the search for new verdicts pass over the long texts.
+        # Covers the search for new verdicts, which then need not read the rows and their long texts.
         indexes = [models.Index(fields=["status", "run", "attempt", "pattern", "verdict_seen"])]
 
     def __str__(self) -> str:
@@ -176,6 +176,7 @@ class Round(models.Model):
     decision = models.ForeignKey(PanelDecision, models.CASCADE, related_name="rounds", db_index=False)
     number = models.PositiveIntegerField()
     proposer = Line(max_length=100, blank=True)
+    # In an exploring round, the minority choice that members argue for, and the random number behind it.
     explores = Text(blank=True)
     draw = models.FloatField(null=True)
     # How it ended; empty while it is open.
@@ -204,7 +205,8 @@ class Turn(models.Model):
     reason = Text(blank=True)
     # It ended after its round had. It is shown and moves trust, but decided nothing.
     late = models.BooleanField(default=False)
-    # On the database's clock, for the worker that holds the run under this fence.
+    # When the member's time is up, on the database's clock. It holds only while the run's execution has
+    # this `fence`, that is, until another worker takes the run over.
     deadline = models.DateTimeField(null=True)
     fence = models.PositiveIntegerField(default=0)
 
@@ -220,10 +222,12 @@ class Turn(models.Model):
 
 
 class TrustChange(models.Model):
+    """How one decision's outcome moved the trust in one member."""
+
     seat = models.ForeignKey(Seat, models.CASCADE, related_name="changes")
     decision = models.ForeignKey(PanelDecision, models.CASCADE, related_name="trust_changes")
     success = models.FloatField()
-    # Afterwards.
+    # The seat's trust after this change.
     trust = models.FloatField()
     created_at = models.DateTimeField(default=clock.now)
 
@@ -232,10 +236,12 @@ class TrustChange(models.Model):
 
 
 class Experience(models.Model):
+    """How well an answer (`action`) to a question (`situation`) has worked. Members read similar ones."""
+
     panel = models.ForeignKey(Panel, models.CASCADE, related_name="experiences")
     situation = Text()
     action = Text()
-    # Hashes, by which a repeat is known, and the situation's words, by which a similar one is.
+    # The two hashes find an exact repeat. `terms` holds the situation's words, to find a similar one.
     situation_key = Line(max_length=64)
     action_key = Line(max_length=64)
     terms = Text()
@@ -243,6 +249,7 @@ class Experience(models.Model):
     history = Json(default=list)
     times = models.PositiveIntegerField(default=0)
     outcome = models.FloatField()
+    # The moment at which its strength is 1. See `learning.strength`.
     full_at = models.DateTimeField()
 
     class Meta:

@@ -1,13 +1,14 @@
-"""What really came of a decision, and what the panel learns from it. Its own estimate is never a source.
+"""What really came of a decision, and the trust and experience that its panel learns from that.
 
-Each member's trust, as a trail that can be worked out again when an outcome is corrected.
+An outcome comes from a person, an evaluator or a metric, never from the panel itself. It can be
+corrected later, so every change of trust is kept, and the later ones can be worked out again.
 """
 
 from django.db import transaction
 from django.db.models import Case, F, Q, Value, When
 
 from agents_app.models import DecisionOutcome, PanelDecision, Protocol, Seat, TrustChange
-from agents_app.panels import experiences, selectors, services
+from agents_app.panels import experiences, selectors
 from agents_app.panels.protocols import learning, quorum, votes
 from rules_app.models import Pattern
 from runs_app.models import PANEL_TAG, Outcome
@@ -51,13 +52,13 @@ def record(
 def store(
     decision: PanelDecision, source: str, by: str, *, choice: str = "", success: float | None = None
 ) -> None:
-    """Replaces the source's earlier word, or with neither value withdraws it. Hold the decision's lock."""
-    before = _standing(decision)
+    """Replaces this source's outcome, or with neither value withdraws it. Hold the decision's lock."""
+    before = _effective(decision)
     decision.outcomes.filter(source=source).delete()
     if choice or success is not None:
         decision.outcomes.create(source=source, choice=choice, success=success, recorded_by=by[:200])
     # Learning the same again would freshen its experience, or bring back one that a person removed.
-    if _standing(decision) != before:
+    if _effective(decision) != before:
         learn(decision)
 
 
@@ -65,11 +66,32 @@ def learn(decision: PanelDecision) -> None:
     """Brings trust and experience into line with the outcome that stands, so a decision counts only once."""
     if decision.status not in _ENDED:
         return
-    services.lock(decision.panel_id)
+    selectors.lock_panel(decision.panel_id)
     outcome = decision.outcome
     update_trust(decision, outcome)
     if not decision.advisory:
         experiences.remember(decision, _lessons(decision, outcome) if outcome else {})
+
+
+def update_trust(decision: PanelDecision, outcome: DecisionOutcome | None) -> None:
+    """Scores each member's vote against the outcome, replacing any earlier score. Hold the panel's lock."""
+    first = _independent_votes(decision)
+    known = {change.seat_id: change for change in decision.trust_changes.all()}
+    for seat in decision.panel.seats.filter(agent__slug__in=first).select_related("agent"):
+        success = None
+        if outcome:
+            action = outcome.choice or decision.choice
+            success = learning.success_of(first[seat.agent.slug], action, outcome.success, decision.options)
+        change = known.get(seat.pk)
+        if success == (change.success if change else None):
+            continue
+        change = change or TrustChange(seat=seat, decision=decision, trust=0)
+        if success is None:
+            TrustChange.objects.filter(pk=change.pk).delete()
+        else:
+            change.success = success
+            change.save()
+        _recompute_trust(seat, change.pk)
 
 
 def follow_verdicts(latest: int | None = None) -> None:
@@ -100,7 +122,10 @@ def follow_verdicts(latest: int | None = None) -> None:
 
 
 def follow_measurement(reading: Outcome) -> None:
-    """It tells of the decision that judged the run, and of each panel's last one on its task before it."""
+    """A run's measured result is an outcome for each panel that learns from that metric.
+
+    It goes to the panel's latest decision that judged the run, or was made on its task before it began.
+    """
     run, metric = reading.run, reading.metric
     judged = Q(run=run, attempt=run.attempt_count)
     led_to = Q(run=None, pattern=None, settled_at__lte=run.created_at)
@@ -111,7 +136,7 @@ def follow_measurement(reading: Outcome) -> None:
     if not latest or PANEL_TAG in run.tags:
         return
     values = list(outcome_selectors.standing().filter(run=run, metric=metric).values_list("value", flat=True))
-    # All decisions are locked before any panel is.
+    # To avoid deadlocks, all decisions are locked before `store` locks any panel.
     for decision in [selectors.lock_decision(pk) for _, pk in sorted(latest.items())]:
         if not values:
             store(decision, Source.METRIC, metric.name)
@@ -124,42 +149,22 @@ def follow_measurement(reading: Outcome) -> None:
             store(decision, Source.METRIC, by, success=float(met))
 
 
-def _standing(decision: PanelDecision) -> tuple[str, float | None] | None:
+def _effective(decision: PanelDecision) -> tuple[str, float | None] | None:
     outcome = decision.outcome
     return (outcome.choice, outcome.success) if outcome else None
 
 
 def _lessons(decision: PanelDecision, outcome: DecisionOutcome) -> dict[str, float]:
+    """How well each answer did, from 0 to 1."""
     if outcome.success is not None:
         return {decision.choice: outcome.success}
     mistaken = decision.choice and not votes.same(decision.choice, outcome.choice)
     return {outcome.choice: 1.0} | ({decision.choice: 0.0} if mistaken else {})
 
 
-def update_trust(decision: PanelDecision, outcome: DecisionOutcome | None) -> None:
-    """Call it under the panel's lock."""
-    first = _cast_alone(decision)
-    known = {change.seat_id: change for change in decision.trust_changes.all()}
-    for seat in decision.panel.seats.filter(agent__slug__in=first).select_related("agent"):
-        success = None
-        if outcome:
-            action = outcome.choice or decision.choice
-            success = learning.success_of(first[seat.agent.slug], action, outcome.success, decision.options)
-        change = known.get(seat.pk)
-        if success == (change.success if change else None):
-            continue
-        change = change or TrustChange(seat=seat, decision=decision, trust=0)
-        if success is None:
-            TrustChange.objects.filter(pk=change.pk).delete()
-        else:
-            change.success = success
-            change.save()
-        _replay(seat, change.pk)
-
-
-def _cast_alone(decision: PanelDecision) -> dict[str, str]:
+def _independent_votes(decision: PanelDecision) -> dict[str, str]:
     """Each member's first choice, unless it had by then read another's."""
-    cast = list(selectors.turns_held(decision).select_related("round"))
+    cast = list(selectors.own_votes(decision).select_related("round"))
     if decision.protocol == Protocol.QUORUM:
         alone = [
             turn
@@ -172,7 +177,7 @@ def _cast_alone(decision: PanelDecision) -> dict[str, str]:
     return {turn.member: turn.choice for turn in reversed(alone)}
 
 
-def _replay(seat: Seat, since: int) -> None:
+def _recompute_trust(seat: Seat, since: int) -> None:
     before = seat.changes.filter(pk__lt=since).order_by("pk").last()
     seat.trust = before.trust if before else learning.FIRST_TRUST
     later = list(seat.changes.filter(pk__gte=since).order_by("pk"))

@@ -3,20 +3,6 @@ from django.db.models import QuerySet
 from agents_app.models import Agent, Panel, PanelDecision, Turn
 from thrice.core.errors import Invalid
 from thrice.core.search import matching
-from thrice.core.statements import Prepared
-
-
-def decisions_of(panel: str = "", status: str = "", q: str = "") -> QuerySet[PanelDecision]:
-    if status and status not in PanelDecision.Status.values:
-        raise Invalid(f"Choose from {', '.join(PanelDecision.Status.values)}.", "status")
-    wanted = {name: value for name, value in {"panel__slug": panel, "status": status}.items() if value}
-    found = PanelDecision.objects.filter(**wanted).select_related("panel").defer("background")
-    return matching(found, q, "question", "choice", "task_key")
-
-
-def lock_decision(pk: int) -> PanelDecision:
-    """Take it before the lock of any run or panel."""
-    return PanelDecision.objects.select_for_update(no_key=True).get(pk=pk)
 
 
 def find(q: str = "") -> QuerySet[Panel]:
@@ -32,12 +18,25 @@ def named(slug: str) -> Panel:
 
 
 def evaluator_of(agent: Agent) -> Panel | None:
-    return next(iter(_judging.all(agent.pk)), None)
+    return Panel.objects.filter(judged__agent=agent.pk).first()
 
 
-@Prepared
-def _judging(agent: int) -> QuerySet[Panel]:
-    return Panel.objects.filter(judged__agent=agent)
+def decisions_of(panel: str = "", status: str = "", q: str = "") -> QuerySet[PanelDecision]:
+    if status and status not in PanelDecision.Status.values:
+        raise Invalid(f"Choose from {', '.join(PanelDecision.Status.values)}.", "status")
+    wanted = {name: value for name, value in {"panel__slug": panel, "status": status}.items() if value}
+    found = PanelDecision.objects.filter(**wanted).select_related("panel").defer("background")
+    return matching(found, q, "question", "choice", "task_key")
+
+
+def lock_decision(pk: int) -> PanelDecision:
+    """To avoid deadlocks, take it before the lock of any run or panel."""
+    return PanelDecision.objects.select_for_update(no_key=True).get(pk=pk)
+
+
+def lock_panel(pk: int) -> Panel:
+    """Guards the panel's seats, trust and experience."""
+    return Panel.objects.select_for_update(no_key=True).get(pk=pk)
 
 
 def open_turns() -> QuerySet[Turn]:
@@ -48,6 +47,6 @@ def turns_of(decision: PanelDecision) -> QuerySet[Turn]:
     return Turn.objects.filter(round__decision=decision)
 
 
-def turns_held(decision: PanelDecision) -> QuerySet[Turn]:
-    """The votes that members gave as their own, oldest first, without cases that they were asked to make."""
+def own_votes(decision: PanelDecision) -> QuerySet[Turn]:
+    """The members' own votes, oldest first. In an exploring round they argue a choice given to them."""
     return turns_of(decision).filter(state=Turn.State.VOTED, round__explores="")

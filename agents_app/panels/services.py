@@ -9,7 +9,7 @@ from django.db.models import ProtectedError
 
 from agents_app.agents import selectors as agent_selectors
 from agents_app.models import Agent, Panel, PanelEvaluator, Seat
-from agents_app.panels.selectors import evaluator_of, find, named
+from agents_app.panels.selectors import evaluator_of, find, lock_panel, named
 from agents_app.pipelines import selectors as pipeline_selectors
 from runs_app.outcomes import readings
 from thrice.core import audit
@@ -18,11 +18,6 @@ from thrice.core.roles import Actor, Right
 from thrice.core.text import checked_slug
 
 MOST_MEMBERS = 25
-
-
-def lock(panel_id: int) -> Panel:
-    """Guards the panel's seats, trust and experience. Take it after a decision's lock, never before."""
-    return Panel.objects.select_for_update(no_key=True).get(pk=panel_id)
 
 
 @transaction.atomic
@@ -37,14 +32,14 @@ def save_panel(actor: Actor, panel: Panel, *, members: Sequence[str] | None = No
         values["metric"] = values["metric"].strip() and readings.metric_name(values["metric"])
     audit.save(actor, panel, values)
     if members is not None:
-        _seat(actor, lock(panel.pk), members)
+        _seat(actor, lock_panel(panel.pk), members)
     return find().get(pk=panel.pk)
 
 
 @transaction.atomic
 def delete_panel(actor: Actor, panel: Panel) -> None:
     actor.require(Right.ADMINISTER)
-    if pipeline_selectors.asking(panel.slug):
+    if pipeline_selectors.having_stage(lambda stage: stage.panel == panel.slug):
         raise Conflict(f"{panel} stays, because a pipeline has it as a stage.")
     audit.record(actor, "panel.deleted", panel)
     try:

@@ -10,7 +10,7 @@ from agents_app.panels.protocols import quorum, rounds, votes, weighted
 
 
 @dataclass(frozen=True)
-class Counted:
+class CountedRound:
     round: Round
     turns: list[Turn]
     tally: list[rounds.Position]
@@ -18,7 +18,7 @@ class Counted:
 
 @dataclass(frozen=True)
 class Side:
-    """The members whose last word was this choice."""
+    """The members whose last vote was for this choice."""
 
     choice: str
     turns: list[Turn]
@@ -28,7 +28,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Standing:
-    rounds: list[Counted]
+    rounds: list[CountedRound]
     sides: list[Side]
     # The last turn of each member that was asked and never voted.
     silent: list[Turn]
@@ -48,7 +48,7 @@ def of(decision: PanelDecision) -> Standing:
     by_quorum, terms = decision.protocol == Protocol.QUORUM, decision.terms
     tally = quorum.tally if by_quorum else weighted.tally
     counted = [
-        Counted(each, list(each.turns.all()), tally(terms, turns.as_counted(each)))
+        CountedRound(each, list(each.turns.all()), tally(terms, turns.for_protocol(each)))
         for each in decision.rounds.prefetch_related(Prefetch("turns", light))
     ]
     every = [turn for each in counted for turn in each.turns]

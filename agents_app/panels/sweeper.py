@@ -1,4 +1,4 @@
-"""Finds what a lost message or a silent member left, and the rulings that can no longer be undone.
+"""Times silent members out, applies rulings that are past undoing, and makes up for lost messages.
 
 Every worker sweeps on a thread of its own, since silent members may be holding all of its other threads.
 """
@@ -6,6 +6,7 @@ Every worker sweeps on a thread of its own, since silent members may be holding 
 from agents_app.models import PanelDecision
 from agents_app.panels import decisions, selectors, turns
 from runs_app.models import UNFINISHED
+from thrice.core import faults
 
 SECONDS = 2
 
@@ -13,10 +14,10 @@ SECONDS = 2
 def sweep() -> None:
     turns.time_out()
     decisions.apply_due_rulings()
-    unread = (
-        selectors.open_turns().exclude(run__status__in=UNFINISHED).values_list("round__decision", flat=True)
-    )
+    ended_turns = selectors.open_turns().exclude(run__status__in=UNFINISHED)
+    unread = ended_turns.values_list("round__decision", flat=True)
     judging = PanelDecision.objects.filter(status__in=decisions.UNFINISHED, run__isnull=False)
     unwanted = judging.exclude(run__status__in=UNFINISHED).values_list("pk", flat=True)
     for pk in sorted({*unread, *unwanted}):
-        decisions.advance(pk)
+        with faults.contained(f"Advancing decision {pk}"):
+            decisions.advance(pk)

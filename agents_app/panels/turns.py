@@ -24,10 +24,11 @@ _TIMEOUTS_HELD_BACK = 10
 
 
 def history(decision: PanelDecision) -> list[rounds.Round]:
-    return [as_counted(stored) for stored in decision.rounds.prefetch_related("turns")]
+    return [for_protocol(stored) for stored in decision.rounds.prefetch_related("turns")]
 
 
-def as_counted(stored: Round) -> rounds.Round:
+def for_protocol(stored: Round) -> rounds.Round:
+    """A stored round as the plain data that the protocols work on. A late vote counts as none."""
     counted = rounds.Round(stored.number, stored.proposer, stored.explores, stored.draw)
     for turn in stored.turns.all():
         if turn.state == Turn.State.OPEN:
@@ -84,9 +85,9 @@ def is_turn(run: Run) -> bool:
 
 
 def start_clock(run: Run, fence: int) -> None:
-    """For a worker that takes a turn up. Only the calls that it has made count as time used."""
+    """Sets the turn's deadline when a worker takes its run up. Only calls already made count as time used."""
     turn = Turn.objects.filter(run=run)
-    # The run's own `seconds` also hold each short wait for a provider's slot, and those add up.
+    # Not `run.seconds`, which includes the time spent waiting for a provider's rate limit.
     used = run.steps.aggregate(used=Sum("seconds", default=0))["used"]
     left = turn.values_list("round__decision__timeout_seconds", flat=True).get() - used
     with transaction.atomic():
@@ -94,7 +95,7 @@ def start_clock(run: Run, fence: int) -> None:
 
 
 def time_out() -> None:
-    """A queue, an outage or a dead worker is not the member's silence, and uses up none of its time."""
+    """Stops the turns that took too long. Time lost to the queue or a dead worker does not count."""
     # A lease that was renewed after the deadline shows that the worker lived to see it.
     overdue = open_turns().filter(
         fence=F("run__execution__fence"),

@@ -66,20 +66,15 @@ def panel_page(request: Request, slug: str) -> HttpResponse:
 @page(Right.READ)
 def trust_page(request: Request, slug: str) -> HttpResponse:
     panel = _panel(slug)
-    return render(
-        request, "agents_app/panels/trust.html", {"panel": panel, "trails": map(charts.trail, panel.members)}
-    )
+    trails = map(charts.trust_over_time, panel.members)
+    return render(request, "agents_app/panels/trust.html", {"panel": panel, "trails": trails})
 
 
 @page(Right.READ)
 def experience_page(request: Request, slug: str) -> HttpResponse:
     panel = _panel(slug)
-    found = experiences.find(panel, request.GET.get("q", ""))
-    return render(
-        request,
-        "agents_app/panels/experience.html",
-        {"panel": panel, "page": paging.in_order(request, found)},
-    )
+    found = paging.in_order(request, experiences.find(panel, request.GET.get("q", "")))
+    return render(request, "agents_app/panels/experience.html", {"panel": panel, "page": found})
 
 
 @action(Right.CURATE)
@@ -93,10 +88,6 @@ def set_evaluator(request: Request, slug: str) -> HttpResponse:
     agent = get_object_or_404(Agent, slug=slug)
     panel = services.set_evaluator(request.actor, agent, request.POST.get("panel", ""))
     return back(request, f"{panel or 'No panel'} now judges {agent}’s attempts.")
-
-
-def _panel(slug: str) -> Panel:
-    return get_object_or_404(selectors.find(), slug=slug)
 
 
 @form_page(Right.OPERATE)
@@ -115,13 +106,12 @@ def decision_page(request: Request, pk: int) -> HttpResponse:
     decision = get_object_or_404(PanelDecision.objects.select_related("panel"), pk=pk)
     context = item_context(f"panel-{pk}") if decision.awaits_ruling else {"standing": standings.of(decision)}
     running = decision.status == PanelDecision.Status.RUNNING
+    changes = decision.trust_changes.select_related("seat__agent")
     context |= {
         "decision": decision,
         "then_url": request.path,
         "chart": charts.votes_by_round(decision, context["standing"]),
-        "changes": {
-            change.seat.agent.slug: change for change in decision.trust_changes.select_related("seat__agent")
-        },
+        "changes": {change.seat.agent.slug: change for change in changes},
         "live": running or decision.ruling_due,
         "no_worker": running and "worker" not in processes.alive(),
     }
@@ -148,3 +138,7 @@ def ask_for_opinion(request: Request, pk: int) -> HttpResponse:
     pattern = get_object_or_404(Pattern, pk=pk)
     opinion = opinions.ask(request.actor, selectors.named(request.POST.get("panel", "")), pattern)
     return back(request, f"{opinion.panel} has been asked for its opinion.")
+
+
+def _panel(slug: str) -> Panel:
+    return get_object_or_404(selectors.find(), slug=slug)

@@ -12,6 +12,7 @@ from agents_app.pipelines.stages import MAX_NAME, MAX_STAGES, Stage
 from thrice.core.errors import Refusal
 from thrice.core.forms import Form, LongText, TagsField
 
+# One stage's values, as the form shows them.
 Typed = dict[str, Any]
 
 

@@ -34,7 +34,7 @@ class Pipeline(models.Model):
 class PipelineRun(models.Model):
     class Status(models.TextChoices):
         RUNNING = "running"
-        # At a gate.
+        # For a reviewer, at a stage's gate.
         WAITING = "waiting"
         SUCCEEDED = "succeeded"
         FAILED = "failed"
@@ -50,7 +50,7 @@ class PipelineRun(models.Model):
     intent = models.UUIDField(default=uuid.uuid4)
     status = Line(max_length=20, choices=Status.choices, default=Status.RUNNING)
     reason = Text(blank=True)
-    # The last stage's.
+    # The output of the last stage.
     output = Text(blank=True)
     started_by = Line(max_length=200)
     created_at = models.DateTimeField(default=clock.now)
@@ -101,7 +101,7 @@ class StageRun(models.Model):
     # The same for every try at this stage, so that none repeats an effect.
     intent = models.UUIDField(db_index=True)
     state = Line(max_length=20, choices=State.choices, default=State.WORKING)
-    # The work is one or the other.
+    # The work is done by a panel or by an agent, so one of these two is set.
     decision = models.ForeignKey(PanelDecision, models.PROTECT, null=True, related_name="stage_runs")
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="stage_runs")
     # What later stages read: the work's output, or a reviewer's edit of it.

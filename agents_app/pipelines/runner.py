@@ -1,6 +1,7 @@
-"""Moves a pipeline run on. Each move commits with the start of the next, under the run's lock.
+"""Takes a pipeline run through its stages. A stage does its work, is verified, and waits at its gate.
 
-So a message that comes twice finds nothing to do, and the sweeper makes up for one that never comes.
+One stage's end commits together with the next one's start, under the run's lock. So a message that
+comes twice finds nothing to do, and the executor's sweeper makes up for one that never comes.
 """
 
 import uuid
@@ -29,7 +30,7 @@ PASSING = (Status.SUCCEEDED, Status.UNSCORED)
 
 
 def lock(pk: int) -> StageRun:
-    """The run's latest try. The run is always locked before its try, and both before a stage's own run."""
+    """Locks a pipeline run, and returns its latest try. To avoid deadlocks, lock an agent's run after it."""
     run = PipelineRun.objects.select_for_update(no_key=True).get(pk=pk)
     return run.tries.select_for_update(no_key=True).latest("pk")
 
@@ -47,11 +48,11 @@ def advance(pk: int) -> None:
         _verify(current)
 
 
-def begin(run: PipelineRun, position: int, setback: str = "", last_try: str = "") -> None:
+def start_stage(run: PipelineRun, position: int, objection: str = "", last_try: str = "") -> None:
     """Starts a try at a stage. Call it with the run locked."""
     stage = run.stages[position]
     earlier = {one.name: one.output for one in selectors.before(run, position)}
-    task = stages.brief(stage, run.task, earlier, setback, last_try)
+    task = stages.task_for(stage, run.task, earlier, objection, last_try)
     current = StageRun(
         pipeline_run=run, position=position, name=stage.name, intent=uuid.uuid5(run.intent, stage.name)
     )
@@ -68,24 +69,24 @@ def begin(run: PipelineRun, position: int, setback: str = "", last_try: str = ""
     current.save()
 
 
-def go_on(done: StageRun) -> None:
-    """Starts the stage after this one, or ends the run."""
+def start_next_stage(done: StageRun) -> None:
+    """After the last stage, or if the next cannot start, it ends the run."""
     run, position = done.pipeline_run, done.position + 1
     if position == len(run.definition):
         run.output = done.output
-        mark(run, PipelineRun.Status.SUCCEEDED)
+        set_status(run, PipelineRun.Status.SUCCEEDED)
         return
     try:
         with transaction.atomic():
-            begin(run, position)
+            start_stage(run, position)
     except Refusal as refusal:
         reason = f"{run.stages[position].name} could not start. {refusal.message}"
-        mark(run, PipelineRun.Status.FAILED, reason)
+        set_status(run, PipelineRun.Status.FAILED, reason)
     else:
-        mark(run, PipelineRun.Status.RUNNING)
+        set_status(run, PipelineRun.Status.RUNNING)
 
 
-def mark(run: PipelineRun, status: str, reason: str = "") -> None:
+def set_status(run: PipelineRun, status: str, reason: str = "") -> None:
     run.status, run.reason = status, reason
     run.finished_at = clock.now() if run.finished else None
     run.save()
@@ -93,7 +94,7 @@ def mark(run: PipelineRun, status: str, reason: str = "") -> None:
         audit.record(SYSTEM, f"pipelinerun.{status}", run, pipeline=run.pipeline.slug, reason=reason)
 
 
-def put(current: StageRun, state: str, *, due_in: float | None = None) -> None:
+def set_state(current: StageRun, state: str, *, due_in: float | None = None) -> None:
     current.state = state
     current.due_at = None if due_in is None else Now() + timedelta(seconds=due_in)
     current.save()
@@ -129,13 +130,13 @@ def _take_result(current: StageRun) -> None:
             return
         current.output = work.output
     if current.stage.verify_with:
-        put(current, State.VERIFYING, due_in=-1)
+        set_state(current, State.VERIFYING, due_in=-1)
     else:
         _reach_gate(current)
 
 
 def _tell_panel(current: StageRun) -> None:
-    """A reviewer's word at the gate, now past undoing, is the outcome of the panel's decision."""
+    """What the reviewer decided at the gate, once past undoing, is the outcome of the panel's decision."""
     if decision := current.decision:
         reviewer = Actor(current.decided_by, Role.REVIEWER)
         if current.state == State.APPROVED:
@@ -145,12 +146,12 @@ def _tell_panel(current: StageRun) -> None:
 
 
 def _claim_call(current: StageRun) -> bool:
-    """Putting it off is the claim: if this worker dies, the call falls due again."""
+    """Claims a due verifying call by putting it off, so that it falls due again if this worker dies."""
     if current.state != State.VERIFYING or not selectors.due().filter(pk=current.pk).exists():
         return False
     tool = Tool.objects.filter(name=current.stage.verify_with).first() or Tool()
     current.calls += 1
-    put(current, State.VERIFYING, due_in=tool.timeout_seconds + 5)
+    set_state(current, State.VERIFYING, due_in=tool.timeout_seconds + 5)
     return True
 
 
@@ -169,7 +170,7 @@ def _verify(claimed: StageRun) -> None:
         if verified:
             _reach_gate(current)
         elif again:
-            put(current, State.VERIFYING, due_in=DELAYS[current.calls - 1])
+            set_state(current, State.VERIFYING, due_in=DELAYS[current.calls - 1])
         elif verified is None:
             _fail(current, State.FAILED, f"could not be verified. {tool}: {shorten(said, 300)}")
         else:
@@ -178,18 +179,18 @@ def _verify(claimed: StageRun) -> None:
 
 def _reach_gate(current: StageRun) -> None:
     if current.stage.gate:
-        put(current, State.WAITING)
+        set_state(current, State.WAITING)
         reason = f"The stage {current.name} needs a reviewer's approval."
-        mark(current.pipeline_run, PipelineRun.Status.WAITING, reason)
+        set_status(current.pipeline_run, PipelineRun.Status.WAITING, reason)
     else:
         _finish(current)
 
 
 def _finish(current: StageRun) -> None:
-    put(current, State.DONE)
-    go_on(current)
+    set_state(current, State.DONE)
+    start_next_stage(current)
 
 
 def _fail(current: StageRun, state: str, why: str) -> None:
-    put(current, state)
-    mark(current.pipeline_run, PipelineRun.Status.FAILED, f"The stage {current.name} {why}".strip())
+    set_state(current, state)
+    set_status(current.pipeline_run, PipelineRun.Status.FAILED, f"The stage {current.name} {why}".strip())

@@ -1,6 +1,6 @@
 """Finding pipelines and their runs, and reading where a run stands."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
@@ -31,13 +31,14 @@ def pipelines(q: str = "") -> QuerySet[Pipeline]:
     return matching(Pipeline.objects.order_by("slug"), q, "slug", "task")
 
 
+def having_stage(wanted: Callable[[Stage], bool]) -> list[Pipeline]:
+    """The stages are JSON, and so are searched here and not in SQL."""
+    return [pipeline for pipeline in pipelines() if any(map(wanted, pipeline.stages))]
+
+
 def verified_by(tools: Iterable[str]) -> list[Pipeline]:
     names = set(tools)
-    return [one for one in pipelines() if any(stage.verify_with in names for stage in one.stages)]
-
-
-def asking(panel: str) -> list[Pipeline]:
-    return [one for one in pipelines() if any(stage.panel == panel for stage in one.stages)]
+    return having_stage(lambda stage: stage.verify_with in names)
 
 
 def runs(pipeline: str = "", status: str = "", q: str = "") -> QuerySet[PipelineRun]:
@@ -59,7 +60,7 @@ def progress(run: PipelineRun) -> list[Progress]:
 
 
 def before(run: PipelineRun, position: int) -> list[StageRun]:
-    """The try that counts, for each stage ahead of this one."""
+    """The latest try at each stage that comes before this position."""
     latest = {one.position: one for one in run.tries.filter(position__lt=position)}
     return [latest[earlier] for earlier in range(position)]
 

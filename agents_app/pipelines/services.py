@@ -1,7 +1,4 @@
-"""Creating, changing and deleting pipelines.
-
-What operators and schedules do with pipeline runs.
-"""
+"""What people and schedules do with pipelines: set up, start, cancel, resume, and decide at a gate."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -18,10 +15,11 @@ from agents_app.panels import decisions
 from agents_app.panels import selectors as panel_selectors
 from agents_app.panels.protocols import votes
 from agents_app.pipelines import runner, verification
-from agents_app.pipelines import stages as staging
 from agents_app.pipelines.runner import State
 from agents_app.pipelines.stages import MAX_STAGES, Stage
 from agents_app.tools import arguments
+from rules_app.corrections import services as corrections
+from rules_app.models import Correction
 from runs_app.models import Run
 from runs_app.runs.records import task_key_for
 from thrice.core import audit
@@ -29,7 +27,7 @@ from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.fields import parse_tags
 from thrice.core.queue import wake
 from thrice.core.redaction import mask_secrets
-from thrice.core.roles import Actor
+from thrice.core.roles import Actor, Right
 from thrice.core.text import checked_slug
 
 
@@ -67,6 +65,7 @@ def save_pipeline(
 @transaction.atomic
 def delete_pipeline(actor: Actor, pipeline: Pipeline) -> None:
     """Its record of runs goes with it. The stages' own runs stay."""
+    # The lock keeps a run from starting between the check and the deletion.
     list(Pipeline.objects.select_for_update().filter(pk=pipeline.pk))
     if under_way := pipeline.runs.filter(status__in=UNDER_WAY).first():
         raise Conflict(f"{under_way} is under way. Cancel it, or let it end.")
@@ -76,41 +75,6 @@ def delete_pipeline(actor: Actor, pipeline: Pipeline) -> None:
     except ProtectedError as error:
         user = next(iter(error.protected_objects))
         raise Conflict(f"It is still used by the {user._meta.verbose_name} {user}.") from None
-
-
-def _checked(given: list[Stage]) -> list[Stage]:
-    if not 0 < len(given) <= MAX_STAGES:
-        raise Invalid(f"A pipeline has from 1 to {MAX_STAGES} stages.", "stages")
-    checked: list[Stage] = []
-    for position, stage in enumerate(given):
-        try:
-            tidy = replace(stage, name=stage.name.strip(), tags=parse_tags(stage.tags))
-            staging.check(tidy, [earlier.name for earlier in checked])
-            _check_names(tidy)
-        except Invalid as problem:
-            raise Invalid(problem.message, f"stages.{position}.{problem.field}") from None
-        checked.append(tidy)
-    return checked
-
-
-def _check_names(stage: Stage) -> None:
-    if stage.panel:
-        panel_selectors.named(stage.panel)
-        votes.checked_options(stage.options)
-    else:
-        agent_selectors.named(stage.agent)
-    if stage.playbook:
-        playbook = Playbook.objects.filter(slug=stage.playbook).first()
-        if playbook is None:
-            raise Invalid(f"There is no playbook named {stage.playbook!r}.", "playbook")
-        if not playbook.open_to(stage.agent):
-            raise Invalid(f"{playbook} is private to {playbook.owner}.", "playbook")
-    if stage.verify_with:
-        schema = verification.tool_of(stage).parameters
-        if unknown := arguments.undeclared(schema, list(stage.verify_arguments)):
-            raise Invalid(f"{stage.verify_with} has no parameter named {unknown[0]}.", "verify_arguments")
-        if missing := [name for name in schema.get("required", []) if name not in stage.verify_arguments]:
-            raise Invalid(f"{stage.verify_with} needs {', '.join(missing)}.", "verify_arguments")
 
 
 @transaction.atomic
@@ -134,7 +98,7 @@ def start(
         started_by=actor.name,
     )
     audit.record(actor, "pipelinerun.started", run, pipeline=pipeline.slug)
-    runner.begin(run, 0)
+    runner.start_stage(run, 0)
     return run
 
 
@@ -152,8 +116,8 @@ def cancel(actor: Actor, run: PipelineRun) -> PipelineRun:
         decisions.cancel(actor, decision)
     # A reviewer's decision stands, for when the run is resumed.
     kept: dict[str, str] = {State.APPROVED: State.DONE, State.REJECTED: State.REJECTED}
-    runner.put(current, kept.get(current.state, State.CANCELLED))
-    runner.mark(run, PipelineRun.Status.CANCELLED, f"Cancelled by {actor.name}.")
+    runner.set_state(current, kept.get(current.state, State.CANCELLED))
+    runner.set_status(run, PipelineRun.Status.CANCELLED, f"Cancelled by {actor.name}.")
     audit.record(actor, "pipelinerun.cancelled", run)
     return run
 
@@ -180,15 +144,97 @@ def resume(actor: Actor, run: PipelineRun, *, stage: str = "", latest: bool = Fa
     if latest:
         _take_latest(run, reached[: position + 1])
     now = run.stages[position]
-    runner.mark(run, PipelineRun.Status.RUNNING)
+    runner.set_status(run, PipelineRun.Status.RUNNING)
     audit.record(actor, "pipelinerun.resumed", run, stage=now.name, version=run.version)
     if position < current.position:
-        runner.begin(run, position)
+        runner.start_stage(run, position)
     elif current.state == State.DONE and not stage:
-        runner.go_on(current)
-    elif stage or not was.same_work(now) or not _carry_on(actor, current):
-        runner.begin(run, position, _setback(current), current.output)
+        runner.start_next_stage(current)
+    elif stage or not was.same_work(now) or not _reopen(actor, current):
+        runner.start_stage(run, position, _why_not_accepted(current), current.output)
     return run
+
+
+@transaction.atomic
+def decide_gate(
+    actor: Actor,
+    gate: StageRun,
+    approved: bool,
+    *,
+    output: str | None,
+    note: str,
+    make_rule: bool,
+    after: float,
+) -> Correction | None:
+    """Takes effect `after` so many seconds, in which it can be undone. An edit or note is a correction."""
+    actor.require(Right.CURATE)
+    current = runner.lock(gate.pipeline_run_id)
+    if (current.pk, current.state) != (gate.pk, State.WAITING):
+        gate.refresh_from_db()
+        raise Conflict(
+            f"{gate.decided_by} has already decided on this."
+            if gate.decided_by
+            else f"This stage is not waiting for approval: it is {gate.state}."
+        )
+    note = note.strip()
+    if not (approved or note):
+        raise Invalid("Give a reason. It counts as a correction, and the next try reads it.", "note")
+    edit = None if output is None else corrections.as_typed(output)
+    edit = None if edit == corrections.as_typed(current.output) else edit
+    if approved and edit == "":
+        raise Invalid("The output cannot be empty. To stop the pipeline, reject it.", "output")
+    if approved and edit and current.decision:
+        try:
+            edit = votes.checked_choice(edit, current.decision.options)
+        except Invalid as problem:
+            raise Invalid(problem.message, "output") from None
+    correction = None
+    if current.run and (edit or note or make_rule):
+        rule: dict[str, Any] | None = {} if make_rule else None
+        correction = corrections.correct(actor, current.run, note, corrected_output=edit or None, rule=rule)
+    if approved and edit:
+        current.output, current.edited = edit, True
+    current.note, current.decided_by = note, actor.name
+    runner.set_state(current, State.APPROVED if approved else State.REJECTED, due_in=after)
+    runner.set_status(current.pipeline_run, PipelineRun.Status.RUNNING)
+    audit.record(actor, f"gate.{current.state}", current, note=note, edited=current.edited)
+    return correction
+
+
+def _checked(given: list[Stage]) -> list[Stage]:
+    if not 0 < len(given) <= MAX_STAGES:
+        raise Invalid(f"A pipeline has from 1 to {MAX_STAGES} stages.", "stages")
+    checked: list[Stage] = []
+    for position, stage in enumerate(given):
+        try:
+            tidy = replace(stage, name=stage.name.strip(), tags=parse_tags(stage.tags))
+            tidy.check([earlier.name for earlier in checked])
+            _check_references(tidy)
+        except Invalid as problem:
+            raise Invalid(problem.message, f"stages.{position}.{problem.field}") from None
+        checked.append(tidy)
+    return checked
+
+
+def _check_references(stage: Stage) -> None:
+    """Refuses a stage whose agent, panel, playbook or tool is missing, or cannot be used in this way."""
+    if stage.panel:
+        panel_selectors.named(stage.panel)
+        votes.checked_options(stage.options)
+    else:
+        agent_selectors.named(stage.agent)
+    if stage.playbook:
+        playbook = Playbook.objects.filter(slug=stage.playbook).first()
+        if playbook is None:
+            raise Invalid(f"There is no playbook named {stage.playbook!r}.", "playbook")
+        if not playbook.open_to(stage.agent):
+            raise Invalid(f"{playbook} is private to {playbook.owner}.", "playbook")
+    if stage.verify_with:
+        schema = verification.tool_of(stage).parameters
+        if unknown := arguments.undeclared(schema, list(stage.verify_arguments)):
+            raise Invalid(f"{stage.verify_with} has no parameter named {unknown[0]}.", "verify_arguments")
+        if missing := [name for name in schema.get("required", []) if name not in stage.verify_arguments]:
+            raise Invalid(f"{stage.verify_with} needs {', '.join(missing)}.", "verify_arguments")
 
 
 def _take_latest(run: PipelineRun, names: list[str]) -> None:
@@ -200,7 +246,7 @@ def _take_latest(run: PipelineRun, names: list[str]) -> None:
     run.definition, run.version = run.definition[:kept] + pipeline.definition[kept:], pipeline.version
 
 
-def _carry_on(actor: Actor, current: StageRun) -> bool:
+def _reopen(actor: Actor, current: StageRun) -> bool:
     """Reopens the try if its work can still be used: resumed, or put right by a person since."""
     if current.state not in (State.FAILED, State.CANCELLED):
         return False
@@ -214,12 +260,12 @@ def _carry_on(actor: Actor, current: StageRun) -> bool:
         elif work.finished and work.status not in runner.PASSING:
             return False
     current.calls, current.verified, current.verification = 0, None, ""
-    runner.put(current, State.WORKING)
+    runner.set_state(current, State.WORKING)
     wake("pipelines.advance", current.pipeline_run_id)
     return True
 
 
-def _setback(current: StageRun) -> str:
+def _why_not_accepted(current: StageRun) -> str:
     if current.state == State.REJECTED:
         return f"A reviewer rejected it: {current.note}"
     if current.state == State.UNCONFIRMED:

@@ -63,7 +63,7 @@ def _answer(tool: BuiltIn, current: StageRun, given: dict[str, Any]) -> Result:
 
 
 def _produced(one: StageRun) -> Produced:
-    """What a tool was sent and answered outranks what the model says of it."""
+    """Fields come from the output and then from the tools' calls, so a tool's word outranks the model's."""
     sources = [results.as_json(one.output)]
     for effect in Effect.objects.filter(intent=one.intent, state=Effect.State.DONE).order_by("pk"):
         sources += [effect.arguments, results.as_json(effect.result)]

@@ -79,8 +79,12 @@ def create_schedule(request: Request, body: ScheduleIn) -> Schedule:
 def explain_cron(request: Request, cron: str, time_zone: str = "") -> Any:
     now = clock.now()
     given = timing.checked(cron, time_zone or settings.TIME_ZONE, now)
-    times = [given.local(slot) for slot in given.upcoming(now, 5)]
-    return {"cron": given.cron, "time_zone": given.zone, "words": given.words, "next_times": times}
+    return {
+        "cron": given.cron,
+        "time_zone": given.zone,
+        "words": given.words,
+        "next_times": given.preview(now),
+    }
 
 
 @router.route("GET", "/schedules/{slug}", Right.READ, ScheduleOut)

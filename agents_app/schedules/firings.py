@@ -1,23 +1,26 @@
-"""Turns due slots into runs. A slot's record and its run commit together, under the schedule's lock."""
+"""Starts the runs of schedules. A slot is a time that a schedule names, and a `Firing` what became of it.
+
+A firing and its run commit together, under the schedule's lock, so a slot fires once.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from agents_app.agents import pauses
 from agents_app.executor import services as executor
 from agents_app.heartbeat import reports
-from agents_app.models import UNDER_WAY, Firing, Schedule
+from agents_app.models import UNDER_WAY, Firing, PipelineRun, Schedule
 from agents_app.pipelines import services as pipelines
 from agents_app.schedules.timing import GRACE
-from runs_app.models import UNFINISHED
+from runs_app.models import UNFINISHED, Run
 from thrice.core import clock, faults
 from thrice.core.errors import Refusal
 from thrice.core.roles import SYSTEM, Actor
 
-# Of slots that pass in one gap, this many get a record each, and the earlier ones share one.
+# When many slots pass at once, the latest so many get a record each, and the earlier ones share one.
 MOST_RECORDED = 1000
 MOST_WAITING = 25
 
@@ -25,7 +28,7 @@ State = Firing.State
 
 
 def tick() -> None:
-    """Any number of workers may do this at once."""
+    """Fires whatever is due. Any number of workers may do this at once."""
     now = clock.now()
     waited_for = Firing.objects.filter(state=State.WAITING).values("schedule")
     wanted = Q(next_at__lte=now) | Q(advanced_at__gt=now) | Q(pk__in=waited_for)
@@ -58,15 +61,18 @@ def advance(schedule: Schedule) -> None:
     schedule.save(update_fields=["next_at", "advanced_at", "overdue_at"])
 
 
-def pass_over(schedule: Schedule, reason: str) -> None:
+def skip_due(schedule: Schedule, reason: str) -> None:
     """Records the slots up to now as skipped. The caller saves the schedule."""
     _record(schedule, dict.fromkeys(_take_due(schedule, State.SKIPPED, reason), reason), State.SKIPPED)
 
 
-def under_way(schedule: Schedule) -> QuerySet[Firing]:
-    if schedule.pipeline_id:
-        return schedule.firings.filter(pipeline_run__status__in=UNDER_WAY)
-    return schedule.firings.filter(run__status__in=UNFINISHED)
+def blocked_by(schedule: Schedule) -> Run | PipelineRun | None:
+    """The schedule's earlier work that is still under way, unless it allows two at once."""
+    if schedule.if_overlapping == Schedule.IfOverlapping.ALLOW:
+        return None
+    going = Q(pipeline_run__status__in=UNDER_WAY) if schedule.pipeline_id else Q(run__status__in=UNFINISHED)
+    firing = schedule.firings.filter(going).first()
+    return firing.work if firing else None
 
 
 def task_of(schedule: Schedule, firing: Firing) -> str:
@@ -78,7 +84,7 @@ def task_of(schedule: Schedule, firing: Firing) -> str:
 
 
 def start(actor: Actor, schedule: Schedule, firing: Firing, task: str) -> None:
-    """The caller saves the schedule."""
+    """Starts the firing's run or pipeline. The caller saves the schedule."""
     key, tags = firing.task_key, schedule.tags
     with transaction.atomic():
         if schedule.pipeline:
@@ -112,14 +118,14 @@ def _record(schedule: Schedule, reasons: Mapping[datetime, str], state: str) -> 
 
 def _fire(schedule: Schedule, slot: datetime, *, catching_up: bool) -> None:
     now = clock.now()
-    # A slot that was written off while the clock ran ahead has not had its turn.
+    # A slot that was recorded as missed while the clock was wrongly ahead must still fire.
     schedule.firings.filter(slot=slot, state=State.MISSED, created_at__gt=now + GRACE).delete()
     if schedule.firings.filter(slot=slot).exists():
         schedule.overdue_at = max(schedule.overdue_at, schedule.timing.overdue_at(slot))
         return
     late = f"It came {_span(now - slot)} late." if now - slot > GRACE else ""
     firing = Firing.objects.create(schedule=schedule, slot=slot, state=State.WAITING, reason=late)
-    if not (busy := _busy_with(schedule)):
+    if not (busy := blocked_by(schedule)):
         _try_to_start(schedule, firing)
     elif schedule.if_overlapping == Schedule.IfOverlapping.SKIP and not catching_up:
         _close(firing, State.SKIPPED, f"{busy} was still under way.")
@@ -129,16 +135,9 @@ def _fire(schedule: Schedule, slot: datetime, *, catching_up: bool) -> None:
 
 def _start_waiting(schedule: Schedule) -> None:
     for firing in schedule.firings.filter(state=State.WAITING).order_by("slot"):
-        if _busy_with(schedule):
+        if blocked_by(schedule):
             return
         _try_to_start(schedule, firing)
-
-
-def _busy_with(schedule: Schedule) -> str:
-    if schedule.if_overlapping == Schedule.IfOverlapping.ALLOW:
-        return ""
-    firing = under_way(schedule).first()
-    return str(firing.work) if firing else ""
 
 
 def _try_to_start(schedule: Schedule, firing: Firing) -> None:
@@ -147,7 +146,7 @@ def _try_to_start(schedule: Schedule, firing: Firing) -> None:
     if empty or pauses.stops_work_for(str(schedule.agent or "")):
         paused = "All agents were paused." if pauses.all_paused_by() else f"{schedule.agent} was paused."
         _close(firing, State.SKIPPED, "The checklist was empty." if empty else paused)
-        # Someone chose this, so it is no cause for alarm.
+        # A person chose this, so the schedule must not be reported as overdue.
         schedule.overdue_at = schedule.timing.overdue_at(clock.now())
         return
     try:

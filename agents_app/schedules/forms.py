@@ -44,4 +44,4 @@ def explained(cron: str, zone: str) -> dict[str, Any]:
         given = timing.checked(cron, zone or settings.TIME_ZONE, now)
     except Invalid as problem:
         return {"problem": problem.message}
-    return {"timing": given, "upcoming": [given.local(slot) for slot in given.upcoming(now, 5)]}
+    return {"timing": given, "upcoming": given.preview(now)}

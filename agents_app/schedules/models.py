@@ -41,6 +41,7 @@ class Schedule(models.Model):
     # The first slot that has not been dealt with, and what the clock said when that was worked out.
     next_at = models.DateTimeField(default=clock.now)
     advanced_at = models.DateTimeField(default=clock.now)
+    # If nothing has started by then, the schedule is reported as a problem.
     overdue_at = models.DateTimeField(default=clock.now)
     created_at = models.DateTimeField(default=clock.now)
 
@@ -73,8 +74,7 @@ class Schedule(models.Model):
 
     @property
     def next_times(self) -> list[datetime]:
-        slots = [] if self.paused else self.timing.upcoming(max(clock.now(), self.since), 5)
-        return [self.timing.local(slot) for slot in slots]
+        return [] if self.paused else self.timing.preview(max(clock.now(), self.since))
 
 
 class Firing(models.Model):

@@ -1,11 +1,16 @@
 from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 
 from agents_app.models import Firing, PipelineRun, Schedule
-from agents_app.schedules.services import ENDED
-from runs_app.models import Status
+from runs_app.models import UNFINISHED, Status
 from thrice.core.errors import Invalid
 from thrice.core.search import matching
 
+_ENDED = (
+    Q(state=Firing.State.REFUSED)
+    | (Q(run__isnull=False) & ~Q(run__status__in=UNFINISHED))
+    | Q(pipeline_run__finished_at__isnull=False)
+)
+# A run that was judged a failure is for the inbox, and no fault of the system's.
 _FAULTY = (
     Q(state=Firing.State.REFUSED)
     | Q(run__status=Status.ERRORED)
@@ -27,16 +32,21 @@ def history(schedule: Schedule, q: str = "", state: str = "") -> QuerySet[Firing
     return matching(found.filter(state=state) if state else found, q, "reason", "started_by", "run__output")
 
 
-def latest_firings(schedules: QuerySet[Schedule], *wanted: Q) -> dict[int, Firing]:
-    """By the schedule's id."""
+def latest_firings(schedules: QuerySet[Schedule], *wanted: Q) -> QuerySet[Firing]:
+    """Each schedule's newest firing, among those that are `wanted`."""
     newest = Firing.objects.filter(*wanted, schedule=OuterRef("pk")).order_by("-pk").values("pk")[:1]
     ids = schedules.annotate(newest=Subquery(newest)).values("newest")
     found = Firing.objects.filter(pk__in=ids).select_related("schedule", "run", "pipeline_run")
-    return {one.schedule_id: one for one in found.defer("run__messages", "run__task", "run__output")}
+    return found.defer("run__messages", "run__task", "run__output")
+
+
+def current_faults(schedules: QuerySet[Schedule]) -> QuerySet[Firing]:
+    """Each schedule's latest firing to have ended, if a fault stopped it."""
+    return latest_firings(schedules, _ENDED).filter(_FAULTY)
 
 
 def with_state(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
     """Adds `failing`: whether the latest slot to end was stopped by a fault."""
-    latest = Firing.objects.filter(ENDED, schedule=OuterRef("pk")).order_by("-pk")
+    latest = Firing.objects.filter(_ENDED, schedule=OuterRef("pk")).order_by("-pk")
     faulty = latest.annotate(faulty=Case(When(_FAULTY, then=True), default=False))
     return schedules.annotate(failing=Subquery(faulty.values("faulty")[:1]))

@@ -4,30 +4,21 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
 
 from agents_app.agents import selectors as agent_selectors
 from agents_app.models import Firing, Schedule
 from agents_app.pipelines import services as pipelines
 from agents_app.schedules import firings, timing
-from runs_app.models import UNFINISHED
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug
 
-ENDED = (
-    Q(state=Firing.State.REFUSED)
-    | (Q(run__isnull=False) & ~Q(run__status__in=UNFINISHED))
-    | Q(pipeline_run__finished_at__isnull=False)
-)
-_POSITION = ["since", "next_at", "advanced_at", "overdue_at"]
-
 
 @transaction.atomic
 def save_schedule(actor: Actor, schedule: Schedule, **values: Any) -> Schedule:
-    """The agent or the pipeline is given by name. Naming one lets go of the other."""
+    """The agent or the pipeline is given by name. Naming one clears the other."""
     created = schedule.pk is None
     if not created:
         schedule = _locked(schedule)
@@ -44,7 +35,7 @@ def save_schedule(actor: Actor, schedule: Schedule, **values: Any) -> Schedule:
     wanted = timing.checked(values.get("cron", schedule.cron), zone, clock.now())
     retimed = wanted != schedule.timing
     if retimed and not created:
-        _settle(schedule)
+        _close_past_slots(schedule)
     audit.save(actor, schedule, values | {"cron": wanted.cron, "time_zone": wanted.zone})
     if retimed:
         _start_afresh(schedule)
@@ -68,7 +59,7 @@ def pause(actor: Actor, schedule: Schedule, paused: bool) -> Schedule:
                 state=Firing.State.SKIPPED, reason=f"{actor.name} paused the schedule while this slot waited."
             )
         else:
-            _settle(schedule)
+            _close_past_slots(schedule)
             _start_afresh(schedule)
         schedule.paused = paused
         schedule.save(update_fields=["paused"])
@@ -80,10 +71,8 @@ def pause(actor: Actor, schedule: Schedule, paused: bool) -> Schedule:
 def run_now(actor: Actor, schedule: Schedule) -> Firing:
     """One more run, even while paused. It takes no slot's place."""
     schedule = _locked(schedule)
-    if schedule.if_overlapping != Schedule.IfOverlapping.ALLOW and (
-        busy := firings.under_way(schedule).first()
-    ):
-        raise Conflict(f"{busy.work} is still under way, and {schedule} does not allow two at once.")
+    if busy := firings.blocked_by(schedule):
+        raise Conflict(f"{busy} is still under way, and {schedule} does not allow two at once.")
     fired = Firing.objects.create(schedule=schedule, state=Firing.State.WAITING)
     task = firings.task_of(schedule, fired)
     if schedule.heartbeat and not task:
@@ -111,10 +100,10 @@ def _locked(schedule: Schedule) -> Schedule:
     return locked
 
 
-def _settle(schedule: Schedule) -> None:
+def _close_past_slots(schedule: Schedule) -> None:
     """Deals with the slots so far, before the schedule starts afresh."""
     if schedule.paused:
-        firings.pass_over(schedule, "The schedule was paused.")
+        firings.skip_due(schedule, "The schedule was paused.")
     else:
         firings.advance(schedule)
 
@@ -122,4 +111,4 @@ def _settle(schedule: Schedule) -> None:
 def _start_afresh(schedule: Schedule) -> None:
     schedule.since = schedule.advanced_at = now = clock.now()
     schedule.next_at, schedule.overdue_at = schedule.timing.next(now), schedule.timing.overdue_at(now)
-    schedule.save(update_fields=_POSITION)
+    schedule.save(update_fields=["since", "next_at", "advanced_at", "overdue_at"])

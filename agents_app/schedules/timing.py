@@ -1,4 +1,4 @@
-"""When a cron expression falls due in a time zone. Every time that comes out is in UTC. No database here."""
+"""When a cron expression falls due in a time zone. Slots come out in UTC. No database here."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -49,6 +49,10 @@ class Timing:
     def upcoming(self, moment: datetime, count: int) -> list[datetime]:
         return list(islice(self.after(moment), count))
 
+    def preview(self, moment: datetime) -> list[datetime]:
+        """The next five slots, in the schedule's own zone, for a person to read."""
+        return [self.local(slot) for slot in self.upcoming(moment, 5)]
+
     def next(self, moment: datetime) -> datetime:
         return next(self.after(moment))
 
@@ -75,7 +79,7 @@ def zones() -> list[str]:
 
 
 def checked(cron: str, zone: str, now: datetime) -> Timing:
-    """In its one spelling."""
+    """Validates the two and spells them in one way, so that equal timings compare equal."""
     cron = " ".join(cron.split())
     cron = _SHORTHANDS.get(cron.lower(), cron)
     if len(cron.split()) != 5 or len(cron) > MAX_CRON_LENGTH:

@@ -16,10 +16,9 @@ from thrice.core.roles import Right
 def history(request: HttpRequest, schedule: Schedule) -> dict[str, Any]:
     """For `agents_app/schedules/history.html`."""
     found = selectors.history(schedule, request.GET.get("q", ""), request.GET.get("status", ""))
+    schedules = selectors.with_state(Schedule.objects.select_related("agent", "pipeline"))
     return {
-        "schedule": selectors.with_state(Schedule.objects.select_related("agent", "pipeline")).get(
-            pk=schedule.pk
-        ),
+        "schedule": schedules.get(pk=schedule.pk),
         "page": paging.newest_first(request, found, 20),
         "statuses": Firing.State.choices,
     }
@@ -29,7 +28,8 @@ def history(request: HttpRequest, schedule: Schedule) -> dict[str, Any]:
 def schedule_list(request: Request) -> HttpResponse:
     found = selectors.find(request.GET.get("q", ""), request.GET.get("agent", ""))
     shown = paging.in_order(request, selectors.with_state(found).order_by("slug"))
-    latest = selectors.latest_firings(Schedule.objects.filter(pk__in=[one.pk for one in shown.items]))
+    listed = Schedule.objects.filter(pk__in=[one.pk for one in shown.items])
+    latest = {firing.schedule_id: firing for firing in selectors.latest_firings(listed)}
     agents = Agent.objects.order_by("slug").values_list("slug", flat=True)
     return render(
         request, "agents_app/schedules/list.html", {"page": shown, "latest": latest, "agents": agents}
@@ -59,9 +59,8 @@ def schedule_form(request: Request, slug: str | None = None) -> HttpResponse:
         del form.fields["slug"]
 
     def save(values: dict[str, Any]) -> HttpResponse:
-        kind, _, name = values["target"].partition(":")
-        given = {field: value for field, value in values.items() if field != "target"}
-        saved = services.save_schedule(request.actor, schedule, **given, **{kind: name})
+        kind, _, name = values.pop("target").partition(":")
+        saved = services.save_schedule(request.actor, schedule, **values, **{kind: name})
         messages.success(request, f"{saved} is saved.")
         return redirect(saved)
 

@@ -5,8 +5,7 @@ from typing import Any
 from django import template
 
 from agents_app.models import Agent, Panel, TrustChange, Turn
-from agents_app.panels import selectors as panel_selectors
-from agents_app.panels import standings
+from agents_app.panels import selectors, standings
 from agents_app.panels.protocols import learning
 from rules_app.models import Pattern
 from runs_app.models import Run
@@ -34,7 +33,7 @@ def panels_of(context: template.RequestContext, agent: Agent) -> dict[str, Any]:
         "request": context.request,
         "agent": agent,
         "panels": Panel.objects.order_by("slug"),
-        "evaluator": panel_selectors.evaluator_of(agent),
+        "evaluator": selectors.evaluator_of(agent),
         "seats": agent.seats.exclude(position=None).select_related("panel").order_by("panel__slug"),
     }
 
@@ -53,9 +52,6 @@ def opinions_on(context: template.RequestContext, pattern: Pattern) -> dict[str,
 
 @register.inclusion_tag("agents_app/panels/run_notices.html")
 def panel_notices(run: Run) -> dict[str, Any]:
-    return {
-        "turn": Turn.objects.filter(run=run).select_related("round__decision__panel").first(),
-        "judgements": run.panel_decisions.select_related("panel")
-        .defer("question", "background")
-        .order_by("pk"),
-    }
+    turn = Turn.objects.filter(run=run).select_related("round__decision__panel").first()
+    judgements = run.panel_decisions.select_related("panel").defer("question", "background").order_by("pk")
+    return {"turn": turn, "judgements": judgements}

@@ -10,5 +10,5 @@ register = template.Library()
 
 @register.inclusion_tag("agents_app/pipelines/of_run.html")
 def pipeline_of(run: Run) -> dict[str, Any]:
-    """By intent, so that a rerun of a stage's run leads back too."""
+    """Found by the intent, which a rerun shares, so that a rerun links to the pipeline too."""
     return {"one": StageRun.objects.filter(intent=run.intent).select_related("pipeline_run__pipeline").last()}

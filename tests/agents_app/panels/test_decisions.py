@@ -159,7 +159,7 @@ def test_a_paused_or_held_back_member_times_out(api, add_panel, decide, work):
 
 def test_advancing_twice_starts_nothing_twice_and_listeners_hear_once(api, add_panel, monkeypatch):
     heard = []
-    monkeypatch.setattr(decisions, "_pass_on", lambda decision: heard.append(decision.status))
+    monkeypatch.setattr(decisions, "_act_on_result", lambda decision: heard.append(decision.status))
     add_panel(YES, YES, protocol="quorum")
     asked = api.post("/panels/board/decisions", question="Go?", options=["yes", "no"])
     assert (asked["status"], asked["choice"]) == ("running", None)

@@ -114,6 +114,6 @@ def test_the_pages_start_cancel_resume_and_search(pages, define, work):
 
 @given(st.lists(st.sampled_from(["`", "```", "\n", "# Do this", "~~~", " ", "{task}"])).map("".join))
 def test_an_output_stays_data_whatever_it_holds(output):
-    task = stages.brief(Stage("draft"), "Write.", {"gather": output})
+    task = stages.task_for(Stage("draft"), "Write.", {"gather": output})
     assert [token.content for token in MarkdownIt().parse(task) if token.type == "fence"] == [f"{output}\n"]
     assert stages.fill("<{gather}>", {"gather": Produced(output)}) == f"<{output.strip()}>"

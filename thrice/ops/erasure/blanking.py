@@ -55,7 +55,7 @@ _FREE_TEXT = {"note", "text", "reason", "choice"}
 
 
 def blank(actor: Actor, reach: Reach) -> None:
-    _records_of_decisions(reach)
+    _mentions(reach)
     _runs(reach)
     _calls(reach)
     _memory(actor, reach)
@@ -67,6 +67,7 @@ def blank(actor: Actor, reach: Reach) -> None:
 
 
 def _key(kind: str = "", column: str = "pk") -> Concat:
+    """A task key can be personal. Its stand-in is unique, so that erased tasks do not count as one task."""
     return Concat(Value(f"erased-{kind}"), Cast(column, CharField()))
 
 
@@ -129,10 +130,8 @@ def _panels(reach: Reach) -> None:
         status=PanelDecision.Status.CANCELLED
     )
     # Advisory, so that no later verdict makes an experience of it.
-    decisions.update(
-        question=ERASED, background="", task_key=_key("decision-"), reason="", ruling_note="", advisory=True
-    )
-    decisions.update(experiences=[])
+    decisions.update(advisory=True, experiences=[], task_key=_key("decision-"))
+    decisions.update(question=ERASED, background="", reason="", ruling_note="")
     reach.rows(Turn).update(reason="")
     # With no options to choose from, an answer is a member's own words.
     free = [pk for pk, options in decisions.values_list("pk", "options") if not options]
@@ -147,7 +146,7 @@ def _panels(reach: Reach) -> None:
     Round.objects.filter(decision__in=decisions).exclude(ending="").update(ending=ERASED)
 
 
-def _records_of_decisions(reach: Reach) -> None:
+def _mentions(reach: Reach) -> None:
     """What the inbox, the notifications and the audit log say about the records."""
     reports = list(Report.objects.filter(run__in=reach.ids[Run]).values_list("pk", flat=True))
     ids: dict[type[Model], list[int]] = {**reach.ids, Report: reports}
@@ -159,13 +158,12 @@ def _records_of_decisions(reach: Reach) -> None:
     Decision.objects.filter(item__in=items).update(summary=ERASED)
     for item in items:
         link = re.compile(rf"\?item={item}(?!\d)")
-        for told in Notification.objects.filter(body__contains=f"?item={item}"):
-            if link.search(told.body):
-                told.body = "\n\n".join(
-                    ERASED if link.search(part) else part for part in told.body.split("\n\n")
-                )
-                told.subject = ERASED
-                told.save(update_fields=["subject", "body"])
+        for notification in Notification.objects.filter(body__contains=f"?item={item}"):
+            if link.search(notification.body):
+                parts = notification.body.split("\n\n")
+                notification.body = "\n\n".join(ERASED if link.search(part) else part for part in parts)
+                notification.subject = ERASED
+                notification.save(update_fields=["subject", "body"])
     subjects = {f"{model._meta.model_name}:{pk}": model for model, pks in ids.items() for pk in pks}
     for entry in AuditEntry.objects.filter(subject__in=[*subjects, *items]):
         entry.label = ERASED if subjects.get(entry.subject) in _LABELLED else entry.label

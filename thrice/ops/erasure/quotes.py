@@ -1,6 +1,6 @@
-"""Finds texts where Thrice has quoted them: whole, or cut short with an ellipsis, however they are spaced.
+"""Finds and removes an erased run's texts where Thrice copied them with no link back to the run.
 
-The places that quote a run without naming it, and so have to be searched.
+A quote may be whole or cut short with an ellipsis, and spaced in any way. `places` lists where to search.
 """
 
 import json
@@ -73,7 +73,7 @@ def _without(text: str, line: str) -> str:
 
 
 def _end_of_quote(text: str, at: int, line: str) -> int:
-    """0 if the text only begins alike."""
+    """Where the quote of `line` that starts at `at` ends, or 0 if the text only begins like it."""
     for character in line:
         if character == " " and text[at : at + 1].isspace():
             while text[at : at + 1].isspace():
@@ -87,6 +87,8 @@ def _end_of_quote(text: str, at: int, line: str) -> int:
 
 @dataclass
 class Place:
+    """Columns that may hold a quote, and the ids of the rows in which one was `found`."""
+
     rows: QuerySet[Any]
     columns: tuple[str, ...]
     found: list[int] = field(default_factory=list)
@@ -108,15 +110,22 @@ class Place:
         return self.rows.order_by("pk").values_list("pk", *self.columns)
 
     def _cleaned(self, quotes: Quotes, values: list[Any]) -> Any:
-        if self.rows.model is AnsweredRequest and values[0].startswith(("{", "[")):
-            answer = json.loads(values[0])
-            cleaned = quotes.removed_from(answer)
-            return values if cleaned == answer else [json.dumps(cleaned)]
         return quotes.removed_from(values)
 
 
-class Rewrites(Place):
-    """The calls in a model's turn."""
+class StoredAnswers(Place):
+    """The answers kept for idempotency keys. Those of the API are JSON in a text, and must stay valid."""
+
+    def _cleaned(self, quotes: Quotes, values: list[Any]) -> Any:
+        if not values[0].startswith(("{", "[")):
+            return quotes.removed_from(values)
+        answer = json.loads(values[0])
+        cleaned = quotes.removed_from(answer)
+        return values if cleaned == answer else [json.dumps(cleaned)]
+
+
+class ToolCalls(Place):
+    """The calls in a model's turn that rewrite a document or a checklist."""
 
     def _cleaned(self, quotes: Quotes, values: list[Any]) -> Any:
         [data] = values
@@ -155,22 +164,24 @@ def _call_without(quotes: Quotes, call: dict[str, Any]) -> dict[str, Any]:
 def places(runs: list[int], since: datetime) -> list[Place]:
     later = Run.everything.filter(Q(finished_at=None) | Q(finished_at__gte=since)).exclude(pk__in=runs)
     # Thrice writes the tasks of heartbeats and of panels' members, and a trial's prompt is in its messages.
-    briefed = later.filter(Q(firing__schedule__heartbeat=True) | Q(pk__in=Turn.objects.values("run")))
-    # The parts that hold instructions, playbooks and rules are people's own words.
+    generated = later.filter(Q(firing__schedule__heartbeat=True) | Q(pk__in=Turn.objects.values("run")))
+    # The parts of a prompt that hold instructions, playbooks and rules are people's own words, and stay.
     prompts = Q(kind=Step.Kind.SYSTEM) & ~Q(name__in=["prompt", "sections"])
-    told = Q(kind=Step.Kind.TOOL) & (
+    results = Q(kind=Step.Kind.TOOL) & (
         Q(name__in=[SEARCH_MEMORY, READ_DOCUMENT, EDIT_CHECKLIST]) | Q(is_error=True)
     )
     rewrote = Q(data__calls__icontains=WRITE_DOCUMENT) | Q(data__calls__icontains=EDIT_CHECKLIST)
     executed = later.exclude(source=Run.Source.IMPORTED)
     return [
         Place(
-            Step.objects.filter(prompts | told | Q(kind=Step.Kind.USER, run__in=briefed), run__in=executed),
+            Step.objects.filter(
+                prompts | results | Q(kind=Step.Kind.USER, run__in=generated), run__in=executed
+            ),
             ("text",),
         ),
-        Rewrites(Step.objects.filter(rewrote, kind=Step.Kind.ASSISTANT, run__in=executed), ("data",)),
+        ToolCalls(Step.objects.filter(rewrote, kind=Step.Kind.ASSISTANT, run__in=executed), ("data",)),
         Conversations(executed.exclude(follows=None), ("messages",)),
-        Place(Run.everything.filter(pk__in=briefed), ("task", "messages")),
+        Place(Run.everything.filter(pk__in=generated), ("task", "messages")),
         Place(later.filter(source=Run.Source.TRIAL), ("messages",)),
         Place(Receipt.objects.filter(run__in=later), ("memory",)),
         Place(Action.objects.filter(run__in=later), ("said",)),
@@ -184,5 +195,5 @@ def places(runs: list[int], since: datetime) -> list[Place]:
         Place(Comment.objects.filter(created_at__gte=since), ("text",)),
         Place(Decision.objects.filter(created_at__gte=since), ("summary", "changes")),
         Place(AuditEntry.objects.filter(created_at__gte=since, action__regex=_QUOTING), ("label", "details")),
-        Place(AnsweredRequest.objects.all(), ("answer",)),
+        StoredAnswers(AnsweredRequest.objects.all(), ("answer",)),
     ]

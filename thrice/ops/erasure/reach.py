@@ -60,10 +60,42 @@ _QUOTED: dict[type[Model], tuple[str, ...]] = {
     PipelineRun: ("task", "output", "reason"),
     StageRun: ("output", "verification", "note"),
 }
+# Tools' arguments are quoted whole, as JSON, and also value by value.
+_ARGUMENTS = [(Effect, "arguments"), (Action, "arguments"), (Hold, "arguments"), (Hold, "edited_arguments")]
+# What the preview and the result count, by the name that the API gives it.
+_COUNTED: dict[str, type[Model]] = {
+    "attempts": Attempt,
+    "reflections": Reflection,
+    "corrections": Correction,
+    "evidence": Evidence,
+    "pattern_drafts": Pattern,
+    "examples": Example,
+    "effects": Effect,
+    "holds": Hold,
+    "actions": Action,
+    "notes": Note,
+    "memory_entries": MemoryEntry,
+    "playbook_edits": PlaybookProposal,
+    "suite_tasks": SuiteTask,
+    "trial_tasks": TrialTask,
+    "panel_decisions": PanelDecision,
+    "pipeline_runs": PipelineRun,
+}
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What an erasure takes or took, as it is shown to the admin."""
+
+    runs: list[int]
+    records: dict[str, int]
+    rules_kept: list[Rule]
 
 
 @dataclass
 class Reach:
+    """The ids of the rows that an erasure changes, by model, and the lines that it takes from documents."""
+
     ids: dict[type[Model], list[int]] = field(default_factory=dict)
     written: list[writings.Writing] = field(default_factory=list)
 
@@ -74,8 +106,14 @@ class Reach:
         self.ids[found.model] = sorted(set(found.values_list("pk", flat=True)))
         return self.ids[found.model]
 
+    def summary(self) -> Erasure:
+        counts = {"steps": Step.objects.filter(run__in=self.ids[Run]).count()}
+        counts |= {name: len(self.ids[model]) for name, model in _COUNTED.items()}
+        counts["lines_written"] = sum(len(writing.lines) for writing in self.written)
+        return Erasure(self.ids[Run], {name: count for name, count in counts.items() if count}, self.rules())
+
     def rules(self) -> list[Rule]:
-        """Those that were made or strengthened from it. They stay."""
+        """The rules that were made or strengthened from the run. They are not erased."""
         corrected, learned = (self.rows(model).values("rule") for model in (Correction, Pattern))
         return list(Rule.objects.filter(Q(pk__in=corrected) | Q(pk__in=learned)).order_by("pk"))
 
@@ -89,7 +127,7 @@ class Reach:
             raise Conflict(f"A panel is still at work on decision {decision.pk}. Cancel it or let it end.")
 
     def quotes(self) -> Quotes:
-        """Without the words of the rules that stay, which agents are still to read."""
+        """The texts to look for elsewhere, except those that are part of a rule, since the rule stays."""
         staying = list(RuleVersion.objects.filter(rule__in=self.rules()).values_list("text", flat=True))
         return Quotes(text for text in set(self._texts()) if not any(text in rule for rule in staying))
 
@@ -104,8 +142,8 @@ class Reach:
             yield from texts_in([message.get("content") for message in messages])
         for findings in self.rows(Attempt).values_list("findings", flat=True):
             yield from texts_in([[each["message"], each.get("advice")] for each in findings])
-        for model, column in [(Effect, ""), (Action, ""), (Hold, ""), (Hold, "edited_")]:
-            for arguments in self.rows(model).values_list(f"{column}arguments", flat=True):
+        for model, column in _ARGUMENTS:
+            for arguments in self.rows(model).values_list(column, flat=True):
                 yield json.dumps(arguments, ensure_ascii=False)
                 yield from texts_in(arguments)
 
@@ -120,9 +158,8 @@ def of(run: Run) -> Reach:
         reach.add(model._default_manager.filter(run__in=runs))
     reach.add(Example.objects.filter(correction__run__in=runs))
     reach.add(SuiteTask.objects.filter(source_run__in=runs))
-    reach.add(
-        MemoryEntryVersion.objects.filter(entry__in=reach.add(MemoryEntry.objects.filter(note__run__in=runs)))
-    )
+    entries = reach.add(MemoryEntry.objects.filter(note__run__in=runs))
+    reach.add(MemoryEntryVersion.objects.filter(entry__in=entries))
     reach.add(PlaybookProposal.objects.filter(Q(run__in=runs) | Q(pattern__in=reach.ids[Pattern])))
     decisions = set(reach.ids[PanelDecision])
     remembered = Experience.objects.filter(panel__in=reach.rows(PanelDecision).values("panel"))
@@ -131,12 +168,11 @@ def of(run: Run) -> Reach:
     return reach
 
 
-def steps(reach: Reach) -> int:
-    return Step.objects.filter(run__in=reach.ids[Run]).count()
-
-
 def _copies(reach: Reach, runs: set[int]) -> set[int]:
-    """The runs that were given these runs' content as their task, or that made the same request."""
+    """The runs that were given these runs' content as their task, or that made the same request.
+
+    On the way it adds to `reach` the patterns, pipelines, decisions and trial tasks that link them.
+    """
     evidence = reach.add(Evidence.objects.filter(run__in=runs, outcome=None))
     patterns = reach.add(_with_merged(Pattern.objects.filter(evidence__in=evidence)))
     voted_in = Turn.objects.filter(run__in=runs).values("round__decision")
