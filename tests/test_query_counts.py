@@ -12,7 +12,7 @@ from tests.bench.speed.pages import PAGES
 
 
 def test_each_page_stays_under_its_ceiling_of_queries(api, pages, monkeypatch):
-    monkeypatch.setattr("rules_app.inbox.selectors._FRESH_SECONDS", 10**6)
+    monkeypatch.setattr("rules_app.inbox.selectors._BADGE_SECONDS", 10**6)
     workspace.fill(500, lambda progress: None)
     ids = {
         "runs": Run.objects.filter(receipt__isnull=False, status="failed").latest("pk").pk,

@@ -1,7 +1,8 @@
-"""The first page. It draws on every app, so it lives with the wiring."""
+"""The health check, and the overview, which draws on every app and so belongs to none of them."""
 
 from collections import defaultdict
 from datetime import date
+from typing import Any
 
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -41,50 +42,22 @@ def healthz(request: HttpRequest) -> JsonResponse:
 
 @page(Right.READ)
 def overview(request: Request) -> HttpResponse:
-    activity = statistics.activity_by_day(DAYS + 7)
-    rates = {day: activity[day].rate for day in list(activity)[-DAYS:]}
-    activated = activations(min(rates))
-    points = [
-        Point(
-            f"{day:%b} {day.day}",
-            rate.percent,
-            f"{rate.succeeded} of {rate.judged} runs that week",
-            activated[day],
-        )
-        for day, rate in statistics.success_by_week(DAYS, activity).items()
-    ]
     steps = {
         "model": llm.real_model_connected(),
         "agent": Agent.objects.exists(),
         "run": Run.objects.exists(),
         "rule": Rule.objects.exists() or Correction.objects.exists(),
     }
-    repeated = [
-        Point(
-            f"{day:%b} {day.day}",
-            100 * again / runs if runs else None,
-            f"{again} in {runs} runs that week",
-            activated[day],
-        )
-        for day, (again, runs) in repeats.per_100_runs(DAYS, activity).items()
-    ]
-    waiting = Queue().glance().counts
+    waiting = Queue().capped_counts
     counts = {kind.name: count for kind, count in waiting.items()}
+    errored = statistics.recent_runs(2).filter(status=Status.ERRORED, reruns=None, reviewed_at=None)
     context = {
         "steps": steps,
         "latest": Run.objects.only("pk").order_by("-pk").first(),
         "scripted": agent_selectors.scripted_agents(),
-        "days": DAYS,
-        "rate": statistics.Rate(
-            sum(rate.succeeded for rate in rates.values()), sum(rate.judged for rate in rates.values())
-        ),
-        "chart": line_chart("Success rate", points, top=100, unit="%"),
-        "repeated": line_chart("Repeated mistakes per 100 runs", repeated),
         "counts": counts,
         "blocking": sum(count for kind, count in waiting.items() if kind.urgent),
-        "errored": statistics.recent_runs(2)
-        .filter(status=Status.ERRORED, reruns=None, reviewed_at=None)
-        .count(),
+        "errored": errored.count(),
         "rules_to_settle": counts["conflict"] + counts["prune"],
         "patterns": patterns.find(status="open")[:5],
         "runs": for_listing(Run.objects.all()).order_by("-pk")[:6],
@@ -93,10 +66,35 @@ def overview(request: Request) -> HttpResponse:
         "alive": processes.alive(),
         "queued": run_selectors.runs(status=Status.QUEUED).count(),
     }
-    return render(request, "overview.html", context)
+    return render(request, "overview.html", context | _charts())
 
 
-def activations(since: date) -> dict[date, list[str]]:
+def _charts() -> dict[str, Any]:
+    """Success and repeated mistakes by week, with a mark on each day on which a rule became active."""
+    activity = statistics.activity_by_day(DAYS + 7)
+    days = list(activity)[-DAYS:]
+    rates, activated = [activity[day].rate for day in days], _activations(days[0])
+
+    def point(day: date, percent: float | None, detail: str) -> Point:
+        return Point(f"{day:%b} {day.day}", percent, f"{detail} runs that week", activated[day])
+
+    success = [
+        point(day, rate.percent, f"{rate.succeeded} of {rate.judged}")
+        for day, rate in statistics.success_by_week(DAYS, activity).items()
+    ]
+    repeated = [
+        point(day, 100 * again / runs if runs else None, f"{again} in {runs}")
+        for day, (again, runs) in repeats.by_week(DAYS, activity).items()
+    ]
+    return {
+        "days": DAYS,
+        "rate": statistics.Rate(sum(rate.succeeded for rate in rates), sum(rate.judged for rate in rates)),
+        "chart": line_chart("Success rate", success, top=100, unit="%"),
+        "repeated": line_chart("Repeated mistakes per 100 runs", repeated),
+    }
+
+
+def _activations(since: date) -> dict[date, list[str]]:
     versions = RuleVersion.objects.filter(
         status=Rule.Status.ACTIVE,
         action__in=["created", "activated", "restored"],

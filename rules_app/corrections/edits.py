@@ -41,7 +41,7 @@ def edit(
     corrected_output: str | None = None,
     pattern: PatternChoice | None = None,
 ) -> str:
-    """Changes what is given, and says what followed. `revision` is that of the words which were edited."""
+    """Changes what is given, and returns a message. `revision` is the one that the editor started from."""
     correction = _locked(actor, correction)
     require_editor(actor, correction)
     if correction.withdrawn:
@@ -50,12 +50,9 @@ def edit(
         raise Invalid(
             f"This correction belongs to rule {correction.rule_id}, so it joins no pattern.", "pattern"
         )
-    old_revision, old_note, old_text = (
-        selectors.revision_of(correction),
-        correction.note,
-        intake.text_of(correction),
-    )
-    old_output, old_example = correction.corrected_output, examples.made_from(correction)
+    old_revision, old_text = selectors.revision_of(correction), intake.text_of(correction)
+    old_note, old_output = correction.note, correction.corrected_output
+    old_example = examples.made_from(correction)
     _reword(actor, correction, note, corrected_output)
     changed = selectors.revision_of(correction) != old_revision
     reworded = intake.text_of(correction) != old_text
@@ -88,7 +85,7 @@ def edit(
 
 @transaction.atomic
 def withdraw(actor: Actor, correction: Correction, *, retire_rule: bool = False) -> str:
-    """The correction stays on its run and counts for nothing. Says what followed."""
+    """The correction stays on its run and counts for nothing. Returns a message for the person."""
     correction = _locked(actor, correction)
     if not (_is_author(actor, correction) or actor.may(Right.CURATE)):
         raise Forbidden(f"Only {correction.author} or a reviewer can withdraw this correction.")

@@ -108,7 +108,7 @@ class _NoteForm(Form):
         return self.typed_in("note") or describe_edit(*self.edit)
 
     def refuse(self, refusal: Refusal) -> None:
-        # The service names a choice as the API does.
+        # The service calls `same_as` by the API's field names, which mean nothing on this form.
         is_choice = refusal.field in ("pattern", "rule")
         super().refuse(type(refusal)(refusal.message) if is_choice else refusal)
 
@@ -122,7 +122,7 @@ class CorrectionForm(_NoteForm):
         max_length=MAX_RULE_LENGTH,
         placeholder="One instruction that holds for any task.",
     )
-    # The draft that the page filled in. Left as it is, it is drafted again from what was finally sent.
+    # The rule text that the page suggested. If `text` still equals it, the final note is drafted afresh.
     drafted = forms.CharField(required=False, widget=forms.HiddenInput)
     with_check = forms.BooleanField(required=False)
     category = category_field()
@@ -222,12 +222,11 @@ class PromotionForm(DraftForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        text = self.fields["text"]
         # Strengthening a rule needs no words.
-        self.fields["text"].required = False
+        text.required = False
         if not self.initial.get("text"):
-            self.fields["text"].widget.attrs["autofocus"] = True
-            self.fields[
-                "text"
-            ].help_text = (
+            text.widget.attrs["autofocus"] = True
+            text.help_text = (
                 "The correction holds no general instruction. Write what the agent should do, on any task."
             )

@@ -78,7 +78,7 @@ def correct(
     rule: Mapping[str, Any] | None = None,
     strengthens: int | None = None,
 ) -> Correction:
-    """`rule` asks for a rule and overrides its defaults, which are the note and the run's agent.
+    """Saves a correction. `rule` asks for a rule too, by default with the note's words, for the run's agent.
 
     `strengthens` names a rule that says the same, to which the correction is added instead.
     `original` is the text that was edited, if that was only a part of the step.
@@ -125,7 +125,7 @@ def correct(
 def submit(
     actor: Actor, run: Run, entry: Entry, before_strengthening: Callable[[int], object] | None = None
 ) -> Saved:
-    """Saves a correction where its author says that it belongs, and never makes a second copy of a rule.
+    """`correct` for the form and the API: it also places the correction, and never duplicates a rule.
 
     `before_strengthening` is given the id of an existing rule just before that is changed.
     """
@@ -220,7 +220,7 @@ def whereabouts(correction: Correction) -> str:
 
 
 def _duplicate(content: Mapping[str, Any]) -> int | None:
-    """The id of the rule that this content would repeat. Callers take turns, so two cannot both miss it."""
+    """The id of the rule that this content would repeat. The lock stops two callers both missing it."""
     locks.take_turn("corrections.rule")
     wanted = Rule(text=content["text"], agent=content["agent"], tags=parse_tags(content.get("tags", [])))
     same = selectors.duplicated_by(wanted)

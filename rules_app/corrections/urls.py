@@ -11,5 +11,4 @@ urlpatterns = [
     path("runs/corrections/<int:pk>/remedy", views.remedy, name="correction-remedy"),
     path("runs/corrections/<int:pk>/rule", views.promote, name="correction-promote"),
     path("runs/corrections/<int:pk>/withdraw", views.withdraw, name="correction-withdraw"),
-    path("rules/similar", views.similar_rules, name="rules-similar"),
 ]

@@ -9,7 +9,6 @@ from rules_app.corrections.forms import CorrectionForm, EditForm, PromotionForm
 from rules_app.models import Correction, Repeat
 from rules_app.rules import repeats
 from rules_app.rules import selectors as rule_selectors
-from rules_app.rules.views import suggestions
 from runs_app.models import Run
 from thrice.core.errors import Stale
 from thrice.core.pages import Request, action, back, form_page, page, whole_number
@@ -38,22 +37,18 @@ def correct(request: Request, pk: int) -> HttpResponse:
 @action(Right.CURATE, keyed=False)
 def preview(request: Request, pk: int) -> HttpResponse:
     """The diff, the draft and the nearest patterns and rules for what has been typed so far."""
-    form = CorrectionForm(request.POST, get_object_or_404(Run, pk=pk), whole_number(request, "step") or None)
+    run, step = get_object_or_404(Run, pk=pk), whole_number(request, "step") or None
     if "whole_page" in request.POST:
         # A browser with no JavaScript asks for it with a button.
-        context = {
-            "form": form,
-            "run": form.run,
-            "step": form.step,
-            "categories": rule_selectors.categories(),
-        }
-        return render(request, "rules_app/corrections/correct.html", context)
-    return render(request, "rules_app/corrections/preview.html", {"form": form})
+        return render(request, "rules_app/corrections/correct.html", form_context(request, run, step))
+    return render(
+        request, "rules_app/corrections/preview.html", {"form": CorrectionForm(request.POST, run, step)}
+    )
 
 
 @page(Right.READ)
 def progress(request: Request, pk: int) -> HttpResponse:
-    """A correction as its run shows it, once a worker has done more with it than the page has seen."""
+    """Polled by the run page. It answers 204 until a worker has grouped or matched the correction."""
     correction = get_object_or_404(Correction, pk=pk)
     done = hasattr(correction, "evidence"), correction.matched, correction.withdrawn
     if request.GET.get("seen") == "".join(str(int(part)) for part in done):
@@ -97,16 +92,6 @@ def withdraw(request: Request, pk: int) -> HttpResponse:
     return redirect(correction.run)
 
 
-@action(Right.CURATE, keyed=False)
-def similar_rules(request: Request) -> HttpResponse:
-    """The rules like a draft. A rule's own form leaves that rule out, and offers none to strengthen."""
-    field = "" if "but" in request.GET else "rule"
-    text, agent = request.POST.get("text", ""), request.POST.get("agent", "")
-    found = rule_selectors.similar_rules(text, agent, but=whole_number(request, "but"))
-    context = {"similar": found, "field": field, "chosen": request.POST.get(field, "")}
-    return render(request, "rules_app/rules/similar.html", context)
-
-
 @form_page(Right.CURATE)
 def promote(request: Request, pk: int) -> HttpResponse:
     correction = get_object_or_404(Correction, pk=pk)
@@ -122,16 +107,14 @@ def promote(request: Request, pk: int) -> HttpResponse:
     if response := form.submit(save):
         return response
     alike = rule_selectors.similar_rules(draft["text"] or correction.note, draft["agent"])
-    return form.show(
-        request, "rules_app/corrections/promote.html", correction=correction, similar=alike, **suggestions()
-    )
+    context = {"correction": correction, "similar": alike, **rule_selectors.form_suggestions()}
+    return form.show(request, "rules_app/corrections/promote.html", **context)
 
 
 @action(Right.CURATE)
 def remedy(request: Request, pk: int) -> HttpResponse:
-    rule = repeats.apply_remedy(
-        request.actor, get_object_or_404(Repeat, correction=get_object_or_404(Correction, pk=pk))
-    )
+    repeat = get_object_or_404(Repeat, correction=get_object_or_404(Correction, pk=pk))
+    rule = repeats.apply_remedy(request.actor, repeat)
     return back(request, f"Rule {rule.pk} is saved as version {rule.version}, for {rule.scope}.")
 
 

@@ -5,9 +5,9 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from rules_app.corrections.api import PatternIn
-from rules_app.inbox import decisions, kinds, services
-from rules_app.inbox import undo as inbox_undo
-from rules_app.inbox.selectors import Queue
+from rules_app.inbox import kinds, selectors, services
+from rules_app.inbox.schemas import InboxDecisionOut
+from rules_app.inbox.undo import undo_decision
 from rules_app.models import Comment, Decision
 from rules_app.rules.api import Draft
 from thrice.core import paging
@@ -70,15 +70,6 @@ class CommentIn(Body):
     text: str
 
 
-class InboxDecisionOut(Schema):
-    id: int
-    author: str
-    summary: str
-    item: str
-    undone_by: str
-    created_at: datetime
-
-
 class BulkDecisionOut(Schema):
     decision: InboxDecisionOut
     refused: dict[str, str]
@@ -101,7 +92,7 @@ def list_items(
     snoozed: bool = False,
     limit: Limit = 50,
 ) -> Any:
-    return listing(request, Queue(kind, agent, assignee, q, snoozed), limit, paging.in_order)
+    return listing(request, selectors.Queue(kind, agent, assignee, q, snoozed), limit, paging.in_order)
 
 
 @router.route("POST", "/inbox/items/{key}/decide", Right.TRIAGE, InboxDecisionOut)
@@ -138,9 +129,9 @@ def add_comment(request: Request, key: str, body: CommentIn) -> Comment:
 
 @router.route("GET", "/inbox/decisions", Right.READ, Listing[InboxDecisionOut])
 def list_decisions(request: Request, q: str = "", limit: Limit = 50) -> Any:
-    return listing(request, decisions.find(q), limit)
+    return listing(request, selectors.decisions(q), limit)
 
 
 @router.route("POST", "/inbox/decisions/{int:id}/undo", Right.TRIAGE, InboxDecisionOut)
 def undo(request: Request, id: int) -> Decision:
-    return inbox_undo.undo(request.actor, get_object_or_404(Decision, pk=id))
+    return undo_decision(request.actor, get_object_or_404(Decision, pk=id))

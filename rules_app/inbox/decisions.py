@@ -10,13 +10,15 @@ from django.db.models import Model, QuerySet
 
 from rules_app.models import Correction, Decision, Example, Rule
 from thrice.core.roles import Actor, Right
-from thrice.core.search import matching
 
-# Decisions name models and columns. Raise this when one is renamed, and older ones are refused cleanly.
+# Stored changes name models and columns. Raise this when one is renamed, so that undoing an older decision
+# is refused instead of failing.
 FORMAT = 1
 
 
 class Trail:
+    """The changes of one decision, each with its state before and after. `undo` reads them back."""
+
     def __init__(self, actor: Actor, right: Right) -> None:
         self._decision = Decision(actor_key=actor.key, author=actor.name, right=right.name, format=FORMAT)
         self.changes: list[dict[str, Any]] = []
@@ -34,7 +36,7 @@ class Trail:
 
     def made_rule(self, rule: Rule) -> None:
         self.changes.append({"rule": rule.pk, "before": 0})
-        # Strengthening or keeping it makes no version, but does build on it.
+        # Strengthening or keeping the rule later makes no new version, but must still prevent undoing.
         self.watch(rule, "reviewed_at", "reviewed_by")
 
     def made_correction(self, correction: Correction, *, with_rule: bool) -> None:
@@ -54,7 +56,7 @@ class Trail:
         self.changes[-1]["before"] = when_undone
 
     def on_undo(self, reversal: str, **arguments: Any) -> None:
-        """For a change that needs code of its own to take it back. That code refuses if it is too late."""
+        """For a change that its own feature takes back, or refuses to if it is too late."""
         self.changes.append({"reversal": reversal, "arguments": arguments})
 
     def finish(self, summary: str, item: str = "") -> Decision:
@@ -73,21 +75,13 @@ def deciding(actor: Actor, right: Right) -> Iterator[Trail]:
         yield Trail(actor, right)
 
 
-def find(q: str = "") -> QuerySet[Decision]:
-    return matching(Decision.objects.defer("changes"), q, "summary", "author")
-
-
-def undoable(actor: Actor) -> QuerySet[Decision]:
-    """The actor's own decisions, latest first."""
-    return Decision.objects.filter(actor_key=actor.key, undone_by="").order_by("-pk")
-
-
 def rows_of(change: dict[str, Any]) -> QuerySet[Any]:
     rows: QuerySet[Any] = apps.get_model(change["model"]).objects.filter(pk=change["pk"])
     return rows
 
 
 def state_of(change: dict[str, Any]) -> Any:
+    """Locks the changed row, and returns a rule's version or the watched fields as JSON values."""
     if "rule" in change:
         return Rule.objects.select_for_update(no_key=True).get(pk=change["rule"]).version
     values = rows_of(change).select_for_update(no_key=True).values(*change["fields"]).first() or {}

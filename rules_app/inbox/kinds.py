@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,7 +10,6 @@ from django.http import Http404
 from rules_app.inbox.decisions import Trail
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor, Right
-from thrice.core.statements import Prepared, which_exist
 
 # Every kind has these two, which the keys `a` and `x` and the bulk buttons stand for.
 APPROVE, REJECT = "approve", "reject"
@@ -23,6 +21,7 @@ class Kind(ABC):
     label: str
     plural: str
     template: str
+    # The fields that the search box looks in.
     searched: tuple[str, ...]
     # Among items that explain as many failures, a lower order comes first.
     order: int
@@ -30,17 +29,10 @@ class Kind(ABC):
     urgent = False
     in_bulk = True
     actions: tuple[str, ...] = (APPROVE, REJECT)
-    # Its `waiting` reads neither the clock nor a row while it is built, so its SQL can be kept.
-    timeless = False
-
-    @cached_property
-    def pool(self) -> Prepared[Any] | None:
-        """Rows without which nothing of this kind waits. Most kinds are empty most of the time."""
-        return Prepared(self.waiting) if self.timeless else None
 
     @abstractmethod
     def waiting(self) -> QuerySet[Any]:
-        """Annotated with `explains`, the recent failures that each accounts for, `of_agent` and `title`."""
+        """Annotated with `title`, `of_agent` and `explains`: how many recent failures each accounts for."""
 
     @abstractmethod
     def find(self, pk: int) -> Any:
@@ -48,7 +40,7 @@ class Kind(ABC):
 
     @abstractmethod
     def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
-        """Does it, watching what changes through the trail, and says in a sentence what was done."""
+        """Carries out the action, notes each change in `trail` for undoing, and returns a summary."""
 
     @abstractmethod
     def context(self, record: Any) -> dict[str, Any]:
@@ -72,13 +64,6 @@ def register(*kinds: Kind) -> None:
 
 def all_kinds() -> list[Kind]:
     return sorted(_registered.values(), key=lambda kind: kind.order)
-
-
-def stocked_kinds() -> list[Kind]:
-    """Leaves out those of which nothing can be waiting."""
-    pools = {kind: kind.pool for kind in all_kinds() if kind.pool}
-    stocked = dict(zip(pools, which_exist(list(pools.values())), strict=True))
-    return [kind for kind in all_kinds() if stocked.get(kind, True)]
 
 
 def resolve(key: str) -> tuple[Kind, Any]:

@@ -17,6 +17,8 @@ class AboutItem(models.Model):
 
 
 class Mark(AboutItem):
+    """An item's snooze and its assignee."""
+
     snoozed_until = models.DateTimeField(null=True)
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
 

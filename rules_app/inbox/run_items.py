@@ -1,3 +1,5 @@
+"""Runs as inbox items: every unreviewed failure, and a daily sample of successes."""
+
 import random
 from collections.abc import Mapping
 from datetime import timedelta
@@ -39,7 +41,7 @@ class RunItems(Kind):
         )
 
     def of_agent(self, rows: QuerySet[Any], slug: str) -> QuerySet[Any]:
-        # Every run has an agent, and an index serves one slug in order but not two.
+        # No run is for all agents. Leaving "" out lets the index on agent return the rows in order.
         return rows.filter(agent=slug)
 
     def find(self, pk: int) -> Any:
@@ -62,6 +64,7 @@ class RunItems(Kind):
         return saved.message
 
     def context(self, record: Any) -> dict[str, Any]:
+        tool_errors = record.steps.filter(kind=Step.Kind.TOOL, is_error=True).defer("text", "data")
         return {
             "run": record,
             "initial": {},
@@ -69,9 +72,7 @@ class RunItems(Kind):
             "attempt": record.attempts.defer("output").last(),
             "reflections": record.reflections.order_by("-pk")[:2],
             "unreflected": ReflectionAsked.objects.filter(run=record).exclude(problem="").first(),
-            "tool_errors": record.steps.filter(kind=Step.Kind.TOOL, is_error=True)
-            .defer("text", "data")
-            .annotate(head=Left("text", 300))[:5],
+            "tool_errors": tool_errors.annotate(head=Left("text", 300))[:5],
             "preview": conversation.PREVIEW,
         }
 

@@ -1,37 +1,27 @@
-"""Lists what waits, in order."""
+"""Lists what waits in the inbox, the number on its badge, and past decisions."""
 
-import time
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
-from django.db.models import Count, Q, QuerySet, Value
+from django.core.cache import cache
+from django.db.models import Count, F, Q, QuerySet, Value
 
-from rules_app.inbox.kinds import Kind, all_kinds, stocked_kinds
-from rules_app.models import Comment, Mark
+from rules_app.inbox.kinds import Kind, all_kinds
+from rules_app.models import Comment, Decision, Mark
 from thrice.core import clock
 from thrice.core.derived.hits import newest
 from thrice.core.errors import Invalid
-from thrice.core.models import AuditEntry
+from thrice.core.models import AuditEntry, Person
 from thrice.core.paging import MANY, count_up_to
+from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
-from thrice.core.statements import Prepared
 from thrice.core.text import fingerprint, storable
 
 NOBODY = "nobody"
-_FRESH_SECONDS = 5
-_STREAMED = ("run.reported", "outcome.recorded")
-_LOOK_BACK = 20
 _MANY_FOUND = 100
-
-
-class _Size(NamedTuple):
-    items: int
-    # The latest audit entry when they were counted.
-    audited: object
-    counted_at: float
-
-
-_latest = _Size(0, None, 0)
+_BADGE_SECONDS = 5
+_REPORTS_PER_RECOUNT = 1000
 
 
 @dataclass
@@ -46,6 +36,14 @@ class Item:
         return f"{self.kind.name}-{self.record.pk}"
 
     @property
+    def owner(self) -> str:
+        return str(self.record.of_agent or getattr(self.record, "panel", "All agents"))
+
+    @property
+    def scripted(self) -> bool:
+        return getattr(self.record, "scripted", False)
+
+    @property
     def stamp(self) -> str:
         """Changes with the item's wording, so that a bulk decision is on what the reviewer read."""
         return fingerprint(self.record.title)[:12]
@@ -56,31 +54,9 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Glance:
-    """The queue as one page sees it."""
-
-    chosen: str
-    # It lacks kinds that are known to be empty.
-    rows: dict[Kind, QuerySet[Any]]
-    # For every kind. Each stops at `most`, so that a long backlog costs no more to show than a short one.
-    counts: dict[Kind, int]
-    most: int
-
-    def __getitem__(self, part: slice) -> list[Item]:
-        kinds = [kind for kind in self.counts if self.chosen in ("", kind.name)]
-        if not kinds:
-            raise Invalid(f"Choose from {', '.join(kind.name for kind in self.counts)}.", "kind")
-        found = [
-            Item(kind, record)
-            for kind in kinds
-            if self.counts[kind]
-            for record in _foremost(self.rows[kind], part.stop)
-        ]
-        return _with_marks(sorted(found, key=lambda item: item.rank)[part])
-
-
-@dataclass(frozen=True)
 class Queue:
+    """The waiting items that pass these filters. Slice it to get them, most important first."""
+
     kind: str = ""
     agent: str = ""
     # A username, or `nobody`.
@@ -88,66 +64,95 @@ class Queue:
     q: str = ""
     snoozed: bool = False
 
+    def __getitem__(self, part: slice) -> list[Item]:
+        names = [kind.name for kind in all_kinds()]
+        if self.kind and self.kind not in names:
+            raise Invalid(f"Choose from {', '.join(names)}.", "kind")
+        found = [
+            Item(kind, record)
+            for kind, count in self.capped_counts.items()
+            if count and self.kind in ("", kind.name)
+            for record in _most_important(self._rows[kind], part.stop)
+        ]
+        return _with_marks(sorted(found, key=lambda item: item.rank)[part])
+
     def counts(self) -> dict[Kind, int]:
         """For every kind, whichever one is chosen."""
-        return dict.fromkeys(all_kinds(), 0) | {kind: rows.count() for kind, rows in self._rows().items()}
+        return dict.fromkeys(all_kinds(), 0) | {kind: rows.count() for kind, rows in self._rows.items()}
 
-    def glance(self) -> Glance:
-        global _latest
-        since = _last_audited() if self == Queue(self.kind) else None
-        rows, most = self._rows(), _MANY_FOUND if self.q else MANY
-        counts = {kind: count_up_to(rows[kind], most) if kind in rows else 0 for kind in all_kinds()}
-        if since is not None:
-            _latest = _Size(sum(counts.values()), since, time.monotonic())
-        return Glance(self.kind, rows, counts, most)
+    @property
+    def cap(self) -> int:
+        return _MANY_FOUND if self.q else MANY
 
-    def __getitem__(self, part: slice) -> list[Item]:
-        return self.glance()[part]
+    @cached_property
+    def capped_counts(self) -> dict[Kind, int]:
+        """Like `counts`, but each stops at `cap`, so that a long backlog does not slow the page."""
+        # Unfiltered counts also renew the badge, so that it agrees with the page that shows them.
+        badge_key = _badge_key() if self == Queue(self.kind) else None
+        counts = {kind: count_up_to(rows, self.cap) for kind, rows in self._rows.items()}
+        if badge_key:
+            cache.set(badge_key, sum(counts.values()), _BADGE_SECONDS)
+        return dict.fromkeys(all_kinds(), 0) | counts
 
+    @cached_property
     def _rows(self) -> dict[Kind, QuerySet[Any]]:
-        asleep = Mark.objects.filter(snoozed_until__gt=clock.now())
-        sleepy = set(asleep.values_list("kind", flat=True).distinct())
+        snoozes = Mark.objects.filter(snoozed_until__gt=clock.now())
+        kinds_snoozed = set(snoozes.values_list("kind", flat=True).distinct())
         rows = {}
-        for kind in stocked_kinds():
-            if self.snoozed and kind.name not in sleepy:
-                continue
-            found = kind.waiting()
-            if kind.name in sleepy:
-                sleeping = Q(pk__in=asleep.filter(kind=kind.name).values("item_id"))
-                found = found.filter(sleeping if self.snoozed else ~sleeping)
-            rows[kind] = matching(self._narrowed(found, kind), self.q, *kind.searched)
+        for kind in all_kinds():
+            if kind.name in kinds_snoozed:
+                is_snoozed = Q(pk__in=snoozes.filter(kind=kind.name).values("item_id"))
+                rows[kind] = self._filtered(kind).filter(is_snoozed if self.snoozed else ~is_snoozed)
+            elif not self.snoozed:
+                rows[kind] = self._filtered(kind)
         return rows
 
-    def _narrowed(self, rows: QuerySet[Any], kind: Kind) -> QuerySet[Any]:
+    def _filtered(self, kind: Kind) -> QuerySet[Any]:
+        rows = kind.waiting()
         if self.agent:
             rows = kind.of_agent(rows, storable(self.agent))
-        if not self.assignee:
-            return rows
-        marks = Mark.objects.filter(kind=kind.name)
         if self.assignee == NOBODY:
-            return rows.exclude(pk__in=marks.exclude(assignee=None).values("item_id"))
-        return rows.filter(pk__in=marks.filter(assignee__username=self.assignee).values("item_id"))
+            assigned = Mark.objects.filter(kind=kind.name, assignee__isnull=False)
+            rows = rows.exclude(pk__in=assigned.values("item_id"))
+        elif self.assignee:
+            theirs = Mark.objects.filter(kind=kind.name, assignee__username=self.assignee)
+            rows = rows.filter(pk__in=theirs.values("item_id"))
+        return matching(rows, self.q, *kind.searched)
 
 
-def size() -> int:
-    """For the badge on every page. What people do shows at once, and what programs do within seconds."""
-    known = _latest
-    if time.monotonic() - known.counted_at < _FRESH_SECONDS and known.audited == _last_audited():
-        return known.items
-    return sum(Queue().glance().counts.values())
+def badge_count() -> int:
+    """The number in the sidebar. What people do shows at once, and what programs do within seconds."""
+    known: int | None = cache.get(_badge_key())
+    return sum(Queue().capped_counts.values()) if known is None else known
 
 
-@Prepared
-def _audited() -> QuerySet[AuditEntry, Any]:
-    return AuditEntry.objects.order_by("-pk").values_list("pk", "created_at", "action")[:_LOOK_BACK]
+def assignable() -> list[Person]:
+    people = Person.objects.filter(is_active=True).order_by("username")
+    return [person for person in people if person.actor.may(Right.TRIAGE)]
 
 
-def _last_audited() -> object:
-    """Runs and outcomes may arrive many times a second, and must not have every page count again."""
-    return next((entry for entry in _audited.values() if entry[2] not in _STREAMED), ())
+def decisions(q: str = "") -> QuerySet[Decision]:
+    return matching(Decision.objects.defer("changes"), q, "summary", "author")
 
 
-def _foremost(rows: QuerySet[Any], count: int) -> list[Any]:
+def last_undoable(actor: Actor) -> Decision | None:
+    return decisions().filter(actor_key=actor.key, undone_by="").last()
+
+
+def _badge_key() -> str:
+    """Names the latest change in the audit log, so that a change made in any process renews the badge.
+
+    Runs and outcomes may arrive many times a second, and must not make every page count again. Only one in
+    a thousand is taken for a change, which keeps this query from reading back through all of them.
+    """
+    changes = AuditEntry.objects.alias(turn=F("pk") % _REPORTS_PER_RECOUNT).filter(
+        ~Q(action__in=["run.reported", "outcome.recorded"]) | Q(turn=0)
+    )
+    return f"inbox-badge:{fingerprint(str(changes.values_list('pk', 'created_at').last()))}"
+
+
+def _most_important(rows: QuerySet[Any], count: int) -> list[Any]:
+    # Where every row explains as much, the newest come first, and an index gives them without sorting.
     if isinstance(rows.query.annotations["explains"], Value):
         return newest(rows, count)
     return list(rows.order_by("-explains", "-pk")[:count])
@@ -155,15 +160,11 @@ def _foremost(rows: QuerySet[Any], count: int) -> list[Any]:
 
 def _with_marks(items: list[Item]) -> list[Item]:
     ids = [item.record.pk for item in items]
-    marks = {
-        (mark.kind, mark.item_id): mark
-        for mark in Mark.objects.filter(item_id__in=ids).select_related("assignee")
-    }
+    marked = Mark.objects.filter(item_id__in=ids).select_related("assignee")
+    marks = {(mark.kind, mark.item_id): mark for mark in marked}
     counted = Comment.objects.filter(item_id__in=ids).values_list("kind", "item_id").annotate(Count("pk"))
     comments = {(kind, pk): count for kind, pk, count in counted}
     for item in items:
-        item.mark, item.comments = (
-            marks.get((item.kind.name, item.record.pk)),
-            comments.get((item.kind.name, item.record.pk), 0),
-        )
+        about = item.kind.name, item.record.pk
+        item.mark, item.comments = marks.get(about), comments.get(about, 0)
     return items

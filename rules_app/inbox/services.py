@@ -11,11 +11,10 @@ from django.http import Http404
 from rules_app.inbox import decisions, kinds
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import Kind
-from rules_app.inbox.selectors import Item
+from rules_app.inbox.selectors import Item, assignable
 from rules_app.models import Comment, Decision, Mark
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Refusal, Stale
-from thrice.core.models import Person
 from thrice.core.roles import Actor, Right
 
 MOST_AT_ONCE = 200
@@ -51,7 +50,7 @@ def decide_all(actor: Actor, keys: Sequence[str], action: str, stamps: Collectio
             raise Stale("Its wording changed after you read it.")
         return kind.decide(actor, record, action, {}, trail)
 
-    return _for_each(actor, Right.CURATE, keys, each, "Decided on {} items.")
+    return _for_each(actor, Right.CURATE, keys, each, lambda count: f"Decided on {count} items.")
 
 
 def snooze(actor: Actor, keys: Sequence[str], days: int) -> Outcome:
@@ -69,14 +68,6 @@ def assign(actor: Actor, keys: Sequence[str], username: str) -> Outcome:
     if username and person is None:
         raise Invalid(f"Nobody named {username!r} can decide on items.", "assignee")
     return _mark(actor, keys, "assignee_id", person and person.pk, f"assigned to {person or 'nobody'}")
-
-
-def assignable() -> list[Person]:
-    return [
-        person
-        for person in Person.objects.filter(is_active=True).order_by("username")
-        if person.actor.may(Right.TRIAGE)
-    ]
 
 
 @transaction.atomic
@@ -97,14 +88,17 @@ def _mark(actor: Actor, keys: Sequence[str], field: str, value: Any, done: str) 
         audit.record(actor, "item.marked", f"{kind.name}-{record.pk}", now=done)
         return f"The item is {done}."
 
-    return _for_each(
-        actor, Right.TRIAGE, keys, each, "{} items are " + done.replace("{", "{{").replace("}", "}}") + "."
-    )
+    return _for_each(actor, Right.TRIAGE, keys, each, lambda count: f"{count} items are {done}.")
 
 
 def _for_each(
-    actor: Actor, right: Right, keys: Sequence[str], each: Callable[[Kind, Any, Trail], str], several: str
+    actor: Actor,
+    right: Right,
+    keys: Sequence[str],
+    each: Callable[[Kind, Any, Trail], str],
+    summary: Callable[[int], str],
 ) -> Outcome:
+    """Makes one decision of all the items that `each` accepts. `summary` words it if there are several."""
     if not 0 < len(keys) <= MOST_AT_ONCE:
         raise Invalid(f"Select from 1 to {MOST_AT_ONCE} items.", "items")
     done: dict[str, str] = {}
@@ -122,6 +116,4 @@ def _for_each(
         if not done:
             raise Conflict(" ".join(dict.fromkeys(refused.values())))
         first = next(key for key in keys if key in done)
-        return Outcome(
-            trail.finish(done[first] if len(done) == 1 else several.format(len(done)), first), refused
-        )
+        return Outcome(trail.finish(done[first] if len(done) == 1 else summary(len(done)), first), refused)

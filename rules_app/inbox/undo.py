@@ -17,7 +17,7 @@ from thrice.core.roles import Actor, Right
 
 
 @transaction.atomic
-def undo(actor: Actor, decision: Decision) -> Decision:
+def undo_decision(actor: Actor, decision: Decision) -> Decision:
     decision = Decision.objects.select_for_update().get(pk=decision.pk)
     if decision.format != FORMAT:
         raise Conflict("This was decided in an earlier version of Thrice, and can no longer be undone.")
@@ -25,9 +25,9 @@ def undo(actor: Actor, decision: Decision) -> Decision:
     if decision.undone_by:
         raise Conflict(f"{decision.undone_by} has already undone this.")
     # What one decision changed twice goes back to how it was before the first change.
-    changes = list({_subject(change): change for change in reversed(decision.changes)}.values())[::-1]
+    changes = list({_target(change): change for change in reversed(decision.changes)}.values())[::-1]
     for change in changes:
-        if "before" in change and not _as_left(change):
+        if "before" in change and not _is_untouched_since(change):
             raise Conflict(
                 change.get("too_late") or "This cannot be undone, because it has been changed again since."
             )
@@ -40,14 +40,14 @@ def undo(actor: Actor, decision: Decision) -> Decision:
     return decision
 
 
-def _subject(change: dict[str, Any]) -> str:
+def _target(change: dict[str, Any]) -> str:
     return repr([change.get(part) for part in ("rule", "correction", "model", "pk", "fields", "arguments")])
 
 
-def _as_left(change: dict[str, Any]) -> bool:
+def _is_untouched_since(change: dict[str, Any]) -> bool:
     if "rule" not in change:
         return bool(state_of(change) == change["after"])
-    # By content, since undoing a later decision has made yet another version.
+    # Compares content and not version numbers, because undoing a later decision makes a new version.
     rule = Rule.objects.select_for_update(no_key=True).get(pk=change["rule"])
     left = rule.versions.get(number=change["after"])
     return (rule.status, rule.wording) == (left.status, left.wording)
@@ -74,8 +74,5 @@ def _take_back(actor: Actor, change: dict[str, Any]) -> None:
         if rows.model is Pattern:
             counts.retally(rows)
         elif rows.model is Run:
-            counts.retally(
-                Pattern.objects.filter(
-                    evidence__agent__in=rows.values("agent"), evidence__task_key__in=rows.values("task_key")
-                )
-            )
+            agent, task_key = rows.values("agent"), rows.values("task_key")
+            counts.retally(Pattern.objects.filter(evidence__agent__in=agent, evidence__task_key__in=task_key))

@@ -6,15 +6,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from rules_app.corrections.forms import CorrectionForm
-from rules_app.inbox import decisions as inbox_decisions
-from rules_app.inbox import kinds, services
-from rules_app.inbox import undo as inbox_undo
+from rules_app.inbox import kinds, selectors, services
 from rules_app.inbox.forms import DecisionForm
 from rules_app.inbox.run_items import CORRECT, RunItems
-from rules_app.inbox.selectors import NOBODY, Queue
+from rules_app.inbox.undo import undo_decision
 from rules_app.models import Comment, Decision, Mark
-from rules_app.rules.views import suggestions
-from runs_app.models import Run
+from rules_app.rules.selectors import form_suggestions
 from runs_app.runs import selectors as run_selectors
 from thrice.core import clock, paging
 from thrice.core.errors import Invalid
@@ -27,9 +24,8 @@ _FILTERS = ("kind", "agent", "assignee", "q")
 @page(Right.READ)
 def inbox(request: Request) -> HttpResponse:
     filters: dict[str, Any] = {name: request.GET[name] for name in _FILTERS if request.GET.get(name)}
-    queue = Queue(**filters, snoozed=bool(request.GET.get("snoozed")))
-    glance = queue.glance()
-    found, counts = paging.in_order(request, glance), glance.counts
+    queue = selectors.Queue(**filters, snoozed=bool(request.GET.get("snoozed")))
+    found = paging.in_order(request, queue)
     keys = [item.key for item in found.items]
     key = request.GET.get("item") or next(iter(keys), "")
     at = keys.index(key) if key in keys else -1
@@ -37,32 +33,33 @@ def inbox(request: Request) -> HttpResponse:
     context = {
         "page": found,
         "filtered": bool(filters or queue.snoozed),
-        "counts": counts,
-        "most": glance.most,
-        "total": sum(counts.values()),
-        "nobody": NOBODY,
+        "counts": queue.capped_counts,
+        "cap": queue.cap,
+        "total": sum(queue.capped_counts.values()),
+        "nobody": selectors.NOBODY,
         "before": before,
         "after": after,
         "then": after or before,
-        "undoable": inbox_decisions.undoable(request.actor).first(),
+        "undoable": selectors.last_undoable(request.actor),
     }
     try:
         context |= item_context(key) if key else {}
     except Http404:
         context["gone"] = True
     if "key" not in context:
-        context |= {"agents": run_selectors.agent_slugs(), "people": services.assignable()}
+        context |= {"agents": run_selectors.agent_slugs(), "people": selectors.assignable()}
     return render(request, "rules_app/inbox/inbox.html", context)
 
 
 def item_context(key: str) -> dict[str, Any]:
+    """What an item's template needs, in the inbox or on the page of the record itself."""
     kind, record = kinds.resolve(key)
     context = kind.context(record)
     about = {"kind": kind.name, "item_id": record.pk}
     mark = Mark.objects.filter(**about).select_related("assignee").first()
     return {
         **context,
-        **suggestions(),
+        **form_suggestions(),
         "key": key,
         "kind": kind,
         "form": DecisionForm(initial=context["initial"]),
@@ -71,24 +68,30 @@ def item_context(key: str) -> dict[str, Any]:
         "comments": Comment.objects.filter(**about).order_by("pk"),
         "mark": mark,
         "snoozed": mark and mark.snoozed_until and mark.snoozed_until > clock.now(),
-        "people": services.assignable(),
+        "people": selectors.assignable(),
     }
 
 
 @action(Right.TRIAGE)
 def decide(request: Request, key: str) -> HttpResponse:
     kind, record = kinds.resolve(key)
-    if isinstance(kind, RunItems) and request.POST.get("action") == CORRECT:
-        return _correct(request, key, record)
-    form = DecisionForm(request.POST, initial=kind.context(record)["initial"])
+    asked = request.POST.get("action", "")
+    correcting = isinstance(kind, RunItems) and asked == CORRECT
+    form: CorrectionForm | DecisionForm
+    if correcting:
+        form = CorrectionForm(request.POST, record)
+    else:
+        form = DecisionForm(request.POST, initial=kind.context(record)["initial"])
 
     def save(_: dict[str, Any]) -> HttpResponse:
-        announce(request, services.decide(request.actor, key, request.POST.get("action", ""), form.values()))
+        values = {"entry": form.entry()} if isinstance(form, CorrectionForm) else form.values()
+        announce(request, services.decide(request.actor, key, asked, values))
         return redirect(onward(request))
 
-    return form.submit(save) or form.show(
-        request, "rules_app/inbox/refused.html", **{**_without_form(key), "then_url": onward(request)}
-    )
+    if saved := form.submit(save):
+        return saved
+    refused = {"correction_form" if correcting else "form": form, "then_url": onward(request)}
+    return form.show(request, "rules_app/inbox/refused.html", **item_context(key) | refused)
 
 
 @action(Right.TRIAGE)
@@ -118,7 +121,7 @@ def comment(request: Request, key: str) -> HttpResponse:
 
 @action(Right.TRIAGE)
 def undo(request: Request, pk: int) -> HttpResponse:
-    decision = inbox_undo.undo(request.actor, get_object_or_404(Decision, pk=pk))
+    decision = undo_decision(request.actor, get_object_or_404(Decision, pk=pk))
     said = f"Undone. This no longer holds: {decision}"
     in_inbox = decision.item and reverse("inbox") in came_from(request)
     if not in_inbox:
@@ -131,27 +134,10 @@ def undo(request: Request, pk: int) -> HttpResponse:
 
 @page(Right.READ)
 def decisions(request: Request) -> HttpResponse:
-    found = inbox_decisions.find(request.GET.get("q", ""))
+    found = selectors.decisions(request.GET.get("q", ""))
     return render(request, "rules_app/inbox/decisions.html", {"page": paging.newest_first(request, found)})
 
 
-def _correct(request: Request, key: str, run: Run) -> HttpResponse:
-    form = CorrectionForm(request.POST, run)
-
-    def save(_: dict[str, Any]) -> HttpResponse:
-        announce(request, services.decide(request.actor, key, CORRECT, {"entry": form.entry()}))
-        return redirect(onward(request))
-
-    if saved := form.submit(save):
-        return saved
-    # The correction form shows its own errors, so the page around it gets the item's unbound form.
-    context = item_context(key) | {"correction_form": form, "then_url": onward(request)}
-    return form.show(request, "rules_app/inbox/refused.html", **context)
-
-
 def announce(request: Request, decision: Decision) -> None:
+    """Shows what was decided, with a button to undo it."""
     messages.success(request, decision.summary, extra_tags=f"undo:{decision.pk}")
-
-
-def _without_form(key: str) -> dict[str, Any]:
-    return {name: value for name, value in item_context(key).items() if name != "form"}

@@ -32,11 +32,11 @@ def request_reflections(request: Request, slug: str) -> Any:
 
 @router.route("GET", "/review-model", Right.READ, ReviewModelOut)
 def get_review_model(request: Request) -> Any:
-    return {"model": services.chosen(), "language": services.language()}
+    return {"model": services.chosen(), "language": services.workspace_language()}
 
 
 @router.route("PUT", "/review-model", Right.ADMINISTER, ReviewModelOut)
 def choose_review_model(request: Request, body: ReviewModelIn) -> Any:
     """`language` is the workspace's, as an ISO 639-1 code. A field that is left out keeps its value."""
     services.choose(request.actor, body.model, body.language)
-    return {"model": services.chosen(), "language": services.language()}
+    return get_review_model(request)

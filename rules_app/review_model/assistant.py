@@ -1,4 +1,4 @@
-"""Puts the waiting questions to their models, one at a time, so that runs keep the capacity."""
+"""Asks the waiting questions one at a time, which leaves a provider's capacity to the agents' runs."""
 
 import time
 from collections import Counter
@@ -16,14 +16,15 @@ from thrice.llm import services as llm
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
 
+# The workspace setting that says why the model last failed, for the Models page.
 PROBLEM = "review_model_problem"
 _REST_SECONDS = 300
 # One refusal may be the question's fault. This many in a row are the provider's.
-_REFUSALS_BORNE = 3
+_MOST_REFUSALS = 3
 
 
 def all_jobs() -> Iterator[Job]:
-    language = services.language()
+    language = services.workspace_language()
     yield from checks.jobs()
     yield from lessons.jobs(language)
     yield from vetoes.jobs(language)
@@ -69,6 +70,7 @@ class Assistant:
         return asked
 
     def _do(self, job: Job, provider: Provider) -> bool:
+        """False if the provider must rest first, in which case the job comes up again."""
         question, reply, problem = job.question(), "", job.skipped
         if question:
             try:
@@ -80,7 +82,7 @@ class Assistant:
             except ModelFault as fault:
                 problem = f"{provider}: {fault}"
                 self._refusals[provider.pk] += 1
-                if fault.passing or fault.own or self._refusals[provider.pk] >= _REFUSALS_BORNE:
+                if fault.passing or fault.own or self._refusals[provider.pk] >= _MOST_REFUSALS:
                     del self._refusals[provider.pk]
                     workspace.put(PROBLEM, problem)
                     self._resting[provider.pk] = time.monotonic() + _REST_SECONDS

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 
 from django.db.models import Q
 
-from rules_app.language import lessons
 from rules_app.language.conflicts import conflict
 from rules_app.language.identification import READABLE, is_in, language_of
+from rules_app.language.lessons import general_instruction, turns_round
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern
 from rules_app.patterns import evidence
 from rules_app.patterns import selectors as patterns
-from rules_app.review_model import jobs as review_model_jobs
-from rules_app.review_model import lessons as review_model_lessons
-from rules_app.review_model import services, vetoes
-from rules_app.review_model.jobs import Job
+from rules_app.review_model import lessons, services, vetoes
+from rules_app.review_model.jobs import Job, recent_evidence
 from rules_app.rules import selectors as rule_selectors
 from runs_app.runs.blocks import as_text
 from thrice.core.text import shorten
@@ -39,13 +37,12 @@ def jobs(language: str) -> Iterator[Job]:
     undrafted = patterns.find(status="open").filter(
         Q(drafted_at_points=0) | grown, data_points__gt=0, scripted=False, measured=False
     )
-    due = list(undrafted.filter(pk__in=review_model_jobs.recent_evidence().values("pattern")))
+    due = list(undrafted.filter(pk__in=recent_evidence().values("pattern")))
     if not due:
         return
     unread = {
-        pk
-        for notes in (review_model_lessons.unfinished(language), vetoes.due(language))
-        for pk in notes.values_list("pattern", flat=True)
+        *lessons.unfinished(language).values_list("pattern", flat=True),
+        *vetoes.due(language).values_list("pattern", flat=True),
     }
     first: dict[str, Pattern] = {}
     for pattern in due:
@@ -62,10 +59,10 @@ def read(reply: str, lesson: str, language: str) -> tuple[str, str] | None:
         " ".join(value.split()) if isinstance(value := said.get(key), str) else ""
         for key in ("rule", "category")
     )
-    rule = lessons.general_instruction(text) if len(text) <= _LONGEST else ""
+    rule = general_instruction(text) if len(text) <= _LONGEST else ""
     if not rule or not is_in(rule, language) or conflict(rule, lesson):
         return None
-    if language_of(lesson) != language and lessons.turns_round(rule, lesson):
+    if language_of(lesson) != language and turns_round(rule, lesson):
         return None
     return rule, category[:1].upper() + category[1:] if len(category) <= 40 else ""
 
@@ -87,19 +84,16 @@ def _job(pattern: Pattern, language: str) -> Job:
 
     def save(reply: str, problem: str) -> None:
         still_open = patterns.find(status="open").filter(pk=pattern.pk)
-        if not still_open.select_for_update().first() or services.language() != language:
+        if not still_open.select_for_update().first() or services.workspace_language() != language:
             return
         there = pattern.evidence.filter(pk__in=[piece.pk for piece in shown.values()])
         if set(there.values_list("pk", "lesson")) != {(piece.pk, piece.lesson) for piece in shown.values()}:
             # A note was edited, erased or moved meanwhile, so the pattern is drafted from what it holds now.
             return
-        drafted = read(reply, pattern.text, language)
+        if drafted := read(reply, pattern.text, language):
+            text, category = drafted
+            still_open.update(text=text, category=category or pattern.category, drafted_by_model=True)
         note = "" if drafted else problem or f"Its reply was not a usable rule: {shorten(reply, 200)}"
-        wording = (
-            {"text": drafted[0], "category": drafted[1] or pattern.category, "drafted_by_model": True}
-            if drafted
-            else {}
-        )
-        still_open.update(drafted_at_points=pattern.data_points, draft_problem=note, **wording)
+        still_open.update(drafted_at_points=pattern.data_points, draft_problem=note)
 
     return Job(pattern.agent, "draft", question, save)

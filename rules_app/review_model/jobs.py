@@ -1,7 +1,4 @@
-"""One question for a model, and where its answer goes.
-
-The evidence that the review model reads. An upgrade or an import of any size costs a bounded sum.
-"""
+"""What the review model's kinds of question share: the `Job`, and the evidence that they may read."""
 
 import json
 from collections.abc import Callable
@@ -14,11 +11,14 @@ from rules_app.models import Evidence
 from thrice.core.text import shorten
 from thrice.llm.chat import Purpose
 
+# Only this many of the latest notes are read, so that a large import or an upgrade costs a bounded sum.
 LATEST = 500
 
 
 @dataclass(frozen=True)
 class Job:
+    """One question for a model, and where its answer goes."""
+
     agent: str
     purpose: Purpose
     # None if it turns out that there is nothing to ask, for the reason in `skipped`.
@@ -35,9 +35,13 @@ def quoted(note: str, longest: int) -> str:
     return json.dumps(shorten(note, longest), ensure_ascii=False)
 
 
+def yes_or_no(said: object) -> bool | None:
+    return {"true": True, "yes": True, "false": False, "no": False}.get(str(said).lower())
+
+
 def recent_notes() -> QuerySet[Evidence]:
     """Of the workspace's latest corrections and reflections, those that are in a pattern and still stand."""
-    # An edited correction is new evidence. Reflections are many and never edited, so an index orders them.
+    # Corrections go by date, since an edited one counts as new. Reflections are never edited, and go by id.
     corrections = Evidence.objects.filter(correction__gt=0).order_by("-created_at", "-correction")
     reflections = Evidence.objects.filter(reflection__gt=0).order_by("-reflection")
     return Evidence.objects.filter(
@@ -49,7 +53,7 @@ def recent_notes() -> QuerySet[Evidence]:
 
 
 def recent_evidence() -> QuerySet[Evidence]:
-    """Those notes, and the latest evidence of any kind, which takes in findings."""
+    """`recent_notes`, and the latest evidence of any kind, so that findings are included."""
     return Evidence.objects.filter(
         pk__in=recent_notes().values("pk").union(_first(Evidence.objects.order_by("-pk")), all=True)
     )

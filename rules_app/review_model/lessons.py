@@ -1,16 +1,15 @@
-"""A note's general lesson in the workspace's language, by which notes in different languages can meet."""
+"""Asks for a note's general lesson in the workspace's language, so that notes group across languages."""
 
 from collections.abc import Iterator
 
 from django.db.models import QuerySet
 
-from rules_app.language import lessons
 from rules_app.language.identification import READABLE, is_in, language_of
+from rules_app.language.lessons import general_instruction, keeps_particulars, turns_round
 from rules_app.models import Evidence, Pattern
 from rules_app.patterns import counts
-from rules_app.review_model import jobs as review_model_jobs
 from rules_app.review_model import services
-from rules_app.review_model.jobs import Job, quoted
+from rules_app.review_model.jobs import Job, quoted, recent_notes
 from thrice.core import workspace
 from thrice.core.queue import wake
 from thrice.llm.replies import find_json
@@ -51,11 +50,11 @@ _EXAMPLES = {
 
 def due(language: str) -> QuerySet[Evidence]:
     """An edit with no note is left out, since its reason could only be guessed."""
-    return review_model_jobs.recent_notes().exclude(distilled_in=language).exclude(correction__note="")
+    return recent_notes().exclude(distilled_in=language).exclude(correction__note="")
 
 
 def unfinished(language: str) -> QuerySet[Evidence]:
-    """The notes that their lessons may yet move to another pattern."""
+    """Notes that may yet move to another pattern, because their lesson is still to be written or grouped."""
     regrouping = Evidence.objects.filter(waiting=True, translated=True, pattern__isnull=False)
     return Evidence.objects.filter(pk__in=due(language).values("pk").union(regrouping.values("pk"), all=True))
 
@@ -82,10 +81,10 @@ def read(reply: str, note: str, language: str) -> tuple[str, str]:
         return "", "The reply only repeated an example."
     if not is_in(text, language):
         return "", f"The lesson was not in {READABLE[language]}."
-    lesson = lessons.general_instruction(text)
-    if not lesson or lessons.keeps_particulars(lesson, note):
+    lesson = general_instruction(text)
+    if not lesson or keeps_particulars(lesson, note):
         return "", "The lesson was no general instruction."
-    if lessons.turns_round(lesson, note):
+    if turns_round(lesson, note):
         return "", "The lesson said the opposite of the note."
     return lesson, ""
 
@@ -104,7 +103,7 @@ def _job(note: Evidence, language: str) -> Job:
 
     def save(reply: str, problem: str) -> None:
         lesson, fault = read(reply, note.quote, language)
-        if services.language() == language and _store(note, lesson, language) and not lesson:
+        if services.workspace_language() == language and _store(note, lesson, language) and not lesson:
             count = workspace.get(DISCARDED, {}).get("count", 0) + 1
             # No reply is quoted, so that erasing a run need not reach this.
             why = "The model refused the request." if problem else fault
@@ -114,6 +113,8 @@ def _job(note: Evidence, language: str) -> Job:
 
 
 def _passing_over(notes: list[Evidence], language: str) -> Job:
+    """Marks notes as done without asking, and drops any lesson that they have in another language."""
+
     def save(reply: str, problem: str) -> None:
         for note in sorted((note for note in notes if note.distilled), key=lambda note: note.pattern_id or 0):
             _store(note, "", language)

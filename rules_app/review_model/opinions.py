@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Q
-
 from rules_app.models import RulePair
-from rules_app.review_model.jobs import Job
+from rules_app.review_model.jobs import Job, yes_or_no
 from rules_app.rules import conflicts
 from runs_app.runs.blocks import as_text
 from thrice.core.text import shorten
@@ -24,29 +22,21 @@ Reply with one JSON object and nothing else. It has two keys:
 "conflict": true or false"""
 
 
-def question(a: str, b: str) -> str:
-    return _QUESTION.format(a=a, b=b)
-
-
-def read(reply: str) -> tuple[bool | None, str]:
-    said = find_json(reply, "conflict") or {}
-    sees = {"true": True, "yes": True, "false": False, "no": False}.get(str(said.get("conflict")).lower())
-    return sees, shorten(as_text(said.get("reason")), 400)
-
-
 def jobs() -> Iterator[Job]:
+    """One pair for each combination of the two rules' agents."""
     unasked = conflicts.live_pairs().filter(model_sees_conflict=None, opinion="", both_kept=False)
     for older, newer in unasked.values_list("older__agent", "newer__agent").distinct():
-        if pair := unasked.filter(Q(older__agent=older), Q(newer__agent=newer)).first():
+        if pair := unasked.filter(older__agent=older, newer__agent=newer).first():
             yield _job(pair, older or newer)
 
 
 def _job(pair: RulePair, agent: str) -> Job:
     def save(reply: str, problem: str) -> None:
-        sees, reason = read(reply)
+        said = find_json(reply, "conflict") or {}
+        sees, reason = yes_or_no(said.get("conflict")), shorten(as_text(said.get("reason")), 400)
         opinion = reason if sees is not None else problem or "Its reply held no yes or no."
         RulePair.objects.filter(pk=pair.pk, fingerprint=pair.fingerprint).update(
             model_sees_conflict=sees, opinion=opinion
         )
 
-    return Job(agent, "draft", lambda: question(pair.older.text, pair.newer.text), save)
+    return Job(agent, "draft", lambda: _QUESTION.format(a=pair.older.text, b=pair.newer.text), save)

@@ -45,6 +45,7 @@ def unreflected(agent: str = "") -> QuerySet[Run]:
 
 def awaiting_request(agent: str) -> int:
     """How many imported failures are reflected on only if someone asks."""
+    # The rollup rules out most agents without reading their runs.
     failed = run_counts(agent).filter(source=Run.Source.IMPORTED, status=Status.FAILED)
     if failed.aggregate(all=Sum("runs", default=0))["all"] <= LARGE_IMPORT:
         return 0
@@ -82,6 +83,7 @@ def _imported(agent: str) -> QuerySet[Run]:
 
 
 def _requested(agent: str) -> str:
+    """The name of the workspace setting that holds the last run for which someone asked."""
     return f"reflect:{agent}"[:100]
 
 
@@ -118,10 +120,5 @@ def _transcript(run: Run) -> str:
         ]
     if len(lines) > _TRANSCRIPT_LINES:
         lines[8 : 8 - _TRANSCRIPT_LINES] = ["[…]"]
-    return "\n\n".join(
-        [
-            f"Task:\n{shorten(run.task, 2000)}",
-            "What happened:\n" + "\n".join(lines),
-            f"Answer:\n{shorten(run.output, 2000)}",
-        ]
-    )
+    task, steps, answer = shorten(run.task, 2000), "\n".join(lines), shorten(run.output, 2000)
+    return f"Task:\n{task}\n\nWhat happened:\n{steps}\n\nAnswer:\n{answer}"

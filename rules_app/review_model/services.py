@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from rules_app import signals
 from rules_app.language.identification import ENGLISH, READABLE
@@ -24,7 +25,17 @@ def chosen() -> str:
     return str(workspace.get(_SETTING, AUTOMATIC))
 
 
-def language() -> str:
+def choices() -> list[tuple[str, str]]:
+    """Each value that `chosen` may have, with its label."""
+    names = _real_providers().order_by("name").values_list("name", flat=True)
+    return [
+        (AUTOMATIC, "Each agent’s own model, or else the first connected"),
+        *((PROVIDER_PREFIX + name, name) for name in names),
+        (NONE, "None"),
+    ]
+
+
+def workspace_language() -> str:
     """The workspace's language, as a key of `READABLE`."""
     return str(workspace.get(_LANGUAGE, ENGLISH))
 
@@ -40,17 +51,17 @@ def choose(actor: Actor, model: str | None = None, code: str | None = None) -> N
 
 def provider_for(agent: str) -> Provider | None:
     """By default the model that the agent already uses, or the first connected if it runs elsewhere."""
-    choice, real = chosen(), Provider.objects.exclude(kind=Provider.Kind.SCRIPTED)
+    choice, real = chosen(), _real_providers()
     if choice != AUTOMATIC:
         return None if choice == NONE else real.filter(name=choice.removeprefix(PROVIDER_PREFIX)).first()
     own: Provider | None = signals.agent_provider_needed.ask(Provider, agent=agent)
     if own:
         return None if own.scripted else own
-    return (
-        real.exclude(name=settings.THRICE_EMBEDDING_MODEL.removeprefix(PROVIDER_PREFIX))
-        .order_by("pk")
-        .first()
-    )
+    return real.exclude(name=settings.THRICE_EMBEDDING_MODEL.removeprefix(PROVIDER_PREFIX)).first()
+
+
+def _real_providers() -> QuerySet[Provider]:
+    return Provider.objects.exclude(kind=Provider.Kind.SCRIPTED).order_by("pk")
 
 
 def _choose_model(actor: Actor, choice: str) -> None:
@@ -64,10 +75,10 @@ def _choose_model(actor: Actor, choice: str) -> None:
 
 
 def _choose_language(actor: Actor, code: str) -> None:
-    """Each note records the language that it was distilled in, so it comes up again by itself."""
+    """Open patterns are drafted again. Notes need no reset, since each records its lesson's language."""
     if code not in READABLE:
         raise Invalid(f"Choose from {', '.join(sorted(READABLE))}.", "language")
-    if (before := language()) != code:
+    if (before := workspace_language()) != code:
         workspace.put(_LANGUAGE, code)
         patterns.find(status="open").filter(drafted_at_points__gt=0).update(drafted_at_points=0)
         audit.record(actor, "language.changed", "workspace language", language=code, before=before)

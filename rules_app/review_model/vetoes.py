@@ -1,5 +1,6 @@
-"""A model's no takes a data point away until a reviewer decides. Its yes adds nothing.
+"""Asks whether a note teaches the same lesson as the rest of its pattern.
 
+A no takes the note's data point away until a reviewer decides. A yes adds nothing.
 A note is judged against the pattern's other notes and never against the draft, which may be the note's own.
 """
 
@@ -11,16 +12,15 @@ from rules_app.language.ngrams import similarity
 from rules_app.language.words import words
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern
 from rules_app.patterns import counts, evidence
-from rules_app.review_model import jobs as review_model_jobs
 from rules_app.review_model import lessons
-from rules_app.review_model.jobs import Job, quoted
+from rules_app.review_model.jobs import Job, quoted, recent_notes, yes_or_no
 from thrice.llm.replies import find_json
 
-# Of a pattern's points, those already vetoed included.
+# How many of a pattern's data points are asked about, those already vetoed included.
 MOST_CHECKED = 12
 # How many of a pattern's first notes are searched for those points.
 _SEARCHED = 60
-# With two, no single odd note decides.
+# A note is shown beside two others, so that a single odd one cannot get it vetoed.
 _COMPARED_WITH = 2
 _LONGEST_NOTE = 400
 _OPEN = (Pattern.Status.GATHERING, Pattern.Status.READY)
@@ -42,19 +42,14 @@ def jobs(language: str) -> Iterator[Job]:
             yield _next_in(pattern, language)
 
 
-def read(reply: str) -> bool | None:
-    said = (find_json(reply, "same") or {}).get("same")
-    return {"true": True, "yes": True, "false": False, "no": False}.get(str(said).lower())
-
-
 def due(language: str) -> QuerySet[Evidence]:
-    """Of two notes only the later is asked about, since it is one question. The first waits for a third."""
-    fellows = Evidence.objects.filter(pattern=OuterRef("pattern"), opposes=False)
+    """In a pattern of two notes only the later is due, since comparing them once is enough."""
+    supporting = Evidence.objects.filter(pattern=OuterRef("pattern"), opposes=False)
     return (
-        review_model_jobs.recent_notes()
+        recent_notes()
         .filter(
             Q(pattern__data_points__gte=DATA_POINTS_NEEDED)
-            | Exists(fellows.filter(Q(pk__lt=OuterRef("pk")) | Q(unsure=Evidence.Unsure.VETOED))),
+            | Exists(supporting.filter(Q(pk__lt=OuterRef("pk")) | Q(unsure=Evidence.Unsure.VETOED))),
             model_checked=False,
             placed_by="",
             unsure="",
@@ -120,19 +115,18 @@ def _job(note: Evidence, points: list[Evidence]) -> Job:
         )
 
     def save(reply: str, problem: str) -> None:
-        pattern = (
-            Pattern.objects.select_for_update().filter(pk=note.pattern_id or 0, status__in=_OPEN).first()
-        )
-        if pattern is None or not _are_as_read([note, *others]):
+        still_open = Pattern.objects.filter(pk=note.pattern_id or 0, status__in=_OPEN)
+        pattern = still_open.select_for_update().first()
+        if pattern is None or not _are_unchanged([note, *others]):
             return
         pattern.evidence.filter(pk=note.pk).update(model_checked=True)
-        if read(reply) is False:
+        if yes_or_no((find_json(reply, "same") or {}).get("same")) is False:
             _veto(pattern, note, points)
 
     return Job(note.agent, "draft", question, save, steady=True)
 
 
-def _are_as_read(notes: list[Evidence]) -> bool:
+def _are_unchanged(notes: list[Evidence]) -> bool:
     columns = ("pk", "pattern_id", "text", "lesson", "opposes", "unsure", "placed_by")
     stored = Evidence.objects.filter(pk__in=[note.pk for note in notes]).exclude(correction__withdrawn=True)
     return set(stored.values_list(*columns)) == {

@@ -1,3 +1,5 @@
+"""Rules, their examples and their upkeep. Conflicts and prune candidates are decided through the inbox."""
+
 import datetime
 from typing import Any, Literal
 
@@ -5,8 +7,10 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from rules_app.models import Example, Rule
-from rules_app.rules import examples, selectors, services
+from rules_app.inbox.schemas import InboxDecisionOut
+from rules_app.models import Correction, Example, Repeat, Rule
+from rules_app.rules import conflicts, examples, history, pruning, repeats, selectors, services
+from thrice.core import clock, paging
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -75,6 +79,80 @@ class VersionOut(ContentOut):
     created_at: datetime.datetime
 
 
+class ExampleIn(Body):
+    task: str
+    output: str
+
+
+class ExampleOut(Schema):
+    id: int
+    rule_id: int
+    correction_id: int
+    task: str
+    output: str
+    dropped: bool
+
+
+class ConflictOut(Schema):
+    id: int
+    older: RuleOut
+    newer: RuleOut
+    reason: str
+    model_sees_conflict: bool | None
+    opinion: str
+
+
+class SimilarOut(Schema):
+    rule: RuleOut
+    score: float
+    conflict: str | None
+
+
+class RepeatOut(Schema):
+    correction_id: int
+    run_id: int = Field(alias="correction.run_id")
+    rule_id: int
+    cause: str
+    remedy: str | None
+
+    @staticmethod
+    def resolve_remedy(repeat: Repeat) -> str | None:
+        return remedy[0] if (remedy := repeats.remedy_for(repeat)) else None
+
+
+class ReasonOut(Schema):
+    name: str
+    text: str
+    url: str
+
+
+class CandidateOut(Schema):
+    rule: RuleOut
+    reasons: list[ReasonOut]
+    twin: RuleOut | None
+    tokens: int
+
+
+class LimitsIO(Body):
+    undelivered_days: Count
+    unreviewed_days: Count
+
+
+class DatedRuleOut(VersionOut):
+    id: int = Field(alias="rule_id")
+
+
+class DifferenceOut(Schema):
+    rule_id: int
+    change: str
+    before: VersionOut | None
+    after: VersionOut | None
+
+
+class RollBackIn(Body):
+    day: datetime.date
+
+
 def _visible(request: Request, found: QuerySet[Rule]) -> QuerySet[Rule]:
     """An agent's token sees active rules only, and one that is limited sees those of its agent."""
     if request.actor.agent:
@@ -102,9 +180,8 @@ def get_rule(request: Request, id: int) -> Rule:
 
 @router.route("PATCH", "/rules/{int:id}", Right.CURATE, RuleOut)
 def edit_rule(request: Request, id: int, body: RuleChange) -> Rule:
-    return services.edit_rule(
-        request.actor, get_object_or_404(Rule, pk=id), **({"base_version": None} | body.changes(Rule))
-    )
+    changes = {"base_version": None} | body.changes(Rule)
+    return services.edit_rule(request.actor, get_object_or_404(Rule, pk=id), **changes)
 
 
 @router.route("GET", "/rules/{int:id}/versions", Right.READ, Listing[VersionOut])
@@ -132,20 +209,6 @@ def revert_rule(request: Request, id: int, body: RevertIn) -> Rule:
     return services.revert_rule(request.actor, get_object_or_404(Rule, pk=id), body.version)
 
 
-class ExampleIn(Body):
-    task: str
-    output: str
-
-
-class ExampleOut(Schema):
-    id: int
-    rule_id: int
-    correction_id: int
-    task: str
-    output: str
-    dropped: bool
-
-
 @router.route("GET", "/rules/{int:id}/examples", Right.READ, Listing[ExampleOut])
 def list_examples(request: Request, id: int, limit: Limit = 50) -> Any:
     return listing(request, examples.standing([get_object_or_404(Rule, pk=id).pk]), limit)
@@ -160,3 +223,58 @@ def edit_example(request: Request, id: int, body: ExampleIn) -> Example:
 @router.route("POST", "/examples/{int:id}/drop", Right.CURATE, ExampleOut)
 def drop_example(request: Request, id: int) -> Example:
     return examples.drop(request.actor, get_object_or_404(Example, pk=id))
+
+
+@router.route("GET", "/conflicts", Right.READ, Listing[ConflictOut])
+def list_conflicts(request: Request, limit: Limit = 50) -> Any:
+    return listing(request, conflicts.open_conflicts(), limit)
+
+
+@router.route("GET", "/rules/similar", Right.READ_RULES, Listing[SimilarOut], per_agent=True)
+def list_similar_rules(request: Request, text: str, agent: str = "") -> Any:
+    return {"items": selectors.similar_rules(text, request.actor.agent_filter(agent)), "next": None}
+
+
+@router.route("GET", "/repeats", Right.READ, Listing[RepeatOut])
+def list_repeats(request: Request, agent: str = "", limit: Limit = 50) -> Any:
+    found = Repeat.objects.filter(correction__withdrawn=False).select_related("rule", "correction__run")
+    return listing(request, found.filter(correction__run__agent=agent) if agent else found, limit)
+
+
+@router.route("POST", "/corrections/{int:id}/remedy", Right.CURATE, RuleOut)
+def apply_remedy(request: Request, id: int) -> Rule:
+    repeat = get_object_or_404(Repeat, correction=get_object_or_404(Correction, pk=id))
+    return repeats.apply_remedy(request.actor, repeat)
+
+
+@router.route("GET", "/prune", Right.READ, Listing[CandidateOut])
+def list_prune_candidates(request: Request, limit: Limit = 50) -> Any:
+    found = listing(request, pruning.candidates(), limit)
+    return found | {"items": pruning.explain(found["items"])}
+
+
+@router.route("GET", "/prune/limits", Right.READ, LimitsIO)
+def get_prune_limits(request: Request) -> Any:
+    return vars(pruning.limits())
+
+
+@router.route("PUT", "/prune/limits", Right.CURATE, LimitsIO)
+def set_prune_limits(request: Request, body: LimitsIO) -> Any:
+    return vars(pruning.set_limits(request.actor, pruning.Limits(**body.given())))
+
+
+@router.route("GET", "/rule-set", Right.READ, Listing[DatedRuleOut])
+def rule_set_on(request: Request, day: datetime.date, limit: Limit = 50) -> Any:
+    return listing(request, history.active_on(day), limit, paging.in_order)
+
+
+@router.route("GET", "/rule-set/differences", Right.READ, Listing[DifferenceOut])
+def compare_rule_sets(
+    request: Request, earlier: datetime.date, later: datetime.date | None = None, limit: Limit = 50
+) -> Any:
+    return listing(request, history.compare(earlier, later or clock.today()), limit, paging.in_order)
+
+
+@router.route("POST", "/rule-set/roll-back", Right.CURATE, InboxDecisionOut)
+def roll_back(request: Request, body: RollBackIn) -> Any:
+    return history.roll_back(request.actor, body.day)

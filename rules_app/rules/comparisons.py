@@ -1,8 +1,8 @@
-"""Background work that compares changed rules with the others, and new corrections with the rules.
+"""The worker's job that compares each changed rule with the others, and each new correction with the rules.
 
-Similarity only finds the candidates. Only workers import this, since it needs numpy.
-
-Keeps a rule's pairs: those it conflicts with, those it repeats, and those on the same subject.
+It stores a `RulePair` for two rules that conflict, are duplicates or share a topic, and a `Repeat` for a
+correction that a rule already covers. Embeddings only find the candidates; `relations` judges them.
+Only workers import this module, since it needs numpy.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,43 +19,42 @@ from rules_app.language.notes import gist
 from rules_app.language.pairs import Judgement
 from rules_app.models import Correction, Repeat, Rule, RulePair, RuleReading
 from rules_app.patterns import intake
-from rules_app.patterns.grouping import similarity as grouping_similarity
 from rules_app.patterns.grouping.sides import Sides
-from rules_app.patterns.grouping.similarity import Reading
+from rules_app.patterns.grouping.similarity import SURELY_THE_SAME, Reading, read, scores
 from rules_app.rules import repeats, scopes
 from rules_app.rules.relations import Entry, RuleIndex
 from thrice.core import clock
-from thrice.core.statements import Prepared, which_exist
 from thrice.core.text import fingerprint
 
 BATCH = 50
 _CANDIDATES = 20
-_SAME_SUBJECT = 0.45
-_MOST_ON_ONE_SUBJECT = 10
+_SAME_TOPIC = 0.45
+_MOST_ON_ONE_TOPIC = 10
 _FINDINGS = ["overlaps", "reason", "redundant", "redundancy"]
 
 
 def waiting() -> bool:
-    return any(which_exist(_WORK))
+    return _changed_rules().exists() or _unmatched().exists()
 
 
 def compare_again() -> None:
-    """Has every rule wait for its turn again, after a change of encoder or of method."""
+    """Queues every rule for comparison again, after a change of encoder or of method."""
     RuleReading.objects.all().delete()
 
 
 def compare_all(encoder: Encoder, renew: Callable[[], bool]) -> None:
+    """`renew` extends the worker's lock. The job stops as soon as that fails."""
     if not waiting():
         return
     active = {rule.pk: rule for rule in _active().select_related("reading")}
     index = _Index(rule for rule in active.values() if hasattr(rule, "reading"))
     while batch := list(_changed_rules().order_by("pk")[:BATCH]):
         for rule, reading in zip(batch, _read([rule.text for rule in batch], encoder), strict=True):
-            related = related_rules(rule, list(active.values()), index.nearest(reading))
+            related = _pairs_of(rule, list(active.values()), index.nearest(reading))
             with transaction.atomic():
                 if not renew():
                     return
-                store(rule, related)
+                _store_pairs(rule, related)
                 stored = {"vector": reading.packed, "encoder": reading.encoder, "read_under": encoder.name}
                 RuleReading.objects.update_or_create(rule=rule, defaults={"version": rule.version, **stored})
             active[rule.pk] = rule
@@ -67,11 +66,11 @@ def compare_all(encoder: Encoder, renew: Callable[[], bool]) -> None:
             if not renew():
                 return
             for correction, ids in zip(corrections, alike, strict=True):
-                _match(correction, [active[pk] for pk in ids])
+                _record_repeat(correction, [active[pk] for pk in ids])
 
 
 class _Index:
-    """The readings of the active rules."""
+    """The embeddings of the active rules, by rule id."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._readings: dict[int, Reading] = {}
@@ -93,14 +92,12 @@ class _Index:
     def same_lesson(self, reading: Reading, encoder: Encoder) -> list[int]:
         """The ids of the rules that surely teach what this note does, or its opposite. Best first."""
         keys = list(self.nearest(reading))
-        scores = grouping_similarity.scores([reading, *(self._readings[pk] for pk in keys)], encoder, [0])[
-            0, 1:
-        ]
-        return [keys[at] for at in np.argsort(-scores) if scores[at] >= grouping_similarity.SURELY_THE_SAME]
+        alike = scores([reading, *(self._readings[pk] for pk in keys)], encoder, [0])[0, 1:]
+        return [keys[at] for at in np.argsort(-alike) if alike[at] >= SURELY_THE_SAME]
 
 
 def _read(texts: Sequence[str], encoder: Encoder) -> list[Reading]:
-    return grouping_similarity.read([gist(text) for text in texts], encoder)
+    return read([gist(text) for text in texts], encoder)
 
 
 def _active() -> QuerySet[Rule]:
@@ -115,30 +112,18 @@ def _unmatched() -> QuerySet[Correction]:
     return Correction.objects.filter(matched=False, by_person=True)
 
 
-_WORK = Prepared(_changed_rules), Prepared(_unmatched)
-
-
-def _strengthened(correction: Correction) -> Rule | None:
-    """A reviewer who adds a correction to an older rule has said that it is the same mistake."""
-    older = Rule.objects.filter(versions__number=1, versions__created_at__lt=correction.created_at)
-    return older.filter(pk=correction.rule_id).first() if correction.rule_id else None
-
-
-def _match(correction: Correction, alike: list[Rule]) -> None:
+def _record_repeat(correction: Correction, alike: list[Rule]) -> None:
     """A rule that applies to the run is preferred to a closer one that does not."""
     Correction.objects.filter(pk=correction.pk).update(matched=True)
-    if strengthened := _strengthened(correction):
-        cause = repeats.cause_for(correction.run, strengthened)
-        Repeat.objects.update_or_create(
-            correction=correction, defaults={"rule": strengthened, "cause": cause}
-        )
+    # A reviewer who adds a correction to an older rule has said that it is the same mistake.
+    older = Rule.objects.filter(versions__number=1, versions__created_at__lt=correction.created_at)
+    if correction.rule_id and (strengthened := older.filter(pk=correction.rule_id).first()):
+        found = {"rule": strengthened, "cause": repeats.cause_for(correction.run, strengthened)}
+        Repeat.objects.update_or_create(correction=correction, defaults=found)
         return
     earlier = Rule.objects.filter(versions__number=1, versions__created_at__lte=correction.created_at)
-    existed = set(
-        earlier.filter(pk__in=[rule.pk for rule in alike])
-        .exclude(pk=correction.rule_id or 0)
-        .values_list("pk", flat=True)
-    )
+    others = [rule.pk for rule in alike if rule.pk != correction.rule_id]
+    existed = set(earlier.filter(pk__in=others).values_list("pk", flat=True))
     note = intake.text_of(correction)
     sided = [(rule, opposes(note, rule.text)) for rule in alike if rule.pk in existed]
     matches = [
@@ -152,26 +137,26 @@ def _match(correction: Correction, alike: list[Rule]) -> None:
         Repeat.objects.get_or_create(correction=correction, defaults={"rule": rule, "cause": cause})
 
 
-def related_rules(rule: Rule, others: Sequence[Rule], alike: Mapping[int, float]) -> list[RulePair]:
+def _pairs_of(rule: Rule, others: Sequence[Rule], alike: Mapping[int, float]) -> list[RulePair]:
     """Unsaved pairs. `alike` gives, by rule id, the scores of the nearest rules by meaning.
 
-    Those scores never make a conflict or a duplicate. They only keep a pair in which nothing shows,
-    for a review model to give its opinion on.
+    Those scores never make a conflict or a duplicate. They only keep a pair whose wording shows neither,
+    so that the review model can give its opinion on it.
     """
     ordered = sorted([rule, *(other for other in others if other.pk != rule.pk)], key=attrgetter("pk"))
     place = {each.pk: at for at, each in enumerate(ordered)}
     judged = RuleIndex(map(Entry.of, ordered)).around(place[rule.pk])
     pairs = [_pair(rule, ordered[at], found) for at, found in judged.items() if found]
-    scores = {
+    closeness = {
         at: max(alike.get(ordered[at].pk, 0), similarity(rule.text, ordered[at].text))
         for at in sorted({*judged, *(place[pk] for pk in alike if pk in place)})
         if not judged.get(at) and ordered[at] is not rule and scopes.overlap(rule, ordered[at])
     }
-    closest = sorted(scores, key=lambda at: -scores[at])[:_MOST_ON_ONE_SUBJECT]
-    return pairs + [_pair(rule, ordered[at], Judgement()) for at in closest if scores[at] >= _SAME_SUBJECT]
+    closest = sorted(closeness, key=lambda at: -closeness[at])[:_MOST_ON_ONE_TOPIC]
+    return pairs + [_pair(rule, ordered[at], Judgement()) for at in closest if closeness[at] >= _SAME_TOPIC]
 
 
-def store(rule: Rule, pairs: list[RulePair]) -> None:
+def _store_pairs(rule: Rule, pairs: list[RulePair]) -> None:
     """Replaces the rule's pairs, keeping what people and models said about any whose wording is the same."""
     known = {
         (old.older_id, old.newer_id): old for old in RulePair.objects.filter(Q(older=rule) | Q(newer=rule))
@@ -180,12 +165,13 @@ def store(rule: Rule, pairs: list[RulePair]) -> None:
         old = known.pop((pair.older_id, pair.newer_id), None)
         pair.pk, pair.found_at = old.pk if old else None, clock.now()
         if old and old.fingerprint == pair.fingerprint:
-            # Prune leaves out what was found before a person last kept the rule, so only news is dated anew.
+            # Pruning ignores pairs found before a person last kept the rule, so only a new finding is dated.
             is_news = pair.redundant_id is not None and old.redundant_id is None
             pair.save(update_fields=[*_FINDINGS, "found_at"] if is_news else _FINDINGS)
         else:
             pair.save()
-    # A pair with a retired rule is judged again if that rule comes back.
+    # Pairs that were not found again are closed, unless a model saw a conflict in the same wording.
+    # One with a retired rule is left alone, since it is judged again if that rule comes back.
     left = RulePair.objects.filter(
         pk__in=[old.pk for old in known.values()],
         older__status=Rule.Status.ACTIVE,

@@ -1,3 +1,5 @@
+"""Conflicts and prune candidates as items of the inbox."""
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +15,6 @@ from runs_app.models import Status
 from thrice.core.errors import Invalid, Stale
 from thrice.core.fields import Text
 from thrice.core.roles import Actor
-from thrice.core.statements import Prepared
 
 
 class ConflictItems(Kind):
@@ -24,7 +25,6 @@ class ConflictItems(Kind):
     searched = ("older__text", "newer__text")
     order = 3
     actions = (APPROVE, REJECT, "merge", "narrow")
-    pool = Prepared(conflicts.unsettled)
 
     def waiting(self) -> QuerySet[Any]:
         given_both = Delivery.objects.filter(
@@ -33,14 +33,10 @@ class ConflictItems(Kind):
             receipt__run__status=Status.FAILED,
             receipt__deliveries__rule=OuterRef("older"),
         )
+        failures = Subquery(given_both.values("rule").annotate(count=Count("pk")).values("count"))
+        title = Concat(Left("newer__text", 100), Value(" ↔ "), Left("older__text", 100), output_field=Text())
         return conflicts.open_conflicts().annotate(
-            explains=Coalesce(
-                Subquery(given_both.values("rule").annotate(count=Count("pk")).values("count")), 0
-            ),
-            of_agent=Greatest("older__agent", "newer__agent"),
-            title=Concat(
-                Left("newer__text", 100), Value(" ↔ "), Left("older__text", 100), output_field=Text()
-            ),
+            explains=Coalesce(failures, 0), of_agent=Greatest("older__agent", "newer__agent"), title=title
         )
 
     def find(self, pk: int) -> Any:
@@ -77,13 +73,8 @@ class ConflictItems(Kind):
             "other_agent": second.agent,
             "other_tags": second.tags,
         }
-        return {
-            "pair": record,
-            "first": first,
-            "second": second,
-            "initial": initial,
-            "open": self.waiting().filter(pk=record.pk).exists(),
-        }
+        is_open = conflicts.open_conflicts().filter(pk=record.pk).exists()
+        return {"pair": record, "first": first, "second": second, "initial": initial, "open": is_open}
 
 
 class PruneItems(Kind):
@@ -123,11 +114,7 @@ class PruneItems(Kind):
         return f"Merged rule {gone.pk} into rule {kept.pk}."
 
     def context(self, record: Any) -> dict[str, Any]:
-        candidate = next(iter(pruning.explain(list(pruning.candidates().filter(pk=record.pk)))), None)
+        candidate = pruning.candidate_for(record)
         initial = {"text": candidate.twin.text} if candidate and candidate.twin else {}
-        return {
-            "rule": record,
-            "candidate": candidate,
-            "initial": initial,
-            "use": selectors.use_of([record]).get(record.pk),
-        }
+        use = selectors.use_of([record]).get(record.pk)
+        return {"rule": record, "candidate": candidate, "initial": initial, "use": use}

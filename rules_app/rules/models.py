@@ -30,7 +30,7 @@ class RuleContent(models.Model):
     status = Line(max_length=20, choices=Status.choices, default=Status.ACTIVE)
     pinned = models.BooleanField(default=False)
     expires_on = models.DateField(null=True, blank=True)
-    # A `Check`, as stored. By itself it only records.
+    # A `Check`, as stored. Without `enforce` or `fix`, its results are only recorded.
     check_spec = Json(null=True, blank=True)
     enforce = models.BooleanField(default=False)
     fix = models.BooleanField(default=False)
@@ -113,7 +113,7 @@ class RuleReading(models.Model):
 
 
 class RulePair(models.Model):
-    """Two rules on one subject. It is a conflict if it has a reason."""
+    """Two rules on one topic. They conflict if there is a `reason`, or if a model sees a conflict."""
 
     class Redundancy(models.TextChoices):
         DUPLICATE = "duplicate"
@@ -121,7 +121,7 @@ class RulePair(models.Model):
 
     older = models.ForeignKey(Rule, models.CASCADE, related_name="pairs_as_older")
     newer = models.ForeignKey(Rule, models.CASCADE, related_name="pairs_as_newer")
-    # Of what the two say. When that changes, the pair is judged afresh.
+    # A hash of both texts and checks. When that changes, the pair is judged afresh.
     fingerprint = Line(max_length=64)
     # Whether one run can be given both.
     overlaps = models.BooleanField(default=True)
@@ -129,6 +129,7 @@ class RulePair(models.Model):
     # A model's opinion: null until it is asked.
     model_sees_conflict = models.BooleanField(null=True)
     opinion = Text(blank=True)
+    # The one that the other makes needless, if either.
     redundant = models.ForeignKey(Rule, models.CASCADE, null=True, related_name="redundant_in")
     redundancy = Line(max_length=20, choices=Redundancy.choices, blank=True)
     both_kept = models.BooleanField(default=False)

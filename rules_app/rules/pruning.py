@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -20,7 +20,6 @@ from runs_app.runs.rollups import one_for_each_agent
 from thrice.core import audit, clock, workspace
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor
-from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 _SETTING = "prune_after"
@@ -69,53 +68,48 @@ def set_limits(actor: Actor, new: Limits) -> Limits:
 
 def candidates() -> QuerySet[Rule]:
     """Each reason counts only from the last time that a person changed or kept the rule."""
-    undelivered_since, unreviewed_since = _cut_offs(limits())
-    last_read = Delivery.objects.filter(rule=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
-    unseen = _unseen_readers(undelivered_since)
-    counted = _unanswered().filter(rule=OuterRef("pk")).values("rule").annotate(count=Count("pk"))
-    found: QuerySet[Rule] = (
-        Rule.objects.filter(status=Rule.Status.ACTIVE)
-        .annotate(
-            undelivered=Q(reviewed_at__lt=undelivered_since)
-            & ~Q(agent__in=["", *unseen] if unseen else [])
-            & LessThan(Coalesce(Subquery(last_read), "reviewed_at"), undelivered_since),
-            redundant=Q(pk__in=_made_redundant.subquery(clock.today())),
-            failed_trial=Q(pk__in=_failed_since_review.subquery()),
-            contradictions=Coalesce(Subquery(counted.values("count")), 0),
-        )
-        .filter(
-            Q(expires_on__lt=clock.today())
-            | Q(undelivered=True)
-            | Q(redundant=True)
-            | Q(failed_trial=True)
-            | Q(pk__in=_contradicted.subquery())
-            | Q(reviewed_at__lt=unreviewed_since)
-        )
+    current = limits()
+    contradictions = _contradictions().values("rule")
+    counted = contradictions.filter(rule=OuterRef("pk")).annotate(count=Count("pk")).values("count")
+    active = Rule.objects.filter(status=Rule.Status.ACTIVE).annotate(
+        undelivered=_undelivered_since(_days_ago(current.undelivered_days)),
+        contradictions=Coalesce(Subquery(counted), 0),
     )
-    return found
+    return active.filter(
+        Q(expires_on__lt=clock.today())
+        | Q(undelivered=True)
+        | Q(pk__in=_redundancies().values("redundant"))
+        | Q(pk__in=_failed_trials().values("rule"))
+        | Q(pk__in=contradictions)
+        | Q(reviewed_at__lt=_days_ago(current.unreviewed_days))
+    )
 
 
 def explain(found: list[Any]) -> list[Candidate]:
-    """`found` are rows of `candidates`."""
+    """Gives the reasons for rows of `candidates`."""
     if not found:
         return []
-    use, current = selectors.use_of(found), limits()
-    redundant = [rule.pk for rule in found if rule.redundant]
-    pairs = {pair.redundant_id: pair for pair in _redundancies(clock.today()).filter(redundant__in=redundant)}
-    return [
-        Candidate(
-            rule,
-            list(_reasons(rule, use.get(rule.pk, {}).get("last"), pairs.get(rule.pk), current)),
-            pairs[rule.pk].other_than(rule) if rule.pk in pairs else None,
-        )
-        for rule in found
-    ]
+    use, unreviewed_since = selectors.use_of(found), _days_ago(limits().unreviewed_days)
+    pairs = {pair.redundant_id: pair for pair in _redundancies().filter(redundant__in=found)}
+    trials = list(_failed_trials().filter(rule__in=found).select_related("trial"))
+    explained = []
+    for rule in found:
+        pair, last_delivered = pairs.get(rule.pk), use.get(rule.pk, {}).get("last")
+        failed = [tried for tried in trials if tried.rule_id == rule.pk]
+        reasons = list(_reasons(rule, last_delivered, pair, failed, unreviewed_since))
+        explained.append(Candidate(rule, reasons, pair.other_than(rule) if pair else None))
+    return explained
+
+
+def candidate_for(rule: Rule) -> Candidate | None:
+    return next(iter(explain(list(candidates().filter(pk=rule.pk)))), None)
 
 
 def locked(rule: Rule) -> Candidate:
+    """Locks the rule for a decision, which is refused if the rule is not a candidate any more."""
     rule = Rule.objects.select_for_update(no_key=True).get(pk=rule.pk)
-    if found := explain(list(candidates().filter(pk=rule.pk))):
-        return found[0]
+    if candidate := candidate_for(rule):
+        return candidate
     if rule.status == Rule.Status.RETIRED:
         raise Conflict(f"{rule.versions.get(number=rule.version).author} has already retired rule {rule.pk}.")
     raise Conflict(f"Rule {rule.pk} is no longer a candidate: {rule.reviewed_by} last looked at it.")
@@ -129,58 +123,54 @@ def keep(actor: Actor, rule: Rule) -> Rule:
     return services.confirm_rule(actor, rule, "kept")
 
 
-def _cut_offs(current: Limits) -> tuple[datetime, datetime]:
-    return clock.now() - timedelta(days=current.undelivered_days), clock.now() - timedelta(
-        days=current.unreviewed_days
-    )
+def _days_ago(days: int) -> datetime:
+    return clock.now() - timedelta(days=days)
 
 
-def _unseen_readers(since: datetime) -> list[str]:
-    """Agents that run elsewhere, and may be reading rules without a receipt to show for it."""
-    return [agent for agent, when in _last_without_receipt.values() if when and when >= since]
+def _undelivered_since(since: datetime) -> Q:
+    """Matches rules that no run has read. Usually there are none, which spares a look at agents' runs."""
+    last_read = Delivery.objects.filter(rule=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
+    unread = Q(reviewed_at__lt=since) & LessThan(Coalesce(Subquery(last_read), "reviewed_at"), since)
+    if not Rule.objects.filter(unread, status=Rule.Status.ACTIVE).exists():
+        return Q(pk__in=[])
+    # An agent that reports runs without receipts may be reading its own rules, and those for all agents.
+    unknown = _agents_without_receipts(since)
+    return unread & ~Q(agent__in=["", *unknown] if unknown else [])
 
 
-@Prepared
-def _last_without_receipt() -> QuerySet[Any]:
+def _agents_without_receipts(since: datetime) -> list[str]:
+    """Those with a run since then, among the latest that they reported, that has no receipt."""
     latest = run_selectors.latest_of_agent(OuterRef(OuterRef("agent"))).filter(source=Run.Source.REPORTED)
     # Scalar subqueries are never turned into joins, which would read every receipt.
     receipt = Subquery(Receipt.objects.filter(run=OuterRef("pk")).values("pk"))
     unseen = Run.everything.filter(IsNull(receipt, True), pk__in=latest.values("pk")[:_RUNS_LOOKED_AT])
     last = Subquery(unseen.order_by("-created_at").values("created_at")[:1])
-    return one_for_each_agent(source=Run.Source.REPORTED).values_list("agent", last)
+    rows = one_for_each_agent(source=Run.Source.REPORTED).values_list("agent", last)
+    return [agent for agent, when in rows if when and when >= since]
 
 
-def _redundancies(today: date) -> QuerySet[RulePair]:
-    return conflicts.live_pairs(today).exclude(model_sees_conflict=True)
-
-
-@Prepared
-def _made_redundant(today: date) -> QuerySet[RulePair, Any]:
-    return _redundancies(today).filter(found_at__gte=F("redundant__reviewed_at")).values("redundant")
-
-
-@Prepared
-def _failed_since_review() -> QuerySet[Comparison, Any]:
-    return _failed_trials().filter(trial__ended_at__gt=F("rule__reviewed_at")).values("rule")
-
-
-@Prepared
-def _contradicted() -> QuerySet[Repeat, Any]:
-    return _unanswered().values("rule")
+def _redundancies() -> QuerySet[RulePair]:
+    """Pairs in which one rule makes the other needless, found since that one was last looked at."""
+    return (
+        conflicts.live_pairs()
+        .exclude(model_sees_conflict=True)
+        .filter(found_at__gte=F("redundant__reviewed_at"))
+    )
 
 
 def _failed_trials() -> QuerySet[Comparison]:
-    """Of a rule as it now stands, and only the latest finished trial on each agent."""
+    """Of a rule as it stands and since it was last looked at, and only the latest trial on each agent."""
     finished = Comparison.objects.filter(trial__cancelled=False, trial__ended_at__isnull=False)
     later = finished.filter(
         rule=OuterRef("rule"), trial__agent=OuterRef("trial__agent"), pk__gt=OuterRef("pk")
     )
     in_scope = Q(rule__agent="") | Q(rule__agent=F("trial__agent"))
     failed = Q(verdict=Comparison.Verdict.HURTS) | Q(unneeded=True)
-    return finished.filter(failed, in_scope, ~Exists(later), rule_version=F("rule__version"))
+    current = Q(rule_version=F("rule__version"), trial__ended_at__gt=F("rule__reviewed_at"))
+    return finished.filter(failed, in_scope, current, ~Exists(later))
 
 
-def _unanswered() -> QuerySet[Repeat]:
+def _contradictions() -> QuerySet[Repeat]:
     """Corrections that contradict a rule, and were written since it was last looked at."""
     return Repeat.objects.filter(
         cause=Repeat.Cause.CONTRADICTS,
@@ -190,40 +180,30 @@ def _unanswered() -> QuerySet[Repeat]:
 
 
 def _reasons(
-    rule: Any, last_delivered: datetime | None, pair: RulePair | None, current: Limits
+    rule: Any,
+    last_delivered: datetime | None,
+    pair: RulePair | None,
+    failed_trials: list[Comparison],
+    unreviewed_since: datetime,
 ) -> Iterator[Reason]:
     if rule.expired:
         yield Reason("expired", f"Its last day was {rule.expires_on}.")
     elif rule.undelivered:
-        since = (
-            f"since {timezone.localdate(last_delivered)}"
-            if last_delivered
-            else f"since it was written on {rule.date}"
-        )
-        yield Reason("undelivered", f"No run has read it {since}.")
+        since = timezone.localdate(last_delivered) if last_delivered else f"it was written on {rule.date}"
+        yield Reason("undelivered", f"No run has read it since {since}.")
     if pair:
-        twin = pair.other_than(rule)
-        says = (
-            "says much the same"
-            if pair.redundancy == RulePair.Redundancy.DUPLICATE
-            else "is newer, and covers it"
-        )
+        twin, is_duplicate = pair.other_than(rule), pair.redundancy == RulePair.Redundancy.DUPLICATE
+        says = "says much the same" if is_duplicate else "is newer, and covers it"
         yield Reason(pair.redundancy, f"Rule {twin.pk} {says}: “{twin}”", twin.get_absolute_url())
-    for tried in _failed_trials().filter(rule=rule).select_related("trial") if rule.failed_trial else ():
+    for tried in failed_trials:
         url = f"{tried.trial.get_absolute_url()}?comparison={tried.pk}"
         if tried.verdict == Comparison.Verdict.HURTS:
             yield Reason("hurts", f"In a trial it broke {tried.broken} tasks and fixed {tried.fixed}.", url)
         else:
             yield Reason("unneeded", f"In a trial, {tried.trial.agent} obeyed it without being told.", url)
     if rule.contradictions:
-        later = _unanswered().filter(rule=rule)
-        for correction in (
-            repeat.correction for repeat in later.select_related("correction").order_by("-pk")[:3]
-        ):
-            yield Reason(
-                "contradicted",
-                f"{correction.author} later wrote: “{shorten(correction.note, 200)}”",
-                correction.get_absolute_url(),
-            )
-    if rule.reviewed_at < _cut_offs(current)[1]:
+        for repeat in _contradictions().filter(rule=rule).select_related("correction").order_by("-pk")[:3]:
+            said = f"{repeat.correction.author} later wrote: “{shorten(repeat.correction.note, 200)}”"
+            yield Reason("contradicted", said, repeat.correction.get_absolute_url())
+    if rule.reviewed_at < unreviewed_since:
         yield Reason("unreviewed", f"Nobody has looked at it since {timezone.localdate(rule.reviewed_at)}.")

@@ -1,4 +1,4 @@
-"""Which rules conflict with a rule or repeat it. No database here, and no embedding model.
+"""Which rules conflict with a rule or duplicate it. No database here, and no embedding model.
 
 The import's preview, the inbox and the box of similar rules all ask this, and so give one answer.
 """
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 
 class RuleIndex:
-    """Rules from the oldest to the newest. It answers by position, for each rule that it judged."""
+    """Holds rules from the oldest to the newest. Its judgements are keyed by position in that order."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries = list(entries)
@@ -47,6 +47,7 @@ class RuleIndex:
         self._checked = [at for at, entry in enumerate(self._entries) if entry.check]
 
     def add(self, entry: Entry) -> None:
+        # The cached index is shared with other callers, so it is copied before the first change.
         if self._shares_texts:
             self._texts, self._shares_texts = TextIndex(each.text for each in self._entries), False
         if entry.check:
@@ -55,10 +56,11 @@ class RuleIndex:
         self._texts.add(entry.text)
 
     def against_new(self, entry: Entry) -> dict[int, Judgement]:
-        """What `around` would find if this were added now."""
+        """Judges a rule that is not in the index as if it were the newest."""
         return self._against_older(entry, len(self._entries))
 
     def around(self, position: int) -> dict[int, Judgement]:
+        """Judges the rule at this position against both older and newer ones."""
         entry = self._entries[position]
         newer = self._candidates(entry, position, later=True)
         return self._against_older(entry, position) | {at: _judge(entry, self._entries[at]) for at in newer}
@@ -78,7 +80,7 @@ class RuleIndex:
 
 @lru_cache(maxsize=4)
 def _indexed(texts: tuple[str, ...]) -> TextIndex:
-    """Kept, since a worker asks about each of the same rules in turn, and a page at each pause in typing."""
+    """Cached, since the same texts come again for each rule of an import and at each pause in typing."""
     return TextIndex(texts)
 
 

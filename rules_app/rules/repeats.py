@@ -17,32 +17,26 @@ from thrice.core.errors import Conflict
 from thrice.core.roles import Actor
 
 Cause = Repeat.Cause
-AGAIN_AND_AGAIN = 2
-_WINDOW_DAYS = 7
 
 
 def cause_for(run: Run, rule: Rule) -> str:
     if any(version.rule_id == rule.pk for version in receipts.delivered(run)):
         return Cause.IGNORED
     receipt = Receipt.objects.filter(run=run).first()
-    reason = next(
-        (entry["reason"] for entry in (receipt.omitted if receipt else []) if entry["id"] == rule.pk), ""
-    )
-    if reason:
+    omitted = {entry["id"]: entry["reason"] for entry in receipt.omitted} if receipt else {}
+    if reason := omitted.get(rule.pk):
         return Cause.OVER_BUDGET if reason == selection.OVER_BUDGET else Cause.EXPIRED
     then = rule.versions.filter(created_at__lte=(receipt or run).created_at).order_by("number").last()
-    if not scopes.fits(rule, run) or (
-        then and then.status == Rule.Status.ACTIVE and not scopes.fits(then, run)
-    ):
+    in_force = then if then and then.status == Rule.Status.ACTIVE else None
+    if not scopes.fits(rule, run) or (in_force and not scopes.fits(in_force, run)):
         return Cause.OUT_OF_SCOPE
     if then and then.expires_on and then.expires_on < timezone.localdate(run.created_at):
         return Cause.EXPIRED
-    in_force = then is not None and then.status == Rule.Status.ACTIVE
     return Cause.NO_RECEIPT if in_force and receipt is None else Cause.NOT_YET
 
 
 def remedy_for(repeat: Repeat) -> tuple[str, dict[str, object]] | None:
-    """The change to the rule that removes the cause, with its name, while there is one to make."""
+    """A button's label and the change to the rule that removes the cause, if there is one to make."""
     rule, run = repeat.rule, repeat.correction.run
     if rule.status != Rule.Status.ACTIVE:
         return None
@@ -70,22 +64,22 @@ def mistakes() -> QuerySet[Repeat]:
 
 
 def times_ignored(rule: Rule) -> int:
-    return mistakes().filter(rule=rule, cause=Cause.IGNORED).values("correction__run").distinct().count()
+    """In how many runs it was delivered and still broken, by reviewers' corrections or by its own check."""
+    corrected = mistakes().filter(rule=rule, cause=Cause.IGNORED).values("correction__run").distinct()
+    broken = rule.check_results.filter(outcome="broken", run__receipt__deliveries__rule=rule)
+    # An enforced check stops what it finds, so those violations did not get through.
+    return max(corrected.count(), 0 if rule.enforce else broken.count())
 
 
-def per_100_runs(
-    days: int, activity: dict[date, statistics.Activity] | None = None
-) -> dict[date, tuple[int, int]]:
-    """By day, the runs with a repeated mistake and all runs, each over the week that ends on that day."""
-    runs = {
-        day: each.runs for day, each in (activity or statistics.activity_by_day(days + _WINDOW_DAYS)).items()
-    }
-    with_one = statistics.recent_runs(days + _WINDOW_DAYS).filter(pk__in=mistakes().values("correction__run"))
+def by_week(days: int, activity: dict[date, statistics.Activity]) -> dict[date, tuple[int, int]]:
+    """By day, the runs with a repeated mistake and all runs, each over the week that ends on that day.
+
+    `activity` must reach back a week further than `days`.
+    """
+    with_one = statistics.recent_runs(days + 7).filter(pk__in=mistakes().values("correction__run"))
     repeated = Counter(dict(with_one.values_list(TruncDate("created_at")).annotate(Count("pk"))))
-    weeks = {
-        day: [day - timedelta(days=ago) for ago in range(_WINDOW_DAYS)] for day in statistics.last_days(days)
-    }
+    weeks = {day: [day - timedelta(days=ago) for ago in range(7)] for day in statistics.last_days(days)}
     return {
-        day: (sum(repeated[each] for each in week), sum(runs[each] for each in week))
+        day: (sum(repeated[each] for each in week), sum(activity[each].runs for each in week))
         for day, week in weeks.items()
     }

@@ -1,4 +1,4 @@
-"""Rules like a draft, by wording alone, so that a page can show them while someone types."""
+"""Reads rules: by filter, as of a moment, with their use, and by likeness to a draft."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,11 +14,20 @@ from rules_app.language.pairs import Judgement
 from rules_app.models import Delivery, Rule, RuleVersion
 from rules_app.rules.relations import Entry, RuleIndex
 from rules_app.rules.rollups import DeliveryCount
+from runs_app.runs.selectors import agent_slugs
 from thrice.core.errors import Invalid
 from thrice.core.search import matching
 
-_SHOWN = 3
-_AT_LEAST = 0.3
+_SIMILAR_SHOWN = 3
+_LEAST_SIMILARITY = 0.3
+
+
+@dataclass(frozen=True)
+class Similar:
+    rule: Rule
+    score: float
+    # Why the two cannot both be followed, if they cannot.
+    conflict: str | None
 
 
 def find(agent: str = "", status: str = "", tag: str = "", q: str = "") -> QuerySet[Rule]:
@@ -26,9 +35,8 @@ def find(agent: str = "", status: str = "", tag: str = "", q: str = "") -> Query
     if status and status not in Rule.Status.values:
         raise Invalid(f"Choose from {', '.join(Rule.Status.values)}.", "status")
     found = Rule.objects.filter(Q(agent=agent) | Q(agent="")) if agent else Rule.objects.all()
-    found = found.filter(
-        **{name: value for name, value in {"status": status, "tags__has": tag}.items() if value}
-    )
+    wanted = {"status": status, "tags__has": tag}
+    found = found.filter(**{name: value for name, value in wanted.items() if value})
     return matching(found, q, "text", "category")
 
 
@@ -39,17 +47,20 @@ def versions_at(moment: datetime) -> QuerySet[RuleVersion]:
 
 
 def suggested_check(rule: Rule) -> Check | None:
-    edits = (
-        rule.corrections.filter(withdrawn=False)
-        .exclude(original_output="", corrected_output="")
-        .order_by("-pk")[:5]
-    )
+    """From the latest edits that gave rise to the rule, or else from its wording."""
+    edited = rule.corrections.filter(withdrawn=False).exclude(original_output="", corrected_output="")
+    edits = edited.order_by("-pk")[:5]
     from_edits = (suggest(rule.text, edit.original_output, edit.corrected_output) for edit in edits)
     return next(filter(None, from_edits), None) or suggest(rule.text)
 
 
 def categories() -> list[str]:
     return list(Rule.objects.order_by("category").values_list("category", flat=True).distinct())
+
+
+def form_suggestions() -> dict[str, list[str]]:
+    """What a rule form's category and agent fields offer."""
+    return {"categories": categories(), "agents": agent_slugs()}
 
 
 def use_of(rules: list[Rule]) -> dict[int, dict[str, Any]]:
@@ -62,15 +73,8 @@ def use_of(rules: list[Rule]) -> dict[int, dict[str, Any]]:
     return {pk: {"runs": runs, "last": last} for pk, runs, last in rows if runs}
 
 
-@dataclass(frozen=True)
-class Similar:
-    rule: Rule
-    score: float
-    # Why the two cannot both be followed, if they cannot.
-    conflict: str | None
-
-
 def similar_rules(text: str, agent: str = "", *, but: int | None = None) -> list[Similar]:
+    """By wording alone, with no embedding model, so that a page can show them while someone types."""
     if not text.strip():
         return []
     active = find(agent, Rule.Status.ACTIVE).exclude(pk=but or 0).order_by("pk")
@@ -81,8 +85,8 @@ def similar_rules(text: str, agent: str = "", *, but: int | None = None) -> list
     flagged = sorted(
         (at for at in judged if judged[at]), key=lambda at: (not judged[at].conflict, -scores[at])
     )
-    alike = [at for at in islice(scores, _SHOWN) if scores[at] >= _AT_LEAST]
-    shown = list(dict.fromkeys(flagged + alike))[:_SHOWN]
+    alike = [at for at in islice(scores, _SIMILAR_SHOWN) if scores[at] >= _LEAST_SIMILARITY]
+    shown = list(dict.fromkeys(flagged + alike))[:_SIMILAR_SHOWN]
     found = Rule.objects.in_bulk([listed[at][0] for at in shown])
     return [
         Similar(found[listed[at][0]], scores[at], judged.get(at, Judgement()).conflict or None)

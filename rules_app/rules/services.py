@@ -1,4 +1,4 @@
-"""Every change to a rule. Each makes a new version; none touches another rule or deletes anything."""
+"""Every change to a rule. A change of content makes a new version, and nothing is ever deleted."""
 
 from typing import Any
 

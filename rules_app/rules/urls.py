@@ -8,6 +8,7 @@ urlpatterns = [
     path("rules/prune/limits", views.set_limits, name="prune-limits"),
     path("rules/history", views.rule_set, name="rule-set"),
     path("rules/history/roll-back", views.roll_back, name="rule-set-roll-back"),
+    path("rules/similar", views.similar_rules, name="rules-similar"),
     path("rules/new", views.rule_form, name="rule-new"),
     path("rules/<int:pk>", views.rule_page, name="rule"),
     path("rules/<int:pk>/edit", views.rule_form, name="rule-edit"),

@@ -1,14 +1,16 @@
-"""Pruning, and the rule set over time."""
+"""The pages of rules and their examples, Prune, and the rule set over time."""
 
 from datetime import timedelta
 from itertools import pairwise
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from rules_app.checks import selectors as check_selectors
+from rules_app.inbox.views import announce
 from rules_app.models import Example, Rule
 from rules_app.rules import conflicts, examples, history, pruning, repeats, selectors, services
 from rules_app.rules.forms import DaysForm, ExampleForm, LimitsForm, RuleForm
@@ -19,44 +21,30 @@ from thrice.core import clock, paging
 from thrice.core.charts import Point, line_chart
 from thrice.core.errors import Invalid, Stale
 from thrice.core.forms import Form
-from thrice.core.pages import Request, action, back, form_page, page
+from thrice.core.pages import Request, action, back, form_page, page, whole_number
 from thrice.core.roles import Right
 from thrice.core.search import matching
 
 _TABS = (Rule.Status.ACTIVE, Rule.Status.DRAFT, Rule.Status.RETIRED)
-
-
-def suggestions() -> dict[str, Any]:
-    """What a rule form's category and agent fields offer."""
-    return {"categories": selectors.categories(), "agents": run_selectors.agent_slugs()}
+_OFTEN_IGNORED = 2
 
 
 @page(Right.READ)
 def rule_list(request: Request) -> HttpResponse:
     filters = {name: request.GET[name] for name in ("agent", "tag", "q") if request.GET.get(name)}
     status = request.GET.get("status") or Rule.Status.ACTIVE
-    found = paging.in_order(
-        request, selectors.find(status=status, **filters).order_by("category", "-date", "-pk")
-    )
-    use, records = selectors.use_of(found.items), check_selectors.records(found.items)
-    stale = set(
-        pruning.candidates().filter(pk__in=[rule.pk for rule in found.items]).values_list("pk", flat=True)
-    )
-    conflicting = {pk for pair in conflicts.open_conflicts().values_list("older", "newer") for pk in pair}
+    rules = selectors.find(status=status, **filters).order_by("category", "-date", "-pk")
+    found = paging.in_order(request, rules)
+    counts = dict(selectors.find(**filters).values_list("status").annotate(Count("pk")))
+    stale = pruning.candidates().filter(pk__in=[rule.pk for rule in found.items])
     context = {
         "page": found,
-        "rows": [
-            {
-                "rule": rule,
-                "use": use.get(rule.pk),
-                "stale": rule.pk in stale,
-                "obedience": records.get(rule.pk),
-                "conflicts": rule.pk in conflicting,
-            }
-            for rule in found.items
-        ],
+        "uses": selectors.use_of(found.items),
+        "records": check_selectors.records(found.items),
+        "stale": set(stale.values_list("pk", flat=True)),
+        "conflicting": set().union(*conflicts.open_conflicts().values_list("older", "newer")),
         "filters": filters,
-        "tabs": [(tab, tab.label, selectors.find(status=tab, **filters).count()) for tab in _TABS],
+        "tabs": [(tab, tab.label, counts.get(tab, 0)) for tab in _TABS],
         "status": status,
         "agents": run_selectors.agent_slugs(),
     }
@@ -67,6 +55,7 @@ def rule_list(request: Request) -> HttpResponse:
 def rule_page(request: Request, pk: int) -> HttpResponse:
     rule = get_object_or_404(Rule, pk=pk)
     readers = rule.deliveries.exclude(receipt__run__source__in=UNLISTED).order_by("-created_at", "-pk")
+    ignored = repeats.times_ignored(rule)
     context = {
         "rule": rule,
         "history": list(pairwise([*rule.versions.order_by("-number"), None])),
@@ -75,23 +64,16 @@ def rule_page(request: Request, pk: int) -> HttpResponse:
         "corrections": rule.corrections.filter(withdrawn=False).order_by("pk")[:20],
         "patterns": rule.patterns.defer("summary").order_by("pk"),
         "conflicts": [(pair, pair.other_than(rule)) for pair in conflicts.conflicts_of(rule)],
-        "candidate": next(iter(pruning.explain(list(pruning.candidates().filter(pk=pk)))), None),
+        "candidate": pruning.candidate_for(rule),
         "repeats": repeats.mistakes().filter(rule=rule).select_related("correction").order_by("-pk")[:10],
-        "ignored": ignored
-        if (ignored := max(repeats.times_ignored(rule), _broken(rule))) >= repeats.AGAIN_AND_AGAIN
-        else 0,
+        "ignored": ignored if ignored >= _OFTEN_IGNORED else 0,
         "runs": for_listing(Run.objects.filter(pk__in=readers.values("receipt__run")[:8])).order_by("-pk"),
     }
-    return render(request, "rules_app/rules/rule.html", context | _proof(rule))
+    return render(request, "rules_app/rules/rule.html", context | _obedience(rule))
 
 
-def _broken(rule: Rule) -> int:
-    """While nothing stops it: with its check enforced, a violation no longer gets through."""
-    broken = rule.check_results.filter(outcome="broken", run__receipt__deliveries__rule=rule)
-    return 0 if rule.enforce else broken.count()
-
-
-def _proof(rule: Rule) -> dict[str, Any]:
+def _obedience(rule: Rule) -> dict[str, Any]:
+    """The part of a rule's page about its check and its examples."""
     record, trend = check_selectors.records([rule]).get(rule.pk, (check_selectors.Record(), ""))
     weeks = check_selectors.by_week(rule) if record.checked else {}
     points = [
@@ -103,13 +85,12 @@ def _proof(rule: Rule) -> dict[str, Any]:
         )
         for week, each in weeks.items()
     ]
+    violations = rule.check_results.exclude(outcome__in=["obeyed", "not_applicable"])
     return {
         "record": record,
         "trend": trend,
         "chart": line_chart("Obeyed unaided, by week", points, top=100, unit="%"),
-        "violations": rule.check_results.exclude(outcome__in=["obeyed", "not_applicable"]).order_by(
-            "-created_at"
-        )[:5],
+        "violations": violations.order_by("-created_at")[:5],
         "suggested": None if rule.check_spec else selectors.suggested_check(rule),
         "examples": examples.standing([rule.pk])[:20],
     }
@@ -138,7 +119,19 @@ def rule_form(request: Request, pk: int | None = None) -> HttpResponse:
     if rule and stale:
         rule.refresh_from_db()
         form.rebase("version", rule.version)
-    return form.show(request, "rules_app/rules/form.html", rule=rule, stale=stale, **suggestions())
+    return form.show(
+        request, "rules_app/rules/form.html", rule=rule, stale=stale, **selectors.form_suggestions()
+    )
+
+
+@action(Right.CURATE, keyed=False)
+def similar_rules(request: Request) -> HttpResponse:
+    """The rules like a draft. A rule's own form leaves that rule out, and offers none to strengthen."""
+    field = "" if "but" in request.GET else "rule"
+    text, agent = request.POST.get("text", ""), request.POST.get("agent", "")
+    found = selectors.similar_rules(text, agent, but=whole_number(request, "but"))
+    context = {"similar": found, "field": field, "chosen": request.POST.get(field, "")}
+    return render(request, "rules_app/rules/similar.html", context)
 
 
 @action(Right.CURATE)
@@ -150,9 +143,8 @@ def retire(request: Request, pk: int) -> HttpResponse:
 @action(Right.CURATE)
 def restore(request: Request, pk: int) -> HttpResponse:
     rule = services.restore_rule(request.actor, get_object_or_404(Rule, pk=pk))
-    return back(
-        request, f"Rule {pk} is {'active' if rule.status == Rule.Status.ACTIVE else 'a draft'} again."
-    )
+    status = "active" if rule.status == Rule.Status.ACTIVE else "a draft"
+    return back(request, f"Rule {pk} is {status} again.")
 
 
 @action(Right.CURATE)
@@ -165,6 +157,20 @@ def activate(request: Request, pk: int) -> HttpResponse:
 def revert(request: Request, pk: int, number: int) -> HttpResponse:
     rule = services.revert_rule(request.actor, get_object_or_404(Rule, pk=pk), number)
     return back(request, f"Version {rule.version} has the wording and scope of version {number}.")
+
+
+@form_page(Right.CURATE)
+def example_form(request: Request, pk: int) -> HttpResponse:
+    example = get_object_or_404(Example, pk=pk)
+    form = ExampleForm.of(request, example)
+    response = form.submit(lambda values: redirect(examples.edit(request.actor, example, **values)))
+    return response or form.show(request, "rules_app/rules/example.html", example=example)
+
+
+@action(Right.CURATE)
+def drop_example(request: Request, pk: int) -> HttpResponse:
+    examples.drop(request.actor, get_object_or_404(Example, pk=pk))
+    return back(request, "The example is dropped. No run will be shown it.")
 
 
 @page(Right.READ)
@@ -213,8 +219,7 @@ def roll_back(request: Request) -> HttpResponse:
     asked = _valid(DaysForm.of(request))
     if asked["day"] is None:
         raise Invalid("Choose the day to go back to.")
-    decision = history.roll_back(request.actor, asked["day"], seen=asked["seen"])
-    messages.success(request, decision.summary, extra_tags=f"undo:{decision.pk}")
+    announce(request, history.roll_back(request.actor, asked["day"], seen=asked["seen"]))
     return redirect("rules")
 
 
@@ -222,17 +227,3 @@ def _valid(form: Form) -> dict[str, Any]:
     if not form.is_valid():
         raise Invalid(" ".join(f"{form[name].label}: {errors[0]}" for name, errors in form.errors.items()))
     return form.cleaned_data
-
-
-@form_page(Right.CURATE)
-def example_form(request: Request, pk: int) -> HttpResponse:
-    example = get_object_or_404(Example, pk=pk)
-    form = ExampleForm.of(request, example)
-    response = form.submit(lambda values: redirect(examples.edit(request.actor, example, **values)))
-    return response or form.show(request, "rules_app/rules/example.html", example=example)
-
-
-@action(Right.CURATE)
-def drop_example(request: Request, pk: int) -> HttpResponse:
-    examples.drop(request.actor, get_object_or_404(Example, pk=pk))
-    return back(request, "The example is dropped. No run will be shown it.")

@@ -8,16 +8,15 @@ from django.conf import settings
 from rules_app.corrections.views import form_context
 from rules_app.delivery import receipts
 from rules_app.delivery.selection import OTHER_TAGS, REASONS
-from rules_app.inbox import selectors as inbox_selectors
+from rules_app.inbox.selectors import badge_count
 from rules_app.language.embedding_models import DEFAULT_MODEL, is_english_only
 from rules_app.language.identification import ENGLISH, READABLE
 from rules_app.models import Comparison, Evidence, Example, Pattern, Receipt, Repeat, Rule
 from rules_app.review_model import assistant, lessons, reflections
-from rules_app.review_model import services as review_model_services
+from rules_app.review_model.services import choices, chosen, provider_for, workspace_language
 from rules_app.rules import repeats
 from runs_app.models import Reflection, Run
 from thrice.core import workspace
-from thrice.llm.models import Provider
 
 register = template.Library()
 
@@ -64,27 +63,20 @@ def correction_form(context: template.RequestContext, run: Run) -> dict[str, Any
 
 @register.inclusion_tag("rules_app/corrections/of_run.html", takes_context=True)
 def corrections(context: template.RequestContext, run: Run) -> dict[str, Any]:
-    return {
-        "request": context.request,
-        "run": run,
-        "corrections": run.corrections.select_related("rule", "evidence__pattern", "repeat__rule").order_by(
-            "pk"
-        ),
-    }
+    found = run.corrections.select_related("rule", "evidence__pattern", "repeat__rule").order_by("pk")
+    return {"request": context.request, "run": run, "corrections": found}
 
 
 @register.simple_tag
 def patterns_of(listed: list[Reflection]) -> dict[int | None, Pattern | None]:
     """By reflection id, the pattern that it is evidence for."""
     found = Evidence.objects.filter(reflection__in=list(listed)).select_related("pattern")
-    return {
-        evidence.reflection_id: evidence.pattern for evidence in found.defer("vector", "pattern__summary")
-    }
+    return {piece.reflection_id: piece.pattern for piece in found.defer("vector", "pattern__summary")}
 
 
 @register.simple_tag
 def inbox_size() -> int:
-    return inbox_selectors.size()
+    return badge_count()
 
 
 @register.inclusion_tag("rules_app/rules/repeat.html", takes_context=True)
@@ -94,15 +86,7 @@ def repeat(context: template.RequestContext, found: Repeat, run: Run) -> dict[st
 
 @register.inclusion_tag("rules_app/review_model/form.html", takes_context=True)
 def review_model(context: template.RequestContext) -> dict[str, Any]:
-    names = (
-        Provider.objects.exclude(kind=Provider.Kind.SCRIPTED).order_by("name").values_list("name", flat=True)
-    )
-    choices = [
-        (review_model_services.AUTOMATIC, "Each agent’s own model, or else the first connected"),
-        *((review_model_services.PROVIDER_PREFIX + name, name) for name in names),
-        (review_model_services.NONE, "None"),
-    ]
-    language = review_model_services.language()
+    language = workspace_language()
     return {
         "request": context.request,
         "languages": READABLE.items(),
@@ -110,28 +94,21 @@ def review_model(context: template.RequestContext) -> dict[str, Any]:
         "by_wording": language != ENGLISH
         and is_english_only(settings.THRICE_EMBEDDING_MODEL or DEFAULT_MODEL),
         "discarded": workspace.get(lessons.DISCARDED),
-        "choices": choices,
-        "chosen": review_model_services.chosen(),
+        "choices": choices(),
+        "chosen": chosen(),
         "problem": workspace.get(assistant.PROBLEM),
     }
 
 
 @register.inclusion_tag("rules_app/review_model/reflection_offer.html", takes_context=True)
 def reflection_offer(context: template.RequestContext, slug: str) -> dict[str, Any]:
-    return {
-        "request": context.request,
-        "slug": slug,
-        "count": reflections.awaiting_request(slug),
-        "provider": review_model_services.provider_for(slug),
-    }
+    count = reflections.awaiting_request(slug)
+    return {"request": context.request, "slug": slug, "count": count, "provider": provider_for(slug)}
 
 
 @register.inclusion_tag("agents_app/trials/card.html", takes_context=True)
-def trials_of(context: template.RequestContext, subject: Rule | Pattern) -> dict[str, Any]:
-    of_it = {"rule": subject} if isinstance(subject, Rule) else {"trial__pattern": subject}
+def trials_of(context: template.RequestContext, tried: Rule | Pattern) -> dict[str, Any]:
+    of_it = {"rule": tried} if isinstance(tried, Rule) else {"trial__pattern": tried}
     comparisons = Comparison.objects.filter(**of_it).select_related("trial").order_by("-pk")[:5]
-    return {
-        "request": context["request"],
-        "comparisons": comparisons,
-        "about": f"{subject._meta.model_name}={subject.pk}",
-    }
+    about = f"{tried._meta.model_name}={tried.pk}"
+    return {"request": context["request"], "comparisons": comparisons, "about": about}
