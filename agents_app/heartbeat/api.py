@@ -7,36 +7,34 @@ from ninja import Field, Schema
 from agents_app.heartbeat import health, selectors, services
 from agents_app.models import Agent, Checklist
 from agents_app.schedules.api import ScheduleOut
-from rules_app.rules.api import RevertIn
+from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
 from thrice.core import processes
-from thrice.core.api import Body, Count, Limit, Listing, Router, listing
+from thrice.core.api import Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
 router = Router()
 
 
-class ChecklistIn(Body):
+class ChecklistIn(EditIn):
     body: str
-    base_version: Count | None = None
     cron: str | None = None
     time_zone: str | None = None
     agent_edits: Checklist.AgentEdits | None = None
 
 
-class ChecklistOut(Schema):
+class ChecklistOut(TextOut):
     agent: str = Field(alias="agent.slug")
     body: str
-    version: int
     agent_edits: str
     schedule: ScheduleOut
 
 
-class ChecklistVersionOut(Schema):
-    version: int = Field(alias="number")
+class ChecklistVersionOut(TextVersionOut):
     body: str
-    author: str
-    created_at: datetime
+    cron: str | None
+    time_zone: str | None
+    agent_edits: str | None
 
 
 class HealthProblemOut(Schema):
@@ -75,8 +73,9 @@ def list_checklist_versions(request: Request, slug: str, limit: Limit = 20) -> A
 
 
 @router.route("POST", "/agents/{slug}/checklist/restore", Right.ADMINISTER, ChecklistOut)
-def restore_checklist(request: Request, slug: str, body: RevertIn) -> Checklist:
-    return services.restore(request.actor, get_object_or_404(Checklist, agent__slug=slug), body.version)
+def restore_checklist(request: Request, slug: str, body: RestoreIn) -> Checklist:
+    checklist = get_object_or_404(Checklist, agent__slug=slug)
+    return services.restore(request.actor, checklist, body.version, body.base_version)
 
 
 @router.route("GET", "/health", Right.READ, HealthOut)

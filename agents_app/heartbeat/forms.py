@@ -2,10 +2,11 @@ from django import forms
 
 from agents_app.models import Checklist
 from agents_app.schedules.forms import TimingForm
+from agents_app.versions.forms import VersionForm
 from thrice.core.forms import LongText
 
 
-class ChecklistForm(TimingForm):
+class ChecklistForm(TimingForm, VersionForm):
     body = LongText(
         label="Checklist",
         rows=10,
@@ -17,4 +18,3 @@ class ChecklistForm(TimingForm):
     agent_edits = forms.ChoiceField(
         label="The agent may add and remove items", choices=Checklist.AgentEdits.choices
     )
-    base_version = forms.IntegerField(widget=forms.HiddenInput, min_value=0)

@@ -3,6 +3,8 @@ from django.urls import reverse
 
 from agents_app.agents.models import Agent
 from agents_app.schedules.models import Schedule
+from agents_app.schedules.timing import MAX_CRON_LENGTH
+from agents_app.versions.models import Setting, Version, VersionedText
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.fields import Line, Text
@@ -10,16 +12,21 @@ from thrice.core.fields import Line, Text
 MAX_RECIPIENTS = 20
 
 
-class Checklist(models.Model):
+class Checklist(VersionedText):
     class AgentEdits(models.TextChoices):
         HEARTBEAT = "heartbeat", "During its heartbeat"
         ALWAYS = "always", "In any run"
         NEVER = "never", "Never"
 
+    settings = {
+        "cron": Setting("When"),
+        "time_zone": Setting("Time zone"),
+        "agent_edits": Setting("The agent may edit it", lambda when: Checklist.AgentEdits(when).label),
+    }
+
     agent = models.OneToOneField(Agent, models.CASCADE, related_name="checklist")
     schedule = models.OneToOneField(Schedule, models.PROTECT, related_name="checklist")
     body = Text(blank=True)
-    version = models.PositiveIntegerField(default=0)
     agent_edits = Line(max_length=20, choices=AgentEdits.choices, default=AgentEdits.HEARTBEAT)
 
     def __str__(self) -> str:
@@ -28,13 +35,25 @@ class Checklist(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("checklist", args=[self.agent])
 
+    @property
+    def title(self) -> str:
+        return str(self)
 
-class ChecklistVersion(models.Model):
+    @property
+    def cron(self) -> str:
+        return self.schedule.cron
+
+    @property
+    def time_zone(self) -> str:
+        return self.schedule.time_zone
+
+
+class ChecklistVersion(Version):
     checklist = models.ForeignKey(Checklist, models.CASCADE, related_name="versions")
-    number = models.PositiveIntegerField()
     body = Text(blank=True)
-    author = Line(max_length=200)
-    created_at = models.DateTimeField(default=clock.now)
+    cron = Line(max_length=MAX_CRON_LENGTH, null=True)
+    time_zone = Line(max_length=60, null=True)
+    agent_edits = Line(max_length=20, choices=Checklist.AgentEdits.choices, null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["checklist", "number"], name="checklist_version_once")]
@@ -45,7 +64,7 @@ class Report(models.Model):
 
     checklist = models.ForeignKey(Checklist, models.CASCADE, related_name="reports")
     run = models.ForeignKey(Run, models.CASCADE, related_name="heartbeat_reports")
-    # Of the words, so that saying them again adds to `times` and not to the inbox.
+    # A hash of what it said, so that saying the same again adds to `times` and not to the inbox.
     fingerprint = Line(max_length=64)
     times = models.PositiveIntegerField(default=1)
     closed_by = Line(max_length=200, blank=True)

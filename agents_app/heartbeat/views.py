@@ -1,20 +1,20 @@
+from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.contrib import messages
 from django.db.models import Prefetch
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from agents_app.heartbeat import health, selectors, services, wording
 from agents_app.heartbeat.forms import ChecklistForm
 from agents_app.models import Agent, Channel, Checklist, Schedule
 from agents_app.schedules import selectors as schedule_selectors
 from agents_app.schedules.views import history
+from agents_app.versions import views as version_views
 from thrice.core import paging, processes
-from thrice.core.errors import Stale
 from thrice.core.models import Process
-from thrice.core.pages import Request, action, back, form_page, page, whole_number
+from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
 
@@ -34,18 +34,11 @@ def checklist_page(request: Request, slug: str) -> HttpResponse:
     agent, checklist = get_object_or_404(Agent, slug=slug), selectors.checklist_of(slug)
     context: dict[str, Any] = {"agent": agent, "checklist": checklist}
     if checklist:
-        shown = get_object_or_404(
-            checklist.versions, number=whole_number(request, "version") or checklist.version
-        )
-        around = checklist.versions.filter(number__lt=shown.number + _VERSIONS_SHOWN // 2)
-        context |= history(request, checklist.schedule) | {
-            "shown": shown,
-            "empty": not wording.items(shown.body),
-            "previous": checklist.versions.filter(number=shown.number - 1).first()
-            if "version" in request.GET
-            else None,
-            "versions": around.defer("body").order_by("-number")[:_VERSIONS_SHOWN],
-        }
+        context |= version_views.shown_version(request, checklist) | history(request, checklist.schedule)
+        # The page's pager belongs to the heartbeats, so the list has the versions around the one shown.
+        around = checklist.versions.filter(number__lt=context["shown"].number + _VERSIONS_SHOWN // 2)
+        context["versions"] = around.defer("body").order_by("-number")[:_VERSIONS_SHOWN]
+        context["empty"] = not wording.items(context["shown"].body)
     return render(request, "agents_app/heartbeat/checklist.html", context)
 
 
@@ -53,30 +46,15 @@ def checklist_page(request: Request, slug: str) -> HttpResponse:
 def checklist_form(request: Request, slug: str) -> HttpResponse:
     agent = get_object_or_404(Agent, slug=slug)
     unsaved = Checklist(schedule=Schedule(cron=services.DEFAULT_CRON, time_zone=settings.TIME_ZONE))
-    checklist = selectors.checklist_of(slug) or unsaved
-    timing = checklist.schedule.timing
-    form = ChecklistForm.of(
-        request, checklist, base_version=checklist.version, cron=timing.cron, time_zone=timing.zone
-    )
-
-    def save(values: dict[str, Any]) -> HttpResponse:
-        saved = services.save(request.actor, agent, **values)
-        messages.success(request, f"The checklist is saved as version {saved.version}.")
-        return redirect(saved)
-
-    if response := form.submit(save):
-        return response
-    newer = selectors.checklist_of(slug) if isinstance(form.refusal, Stale) else None
-    if newer:
-        form.rebase("base_version", newer.version)
-    return form.show(request, "agents_app/heartbeat/checklist_form.html", agent=agent, newer=newer)
+    form = ChecklistForm.editing(request, selectors.checklist_of(slug) or unsaved)
+    saved = form.save(request, partial(services.save, request.actor, agent))
+    return saved or form.show(request, "agents_app/heartbeat/checklist_form.html", agent=agent)
 
 
 @action(Right.ADMINISTER)
 def restore(request: Request, slug: str, number: int) -> HttpResponse:
-    checklist = services.restore(request.actor, get_object_or_404(Checklist, agent__slug=slug), number)
-    messages.success(request, f"Version {checklist.version} has the text of version {number}.")
-    return redirect(checklist)
+    checklist = get_object_or_404(Checklist, agent__slug=slug)
+    return version_views.restore_with(services.restore, request, checklist, number)
 
 
 @page(Right.READ)

@@ -2,13 +2,13 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Field, Schema
+from ninja import Schema
 
 from agents_app.memory import documents, long_term, nightly, notes, selectors
 from agents_app.models import Document, MemoryEntry, Night, Note
-from rules_app.rules.api import RevertIn
+from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
 from thrice.core import paging
-from thrice.core.api import Body, Count, Limit, Listing, Router, listing
+from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.fields import parse_tags
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -59,42 +59,26 @@ class MemoryEntryIn(Body):
     text: str
 
 
-class MemoryEntryChange(Body):
+class MemoryEntryChange(EditIn):
     text: str | None = None
     status: Literal["active", "removed"] | None = None
-    base_version: Count | None = None
 
 
-class MemoryEntryOut(Schema):
+class MemoryEntryOut(TextOut):
     id: int
     agent: str
     text: str
     status: str
-    version: int
     note_id: int | None
-    updated_by: str
-    updated_at: datetime
 
 
-class _VersionOut(Schema):
-    version: int = Field(alias="number")
-    author: str
-    created_at: datetime
-
-
-class MemoryEntryVersionOut(_VersionOut):
+class MemoryEntryVersionOut(TextVersionOut):
     text: str
     status: str
 
 
-class DocumentVersionOut(_VersionOut):
+class DocumentIn(EditIn):
     body: str
-    run_id: int | None
-
-
-class DocumentIn(Body):
-    body: str
-    base_version: Count | None = None
     locked: bool | None = None
 
 
@@ -102,14 +86,17 @@ class AdditionIn(Body):
     body: str
 
 
-class DocumentOut(Schema):
+class DocumentOut(TextOut):
     slug: str
     body: str
     locked: bool
-    version: int
     tokens: int
-    updated_by: str
-    updated_at: datetime
+
+
+class DocumentVersionOut(TextVersionOut):
+    body: str
+    locked: bool | None
+    run_id: int | None
 
 
 class NightOut(Schema):
@@ -207,5 +194,6 @@ def list_document_versions(request: Request, slug: str, limit: Limit = 20) -> An
 
 
 @router.route("POST", "/documents/{slug}/restore", Right.DOCUMENT, DocumentOut, per_agent=True)
-def restore_document(request: Request, slug: str, body: RevertIn) -> Document:
-    return documents.restore(request.actor, get_object_or_404(Document, slug=slug), body.version)
+def restore_document(request: Request, slug: str, body: RestoreIn) -> Document:
+    document = get_object_or_404(Document, slug=slug)
+    return documents.restore(request.actor, document, body.version, body.base_version)

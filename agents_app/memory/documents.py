@@ -1,16 +1,16 @@
-"""Shared documents. Every write is a new version."""
+"""Shared documents. A change of the text or the lock is a new version."""
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents_app.models import Document, DocumentVersion
+from agents_app.models import Document
+from agents_app.versions import services as versions
 from runs_app.models import Run
-from thrice.core import audit, clock
-from thrice.core.errors import Conflict, Forbidden, Invalid, Stale, TooLarge
+from thrice.core import audit
+from thrice.core.errors import Conflict, Forbidden, Invalid, TooLarge
 from thrice.core.redaction import mask_secrets
 from thrice.core.roles import SYSTEM, Actor, Role
 from thrice.core.search import matching
-from thrice.core.text import checked_slug
 
 MAX_BYTES = 512 * 1024
 
@@ -31,11 +31,8 @@ def write(
     run: Run | None = None,
     as_written: bool = False,
 ) -> Document:
-    """Creates the document if need be. A `base_version` of 0 means that it must not exist yet.
-
-    Secrets in an agent's text are masked, unless it is to be kept `as_written`.
-    """
-    document, _ = Document.objects.select_for_update().get_or_create(slug=checked_slug(slug, "slug"))
+    """Creates the document if need be. Secrets in an agent's text are masked, unless `as_written`."""
+    document = versions.locked_or_new(Document, slug)
     by_person = actor.role != Role.AGENT and actor != SYSTEM
     if not by_person:
         if document.locked:
@@ -44,8 +41,7 @@ def write(
             raise Forbidden("Only people may lock a document.")
     if actor.role == Role.AGENT and not as_written:
         body = mask_secrets(body)
-    if base_version not in (None, document.version):
-        raise Stale.of("document", document.slug, document.updated_by, document.version, base_version)
+    versions.refuse_if_stale(document, base_version)
     if append:
         if not body.strip():
             raise Invalid("There is nothing to add.", "body")
@@ -55,24 +51,13 @@ def write(
     if locked not in (None, document.locked):
         document.locked = bool(locked)
         audit.record(actor, "document.locked" if locked else "document.unlocked", document)
-    if body != document.body or not document.version:
-        document.body, document.version = body, document.version + 1
-        document.updated_by, document.updated_at = actor.name, clock.now()
-        DocumentVersion.objects.create(
-            document=document,
-            number=document.version,
-            body=body,
-            author=actor.name,
-            by_person=by_person,
-            run=run,
-        )
-        audit.record(actor, "document.saved", document, version=document.version)
-    document.save()
-    return document
+    if document.version and body == document.body:
+        # Locking a text that a model wrote does not make it a person's.
+        by_person = document.versions.get(number=document.version).by_person
+    document.body = body
+    return versions.commit(actor, document, by_person=by_person, run=run)
 
 
-def restore(actor: Actor, document: Document, number: int) -> Document:
-    earlier = document.versions.filter(number=number).first()
-    if earlier is None:
-        raise Invalid(f"This document has no version {number}.", "version")
-    return write(actor, document.slug, earlier.body, as_written=True)
+def restore(actor: Actor, document: Document, number: int, base_version: int | None = None) -> Document:
+    earlier = document.content_to_restore(number)
+    return write(actor, document.slug, base_version=base_version, as_written=True, **earlier)

@@ -13,7 +13,6 @@ from rules_app.language.ngrams import similarity
 from rules_app.models import Pattern
 from runs_app.models import Reflection, Run
 from thrice.core import clock
-from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 CONSIDERED = 500
@@ -24,7 +23,7 @@ _LONGEST = 1200
 
 def recall(agent: Agent, run: Run) -> list[Reflection]:
     """The agent's own recent reflections on the most similar tasks."""
-    if not (agent.reflection and agent.memory_size and _written_by.exists(agent.slug)):
+    if not (agent.reflection and agent.memory_size):
         return []
     recent = (
         standing(agent)
@@ -40,13 +39,8 @@ def recall(agent: Agent, run: Run) -> list[Reflection]:
     return list(islice(fresh, agent.memory_size))
 
 
-@Prepared
-def _written_by(slug: str) -> QuerySet[Reflection]:
-    return Reflection.objects.filter(agent=slug)
-
-
 def standing(agent: Agent) -> QuerySet[Reflection]:
-    """A merged reflection speaks again if the one that it was merged into no longer does."""
+    """Those not expired or merged. A merged one returns once its replacement cannot be recalled."""
     found = recallable(agent)
     spoken_for = Exists(found.filter(pk=OuterRef("forgotten__merged_into")))
     return found.filter(Q(forgotten=None) | Q(~spoken_for, forgotten__merged_into__isnull=False))
@@ -63,7 +57,7 @@ def recallable(agent: Agent) -> QuerySet[Reflection]:
             run__source=Run.Source.EXECUTED,
             run__scripted=agent.provider.scripted,
         )
-        # Once a person has decided on a lesson, the rule speaks for it, or nothing does.
+        # An approved lesson reaches the agent as a rule, and a rejected one must not reach it at all.
         .exclude(evidence__pattern__status__in=[Pattern.Status.APPROVED, Pattern.Status.REJECTED])
         # A person has overruled the failure that it explains.
         .exclude(run__verdict=True, attempt=F("run__attempt_count"))
@@ -95,7 +89,7 @@ def _distinct(reflections: Iterable[Reflection]) -> Iterable[Reflection]:
 
 
 def _repeats_a_rule(reflection: Reflection, turned_down: Sequence[copies.Original]) -> bool:
-    """Grouping may not have reached it yet."""
+    """Compares the texts, since a new reflection may not have been linked to its pattern yet."""
     originals = [*copies.given_to(reflection.run), *turned_down]
     return bool(copies.copied(f"{reflection.lesson}\n{reflection.text}", originals))
 

@@ -1,6 +1,7 @@
 from django import forms
 
 from agents_app.memory import notes
+from agents_app.versions.forms import VersionForm
 from thrice.core.forms import Form, LongText
 
 
@@ -11,7 +12,10 @@ class EntryForm(Form):
         max_length=notes.LONGEST,
         placeholder="Our customers are mostly in Europe, so mornings mean CET.",
     )
-    version = forms.IntegerField(widget=forms.HiddenInput, required=False, min_value=0)
+
+
+class EntryEditForm(EntryForm, VersionForm):
+    pass
 
 
 class NoteForm(Form):
@@ -23,7 +27,7 @@ class NoteForm(Form):
     )
 
 
-class DocumentForm(Form):
+class DocumentForm(VersionForm):
     slug = forms.CharField(label="Name", widget=forms.TextInput({"placeholder": "content-calendar"}))
     locked = forms.BooleanField(
         required=False, label="Locked", help_text="Agents may read it and not write it."
@@ -35,4 +39,3 @@ class DocumentForm(Form):
         required=False,
         placeholder="# This week\n\n- Monday: dark mode",
     )
-    version = forms.IntegerField(widget=forms.HiddenInput, min_value=0)

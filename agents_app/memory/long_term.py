@@ -1,4 +1,4 @@
-"""Long-term memory. Each entry changes by itself, and every change is a new version of it."""
+"""Long-term memory. Each entry is a versioned text of its own."""
 
 import re
 from difflib import SequenceMatcher
@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents_app.memory.notes import one_line
-from agents_app.models import MemoryEntry, MemoryEntryVersion, Note
-from thrice.core import audit, clock
+from agents_app.models import MemoryEntry, Note
+from agents_app.versions import services as versions
+from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.roles import SYSTEM, Actor, Right
 from thrice.core.search import matching
@@ -49,26 +50,22 @@ def change(
     base_version: int | None = None,
 ) -> MemoryEntry:
     actor.require(Right.CURATE)
-    entry = locked(entry.pk)
-    if base_version not in (None, entry.version):
-        raise Stale.overtaken(entry.updated_by, entry.version, base_version)
-    before = entry.text, entry.status
-    entry.text, entry.status = entry.text if text is None else one_line(text), status or entry.status
-    if (entry.text, entry.status) == before:
-        return entry
-    return _commit(actor, entry, "edited" if entry.status == before[1] else entry.status)
+    entry = versions.locked(MemoryEntry, entry.pk)
+    versions.refuse_if_stale(entry, base_version)
+    before, action = entry.content, "edited"
+    if status and status != entry.status:
+        entry.status, action = status, "activated" if status == Status.ACTIVE else status
+    if text is not None:
+        entry.text = one_line(text)
+    return entry if entry.content == before else _commit(actor, entry, action)
 
 
 @transaction.atomic
 def decide(actor: Actor, entry: MemoryEntry, *, keep: bool, text: str | None = None) -> MemoryEntry:
-    entry = locked(entry.pk)
+    entry = versions.locked(MemoryEntry, entry.pk)
     if entry.status != Status.PROPOSED:
         raise Conflict(f"{entry.updated_by} has already decided on this.")
     return change(actor, entry, text=text, status=Status.ACTIVE if keep else Status.REJECTED)
-
-
-def locked(pk: int) -> MemoryEntry:
-    return MemoryEntry.objects.select_for_update(no_key=True).get(pk=pk)
 
 
 def as_markdown(slug: str) -> str:
@@ -110,11 +107,6 @@ def _entries_in(text: str) -> list[str]:
 
 
 def _commit(actor: Actor, entry: MemoryEntry, action: str) -> MemoryEntry:
-    entry.version, entry.updated_by, entry.updated_at = entry.version + 1, actor.name, clock.now()
-    entry.save()
-    MemoryEntryVersion.objects.create(
-        entry=entry, number=entry.version, text=entry.text, status=entry.status, author=actor.name
-    )
-    action = "activated" if action == Status.ACTIVE else action
+    versions.add_version(actor, entry)
     audit.record(actor, f"memory.{action}", entry, agent=entry.agent, version=entry.version)
     return entry

@@ -3,6 +3,7 @@ from datetime import datetime
 from django.db import models
 from django.urls import reverse
 
+from agents_app.versions.models import Setting, Version, VersionedText
 from rules_app.models import Correction, Rule
 from runs_app.models import Reflection, Run
 from thrice.core import clock
@@ -44,7 +45,7 @@ class Note(models.Model):
         return shorten(self.text, 80)
 
 
-class MemoryEntry(models.Model):
+class MemoryEntry(VersionedText):
     """One fact of an agent's long-term memory, as it stands."""
 
     class Status(models.TextChoices):
@@ -53,15 +54,16 @@ class MemoryEntry(models.Model):
         REMOVED = "removed"
         REJECTED = "rejected"
 
+    text_field = "text"
+    settings = {"status": Setting("Status", str.capitalize)}
+    title = "The entry"
+
     agent = Line(max_length=100, db_index=True)
     text = Text()
     status = Line(max_length=20, choices=Status.choices, default=Status.ACTIVE)
-    version = models.PositiveIntegerField(default=0)
     # The note that the nightly job proposed it from, and why.
     note = models.OneToOneField(Note, models.SET_NULL, null=True, related_name="entry")
     why = Text(blank=True)
-    updated_by = Line(max_length=200)
-    updated_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:
         return shorten(self.text, 80)
@@ -75,17 +77,14 @@ class MemoryEntry(models.Model):
 
     @property
     def approved_at(self) -> datetime | None:
-        """When a person saved it. An agent may have edited a synced file."""
+        """When a person saved it. None if it came from a synced file, which an agent may have edited."""
         return None if self.updated_by == FOLDER_SYNC else self.updated_at
 
 
-class MemoryEntryVersion(models.Model):
+class MemoryEntryVersion(Version):
     entry = models.ForeignKey(MemoryEntry, models.PROTECT, related_name="versions", db_index=False)
-    number = models.PositiveIntegerField()
     text = Text()
     status = Line(max_length=20, choices=MemoryEntry.Status.choices)
-    author = Line(max_length=200)
-    created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         constraints = [
@@ -93,16 +92,15 @@ class MemoryEntryVersion(models.Model):
         ]
 
 
-class Document(models.Model):
-    """Markdown that every agent with the memory tools can read. It is a copy of its latest version."""
+class Document(VersionedText):
+    """Markdown that every agent with the memory tools can read."""
+
+    settings = {"locked": Setting("Locked", lambda locked: "Yes" if locked else "No")}
 
     slug = Line(max_length=100, unique=True)
     body = Text(blank=True)
     # Agents may read it and not write it.
     locked = models.BooleanField(default=False)
-    version = models.PositiveIntegerField(default=0)
-    updated_by = Line(max_length=200, blank=True)
-    updated_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:
         return self.slug
@@ -115,15 +113,13 @@ class Document(models.Model):
         return estimate_tokens(self.body)
 
 
-class DocumentVersion(models.Model):
+class DocumentVersion(Version):
     document = models.ForeignKey(Document, models.PROTECT, related_name="versions", db_index=False)
-    number = models.PositiveIntegerField()
     body = Text(blank=True)
-    author = Line(max_length=200)
+    locked = models.BooleanField(null=True)
     # What a model wrote is shown as plain text, and never as markup.
     by_person = models.BooleanField()
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
-    created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         constraints = [

@@ -16,7 +16,6 @@ from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
-from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 LONGEST = 1000
@@ -27,7 +26,6 @@ _ENDINGS: dict[str, tuple[str, str]] = {
     Status.ERRORED: (Note.Kind.FAILED, "stopped on an outside fault"),
     Status.CANCELLED: (Note.Kind.DID, "was cancelled"),
 }
-_read_only = Prepared(lambda run: Execution.objects.filter(pk=run, read_only=True))
 
 
 def of_agent(slug: str) -> QuerySet[Any]:
@@ -62,7 +60,7 @@ def as_markdown(slug: str, day: date) -> str:
 
 
 def one_line(text: str) -> str:
-    """So that remembered text cannot pose as a heading of the prompt."""
+    """Joins the lines, so that remembered text cannot pose as a heading of the prompt."""
     text = " ".join(text.split())
     if not 0 < len(text) <= LONGEST:
         raise Invalid(f"Write from 1 to {LONGEST:,} characters.", "text")
@@ -102,8 +100,8 @@ def strike(actor: Actor, note: Note, struck: bool = True) -> Note:
 
 
 def run_ended(run: Run) -> None:
-    """Names the task, the tools and what failed. An output or a reflection could carry a rule's text."""
-    if _read_only.exists(run.pk):
+    """Notes the task, the tools and what failed, but no output or reflection: those could quote a rule."""
+    if Execution.objects.filter(pk=run.pk, read_only=True).exists():
         return
     kind, ending = _ENDINGS.get(run.status, (Note.Kind.DID, "finished"))
     said = [f"Run {run.pk} {ending}: “{shorten(mask_secrets(run.task[:2000]), 120)}”"]

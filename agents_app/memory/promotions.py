@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 
 from agents_app.memory import copies, long_term, notes
 from agents_app.models import MemoryEntry, Note
+from agents_app.versions import services as versions
 from rules_app.delivery import receipts
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, Kind
@@ -61,7 +62,6 @@ class PromotionItems(Kind):
     template = "agents_app/memory/promotion.html"
     searched = ("text",)
     order = 4
-    timeless = True
 
     def waiting(self) -> QuerySet[Any]:
         return MemoryEntry.objects.filter(status=MemoryEntry.Status.PROPOSED).annotate(
@@ -87,8 +87,7 @@ class PromotionItems(Kind):
 
 
 def take_back_decision(actor: Actor, entry: int, version: int) -> None:
-    current = long_term.locked(entry)
+    current = versions.locked(MemoryEntry, entry)
     if current.version != version:
         raise Conflict("This cannot be undone, because it has been changed again since.")
-    before = current.versions.get(number=version - 1)
-    long_term.change(actor, current, text=before.text, status=before.status)
+    long_term.change(actor, current, **current.content_at(version - 1))

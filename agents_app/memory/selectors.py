@@ -1,7 +1,4 @@
-"""Each layer of what an agent knows: how much is kept, and what it adds to a prompt.
-
-The agent that an address names.
-"""
+"""Finds the agent whose memory is asked for, and measures each layer of what it knows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,6 +31,18 @@ class Layer:
     budget: int | None = None
     left_out: int = 0
     remark: str = ""
+
+
+def known_agent(slug: str) -> Agent:
+    """An agent that runs elsewhere has long-term memory too. It comes unsaved, with the default budgets."""
+    agent = Agent.objects.filter(slug=slug).first()
+    if agent is None and not Run.objects.filter(agent=slug).exists():
+        raise Http404("There is no such agent.")
+    return agent or Agent(slug=slug)
+
+
+def agent_running_here(slug: str) -> Agent:
+    return get_object_or_404(Agent, slug=slug)
 
 
 def layers_of(slug: str, task: str = "", tags: Iterable[str] = ()) -> list[Layer]:
@@ -111,15 +120,3 @@ def _remembered(agent: Agent, context: Context) -> list[Layer]:
 def _size(rows: QuerySet[Any], field: str) -> tuple[int, int]:
     found = rows.aggregate(count=Count("pk"), characters=Sum(Length(field), default=0))
     return found["count"], found["characters"]
-
-
-def known_agent(slug: str) -> Agent:
-    """An agent that runs elsewhere has long-term memory too. It comes unsaved, with the default budgets."""
-    agent = Agent.objects.filter(slug=slug).first()
-    if agent is None and not Run.objects.filter(agent=slug).exists():
-        raise Http404("There is no such agent.")
-    return agent or Agent(slug=slug)
-
-
-def agent_running_here(slug: str) -> Agent:
-    return get_object_or_404(Agent, slug=slug)

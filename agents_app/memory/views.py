@@ -1,16 +1,18 @@
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from agents_app.memory import documents, long_term, nightly, notes, recall, selectors
-from agents_app.memory.forms import DocumentForm, EntryForm, NoteForm
+from agents_app.memory.forms import DocumentForm, EntryEditForm, EntryForm, NoteForm
 from agents_app.models import Agent, Document, MemoryEntry, Night, Note
+from agents_app.versions import views as version_views
 from thrice.core import paging
-from thrice.core.errors import Stale
 from thrice.core.forms import Form
-from thrice.core.pages import Request, action, back, form_page, page, whole_number
+from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
 
@@ -60,31 +62,22 @@ def strike_note(request: Request, pk: int) -> HttpResponse:
 @page(Right.READ)
 def entry_page(request: Request, pk: int) -> HttpResponse:
     entry = get_object_or_404(MemoryEntry, pk=pk)
-    return _show_entry(request, entry, EntryForm.of(request, entry))
+    return _show_entry(request, entry, EntryEditForm.editing(request, entry))
 
 
 @action(Right.CURATE)
 def edit_entry(request: Request, pk: int) -> HttpResponse:
-    entry, form = get_object_or_404(MemoryEntry, pk=pk), EntryForm(request.POST)
-
-    def save(values: dict[str, Any]) -> HttpResponse:
-        saved = long_term.change(request.actor, entry, text=values["text"], base_version=values["version"])
-        messages.success(request, f"The entry is saved as version {saved.version}.")
-        return redirect("memory", entry.agent)
-
-    if response := form.submit(save):
-        return response
-    if stale := isinstance(form.refusal, Stale):
-        entry.refresh_from_db()
-        form.rebase("version", entry.version)
-    return _show_entry(request, entry, form, stale=stale)
+    entry = get_object_or_404(MemoryEntry, pk=pk)
+    form, write = EntryEditForm.editing(request, entry), partial(long_term.change, request.actor, entry)
+    saved = form.save(request, write, then=reverse("memory", args=[entry.agent]))
+    return saved or _show_entry(request, entry, form)
 
 
 @action(Right.CURATE)
 def keep_entry(request: Request, pk: int) -> HttpResponse:
-    keep = request.POST.get("keep") == "yes"
+    entry, keep = get_object_or_404(MemoryEntry, pk=pk), request.POST.get("keep") == "yes"
     status = Status.ACTIVE if keep else Status.REMOVED
-    long_term.change(request.actor, get_object_or_404(MemoryEntry, pk=pk), status=status)
+    long_term.change(request.actor, entry, status=status, base_version=version_views.base_version(request))
     return back(request, "The entry is back." if keep else "The entry is removed. It can be restored.")
 
 
@@ -92,6 +85,34 @@ def keep_entry(request: Request, pk: int) -> HttpResponse:
 def run_night(request: Request) -> HttpResponse:
     nightly.request(request.actor)
     return back(request, "A worker will do the nightly job now, for every agent.")
+
+
+@page(Right.READ)
+def document_list(request: Request) -> HttpResponse:
+    found = paging.in_order(request, documents.find(request.GET.get("q", "")))
+    return render(request, "agents_app/memory/documents/list.html", {"page": found})
+
+
+@page(Right.READ)
+def document_page(request: Request, slug: str) -> HttpResponse:
+    document = get_object_or_404(Document, slug=slug)
+    return version_views.text_page(request, "agents_app/memory/documents/document.html", document)
+
+
+@form_page(Right.DOCUMENT)
+def document_form(request: Request, slug: str | None = None) -> HttpResponse:
+    form = DocumentForm.editing(request, get_object_or_404(Document, slug=slug) if slug else Document())
+    write = partial(documents.write, request.actor, slug=slug or "")
+    return form.save(request, write) or form.show(request, "agents_app/memory/documents/form.html")
+
+
+preview_document = action(Right.DOCUMENT, keyed=False)(version_views.preview)
+
+
+@action(Right.DOCUMENT)
+def restore_document(request: Request, slug: str, number: int) -> HttpResponse:
+    document = get_object_or_404(Document, slug=slug)
+    return version_views.restore_with(documents.restore, request, document, number)
 
 
 def _show_entries(request: Request, agent: Agent, form: Form) -> HttpResponse:
@@ -102,7 +123,7 @@ def _show_entries(request: Request, agent: Agent, form: Form) -> HttpResponse:
         page=paging.in_order(request, long_term.find(agent.slug, status, request.GET.get("q", ""))),
         others=[choice for choice in Status.choices if choice[0] != Status.ACTIVE],
         left_out=recall.long_term_for(agent, "").left_out,
-        **_around(agent),
+        **_layers_and_night(agent),
     )
 
 
@@ -118,16 +139,17 @@ def _show_notes(request: Request, agent: Agent, form: Form) -> HttpResponse:
         wordings={note.pk: notes.wording(note) for note in found.items},
         read={note.pk for note in recent.notes},
         withheld=recent.withheld,
-        **_around(agent),
+        **_layers_and_night(agent),
     )
 
 
-def _show_entry(request: Request, entry: MemoryEntry, form: Form, *, stale: bool = False) -> HttpResponse:
+def _show_entry(request: Request, entry: MemoryEntry, form: Form) -> HttpResponse:
     versions = paging.newest_first(request, entry.versions.all(), 20)
-    return form.show(request, "agents_app/memory/entry.html", entry=entry, page=versions, stale=stale)
+    return form.show(request, "agents_app/memory/entry.html", entry=entry, page=versions)
 
 
-def _around(agent: Agent) -> dict[str, Any]:
+def _layers_and_night(agent: Agent) -> dict[str, Any]:
+    """For `agents_app/memory/base.html`, the top of both tabs."""
     found = selectors.layers_of(agent.slug)
     return {
         "agent": agent,
@@ -137,60 +159,3 @@ def _around(agent: Agent) -> dict[str, Any]:
         "night": Night.objects.order_by("day").last(),
         "hour": nightly.HOUR,
     }
-
-
-@page(Right.READ)
-def document_list(request: Request) -> HttpResponse:
-    found = paging.in_order(request, documents.find(request.GET.get("q", "")))
-    return render(request, "agents_app/memory/documents/list.html", {"page": found})
-
-
-@page(Right.READ)
-def document_page(request: Request, slug: str) -> HttpResponse:
-    document = get_object_or_404(Document, slug=slug)
-    asked = whole_number(request, "version")
-    context = {
-        "document": document,
-        "shown": get_object_or_404(document.versions, number=asked or document.version),
-        "previous": document.versions.filter(number=asked - 1).first(),
-        "page": paging.newest_first(request, document.versions.defer("body"), 20),
-    }
-    return render(request, "agents_app/memory/documents/document.html", context)
-
-
-@form_page(Right.DOCUMENT)
-def document_form(request: Request, slug: str | None = None) -> HttpResponse:
-    document = get_object_or_404(Document, slug=slug) if slug else Document()
-    form = DocumentForm.of(request, document)
-    if slug:
-        del form.fields["slug"]
-
-    def save(values: dict[str, Any]) -> HttpResponse:
-        saved = documents.write(
-            request.actor,
-            slug or values["slug"],
-            values["body"],
-            base_version=values["version"],
-            locked=values["locked"],
-        )
-        messages.success(request, f"{saved} is saved as version {saved.version}.")
-        return redirect(saved)
-
-    if response := form.submit(save):
-        return response
-    if stale := bool(slug) and isinstance(form.refusal, Stale):
-        document.refresh_from_db()
-        form.rebase("version", document.version)
-    return form.show(request, "agents_app/memory/documents/form.html", document=document, stale=stale)
-
-
-@action(Right.DOCUMENT, keyed=False)
-def preview_document(request: Request) -> HttpResponse:
-    return render(request, "agents_app/playbooks/preview.html", {"body": request.POST.get("body", "")})
-
-
-@action(Right.DOCUMENT)
-def restore_document(request: Request, slug: str, number: int) -> HttpResponse:
-    document = documents.restore(request.actor, get_object_or_404(Document, slug=slug), number)
-    messages.success(request, f"Version {document.version} has the text of version {number}.")
-    return redirect(document)

@@ -33,3 +33,4 @@ from agents_app.schedules.models import Firing, Schedule
 from agents_app.sync.models import FileDraft, Folder, SyncedFile
 from agents_app.tools.limits.models import Action, Limit
 from agents_app.tools.models import Endpoint, McpServer, Tool
+from agents_app.versions.models import VersionedText

@@ -7,13 +7,32 @@ from ninja import Field, Schema
 from agents_app.models import Playbook, PlaybookProposal
 from agents_app.playbooks import excerpts, proposals, sections, services
 from agents_app.playbooks.selectors import playbooks_for
-from rules_app.rules.api import RevertIn
-from thrice.core.api import Body, Count, Limit, Listing, Router, listing
+from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
+from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 from thrice.core.text import checked_slug
 
 router = Router()
+
+
+class PlaybookIn(EditIn):
+    body: str
+    tags: list[str] | None = None
+    owner: str | None = None
+
+
+class PlaybookOut(TextOut):
+    slug: str
+    body: str
+    tags: list[str]
+    owner: str
+
+
+class PlaybookVersionOut(TextVersionOut):
+    body: str
+    tags: list[str]
+    owner: str | None
 
 
 class SectionOut(Schema):
@@ -54,6 +73,32 @@ class PlaybookEditOut(Schema):
     created_at: datetime
 
 
+@router.route("GET", "/playbooks", Right.READ_RULES, Listing[PlaybookOut], per_agent=True)
+def list_playbooks(request: Request, limit: Limit = 50) -> Any:
+    return listing(request, playbooks_for(request.actor), limit)
+
+
+@router.route("GET", "/playbooks/{slug}", Right.READ_RULES, PlaybookOut, per_agent=True)
+def get_playbook(request: Request, slug: str) -> Playbook:
+    return get_object_or_404(playbooks_for(request.actor), slug=slug)
+
+
+@router.route("PUT", "/playbooks/{slug}", Right.ADMINISTER, PlaybookOut)
+def save_playbook(request: Request, slug: str, body: PlaybookIn) -> Playbook:
+    return services.save_playbook(request.actor, slug, **body.stated())
+
+
+@router.route("GET", "/playbooks/{slug}/versions", Right.READ, Listing[PlaybookVersionOut])
+def list_playbook_versions(request: Request, slug: str, limit: Limit = 20) -> Any:
+    return listing(request, get_object_or_404(Playbook, slug=slug).versions.all(), limit)
+
+
+@router.route("POST", "/playbooks/{slug}/restore", Right.ADMINISTER, PlaybookOut)
+def restore_playbook(request: Request, slug: str, body: RestoreIn) -> Playbook:
+    playbook = get_object_or_404(Playbook, slug=slug)
+    return services.restore(request.actor, playbook, body.version, body.base_version)
+
+
 @router.route("GET", "/playbooks/{slug}/sections", Right.READ_RULES, SectionsOut, per_agent=True)
 def read_playbook_sections(request: Request, slug: str, q: str = "", section: int = 0) -> Any:
     """About 1,500 tokens of a playbook: from `section` on, or else the best matches for `q`."""
@@ -76,52 +121,3 @@ def propose_playbook_edit(request: Request, slug: str, body: PlaybookEditIn) -> 
 @router.route("GET", "/playbooks/{slug}/proposals", Right.READ, Listing[PlaybookEditOut])
 def list_playbook_edits(request: Request, slug: str, limit: Limit = 50) -> Any:
     return listing(request, get_object_or_404(playbooks_for(request.actor), slug=slug).proposals.all(), limit)
-
-
-class PlaybookIn(Body):
-    body: str
-    base_version: Count | None = None
-    tags: list[str] | None = None
-    owner: str | None = None
-
-
-class PlaybookOut(Schema):
-    slug: str
-    body: str
-    tags: list[str]
-    owner: str
-    version: int
-    updated_at: datetime
-
-
-class PlaybookVersionOut(Schema):
-    version: int = Field(alias="number")
-    body: str
-    tags: list[str]
-    author: str
-    created_at: datetime
-
-
-@router.route("GET", "/playbooks", Right.READ_RULES, Listing[PlaybookOut], per_agent=True)
-def list_playbooks(request: Request, limit: Limit = 50) -> Any:
-    return listing(request, playbooks_for(request.actor), limit)
-
-
-@router.route("GET", "/playbooks/{slug}", Right.READ_RULES, PlaybookOut, per_agent=True)
-def get_playbook(request: Request, slug: str) -> Playbook:
-    return get_object_or_404(playbooks_for(request.actor), slug=slug)
-
-
-@router.route("PUT", "/playbooks/{slug}", Right.ADMINISTER, PlaybookOut)
-def save_playbook(request: Request, slug: str, body: PlaybookIn) -> Playbook:
-    return services.save_playbook(request.actor, slug, **body.stated())
-
-
-@router.route("GET", "/playbooks/{slug}/versions", Right.READ, Listing[PlaybookVersionOut])
-def list_playbook_versions(request: Request, slug: str, limit: Limit = 20) -> Any:
-    return listing(request, get_object_or_404(Playbook, slug=slug).versions.all(), limit)
-
-
-@router.route("POST", "/playbooks/{slug}/restore", Right.ADMINISTER, PlaybookOut)
-def restore_playbook(request: Request, slug: str, body: RevertIn) -> Playbook:
-    return services.restore_playbook(request.actor, get_object_or_404(Playbook, slug=slug), body.version)

@@ -6,8 +6,9 @@ from typing import Any
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce, Concat
 
-from agents_app.models import PlaybookProposal
+from agents_app.models import Playbook, PlaybookProposal
 from agents_app.playbooks import proposals, selectors, services
+from agents_app.versions import services as versions
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
 from rules_app.patterns.inbox_items import DECIDED, PatternItems
@@ -25,7 +26,6 @@ class EditItems(Kind):
     template = "agents_app/playbooks/proposal.html"
     searched = ("playbook__slug", "reason", "replace")
     order = 3
-    timeless = True
     in_bulk = False
 
     def waiting(self) -> QuerySet[Any]:
@@ -84,9 +84,9 @@ class PatternItemsWithPlaybooks(PatternItems):
 
 
 def take_back_save(actor: Actor, playbook: int, version: int) -> None:
-    """By content, since undoing a later edit has made yet another version."""
+    """Compares texts and not version numbers, which also rise when settings change or an edit is undone."""
     actor.require(Right.ADMINISTER)
-    current = services.locked(playbook)
+    current = versions.locked(Playbook, playbook)
     if current.body != current.versions.get(number=version).body:
         raise Conflict(f"This cannot be undone, because {current} has been changed again since.")
     services.save_playbook(actor, current.slug, current.versions.get(number=version - 1).body)

@@ -2,6 +2,7 @@ from django.db import models
 from django.urls import reverse
 
 from agents_app.playbooks.patches import Patch
+from agents_app.versions.models import Setting, Version, VersionedText
 from rules_app.models import Pattern
 from runs_app.models import Run
 from thrice.core import clock
@@ -10,8 +11,11 @@ from thrice.core.fields import Line, Tags, Text
 MAX_PLAYBOOK_BYTES = 2 * 1024 * 1024
 
 
-class Playbook(models.Model):
-    """A playbook as it stands, which is a copy of its latest version."""
+class Playbook(VersionedText):
+    settings = {
+        "owner": Setting("Who may read it", lambda owner: f"Private to {owner}" if owner else "Shared"),
+        "tags": Setting("Only for runs tagged", lambda tags: ", ".join(tags) or "Any run", restored=True),
+    }
 
     slug = Line(max_length=100, unique=True)
     body = Text(blank=True)
@@ -19,8 +23,6 @@ class Playbook(models.Model):
     tags = Tags(default=list, blank=True)
     # The slug of the one agent that reads it, if it is private. That agent may run elsewhere.
     owner = Line(max_length=100, blank=True)
-    version = models.PositiveIntegerField(default=0)
-    updated_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:
         return self.slug
@@ -32,13 +34,11 @@ class Playbook(models.Model):
         return self.owner in ("", agent)
 
 
-class PlaybookVersion(models.Model):
+class PlaybookVersion(Version):
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="versions", db_index=False)
-    number = models.PositiveIntegerField()
     body = Text(blank=True)
     tags = Tags(default=list, blank=True)
-    author = Line(max_length=200)
-    created_at = models.DateTimeField(default=clock.now)
+    owner = Line(max_length=100, blank=True, null=True)
 
     class Meta:
         constraints = [

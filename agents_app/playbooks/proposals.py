@@ -1,12 +1,13 @@
 """Edits that an agent proposes, or that an approved pattern becomes. Only an admin applies one."""
 
-from dataclasses import replace as changed
+import dataclasses
 
 from django.db import transaction
 
 from agents_app.models import Playbook, PlaybookProposal
 from agents_app.playbooks import selectors, services
 from agents_app.playbooks.patches import Patch
+from agents_app.versions import services as versions
 from rules_app.models import MAX_RULE_LENGTH, Pattern
 from rules_app.patterns import services as patterns
 from runs_app.models import Run
@@ -39,7 +40,7 @@ def propose(
         raise Invalid(f"{playbook} is private to another agent.", "playbook")
     if not actor.may(Right.CURATE):
         replace, reason = mask_secrets(replace), mask_secrets(reason)
-    playbook = services.locked(playbook.pk)
+    playbook = versions.locked(Playbook, playbook.pk)
     waiting = playbook.proposals.filter(status=Status.WAITING)
     if same := waiting.filter(find=find, replace=replace, section=section).first():
         return same
@@ -67,12 +68,13 @@ def approve(actor: Actor, proposal: PlaybookProposal, replace: str | None = None
     """Applies it to the playbook as it stands. `replace` is the admin's own wording of the new text."""
     actor.require(Right.ADMINISTER)
     proposal = _still_waiting(proposal)
-    playbook = services.locked(proposal.playbook_id)
+    playbook = versions.locked(Playbook, proposal.playbook_id)
     patch = proposal.patch
     if replace is not None and replace.split() != patch.replace.split():
         # A text box trims what is typed, and the space around the text belongs to the playbook.
         core = patch.replace.strip()
-        patch = changed(patch, replace=patch.replace.replace(core, replace, 1) if core else replace)
+        reworded = patch.replace.replace(core, replace, 1) if core else replace
+        patch = dataclasses.replace(patch, replace=reworded)
     _check(patch, proposal.reason)
     saved = services.save_playbook(actor, playbook.slug, patch.applied_to(playbook.body))
     proposal.replace, proposal.version = patch.replace, saved.version

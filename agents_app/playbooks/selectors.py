@@ -1,9 +1,7 @@
-"""Which playbooks an agent reads.
-
-What a token that is limited to one agent may read.
-"""
+"""Which playbooks an agent or a token may read, and what a run was given of them."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -13,7 +11,6 @@ from rules_app.models import WITHOUT, Receipt, TrialRun
 from runs_app.models import Run
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor
-from thrice.core.statements import Prepared
 
 
 def of_agent(slug: str, also: Collection[str] = ()) -> QuerySet[Playbook]:
@@ -21,6 +18,14 @@ def of_agent(slug: str, also: Collection[str] = ()) -> QuerySet[Playbook]:
     given = Playbook.objects.filter(agents__slug=slug).values("pk")
     shared = Q(owner="") & (Q(pk__in=given) | Q(slug__in=also))
     return Playbook.objects.filter(shared | (Q(owner=slug) & ~Q(owner=""))).order_by("slug")
+
+
+def playbooks_for(actor: Actor) -> QuerySet[Playbook]:
+    """For a limited token, its agent's playbooks and those that no agent has to itself."""
+    if not actor.agent:
+        return Playbook.objects.all()
+    unclaimed = Playbook.objects.filter(agents=None, owner="")
+    return Playbook.objects.filter(Q(pk__in=of_agent(actor.agent)) | Q(pk__in=unclaimed))
 
 
 def was_cut(run: Run) -> bool:
@@ -48,18 +53,5 @@ def body_for(run: Run, slug: str) -> str:
     return Playbook.objects.get(slug=slug).versions.get(number=versions[slug]).body
 
 
-def _on_receipt(run: Run) -> list[dict[str, int]]:
-    return [entry for receipt in _naming_playbooks.all(run.pk) for entry in receipt.playbooks]
-
-
-@Prepared
-def _naming_playbooks(run: int) -> QuerySet[Receipt]:
-    return Receipt.objects.filter(run=run).only("playbooks")
-
-
-def playbooks_for(actor: Actor) -> QuerySet[Playbook]:
-    """For a limited token, its agent's playbooks and those that no agent has to itself."""
-    if not actor.agent:
-        return Playbook.objects.all()
-    unclaimed = Playbook.objects.filter(agents=None, owner="")
-    return Playbook.objects.filter(Q(pk__in=of_agent(actor.agent)) | Q(pk__in=unclaimed))
+def _on_receipt(run: Run) -> list[dict[str, Any]]:
+    return Receipt.objects.filter(run=run).values_list("playbooks", flat=True).first() or []

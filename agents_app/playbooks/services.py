@@ -1,12 +1,13 @@
-"""Saving playbooks. Every save is a new version."""
+"""Saving playbooks. A change of the text, the tags or the owner is a new version."""
 
 from collections.abc import Sequence
 
 from django.db import transaction
 
-from agents_app.models import MAX_PLAYBOOK_BYTES, Agent, Playbook, PlaybookVersion
-from thrice.core import audit, clock
-from thrice.core.errors import Invalid, Stale, TooLarge
+from agents_app.models import MAX_PLAYBOOK_BYTES, Agent, Playbook
+from agents_app.versions import services as versions
+from thrice.core import audit
+from thrice.core.errors import Invalid, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug
@@ -22,40 +23,20 @@ def save_playbook(
     tags: Sequence[str] | None = None,
     owner: str | None = None,
 ) -> Playbook:
-    """Creates the playbook if need be. A `base_version` of 0 means that it must not exist yet.
-
-    `owner` makes it private to that agent, or shared if it is empty.
-    """
+    """Creates the playbook if need be. `owner` makes it private to that agent, or shared if it is empty."""
     if len(body.encode(errors="replace")) > MAX_PLAYBOOK_BYTES:
         raise TooLarge("A playbook may be 2 MB at most.", "body")
-    playbook, _ = Playbook.objects.select_for_update().get_or_create(slug=checked_slug(slug, "slug"))
-    if base_version not in (None, playbook.version):
-        author = playbook.versions.get(number=playbook.version).author if playbook.version else ""
-        raise Stale.of("playbook", playbook.slug, author, playbook.version, base_version)
+    playbook = versions.locked_or_new(Playbook, slug)
+    versions.refuse_if_stale(playbook, base_version)
     if owner is not None and owner != playbook.owner:
         _hand_over(actor, playbook, owner)
-    tags = playbook.tags if tags is None else parse_tags(tags)
-    if playbook.version and (body, tags) == (playbook.body, playbook.tags):
-        return playbook
-    playbook.body, playbook.tags, playbook.updated_at = body, tags, clock.now()
-    playbook.version += 1
-    playbook.save()
-    PlaybookVersion.objects.create(
-        playbook=playbook, number=playbook.version, body=body, tags=tags, author=actor.name
-    )
-    audit.record(actor, "playbook.saved", playbook, version=playbook.version)
-    return playbook
+    playbook.body, playbook.tags = body, playbook.tags if tags is None else parse_tags(tags)
+    return versions.commit(actor, playbook)
 
 
-def restore_playbook(actor: Actor, playbook: Playbook, number: int) -> Playbook:
-    earlier = playbook.versions.filter(number=number).first()
-    if earlier is None:
-        raise Invalid(f"This playbook has no version {number}.", "version")
-    return save_playbook(actor, playbook.slug, earlier.body, tags=earlier.tags)
-
-
-def locked(pk: int) -> Playbook:
-    return Playbook.objects.select_for_update(no_key=True).get(pk=pk)
+def restore(actor: Actor, playbook: Playbook, number: int, base_version: int | None = None) -> Playbook:
+    earlier = playbook.content_to_restore(number)
+    return save_playbook(actor, playbook.slug, base_version=base_version, **earlier)
 
 
 def _hand_over(actor: Actor, playbook: Playbook, owner: str) -> None:
@@ -68,5 +49,4 @@ def _hand_over(actor: Actor, playbook: Playbook, owner: str) -> None:
     else:
         playbook.agents.add(*Agent.objects.filter(slug=playbook.owner))
     playbook.owner = owner
-    playbook.save(update_fields=["owner"])
     audit.record(actor, "playbook.made_private" if owner else "playbook.shared", playbook, owner=owner)

@@ -1,18 +1,17 @@
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from agents_app.agents import services as agents
 from agents_app.models import Agent, Playbook, PlaybookProposal
 from agents_app.playbooks import services
 from agents_app.playbooks.forms import PlaybookForm
+from agents_app.versions import views as version_views
 from rules_app.models import Trial
 from runs_app.runs import selectors as run_selectors
 from thrice.core import paging
-from thrice.core.errors import Stale
 from thrice.core.pages import Request, action, form_page, page, whole_number
 from thrice.core.roles import Right
 from thrice.core.search import matching
@@ -29,18 +28,13 @@ def playbook_list(request: Request) -> HttpResponse:
 @page(Right.READ)
 def playbook_page(request: Request, slug: str) -> HttpResponse:
     playbook = get_object_or_404(Playbook, slug=slug)
-    shown = get_object_or_404(playbook.versions, number=whole_number(request, "version") or playbook.version)
-    context = {
-        "playbook": playbook,
-        "shown": shown,
-        "readers": Agent.objects.filter(Q(playbooks=playbook) | Q(slug=playbook.owner)).distinct(),
-        "edits": playbook.proposals.filter(status=PlaybookProposal.Status.WAITING).order_by("pk")[:20],
-        "previous": playbook.versions.filter(number=shown.number - 1).first()
-        if "version" in request.GET
-        else None,
-        "page": paging.newest_first(request, playbook.versions.defer("body"), 20),
-    }
-    return render(request, "agents_app/playbooks/playbook.html", context)
+    return version_views.text_page(
+        request,
+        "agents_app/playbooks/playbook.html",
+        playbook,
+        readers=Agent.objects.filter(Q(playbooks=playbook) | Q(slug=playbook.owner)).distinct(),
+        edits=playbook.proposals.filter(status=PlaybookProposal.Status.WAITING).order_by("pk")[:20],
+    )
 
 
 @form_page(Right.ADMINISTER)
@@ -49,48 +43,27 @@ def playbook_form(request: Request, slug: str | None = None) -> HttpResponse:
     agent = Agent.objects.filter(slug=request.GET.get("agent", "")).first()
     tried = Trial.objects.filter(pk=whole_number(request, "trial"), change__slug=slug or "").first()
     edit = {"body": tried.change["body"], "version": tried.change["base_version"]} if tried else {}
-    form = PlaybookForm.of(request, playbook, **edit)
-    if slug:
-        del form.fields["slug"]
-    slugs = sorted(
-        {*Agent.objects.values_list("slug", flat=True), *run_selectors.agent_slugs(), playbook.owner} - {""}
-    )
-    form.offer(
-        "owner", [("", "Shared: any agent that is given it"), *((one, f"Private to {one}") for one in slugs)]
-    )
+    form = PlaybookForm.editing(request, playbook, **edit)
+    owners = {*Agent.objects.values_list("slug", flat=True), *run_selectors.agent_slugs(), playbook.owner}
+    private = [(owner, f"Private to {owner}") for owner in sorted(owners - {""})]
+    form.offer("owner", [("", "Shared: any agent that is given it"), *private])
 
-    def save(values: dict[str, Any]) -> HttpResponse:
-        saved = services.save_playbook(
-            request.actor,
-            slug or values["slug"],
-            values["body"],
-            base_version=values["version"],
-            tags=values["tags"],
-            owner=values["owner"] if "owner" in form.data else None,
-        )
+    def write(slug: str = playbook.slug, **values: Any) -> Playbook:
+        saved = services.save_playbook(request.actor, slug, **values)
         if agent and not saved.owner:
-            agents.save_agent(
-                request.actor, agent, playbooks=[saved.slug, *(book.slug for book in agent.playbooks.all())]
-            )
-        messages.success(request, f"{saved} is saved as version {saved.version}.")
-        return redirect(agent or saved)
+            given = agent.playbooks.values_list("slug", flat=True)
+            agents.save_agent(request.actor, agent, playbooks=[saved.slug, *given])
+        return saved
 
-    if response := form.submit(save):
-        return response
-    stale = bool(slug) and isinstance(form.refusal, Stale)
-    if stale:
-        playbook.refresh_from_db()
-        form.rebase("version", playbook.version)
-    return form.show(request, "agents_app/playbooks/form.html", playbook=playbook, agent=agent, stale=stale)
+    return form.save(request, write, then=agent) or form.show(
+        request, "agents_app/playbooks/form.html", agent=agent
+    )
 
 
-@action(Right.ADMINISTER, keyed=False)
-def preview(request: Request) -> HttpResponse:
-    return render(request, "agents_app/playbooks/preview.html", {"body": request.POST.get("body", "")})
+preview = action(Right.ADMINISTER, keyed=False)(version_views.preview)
 
 
 @action(Right.ADMINISTER)
 def restore(request: Request, slug: str, number: int) -> HttpResponse:
-    playbook = services.restore_playbook(request.actor, get_object_or_404(Playbook, slug=slug), number)
-    messages.success(request, f"Version {playbook.version} has the text of version {number}.")
-    return redirect(playbook)
+    playbook = get_object_or_404(Playbook, slug=slug)
+    return version_views.restore_with(services.restore, request, playbook, number)

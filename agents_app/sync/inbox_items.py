@@ -25,7 +25,6 @@ class DraftItems(Kind):
     template = "agents_app/sync/draft.html"
     searched = ("draft__text", "draft__category")
     order = 3
-    timeless = True
     actions = (APPROVE, REJECT, "add")
 
     def waiting(self) -> QuerySet[Any]:
@@ -79,7 +78,6 @@ class ConflictedFiles(Kind):
     template = "agents_app/sync/conflict.html"
     searched = ("path",)
     order = 3
-    timeless = True
     in_bulk = False
 
     def waiting(self) -> QuerySet[Any]:

@@ -47,7 +47,7 @@ class RulesFile(Mirror):
         for at, rule in edits.changed.items():
             self._edit(versions[at], before[at], rule, taken, insist=insist)
         for rule in edits.added:
-            # Where nothing is known of the file, it may only be old.
+            # A file that was never synced may be an old export, so a rule's former wording is no news.
             if basis is not None or not RuleVersion.objects.filter(text=rule.text).exists():
                 self._draft(rule, None, taken)
         for gone in (versions[at].rule for at in edits.missing):

@@ -25,12 +25,14 @@ class Taken:
 
     done: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    # Some of the file has no place in Thrice.
+    # Part of the file could not be saved, so a copy of the file is kept.
     partly: bool = False
     conflict: str = ""
 
 
 class Mirror:
+    """Thrice's side of one file: what the file should say, and how an edit of it is saved."""
+
     path: str
     # What the file should say, or None while Thrice has no such thing. `load` sets it.
     text: str | None = None
@@ -38,14 +40,17 @@ class Mirror:
     # Edits are taken one by one, so both sides may change. `basis` records what the file is written from.
     merges = False
     basis: Any = None
-    # If so, only the block between them is Thrice's.
+    # If set, only the block between these two marks is Thrice's, and the rest of the file is left alone.
     marks: Marks | None = None
 
     def load(self) -> None:
         raise NotImplementedError
 
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
-        """Saves the file's edits. It raises `Stale` if Thrice's side has changed since `load`."""
+        """Saves the file's edits. It raises `Stale` if Thrice's side has changed since `load`.
+
+        `insist` means that a person has settled a conflict in the file's favour.
+        """
         raise NotImplementedError
 
     def once_said(self, text: str) -> bool:

@@ -38,7 +38,7 @@ class SyncedFile(models.Model):
 
     folder = models.ForeignKey(Folder, models.CASCADE, related_name="files")
     path = Line(max_length=400)
-    # Of the text that they last agreed on. Empty if they never have.
+    # A hash of the text that they last agreed on. Empty if they never have.
     digest = Line(max_length=64, blank=True)
     # What the file was written from, for one whose edits are merged.
     basis = Json(null=True)

@@ -77,7 +77,7 @@ def forget(actor: Actor, folder: Folder) -> None:
 
 
 def sync_due() -> None:
-    """Slots that were missed come to one sync."""
+    """Syncs each folder that is due, once, however many of its times were missed."""
     for folder in Folder.objects.filter(due_at__lte=clock.now()):
         with transaction.atomic():
             this_slot = Folder.objects.filter(pk=folder.pk, due_at=folder.due_at)

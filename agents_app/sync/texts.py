@@ -1,11 +1,8 @@
-"""Files that are saved whole, as a new version: playbooks, documents, long-term memory and checklists.
-
-Files by the day: an agent's notes, and the log of its runs.
-"""
+"""The synced files other than the rules: versioned texts, memory, and each day's notes and log of runs."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -13,10 +10,9 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from agents_app.heartbeat import selectors as heartbeat_selectors
 from agents_app.heartbeat import services as heartbeat
 from agents_app.memory import documents, long_term, notes
-from agents_app.models import Agent, Document, DocumentVersion, Playbook, PlaybookVersion
+from agents_app.models import Agent, Checklist, Document, Playbook
 from agents_app.playbooks.services import save_playbook
 from agents_app.sync.disk import name_for
 from agents_app.sync.mirrors import SYNC, Mirror, Taken
@@ -37,38 +33,37 @@ def agent_folder(slug: str) -> str:
     return f"agents/{name_for(slug)}"
 
 
-def _as_saved(text: str) -> list[str]:
-    """Writing a file may have added its last line end."""
-    return [text, text.removesuffix("\n")]
+class VersionedFile(Mirror):
+    """The body of a playbook, document or checklist. Its settings are not in the file."""
 
+    def __init__(self, slug: str, path: str) -> None:
+        self.slug, self.path = slug, path
 
-@dataclass
-class PlaybookFile(Mirror):
-    slug: str
-    path: str
-    version: int = 0
+    def find(self) -> Playbook | Document | Checklist | None:
+        raise NotImplementedError
 
     def load(self) -> None:
-        found = Playbook.objects.filter(slug=self.slug).values_list("body", "version").first()
-        self.text, self.version = found or (None, 0)
+        self.found = self.find()
+        self.text, self.version = (self.found.body, self.found.version) if self.found else (None, 0)
+
+    def once_said(self, text: str) -> bool:
+        # Writing the file may have added its last line end.
+        bodies = [text, text.removesuffix("\n")]
+        return self.found is not None and self.found.versions.filter(body__in=bodies).exists()
+
+
+class PlaybookFile(VersionedFile):
+    def find(self) -> Playbook | None:
+        return Playbook.objects.filter(slug=self.slug).first()
 
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
         saved = save_playbook(SYNC, self.slug, edited, base_version=self.version)
         return Taken([f"Saved as version {saved.version}."])
 
-    def once_said(self, text: str) -> bool:
-        return PlaybookVersion.objects.filter(playbook__slug=self.slug, body__in=_as_saved(text)).exists()
 
-
-@dataclass
-class DocumentFile(Mirror):
-    slug: str
-    path: str
-    version: int = 0
-
-    def load(self) -> None:
-        found = Document.objects.filter(slug=self.slug).values_list("body", "version").first()
-        self.text, self.version = found or (None, 0)
+class DocumentFile(VersionedFile):
+    def find(self) -> Document | None:
+        return Document.objects.filter(slug=self.slug).first()
 
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
         # An agent may have made the edit, so a document that is locked against agents refuses it.
@@ -76,8 +71,19 @@ class DocumentFile(Mirror):
         saved = documents.write(editor, self.slug, edited, base_version=self.version, as_written=True)
         return Taken([f"Saved as version {saved.version}."])
 
-    def once_said(self, text: str) -> bool:
-        return DocumentVersion.objects.filter(document__slug=self.slug, body__in=_as_saved(text)).exists()
+
+class ChecklistFile(VersionedFile):
+    def __init__(self, agent: Agent) -> None:
+        super().__init__(agent.slug, f"{agent_folder(agent.slug)}/HEARTBEAT.md")
+        self.agent = agent
+
+    def find(self) -> Checklist | None:
+        return Checklist.objects.filter(agent=self.agent).first()
+
+    def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
+        saved = heartbeat.save(SYNC, self.agent, edited, base_version=self.version, paused=True)
+        waits = "" if self.version else " It does not run until someone resumes it."
+        return Taken([f"Saved as version {saved.version}.{waits}"])
 
 
 class MemoryFile(Mirror):
@@ -89,30 +95,11 @@ class MemoryFile(Mirror):
 
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
         changed = long_term.save_markdown(SYNC, self.agent.slug, edited, base=self.text)
+        taken = Taken([f"Changed {changed} {'entry' if changed == 1 else 'entries'}."])
         own = (self.text or "").split("\n")
         if any(line.startswith(("#", "<!--")) and line not in own for line in edited.split("\n")):
-            return Taken([_changed(changed)], ["Memory has no place for headings or comments."], partly=True)
-        return Taken([_changed(changed)])
-
-
-def _changed(count: int) -> str:
-    return f"Changed {count} {'entry' if count == 1 else 'entries'}."
-
-
-class ChecklistFile(Mirror):
-    version = 0
-
-    def __init__(self, agent: Agent) -> None:
-        self.agent, self.path = agent, f"{agent_folder(agent.slug)}/HEARTBEAT.md"
-
-    def load(self) -> None:
-        found = heartbeat_selectors.checklist_of(self.agent.slug)
-        self.text, self.version = (found.body, found.version) if found else (None, 0)
-
-    def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
-        saved = heartbeat.save(SYNC, self.agent, edited, base_version=self.version, paused=True)
-        waits = "" if self.version else " It does not run until someone resumes it."
-        return Taken([f"Saved as version {saved.version}.{waits}"])
+            taken.remarks, taken.partly = ["Memory has no place for headings or comments."], True
+        return taken
 
 
 def note_files(slug: str) -> Iterator[Mirror]:

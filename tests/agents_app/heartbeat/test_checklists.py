@@ -123,11 +123,11 @@ def test_it_can_be_let_to_edit_in_any_run(api, agent, model, run_task):
 def test_the_pages_keep_a_stale_edit(api, pages, agent):
     assert "has no checklist" in pages.read("/heartbeat/agents/writer")
     assert "Every 30th minute" in pages.read("/heartbeat/agents/writer/edit")
-    form = {"cron": "@hourly", "time_zone": "UTC", "agent_edits": "heartbeat", "base_version": 0}
+    form = {"cron": "@hourly", "time_zone": "UTC", "agent_edits": "heartbeat", "version": 0}
     assert "saved as version 1" in pages.submit("/heartbeat/agents/writer/edit", body="- One", **form).text
     stale = pages.submit("/heartbeat/agents/writer/edit", body="- Two", **form)
     assert (stale.status_code, "replaces version 1" in stale.text, "- Two" in stale.text) == (409, True, True)
-    pages.submit("/heartbeat/agents/writer/edit", body="- Two", **form | {"base_version": 1})
+    pages.submit("/heartbeat/agents/writer/edit", body="- Two", **form | {"version": 1})
     assert "Changes from version 1" in pages.read("/heartbeat/agents/writer?version=2")
     pages.submit("/heartbeat/agents/writer/restore/1")
     pages.submit("/schedules/heartbeat:writer/pause")

@@ -8,8 +8,8 @@ from itertools import pairwise
 from agents_app.heartbeat import services as heartbeat
 from agents_app.heartbeat import wording
 from agents_app.models import Checklist, ChecklistVersion, Document, DocumentVersion
+from agents_app.versions import services as versions
 from runs_app.models import Run
-from thrice.core import clock
 from thrice.core.roles import Actor
 from thrice.ops.erasure.quotes import ERASED, SHORTEST
 
@@ -22,7 +22,7 @@ class Writing:
     # The version that added the lines.
     number: int
     lines: Counter[str]
-    # Each line of that version, after the one above it.
+    # Each line of that version, paired with the one above it, by which its place is recognised later.
     pairs: frozenset[tuple[str, str]]
 
     def texts(self) -> Iterator[str]:
@@ -32,7 +32,7 @@ class Writing:
             yield from wording.items("\n".join(self.lines))
 
     def blank(self, lines: list[str], body: str) -> None:
-        """Anyone may have written a short line too, so only as many of the body's go as were added."""
+        """Erases the added lines. A short one goes only as often as it was added: others may write it too."""
         left = self.lines.copy()
         # Those that still stand where they were added go first.
         for at, (_, line) in sorted(enumerate(_pairs(body)), key=lambda each: each[1] not in self.pairs):
@@ -42,11 +42,11 @@ class Writing:
 
 
 def of(runs: list[int]) -> list[Writing]:
+    """What these runs added, version by version."""
     found = []
     theirs: dict[Page, set[str]] = defaultdict(set)
     for page, version in _versions(runs):
-        earlier = page.versions.filter(number=version.number - 1).values_list("body", flat=True).first()
-        before = _worded(earlier or "")
+        before = _worded(page.content_at(version.number - 1).get("body", ""))
         more = _worded(version.body) - before
         theirs[page] |= more.keys() - before.keys()
         if added := Counter({line: count for line, count in more.items() if line in theirs[page]}):
@@ -56,7 +56,7 @@ def of(runs: list[int]) -> list[Writing]:
 
 def blank(actor: Actor, written: list[Writing]) -> None:
     for page in dict.fromkeys(writing.page for writing in written):
-        current = _locked(page)
+        current = versions.locked(type(page), page.pk)
         own = [writing for writing in written if writing.page == page]
         for version in current.versions.filter(number__gte=own[0].number):
             lines = version.body.split("\n")
@@ -69,25 +69,13 @@ def blank(actor: Actor, written: list[Writing]) -> None:
         _renumber(actor, current)
 
 
-def _locked(page: Page) -> Page:
-    if isinstance(page, Document):
-        return Document.objects.select_for_update().get(pk=page.pk)
-    return heartbeat.locked(page.agent) or page
-
-
 def _renumber(actor: Actor, page: Page) -> None:
     """A changed text is a new version, so that an edit begun before the erasure is refused as stale."""
     latest = page.versions.get(number=page.version)
-    if latest.body == page.body:
-        return
-    page.body, page.version = latest.body, page.version + 1
-    saved = {"number": page.version, "body": page.body, "author": actor.name}
-    if isinstance(page, Document):
-        page.updated_by, page.updated_at = actor.name, clock.now()
-        page.versions.create(by_person=page.versions.get(pk=latest.pk).by_person, **saved)
-    else:
-        page.versions.create(**saved)
-    page.save()
+    if latest.body != page.body:
+        page.body = latest.body
+        origin = {"by_person": latest.by_person} if isinstance(latest, DocumentVersion) else {}
+        versions.add_version(actor, page, **origin)
 
 
 def _versions(runs: list[int]) -> Iterator[tuple[Page, DocumentVersion | ChecklistVersion]]:

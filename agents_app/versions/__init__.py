@@ -1,0 +1,1 @@
+"""Versioned text: the history, stale check and editor of playbooks, documents, checklists and memory."""

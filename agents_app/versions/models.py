@@ -1,0 +1,79 @@
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+from django.db import models
+
+from thrice.core import clock
+from thrice.core.errors import Invalid
+from thrice.core.fields import Line
+
+# The text and the settings of one version, by field name.
+Content = dict[str, Any]
+
+
+class Setting(NamedTuple):
+    label: str
+    # Puts a value into words.
+    wording: Callable[[Any], str] = str
+    # Whether restoring a version brings it back. Settings that guard the text, such as a lock, stay.
+    restored: bool = False
+
+
+class VersionedText(models.Model):
+    """A text and its settings as they stand. A change of either makes a new version.
+
+    Its version model has a foreign key to it, named `versions` in reverse, and a field for the text and for
+    each of the `settings`. A setting is null in old versions that did not record it.
+    """
+
+    text_field: ClassVar[str] = "body"
+    settings: ClassVar[dict[str, Setting]]
+    versions: "models.Manager[Any]"
+
+    # 0 until it is first saved.
+    version = models.PositiveIntegerField(default=0)
+    updated_by = Line(max_length=200, blank=True)
+    updated_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def title(self) -> str:
+        """What a message calls it, at the start of a sentence."""
+        return f"The {self._meta.verbose_name} {self}"
+
+    @property
+    def content(self) -> Content:
+        return {name: getattr(self, name) for name in (self.text_field, *self.settings)}
+
+    def content_at(self, number: int) -> Content:
+        """Empty if there is no such version."""
+        found = self.versions.filter(number=number).values(self.text_field, *self.settings).first() or {}
+        return {name: value for name, value in found.items() if value is not None}
+
+    def content_to_restore(self, number: int) -> Content:
+        if not (earlier := self.content_at(number)):
+            raise Invalid(f"This {self._meta.verbose_name} has no version {number}.", "version")
+        restored = [name for name, setting in self.settings.items() if setting.restored]
+        return {name: earlier[name] for name in (self.text_field, *restored)}
+
+    def compare(self, before: Content, after: Content) -> dict[str, Any]:
+        """What differs, for `agents_app/versions/changes.html`. Empty if nothing does."""
+        changed = {name for name in before.keys() & after.keys() if before[name] != after[name]}
+        settings = [
+            (setting.label, setting.wording(before[name]), setting.wording(after[name]))
+            for name, setting in self.settings.items()
+            if name in changed
+        ]
+        texts = (before[self.text_field], after[self.text_field]) if self.text_field in changed else None
+        return {"settings": settings, "texts": texts} if changed else {}
+
+
+class Version(models.Model):
+    number = models.PositiveIntegerField()
+    author = Line(max_length=200)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        abstract = True

@@ -1,0 +1,42 @@
+"""The parts that the pages of every versioned text are made of."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from agents_app.models import VersionedText
+from thrice.core import paging
+from thrice.core.pages import Request, whole_number
+
+
+def shown_version(request: HttpRequest, text: VersionedText) -> dict[str, Any]:
+    """The version in `?version=` with what it changed, or else the latest one."""
+    asked = whole_number(request, "version")
+    context = {"text": text, "shown": get_object_or_404(text.versions, number=asked or text.version)}
+    if asked:
+        context["changes"] = text.compare(text.content_at(asked - 1), text.content_at(asked))
+        context["restoring"] = text.compare(text.content, text.content_to_restore(asked))
+    return context
+
+
+def text_page(request: HttpRequest, template: str, text: VersionedText, **context: Any) -> HttpResponse:
+    history = paging.newest_first(request, text.versions.defer(text.text_field), 20)
+    return render(request, template, shown_version(request, text) | {"page": history} | context)
+
+
+def preview(request: Request) -> HttpResponse:
+    return render(request, "agents_app/versions/preview.html", {"body": request.POST.get("body", "")})
+
+
+def restore_with(restore: Callable[..., Any], request: Request, text: Any, number: int) -> HttpResponse:
+    saved = restore(request.actor, text, number, base_version(request))
+    messages.success(request, f"Version {saved.version} has the text of version {number}.")
+    return redirect(saved)
+
+
+def base_version(request: HttpRequest) -> int | None:
+    """A button's address names, in `?base=`, the version that its page showed as the latest."""
+    return whole_number(request, "base") or None
