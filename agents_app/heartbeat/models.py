@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from agents_app.agents.models import Agent
 from agents_app.schedules.models import Schedule
-from agents_app.schedules.timing import MAX_CRON_LENGTH
+from agents_app.schedules.timing import MAX_CRON_LENGTH, Timing
 from agents_app.versions.models import Setting, Version, VersionedText
 from runs_app.models import Run
 from thrice.core import clock
@@ -19,7 +19,7 @@ class Checklist(VersionedText):
         NEVER = "never", "Never"
 
     settings = {
-        "cron": Setting("When"),
+        "cron": Setting("When", lambda cron: Timing(cron, "UTC").words),
         "time_zone": Setting("Time zone"),
         "agent_edits": Setting("The agent may edit it", lambda when: Checklist.AgentEdits(when).label),
     }

@@ -32,7 +32,7 @@ class Case:
         Case(*PLAYBOOK, "tags", ["launch", "news"], "Any run → launch, news"),
         Case(*DOCUMENT, "locked", True, "No → Yes"),
         Case(*CHECKLIST, "agent_edits", "never", "During its heartbeat → Never"),
-        Case(*CHECKLIST, "cron", "0 9 * * *", "*/30 * * * * → 0 9 * * *"),
+        Case(*CHECKLIST, "cron", "0 9 * * *", "Every 30th minute → At 09:00 every day"),
         Case(*CHECKLIST, "time_zone", "Europe/Oslo", "UTC → Europe/Oslo"),
     ],
     ids=lambda case: case.setting,
