@@ -36,7 +36,7 @@ class Checklist(VersionedText):
         return reverse("checklist", args=[self.agent])
 
     @property
-    def title(self) -> str:
+    def display_name(self) -> str:
         return str(self)
 
     @property
@@ -51,9 +51,9 @@ class Checklist(VersionedText):
 class ChecklistVersion(Version):
     checklist = models.ForeignKey(Checklist, models.CASCADE, related_name="versions")
     body = Text(blank=True)
-    cron = Line(max_length=MAX_CRON_LENGTH, null=True)
-    time_zone = Line(max_length=60, null=True)
-    agent_edits = Line(max_length=20, choices=Checklist.AgentEdits.choices, null=True)
+    cron = models.CharField(max_length=MAX_CRON_LENGTH, null=True)  # noqa: DJ001
+    time_zone = models.CharField(max_length=60, null=True)  # noqa: DJ001
+    agent_edits = models.CharField(max_length=20, null=True)  # noqa: DJ001
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["checklist", "number"], name="checklist_version_once")]

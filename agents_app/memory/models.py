@@ -56,7 +56,7 @@ class MemoryEntry(VersionedText):
 
     text_field = "text"
     settings = {"status": Setting("Status", str.capitalize)}
-    title = "The entry"
+    display_name = "The entry"
 
     agent = Line(max_length=100, db_index=True)
     text = Text()

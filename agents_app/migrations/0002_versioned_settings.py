@@ -6,7 +6,6 @@ from django.db.models import F, OuterRef, Subquery
 from thrice.core import clock
 from thrice.core.fields import Line
 
-AGENT_EDITS = [("heartbeat", "During its heartbeat"), ("always", "In any run"), ("never", "Never")]
 # By text: the new fields of its versions, each with where the text keeps that setting.
 SETTINGS = {
     "playbook": {"owner": "owner"},
@@ -42,10 +41,10 @@ class Migration(migrations.Migration):
         migrations.AddField("checklist", "updated_by", Line(blank=True, max_length=200)),
         migrations.AddField("checklist", "updated_at", models.DateTimeField(default=clock.now)),
         migrations.AlterField("memoryentry", "updated_by", Line(blank=True, max_length=200)),
-        migrations.AddField("playbookversion", "owner", Line(blank=True, max_length=100, null=True)),
+        migrations.AddField("playbookversion", "owner", models.CharField(blank=True, max_length=100, null=True)),
         migrations.AddField("documentversion", "locked", models.BooleanField(null=True)),
-        migrations.AddField("checklistversion", "agent_edits", Line(choices=AGENT_EDITS, max_length=20, null=True)),
-        migrations.AddField("checklistversion", "cron", Line(max_length=200, null=True)),
-        migrations.AddField("checklistversion", "time_zone", Line(max_length=60, null=True)),
+        migrations.AddField("checklistversion", "agent_edits", models.CharField(max_length=20, null=True)),
+        migrations.AddField("checklistversion", "cron", models.CharField(max_length=200, null=True)),
+        migrations.AddField("checklistversion", "time_zone", models.CharField(max_length=60, null=True)),
         migrations.RunPython(fill, migrations.RunPython.noop),
     ]

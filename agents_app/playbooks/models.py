@@ -38,7 +38,7 @@ class PlaybookVersion(Version):
     playbook = models.ForeignKey(Playbook, models.PROTECT, related_name="versions", db_index=False)
     body = Text(blank=True)
     tags = Tags(default=list, blank=True)
-    owner = Line(max_length=100, blank=True, null=True)
+    owner = models.CharField(max_length=100, blank=True, null=True)  # noqa: DJ001
 
     class Meta:
         constraints = [

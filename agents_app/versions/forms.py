@@ -36,7 +36,7 @@ class VersionForm(Form):
 
         def save(values: dict[str, Any]) -> HttpResponse:
             saved = write(base_version=values["version"], **self._sent())
-            messages.success(request, f"{saved.title} is saved as version {saved.version}.")
+            messages.success(request, f"{saved.display_name} is saved as version {saved.version}.")
             return redirect(then or saved)
 
         response = self.submit(save)

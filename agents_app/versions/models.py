@@ -38,8 +38,11 @@ class VersionedText(models.Model):
     class Meta:
         abstract = True
 
+    def get_absolute_url(self) -> str:
+        raise NotImplementedError
+
     @property
-    def title(self) -> str:
+    def display_name(self) -> str:
         """What a message calls it, at the start of a sentence."""
         return f"The {self._meta.verbose_name} {self}"
 

@@ -25,9 +25,9 @@ def refuse_if_stale(text: VersionedText, base_version: int | None) -> None:
     if base_version in (None, text.version):
         return
     if not text.version:
-        raise Stale(f"{text.title} does not exist, so it has no version {base_version}.")
+        raise Stale(f"{text.display_name} does not exist, so it has no version {base_version}.")
     if not base_version:
-        raise Stale(f"{text.title} already exists, at version {text.version}.")
+        raise Stale(f"{text.display_name} already exists, at version {text.version}.")
     raise Stale.overtaken(text.updated_by, text.version, base_version)
 
 
