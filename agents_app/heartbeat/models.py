@@ -3,13 +3,22 @@ from django.urls import reverse
 
 from agents_app.agents.models import Agent
 from agents_app.schedules.models import Schedule
-from agents_app.schedules.timing import MAX_CRON_LENGTH, Timing
+from agents_app.schedules.timing import MAX_CRON_LENGTH, checked
 from agents_app.versions.models import Setting, Version, VersionedText
 from runs_app.models import Run
 from thrice.core import clock
+from thrice.core.errors import Invalid
 from thrice.core.fields import Line, Text
 
 MAX_RECIPIENTS = 20
+
+
+def _in_words(cron: str) -> str:
+    """A refused edit is shown too, and its expression has not been validated."""
+    try:
+        return checked(cron, "UTC", clock.now()).words
+    except Invalid:
+        return cron
 
 
 class Checklist(VersionedText):
@@ -19,7 +28,7 @@ class Checklist(VersionedText):
         NEVER = "never", "Never"
 
     settings = {
-        "cron": Setting("When", lambda cron: Timing(cron, "UTC").words),
+        "cron": Setting("When", _in_words),
         "time_zone": Setting("Time zone"),
         "agent_edits": Setting("The agent may edit it", lambda when: Checklist.AgentEdits(when).label),
     }

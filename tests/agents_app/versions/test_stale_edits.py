@@ -32,7 +32,7 @@ class Case:
         Case(*PLAYBOOK, "tags", ["launch", "news"], "Any run → launch, news"),
         Case(*DOCUMENT, "locked", True, "No → Yes"),
         Case(*CHECKLIST, "agent_edits", "never", "During its heartbeat → Never"),
-        Case(*CHECKLIST, "cron", "0 9 * * *", "Every 30th minute → At 09:00 every day"),
+        Case(*CHECKLIST, "cron", "0 9 * * *", "Every 30th minute of every hour → At 09:00 every day"),
         Case(*CHECKLIST, "time_zone", "Europe/Oslo", "UTC → Europe/Oslo"),
     ],
     ids=lambda case: case.setting,
@@ -118,6 +118,14 @@ def test_a_setting_that_both_changed_keeps_what_was_typed_and_says_what_it_repla
     assert "Shared → Private to remote" in section(refused.text, "theirs")
     pages.submit("/playbooks/voice/edit", **fields(refused))
     assert {"body": "Theirs", "tags": ["mine"], "owner": "remote"}.items() <= api.get(PLAYBOOK[0]).items()
+
+
+def test_a_stale_edit_with_an_invalid_timing_is_shown_as_typed(api, pages, agent):
+    edit = f"{CHECKLIST[1]}/edit"
+    opened = fields(pages.client.get(edit))
+    api.put(CHECKLIST[0], body="Theirs")
+    refused = pages.submit(edit, **opened | {"cron": "now and then"})
+    assert (refused.status_code, "→ now and then" in section(refused.text, "yours")) == (409, True)
 
 
 def test_a_new_text_never_replaces_one_of_the_same_name(api, pages):
