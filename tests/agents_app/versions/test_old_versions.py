@@ -29,7 +29,7 @@ def test_the_upgrade_gives_the_settings_to_the_latest_version_alone(api, pages, 
     Playbook.objects.update(updated_by="")
     Checklist.objects.update(updated_by="")
 
-    migration = import_module("agents_app.migrations.0002_versioned_settings")
+    migration = import_module("agents_app.migrations.0003_versioned_settings")
     migration.fill(apps, SimpleNamespace(connection=connection))
 
     for route, settings in TEXTS.items():

@@ -34,7 +34,7 @@ def copied(row, fields):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("agents_app", "0001_initial")]
+    dependencies = [("agents_app", "0002_firing_report_pending")]
 
     operations = [
         migrations.AddField("playbook", "updated_by", Line(blank=True, max_length=200)),
