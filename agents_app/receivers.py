@@ -13,7 +13,7 @@ from agents_app.models import Playbook
 from agents_app.panels import outcomes
 from agents_app.playbooks import inbox_items as playbook_items
 from agents_app.playbooks import services as playbooks
-from agents_app.tools import services as tools
+from agents_app.tools import selectors as tools
 from rules_app import signals as rule_signals
 from rules_app.models import Correction, RuleVersion
 from runs_app import signals as run_signals

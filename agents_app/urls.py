@@ -13,6 +13,5 @@ urlpatterns = [
     path("", include("agents_app.schedules.urls")),
     path("", include("agents_app.sync.urls")),
     path("", include("agents_app.tools.urls")),
-    path("", include("agents_app.tools.limits.urls")),
     path("", include("agents_app.trials.urls")),
 ]

@@ -1,89 +1,34 @@
 from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Field, Schema
+from ninja import Field
 
 from agents_app.agents import pauses, services
 from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
-from thrice.core.api import Body, Count, Limit, Listing, Router, listing
+from thrice.core.api import Body, Limit, Listing, ModelBody, ModelOut, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
 router = Router()
 
 
-class AgentOptions(Body):
-    instructions: str | None = None
+class AgentChange(ModelBody, model=Agent, exclude=["slug", "paused", "created_at"]):
+    provider: str = ""
     playbooks: list[str] | None = None
-    rule_budget: Count | None = None
-    playbook_budget: Count | None = None
-    long_term_budget: Count | None = None
-    notes_budget: Count | None = None
-    memory_tools: bool | None = None
-    temperature: float | None = None
-    max_tokens: Count | None = None
-    model_settings: dict[str, Any] | None = None
-    max_attempts: Count | None = None
-    self_evaluation: Literal["never", "fallback", "always"] | None = None
-    reflection: bool | None = None
     tools: list[str] | None = None
-    max_examples: Count | None = None
-    max_steps: Count | None = None
-    planning: bool | None = None
-    memory_size: Count | None = None
-    memory_days: Count | None = None
-    evaluator_url: str | None = None
-    evaluator_secret_env: str | None = None
-    evaluator_threshold: float | None = None
-    budget_steps: Count | None = None
-    budget_tokens: Count | None = None
-    budget_seconds: Count | None = None
-    webhook_url: str | None = None
-    webhook_secret_env: str | None = None
+    self_evaluation: Literal["never", "fallback", "always"] | None = None
 
 
-class AgentIn(AgentOptions):
+class AgentIn(AgentChange):
     slug: str
     provider: str
 
 
-class AgentChange(AgentOptions):
-    provider: str = ""
-
-
-class AgentOut(Schema):
-    id: int
-    slug: str
+class AgentOut(ModelOut, model=Agent, exclude=["created_at"]):
     provider: str = Field(alias="provider.name")
-    instructions: str
     playbooks: list[str]
-    rule_budget: int
-    playbook_budget: int
-    long_term_budget: int
-    notes_budget: int
-    memory_tools: bool
-    temperature: float | None
-    max_tokens: int | None
-    model_settings: dict[str, Any]
-    max_attempts: int
-    self_evaluation: str
-    reflection: bool
     tools: list[str]
-    paused: bool
-    max_examples: int
-    max_steps: int
-    planning: bool
-    memory_size: int
-    memory_days: int
-    evaluator_url: str
-    evaluator_secret_env: str
-    evaluator_threshold: float
-    budget_steps: int | None
-    budget_tokens: int | None
-    budget_seconds: int | None
-    webhook_url: str
-    webhook_secret_env: str
 
     @staticmethod
     def resolve_tools(agent: Agent) -> list[str]:

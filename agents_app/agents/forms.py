@@ -1,9 +1,11 @@
-from typing import Any
+from typing import Any, Self
 
 from django import forms
+from django.http import HttpRequest
 
-from agents_app.models import Agent
+from agents_app.models import Agent, Playbook, Tool
 from thrice.core.forms import JsonField, LongText, SettingsForm
+from thrice.llm.models import Provider
 
 
 def _budget(label: str) -> forms.IntegerField:
@@ -118,6 +120,22 @@ class AgentForm(SettingsForm):
         "Budgets": ["max_steps", "budget_steps", "budget_tokens", "budget_seconds"],
         "Webhook": ["webhook_url", "webhook_secret_env"],
     }
+
+    @classmethod
+    def about(cls, request: HttpRequest, agent: Agent) -> Self:
+        if agent.pk:
+            books = [book.slug for book in agent.playbooks.all()]
+            tools = [tool.name for tool in agent.tools.all()]
+            form = cls.of(request, agent, provider=agent.provider.name, playbooks=books, tools=tools)
+            del form.fields["slug"]
+        else:
+            form = cls.of(request, agent, provider=request.GET.get("provider"))
+        providers = Provider.objects.order_by("-pk")
+        shared = Playbook.objects.filter(owner="").order_by("slug")
+        form.offer("provider", [(each.name, f"{each.name} ({each.model})") for each in providers])
+        form.offer("playbooks", list(shared.values_list("slug", "slug")))
+        form.offer("tools", list(Tool.objects.values_list("name", "name")))
+        return form
 
     def clean(self) -> dict[str, Any]:
         """An empty number of tokens stays as it was."""

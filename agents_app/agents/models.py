@@ -76,7 +76,7 @@ class Agent(models.Model):
 
     @property
     def actor(self) -> Actor:
-        """Whom the writes of its built-in tools are attributed to."""
+        """The author of whatever the agent writes through a built-in tool."""
         return Actor(self.slug, Role.AGENT, agent=self.slug)
 
     def clean(self) -> None:

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from agents_app.agents import pauses, services
 from agents_app.agents.context import context_for
 from agents_app.agents.forms import AgentForm
-from agents_app.models import Agent, Playbook, Tool
+from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.delivery import receipts
 from rules_app.models import Rule
@@ -20,7 +20,7 @@ from runs_app.runs.views import for_listing
 from thrice.core import paging
 from thrice.core.charts import Point, line_chart
 from thrice.core.fields import parse_tags
-from thrice.core.pages import Request, action, back, form_page, page
+from thrice.core.pages import Request, action, back, done, form_page, page
 from thrice.core.roles import Right
 from thrice.llm.models import Provider
 
@@ -81,33 +81,16 @@ def agent_page(request: Request, slug: str) -> HttpResponse:
 
 @form_page(Right.ADMINISTER)
 def agent_form(request: Request, slug: str | None = None) -> HttpResponse:
-    names = list(Provider.objects.order_by("-pk").values_list("name", "model"))
-    if not names:
+    if not slug and not Provider.objects.exists():
         messages.info(request, "An agent needs a model. Connect one first.")
         return redirect("provider-new")
-    if slug:
-        agent = get_object_or_404(Agent, slug=slug)
-        form = AgentForm.of(
-            request,
-            agent,
-            provider=agent.provider.name,
-            playbooks=[book.slug for book in agent.playbooks.all()],
-            tools=[tool.name for tool in agent.tools.all()],
-        )
-        del form.fields["slug"]
-    else:
-        agent = Agent(slug=request.GET.get("slug", ""), self_evaluation=Agent.SelfEvaluation.FALLBACK)
-        form = AgentForm.of(request, agent, provider=request.GET.get("provider"))
-    form.offer("provider", [(name, f"{name} ({model})") for name, model in names])
-    form.offer(
-        "playbooks", list(Playbook.objects.filter(owner="").order_by("slug").values_list("slug", "slug"))
-    )
-    form.offer("tools", list(Tool.objects.values_list("name", "name")))
+    new = Agent(slug=request.GET.get("slug", ""), self_evaluation=Agent.SelfEvaluation.FALLBACK)
+    agent = get_object_or_404(Agent, slug=slug) if slug else new
+    form = AgentForm.about(request, agent)
 
     def save(values: dict[str, Any]) -> HttpResponse:
         services.save_agent(request.actor, agent, **values)
-        messages.success(request, f"{agent} is saved.")
-        return redirect(agent)
+        return done(request, f"{agent} is saved.", agent)
 
     return form.submit(save) or form.show(request, "agents_app/agents/form.html", slug=slug)
 

@@ -5,9 +5,10 @@ from django.shortcuts import get_object_or_404
 from ninja import Schema
 
 from agents_app.approvals import services
+from agents_app.approvals.selectors import waiting_holds
 from agents_app.models import Effect, Hold
 from runs_app.models import Run
-from thrice.core.api import Body, Limit, Listing, Router, listing
+from thrice.core.api import Body, Limit, Listing, ModelOut, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
@@ -41,26 +42,16 @@ class EffectOut(Schema):
     created_at: datetime
 
 
-class HoldOut(Schema):
-    id: int
+class HoldOut(ModelOut, model=Hold, exclude=["call", "decided_at"]):
     run_id: int
-    kind: str
-    tool: str
-    arguments: dict[str, Any]
-    edited_arguments: dict[str, Any] | None
     effects: list[EffectOut]
-    state: str
-    note: str
-    decided_by: str
-    expires_at: datetime | None
-    created_at: datetime
 
 
 @router.route("GET", "/holds", Right.READ, Listing[HoldOut])
 def list_holds(
     request: Request, run: int | None = None, state: Literal["waiting", "any"] = "waiting", limit: Limit = 50
 ) -> Any:
-    found = services.waiting() if state == "waiting" else Hold.objects.all()
+    found = waiting_holds() if state == "waiting" else Hold.objects.all()
     return listing(
         request, (found if run is None else found.filter(run__pk=run)).prefetch_related("effects"), limit
     )

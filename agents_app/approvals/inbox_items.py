@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Concat, Left, Now
 
 from agents_app.approvals import services
+from agents_app.approvals.selectors import waiting_holds
 from agents_app.models import Effect, Execution, Hold
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
@@ -31,7 +32,7 @@ class HoldItems(Kind):
 
     def waiting(self) -> QuerySet[Any]:
         title = Concat("tool", Value(": "), Left("run__task", 200), output_field=Text())
-        return services.waiting().annotate(
+        return waiting_holds().annotate(
             explains=Value(0), of_agent=F("run__agent"), title=title, scripted=F("run__scripted")
         )
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
+from agents_app.approvals.selectors import waiting_holds
 from agents_app.executor import transitions
 from agents_app.models import Effect, Hold, Tool
 from agents_app.tools import arguments as tool_arguments
@@ -16,10 +16,6 @@ from runs_app.models import Status
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import SYSTEM, Actor, Right
-
-
-def waiting() -> QuerySet[Hold]:
-    return Hold.objects.filter(state=Hold.State.WAITING)
 
 
 @transaction.atomic
@@ -39,8 +35,10 @@ def approve(
     elif arguments is not None:
         hold.edited_arguments = None
     if edited or note.strip() or make_rule:
-        edit = (_written(hold.arguments), _written(arguments)) if edited else None
-        _correct(actor, hold, note, edit, make_rule)
+        edit = (
+            {"original": _written(hold.arguments), "corrected_output": _written(arguments)} if edited else {}
+        )
+        _correct(actor, hold, note, make_rule, **edit)
     return _release(actor, hold, Hold.State.APPROVED, note)
 
 
@@ -50,13 +48,13 @@ def reject(actor: Actor, hold: Hold, reason: str, *, make_rule: bool = False) ->
     hold = _to_review(actor, hold)
     if not reason.strip():
         raise Invalid("Give a reason. The agent reads it, and it counts as a correction.", "note")
-    _correct(actor, hold, reason, None, make_rule)
+    _correct(actor, hold, reason, make_rule)
     return _release(actor, hold, Hold.State.REJECTED, reason)
 
 
 @transaction.atomic
 def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hold:
-    """An operator's word on an unknown outcome. If the call did not happen, it is sent again."""
+    """Records whether a call with an unknown outcome happened. If it did not, it is sent again."""
     actor.require(Right.OPERATE)
     hold = _locked(hold)
     if hold.kind != Hold.Kind.UNKNOWN:
@@ -66,7 +64,8 @@ def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hol
         result.strip()
         or f"An operator confirmed that this {'went through' if happened else 'did not go through'}."
     )
-    # Only if nobody has settled or resent it since: then this run looks at the effect afresh.
+    # Another run of the same request may have settled or resent the call since this hold began. Then the
+    # effect is left alone, and this run reads its state again when it carries on.
     for effect in hold.effects.filter(state=Effect.State.SENDING):
         if not effect.holds.filter(kind=Hold.Kind.UNKNOWN, decided_at__gte=hold.created_at).exists():
             Effect.objects.filter(pk=effect.pk, state=Effect.State.SENDING).update(state=state, result=said)
@@ -74,10 +73,10 @@ def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hol
 
 
 def expire_overdue() -> None:
-    for hold in waiting().filter(expires_at__lte=clock.now()):
+    for hold in waiting_holds().filter(expires_at__lte=clock.now()):
         with transaction.atomic():
             transitions.lock(hold.run_id)
-            if waiting().filter(pk=hold.pk).update(state=Hold.State.EXPIRED):
+            if waiting_holds().filter(pk=hold.pk).update(state=Hold.State.EXPIRED):
                 reason = (
                     f"Nobody decided on {hold.tool} in time, so it was not sent. Resume the run to ask again."
                 )
@@ -117,17 +116,8 @@ def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
             raise Invalid(f"This breaks rule {rule.id}, which is enforced. {problem}", "arguments")
 
 
-def _correct(actor: Actor, hold: Hold, note: str, edit: tuple[str, str] | None, make_rule: bool) -> None:
-    original, corrected = edit or (None, None)
-    corrections.correct(
-        actor,
-        hold.run,
-        note,
-        original=original,
-        corrected_output=corrected,
-        step=hold.step,
-        rule={} if make_rule else None,
-    )
+def _correct(actor: Actor, hold: Hold, note: str, make_rule: bool, **edit: Any) -> None:
+    corrections.correct(actor, hold.run, note, step=hold.step, rule={} if make_rule else None, **edit)
 
 
 def _release(actor: Actor, hold: Hold, state: str, note: str) -> Hold:

@@ -1,3 +1,5 @@
+"""A released migration names this validator by its path, so the module must stay here."""
+
 from django.core.exceptions import ValidationError
 
 from thrice.core import outbound

@@ -5,8 +5,8 @@ from typing import Any
 from django import template
 
 from agents_app.agents import pauses
-from agents_app.agents import selectors as agent_selectors
-from agents_app.approvals import services as approvals
+from agents_app.agents.selectors import scripted_agents
+from agents_app.approvals.selectors import waiting_holds
 from agents_app.models import Agent, Effect
 from rules_app.inbox.views import item_context
 from runs_app.models import Run, Status
@@ -19,16 +19,12 @@ register = template.Library()
 
 @register.inclusion_tag("agents_app/executor/run_actions.html", takes_context=True)
 def run_actions(context: template.RequestContext, run: Run) -> dict[str, Any]:
-    return {
-        "request": context.request,
-        "run": run,
-        "runs_here": Agent.objects.filter(slug=run.agent).exists(),
-    }
+    return {"request": context.request, "run": run, "runs_here": _runs_here(run)}
 
 
 @register.inclusion_tag("agents_app/executor/run_notices.html", takes_context=True)
 def run_notices(context: template.RequestContext, run: Run) -> dict[str, Any]:
-    if run.status == Status.WAITING and (hold := approvals.waiting().filter(run=run).first()):
+    if run.status == Status.WAITING and (hold := waiting_holds().filter(run=run).first()):
         return {
             "request": context.request,
             "then_url": run.get_absolute_url(),
@@ -49,12 +45,8 @@ def run_effects(context: template.RequestContext, run: Run) -> dict[str, Any]:
 
 @register.inclusion_tag("agents_app/executor/follow_up.html", takes_context=True)
 def follow_up(context: template.RequestContext, run: Run) -> dict[str, Any]:
-    allowed = context["request"].actor.may(Right.OPERATE) and run.reviewable
-    return {
-        "request": context.request,
-        "run": run,
-        "offered": allowed and Agent.objects.filter(slug=run.agent).exists(),
-    }
+    offered = context["request"].actor.may(Right.OPERATE) and run.reviewable and _runs_here(run)
+    return {"request": context.request, "run": run, "offered": offered}
 
 
 @register.inclusion_tag("agents_app/agents/pause_notice.html", takes_context=True)
@@ -69,5 +61,9 @@ def provider_agents(context: template.RequestContext, provider: Provider) -> dic
         "request": context.request,
         "provider": provider,
         "using": using,
-        "scripted": agent_selectors.scripted_agents(),
+        "scripted": scripted_agents(),
     }
+
+
+def _runs_here(run: Run) -> bool:
+    return Agent.objects.filter(slug=run.agent).exists()

@@ -1,11 +1,14 @@
+from datetime import datetime
 from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Schema
+from ninja import Field, Schema
 
 from agents_app.models import McpServer, Tool
 from agents_app.tools import services
-from thrice.core.api import Body, Count, Limit, Listing, Router, listing
+from agents_app.tools.limits import selectors as limits
+from thrice.core import paging
+from thrice.core.api import Body, Limit, Listing, ModelBody, ModelOut, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
@@ -23,28 +26,10 @@ class ServerIn(EndpointChange):
     url: str
 
 
-class ToolChange(EndpointChange):
-    description: str | None = None
-    parameters: dict[str, Any] | None = None
-    timeout_seconds: Count | None = None
-    sender: str | None = None
-    recipients: str | None = None
-    mutating: bool | None = None
-    honours_keys: bool | None = None
+class ToolChange(ModelBody, model=Tool, exclude=["name", "kind", "remote_name", "created_at"]):
     key_fields: list[str] | None = None
-    needs_approval: bool | None = None
-    approval_hours: Count | None = None
     verify_with: str | None = None
-    verify_contains: str | None = None
-    daily_cap: Count | None = None
-    time_zone: str | None = None
-    target_field: str | None = None
     targets: list[str] | None = None
-    cooldown_hours: float | None = None
-    rank_by: str | None = None
-    topic_field: str | None = None
-    duplicate_hours: float | None = None
-    duplicates_by_target: bool | None = None
 
 
 class ToolIn(ToolChange):
@@ -60,29 +45,10 @@ class EndpointOut(Schema):
     secret_header: str
 
 
-class ToolOut(EndpointOut):
-    kind: str
-    description: str
-    parameters: dict[str, Any]
-    timeout_seconds: int
-    sender: str
-    recipients: str
-    mutating: bool
-    honours_keys: bool
+class ToolOut(ModelOut, model=Tool, exclude=["remote_name", "created_at"]):
     key_fields: list[str] | None
-    needs_approval: bool
-    approval_hours: int
     verify_with: str | None
-    verify_contains: str
-    daily_cap: int | None
-    time_zone: str
-    target_field: str
     targets: list[str]
-    cooldown_hours: float | None
-    rank_by: str
-    topic_field: str
-    duplicate_hours: float | None
-    duplicates_by_target: bool
 
     @staticmethod
     def resolve_verify_with(tool: Tool) -> str | None:
@@ -97,6 +63,45 @@ class RefreshedOut(Schema):
 
 class Removed(Schema):
     name: str
+
+
+class ActionOut(Schema):
+    id: int
+    tool: str
+    agent: str
+    run_id: int
+    status: str = Field(alias="state")
+    target: str
+    topic: str
+    arguments: dict[str, Any]
+    detail: str
+    limit: str
+    free_at: datetime | None
+    at: datetime
+
+
+class CountersOut(Schema):
+    tool: str = Field(alias="tool.name")
+    daily_cap: int | None = Field(alias="tool.daily_cap")
+    used: int
+    left: int | None
+    failed: int
+    refused: int
+    resets_at: datetime
+
+
+class TargetOut(Schema):
+    name: str
+    last_used: datetime | None
+    free_at: datetime | None
+    median: float | None
+    outcomes: int
+
+
+class TargetsOut(Schema):
+    metric: str | None
+    items: list[TargetOut]
+    next: str | None
 
 
 @router.route("GET", "/tools", Right.READ, Listing[ToolOut])
@@ -153,3 +158,30 @@ def refresh_mcp_server(request: Request, name: str) -> Any:
 def delete_mcp_server(request: Request, name: str) -> Any:
     services.delete_server(request.actor, get_object_or_404(McpServer, name=name))
     return {"name": name}
+
+
+@router.route("GET", "/actions", Right.READ, Listing[ActionOut])
+def list_actions(
+    request: Request,
+    tool: str = "",
+    agent: str = "",
+    status: str = "",
+    target: str = "",
+    q: str = "",
+    limit: Limit = 50,
+) -> Any:
+    return listing(request, limits.find(tool, agent, status, target, q), limit)
+
+
+@router.route("GET", "/actions/today", Right.READ, Listing[CountersOut])
+def list_counters(request: Request, limit: Limit = 50) -> Any:
+    """For each mutating tool, over its own day."""
+    found = listing(request, limits.mutating_tools(), limit, paging.in_order)
+    return found | {"items": [limits.counters(tool) for tool in found["items"]]}
+
+
+@router.route("GET", "/tools/{name}/targets", Right.READ, TargetsOut)
+def list_targets(request: Request, name: str, limit: Limit = 50) -> Any:
+    """Those that are not resting come first, best performers first."""
+    metric, found = limits.ranked(get_object_or_404(Tool, name=name))
+    return listing(request, found, limit, paging.in_order) | {"metric": metric and metric.name}

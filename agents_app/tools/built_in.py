@@ -19,7 +19,7 @@ class BuiltIn:
     handler: Callable[[Agent, Run, dict[str, Any]], str]
     # Asked before each of the model's turns, so it should be cheap.
     offered: Callable[[Agent, Run], bool]
-    # The handler commits together with its step. A trial gets a stand-in, and a read-only run no offer.
+    # Its writes commit with its step. A trial only pretends to call it, and a read-only run cannot.
     writes: bool = False
 
     @property

@@ -1,8 +1,10 @@
-from typing import Any
+from typing import Any, Self
 
 from django import forms
+from django.http import HttpRequest
 
-from agents_app.tools.limits.forms import LimitFields
+from agents_app.models import Tool
+from agents_app.tools.models import LIMIT_FIELDS
 from thrice.core.forms import JsonField, LongText, SettingsForm
 
 _KEYS = [
@@ -10,6 +12,18 @@ _KEYS = [
     ("some", "Only the arguments named below"),
     ("none", "Nothing else: once per request"),
 ]
+_SECRET_HELP: dict[str, str] = {
+    Tool.Kind.SLACK: "The environment variable that holds the webhook's address, which is a secret.",
+    Tool.Kind.EMAIL: "The environment variable that holds the mail server's address, such as "
+    "smtp+tls://user:password@mail.example.com:587. The schemes smtps and smtp work too.",
+}
+# The fields that only some kinds of tool have.
+_ONLY_FOR = {
+    **dict.fromkeys(["url", "parameters", "secret_header"], (Tool.Kind.HTTP,)),
+    **dict.fromkeys(["description", "secret_env"], (Tool.Kind.HTTP, Tool.Kind.SLACK, Tool.Kind.EMAIL)),
+    **dict.fromkeys(["mutating", "honours_keys"], (Tool.Kind.HTTP, Tool.Kind.MCP)),
+    **dict.fromkeys(["sender", "recipients"], (Tool.Kind.EMAIL,)),
+}
 
 
 class EndpointForm(SettingsForm):
@@ -27,7 +41,7 @@ class EndpointForm(SettingsForm):
     )
 
 
-class ToolForm(EndpointForm, LimitFields):
+class ToolForm(EndpointForm):
     description = LongText(
         rows=2, required=False, help_text="The model reads this to decide when to call it."
     )
@@ -66,6 +80,51 @@ class ToolForm(EndpointForm, LimitFields):
     approval_hours = forms.IntegerField(label="Hours until an approval expires", min_value=1)
     timeout_seconds = forms.IntegerField(label="Time-out in seconds", min_value=1)
 
+    daily_cap = forms.IntegerField(
+        label="Calls a day at most",
+        required=False,
+        min_value=1,
+        help_text="Limits are for a tool that changes something, and count the calls of all agents together.",
+    )
+    time_zone = forms.CharField(
+        label="Time zone of that day",
+        required=False,
+        help_text="Such as Europe/Berlin. Empty for the workspace's.",
+    )
+    target_field = forms.CharField(
+        label="Argument that holds the target",
+        required=False,
+        widget=forms.TextInput({"placeholder": "channel"}),
+        help_text="Where the call goes: a channel, a community or a recipient.",
+    )
+    cooldown_hours = forms.FloatField(
+        label="Hours that a target rests after each use",
+        required=False,
+        min_value=0,
+        help_text="With no target argument, the whole tool rests.",
+    )
+    targets = LongText(
+        rows=4,
+        label="Targets to suggest",
+        required=False,
+        help_text="One a line. Empty for those that the schema lists, or else those used before.",
+    )
+    rank_by = forms.CharField(
+        label="Metric that ranks them", required=False, help_text="Empty for the one with the most outcomes."
+    )
+    topic_field = forms.CharField(
+        label="Argument that holds the topic",
+        required=False,
+        widget=forms.TextInput({"placeholder": "topic"}),
+    )
+    duplicate_hours = forms.FloatField(
+        label="Hours before a topic may come up again",
+        required=False,
+        min_value=0,
+        help_text="A week is 168.",
+    )
+    duplicates_by_target = forms.BooleanField(label="The same topic may go to another target", required=False)
+
     sections = {
         "": [
             "name",
@@ -78,7 +137,7 @@ class ToolForm(EndpointForm, LimitFields):
             "mutating",
             "needs_approval",
         ],
-        "Limits": list(LimitFields.base_fields),
+        "Limits": list(LIMIT_FIELDS),
         "Repeats and verification": [
             "honours_keys",
             "keyed_by",
@@ -88,6 +147,31 @@ class ToolForm(EndpointForm, LimitFields):
         ],
         "Advanced": ["secret_header", "approval_hours", "timeout_seconds"],
     }
+
+    @classmethod
+    def about(cls, request: HttpRequest, tool: Tool) -> Self:
+        form = cls.of(
+            request,
+            tool,
+            keyed_by="all" if tool.key_fields is None else "some" if tool.key_fields else "none",
+            key_names=", ".join(tool.key_fields or []),
+            verify_with=str(tool.verify_with or ""),
+            targets="\n".join(tool.targets),
+        )
+        form.unfolded = "Limits" if "limits" in request.GET else ""
+        for name, kinds in _ONLY_FOR.items():
+            if tool.kind not in kinds:
+                del form.fields[name]
+        if tool.pk:
+            del form.fields["name"]
+        if tool.kind in _SECRET_HELP:
+            form.fields["secret_env"].help_text = _SECRET_HELP[tool.kind]
+        readers = Tool.objects.filter(mutating=False).exclude(pk=tool.pk).values_list("name", "name")
+        form.offer("verify_with", [("", "Nothing"), *readers])
+        return form
+
+    def clean_targets(self) -> list[str]:
+        return [line.strip() for line in self.cleaned_data["targets"].splitlines() if line.strip()]
 
     def clean(self) -> dict[str, Any]:
         values = self.cleaned_data

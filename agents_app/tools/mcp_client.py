@@ -129,7 +129,7 @@ def _session(
         with ThreadPoolExecutor(1) as thread:
             thread.submit(asyncio.run, session()).result()
     except Exception as error:
-        # An answer stands even if saying goodbye failed.
+        # An answer counts even if closing the session failed.
         if not answers:
             status = statuses[-1] if statuses else 200
             reason = shorten(outbound.hide(_reason(error, status, seconds), secrets), 400)

@@ -1,4 +1,6 @@
+from collections.abc import Iterator
 from datetime import tzinfo
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
@@ -10,7 +12,7 @@ from django.utils import timezone
 from agents_app.models.tools import validate_time_zone
 from agents_app.models.validators import validate_secret_name
 from agents_app.tools import arguments
-from agents_app.tools.limits import settings
+from agents_app.tools.limits import labels
 from thrice.core import clock, outbound
 from thrice.core.fields import Json, Line, Text, between
 from thrice.llm.chat import ToolSpec
@@ -20,6 +22,11 @@ _NAME = RegexValidator(
 )
 _HEADER = RegexValidator(r"\A[A-Za-z0-9-]+\Z", "Give a header's name, such as X-Api-Key.")
 _MOST_HOURS = 24 * 3650
+_MOST_TARGETS = 1000
+LIMIT_FIELDS = (
+    *("daily_cap", "time_zone", "target_field", "cooldown_hours", "targets", "rank_by"),
+    *("topic_field", "duplicate_hours", "duplicates_by_target"),
+)
 
 
 class Endpoint(models.Model):
@@ -80,7 +87,7 @@ class Tool(Endpoint):
 
     # Limits, over all agents that use the tool.
     daily_cap = models.PositiveIntegerField(null=True, blank=True, validators=between(1, 1_000_000))
-    # Whose day it is. Empty for the workspace's.
+    # The zone in which the daily cap's day begins. Empty for the workspace's.
     time_zone = Line(max_length=64, blank=True, validators=[validate_time_zone])
     target_field = Line(max_length=100, blank=True)
     targets = Json(default=list, blank=True)
@@ -113,40 +120,59 @@ class Tool(Endpoint):
     def zone(self) -> tzinfo:
         return ZoneInfo(self.time_zone) if self.time_zone else timezone.get_default_timezone()
 
+    def labels_of(self, call: dict[str, Any]) -> dict[str, str]:
+        """The target and the topic in a call's arguments."""
+        target, topic = (
+            labels.as_text(call.get(name)) if name else "" for name in (self.target_field, self.topic_field)
+        )
+        return {"target": labels.target(target), "topic": topic.strip()[: labels.MAX_TOPIC_LENGTH]}
+
     def clean(self) -> None:
-        limits = {name: getattr(self, name) for name in settings.FIELDS}
-        needed = {
-            "url": (self.kind == self.Kind.HTTP, "Give the tool's address."),
-            "secret_env": (
-                self.kind in (self.Kind.SLACK, self.Kind.EMAIL),
-                "Name the variable that holds the address.",
-            ),
-            "sender": (self.kind == self.Kind.EMAIL, "Give the address that mail comes from."),
-        }
-        problems = {
-            name: message for name, (wanted, message) in needed.items() if wanted and not getattr(self, name)
-        }
-        if problem := arguments.schema_problem(self.parameters):
-            problems["parameters"] = problem
-        elif unknown := arguments.undeclared(self.parameters, self.key_fields or []):
-            problems["key_fields"] = f"The tool has no parameter named {', '.join(unknown)}."
-        else:
-            problems |= settings.problems(limits, self.parameters)
-        if not self.mutating:
-            about_effects = {
-                "key_fields": self.key_fields is not None,
-                "verify_with": self.verify_with is not None,
-            } | limits
-            problems |= {
-                name: "This applies only to a mutating tool."
-                for name, given in about_effects.items()
-                if given
-            }
-        elif self.verify_with and self.verify_with.mutating:
-            problems["verify_with"] = "Choose a read-only tool."
-        elif self.pk and self.verifies.exists():
-            problems["mutating"] = f"It verifies {self.verifies.first()}, so it must stay read-only."
-        if self.kind in (self.Kind.SLACK, self.Kind.EMAIL) and (self.honours_keys or not self.mutating):
-            problems["mutating"] = "This kind of tool always mutates, and its server does not honour keys."
-        if problems:
+        if problems := dict([*self._kind_problems(), *self._schema_problems(), *self._mutation_problems()]):
             raise ValidationError(problems)
+
+    def _kind_problems(self) -> Iterator[tuple[str, str]]:
+        if self.kind == self.Kind.HTTP and not self.url:
+            yield "url", "Give the tool's address."
+        if self.kind in (self.Kind.SLACK, self.Kind.EMAIL) and not self.secret_env:
+            yield "secret_env", "Name the variable that holds the address."
+        if self.kind == self.Kind.EMAIL and not self.sender:
+            yield "sender", "Give the address that mail comes from."
+
+    def _schema_problems(self) -> Iterator[tuple[str, str]]:
+        if problem := arguments.schema_problem(self.parameters):
+            yield "parameters", problem
+        elif unknown := arguments.undeclared(self.parameters, self.key_fields or []):
+            yield "key_fields", f"The tool has no parameter named {', '.join(unknown)}."
+        else:
+            yield from self._limit_problems()
+
+    def _limit_problems(self) -> Iterator[tuple[str, str]]:
+        if (self.targets or self.rank_by or self.duplicates_by_target) and not self.target_field:
+            yield "target_field", "Name the argument that holds the target."
+        if self.duplicate_hours and not self.topic_field:
+            yield "topic_field", "Name the argument that holds the topic."
+        declared = self.parameters.get("properties") or {}
+        for field, name in (("target_field", self.target_field), ("topic_field", self.topic_field)):
+            if name and declared and name not in declared:
+                yield field, f"The tool has no parameter named {name}. It has {', '.join(declared)}."
+        described = declared.get(self.target_field)
+        if isinstance(described, dict) and described.get("type") in ("array", "object"):
+            yield "target_field", "Choose an argument that holds one target, as text or a number."
+        longest = labels.MAX_TARGET_LENGTH
+        if len(self.targets) > _MOST_TARGETS or not all(
+            0 < len(name.strip()) <= longest for name in self.targets
+        ):
+            yield "targets", f"List at most {_MOST_TARGETS:,} targets, of 1 to {longest} characters each."
+
+    def _mutation_problems(self) -> Iterator[tuple[str, str]]:
+        if not self.mutating:
+            given = [name for name in ("verify_with", *LIMIT_FIELDS) if getattr(self, name)]
+            for name in given if self.key_fields is None else ["key_fields", *given]:
+                yield name, "This applies only to a mutating tool."
+        elif self.verify_with and self.verify_with.mutating:
+            yield "verify_with", "Choose a read-only tool."
+        elif self.pk and self.verifies.exists():
+            yield "mutating", f"It verifies {self.verifies.first()}, so it must stay read-only."
+        if self.kind in (self.Kind.SLACK, self.Kind.EMAIL) and (self.honours_keys or not self.mutating):
+            yield "mutating", "This kind of tool always mutates, and its server does not honour keys."

@@ -1,4 +1,4 @@
-"""What one try of a tool comes to."""
+"""The outcome of one try of a tool: a result, or a fault that may or may not have changed something."""
 
 import json
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ class Result:
 
 
 class Fault(Exception):
-    """No answer that can be trusted. `maybe_applied` is false only if the call certainly changed nothing."""
+    """No answer that can be trusted. `maybe_applied` is false only if the call certainly changed nothing.
+
+    `passing` says that the fault may be temporary, so that another try is worth making.
+    """
 
     def __init__(
         self, message: str, *, maybe_applied: bool, passing: bool = True, retry_after: float | None = None

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from agents_app.models import Agent, McpServer, Tool
-from agents_app.pipelines import selectors as pipeline_selectors
-from agents_app.tools.limits import log
+from agents_app.models import McpServer, Tool
+from agents_app.tools.limits import slots
 from agents_app.tools.results import Fault
+from agents_app.tools.selectors import users_of
 from runs_app.outcomes.readings import metric_name
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Refusal
@@ -68,11 +68,6 @@ def new_tool(kind: str) -> Tool:
     return Tool(kind=kind, **PRESETS.get(kind, {}))
 
 
-def arguments_of(name: str) -> list[str]:
-    parameters = Tool.objects.filter(name=name).values_list("parameters", flat=True).first() or {}
-    return list(parameters.get("properties") or {})
-
-
 @transaction.atomic
 def save_tool(actor: Actor, tool: Tool, **values: Any) -> Tool:
     """`verify_with` is given by name."""
@@ -88,7 +83,7 @@ def save_tool(actor: Actor, tool: Tool, **values: Any) -> Tool:
     labelled_by = (tool.target_field, tool.topic_field)
     audit.save(actor, tool, values)
     if labelled_by != (tool.target_field, tool.topic_field):
-        log.relabel(tool)
+        slots.relabel(tool)
     return tool
 
 
@@ -148,7 +143,7 @@ def refresh_server(actor: Actor, server: McpServer) -> Refreshed:
             if not (tool.mutating or offered.read_only):
                 refreshed.problems.append(f"{tool} is read-only here, but the server does not mark it so.")
         for gone in (tool for name, tool in known.items() if name not in listed):
-            if users := _users(Tool.objects.filter(pk=gone.pk)):
+            if users := users_of(Tool.objects.filter(pk=gone.pk)):
                 refreshed.problems.append(f"The server no longer offers {gone}, which {users} still use.")
             else:
                 audit.record(actor, "tool.deleted", f"tool:{gone}")
@@ -165,12 +160,6 @@ def _local_name(server: McpServer, remote: str) -> str:
     return name if fits else f"{name[:57]}_{fingerprint(remote)[:6]}"
 
 
-def _users(tools: QuerySet[Tool]) -> str:
-    verified = Tool.objects.filter(Q(verify_with__in=tools) & ~Q(pk__in=tools))
-    checked = pipeline_selectors.verified_by(tools.values_list("name", flat=True))
-    return ", ".join(sorted(set(map(str, [*Agent.objects.filter(tools__in=tools), *verified, *checked]))))
-
-
 def _refuse_if_used(tools: QuerySet[Tool]) -> None:
-    if users := _users(tools):
+    if users := users_of(tools):
         raise Conflict(f"It is still used by {users}.")

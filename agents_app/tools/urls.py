@@ -10,4 +10,5 @@ urlpatterns = [
     path("tools/<str:name>/delete", views.delete_tool, name="tool-delete"),
     path("tools/mcp/<str:name>/edit", views.server_form, name="mcp-server"),
     path("tools/mcp/<str:name>/delete", views.delete_server, name="mcp-server-delete"),
+    path("actions", views.action_log, name="actions"),
 ]

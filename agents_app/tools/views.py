@@ -7,39 +7,15 @@ from django.shortcuts import get_object_or_404, redirect, render
 from agents_app.models import McpServer, Tool
 from agents_app.tools import services
 from agents_app.tools.forms import EndpointForm, ToolForm
+from agents_app.tools.limits import selectors as limits
+from runs_app.runs import selectors as run_selectors
 from thrice.core import paging
 from thrice.core.errors import Conflict
-from thrice.core.pages import Request, action, form_page, once, page
+from thrice.core.pages import Request, action, done, form_page, once, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
 
-_SECRET_HELP = {
-    Tool.Kind.SLACK: "The environment variable that holds the webhook's address, which is a secret.",
-    Tool.Kind.EMAIL: "The environment variable that holds the mail server's address, such as "
-    "smtp+tls://user:password@mail.example.com:587. The schemes smtps and smtp work too.",
-}
-_NOT_FOR = {
-    Tool.Kind.HTTP: ("sender", "recipients"),
-    Tool.Kind.MCP: (
-        "description",
-        "url",
-        "parameters",
-        "secret_env",
-        "secret_header",
-        "sender",
-        "recipients",
-    ),
-    Tool.Kind.SLACK: (
-        "url",
-        "parameters",
-        "secret_header",
-        "sender",
-        "recipients",
-        "mutating",
-        "honours_keys",
-    ),
-    Tool.Kind.EMAIL: ("url", "parameters", "secret_header", "mutating", "honours_keys"),
-}
+_TARGETS_SHOWN = 50
 
 
 @page(Right.READ)
@@ -55,36 +31,15 @@ def tool_list(request: Request) -> HttpResponse:
 
 @form_page(Right.ADMINISTER)
 def tool_form(request: Request, name: str | None = None) -> HttpResponse:
-    asked = request.GET.get("kind", "")
-    tool = (
-        get_object_or_404(Tool, name=name)
-        if name
-        else services.new_tool(asked if asked in services.PRESETS else Tool.Kind.HTTP)
-    )
-    keyed_by = "all" if tool.key_fields is None else "some" if tool.key_fields else "none"
-    form = ToolForm.of(
-        request,
-        tool,
-        keyed_by=keyed_by,
-        key_names=", ".join(tool.key_fields or []),
-        verify_with=str(tool.verify_with or ""),
-        targets="\n".join(tool.targets),
-    )
-    form.unfolded = "Limits" if "limits" in request.GET else ""
-    kind = Tool.Kind(tool.kind)
-    for unused in (*_NOT_FOR[kind], *(["name"] if name else [])):
-        del form.fields[unused]
-    if kind in _SECRET_HELP:
-        form.fields["secret_env"].help_text = _SECRET_HELP[kind]
-    readers = Tool.objects.filter(mutating=False).exclude(name=name or "").values_list("name", "name")
-    form.offer("verify_with", [("", "Nothing"), *readers])
+    kind = request.GET.get("kind", "")
+    new = services.new_tool(kind if kind in services.PRESETS else Tool.Kind.HTTP)
+    tool = get_object_or_404(Tool, name=name) if name else new
+    form = ToolForm.about(request, tool)
 
     def save(values: dict[str, Any]) -> HttpResponse:
         services.save_tool(request.actor, tool, **values)
-        messages.success(
-            request, f"{tool} is saved." + ("" if name else " Tick it in an agent's set-up to use it.")
-        )
-        return redirect("tools")
+        hint = "" if name else " Tick it in an agent's set-up to use it."
+        return done(request, f"{tool} is saved.{hint}", "tools")
 
     return form.submit(save) or form.show(request, "agents_app/tools/form.html", tool=tool, name=name)
 
@@ -92,8 +47,7 @@ def tool_form(request: Request, name: str | None = None) -> HttpResponse:
 @action(Right.ADMINISTER)
 def delete_tool(request: Request, name: str) -> HttpResponse:
     services.delete_tool(request.actor, get_object_or_404(Tool, name=name))
-    messages.success(request, f"{name} is removed.")
-    return redirect("tools")
+    return done(request, f"{name} is removed.", "tools")
 
 
 @form_page(Right.ADMINISTER, keyed=False)
@@ -121,8 +75,7 @@ def server_form(request: Request, name: str | None = None) -> HttpResponseBase:
 @action(Right.ADMINISTER)
 def delete_server(request: Request, name: str) -> HttpResponse:
     services.delete_server(request.actor, get_object_or_404(McpServer, name=name))
-    messages.success(request, f"{name} and its tools are removed.")
-    return redirect("tools")
+    return done(request, f"{name} and its tools are removed.", "tools")
 
 
 def _refresh(request: Request, server: McpServer) -> None:
@@ -130,3 +83,31 @@ def _refresh(request: Request, server: McpServer) -> None:
         messages.success(request, f"{server} is saved. {services.refresh_server(request.actor, server)}")
     except Conflict as problem:
         messages.warning(request, f"The address is saved, but {problem}")
+
+
+@page(Right.READ)
+def action_log(request: Request) -> HttpResponse:
+    filters = {name: request.GET[name] for name in ("tool", "agent", "target", "q") if request.GET.get(name)}
+    status = request.GET.get("status", "")
+    tools = list(limits.mutating_tools())
+    chosen = next((tool for tool in tools if tool.name == filters.get("tool")), None)
+    today = [limits.counters(tool) for tool in ([chosen] if chosen else tools)]
+    metric, ranked = limits.ranked(chosen) if chosen and chosen.target_field else (None, [])
+    counts = limits.count_by_state(limits.find(**filters))
+    context = {
+        "page": paging.newest_first(request, limits.find(status=status, **filters)),
+        "filters": filters,
+        "status": status,
+        "tabs": [
+            ("", "All", counts.total()),
+            *((value, label, counts[value]) for value, label in limits.State.choices),
+        ],
+        "agents": run_selectors.agent_slugs(),
+        "tools": tools,
+        "chosen": chosen,
+        "today": [row for row in today if chosen or row.tool.limited or row.used or row.failed],
+        "metric": metric,
+        "targets": ranked[:_TARGETS_SHOWN],
+        "more_targets": max(0, len(ranked) - _TARGETS_SHOWN),
+    }
+    return render(request, "agents_app/tools/limits/log.html", context)

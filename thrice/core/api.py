@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -15,23 +15,25 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI, Query, Schema
 from ninja.decorators import decorate_view
 from ninja.errors import ValidationError
+from ninja.orm.fields import TYPES
 from ninja.parser import Parser
 from ninja.security import HttpBearer
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from thrice.core import addresses, bodies, idempotency, paging
 from thrice.core.accounts import tokens
 from thrice.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from thrice.core.pages import Request
-from thrice.core.roles import RIGHTS, Actor, Right
+from thrice.core.roles import Actor, Right, roles_with
 
 T = TypeVar("T")
-M = TypeVar("M", bound=Model)
 Limit = Annotated[int, Query(ge=1, le=500)]
 # Whole numbers that fit the databases' integer columns.
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 # A key of the caller's own, such as a ticket number.
 Key = Annotated[str, Field(coerce_numbers_to_str=True)]
+_OUT_TYPES = TYPES | {"JSONField": dict[str, Any]}
+_IN_TYPES = _OUT_TYPES | {"PositiveIntegerField": Count, "FloatField": FiniteFloat}
 _KEY_HEADER = {
     "in": "header",
     "name": "Idempotency-Key",
@@ -59,6 +61,36 @@ class Body(BaseModel):
         return {name: defaults.get(name) if value is None else value for name, value in self.given().items()}
 
 
+class ModelOut(Schema):
+    """An answer with a model's columns: `class AgentOut(ModelOut, model=Agent, exclude=["created_at"])`.
+
+    Ninja's `ModelSchema` would describe each column that is blank or has a default as optional.
+    """
+
+    def __init_subclass__(cls, model: type[Model] | None = None, exclude: Collection[str] = ()) -> None:
+        if model:
+            cls.__annotations__ = _column_types(model, exclude, _OUT_TYPES) | cls.__annotations__
+
+
+class ModelBody(Body):
+    """A request body in which each of a model's columns is optional. The model validates the values."""
+
+    def __init_subclass__(cls, model: type[Model] | None = None, exclude: Collection[str] = ()) -> None:
+        if model:
+            columns = _column_types(model, ["id", *exclude], _IN_TYPES)
+            optional = {name: type_ | None for name, type_ in columns.items()}
+            for name in optional.keys() - cls.__annotations__.keys():
+                setattr(cls, name, None)
+            cls.__annotations__ = optional | cls.__annotations__
+
+
+def _column_types(model: type[Model], exclude: Collection[str], types: dict[str, Any]) -> dict[str, Any]:
+    """Relations are left to the schema, which also declares any JSON column that is not an object."""
+    columns = [field for field in model._meta.fields if not field.is_relation and field.name not in exclude]
+    plain = {field: types[field.get_internal_type()] for field in columns}
+    return {field.name: type_ | None if field.null else type_ for field, type_ in plain.items()}
+
+
 class Listing(Schema, Generic[T]):
     items: list[T]
     next: str | None
@@ -75,6 +107,8 @@ def listing(
 
 
 class _ParsedOnce(Parser):
+    """Hands ninja the body that `_guard` has decompressed and parsed."""
+
     def parse_body(self, request: HttpRequest) -> Any:
         return request.json  # type: ignore[attr-defined]
 
@@ -116,7 +150,8 @@ class Router(ninja.Router):
     ) -> Callable[[Callable[..., T]], Callable[..., T]]:
         """Adds a route. Pass `keyed=False` for a POST that saves nothing or calls the network.
 
-        Pass `per_agent=True` once the view holds a token to its agent; until then, such a token is refused.
+        A token that is limited to one agent is refused unless `per_agent=True`, which says that the view
+        itself keeps the token to its agent.
         """
 
         def register(view: Callable[..., T]) -> Callable[..., T]:
@@ -130,7 +165,7 @@ class Router(ninja.Router):
                 operation_id=view.__name__,
                 tags=[path.split("/")[1]],
                 openapi_extra={
-                    "x-roles": [str(role) for role, rights in RIGHTS.items() if right in rights],
+                    "x-roles": roles_with(right),
                     "parameters": [_KEY_HEADER] if writes_once else [],
                 },
             )(guarded)
@@ -146,13 +181,13 @@ def _guard(right: Right, keyed: bool, per_agent: bool) -> Callable[..., Any]:
             try:
                 request.actor = admit(request, right, per_agent=per_agent)
                 body = bodies.read(request)
-                request.json = bodies.as_json(body) if body else {}  # type: ignore[attr-defined]
+                request.json = bodies.as_json(body) if body else {}
                 # Ninja looks here to see whether a body was sent.
                 request._body = body
                 key = request.headers.get("Idempotency-Key")
                 if not (keyed and key):
                     return run(request, **kwargs)
-                content = [request.method, request.get_full_path(), request.json]  # type: ignore[attr-defined]
+                content = [request.method, request.get_full_path(), request.json]
                 return idempotency.once(
                     request.actor, key, content, lambda: run(request, **kwargs), _remember
                 )
@@ -172,7 +207,7 @@ def token_required(
     def decorate(view: Callable[[Request], HttpResponse]) -> Callable[[Request], HttpResponse]:
         @csrf_exempt
         @wraps(view)
-        def door(request: Request) -> HttpResponse:
+        def guarded(request: Request) -> HttpResponse:
             try:
                 request.actor = admit(request, right, per_agent=per_agent)
                 if request.method != method:
@@ -182,13 +217,13 @@ def token_required(
             except (Refusal, OperationalError) as error:
                 return api.on_exception(request, error)
 
-        return door
+        return guarded
 
     return decorate
 
 
 def admit(request: HttpRequest, right: Right, *, per_agent: bool = False) -> Actor:
-    """Checks the request's token, for a route or any other door that takes one."""
+    """Checks the request's token, for a route or any other view that takes one."""
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     token = tokens.authenticate(secret.strip()) if scheme.lower() == "bearer" else None
     if token is None:

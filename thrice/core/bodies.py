@@ -16,7 +16,7 @@ from thrice.core.text import Crowded, parse_json
 TOO_LARGE = "A request body may be 32 MB at most, after decompression."
 UPLOAD_TOO_LARGE = "An imported file may be 256 MB at most, and the files of one upload 1 GB together."
 MOST_UPLOADED = 1024**3
-# This leaves 30 for each step of the longest run.
+# 30 JSON values for each step of the longest run that is allowed, which has 10,000 steps.
 _MOST_VALUES = 300_000
 
 

@@ -55,7 +55,7 @@ class Invalid(Refusal):
 
 
 def validate(instance: Model) -> None:
-    """Holds an object to its model's constraints, whichever door its values came through."""
+    """Runs `full_clean`, and raises its first problem as a refusal, the same for pages and the API."""
     try:
         instance.full_clean()
     except ValidationError as error:

@@ -1,7 +1,4 @@
-"""What forms share: their look, their tag field, and the way a service's refusal lands on them.
-
-A form for a record that has no versions, which does not save over someone else's newer edit unasked.
-"""
+"""The base classes and fields of all forms, which show a service's refusal like any other error."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -30,6 +27,8 @@ class Form(forms.Form):
     refusal: Refusal | None = None
     # Field names by heading. Every section but the first is folded until it is needed.
     sections: dict[str, list[str]] = {}
+    # The heading of a section to show open although it has no error.
+    unfolded = ""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -52,10 +51,10 @@ class Form(forms.Form):
         self.fields[field].choices = choices  # type: ignore[attr-defined]
 
     def by_section(self) -> Iterator[tuple[str, list[forms.BoundField], bool]]:
-        """Each heading, its fields, and whether any of them has an error."""
+        """Each heading, its fields, and whether the section is shown open."""
         for heading, names in (self.sections or {"": list(self.fields)}).items():
             fields = [self[name] for name in names if name in self.fields and not self[name].is_hidden]
-            yield heading, fields, any(field.errors for field in fields)
+            yield heading, fields, heading == self.unfolded or any(field.errors for field in fields)
 
     def submit(self, save: Callable[[dict[str, Any]], HttpResponse]) -> HttpResponse | None:
         """Saves a valid form. Otherwise, or if the service refuses, it keeps what was typed and says why."""
@@ -115,13 +114,9 @@ class JsonField(LongText):
         self.widget.attrs |= {"class": "code", "dir": "ltr", "spellcheck": "false"}
 
     def prepare_value(self, value: Any) -> Any:
-        return (
-            value
-            if isinstance(value, str)
-            else json.dumps(value, indent=2, ensure_ascii=False)
-            if value
-            else ""
-        )
+        if isinstance(value, str):
+            return value
+        return json.dumps(value, indent=2, ensure_ascii=False) if value else ""
 
     def bound_data(self, data: Any, initial: Any) -> Any:
         """Showing megabytes again in a refused form would take a hundred times their size."""
@@ -139,36 +134,39 @@ def date_field(**kwargs: Any) -> forms.DateField:
 
 
 class SettingsForm(Form):
-    """It carries a stamp of each field as it was when the form was opened."""
+    """A form for a record that has no versions, which never saves over someone's newer edit unasked.
+
+    It carries a hash of each field's value from when the form was opened, to compare with the stored one.
+    """
 
     @property
     def seen(self) -> str:
         if self.is_bound and not isinstance(self.refusal, Stale):
             return str(self.data.get(SEEN, ""))
-        return urlencode({field.name: _stamp(_stored(field)) for field in self})
+        return urlencode({field.name: _hash(_stored(field)) for field in self})
 
     def submit(self, save: Callable[[dict[str, Any]], HttpResponse]) -> HttpResponse | None:
         seen = dict(parse_qsl(self.seen))
-        overtaken = [
+        changed = [
             field
             for field in self
             if field.name in seen
-            and _stamp(_stored(field)) not in (seen[field.name], _stamp(_sent(field.data)))
+            and _hash(_stored(field)) not in (seen[field.name], _hash(_sent(field.data)))
         ]
-        if not overtaken:
+        if not changed:
             return super().submit(save)
-        self._catch_up(overtaken, seen)
+        self._refuse_stale(changed, seen)
         return None
 
-    def _catch_up(self, overtaken: list[forms.BoundField], seen: dict[str, str]) -> None:
+    def _refuse_stale(self, changed: list[forms.BoundField], seen: dict[str, str]) -> None:
         """A field left as it was takes the newer value. One that both changed keeps what was typed."""
-        contested = [field for field in overtaken if _stamp(_sent(field.data)) != seen[field.name]]
+        contested = [field for field in changed if _hash(_sent(field.data)) != seen[field.name]]
         assert isinstance(self.data, QueryDict)
         self.data = data = self.data.copy()
-        for field in overtaken:
+        for field in changed:
             if field not in contested:
                 data.setlist(field.name, _stored(field))
-        names = ", ".join(f"“{field.label}”" for field in overtaken)
+        names = ", ".join(f"“{field.label}”" for field in changed)
         self.refuse(Stale(f"Someone changed {names} while you were editing. Look it over, and save again."))
         for field in contested:
             theirs = shorten(", ".join(_stored(field)), 500)
@@ -189,5 +187,5 @@ def _sent(value: Any) -> list[str]:
     return ["on" if value is True else str(value).replace("\r\n", "\n").strip()]
 
 
-def _stamp(values: list[str]) -> str:
+def _hash(values: list[str]) -> str:
     return fingerprint(values)[:8]

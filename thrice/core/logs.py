@@ -22,7 +22,7 @@ def about_run(run_id: int) -> Iterator[None]:
 
 
 class Brief(logging.Filter):
-    """An outage fails every request and job alike. Their tracebacks would say nothing, and fill the disk."""
+    """Drops the traceback when the database is down, since every request and job would log the same one."""
 
     def filter(self, record: logging.LogRecord) -> bool:
         error = record.exc_info[1] if record.exc_info else None

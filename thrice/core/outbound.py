@@ -19,6 +19,8 @@ from thrice.core.text import storable
 
 OWN_KEY_PREFIX = "THRICE_KEY_"
 _OWN_KEY = re.compile(OWN_KEY_PREFIX + "[A-Z0-9_]+")
+# Read a little past the cap, so that a secret lying across it is still recognised and masked.
+_MASKING_ROOM = 4096
 
 
 class Unreachable(Exception):
@@ -120,10 +122,6 @@ def post(
     cut = len(received) > most_bytes
     kept = text.encode()[:most_bytes].decode(errors="ignore") if cut else text
     return Answer(response.status_code, response.headers, kept, cut)
-
-
-# Read a little past the cap, so that a secret lying across it is still recognised and masked.
-_MASKING_ROOM = 4096
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The door that every page goes through: sign-in, role, one-time form keys and refusals."""
+"""The decorators that every page has (sign-in, role, one-time form keys, refusals), and the error pages."""
 
 import sys
 from collections.abc import Callable
@@ -26,39 +26,41 @@ _NOT_CONTENT = (FORM_KEY, "csrfmiddlewaretoken")
 
 
 class Request(HttpRequest):
-    """A request that has passed a door."""
+    """A request that a page's or a route's decorator has let in."""
 
     actor: Actor
     user: Person
     htmx: HtmxDetails
+    # The parsed body, for a route of the API.
+    json: Any
 
 
 View = Callable[Concatenate[Request, P], HttpResponseBase]
-Door = Callable[..., HttpResponseBase]
+GuardedView = Callable[..., HttpResponseBase]
 
 
-def page(right: Right) -> Callable[[View[P]], Door]:
+def page(right: Right) -> Callable[[View[P]], GuardedView]:
     """A page that only reads."""
-    return _door(right, ["GET", "HEAD"], keyed=False)
+    return _guard(right, ["GET", "HEAD"], keyed=False)
 
 
-def form_page(right: Right, *, keyed: bool = True) -> Callable[[View[P]], Door]:
+def form_page(right: Right, *, keyed: bool = True) -> Callable[[View[P]], GuardedView]:
     """A page that shows a form and takes it back. A saved form must answer with a redirect."""
-    return _door(right, ["GET", "HEAD", "POST"], keyed=keyed)
+    return _guard(right, ["GET", "HEAD", "POST"], keyed=keyed)
 
 
-def action(right: Right, *, keyed: bool = True) -> Callable[[View[P]], Door]:
+def action(right: Right, *, keyed: bool = True) -> Callable[[View[P]], GuardedView]:
     """The target of a button. A refusal is shown on the page that the button was on.
 
     A keyed view runs in one transaction: pass `keyed=False` if it saves nothing or calls the network.
     """
-    return _door(right, ["POST"], keyed=keyed)
+    return _guard(right, ["POST"], keyed=keyed)
 
 
-def _door(right: Right, methods: list[str], *, keyed: bool) -> Callable[[View[P]], Door]:
-    def decorate(view: View[P]) -> Door:
+def _guard(right: Right, methods: list[str], *, keyed: bool) -> Callable[[View[P]], GuardedView]:
+    def decorate(view: View[P]) -> GuardedView:
         @wraps(view)
-        def door(incoming: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
+        def guarded(incoming: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
             request = cast(Request, incoming)
             try:
                 proxy.follow(request)
@@ -78,8 +80,8 @@ def _door(right: Right, methods: list[str], *, keyed: bool) -> Callable[[View[P]
             except Refusal as refusal:
                 return _refuse(request, refusal)
 
-        door.right = right  # type: ignore[attr-defined]
-        return door
+        guarded.right = right  # type: ignore[attr-defined]
+        return guarded
 
     return decorate
 
@@ -113,9 +115,14 @@ def whole_number(request: HttpRequest, name: str) -> int:
     return int(given) if given.isdecimal() and len(given) < 10 else 0
 
 
-def back(request: HttpRequest, message: str) -> HttpResponse:
+def done(request: HttpRequest, message: str, to: Any) -> HttpResponse:
+    """Redirects to a model, a view's name or an address, where the message is shown as a success."""
     messages.success(request, message)
-    return redirect(came_from(request))
+    return redirect(to)
+
+
+def back(request: HttpRequest, message: str) -> HttpResponse:
+    return done(request, message, came_from(request))
 
 
 def _typed(request: HttpRequest) -> list[tuple[str, str]]:
@@ -168,7 +175,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def _unavailable(request: HttpRequest) -> HttpResponse:
-    """Drawn without the request, since the frame of a page reads the database."""
+    """Rendered without the request, because with one the sidebar would read the database."""
     headers = {"Retry-After": "2"}
     if request.path.startswith("/api/"):
         detail = "The database is unavailable. Send the request again."
@@ -184,5 +191,4 @@ def _unavailable(request: HttpRequest) -> HttpResponse:
 def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": message}, status=status)
-    context: dict[str, Any] = {"title": title, "message": message}
-    return render(request, "error.html", context, status=status)
+    return render(request, "error.html", {"title": title, "message": message}, status=status)

@@ -63,7 +63,10 @@ def limit_idle_transactions(seconds: int) -> None:
 
 
 def announce(kind: str) -> None:
-    """A new process stands in for one dead one of its kind, so that a restart leaves nothing to report."""
+    """Keeps recording that this process is alive.
+
+    While it is new it also removes one dead process of its kind, so that a restart is not reported as a loss.
+    """
     new_until = time.monotonic() + 2 * _SILENCE.total_seconds()
 
     @transaction.atomic

@@ -45,6 +45,10 @@ RIGHTS: dict[str, set[Right]] = {
 }
 
 
+def roles_with(right: Right) -> list[str]:
+    return [str(role) for role, rights in RIGHTS.items() if right in rights]
+
+
 @dataclass(frozen=True)
 class Actor:
     """Whoever a change is attributed to: a person, a token, the command line or Thrice itself."""
@@ -60,7 +64,7 @@ class Actor:
 
     def require(self, right: Right) -> None:
         if not self.may(right):
-            allowed = " or ".join(str(role) for role, rights in RIGHTS.items() if right in rights)
+            allowed = " or ".join(roles_with(right))
             raise Forbidden(f"The {self.role} role cannot {right.value}. That takes the {allowed} role.")
 
     def require_agent(self, slug: str) -> None:

@@ -1,0 +1,1 @@
+"""Model providers and their clients, rate limits and spending. `calls` is the way in."""

@@ -4,67 +4,32 @@ from typing import Annotated, Any, Literal
 
 from django.shortcuts import get_object_or_404
 from ninja import Query, Schema
-from pydantic import FiniteFloat
 
-from thrice.core.api import Body, Count, Limit, Listing, Router, listing
+from thrice.core.api import Body, Limit, Listing, ModelBody, ModelOut, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 from thrice.llm import services, spending
-from thrice.llm.models import Provider
+from thrice.llm.models import Provider, Spending
 
 router = Router()
-
 
 Kind = Literal["openai", "anthropic"]
 
 
-class ProviderOptions(Body):
-    api_key_env: str | None = None
-    max_tokens_field: str | None = None
-    refuses_temperature: bool | None = None
-    timeout_seconds: Count | None = None
-    rate_limit: Count | None = None
-    rate_window_seconds: Count | None = None
-    max_concurrent: Count | None = None
+class ProviderChange(ModelBody, model=Provider, exclude=["created_at"]):
+    kind: Kind | None = None
     fallback: str | None = None
-    input_price: FiniteFloat | None = None
-    cached_input_price: FiniteFloat | None = None
-    cache_write_price: FiniteFloat | None = None
-    output_price: FiniteFloat | None = None
 
 
-class ProviderIn(ProviderOptions):
+class ProviderIn(ProviderChange):
     name: str
     kind: Kind
     base_url: str
     model: str
 
 
-class ProviderChange(ProviderOptions):
-    name: str | None = None
-    kind: Kind | None = None
-    base_url: str | None = None
-    model: str | None = None
-
-
-class ProviderOut(Schema):
-    id: int
-    name: str
-    kind: str
-    base_url: str
-    model: str
-    api_key_env: str
-    max_tokens_field: str
-    refuses_temperature: bool
-    timeout_seconds: int
-    rate_limit: int | None
-    rate_window_seconds: int
-    max_concurrent: int | None
+class ProviderOut(ModelOut, model=Provider, exclude=["created_at"]):
     fallback: str | None
-    input_price: float | None
-    cached_input_price: float | None
-    cache_write_price: float | None
-    output_price: float | None
 
     @staticmethod
     def resolve_fallback(provider: Provider) -> str | None:
@@ -89,14 +54,8 @@ class TodayOut(Schema):
     unpriced: list[str]
 
 
-class LedgerLineOut(Schema):
-    day: date
-    provider: str
-    purpose: str
-    calls: int
-    input_tokens: int
-    output_tokens: int
-    cost: float
+class LedgerLineOut(ModelOut, model=Spending, exclude=["id"]):
+    pass
 
 
 @router.route("GET", "/providers", Right.READ, Listing[ProviderOut])

@@ -83,6 +83,7 @@ class ModelFault(Exception):
         self, message: str, *, passing: bool = False, retry_after: float | None = None, own: bool = True
     ) -> None:
         super().__init__(message)
+        # True if the fault may be temporary, so that another try is worth making.
         self.passing = passing
         self.retry_after = retry_after
         # False if the fault lies in the request, so that a fallback is not asked.

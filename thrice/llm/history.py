@@ -1,6 +1,7 @@
 """Puts a conversation into the shape that every server accepts, whoever wrote it.
 
-A turn is mended from what comes before it, so a growing conversation keeps its start, and its cache.
+How a turn is repaired depends only on earlier turns. So the start of a growing conversation stays the same,
+and the provider's prompt cache keeps working.
 """
 
 import json

@@ -2,10 +2,7 @@
 
 It writes from templates, has a fixed set of bad habits, and drops a habit when its prompt has a rule or
 a reflection against it. That shows the loop's mechanics, and nothing about what a real model would do.
-
-What the scripted model does in the stages of the demo's pipeline, which work on shared documents.
-
-The stand-in model's turn on a panel. It weighs a number of days against a limit in its own prompt.
+It also plays the stages of the demo's pipeline, and votes on the demo's panel.
 """
 
 import json
@@ -18,13 +15,13 @@ from thrice.llm.models import Provider
 
 _ORDER = re.compile(r"Read the document ([\w-]+)\. (List|Choose|Add|Check) ")
 _OPTIONS = re.compile(r'^"choice": (?:exactly one of (.+)|your answer.*)$', re.MULTILINE)
-# Within this many days of its limit it is unsure, and gives way once it has heard the others.
+# On a panel, it is unsure within this many days of its limit, and gives way to the other members.
 _NEAR = 5
 
 
 @dataclass(frozen=True)
 class Habit:
-    # In a task: what brings the habit out. In a prompt: what stops it.
+    # Regular expressions: a task that matches `trigger` shows the habit, unless the prompt matches `cure`.
     trigger: str
     cure: str
     bad: str
@@ -96,10 +93,10 @@ def complete(provider: Provider, request: ModelRequest) -> Reply:
         text = "1. Read the playbooks and rules.\n2. Write a draft.\n3. Compare it with each rule."
     elif asked.startswith("Heartbeat at "):
         text = "HEARTBEAT_OK"
-    elif isinstance(move := act(asked, request), ToolCall):
+    elif isinstance(move := _act(asked, request), ToolCall):
         text, calls = "", (move,)
     else:
-        text = move or vote(asked, prompt) or _write(asked, prompt)
+        text = move or _vote(asked, prompt) or _write(asked, prompt)
     return Reply(
         text,
         calls,
@@ -111,7 +108,7 @@ def complete(provider: Provider, request: ModelRequest) -> Reply:
 
 
 def _write(task: str, prompt: str) -> str:
-    task = earlier_outputs(task).get("choose", task)
+    task = _earlier_outputs(task).get("choose", task)
 
     def sentences(habits: list[Habit]) -> list[str]:
         shown = [habit for habit in habits if re.search(habit.trigger, task, re.IGNORECASE)]
@@ -137,13 +134,13 @@ def _follow_quoted_rules(text: str, prompt: str) -> str:
     return text
 
 
-def earlier_outputs(task: str) -> dict[str, str]:
+def _earlier_outputs(task: str) -> dict[str, str]:
     found = re.findall(r"^## (.+)\n(`{3,})\n((?s:.*?))\n\2$", task, re.MULTILINE)
     return {name: output for name, _, output in found}
 
 
-def act(task: str, request: ModelRequest) -> str | ToolCall | None:
-    """An answer or a call, or None if the task is not one of those stages."""
+def _act(task: str, request: ModelRequest) -> str | ToolCall | None:
+    """The answer or call for a stage of the demo's pipeline, or None if the task is not such a stage."""
     order = _ORDER.match(task)
     if not order or "read_document" not in {tool.name for tool in request.tools}:
         return None
@@ -153,7 +150,7 @@ def act(task: str, request: ModelRequest) -> str | ToolCall | None:
         return ToolCall("read", "read_document", json.dumps({"name": name}))
     if results[-1].startswith("Error:"):
         return results[-1]
-    document, earlier = results[0], earlier_outputs(task)
+    document, earlier = results[0], _earlier_outputs(task)
     topic, post = earlier.get("choose", ""), earlier.get("draft", "")
     if verb == "List":
         return "\n".join(f"- {item}" for item in _items(document))
@@ -173,8 +170,8 @@ def _items(text: str) -> list[str]:
     return re.findall(r"^- (.+?)\s*$", text, re.MULTILINE)
 
 
-def vote(asked: str, prompt: str) -> str | None:
-    """None if it was not asked for a vote."""
+def _vote(asked: str, prompt: str) -> str | None:
+    """Votes by comparing a number of days with the limit in its prompt. None if no vote was asked for."""
     if not (forms := list(_OPTIONS.finditer(asked))):
         return None
     try:
@@ -183,14 +180,14 @@ def vote(asked: str, prompt: str) -> str | None:
         first = last = "The script cannot say."
     limit, age = re.search(r"up to (\d{1,4}) days", prompt), re.search(r"(\d{1,4}) days ago", asked)
     if not (limit and age):
-        return _reply(first, 0.5, "The script has no view on this, so it takes the first answer.")
+        return _ballot(first, 0.5, "The script has no view on this, so it takes the first answer.")
     margin = int(limit[1]) - int(age[1])
     own, other = (first, last) if margin >= 0 else (last, first)
     if abs(margin) <= _NEAR and f"Another member chose {json.dumps(other)}" in asked:
-        return _reply(other, 0.6, f"{age[1]} days is close to my limit, and the others have a point.")
+        return _ballot(other, 0.6, f"{age[1]} days is close to my limit, and the others have a point.")
     reason = f"It was {age[1]} days ago, {'within' if margin >= 0 else 'past'} my limit of {limit[1]} days."
-    return _reply(own, 0.6 if abs(margin) <= _NEAR else 0.9, reason)
+    return _ballot(own, 0.6 if abs(margin) <= _NEAR else 0.9, reason)
 
 
-def _reply(choice: object, confidence: float, reason: str) -> str:
+def _ballot(choice: object, confidence: float, reason: str) -> str:
     return json.dumps({"choice": choice, "confidence": confidence, "reason": reason}, ensure_ascii=False)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet, Sum
@@ -89,7 +90,7 @@ def set_cap(actor: Actor, cap: float | None) -> None:
 
 def record(reply: Reply, purpose: str) -> None:
     """Adds a call to today's line of the ledger. The database does the sums, since workers share a line."""
-    key = {"day": clock.today(), "provider": reply.provider, "purpose": purpose}
+    key: dict[str, Any] = {"day": clock.today(), "provider": reply.provider, "purpose": purpose}
     sums = {name: F(name) + getattr(reply, name) for name in ("input_tokens", "output_tokens", "cost")}
     sums["calls"] = F("calls") + 1
     line = Spending.objects.filter(**key)

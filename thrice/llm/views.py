@@ -1,14 +1,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from thrice.core import paging
 from thrice.core.errors import Invalid
-from thrice.core.pages import Request, action, form_page, page
+from thrice.core.pages import Request, action, done, form_page, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
 from thrice.llm import services, spending
@@ -42,8 +41,7 @@ def set_cap(request: Request) -> HttpResponse:
     cap = form.cleaned_data["daily_cap"]
     spending.set_cap(request.actor, cap)
     said = "There is no daily cap." if cap is None else f"The daily cap is {spending.dollars(cap)}."
-    messages.success(request, said)
-    return redirect("providers")
+    return done(request, said, "providers")
 
 
 @form_page(Right.ADMINISTER)
@@ -54,8 +52,7 @@ def provider_form(request: Request, pk: int | None = None) -> HttpResponse:
 
     def save(values: dict[str, Any]) -> HttpResponse:
         services.save_provider(request.actor, provider, **values)
-        messages.success(request, f"{provider} is saved.")
-        return redirect(provider)
+        return done(request, f"{provider} is saved.", provider)
 
     return form.submit(save) or form.show(request, "thrice/llm/form.html", provider=provider, presets=PRESETS)
 
@@ -82,5 +79,4 @@ def try_connection(request: Request, pk: int | None = None) -> HttpResponse:
 def delete_provider(request: Request, pk: int) -> HttpResponse:
     provider = get_object_or_404(Provider, pk=pk)
     services.delete_provider(request.actor, provider)
-    messages.success(request, f"{provider} is removed.")
-    return redirect("providers")
+    return done(request, f"{provider} is removed.", "providers")

@@ -27,7 +27,7 @@ _QUIRKS = {
     "temperature": "If the model takes no temperature, say so in the provider's advanced settings.",
     "max_completion_tokens": "Check the name of the length setting in the provider's advanced settings.",
 }
-# What an error inside a 200 stands for, where it is not a passing one.
+# Some servers send an error with status 200. These types of error are not worth another try.
 _STATUS_OF = {"invalid_request_error": 400, "authentication_error": 401, "permission_error": 403}
 
 

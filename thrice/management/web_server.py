@@ -1,10 +1,9 @@
-"""The address that the web server listens on.
+"""Runs Waitress, with two changes.
 
-Serves until told to stop, and then answers the requests that have begun. Waitress would cut them off.
+On being told to stop, it answers the requests that have begun, which Waitress would cut off.
 
-Waitress receives a whole body before the application sees the request. This stops it at the limit.
-
-A request past its limit goes on with no body and with its length, so each door refuses it in its own words.
+Waitress receives a whole body before the application sees the request, so this stops reading at the size
+limit. Such a request is passed on with its length and no body, and its view then refuses it as too large.
 """
 
 import signal
@@ -25,7 +24,7 @@ from thrice.core import bodies
 from thrice.core.errors import Invalid
 
 EVERYWHERE = ("0.0.0.0", "::")
-SECONDS = 30
+_SHUTDOWN_SECONDS = 30
 _LINGER_SECONDS = 30
 _LONGEST_LINE = 64 * 1024
 
@@ -71,7 +70,7 @@ def serve(server: Any) -> None:
     server.del_channel()
     server.socket.close()
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    deadline = time.monotonic() + SECONDS
+    deadline = time.monotonic() + _SHUTDOWN_SECONDS
     while server.active_channels and time.monotonic() < deadline:
         poll(0.05)
         for channel in list(filter(_is_idle, server.active_channels.values())):

@@ -71,7 +71,7 @@ def sweep() -> int:
 
 
 def lock(runs: Collection[int]) -> None:
-    """Traces first, as when spans arrive."""
+    """Locks traces before runs, as the ingest of spans does, so that the two cannot deadlock."""
     list(Trace.objects.filter(run__in=runs).select_for_update().order_by("trace_id").values_list("pk"))
     list(Run.everything.filter(pk__in=runs).select_for_update(no_key=True).order_by("pk").values_list("pk"))
 
@@ -87,6 +87,7 @@ def remove_steps(runs: Collection[int]) -> None:
 
 
 def _needs() -> list[Exists]:
+    """Each reason for which a run must keep its steps."""
     run = OuterRef("pk")
     not_grouped_yet = Q(evidence=None, withdrawn=False)
     standing = [Pattern.Status.GATHERING, Pattern.Status.READY, Pattern.Status.APPROVED]

@@ -6,10 +6,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from runs_app.models import Run
 from thrice.core.errors import Conflict
-from thrice.core.pages import Request, form_page
+from thrice.core.pages import Request, done, form_page
 from thrice.core.roles import Right
 from thrice.ops import retention
-from thrice.ops.erasure import services as erasure_services
+from thrice.ops.erasure import services as erasure
 from thrice.ops.forms import RetentionForm
 
 
@@ -17,8 +17,7 @@ from thrice.ops.forms import RetentionForm
 def retention_page(request: Request) -> HttpResponse:
     def save(values: dict[str, Any]) -> HttpResponse:
         retention.set_days(request.actor, values["days"])
-        messages.success(request, "Saved." if values["days"] else "Every trajectory is kept.")
-        return redirect("retention")
+        return done(request, "Saved." if values["days"] else "Every trajectory is kept.", "retention")
 
     form = RetentionForm.of(request, days=retention.days())
     return form.submit(save) or form.show(request, "thrice/ops/retention.html")
@@ -28,18 +27,17 @@ def retention_page(request: Request) -> HttpResponse:
 def erase(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.everything, pk=pk)
     if request.method == "POST":
-        kept = ", ".join(f"rule {rule.pk}" for rule in erasure_services.erase(request.actor, run).rules_kept)
-        messages.success(request, "Erased." + f" Made from it, and kept: {kept}." * bool(kept))
-        return redirect(run)
+        kept = ", ".join(f"rule {rule.pk}" for rule in erasure.erase(request.actor, run).rules_kept)
+        return done(request, f"Erased. Made from it, and kept: {kept}." if kept else "Erased.", run)
     try:
-        erasure = erasure_services.preview(request.actor, run)
+        preview = erasure.preview(request.actor, run)
     except Conflict as at_work:
         messages.error(request, at_work.message)
         return redirect(run)
     context = {
         "run": run,
-        "others": [other for other in erasure.runs if other != run.pk],
-        "records": [(name.replace("_", " "), count) for name, count in erasure.records.items()],
-        "rules": erasure.rules_kept,
+        "others": [other for other in preview.runs if other != run.pk],
+        "records": [(name.replace("_", " "), count) for name, count in preview.records.items()],
+        "rules": preview.rules_kept,
     }
     return render(request, "thrice/ops/erase.html", context)

@@ -2,7 +2,7 @@ from django.db import models
 from django.urls import reverse
 
 from agents_app.executor.models import Effect
-from agents_app.tools.limits.sameness import MAX_TARGET_LENGTH
+from agents_app.tools.limits.labels import MAX_TARGET_LENGTH
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.fields import Json, Line, Text
@@ -31,17 +31,17 @@ class Action(models.Model):
     # As in `Effect.call`.
     call = Line(max_length=30)
     arguments = Json()
-    # In the spelling of `sameness.target`.
+    # In the spelling of `labels.target`.
     target = Line(max_length=MAX_TARGET_LENGTH, blank=True)
     topic = Text(blank=True)
     at = models.DateTimeField(default=clock.now)
 
-    # While this is the effect's latest sending, the effect says how it went.
+    # The latest entry for an effect takes its outcome from the effect.
     effect = models.OneToOneField(Effect, models.CASCADE, null=True, related_name="action")
-    # Otherwise these do.
+    # The outcome of a refused call, or of one whose effect has since been sent again.
     ended = Line(max_length=20, choices=State.choices, blank=True)
     said = Text(blank=True)
-    # A try met a passing fault, and its worker will try again.
+    # A try met a temporary fault, and its worker will try again.
     retrying = models.BooleanField(default=False)
     limit = Line(max_length=20, choices=Limit.choices, blank=True)
     free_at = models.DateTimeField(null=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from agents_app.models import Agent, Tool
 from agents_app.tools.built_in import BuiltIn
-from agents_app.tools.limits import log, slots, targets
+from agents_app.tools.limits import selectors, slots
 from runs_app.models import Run
 from thrice.core.errors import Invalid
 from thrice.core.text import shorten
@@ -26,12 +26,12 @@ def _answer(agent: Agent, run: Run, given: dict[str, Any]) -> str:
 
 
 def _described(tool: Tool) -> dict[str, Any]:
-    today = targets.counters(tool)
+    today = selectors.counters(tool)
     said: dict[str, Any] = {"tool": tool.name}
     if today.left is not None:
         said |= {"calls_left_today": today.left, "day_ends": slots.in_words(tool, today.resets_at)}
     if tool.target_field:
-        metric, found = targets.ranked(tool)
+        metric, found = selectors.ranked(tool)
         free = [
             {tool.target_field: target.name}
             | ({f"median {metric}": target.median, "outcomes": target.outcomes} if target.outcomes else {})
@@ -41,10 +41,10 @@ def _described(tool: Tool) -> dict[str, Any]:
         resting = sorted((target.free_at, target.name) for target in found if target.free_at)
         said["free_best_first"] = _some(free)
         said["resting"] = _some([f"{name} until {slots.in_words(tool, end)}" for end, name in resting])
-    elif until := slots.resting(tool, ""):
+    elif until := selectors.resting(tool, ""):
         said["resting_until"] = slots.in_words(tool, until)
     if tool.duplicate_hours:
-        covered = log.in_window(tool).values_list("topic", "target")
+        covered = selectors.in_window(tool).values_list("topic", "target")
         said["topics_already_covered"] = _some(
             [
                 shorten(topic, 120) + (f" ({target})" if tool.duplicates_by_target else "")

@@ -100,3 +100,16 @@ def test_an_agent_that_runs_elsewhere_gets_its_rules_with_no_set_up(api):
     api.post("/rules", text="Never use hashtags.", agent="outside")
     assert "Never use hashtags." in api.get("/agents/outside/context")["prompt"]
     assert api.get("/agents/another/context")["prompt"] == ""
+
+
+@pytest.mark.parametrize("field", ["temperature", "evaluator_threshold"])
+@pytest.mark.parametrize("value", ["nan", "inf"])
+def test_a_number_must_be_finite(api, agent, field, value):
+    refusal = api.refused("PATCH", "/agents/writer", **{field: value})
+    assert refusal == (422, f"{field}: Input should be a finite number")
+
+
+@pytest.mark.parametrize(("field", "value"), [("id", 7), ("slug", "other"), ("paused", True)])
+def test_a_change_cannot_reach_a_column_that_is_no_setting(api, agent, field, value):
+    refusal = api.refused("PATCH", "/agents/writer", **{field: value})
+    assert refusal == (422, f"{field}: Extra inputs are not permitted")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agents_app.executor.loop import execute
-from agents_app.tools.limits import sameness
+from agents_app.tools.limits import labels
 from tests.support.clients import Pages
 from tests.support.servers import HANG_UP, Response, calling
 from tests.support.threads import together
@@ -195,6 +195,12 @@ def test_workers_at_once_cannot_pass_a_limit(transactional_db, api, limit, tool_
     assert len(api.items("/actions?status=refused")) == 10 - allowed
 
 
+def test_a_cooldown_must_be_a_finite_number(api, limit):
+    limit(cooldown_hours=1)
+    refusal = api.refused("PATCH", "/tools/publish", cooldown_hours="nan")
+    assert refusal == (422, "cooldown_hours: Input should be a finite number")
+
+
 def test_the_model_can_ask_for_free_targets_best_first(api, limit, run_task):
     def ask():
         return json.loads(run_task(json.dumps(["free_targets", {}]))["output"])[0]
@@ -280,11 +286,11 @@ def test_the_form_sets_limits_and_the_page_shows_the_log(api, pages, limit, post
     ],
 )
 def test_near_duplicates(one, other, same):
-    assert sameness.same_topic(sameness.topic(one), sameness.topic(other)) == same
+    assert labels.same_topic(labels.topic(one), labels.topic(other)) == same
 
 
 @given(st.text(), st.text())
 def test_sameness_is_reflexive_and_symmetric(one, other):
-    a, b = sameness.topic(one), sameness.topic(other)
-    assert sameness.same_topic(a, a) == bool(a)
-    assert sameness.same_topic(a, b) == sameness.same_topic(b, a)
+    a, b = labels.topic(one), labels.topic(other)
+    assert labels.same_topic(a, a) == bool(a)
+    assert labels.same_topic(a, b) == labels.same_topic(b, a)

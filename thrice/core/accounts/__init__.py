@@ -1,0 +1,1 @@
+"""People and tokens, and how each of them signs in."""

@@ -7,8 +7,8 @@ from ninja import Schema
 
 from thrice.core import addresses, audit
 from thrice.core.accounts import services, tokens
-from thrice.core.api import Body, Limit, Listing, Router, listing
-from thrice.core.models import Person, Token
+from thrice.core.api import Body, Limit, Listing, ModelOut, Router, listing
+from thrice.core.models import AuditEntry, Person, Token
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
@@ -61,15 +61,8 @@ class NewTokenOut(TokenOut):
     secret: str | None
 
 
-class AuditOut(Schema):
-    id: int
-    actor: str
-    role: str
-    action: str
-    subject: str
-    label: str
-    details: dict[str, Any]
-    created_at: datetime
+class AuditOut(ModelOut, model=AuditEntry, exclude=["url"]):
+    pass
 
 
 @router.route("GET", "/people", Right.ADMINISTER, Listing[PersonOut])

@@ -17,7 +17,7 @@ def client_address(request: HttpRequest) -> str:
     """Empty if a proxy hides it, since everyone would then seem to have one address."""
     if settings.SESSION_COOKIE_SECURE and not settings.THRICE_TRUSTED_PROXIES:
         return ""
-    # Each proxy adds its peer on the right. Whatever is left of the first stranger may be made up.
+    # Each proxy appends its caller. The last untrusted one is the client; the rest may be forged.
     hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META.get("REMOTE_ADDR", "")]
     return str(next((_parsed(hop) for hop in reversed(hops) if not _trusted(hop)), None) or "")
 

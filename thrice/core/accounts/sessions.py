@@ -24,7 +24,7 @@ def method(request: HttpRequest) -> str:
 
 
 def password_set(request: HttpRequest, person: Person) -> None:
-    """Keeps this session while their others end. From now on, a change takes the password."""
+    """Keeps this session while the person's others end. The next change will ask for this password."""
     auth.update_session_auth_hash(request, person)
     if method(request) == "link":
         request.session[_METHOD] = "password"

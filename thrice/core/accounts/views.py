@@ -1,7 +1,4 @@
-"""The admin's pages for people, tokens and the audit log.
-
-Signing in and out, and one's own account.
-"""
+"""Signing in and out and one's own account, and the admin's pages for people, tokens and the audit log."""
 
 from typing import Any
 
@@ -15,9 +12,66 @@ from thrice.core.accounts import proxy, services, sessions, throttle, tokens
 from thrice.core.accounts.forms import PasswordForm, PersonForm, SignInForm, TokenForm
 from thrice.core.errors import Invalid
 from thrice.core.models import Person, Token
-from thrice.core.pages import Request, action, back, form_page, page
+from thrice.core.pages import Request, action, back, done, form_page, page
 from thrice.core.roles import PERSON_ROLES, Right, Role
 from thrice.core.search import matching
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def sign_in(request: HttpRequest) -> HttpResponse:
+    form = SignInForm.of(request)
+    if form.is_valid():
+        username = Person.normalize_username(form.cleaned_data["username"])
+        try:
+            throttle.count_try(username, proxy.client_address(request))
+        except throttle.Throttled as refusal:
+            form.refuse(refusal)
+            response = form.show(request, "thrice/accounts/sign_in.html")
+            response["Retry-After"] = refusal.seconds
+            return response
+        person = auth.authenticate(request, username=username, password=form.cleaned_data["password"])
+        if isinstance(person, Person):
+            sessions.start(request, person, "password")
+            return redirect(addresses.own_or_home(request, request.GET.get("next", "")))
+        form.add_error(None, "That username and password do not match.")
+    return form.show(request, "thrice/accounts/sign_in.html")
+
+
+@require_GET
+def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    person = services.redeem_link(secret)
+    if person is None:
+        message = "A sign-in link works once, for 24 hours. Ask an admin for a new one, or run `thrice link`."
+        return render(
+            request, "error.html", {"title": "This link no longer works", "message": message}, status=410
+        )
+    sessions.start(request, person, "link")
+    return redirect("overview")
+
+
+@action(Right.READ, keyed=False)
+def sign_out(request: Request) -> HttpResponse:
+    if sessions.method(request) == "proxy":
+        messages.info(request, "Your proxy signed you in. Sign out there too, or it will do so again.")
+    auth.logout(request)
+    return redirect("sign-in")
+
+
+@form_page(Right.READ)
+def account(request: Request) -> HttpResponse:
+    form = PasswordForm.of(request)
+    # A link is also how a forgotten password is replaced.
+    if sessions.method(request) == "link" or not request.user.has_usable_password():
+        del form.fields["current_password"]
+
+    def save(values: dict[str, Any]) -> HttpResponse:
+        if "current_password" in values and not request.user.check_password(values["current_password"]):
+            raise Invalid("That is not your current password.", "current_password")
+        services.set_password(request.actor, request.user, values["password"])
+        sessions.password_set(request, request.user)
+        return done(request, "Password saved.", "account")
+
+    return form.submit(save) or form.show(request, "thrice/accounts/account.html")
 
 
 @form_page(Right.ADMINISTER)
@@ -87,61 +141,3 @@ def revoke_token(request: Request, pk: int) -> HttpResponse:
 def audit_log(request: Request) -> HttpResponse:
     found = audit.entries(request.GET.get("q", ""))
     return render(request, "thrice/accounts/audit.html", {"page": paging.newest_first(request, found)})
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-def sign_in(request: HttpRequest) -> HttpResponse:
-    form = SignInForm.of(request)
-    if form.is_valid():
-        username = Person.normalize_username(form.cleaned_data["username"])
-        try:
-            throttle.count_try(username, proxy.client_address(request))
-        except throttle.Throttled as refusal:
-            form.refuse(refusal)
-            response = form.show(request, "thrice/accounts/sign_in.html")
-            response["Retry-After"] = refusal.seconds
-            return response
-        person = auth.authenticate(request, username=username, password=form.cleaned_data["password"])
-        if isinstance(person, Person):
-            sessions.start(request, person, "password")
-            return redirect(addresses.own_or_home(request, request.GET.get("next", "")))
-        form.add_error(None, "That username and password do not match.")
-    return form.show(request, "thrice/accounts/sign_in.html")
-
-
-@require_GET
-def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
-    person = services.redeem_link(secret)
-    if person is None:
-        message = "A sign-in link works once, for 24 hours. Ask an admin for a new one, or run `thrice link`."
-        return render(
-            request, "error.html", {"title": "This link no longer works", "message": message}, status=410
-        )
-    sessions.start(request, person, "link")
-    return redirect("overview")
-
-
-@action(Right.READ, keyed=False)
-def sign_out(request: Request) -> HttpResponse:
-    if sessions.method(request) == "proxy":
-        messages.info(request, "Your proxy signed you in. Sign out there too, or it will do so again.")
-    auth.logout(request)
-    return redirect("sign-in")
-
-
-@form_page(Right.READ)
-def account(request: Request) -> HttpResponse:
-    form = PasswordForm.of(request)
-    # A link is also how a forgotten password is replaced.
-    if sessions.method(request) == "link" or not request.user.has_usable_password():
-        del form.fields["current_password"]
-
-    def save(values: dict[str, Any]) -> HttpResponse:
-        if "current_password" in values and not request.user.check_password(values["current_password"]):
-            raise Invalid("That is not your current password.", "current_password")
-        services.set_password(request.actor, request.user, values["password"])
-        sessions.password_set(request, request.user)
-        messages.success(request, "Password saved.")
-        return redirect("account")
-
-    return form.submit(save) or form.show(request, "thrice/accounts/account.html")

@@ -3,7 +3,6 @@
 import json
 import uuid
 from datetime import datetime
-from functools import cache
 from typing import Any
 
 from django import template
@@ -24,26 +23,21 @@ register.filter("markdown", render_markdown)
 register.filter("shorten", text.shorten)
 register.filter("headline", text.headline)
 register.filter("tokens", text.estimate_tokens)
-_address_of = cache(reverse)
 
 
 @register.simple_tag(takes_context=True)
 def form_keys(context: template.RequestContext) -> SafeString:
     """Goes in every form that posts: the CSRF token, and the key that makes sending it twice safe."""
-    request = context["request"]
-    # Masking the token takes long, and a list may have a form in every row.
-    request.form_token = getattr(request, "form_token", "") or get_token(request)
     return format_html(
         '<input type="hidden" name="csrfmiddlewaretoken" value="{}">'
         '<input type="hidden" name="{}" value="{}">',
-        request.form_token,
+        get_token(context["request"]),
         FORM_KEY,
         uuid.uuid4().hex,
     )
 
 
 @register.simple_tag
-@cache
 def icon(name: str) -> SafeString:
     return format_html(
         '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
@@ -53,16 +47,14 @@ def icon(name: str) -> SafeString:
 @register.inclusion_tag("parts/button.html", takes_context=True)
 def button(context: template.RequestContext, url: str, label: str, **options: Any) -> dict[str, Any]:
     """A button that posts. Options: `style`, `key`, `icon`, `confirm`, and `name` with `value`."""
-    # A template takes far longer to miss a name than to find it empty.
-    unset = dict.fromkeys(("style", "key", "icon", "confirm", "name"), "")
-    return {"url": url, "label": label, "keys": form_keys(context), **unset, **options}
+    return {"url": url, "label": label, "keys": form_keys(context), **options}
 
 
 @register.simple_tag(takes_context=True)
 def nav_link(
     context: template.RequestContext, name: str, label: str, picture: str, count: int = 0
 ) -> SafeString:
-    url, path = _address_of(name), context["request"].path
+    url, path = reverse(name), context["request"].path
     first, second, *_ = f"{path}//".split("/")[1:]
     section = f"{second}s" if first == "new" else first
     current = url == f"/{section}" or f"{path}/".startswith(f"{url}/")

@@ -27,13 +27,13 @@ class Command(base.Command):
     def handle(self, *_: Any, host: str, port: int, **options: Any) -> None:
         follow_supervisor()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        # Listening everywhere with no public address named, any host name may be the one that people use.
+        # On all interfaces and without THRICE_URL, there is no telling which host name people will use.
         anyone = host in web_server.EVERYWHERE and not settings.THRICE_URL
         settings.ALLOWED_HOSTS.append("*" if anyone else web_server.host_name(host))
         application = get_wsgi_application()
         # Loads every view now, so that the first visitor does not wait for it.
         reverse("overview")
-        # Searching the loaded code for garbage again and again took a tenth of a large request's time.
+        # Otherwise the garbage collector's scans of the loaded code take a tenth of a large request's time.
         gc.freeze()
         connection.close()
         incidents.start_watching()
@@ -43,7 +43,7 @@ class Command(base.Command):
             "url_scheme": "https" if settings.SESSION_COOKIE_SECURE else "http",
             # Thrice decides for itself which proxies to believe.
             "clear_untrusted_proxy_headers": False,
-            # Only a backstop: `intake` holds each body to its limit.
+            # Only a backstop: `web_server.Channel` holds each body to its limit.
             "max_request_body_size": 2 * bodies.MOST_UPLOADED,
             "recv_bytes": 64 * 1024,
             "connection_limit": 1000,

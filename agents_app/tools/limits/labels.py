@@ -1,4 +1,4 @@
-"""When two targets, or two topics, are the same. No database here."""
+"""A call's labels are its target and its topic. This decides when two of either are the same."""
 
 import json
 import unicodedata
@@ -10,6 +10,7 @@ import regex
 from rules_app.language.words import fold, is_unspaced
 
 MAX_TARGET_LENGTH = 200
+MAX_TOPIC_LENGTH = 4000
 # The share of the longer topic's words that the shorter must have.
 _MOST_OF = 0.8
 # C++, C# and 3.12 are one word each.
@@ -35,6 +36,7 @@ def target(written: str) -> str:
     return (folded.strip("#@/ ") or folded)[:MAX_TARGET_LENGTH]
 
 
+# Each call is compared with every topic in its window, while other calls of the tool wait.
 @lru_cache(maxsize=4096)
 def topic(written: str) -> frozenset[str]:
     """The words that name it, without case, accents, punctuation, order, fillers or an English plural."""
@@ -54,7 +56,7 @@ def topic(written: str) -> frozenset[str]:
 
 
 def same_topic(one: frozenset[str], other: frozenset[str]) -> bool:
-    """One may add a word in five to the other, but no number or negation, and may replace none."""
+    """Whether the longer has all the shorter's words and few others, none a number or a negation."""
     shorter, longer = sorted((one, other), key=len)
     telling = any(regex.search(r"[\d_]", word) or is_unspaced(word) for word in longer - shorter)
     return bool(shorter) and shorter <= longer and len(shorter) >= _MOST_OF * len(longer) and not telling
