@@ -9,7 +9,7 @@ from agents_app.agents import pauses
 from agents_app.agents import selectors as agent_selectors
 from agents_app.external import services as external
 from agents_app.memory import notes, promotions
-from agents_app.models import Playbook
+from agents_app.models import Playbook, Tool
 from agents_app.panels import outcomes
 from agents_app.playbooks import inbox_items as playbook_items
 from agents_app.playbooks import services as playbooks
@@ -50,6 +50,11 @@ def note_correction(correction: Correction, **_: Any) -> None:
 @receiver(rule_signals.tool_arguments_needed)
 def tool_arguments(tool: str, **_: Any) -> list[str]:
     return tools.arguments_of(tool)
+
+
+@receiver(rule_signals.mutating_tools_needed)
+def mutating_tools(**_: Any) -> dict[str, bool]:
+    return dict(Tool.objects.values_list("name", "mutating"))
 
 
 @receiver(rule_signals.agent_provider_needed)

@@ -14,6 +14,8 @@ correction_created = Signal()
 
 # The names of the arguments of `tool`, or none if it is not set up here.
 tool_arguments_needed = RequiredSignal()
+# For each tool that is set up here, by name, whether it changes anything.
+mutating_tools_needed = RequiredSignal()
 # The provider that `agent` runs on, or None if it runs elsewhere.
 agent_provider_needed = RequiredSignal()
 # Whether `agent`, or every agent, is paused.

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents_app.memory import recall
 from agents_app.memory.recall import LongTerm, Recent
-from agents_app.models import Agent, Execution, Playbook
+from agents_app.models import Agent, Playbook
 from agents_app.playbooks import excerpts
 from agents_app.playbooks import selectors as playbook_selectors
 from agents_app.playbooks.excerpts import Excerpt, Source
@@ -15,12 +15,8 @@ from rules_app.delivery.selection import Selection
 from rules_app.models import Example
 from rules_app.rules import examples
 from runs_app.models import Run
-from thrice.core.statements import Prepared
 
 PARTS = ("prompt", "long_term", "sections", "examples", "notes")
-_playbooks = Prepared(playbook_selectors.of_agent)
-agent_named = Prepared(lambda slug: Agent.objects.filter(slug=slug))
-_execution = Prepared(lambda run: Execution.objects.filter(pk=run).only("playbooks", "read_only"))
 
 
 @dataclass(frozen=True)
@@ -75,13 +71,13 @@ class Context:
 def context_for(slug: str, task: str, tags: Collection[str], task_key: str = "") -> Context:
     """An agent that runs elsewhere needs no set-up here. Without one it has no instructions and no notes."""
     agent = Agent.objects.filter(slug=slug).first() or Agent(slug=slug)
-    return replace(_lasting(agent, Asked(task, task_key, tags)), recent=recall.recent_for(agent))
+    return replace(_without_notes(agent, Asked(task, task_key, tags)), recent=recall.recent_for(agent))
 
 
 def context_of(run: Run) -> Context:
     """A rerun is told nothing of the earlier runs of its task, so that the two can be compared."""
-    agent, execution = agent_named.get(run.agent), _execution.get(run.pk)
-    context = _lasting(agent, Asked(run.task, run.task_key, run.tags, execution.playbooks))
+    agent, execution = run.execution.agent, run.execution
+    context = _without_notes(agent, Asked(run.task, run.task_key, run.tags, execution.playbooks))
     if execution.read_only:
         return context
     return replace(context, recent=recall.recent_for(agent, but_task=run.task_key if run.rerun_of_id else ""))
@@ -109,9 +105,9 @@ def assemble(
     return Context(agent.instructions, fitted, selection, shown, long_term)
 
 
-def _lasting(agent: Agent, asked: Asked) -> Context:
+def _without_notes(agent: Agent, asked: Asked) -> Context:
     selection = receipts.rules_for(agent.slug, asked.task, asked.tags, agent.rule_budget)
-    playbooks = _playbooks.all(agent.slug, tuple(asked.playbooks))
+    playbooks = list(playbook_selectors.of_agent(agent.slug, asked.playbooks))
     return assemble(agent, playbooks, selection, examples.available(selection), asked)
 
 

@@ -113,11 +113,5 @@ def cancel_batch(request: Request, id: int) -> Any:
 
 
 def _described(batch: Batch) -> dict[str, Any]:
-    progress = batches.progress(batch)
     run_ids = list(batch.executions.order_by("pk").values_list("pk", flat=True))
-    return vars(batch) | {
-        "total": progress.total,
-        "finished": progress.finished,
-        "statuses": progress.statuses,
-        "run_ids": run_ids,
-    }
+    return vars(batch) | batches.progress(batch) | {"run_ids": run_ids}

@@ -27,19 +27,6 @@ class Plan:
     newest: int
 
 
-@dataclass(frozen=True)
-class Progress:
-    statuses: dict[str, int]
-
-    @property
-    def total(self) -> int:
-        return sum(self.statuses.values())
-
-    @property
-    def finished(self) -> int:
-        return sum(count for status, count in self.statuses.items() if status not in UNFINISHED)
-
-
 def plan(filters: dict[str, Any], up_to: int | None = None) -> Plan:
     """`up_to` is the newest run that the operator was shown, so that they get the batch they confirmed."""
     matching, ended, ours = _narrowing(filters, up_to)
@@ -82,10 +69,10 @@ def start(actor: Actor, filters: dict[str, Any], up_to: int | None = None) -> Ba
     return batch
 
 
-def progress(batch: Batch) -> Progress:
-    return Progress(
-        dict(Run.objects.filter(execution__batch=batch).values_list("status").annotate(Count("pk")))
-    )
+def progress(batch: Batch) -> dict[str, Any]:
+    statuses = dict(Run.objects.filter(execution__batch=batch).values_list("status").annotate(Count("pk")))
+    finished = sum(count for status, count in statuses.items() if status not in UNFINISHED)
+    return {"statuses": statuses, "total": sum(statuses.values()), "finished": finished}
 
 
 @transaction.atomic

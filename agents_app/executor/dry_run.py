@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agents_app.executor import checks
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Call
 from agents_app.models import Agent, Effect
 from agents_app.tools import arguments
 from agents_app.trials.plans import criterion
-from rules_app.checks.matching import tool_use
+from rules_app.checks.evaluation import Result
+from rules_app.checks.work import arguments_in
 from rules_app.models import ENFORCED
 from runs_app.models import Step
 from runs_app.runs.messages import exchanges
@@ -44,10 +44,10 @@ def _recorded(run_id: int) -> Iterator[tuple[str, dict[str, Any], str]]:
             done = Effect.objects.filter(key=step.data["key"], state=Effect.State.DONE)
             yield from done.values_list("tool", "arguments", "result")
         elif not step.data.keys() & {"approved_by", "sent"}:
-            yield asked["name"], tool_use(asked["name"], asked["arguments"]).arguments, step.text
+            yield asked["name"], arguments_in(asked["arguments"]), step.text
 
 
-def record(journal: Journal, findings: list[Finding], checked: list[checks.Checked]) -> None:
+def record(journal: Journal, findings: list[Finding], checked: list[Result]) -> None:
     """Call it inside a commit. An attempt that met an outside fault says nothing about the change."""
     assert journal.trial
     if any(step.data.get("outside") for step in journal.own_steps()):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
 from agents_app.executor import stops
@@ -13,7 +13,6 @@ from agents_app.tools import arguments, dispatch
 from agents_app.tools.limits import slots
 from agents_app.tools.results import Fault, Result
 from runs_app.models import Run, Status
-from thrice.core.statements import Prepared
 
 
 @dataclass
@@ -43,13 +42,8 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
         result = dispatch.send(call.tool, effect.arguments, effect.key, repeated=decision.repeated)
     except Fault as fault:
         unknown = fault.maybe_applied or decision.repeated
-        _record(
-            journal,
-            effect,
-            Effect.State.SENDING if unknown else Effect.State.NOT_DONE,
-            str(fault),
-            retrying=not unknown,
-        )
+        state = Effect.State.SENDING if unknown else Effect.State.NOT_DONE
+        _record(journal, effect, state, str(fault), retrying=not unknown)
         if unknown and not call.tool.honours_keys:
             stops.wait_for_person(journal, call, Hold.Kind.UNKNOWN, [effect], str(fault))
         raise
@@ -61,22 +55,14 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
 
 
 def done_under(run: Run) -> list[Effect]:
-    return _done.all(run.pk)
-
-
-@Prepared
-def _done(run: int) -> QuerySet[Effect]:
-    intent = Run.everything.filter(pk=run).values("intent")
-    return Effect.objects.filter(intent__in=intent, state=Effect.State.DONE).order_by("pk")
+    return list(Effect.objects.filter(intent=run.intent, state=Effect.State.DONE).order_by("pk"))
 
 
 def _decide(journal: Journal, call: Call) -> _Decision:
     """Whether to send, and if so records the key first. It runs inside the run's commit."""
     run, tool = journal.run, call.tool
     # Runs that share an intent decide one at a time.
-    Run.everything.select_for_update(no_key=True).filter(intent=run.intent).order_by("pk").values_list(
-        "pk"
-    ).first()
+    Run.everything.select_for_update(no_key=True).filter(intent=run.intent).values_list("pk").first()
     sender_at_work = Execution.objects.filter(
         pk=OuterRef("run"), fence=OuterRef("fence"), lease_until__gt=Now()
     )
@@ -115,12 +101,8 @@ def _decide(journal: Journal, call: Call) -> _Decision:
         effect.arguments = call.arguments
     if not has_slot:
         slots.make_way(effect)
-    effect.run, effect.attempt, effect.call, effect.fence = (
-        run,
-        journal.attempt.number,
-        call.place,
-        journal.lease.fence,
-    )
+    effect.run, effect.attempt = run, journal.attempt.number
+    effect.call, effect.fence = call.place, journal.lease.fence
     effect.state, effect.result = Effect.State.SENDING, ""
     effect.save()
     if not has_slot:

@@ -1,9 +1,4 @@
-"""Evaluates an attempt and, if it failed, reflects on it. Each reply is its own committed step.
-
-Asks a server of the team's own to score an attempt.
-
-Has a panel judge an attempt. The run gives up its worker until the decision is settled.
-"""
+"""Evaluates an attempt and, if it failed, reflects on it. Each reply is its own committed step."""
 
 import sys
 import time
@@ -14,20 +9,23 @@ from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Parked, retried
 from agents_app.heartbeat import reports
 from agents_app.models import Agent, Panel, PanelDecision
-from agents_app.panels import evaluator
+from agents_app.panels import evaluator as panel_evaluator
 from agents_app.tools import http
 from agents_app.tools.results import Fault, as_json
+from rules_app.checks import services as check_services
+from rules_app.checks.evaluation import Result
 from runs_app.failures import heuristics, reflections
 from runs_app.ingest.services import new_reflection
 from runs_app.models import Status, Step
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import Finding
+from thrice.core import clock
 from thrice.core.text import shorten
 
 _SELF_EVALUATION_TRIES = 2
-NAME = "HTTP evaluator"
-_SECONDS = 120
+_HTTP_EVALUATOR = "HTTP evaluator"
+_HTTP_SECONDS = 120
 # A settled decision wakes the run. It also looks by itself this often, in case it was running just then.
 _LOOK_AGAIN_SECONDS = 60
 
@@ -39,16 +37,17 @@ def evaluate(journal: Journal, agent: Agent) -> None:
         return conclude_unjudged(journal, agent)
     answer = checks.repaired_answer(journal)
     asked = journal.current(Step.Kind.EVALUATION)
-    if agent.evaluator_url and not any(step.name == NAME for step in asked):
+    if agent.evaluator_url and not any(step.name == _HTTP_EVALUATOR for step in asked):
         return _ask_http_evaluator(journal, agent, answer)
     findings = [evaluators.compare(run.expected, answer)] if run.expected else []
     findings += [Finding(**step.data["finding"]) for step in asked if "finding" in step.data]
-    panel = evaluator.panel_for(agent, run, number)
-    if panel and not any(step.name == evaluator.NAME for step in asked):
+    panel = panel_evaluator.panel_for(agent, run, number)
+    if panel and not any(step.name == panel_evaluator.NAME for step in asked):
         return _consult_panel(journal, agent, panel, findings)
     scored = any(finding.kind == "scalar" for finding in findings)
     checked = checks.check_attempt(journal, agent, answer)
-    findings += _unverified(journal) + checks.findings(checked)
+    findings += _unverified(journal)
+    findings += [each.finding for each in checked if each.rule.enforce and each.problem is not None]
     findings += heuristics.findings(
         steps, journal.own_steps(number - 1) if number > 1 else [], agent.max_steps
     )
@@ -81,12 +80,8 @@ def reflect(journal: Journal, agent: Agent) -> None:
         if stop.status != Status.ERRORED or journal.attempt.number < agent.max_attempts:
             raise
         with journal.progress():
-            journal.add(
-                Step.Kind.REFLECTION,
-                "",
-                data={"problem": f"No reflection was written. {stop}"},
-                is_error=True,
-            )
+            problem = f"No reflection was written. {stop}"
+            journal.add(Step.Kind.REFLECTION, "", data={"problem": problem}, is_error=True)
         return
     text, lesson = reflections.read(answer.reply.text) if answer.reply.ending == "complete" else ("", "")
     problem = "" if text else "The reply holds no reflection."
@@ -123,15 +118,13 @@ def _ask_http_evaluator(journal: Journal, agent: Agent, answer: str) -> None:
     journal.enter("evaluating")
     started = time.monotonic()
     finding = retried(journal, agent, "The evaluator", lambda: _score_over_http(agent, journal, answer))
+    _add_finding(journal, finding, seconds=time.monotonic() - started)
+
+
+def _add_finding(journal: Journal, finding: Finding, seconds: float | None = None) -> None:
+    data = {"finding": asdict(finding)}
     with journal.progress():
-        data = {"finding": asdict(finding)}
-        journal.add(
-            Step.Kind.EVALUATION,
-            finding.message,
-            name=finding.name,
-            data=data,
-            seconds=time.monotonic() - started,
-        )
+        journal.add(Step.Kind.EVALUATION, finding.message, name=finding.name, data=data, seconds=seconds)
 
 
 def _ask_for_self_evaluation(journal: Journal, agent: Agent) -> None:
@@ -139,11 +132,8 @@ def _ask_for_self_evaluation(journal: Journal, agent: Agent) -> None:
     question = evaluators.self_evaluation_question(model_calls.work_done(journal))
     answer = model_calls.ask(journal, agent, "evaluate", model_calls.about_the_attempt(journal, question))
     finding = evaluators.read_self_evaluation(answer.reply.text)
-    data = (
-        {"finding": asdict(finding)}
-        if finding
-        else {"problem": "The reply holds no JSON with a score from 1 to 10."}
-    )
+    problem = "The reply holds no JSON with a score from 1 to 10."
+    data = {"finding": asdict(finding)} if finding else {"problem": problem}
     with journal.progress():
         model_calls.add_reply(
             journal, Step.Kind.EVALUATION, answer, name=evaluators.NAME, data=data, is_error=not finding
@@ -151,18 +141,11 @@ def _ask_for_self_evaluation(journal: Journal, agent: Agent) -> None:
 
 
 def _conclude(
-    journal: Journal,
-    answer: str,
-    findings: list[Finding],
-    passed: bool | None,
-    checked: list[checks.Checked],
+    journal: Journal, answer: str, findings: list[Finding], passed: bool | None, checked: list[Result]
 ) -> None:
     attempt, run = journal.attempt, journal.run
-    attempt.output, attempt.passed, attempt.findings = (
-        answer,
-        passed,
-        [asdict(finding) for finding in findings],
-    )
+    attempt.output, attempt.passed = answer, passed
+    attempt.findings = [asdict(finding) for finding in findings]
     # The score that decided: a failure's, and otherwise a scalar's before the model's opinion of itself.
     ranked = sorted(findings, key=lambda finding: finding.passed)
     scores = [finding.score for finding in ranked if finding.score is not None]
@@ -172,7 +155,7 @@ def _conclude(
         if journal.trial:
             dry_run.record(journal, findings, checked)
         else:
-            checks.record(journal, checked)
+            check_services.record(run, checked, clock.now())
         run.output, run.score = answer, attempt.score
 
 
@@ -191,34 +174,27 @@ def _score_over_http(agent: Agent, journal: Journal, output: str) -> Finding:
     }
     secret = http.secret_of(agent.evaluator_secret_env)
     answer = http.post(
-        agent.evaluator_url, body, {"Authorization": f"Bearer {secret}"} if secret else {}, _SECONDS, [secret]
+        agent.evaluator_url,
+        body,
+        {"Authorization": f"Bearer {secret}"} if secret else {},
+        _HTTP_SECONDS,
+        [secret],
     )
     said = as_json(answer.text)
     given = said.get("score") if answer.ok and isinstance(said, dict) else None
     if not isinstance(given, int | float) or not abs(given) <= sys.float_info.max:
         problem = f"It gave no number in `score`: HTTP {answer.status} {shorten(answer.text, 200)}"
         raise Fault(problem, maybe_applied=False, passing=False)
-    feedback = as_text(said.get("feedback"))
-    return Finding(
-        "scalar",
-        NAME,
-        given >= agent.evaluator_threshold,
-        f"It scored {given:g}. {feedback}".strip(),
-        float(given),
-    )
+    message = f"It scored {given:g}. {as_text(said.get('feedback'))}".strip()
+    return Finding("scalar", _HTTP_EVALUATOR, given >= agent.evaluator_threshold, message, float(given))
 
 
 def _consult_panel(journal: Journal, agent: Agent, panel: Panel, others: list[Finding]) -> None:
     """`others` are the findings so far. The panel is not shown them, and learns from the scalar ones."""
     journal.enter("evaluating")
-    decision = evaluator.decision_on(journal.run, journal.attempt.number)
+    decision = panel_evaluator.decision_on(journal.run, journal.attempt.number)
     if decision and decision.status == PanelDecision.Status.DECIDED:
-        finding = evaluator.finding(decision)
-        with journal.progress():
-            journal.add(
-                Step.Kind.EVALUATION, finding.message, name=finding.name, data={"finding": asdict(finding)}
-            )
-        return
+        return _add_finding(journal, panel_evaluator.finding(decision))
     if decision is None:
         stops.before_call(journal, agent)
     escalated = decision and decision.status == PanelDecision.Status.ESCALATED
@@ -231,7 +207,7 @@ def _consult_panel(journal: Journal, agent: Agent, panel: Panel, others: list[Fi
         if decision is None:
             *prompt, _ = model_calls.about_the_attempt(journal, "")
             given = "\n\n".join(message.text for message in prompt)
-            evaluator.ask(
+            panel_evaluator.ask(
                 panel, journal.run, journal.attempt.number, model_calls.work_done(journal), given, others
             )
         elif not PanelDecision.objects.filter(pk=decision.pk, status=decision.status).exists():

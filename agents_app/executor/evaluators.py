@@ -1,9 +1,4 @@
-"""Compares an answer with the one that was expected.
-
-The model's own opinion of its answer.
-
-The evaluators, and planning. Plain functions with no database.
-"""
+"""Two evaluators: a comparison with the expected answer, and the model's own opinion. No database here."""
 
 import math
 import re

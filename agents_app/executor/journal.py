@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -11,43 +11,31 @@ from django.db.models.functions import Now
 
 from agents_app.executor import endings
 from agents_app.executor.leases import Lease
-from agents_app.models import Execution
-from rules_app.checks.kinds import Check
+from agents_app.models import Tool
+from agents_app.tools import built_in
+from agents_app.tools.built_in import BuiltIn
 from rules_app.delivery import receipts
-from rules_app.delivery.selection import CheckedRule
+from rules_app.delivery.selection import RuleSnapshot
 from rules_app.models import TrialRun
 from runs_app.failures import reflections
 from runs_app.ingest.services import new_reflection
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
-from thrice.core import clock, statements
-from thrice.core.statements import Prepared
+from thrice.core import clock
 
-_KEPT_BY_THE_EXECUTOR = (
-    *(
-        "status",
-        "phase",
-        "reason",
-        "over_budget",
-        "output",
-        "score",
-        "attempt_count",
-        "tool_calls",
-        "finished_at",
-    ),
-    *("model", "scripted", "input_tokens", "output_tokens", "cost", "seconds"),
+# The fields of a run that the executor changes, and that a commit saves.
+_RUN_FIELDS = (
+    *("status", "phase", "reason", "over_budget", "output", "score", "attempt_count", "finished_at"),
+    *("model", "scripted", "tool_calls", "input_tokens", "output_tokens", "cost", "seconds"),
 )
-_steps = Prepared(lambda run: Step.objects.filter(run=run))
-_attempts = Prepared(lambda run: Attempt.objects.filter(run=run))
-_reflections = Prepared(lambda run: Reflection.objects.filter(run=run).order_by("pk"))
-_read_only = Prepared(lambda run: Execution.objects.filter(pk=run, read_only=True))
 
 
 class Journal:
     def __init__(self, lease: Lease, run: Run) -> None:
         self.lease = lease
         self.run = run
-        self.steps = _steps.all(run.pk)
-        self.attempts = _attempts.all(run.pk)
+        self.steps = list(run.steps.all())
+        self.attempts = list(run.attempts.all()) if self.steps else []
+        self._steps_saved = len(self.steps)
         self._saved = self._state()
         self._clock = time.monotonic()
 
@@ -56,21 +44,28 @@ class Journal:
         return self.attempts[-1]
 
     @cached_property
-    def checks(self) -> list[CheckedRule]:
+    def checks(self) -> list[RuleSnapshot]:
         """Fixed by the receipt, so ask only once an attempt is open."""
         if self.trial:
-            return [
-                CheckedRule(**(stored | {"check": Check(**stored["check"])})) for stored in self.trial.checks
-            ]
+            return [RuleSnapshot.from_stored(kept) for kept in self.trial.checks]
         return receipts.checks_for(self.run)
 
     @cached_property
     def trial(self) -> TrialRun | None:
         return TrialRun.objects.select_related("task__trial").get(run=self.run) if self.run.in_trial else None
 
+    def tools(self) -> dict[str, Tool | BuiltIn]:
+        """Read afresh, so that taking a tool away or requiring approval also binds a run under way."""
+        execution = self.run.execution
+        own = {tool.name: tool for tool in execution.agent.tools.all()}
+        usable = {name: tool for name, tool in own.items() if not (execution.read_only and tool.mutating)}
+        # An agent's own tool hides a built-in one of the same name.
+        return {**usable, **{tool.name: tool for tool in self._built_in_tools if tool.name not in own}}
+
     @cached_property
-    def read_only(self) -> bool:
-        return _read_only.exists(self.run.pk)
+    def _built_in_tools(self) -> list[BuiltIn]:
+        execution = self.run.execution
+        return built_in.offered_to(execution.agent, self.run, read_only=execution.read_only)
 
     @property
     def seconds(self) -> float:
@@ -79,7 +74,7 @@ class Journal:
     def reflections(self) -> list[Reflection]:
         """This run's, oldest first. A trial stores none, so its own are read back from its steps."""
         if not self.run.in_trial:
-            return _reflections.all(self.run.pk)
+            return list(self.run.reflections.order_by("pk")) if self.attempts else []
         written = [step for step in self.steps if step.kind == Step.Kind.REFLECTION and not step.is_error]
         return [new_reflection(self.run, step.attempt, *reflections.read(step.text)) for step in written]
 
@@ -102,22 +97,23 @@ class Journal:
         """Commits what is written inside, with the changes made to `run`, if the lease still holds."""
         with self.lease.writing(**execution):
             yield
+            Step.objects.bulk_create(self.steps[self._steps_saved :])
             self.run.seconds, self._clock = self.seconds, time.monotonic()
             state = self._state()
             changed = {name: new for name, new in state.items() if new != self._saved[name]}
-            statements.set_fields(Run, self.run.pk, changed)
+            Run.everything.filter(pk=self.run.pk).update(**changed)
             if self.run.finished and self._saved["status"] in UNFINISHED:
                 endings.ended(self.run)
-        self._saved = state
+        self._saved, self._steps_saved = state, len(self.steps)
 
-    def progress(self) -> Any:
-        """A commit that moves the run on."""
+    def progress(self) -> AbstractContextManager[None]:
+        """A commit that moves the run on, so that earlier deaths of its workers stop counting against it."""
         return self.commit(strikes=0)
 
     def add(self, kind: str, text: str, **fields: Any) -> Step:
-        """Records a step. Call it inside a commit."""
+        """Call it inside a commit, which saves all its steps at once."""
         place = {"run": self.run, "position": len(self.steps) + 1, "attempt": len(self.attempts)}
-        step = statements.insert(Step(kind=kind, text=text, **place, **fields))
+        step = Step(kind=kind, text=text, **place, **fields)
         self.steps.append(step)
         self.run.input_tokens += step.input_tokens
         self.run.output_tokens += step.output_tokens
@@ -125,7 +121,7 @@ class Journal:
 
     def begin_attempt(self) -> None:
         """Call it inside a commit."""
-        self.attempts.append(statements.insert(Attempt(run=self.run, number=len(self.attempts) + 1)))
+        self.attempts.append(Attempt.objects.create(run=self.run, number=len(self.attempts) + 1))
         self.run.attempt_count = len(self.attempts)
 
     def enter(self, phase: str) -> None:
@@ -148,4 +144,4 @@ class Journal:
             pass
 
     def _state(self) -> dict[str, Any]:
-        return {name: getattr(self.run, name) for name in _KEPT_BY_THE_EXECUTOR}
+        return {name: getattr(self.run, name) for name in _RUN_FIELDS}

@@ -10,7 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Now
 
 from agents_app.agents import pauses
@@ -18,7 +18,6 @@ from agents_app.models import Execution
 from runs_app.models import Run, Status
 from thrice.core import logs, processes
 from thrice.core.processes import this_process
-from thrice.core.statements import Prepared, prepared_update, set_fields
 
 logger = logging.getLogger(__name__)
 # Set when the worker is shutting down: runs go back to the queue after their current step.
@@ -47,74 +46,44 @@ class Lease:
     def writing(self, **changes: Any) -> Iterator[None]:
         """A transaction that begins only if the lease still holds. `changes` go to the execution."""
         with transaction.atomic():
-            if not _renew(self.run_id, self.fence, _length(), *changes.items()):
+            if not self._live().update(**{"lease_until": Now() + _length()} | changes):
                 raise LeaseLost
             yield
 
     def check(self) -> None:
-        if not _live(self.run_id, self.fence).exists():
+        if not self._live().exists():
             raise LeaseLost
 
-
-def _live(run_id: int, fence: int) -> QuerySet[Execution]:
-    return Execution.objects.filter(pk=run_id, fence=fence, lease_until__gt=Now())
-
-
-@prepared_update
-def _renew(run_id: int, fence: int, length: timedelta, *changes: Any) -> tuple[QuerySet[Execution], Any]:
-    return _live(run_id, fence), {"lease_until": Now() + length} | dict(changes)
+    def _live(self) -> QuerySet[Execution]:
+        return Execution.objects.filter(pk=self.run_id, fence=self.fence, lease_until__gt=Now())
 
 
 def due() -> QuerySet[Execution]:
-    """What this worker may take. It joins no table, so that a claim locks the execution alone."""
-    return _due(this_process(), _length())
-
-
-def _due(worker: str, length: timedelta) -> QuerySet[Execution]:
-    here = Execution.objects.filter(worker=worker, lease_until__gt=Now())
-    long_ago = Now() - _LEASES_TO_WAIT * length
-    return pauses.due().filter(
-        ~Exists(here.filter(strikes__gte=GIVE_UP_AT)),
-        Q(strikes__lt=SUSPECT_AT) | ~Exists(here.filter(strikes__gt=SUSPECT_AT)),
-        Q(strikes__lt=GIVE_UP_AT - 1) | ~Exists(here) | Q(due_at__lte=long_ago),
-    )
+    """What this worker may take beside the runs it holds. It joins no table, so a claim locks one row."""
+    here = Execution.objects.filter(worker=this_process(), lease_until__gt=Now())
+    # A claim is itself a strike, so a run that was suspect when it was taken has more than `SUSPECT_AT`.
+    worst = here.aggregate(worst=Max("strikes"))["worst"]
+    if worst is None:
+        return pauses.due()
+    if worst >= GIVE_UP_AT:
+        return Execution.objects.none()
+    if worst > SUSPECT_AT:
+        return pauses.due().filter(strikes__lt=SUSPECT_AT)
+    long_ago = Now() - _LEASES_TO_WAIT * _length()
+    return pauses.due().filter(Q(strikes__lt=GIVE_UP_AT - 1) | Q(due_at__lte=long_ago))
 
 
 def overdue(seconds: float, most: int) -> list[int]:
     """What has been due for that long, oldest first."""
-    found = _overdue.all(this_process(), _length(), timedelta(seconds=seconds), range(most)) if most else []
-    return [execution.pk for execution in found]
-
-
-@Prepared
-def _overdue(worker: str, length: timedelta, since: timedelta, places: range) -> QuerySet[Execution]:
-    return _due(worker, length).filter(due_at__lte=Now() - since).order_by("due_at").only("pk")[: len(places)]
-
-
-@Prepared
-def _wanted(run_id: int, worker: str, length: timedelta) -> QuerySet[Execution]:
-    return _due(worker, length).filter(pk=run_id)
-
-
-@Prepared
-def _free(run_id: int, worker: str, length: timedelta) -> QuerySet[Execution]:
-    """A locked row is being taken by another worker, or cancelled. If in vain, it is swept up."""
-    return _due(worker, length).filter(pk=run_id).select_for_update(skip_locked=True).only("fence")
-
-
-@prepared_update
-def _grant(run_id: int, worker: str, length: timedelta) -> tuple[QuerySet[Execution], Any]:
-    lease = {"due_at": None, "lease_until": Now() + length, "worker": worker}
-    return Execution.objects.filter(pk=run_id), lease | {"fence": F("fence") + 1, "strikes": F("strikes") + 1}
+    found = due().filter(due_at__lte=Now() - timedelta(seconds=seconds)).order_by("due_at")
+    return list(found.values_list("pk", flat=True)[:most])
 
 
 @contextmanager
 def claim(run_id: int) -> Iterator[Lease | None]:
     """Yields None if the run is not there for the taking, as when a message arrives twice."""
     with _claiming:
-        # Reading first keeps a duplicate message off the write lock.
-        wanted = not stopping.is_set() and _wanted.exists(run_id, this_process(), _length())
-        lease = _take(run_id) if wanted else None
+        lease = None if stopping.is_set() else _take(run_id)
     if lease is None:
         yield None
         return
@@ -143,13 +112,19 @@ def heartbeat() -> None:
             )
 
 
-@transaction.atomic
 def _take(run_id: int) -> Lease | None:
-    if not (free := _free.all(run_id, this_process(), _length())):
+    wanted = due().filter(pk=run_id).values_list("fence", flat=True)
+    # Reading first keeps a duplicate message off the write lock.
+    if not wanted.exists():
         return None
-    _grant(run_id, this_process(), _length())
-    set_fields(Run, run_id, {"status": Status.RUNNING, "reason": ""})
-    return Lease(run_id, free[0].fence + 1)
+    with transaction.atomic():
+        # A locked row is being taken by another worker, or cancelled. Should that fail, a sweep finds it.
+        for fence in wanted.select_for_update(skip_locked=True):
+            lease = {"worker": this_process(), "fence": fence + 1, "lease_until": Now() + _length()}
+            Execution.objects.filter(pk=run_id).update(due_at=None, strikes=F("strikes") + 1, **lease)
+            Run.everything.filter(pk=run_id).update(status=Status.RUNNING, reason="")
+            return Lease(run_id, fence + 1)
+    return None
 
 
 def _length() -> timedelta:

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from django.db import InterfaceError, InternalError, OperationalError
 
-from agents_app.agents.context import agent_named
 from agents_app.executor import dry_run, evaluation, leases, model_calls, prompt, sweeper, tool_calls
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Parked, Stop
@@ -16,8 +15,6 @@ from agents_app.panels import turns
 from runs_app.failures import heuristics
 from runs_app.models import Run, Status, Step
 from thrice.core import faults
-from thrice.core.statements import Prepared
-from thrice.llm.models import Provider
 
 logger = logging.getLogger(__name__)
 Action = Callable[[Journal, Agent], None]
@@ -26,8 +23,6 @@ _ENDINGS = {
     False: (Status.FAILED, ""),
     None: (Status.UNSCORED, "The self-evaluation gave no score, twice, and nothing else scores this run."),
 }
-_run = Prepared(lambda pk: Run.everything.filter(pk=pk))
-_provider = Prepared(lambda pk: Provider.objects.filter(pk=pk))
 
 
 def execute(run_id: int, go_on_for: float = 0) -> None:
@@ -46,7 +41,7 @@ def _execute(run_id: int) -> bool:
         if lease is None:
             return False
         try:
-            _work(Journal(lease, _run.get(run_id)))
+            _work(_journal(lease))
         except (leases.LeaseLost, Parked):
             raise
         except (OperationalError, InterfaceError, InternalError) as error:
@@ -60,36 +55,29 @@ def _execute(run_id: int) -> bool:
         except Exception:
             logger.exception("Run %s hit an internal error", run_id)
             reason = "Thrice hit an internal error; the worker's log has the details."
-            Journal(lease, _run.get(run_id)).leave(Status.ERRORED, reason)
+            _journal(lease).leave(Status.ERRORED, reason)
     return True
 
 
+def _journal(lease: leases.Lease) -> Journal:
+    return Journal(lease, Run.everything.select_related("execution__agent__provider").get(pk=lease.run_id))
+
+
 def _work(journal: Journal) -> None:
-    agent = agent_named.get(journal.run.agent)
-    agent.provider = _provider.get(agent.provider_id)
+    agent = journal.run.execution.agent
     dry_run.adapt(journal, agent)
-    if turns.is_turn(journal.run):
-        return _take_turn(journal, agent)
+    # A turn on a panel is one attempt that nothing judges, so it never fails or asks another panel.
+    if on_panel := turns.is_turn(journal.run):
+        turns.start_clock(journal.run, journal.lease.fence)
     try:
         while action := _next_action(journal, agent):
-            action(journal, agent)
+            unjudged = on_panel and action is evaluation.evaluate
+            (evaluation.conclude_unjudged if unjudged else action)(journal, agent)
     except Stop as stop:
-        journal.leave(stop.status, str(stop), delay=stop.delay)
-    else:
-        journal.leave(*_ENDINGS[journal.attempt.passed])
-
-
-def _take_turn(journal: Journal, agent: Agent) -> None:
-    """A turn on a panel is one attempt that nothing judges, so it never fails or asks another panel."""
-    turns.start_clock(journal.run, journal.lease.fence)
-    try:
-        while action := _next_action(journal, agent):
-            (evaluation.conclude_unjudged if action is evaluation.evaluate else action)(journal, agent)
-    except Stop as stop:
-        status = Status.ERRORED if stop.status == Status.FAILED else stop.status
+        status = Status.ERRORED if on_panel and stop.status == Status.FAILED else stop.status
         journal.leave(status, str(stop), delay=stop.delay)
     else:
-        journal.leave(Status.UNSCORED)
+        journal.leave(*((Status.UNSCORED, "") if on_panel else _ENDINGS[journal.attempt.passed]))
 
 
 def _next_action(journal: Journal, agent: Agent) -> Action | None:

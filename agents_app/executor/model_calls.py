@@ -7,7 +7,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from agents_app.executor import stops, toolset
+from agents_app.executor import stops
 from agents_app.executor.journal import Journal
 from agents_app.models import Agent
 from rules_app.models import WITH
@@ -20,6 +20,8 @@ from thrice.llm.models import Provider
 from thrice.llm.replies import without_thinking
 
 _SPOKEN = (Step.Kind.SYSTEM, Step.Kind.USER, Step.Kind.ASSISTANT, Step.Kind.TOOL)
+# The system steps that tell the agent what to do, as opposed to reminding it. The caller's own have no name.
+_BINDING = ("prompt", "long_term", "sections", "")
 _ACTIONS_SHOWN = 30
 # Request fields that shape an agent's answer. A provider refuses some of them in a request without tools.
 _FOR_THE_ANSWER = ("tool_choice", "parallel_tool_calls", "response_format", "stop", "stop_sequences")
@@ -35,7 +37,7 @@ class Answer:
 
 def ask(journal: Journal, agent: Agent, purpose: Purpose, messages: list[Message]) -> Answer:
     stops.before_call(journal, agent)
-    tools = toolset.offered_specs(journal, agent) if purpose == "act" else ()
+    tools = tuple(tool.spec for tool in journal.tools().values()) if purpose == "act" else ()
     request = ModelRequest(messages, purpose, _settings(agent, purpose), tools)
     provider = _provider(journal, agent, purpose)
     started = time.monotonic()
@@ -51,12 +53,9 @@ def ask(journal: Journal, agent: Agent, purpose: Purpose, messages: list[Message
 def _provider(journal: Journal, agent: Agent, purpose: Purpose) -> Provider:
     """In a trial of another model, the agent's own still judges both arms."""
     trial = journal.trial
-    tried = (
-        trial.task.trial.change.get("provider")
-        if trial and trial.arm == WITH and purpose != "evaluate"
-        else None
-    )
-    provider = Provider.objects.filter(pk=tried).first() if tried else agent.provider
+    if not (trial and trial.arm == WITH and purpose != "evaluate" and "provider" in trial.task.trial.change):
+        return agent.provider
+    provider = Provider.objects.filter(pk=trial.task.trial.change["provider"]).first()
     if provider is None:
         raise stops.Stop(Status.ERRORED, "The model that is being tried has been removed.")
     return provider
@@ -104,7 +103,9 @@ def as_messages(steps: Sequence[Step]) -> list[Message]:
         Message(
             step.kind,  # type: ignore[arg-type]
             step.text,
-            calls=tuple(ToolCall(**call) for call in step.data.get("calls", [])),
+            calls=tuple(
+                ToolCall(call["id"], call["name"], call["arguments"]) for call in step.data.get("calls", [])
+            ),
             call_id=step.data.get("call_id", ""),
             is_error=step.is_error,
             raw=step.data.get("raw"),
@@ -124,11 +125,7 @@ def about_the_attempt(journal: Journal, question: str) -> list[Message]:
             *(Message("system", step.text) for step in to_steps(given) if step.kind == Step.Kind.SYSTEM),
             Message("user", question),
         ]
-    binding = [
-        step
-        for step in journal.current(Step.Kind.SYSTEM)
-        if step.name in ("prompt", "long_term", "sections", "")
-    ]
+    binding = [step for step in journal.current(Step.Kind.SYSTEM) if step.name in _BINDING]
     return [*as_messages(binding), Message("user", question)]
 
 
@@ -141,17 +138,13 @@ def final_answer(steps: Sequence[Step]) -> str:
 def work_done(journal: Journal, *, with_answer: bool = True) -> str:
     """The attempt in brief, for the model to judge or reflect on."""
     steps = journal.own_steps()
-    actions = [
-        line
-        for step in steps
-        for line in (
-            [f"  result: {shorten(step.text, 400)}"]
-            if step.kind == Step.Kind.TOOL
-            else [
-                f"- {call['name']}({shorten(call['arguments'], 400)})" for call in step.data.get("calls", [])
-            ]
-        )
-    ]
+    actions = []
+    for step in steps:
+        actions += [
+            f"- {call['name']}({shorten(call['arguments'], 400)})" for call in step.data.get("calls", [])
+        ]
+        if step.kind == Step.Kind.TOOL:
+            actions.append(f"  result: {shorten(step.text, 400)}")
     before = journal.current(Step.Kind.USER, Step.Kind.ASSISTANT)
     earlier = [step for step in before if step.position < journal.current(Step.Kind.USER)[-1].position]
     answer = next((step.text for step in journal.current(Step.Kind.REPAIR)), final_answer(steps))

@@ -1,15 +1,9 @@
-"""Opens an attempt: the prompt, what is remembered, what is already done, the conversation and the task.
-
-Asks for a plan before acting.
-"""
+"""Opens an attempt with its prompt, memories, past effects, conversation and task, and asks for a plan."""
 
 import json
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 from agents_app.agents.context import PARTS, context_of
-from agents_app.executor import effects, model_calls, stops, toolset
+from agents_app.executor import effects, model_calls, stops
 from agents_app.executor.journal import Journal
 from agents_app.memory import episodes
 from agents_app.models import Agent, Effect
@@ -18,11 +12,9 @@ from runs_app.models import Step
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
 from thrice.core.text import shorten
-from thrice.llm.chat import Message, ToolSpec
+from thrice.llm.chat import Message
 from thrice.llm.replies import find_json, without_thinking
 
-_reading = threading.Lock()
-_PATIENCE_SECONDS = 1
 _QUESTION = """\
 Plan how to do this task. Do not do it yet.
 
@@ -43,8 +35,7 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
     if journal.attempts or run.in_trial:
         context, recalled = None, receipts.memories(run)
     else:
-        with _in_turn():
-            context, recalled = context_of(run), episodes.recall(agent, run)
+        context, recalled = context_of(run), episodes.recall(agent, run)
     first = {step.name: step.text for step in journal.steps_of(1, Step.Kind.SYSTEM) if step.name in PARTS}
     system = {
         **(context.parts if context else first),
@@ -72,15 +63,11 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
 
 def plan(journal: Journal, agent: Agent) -> None:
     journal.enter("planning")
-    question = plan_question(
-        model_calls.work_done(journal, with_answer=False), list(toolset.offered_specs(journal, agent))
-    )
-    answer = model_calls.ask(
-        journal,
-        agent,
-        "plan",
-        [*model_calls.as_messages(journal.current(Step.Kind.SYSTEM)), Message("user", question)],
-    )
+    tools = journal.tools().values()
+    listed = "\n".join(f"- {tool.name}: {shorten(tool.description, 200)}" for tool in tools) or "(none)"
+    question = _QUESTION.format(work=model_calls.work_done(journal, with_answer=False), tools=listed)
+    system = model_calls.as_messages(journal.current(Step.Kind.SYSTEM))
+    answer = model_calls.ask(journal, agent, "plan", [*system, Message("user", question)])
     steps, reasoning = read_plan(answer.reply.text) if answer.reply.ending == "complete" else ("", "")
     data = {
         "plan": steps,
@@ -89,20 +76,6 @@ def plan(journal: Journal, agent: Agent) -> None:
     }
     with journal.progress():
         model_calls.add_reply(journal, Step.Kind.PLAN, answer, data=data, is_error=not steps)
-
-
-@contextmanager
-def _in_turn() -> Iterator[None]:
-    """Threads that shared the interpreter would all be late with their prompts. In turn, only the last is.
-
-    Nothing depends on the order, so a read that hangs holds the others up only for a moment.
-    """
-    taken = _reading.acquire(timeout=_PATIENCE_SECONDS)
-    try:
-        yield
-    finally:
-        if taken:
-            _reading.release()
 
 
 def _already_done(done: list[Effect]) -> str:
@@ -114,11 +87,6 @@ def _already_done(done: list[Effect]) -> str:
     ]
     heading = "# Already done for this request\nThese actions have taken effect. Do not do them again."
     return "\n".join([heading, *lines]) if lines else ""
-
-
-def plan_question(work: str, tools: Sequence[ToolSpec]) -> str:
-    listed = "\n".join(f"- {tool.name}: {shorten(tool.description, 200)}" for tool in tools)
-    return _QUESTION.format(work=work, tools=listed or "(none)")
 
 
 def read_plan(reply: str) -> tuple[str, str]:

@@ -104,52 +104,6 @@ def rerun_all(actor: Actor, old: Iterable[Run], batch: Batch) -> None:
     enqueue(actor, [_copy(run, new_intent=False) for run in old], batch)
 
 
-@transaction.atomic
-def cancel(actor: Actor, run: Run) -> Run:
-    """Takes effect at once: the worker, if there is one, can write nothing more."""
-    run = transitions.lock(run.pk)
-    if run.status != Status.CANCELLED:
-        if run.finished:
-            raise Conflict(f"This run has already ended: it is {run.status}.")
-        transitions.end(run.pk, Status.CANCELLED, f"Cancelled by {actor.name}.")
-        audit.record(actor, "run.cancelled", run)
-    return Run.objects.get(pk=run.pk)
-
-
-@transaction.atomic
-def resume(actor: Actor, run: Run) -> Run:
-    """Carries on from the last recorded step."""
-    run = transitions.lock(run.pk)
-    if run.status == Status.WAITING:
-        raise Conflict(f"This run is waiting for a person, and carries on once they decide. {run.reason}")
-    if run.finished:
-        _require_steps(run, "resumed")
-        if not run.resumable:
-            raise Conflict(f"This run is {run.status}, with nothing left to do. Rerun it instead.")
-        transitions.requeue(run.pk)
-        audit.record(actor, "run.resumed", run)
-    return Run.objects.get(pk=run.pk)
-
-
-def _require_steps(run: Run, done: str) -> None:
-    if run.steps_removed_at:
-        raise Conflict(f"This run's trajectory was removed, so it cannot be {done}.")
-
-
-def _copy(old: Run, new_intent: bool) -> Run:
-    inherited = [
-        "agent",
-        "task",
-        "task_key",
-        "session",
-        "tags",
-        "messages",
-        "expected",
-        *([] if new_intent else ["intent"]),
-    ]
-    return Run(rerun_of=old, **{name: getattr(old, name) for name in inherited})
-
-
 def enqueue(
     actor: Actor,
     runs: list[Run],
@@ -183,3 +137,41 @@ def enqueue(
     for run in runs[: settings.THRICE_CONCURRENCY]:
         wake("agents.execute", run.pk)
     return runs
+
+
+@transaction.atomic
+def cancel(actor: Actor, run: Run) -> Run:
+    """Takes effect at once: the worker, if there is one, can write nothing more."""
+    run = transitions.lock(run.pk)
+    if run.status != Status.CANCELLED:
+        if run.finished:
+            raise Conflict(f"This run has already ended: it is {run.status}.")
+        transitions.end(run.pk, Status.CANCELLED, f"Cancelled by {actor.name}.")
+        audit.record(actor, "run.cancelled", run)
+    return Run.objects.get(pk=run.pk)
+
+
+@transaction.atomic
+def resume(actor: Actor, run: Run) -> Run:
+    """Carries on from the last recorded step."""
+    run = transitions.lock(run.pk)
+    if run.status == Status.WAITING:
+        raise Conflict(f"This run is waiting for a person, and carries on once they decide. {run.reason}")
+    if run.finished:
+        _require_steps(run, "resumed")
+        if not run.resumable:
+            raise Conflict(f"This run is {run.status}, with nothing left to do. Rerun it instead.")
+        transitions.requeue(run.pk)
+        audit.record(actor, "run.resumed", run)
+    return Run.objects.get(pk=run.pk)
+
+
+def _require_steps(run: Run, done: str) -> None:
+    if run.steps_removed_at:
+        raise Conflict(f"This run's trajectory was removed, so it cannot be {done}.")
+
+
+def _copy(old: Run, new_intent: bool) -> Run:
+    inherited = ["agent", "task", "task_key", "session", "tags", "messages", "expected"]
+    inherited += [] if new_intent else ["intent"]
+    return Run(rerun_of=old, **{name: getattr(old, name) for name in inherited})

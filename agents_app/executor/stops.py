@@ -1,9 +1,4 @@
-"""The ways that work on a run stops short, and the checks that are made before each call.
-
-Parks a run until a person has decided about one of its calls.
-
-Retries of calls to tools and evaluators.
-"""
+"""The ways that work on a run stops short: a pause, a budget, a wait for a person, or a lasting fault."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -41,6 +36,20 @@ class Stop(Exception):
         self.delay = delay
 
 
+class Parked(Exception):
+    """The run has already been given up, together with the record of why."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call with valid arguments."""
+
+    place: str
+    tool: Tool
+    arguments: dict[str, Any]
+    approval: Hold | None = None
+
+
 def before_call(journal: Journal, agent: Agent) -> None:
     if leases.stopping.is_set() or pauses.is_paused(agent):
         raise Stop(Status.QUEUED)
@@ -72,20 +81,6 @@ def wait(journal: Journal, agent: Agent, seconds: float) -> None:
     leases.stopping.wait(seconds)
     journal.lease.check()
     before_call(journal, agent)
-
-
-class Parked(Exception):
-    """The run has already been given up, together with the record of why."""
-
-
-@dataclass(frozen=True)
-class Call:
-    """A call with valid arguments."""
-
-    place: str
-    tool: Tool
-    arguments: dict[str, Any]
-    approval: Hold | None = None
 
 
 def decision_on(journal: Journal, call: Call) -> Hold | None:

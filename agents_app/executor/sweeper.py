@@ -11,7 +11,7 @@ from agents_app.approvals import services as approvals
 from agents_app.executor import leases, transitions
 from agents_app.models import Execution
 from agents_app.notifications import webhooks
-from agents_app.panels import sweeper
+from agents_app.panels import sweeper as panel_sweeper
 from agents_app.pipelines import selectors as pipeline_selectors
 from runs_app.models import Status
 from thrice.core import processes
@@ -25,7 +25,7 @@ _asked: deque[int] = deque(maxlen=32)
 def start() -> None:
     processes.repeat(settings.THRICE_LEASE_SECONDS / 4, leases.heartbeat)
     processes.repeat(SWEEP_SECONDS, sweep)
-    processes.repeat(sweeper.SECONDS, sweeper.sweep)
+    processes.repeat(panel_sweeper.SECONDS, panel_sweeper.sweep)
 
 
 def sweep() -> None:
@@ -36,7 +36,8 @@ def sweep() -> None:
     # Only as many as this worker has room for, so that a long queue does not breed messages.
     room = max(0, settings.THRICE_CONCURRENCY - leases.in_hand())
     for run_id in leases.overdue(SWEEP_SECONDS, room):
-        _ask_for(run_id)
+        _asked.append(run_id)
+        wake("agents.execute", run_id)
     for pk in webhooks.due().values_list("pk", flat=True)[:room]:
         wake("agents.announce", pk)
     for pk in pipeline_selectors.due().values_list("pipeline_run", flat=True)[:room]:
@@ -56,11 +57,6 @@ def next_waiting() -> int | None:
         _asked.append(run_id := random.choice(unasked))
         return run_id
     return None
-
-
-def _ask_for(run_id: int) -> None:
-    _asked.append(run_id)
-    wake("agents.execute", run_id)
 
 
 def _recover_expired() -> None:

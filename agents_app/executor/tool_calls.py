@@ -1,13 +1,10 @@
-"""Answers one of the model's tool calls.
-
-Which tools a run may call.
-"""
+"""Answers one of the model's tool calls: checks it, has it approved if need be, and makes it."""
 
 import json
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +13,6 @@ from django.db import transaction
 from agents_app.executor import checks, dry_run, effects, stops
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Call, retried
-from agents_app.executor.toolset import offered_tool, offered_tools
 from agents_app.models import Agent, Effect, Hold, Tool
 from agents_app.tools import arguments, dispatch, results
 from agents_app.tools.built_in import BuiltIn
@@ -42,7 +38,7 @@ class Told:
 
     text: str
     is_error: bool = False
-    notes: dict[str, Any] | None = None
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 def unanswered(steps: list[Step]) -> Asked | None:
@@ -68,7 +64,7 @@ def call_tool(journal: Journal, agent: Agent) -> None:
             Step.Kind.TOOL,
             told.text,
             name=asked.name[:200],
-            data={"call_id": asked.id} | {name: note for name, note in (told.notes or {}).items() if note},
+            data={"call_id": asked.id} | {name: note for name, note in told.notes.items() if note},
             is_error=told.is_error,
             seconds=time.monotonic() - started,
         )
@@ -77,22 +73,15 @@ def call_tool(journal: Journal, agent: Agent) -> None:
 
 def _answer(journal: Journal, agent: Agent, asked: Asked) -> Told | Callable[[], Told]:
     """A write to Thrice's own records is handed back undone, to be committed together with its step."""
-    if (tool := offered_tool(journal, agent, asked.name)) is None:
-        tools = offered_tools(journal, agent)
-        return Told(
-            f"Error: There is no tool named {asked.name!r}{' in this read-only run' * journal.read_only}. "
-            f"The tools are: {', '.join(tools) or 'none'}.",
-            True,
-            {"not_made": True},
-        )
+    tools = journal.tools()
+    if (tool := tools.get(asked.name)) is None:
+        where = " in this read-only run" if journal.run.execution.read_only else ""
+        names = ", ".join(tools) or "none"
+        return _not_made(f"There is no tool named {asked.name!r}{where}. The tools are: {names}.")
     try:
         given = arguments.parse(asked.arguments, tool.parameters)
     except Invalid as problem:
-        return Told(
-            f"Error: The call was not made, because its arguments are invalid. {problem}",
-            True,
-            {"not_made": True},
-        )
+        return _not_made(f"The call was not made, because its arguments are invalid. {problem}")
     if isinstance(tool, Tool):
         return _checked_and_made(journal, agent, Call(asked.place, tool, given))
     if tool.writes and journal.trial:
@@ -110,23 +99,23 @@ def _handle(tool: BuiltIn, agent: Agent, run: Run, given: dict[str, Any]) -> Tol
 
 
 def _checked_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
-    call, checked = checks.gate(journal, agent, call)
-    if checked["stopped"]:
-        return _stopped(checked)
+    call, repairs = checks.repaired_call(journal, call)
+    if objections := checks.objections(journal, agent, call):
+        return _stopped(objections, **repairs)
     told = _reviewed_and_made(journal, agent, call)
-    repaired = (
-        f"\n\nTo obey the rules, the arguments were changed to: {_json(call.arguments)}"
-        if checked.get("repaired") and not (told.notes or {}).get("edited")
-        else ""
-    )
-    return Told(told.text + repaired, told.is_error, checked | (told.notes or {}))
+    text = told.text
+    if repairs and not told.notes.get("edited"):
+        text += f"\n\nTo obey the rules, the arguments were changed to: {_json(call.arguments)}"
+    return Told(text, told.is_error, repairs | told.notes)
 
 
-def _stopped(notes: dict[str, Any]) -> Told:
-    reasons = " ".join(notes["stopped"].values())
-    return Told(
-        f"Error: The call was not made, because it breaks a rule. {reasons}", True, notes | {"not_made": True}
-    )
+def _not_made(why: str, **notes: Any) -> Told:
+    return Told(f"Error: {why}", True, notes | {"not_made": True})
+
+
+def _stopped(objections: dict[str, str], **notes: Any) -> Told:
+    why = f"The call was not made, because it breaks a rule. {' '.join(objections.values())}"
+    return _not_made(why, stopped=objections, **notes)
 
 
 def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
@@ -135,15 +124,12 @@ def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
         return Told(text, notes={"stand_in": kind})
     hold = stops.decision_on(journal, call)
     if hold and hold.state == Hold.State.REJECTED:
-        return Told(
-            f"Error: A reviewer rejected this call, so it was not made. Their reason: {hold.note}",
-            True,
-            {"rejected_by": hold.decided_by, "not_made": True},
-        )
+        why = f"A reviewer rejected this call, so it was not made. Their reason: {hold.note}"
+        return _not_made(why, rejected_by=hold.decided_by)
     edited = hold.edited_arguments if hold else None
     call = replace(call, approval=hold, arguments=call.arguments if edited is None else edited)
     if edited is not None and (objections := checks.objections(journal, agent, call)):
-        return _stopped({"stopped": objections, "edited": True})
+        return _stopped(objections, edited=True, sent=edited)
     told = _mutate(journal, agent, call) if call.tool.mutating else _read(journal, agent, call)
     text = told.text
     if edited is not None:
@@ -152,7 +138,7 @@ def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
         text += f"\n\nThe reviewer's note: {hold.note}"
     review = {"approved_by": hold and hold.decided_by, "edited": edited is not None}
     sent = {} if edited is None else {"sent": edited}
-    return Told(text, told.is_error, (told.notes or {}) | review | sent)
+    return Told(text, told.is_error, told.notes | review | sent)
 
 
 def _read(journal: Journal, agent: Agent, call: Call) -> Told:
@@ -166,9 +152,7 @@ def _mutate(journal: Journal, agent: Agent, call: Call) -> Told:
     try:
         effect, result = retried(journal, agent, call.tool, lambda: effects.perform(journal, call))
     except Refused as refused:
-        return Told(
-            f"Error: The call was not made. {refused}", True, {"limit": refused.limit, "not_made": True}
-        )
+        return _not_made(f"The call was not made. {refused}", limit=refused.limit)
     notes = {"key": effect.key, "outside": result.outside}
     if effect.state != Effect.State.DONE:
         return Told(result.text, True, notes)
@@ -206,11 +190,8 @@ def _verify(journal: Journal, agent: Agent, tool: Tool, effect: Effect) -> str:
     effect.verified = results.confirms(found, tool.verify_contains)
     with journal.commit():
         effect.save(update_fields=["verified"])
-    return (
-        ""
-        if effect.verified
-        else f"{tool} reported success, but {checker} did not confirm it: {shorten(found.text, 500)}"
-    )
+    doubt = f"{tool} reported success, but {checker} did not confirm it: {shorten(found.text, 500)}"
+    return "" if effect.verified else doubt
 
 
 def _json(value: Any) -> str:

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from agents_app.external import handouts
 from rules_app.checks import evaluation
-from rules_app.checks.matching import ToolUse
+from rules_app.checks import selectors as check_selectors
+from rules_app.checks.work import ToolUse, Work
 from rules_app.delivery import receipts
 from runs_app.models import MAX_STEPS
 from thrice.core.api import Body
@@ -21,7 +22,9 @@ from thrice.core.text import checked_slug
 class DraftCall(Body):
     name: str
     arguments: dict[str, Any] = {}
-    mutating: bool = Field(True, description="False for a tool that only reads.")
+    mutating: bool = Field(
+        True, description="False for a tool that only reads. A tool that is set up here says so itself."
+    )
 
 
 def check_draft(
@@ -38,13 +41,14 @@ def check_draft(
     actor.require_agent(checked_slug(agent))
     if (answer is None) == (call is None):
         raise Invalid("Give either an answer or a call.")
-    earlier = [ToolUse(each.name, each.arguments) for each in earlier_calls or ()]
-    if len(earlier) > MAX_STEPS:
+    if len(earlier_calls or ()) > MAX_STEPS:
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "earlier_calls")
     tags = parse_tags([*(tags or ()), *(handouts.find(agent, receipt).tags if receipt else ())])
-    rules = receipts.rules_for(agent, "", tags, budget=sys.maxsize).rules
-    if call:
-        return evaluation.review(
-            rules, evaluation.Draft("", ToolUse(call.name, call.arguments), call.mutating, earlier)
-        )
-    return evaluation.review(rules, evaluation.Draft(answer or "", earlier=earlier))
+    rules = sorted(receipts.rules_for(agent, "", tags, budget=sys.maxsize).rules, key=lambda rule: rule.id)
+    mutating = check_selectors.mutating_tools() if call or earlier_calls else {}
+
+    def use(draft: DraftCall) -> ToolUse:
+        return ToolUse(draft.name, draft.arguments, mutating.get(draft.name, draft.mutating))
+
+    work = Work(answer or "", [use(each) for each in earlier_calls or ()])
+    return evaluation.review(rules, work, use(call) if call else None)

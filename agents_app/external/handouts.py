@@ -3,12 +3,10 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from django.db import transaction
-
 from agents_app.agents.context import Context, context_for
 from agents_app.models import Handout
 from rules_app.delivery import receipts
-from rules_app.delivery.selection import Candidate, Selection
+from rules_app.delivery.selection import Selection
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Invalid
@@ -36,13 +34,12 @@ def hand_out(
     key = f"rcpt_{fingerprint(content, context.prompt)[:32]}"
     # At most one write a day for each context, however often it is fetched.
     if not Handout.objects.filter(pk=key, fetched_on=clock.today()).exists():
-        with transaction.atomic():
-            Handout.objects.bulk_create(
-                [Handout(pk=key, **content)],
-                update_conflicts=True,
-                unique_fields=["id"],
-                update_fields=["fetched_on"],
-            )
+        Handout.objects.bulk_create(
+            [Handout(pk=key, **content)],
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=["fetched_on"],
+        )
     return context, key
 
 
@@ -60,7 +57,7 @@ def unknown(agent: str) -> str:
 def issue_receipt(run: Run, handout: Handout) -> None:
     selection = Selection()
     for version, reason in receipts.with_texts(handout.rules):
-        rule = Candidate(version.rule_id, version.number, version.text, version.rule.date)
+        rule = receipts.candidate(version.rule, version)
         if reason:
             selection.omitted.append((rule, reason))
         else:

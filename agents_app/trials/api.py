@@ -7,7 +7,7 @@ from ninja import Field, Schema
 from agents_app.trials import plans, services, variants
 from rules_app.models import Comparison, Trial
 from rules_app.trials import results
-from rules_app.trials import services as trials
+from rules_app.trials import services as suites
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request
@@ -153,7 +153,7 @@ def _plan(
     return plans.plan(
         *variants.resolve(request.actor, agent, **about),
         texts=tasks,
-        suite=trials.named(suite) if suite else None,
+        suite=suites.named(suite) if suite else None,
     )
 
 

@@ -1,7 +1,6 @@
 """Starts, cancels and concludes trials. Their runs are ordinary runs, kept apart."""
 
 import logging
-from dataclasses import asdict
 
 from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
@@ -29,7 +28,7 @@ logger = logging.getLogger(__name__)
 @transaction.atomic
 def start(actor: Actor, plan: Plan) -> Trial:
     actor.require(Right.TRY)
-    trial = plan.subject.trial
+    trial = plan.variant.trial
     trial.agent, trial.created_by = plan.agent.slug, actor.name
     trial.scripted |= plan.agent.provider.scripted
     trial.save()
@@ -51,7 +50,7 @@ def start(actor: Actor, plan: Plan) -> Trial:
     ]
     executor.enqueue(actor, queued)
     TrialRun.objects.bulk_create(
-        TrialRun(run=run, task=arm.task, arm=arm.name, checks=[asdict(check) for check in arm.checks])
+        TrialRun(run=run, task=arm.task, arm=arm.name, checks=[rule.stored() for rule in arm.checks])
         for run, arm in zip(queued, plan.arms, strict=True)
     )
     audit.record(actor, "trial.started", trial, of=trial.title, runs=len(queued))

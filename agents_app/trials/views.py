@@ -4,12 +4,11 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from agents_app.agents import selectors as agent_selectors
-from agents_app.models import Agent
 from agents_app.trials import plans, services, variants
 from agents_app.trials.forms import TrialForm
-from rules_app.models import Comparison, Suite, Trial
+from rules_app.models import Comparison, Trial
 from rules_app.trials import results
-from rules_app.trials import services as trials
+from rules_app.trials import services as suites
 from rules_app.trials.task_selection import AT_LEAST
 from runs_app.runs import selectors as run_selectors
 from thrice.core import paging
@@ -28,29 +27,18 @@ def trial_form(request: Request) -> HttpResponseBase:
     }
     about |= {"playbook": request.GET["playbook"]} if "playbook" in request.GET else {}
     form = TrialForm(request.POST if request.method == "POST" else request.GET)
-    form.offer("agent", list(Agent.objects.order_by("slug").values_list("slug", "slug")))
-    form.offer(
-        "suite",
-        [
-            ("", "Its evidence, and past tasks"),
-            *(
-                (name, f"Suite: {name}")
-                for name in Suite.objects.order_by("name").values_list("name", flat=True)
-            ),
-        ],
-    )
-    form.offer("provider", list(Provider.objects.order_by("-pk").values_list("name", "name")))
+    form.offer_choices()
     context: dict[str, Any] = {"at_least": AT_LEAST, "trying_model": "model" in request.GET}
     try:
         if form.is_valid():
             values = form.cleaned_data
             if context["trying_model"]:
                 about["provider"] = values["provider"] or _another_model(values["agent"])
-            agent, subject = variants.resolve(request.actor, values["agent"], body=values["body"], **about)
-            context |= {"agent": agent, "subject": subject, "provider": about.get("provider")}
+            agent, variant = variants.resolve(request.actor, values["agent"], body=values["body"], **about)
+            context |= {"agent": agent, "variant": variant, "provider": about.get("provider")}
             texts = [line for line in values["tasks"].splitlines() if line.strip()] or None
             plan = context["plan"] = plans.plan(
-                agent, subject, texts=texts, suite=trials.named(values["suite"]) if values["suite"] else None
+                agent, variant, texts=texts, suite=suites.named(values["suite"]) if values["suite"] else None
             )
             if "start" in request.POST:
                 return once(request, lambda: redirect(services.start(request.actor, plan)))
@@ -58,13 +46,9 @@ def trial_form(request: Request) -> HttpResponseBase:
         raise
     except Refusal as refusal:
         context["problem"] = refusal.message
-    return render(
-        request,
-        "agents_app/trials/offer.html"
-        if "brief" in request.GET and request.htmx
-        else "agents_app/trials/form.html",
-        {"form": form, **context},
-    )
+    brief = "brief" in request.GET and request.htmx
+    template = "agents_app/trials/offer.html" if brief else "agents_app/trials/form.html"
+    return render(request, template, {"form": form, **context})
 
 
 @page(Right.READ)
@@ -87,10 +71,8 @@ def trial_page(request: Request, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"trial": trial, "progress": services.progress(trial)}
     if trial.ended_at:
         found = results.results_of(trial)
-        shown = next(
-            (result for result in found if result.comparison.pk == whole_number(request, "comparison")),
-            found[0],
-        )
+        chosen = whole_number(request, "comparison")
+        shown = next((result for result in found if result.comparison.pk == chosen), found[0])
         order = ["broken", "fixed", "unscored", "unchanged"]
         pairs = paging.in_order(request, sorted(shown.pairs, key=lambda pair: order.index(pair.outcome)))
         context |= {"results": found, "result": shown, "page": pairs, "calls": results.calls_in(pairs.items)}

@@ -1,1 +1,1 @@
-"""Checks: what one is, how it is applied, repaired and suggested. Plain functions with no database."""
+"""Checks: how a rule is shown to be obeyed. `kinds` says what can be checked, `evaluation` applies it."""

@@ -57,7 +57,7 @@ class ObedienceOut(RecordOut):
 @router.route("POST", "/checks/back-test", Right.CURATE, BackTestOut, keyed=False)
 def back_test(request: Request, body: BackTestIn) -> Any:
     check = kinds.parse(body.check)
-    if check.kind == "judge":
+    if check.judged:
         raise Invalid(
             "A judge's question is not back-tested, since each run would cost a model call.", "check"
         )

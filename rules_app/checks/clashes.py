@@ -33,5 +33,4 @@ def _excludes(a: Check, b: Check) -> bool:
     anchored = b.kind == "forbid_regex" and any(
         anchor in b.value for anchor in ("^", "$", r"\A", r"\Z", "(?")
     )
-    limits = b.kind in ("forbid_words", "forbid_regex", "max_chars", "max_words") and not anchored
-    return limits and any(in_text(b, text) for text in required)
+    return b.definition.bans and not anchored and any(in_text(b, text) for text in required)

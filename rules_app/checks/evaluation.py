@@ -1,23 +1,110 @@
-"""Holds a draft answer or tool call to the rules' checks before the agent acts on it. No database here."""
+"""The one evaluation of work against the rules' checks. No database here.
 
-from collections.abc import Sequence
+Executed, reported, traced, back-tested and tried runs all get their results from `evaluate`, and so does a
+draft that an outside agent sends to `review`. That is why the same work always gets the same verdict.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from rules_app.checks import matching, repairs
-from rules_app.checks.kinds import Check
-from rules_app.checks.matching import ToolUse, Work
-from rules_app.delivery.selection import Candidate
+from rules_app.checks.judge import UNDECIDED
+from rules_app.checks.matching import Judge
+from rules_app.checks.work import ToolUse, Work
+from rules_app.delivery.selection import RuleSnapshot
+from runs_app.runs.records import Finding
+
+Rules = Sequence[RuleSnapshot]
 
 
 @dataclass(frozen=True)
-class Draft:
-    """An answer, or else a call that is about to be made."""
+class Result:
+    """How a piece of work fared against one rule's check."""
 
-    answer: str = ""
-    call: ToolUse | None = None
-    mutating: bool = True
-    earlier: Sequence[ToolUse] = ()
+    rule: RuleSnapshot
+    # What is wrong with what was finally done: "" if nothing is, None if the check had nothing to look at.
+    problem: str | None
+    # What was wrong before any call was stopped or anything was repaired.
+    unaided: str | None
+    repaired: bool = False
+    # Why a judged check did not apply.
+    note: str = ""
+
+    @property
+    def fails(self) -> bool:
+        """Only an enforced check can fail a run."""
+        return self.rule.enforce and bool(self.problem)
+
+    @property
+    def finding(self) -> Finding:
+        message = f"{self.problem or 'Its check passed.'} The rule: {self.rule.text}"
+        return Finding("check", f"Rule {self.rule.id}", not self.problem, message)
+
+
+def evaluate(
+    rules: Rules, work: Work, judge: Judge | None = None, *, skip: Collection[int] = ()
+) -> list[Result]:
+    """A result for each rule that has a check, except those whose ids are in `skip`."""
+    made: list[ToolUse] = []
+    # By tool and then by rule, why its latest call was stopped. A call that goes through puts that right.
+    left_stopped: dict[str, dict[int, str]] = {}
+    ever_stopped: dict[int, str] = {}
+    for call in work.calls:
+        # A failed call that enforcement objects to was stopped, by the executor or by an outside agent.
+        if call.failed and (stopped := objections(rules, Work("", made, work.history), call, judge)):
+            left_stopped[call.name], ever_stopped = stopped, stopped | ever_stopped
+        elif call.made:
+            made.append(call)
+            if not call.failed:
+                left_stopped.pop(call.name, None)
+    unresolved = {rule_id: why for stopped in left_stopped.values() for rule_id, why in stopped.items()}
+    done, asked = Work(work.answer, made, work.history), work.as_asked
+
+    results = []
+    for rule in rules:
+        if rule.check is None or rule.id in skip:
+            continue
+        problem = unresolved.get(rule.id) or matching.problem(rule.check, done, judge)
+        if problem == UNDECIDED and not rule.enforce:
+            # A judge's silence is no violation. Only enforcement must be shown that the work is fine.
+            results.append(Result(rule, None, None, note=UNDECIDED))
+            continue
+        # No judge is passed, since one is paid only to read what was finally done.
+        unaided = ever_stopped.get(rule.id) or (
+            problem if asked == done else matching.problem(rule.check, asked)
+        )
+        results.append(Result(rule, problem, unaided, rule.id in work.repaired))
+    return results
+
+
+def objections(rules: Rules, before: Work, call: ToolUse, judge: Judge | None = None) -> dict[int, str]:
+    """By rule id, why enforcement stops a call. A read-only call is made, and checked afterwards."""
+    return {
+        rule.id: problem
+        for rule in rules
+        if call.mutating and rule.enforce and rule.check
+        if (problem := matching.of_call(rule.check, before, call, judge))
+    }
+
+
+def repair_answer(rules: Rules, answer: str) -> tuple[str, list[int]]:
+    """The answer with every safe repair made, and the ids of the rules that needed one."""
+    return repairs.repair(
+        {rule.id: rule.check for rule in rules if rule.check and rule.check.on_answer}, answer
+    )
+
+
+def repair_arguments(rules: Rules, tool: str, given: dict[str, Any]) -> tuple[dict[str, Any], list[int]]:
+    """Only an argument that a check names is repaired, since another may be an address or an id."""
+    arguments, repaired = dict(given), []
+    on_tool = {rule.id: rule.check for rule in rules if rule.check and rule.check.tool == tool}
+    for name, text in given.items():
+        if isinstance(text, str):
+            naming = {pk: check for pk, check in on_tool.items() if check.tool and check.argument == name}
+            arguments[name], rule_ids = repairs.repair(naming, text)
+            repaired += rule_ids
+    return arguments, repaired
 
 
 @dataclass(frozen=True)
@@ -58,51 +145,39 @@ class Review:
     unchecked: list[Question]
 
 
-def review(rules: Sequence[Candidate], draft: Draft) -> Review:
-    checks = [(rule, rule.check) for rule in rules if rule.check and _concerns(rule.check, draft)]
-    problems = _problems(checks, draft)
-    mended, repaired = _mended({rule.id: check for rule, check in checks}, draft) if problems else (draft, [])
+def review(rules: Rules, work: Work, call: ToolUse | None = None) -> Review:
+    """Reviews an outside agent's draft: the call that it is about to make, or else the work's answer."""
+    problems, questions = _examine(rules, work, call)
     repair = None
-    if repaired:
-        answer, arguments = (None, mended.call.arguments) if mended.call else (mended.answer, None)
-        repair = Repair(answer, arguments, repaired, _problems(checks, mended))
-    questions = [
-        Question(rule.id, rule.version, rule.text, check.value)
-        for rule, check in checks
-        if check.kind == "judge"
-    ]
+    if call:
+        arguments, repaired = repair_arguments(rules, call.name, call.arguments)
+        if repaired:
+            left, _ = _examine(rules, work, replace(call, arguments=arguments))
+            repair = Repair(None, arguments, repaired, left)
+    else:
+        answer, repaired = repair_answer(rules, work.answer)
+        if repaired:
+            left, _ = _examine(rules, replace(work, answer=answer), None)
+            repair = Repair(answer, None, repaired, left)
     return Review(not problems, any(each.enforced for each in problems), problems, repair, questions)
 
 
-def _concerns(check: Check, draft: Draft) -> bool:
-    if check.tool:
-        return any(call.name == check.tool for call in ([draft.call] if draft.call else draft.earlier))
-    return not draft.call or check.kind.startswith("tool_") or (check.guards_calls and draft.mutating)
+def _examine(rules: Rules, work: Work, call: ToolUse | None) -> tuple[list[Problem], list[Question]]:
+    """No model is asked: a judged check that has something to read is handed back as a question."""
 
+    def passing(question: str, text: str) -> str:
+        return ""
 
-def _problems(checks: Sequence[tuple[Candidate, Check]], draft: Draft) -> list[Problem]:
-    def problem(check: Check) -> str | None:
-        if draft.call:
-            return matching.blocks(check, draft.earlier, draft.call)
-        return matching.problem(check, Work(draft.answer, draft.earlier))
-
-    return [
-        Problem(rule.id, rule.version, rule.text, found, rule.enforce)
-        for rule, check in checks
-        if (found := problem(check))
+    if call:
+        found = [(rule, matching.of_call(rule.check, work, call, passing)) for rule in rules if rule.check]
+    else:
+        found = [(result.rule, result.problem) for result in evaluate(rules, work, passing)]
+    problems = [
+        Problem(rule.id, rule.version, rule.text, wrong, rule.enforce) for rule, wrong in found if wrong
     ]
-
-
-def _mended(checks: dict[int, Check], draft: Draft) -> tuple[Draft, list[int]]:
-    """Of a call, only an argument that a check names is repaired: another may be an address or an id."""
-    if not draft.call:
-        on_answer = {pk: check for pk, check in checks.items() if check.on_answer}
-        answer, repaired = repairs.repair(on_answer, draft.answer)
-        return replace(draft, answer=answer), repaired
-    arguments, repaired = dict(draft.call.arguments), []
-    for name, text in draft.call.arguments.items():
-        naming = {pk: check for pk, check in checks.items() if check.tool and check.argument == name}
-        if isinstance(text, str):
-            arguments[name], rule_ids = repairs.repair(naming, text)
-            repaired += rule_ids
-    return replace(draft, call=ToolUse(draft.call.name, arguments)), repaired
+    questions = [
+        Question(rule.id, rule.version, rule.text, rule.check.value)
+        for rule, wrong in found
+        if rule.check and rule.check.judged and wrong is not None
+    ]
+    return problems, questions

@@ -1,24 +1,15 @@
 from itertools import groupby
+from typing import Any
 
 from django import forms
 
 from rules_app.checks import kinds
 from rules_app.checks.kinds import KINDS, Check
+from rules_app.checks.values import SCHEMA
 from thrice.core.errors import Invalid
 from thrice.core.forms import Form, LongText
 from thrice.core.text import parse_json
 
-# The label and the placeholder of each input, by what the kind takes.
-_INPUTS: dict[str, list[tuple[str, str]]] = {
-    "number": [("How many", "280")],
-    "words": [("Words or phrases, separated by commas", "guarantee, risk-free")],
-    "expression": [("Regular expression", r"#\w+")],
-    "text": [("Text", "- Team Acme")],
-    "schema": [("JSON Schema", '{"type": "object", "required": ["title"]}')],
-    "two tools": [("First this tool", "get_order"), ("Only then this one", "refund_order")],
-    "tool": [("Tool", "delete_account")],
-    "tool and times": [("Tool", "search"), ("How many times", "3")],
-}
 _KIND_CHOICES = [
     (group, [(name, kind.label) for name, kind in named])
     for group, named in groupby(KINDS.items(), lambda item: item[1].group)
@@ -42,7 +33,7 @@ class CheckForm(Form):
     answer_only = forms.BooleanField(
         required=False,
         label="Leave tool calls alone",
-        help_text="Otherwise, with no tool named, enforcing also stops mutating calls that hold such text.",
+        help_text="Otherwise, with no tool named, it also reads every text that a mutating call sends.",
     )
     enforce = forms.BooleanField(
         required=False,
@@ -58,21 +49,16 @@ class CheckForm(Form):
         """Keeps the inputs that the chosen kind uses."""
         name = self["kind"].value()
         kind = KINDS.get(name, KINDS["max_chars"])
-        inputs = (
-            [("A question to which yes is right", "Is the tone calm and polite?")]
-            if name == "judge"
-            else _INPUTS[kind.takes]
-        )
-        for field, (label, placeholder) in zip(("value", "second"), inputs, strict=False):
+        for field, (label, placeholder) in zip(("value", "second"), kind.takes.inputs.items(), strict=False):
             self.fields[field].label, self.fields[field].widget.attrs["placeholder"] = label, placeholder
-        self.fields["value"].widget.attrs["rows"] = 8 if kind.takes == "schema" else 1
+        self.fields["value"].widget.attrs["rows"] = 8 if kind.takes is SCHEMA else 1
         used = {
-            "second": len(inputs) > 1,
-            "replacement": str(name).startswith("forbid_"),
-            "tool": kind.group != kinds.TOOLS,
-            "argument": kind.group != kinds.TOOLS,
+            "second": len(kind.takes.inputs) > 1,
+            "replacement": kind.bans and kind.repairable,
+            "tool": not kind.before_call,
+            "argument": not kind.before_call,
             "trajectory": name == "judge",
-            "answer_only": name in KINDS and Check(name, None).bans,
+            "answer_only": kind.bans and not kind.before_call,
             "fix": kind.repairable,
         }
         for unused in (field for field, wanted in used.items() if not wanted):
@@ -85,8 +71,16 @@ class CheckForm(Form):
         try:
             if "second" in self.cleaned_data:
                 given["value"] = [given["value"], self.cleaned_data["second"]]
-            elif KINDS[given["kind"]].takes == "schema":
+            elif KINDS[given["kind"]].takes is SCHEMA:
                 given["value"] = parse_json(given["value"])
             return kinds.parse(given)
         except Invalid as problem:
             raise Invalid(problem.message, "value") from problem
+
+
+def as_typed(check: Check) -> dict[str, Any]:
+    """The form's initial values for a check."""
+    takes = check.definition.takes
+    if len(takes.inputs) > 1:
+        return vars(check) | {"value": check.value[0], "second": check.value[1]}
+    return vars(check) | {"value": takes.typed(check.value)}

@@ -1,59 +1,204 @@
-"""The kinds of check, and what a valid one looks like."""
+"""The kinds of check. To add one, write its test here and give it a row in `KINDS`.
 
+The form, the API and every way of evaluating work read that table. A test returns what is wrong, or "".
+"""
+
+import json
+import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from rules_app.checks import values
+from rules_app.checks.work import ToolUse, Work
 from thrice.core import regexes, schemas
 from thrice.core.errors import Invalid
-from thrice.core.text import shorten
+from thrice.core.text import parse_json, shorten
 
-Takes = Literal["number", "words", "expression", "text", "schema", "two tools", "tool", "tool and times"]
-_MOST_WORDS = 200
-_LONGEST = 1000
-_LONGEST_PHRASE = 100
-# A phrase in quotes may hold a comma.
-_PHRASE = re.compile(r'\s*(?:"([^"]+)"|([^,，、\n]+))')
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
+_ITEM = re.compile(r"^([ \t]*)(?:[-*+•]|\d{1,4}[.)])[ \t]+\S", re.MULTILINE)
+_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]+\S", re.MULTILINE)
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 
 
 @dataclass(frozen=True)
 class Kind:
     group: str
     label: str
-    takes: Takes
+    takes: values.Value
+    # The check as a sentence, with a gap for the value.
     says: str
+    # A kind has one of two tests, unless a model judges it. This one gets the check's value and a text.
+    in_text: Callable[[Any, str], str] | None = None
+    # This one gets the value, the work so far and the next call. None: that call is not its concern.
+    before_call: Callable[[Any, Work, ToolUse], str | None] | None = None
+    # It forbids something, so work that has nothing for it to read obeys it.
+    bans: bool = False
+    # `repairs` can mend a text that breaks it.
     repairable: bool = False
 
 
-def _counts(group: str, unit: str, shown: str) -> dict[str, Kind]:
-    bounds = {f"max_{unit}": "At most", f"min_{unit}": "At least"} | (
-        {} if unit in ("chars", "words") else {unit: "Exactly"}
+def _words(text: str) -> int:
+    """Pieces between spaces that hold a letter or digit. In Chinese and Japanese each character is one."""
+    return sum(any(character.isalnum() for character in piece) for piece in _WORD.findall(text))
+
+
+def _items(text: str) -> int:
+    """A JSON list's elements, or the outermost bullets and numbered lines."""
+    try:
+        if isinstance(listed := json.loads(text), list):
+            return len(listed)
+    except (ValueError, RecursionError):
+        pass
+    indents = [len(indent) for indent in _ITEM.findall(_FENCED.sub("", text))]
+    return indents.count(min(indents, default=0))
+
+
+def _sections(text: str) -> int:
+    """Markdown headings of the highest level, not counting a lone title above them."""
+    levels = [len(marks) for marks in _HEADING.findall(_FENCED.sub("", text))]
+    if len(levels) > 1 and levels[0] < min(levels[1:]):
+        levels = levels[1:]
+    return levels.count(min(levels, default=0))
+
+
+def whole(phrase: str) -> str:
+    """An expression for the phrase in any case, but not inside a longer word."""
+
+    def needs_edge(character: str) -> bool:
+        return character.isalnum() and not re.match(f"[{_UNSPACED}]", character)
+
+    body = r"\s+".join(re.sub("['’]", "['’]", re.escape(part)) for part in phrase.split())
+    letter = rf"[^\W{_UNSPACED}]"
+    return (
+        "(?i)"
+        + (f"(?<!{letter})" if needs_edge(phrase[0]) else "")
+        + body
+        + (f"(?!{letter})" if needs_edge(phrase[-1]) else "")
     )
-    return {
-        name: Kind(group, f"{bound} … {shown}", "number", f"{bound} {{}} {shown}")
-        for name, bound in bounds.items()
-    }
 
 
-TOOLS = "Tools"
-KINDS: dict[str, Kind] = {
-    **_counts("Length", "chars", "characters"),
-    **_counts("Length", "words", "words"),
-    **_counts("Length", "items", "list items"),
-    "forbid_words": Kind("Wording", "None of these words", "words", "Never contains {}", repairable=True),
-    "require_words": Kind("Wording", "All of these words", "words", "Contains {}"),
-    "forbid_regex": Kind(
-        "Wording", "No match for a regular expression", "expression", "Never matches {}", repairable=True
+def _forbid_words(phrases: list[str], text: str) -> str:
+    found = [phrase for phrase in phrases if regexes.find(whole(phrase), text) is not None]
+    return f"It contains {values.WORDS.shown(found)}." if found else ""
+
+
+def _require_words(phrases: list[str], text: str) -> str:
+    missing = [phrase for phrase in phrases if regexes.find(whole(phrase), text) is None]
+    return f"It lacks {values.WORDS.shown(missing)}." if missing else ""
+
+
+def _forbid_regex(expression: str, text: str) -> str:
+    match = regexes.find(expression, text)
+    return "" if match is None else f"It contains “{shorten(match, 80) or match}”."
+
+
+def _require_regex(expression: str, text: str) -> str:
+    return f"Nothing in it matches {expression}" if regexes.find(expression, text) is None else ""
+
+
+def _starts_with(start: str, text: str) -> str:
+    return "" if text.startswith(start) else f"It does not start with “{start}”."
+
+
+def _ends_with(end: str, text: str) -> str:
+    return "" if text.endswith(end) else f"It does not end with “{end}”."
+
+
+def _fits_schema(schema: dict[str, Any], text: str) -> str:
+    return schemas.violations(parse_json(text), schema, "the JSON")
+
+
+def _tool_before(tools: list[str], work: Work, call: ToolUse) -> str | None:
+    first, then = tools
+    if call.name != then:
+        return None
+    called = any(earlier.name == first for earlier in (*work.history, *work.calls))
+    return "" if called else f"It called {then} without calling {first} first."
+
+
+def _tool_never(tool: str, work: Work, call: ToolUse) -> str | None:
+    return f"It called {tool}." if call.name == tool else None
+
+
+def _tool_max(limit: list[Any], work: Work, call: ToolUse) -> str | None:
+    tool, most = limit
+    if call.name != tool or not most:
+        return _tool_never(tool, work, call)
+    times = 1 + sum(earlier.name == tool for earlier in work.calls)
+    return "" if times <= most else f"It called {tool} {times} times, and may call it {most}."
+
+
+def _count(group: str, bound: str, unit: str, counter: Callable[[str], int], *, bans: bool = False) -> Kind:
+    fits = {"At most": operator.le, "At least": operator.ge, "Exactly": operator.eq}[bound]
+
+    def test(wanted: int, text: str) -> str:
+        count = counter(text)
+        problem = f"It has {count:,} {unit}, and must have {bound.lower()} {wanted:,}."
+        return "" if fits(count, wanted) else problem
+
+    return Kind(group, f"{bound} … {unit}", values.NUMBER, f"{bound} {{}} {unit}", test, bans=bans)
+
+
+KINDS = {
+    "max_chars": _count("Length", "At most", "characters", len, bans=True),
+    "min_chars": _count("Length", "At least", "characters", len),
+    "max_words": _count("Length", "At most", "words", _words, bans=True),
+    "min_words": _count("Length", "At least", "words", _words),
+    "max_items": _count("Length", "At most", "list items", _items),
+    "min_items": _count("Length", "At least", "list items", _items),
+    "items": _count("Length", "Exactly", "list items", _items),
+    "forbid_words": Kind(
+        "Wording",
+        "None of these words",
+        values.WORDS,
+        "Never contains {}",
+        _forbid_words,
+        bans=True,
+        repairable=True,
     ),
-    "require_regex": Kind("Wording", "A match for a regular expression", "expression", "Matches {}"),
-    "starts_with": Kind("Wording", "Starts with …", "text", "Starts with {}", repairable=True),
-    "ends_with": Kind("Wording", "Ends with …", "text", "Ends with {}", repairable=True),
-    **_counts("Structure", "sections", "sections"),
-    "json_schema": Kind("Structure", "JSON that fits a schema", "schema", "Is JSON that fits the schema"),
-    "tool_before": Kind(TOOLS, "One tool before another", "two tools", "Calls {} before {}"),
-    "tool_never": Kind(TOOLS, "Never calls a tool", "tool", "Never calls {}"),
-    "tool_max": Kind(TOOLS, "Calls a tool at most … times", "tool and times", "Calls {} at most {} times"),
-    "judge": Kind("Judged by a model", "A model answers yes to a question", "text", "A model judges: {}"),
+    "require_words": Kind("Wording", "All of these words", values.WORDS, "Contains {}", _require_words),
+    "forbid_regex": Kind(
+        "Wording",
+        "No match for a regular expression",
+        values.EXPRESSION,
+        "Never matches {}",
+        _forbid_regex,
+        bans=True,
+        repairable=True,
+    ),
+    "require_regex": Kind(
+        "Wording", "A match for a regular expression", values.EXPRESSION, "Matches {}", _require_regex
+    ),
+    "starts_with": Kind(
+        "Wording", "Starts with …", values.TEXT, "Starts with {}", _starts_with, repairable=True
+    ),
+    "ends_with": Kind("Wording", "Ends with …", values.TEXT, "Ends with {}", _ends_with, repairable=True),
+    "max_sections": _count("Structure", "At most", "sections", _sections),
+    "min_sections": _count("Structure", "At least", "sections", _sections),
+    "sections": _count("Structure", "Exactly", "sections", _sections),
+    "json_schema": Kind(
+        "Structure", "JSON that fits a schema", values.SCHEMA, "Is JSON that fits the schema", _fits_schema
+    ),
+    "tool_before": Kind(
+        "Tools", "One tool before another", values.TWO_TOOLS, "Calls {} before {}", before_call=_tool_before
+    ),
+    "tool_never": Kind(
+        "Tools", "Never calls a tool", values.TOOL, "Never calls {}", before_call=_tool_never, bans=True
+    ),
+    "tool_max": Kind(
+        "Tools",
+        "Calls a tool at most … times",
+        values.TOOL_AND_TIMES,
+        "Calls {} at most {} times",
+        before_call=_tool_max,
+        bans=True,
+    ),
+    "judge": Kind(
+        "Judged by a model", "A model answers yes to a question", values.QUESTION, "A model judges: {}"
+    ),
 }
 
 
@@ -72,38 +217,34 @@ class Check:
     answer_only: bool = False
 
     @property
-    def on_answer(self) -> bool:
-        return not (self.tool or self.trajectory or KINDS[self.kind].group == TOOLS)
+    def definition(self) -> Kind:
+        return KINDS[self.kind]
 
     @property
-    def bans(self) -> bool:
-        """It forbids something, so it makes sense of any text, and an absent text passes it."""
-        return self.kind in ("forbid_words", "forbid_regex", "max_chars", "max_words")
+    def judged(self) -> bool:
+        return self.kind == "judge"
+
+    @property
+    def on_answer(self) -> bool:
+        return not (self.tool or self.trajectory or self.definition.before_call)
 
     @property
     def guards_calls(self) -> bool:
-        """Enforced, a ban on the answer also stops a mutating call that would send what it bans."""
-        return self.on_answer and self.bans and not self.answer_only
+        """A ban on the answer also applies to every text that a mutating call sends."""
+        return self.on_answer and self.definition.bans and not self.answer_only
 
     @property
     def repairable(self) -> bool:
-        return KINDS[self.kind].repairable
+        return self.definition.repairable
 
     def stored(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value or name == "value"}
 
     def __str__(self) -> str:
-        kind = KINDS[self.kind]
-        shown: dict[Takes, Any] = {
-            "words": lambda: [", ".join(f"“{word}”" for word in self.value)],
-            "text": lambda: [f"“{self.value}”"],
-        }
-        parts = (
-            self.value
-            if kind.takes in ("two tools", "tool and times")
-            else shown.get(kind.takes, lambda: [self.value])()
-        )
-        return kind.says.format(*parts) + (f", in {self.tool}’s {self.argument}" if self.tool else "")
+        takes = self.definition.takes
+        parts = self.value if len(takes.inputs) > 1 else [takes.shown(self.value)]
+        where = f", in {self.tool}’s {self.argument}" if self.tool else ""
+        return self.definition.says.format(*parts) + where
 
 
 def parse(given: Any) -> Check:
@@ -115,11 +256,12 @@ def parse(given: Any) -> Check:
     kind = KINDS[given["kind"]]
     try:
         tool, argument, replacement = (
-            _text(given[name]) if given.get(name) else "" for name in ("tool", "argument", "replacement")
+            values.text(given[name]) if given.get(name) else ""
+            for name in ("tool", "argument", "replacement")
         )
         check = Check(
             given["kind"],
-            _value(kind.takes, given.get("value")),
+            kind.takes.parse(given.get("value")),
             tool,
             argument,
             given.get("trajectory") is True,
@@ -130,7 +272,7 @@ def parse(given: Any) -> Check:
         raise Invalid(problem.message, "check") from problem
     mistakes = {
         "To check an argument, name both the tool and the argument.": bool(tool) != bool(argument),
-        "This kind looks at the calls themselves, not at an argument.": kind.group == TOOLS and tool,
+        "This kind looks at the calls themselves, not at an argument.": kind.before_call and tool,
         "Only a judge can be pointed at the trajectory, and then not at an argument.": check.trajectory
         and (check.kind != "judge" or tool),
         "Only forbidden words and matches can be replaced.": replacement
@@ -139,56 +281,3 @@ def parse(given: Any) -> Check:
     if mistake := next((message for message, made in mistakes.items() if made), None):
         raise Invalid(mistake, "check")
     return check
-
-
-def _value(takes: Takes, value: Any) -> Any:
-    if takes == "number":
-        return _number(value)
-    if takes == "words":
-        return _phrases(value)
-    if takes == "expression":
-        _text(value)
-        if regexes.matches_empty(value):
-            raise Invalid("This regular expression matches an empty text, so it would match everything.")
-        return value
-    if takes == "schema":
-        if not isinstance(value, dict) or not value:
-            raise Invalid("Give a JSON Schema, as an object.")
-        if problem := schemas.problem_with(value) or (
-            "patternProperties cannot be run in bounded time."
-            * any(schemas.values_of("patternProperties", value))
-        ):
-            raise Invalid(problem)
-        return value
-    if takes in ("two tools", "tool and times"):
-        if not isinstance(value, list) or len(value) != 2 or value[0] == value[1]:
-            raise Invalid(
-                "Give two different tools, the earlier first."
-                if takes == "two tools"
-                else "Give a tool and a number."
-            )
-        return [_text(value[0]), _text(value[1]) if takes == "two tools" else _number(value[1])]
-    return _text(value)
-
-
-def _phrases(value: Any) -> list[str]:
-    listed = ["".join(found) for found in _PHRASE.findall(value)] if isinstance(value, str) else value
-    phrases = [_text(each) for each in listed if str(each).strip()] if isinstance(listed, list) else []
-    if not 0 < len(phrases) <= _MOST_WORDS or max(map(len, phrases)) > _LONGEST_PHRASE:
-        raise Invalid(
-            f"Give from 1 to {_MOST_WORDS} words or phrases, of up to {_LONGEST_PHRASE} characters."
-        )
-    return phrases
-
-
-def _number(value: Any) -> int:
-    written = str(value).strip()
-    if not (written.isdecimal() and len(written) < 10):
-        raise Invalid("Give a whole number, 0 or more.")
-    return int(written)
-
-
-def _text(value: Any) -> str:
-    if not isinstance(value, str) or not 0 < len(value.strip()) <= _LONGEST:
-        raise Invalid(f"Give a text of up to {_LONGEST:,} characters.")
-    return value.strip()

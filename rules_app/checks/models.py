@@ -5,7 +5,7 @@ from django.db import models
 from rules_app.rules.models import Rule, RuleVersion
 from runs_app.models import Run
 from thrice.core import clock
-from thrice.core.fields import Line, Text
+from thrice.core.fields import Json, Line, Text
 
 
 class CheckResult(models.Model):
@@ -37,5 +37,7 @@ class Unchecked(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="unchecked")
     # The mechanical checks are done, and only questions for a judge are left.
     needs_judge = models.BooleanField(default=False)
+    # What the judge has said so far: for the fingerprint of each question, a list of its replies.
+    replies = Json(default=dict)
     # New whenever more of the run arrives, so that results about less of it are not saved.
     ticket = models.UUIDField(default=uuid.uuid4)

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from rules_app.checks import matching
-from rules_app.checks.kinds import Check
+from rules_app.checks.kinds import Check, whole
 from rules_app.checks.matching import in_text
 from thrice.core import regexes
 
@@ -32,9 +31,7 @@ def _mend(check: Check, text: str) -> str:
     if check.kind in ("starts_with", "ends_with"):
         gap = "\n\n" if "\n" in text else " "
         return f"{check.value}{gap}{text}" if check.kind == "starts_with" else f"{text}{gap}{check.value}"
-    forbidden = (
-        [matching.whole(word) for word in check.value] if check.kind == "forbid_words" else [check.value]
-    )
+    forbidden = [whole(word) for word in check.value] if check.kind == "forbid_words" else [check.value]
     try:
         # A removal can bring together a new match.
         for _ in range(_PASSES):

@@ -1,20 +1,23 @@
-"""How often a rule is obeyed, and what a check would have made of stored runs."""
+"""How often a rule is obeyed, the work in stored runs, and what a check would have made of them."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.db.models import Q, QuerySet, Sum
+from django.db.models import Case, F, Q, QuerySet, Sum, When
 
-from rules_app.checks import matching
+from rules_app import signals
+from rules_app.checks import evaluation
 from rules_app.checks.kinds import Check
-from rules_app.checks.matching import Work
+from rules_app.checks.work import Work, read_attempt
+from rules_app.delivery.selection import RuleSnapshot
 from rules_app.models import CheckResult, Rule
 from rules_app.rules.rollups import DeliveryCount, ResultCount, day_number, numbered_day
 from runs_app.models import OWN_WORK, REVIEWABLE, Run, Step
 from runs_app.runs import selectors as run_selectors
+from runs_app.runs.records import StepRecord
 from thrice.core import clock
 
 Outcome = CheckResult.Outcome
@@ -86,35 +89,50 @@ def by_week(rule: Rule, weeks: int = 12) -> dict[date, Record]:
 
 
 def back_test(check: Check, agent: str, tags: Sequence[str]) -> BackTest:
-    """On the latest runs in the scope, as many as a few seconds allow. A judge's question is not asked."""
+    """Flags the latest runs in the scope that did not obey it unaided, for as long as a few seconds allow."""
+    runs = list(past_runs(agent, tags).defer("messages", "extra")[:BACK_TESTED])
+    work, rule = work_of(runs), RuleSnapshot(0, 0, "", check=check)
+    deadline = time.monotonic() + _BACK_TEST_SECONDS
+    results = [
+        (run, result.unaided or result.problem)
+        for run in runs
+        if time.monotonic() < deadline
+        for result in evaluation.evaluate([rule], work[run.pk])
+    ]
+    flagged = [(run, problem) for run, problem in results if problem]
+    return BackTest(len(results), flagged, sum(problem is None for _, problem in results))
+
+
+def past_runs(agent: str, tags: Sequence[str]) -> QuerySet[Run]:
+    """The runs with a result that a rule of this scope applies to, newest first."""
     tagged = Q()
     for tag in tags:
         tagged |= Q(tags__has=tag)
-    found = (
-        run_selectors.runs(agent)
-        .filter(tagged, OWN_WORK, status__in=REVIEWABLE)
-        .defer("messages", "extra")
-        .order_by("-pk")
-    )
-    runs = list(found.exclude(output="", tool_calls=0)[:BACK_TESTED])
-    work = work_of(runs, with_calls=not check.on_answer)
-    deadline = time.monotonic() + _BACK_TEST_SECONDS
-    problems = [(run, matching.problem(check, work[run.pk])) for run in runs if time.monotonic() < deadline]
-    flagged = [(run, problem) for run, problem in problems if problem]
-    return BackTest(len(problems), flagged, sum(problem is None for _, problem in problems))
+    found = run_selectors.runs(agent).filter(tagged, OWN_WORK, status__in=REVIEWABLE, erased_at=None)
+    # Some logs hold only a task's name and its score.
+    return found.exclude(source=Run.Source.IMPORTED, output="", tool_calls=0).order_by("-pk")
 
 
-def work_of(runs: Sequence[Run], *, with_calls: bool = True) -> dict[int, Work]:
-    """By run id, its output and the calls that it asked for in its last attempt."""
-    last = {run.pk: run.attempt_count for run in runs if run.tool_calls and with_calls}
-    calls: dict[int, list[matching.ToolUse]] = {run.pk: [] for run in runs}
-    turns = Step.objects.filter(run__in=last, kind=Step.Kind.ASSISTANT, data__has_key="calls").order_by(
-        "run", "position"
-    )
-    for run_id, attempt, listed in turns.values_list("run", "attempt", "data__calls"):
-        if attempt == last[run_id]:
-            calls[run_id] += [matching.tool_use(call["name"], call["arguments"]) for call in listed]
-    return {run.pk: Work(run.output, calls[run.pk]) for run in runs}
+def work_of(runs: Sequence[Run]) -> dict[int, Work]:
+    """By run id, the work of its last attempt."""
+    executed = {run.pk for run in runs if run.source not in (Run.Source.REPORTED, Run.Source.IMPORTED)}
+    calling = {run.pk for run in runs if run.tool_calls}
+    rows = Step.objects.filter(run__in=executed | calling, attempt=F("run__attempt_count"))
+    # Only the user's words are needed, to find where the task was put. Other texts can be very long.
+    asked = Case(When(kind=Step.Kind.USER, then="text"))
+    steps = defaultdict(list)
+    for run_id, kind, text, data, failed in rows.values_list("run", "kind", asked, "data", "is_error"):
+        steps[run_id].append(StepRecord(kind, text or "", data=data, is_error=failed))
+    mutating = mutating_tools() if calling else {}
+    return {
+        run.pk: read_attempt(steps[run.pk], run.task, run.output, mutating, executed=run.pk in executed)
+        for run in runs
+    }
+
+
+def mutating_tools() -> dict[str, bool]:
+    """For each tool that is set up here, by name, whether it changes anything."""
+    return dict(signals.mutating_tools_needed.ask(Check))
 
 
 def _results() -> QuerySet[ResultCount]:

@@ -1,29 +1,62 @@
-"""Scores runs that were reported from outside against the checks that they read, or else those in force."""
+"""Stores the results of checks, and scores the runs that were reported from outside."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import datetime
+from functools import cache
 
 from django.db import transaction
 from django.db.models import QuerySet
 
-from rules_app.checks import judge, matching, selectors
+from rules_app.checks import evaluation, judge, selectors
+from rules_app.checks.evaluation import Result
+from rules_app.checks.work import Work
 from rules_app.delivery import receipts
 from rules_app.models import CheckResult, RuleVersion, Unchecked
 from rules_app.patterns import counts
 from rules_app.review_model.jobs import Job
 from runs_app.models import Run, Status
-from runs_app.runs.records import Finding
 from thrice.core.queue import wake
+from thrice.core.text import fingerprint
 
 Outcome = CheckResult.Outcome
 
 
+def record(run: Run, results: Sequence[Result], at: datetime) -> None:
+    """Keeps one row for each rule and run, which a later attempt brings up to date."""
+    if not results:
+        return
+    earlier = {row.rule_id: row for row in CheckResult.objects.filter(run=run)}
+    versions = receipts.version_ids([result.rule for result in results])
+    rows = []
+    for result in results:
+        rule_id = result.rule.id
+        row = earlier.get(rule_id) or CheckResult(
+            run=run, rule_id=rule_id, version_id=versions[rule_id], created_at=at
+        )
+        slip = result.unaided or (row.message if row.outcome != Outcome.NOT_APPLICABLE else "")
+        row.message = result.problem or slip or result.note
+        if result.problem:
+            row.outcome = Outcome.BROKEN
+        elif slip:
+            row.outcome = Outcome.REPAIRED if result.repaired else Outcome.RETRIED
+        elif result.problem is None and row.outcome != Outcome.OBEYED:
+            row.outcome = Outcome.NOT_APPLICABLE
+        else:
+            row.outcome, row.message = Outcome.OBEYED, ""
+        rows.append(row)
+    CheckResult.objects.bulk_update([row for row in rows if row.pk], ["outcome", "message"])
+    CheckResult.objects.bulk_create(row for row in rows if not row.pk)
+    if any(result.problem or result.unaided for result in results):
+        counts.recount_echoes(run)
+
+
 def score(run: Run) -> Run:
-    """Call it in the transaction that stores the run and its receipt."""
-    if _ever_checked().filter(agent__in=["", run.agent]).exists() and (versions := _unanswered(run)):
+    """Call it in the transaction that stores a reported run and its receipt."""
+    if _ever_checked().filter(agent__in=["", run.agent]).exists() and (rules := receipts.checks_for(run)):
         waiting = Unchecked.objects.create(run=run)
         # With a check enforced, the answer to the report must not say that a broken output succeeded.
-        if any(version.enforce for version in versions):
+        if any(rule.enforce for rule in rules):
             _check(waiting, selectors.work_of([run])[run.pk])
             run.refresh_from_db()
         wake("rules.check")
@@ -43,97 +76,81 @@ def score_later(runs: Sequence[Run]) -> None:
 
 
 def check_waiting() -> None:
-    while waiting := list(
-        Unchecked.objects.filter(needs_judge=False).select_related("run").order_by("pk")[:50]
-    ):
+    unchecked = Unchecked.objects.filter(needs_judge=False).select_related("run").order_by("pk")
+    while waiting := list(unchecked.all()[:50]):
         work = selectors.work_of([each.run for each in waiting])
         for each in waiting:
             _check(each, work[each.run_id])
 
 
 def jobs() -> Iterator[Job]:
-    """Questions for a judge, which the review model answers."""
+    """For each agent, the next question for a judge, which the review model answers."""
     waiting = Unchecked.objects.filter(needs_judge=True)
     for agent in waiting.order_by("run__agent").values_list("run__agent", flat=True).distinct():
         if first := waiting.filter(run__agent=agent).select_related("run").order_by("pk").first():
             yield _job(first)
 
 
-def finding_for(rule_id: int, text: str, problem: str) -> Finding:
-    return Finding(
-        "check", f"Rule {rule_id}", not problem, f"{problem or 'Its check passed.'} The rule: {text}"
-    )
+def _job(waiting: Unchecked) -> Job:
+    @cache
+    def work() -> Work:
+        return selectors.work_of([waiting.run])[waiting.run_id]
+
+    @cache
+    def question() -> str | None:
+        return _evaluate(waiting, work())[1]
+
+    def save(reply: str, fault: str) -> None:
+        if asked := question():
+            waiting.replies.setdefault(fingerprint(asked), []).append(judge.read(reply))
+        _check(waiting, work(), fault)
+
+    return Job(waiting.run.agent, "evaluate", question, save)
+
+
+def _evaluate(waiting: Unchecked, work: Work) -> tuple[list[Result], str | None]:
+    """The new results that can be given with the judge's replies so far, and its next question, if any."""
+    run, unasked = waiting.run, []
+
+    def recall(question: str, text: str) -> str:
+        asked = judge.question(question, run.task, text)
+        if (said := judge.conclusion(waiting.replies.get(fingerprint(asked), []))) is None:
+            unasked.append(asked)
+        return said or ""
+
+    answered = set(run.check_results.values_list("rule", flat=True))
+    results = evaluation.evaluate(receipts.checks_for(run), work, recall, skip=answered)
+    if unasked:
+        return [result for result in results if not result.rule.judged], unasked[0]
+    return results, None
+
+
+def _check(waiting: Unchecked, work: Work, fault: str = "") -> None:
+    """`fault` says why the judge model could not be asked."""
+    results, question = _evaluate(waiting, work)
+    with transaction.atomic():
+        # The run is locked first, as whoever adds to it does. In the other order the two would deadlock.
+        run = Run.objects.select_for_update(no_key=True).filter(pk=waiting.run_id).first()
+        still = Unchecked.objects.filter(
+            pk=waiting.pk, ticket=waiting.ticket, needs_judge=waiting.needs_judge
+        )
+        # The update is the claim, should two workers have read the same run.
+        if run and still.update(needs_judge=True, replies=waiting.replies):
+            _record(run, [replace(each, note=fault) if each.note and fault else each for each in results])
+            if question is None:
+                Unchecked.objects.filter(pk=waiting.pk).delete()
+
+
+def _record(run: Run, results: list[Result]) -> None:
+    record(run, results, run.created_at)
+    if failures := [asdict(result.finding) for result in results if result.fails]:
+        # A person's verdict still outranks it.
+        status = "status" if run.verdict is None else "evaluated_status"
+        Run.objects.filter(pk=run.pk).update(**{status: Status.FAILED})
+        attempt = run.attempts.get(number=run.attempt_count)
+        attempt.passed, attempt.findings = False, attempt.findings + failures
+        attempt.save()
 
 
 def _ever_checked() -> QuerySet[RuleVersion]:
     return RuleVersion.objects.filter(check_spec__isnull=False)
-
-
-def _still(waiting: Unchecked) -> QuerySet[Unchecked]:
-    """Locks the run first, as whoever adds to it does. In the other order the two would deadlock."""
-    Run.objects.select_for_update(no_key=True).filter(pk=waiting.run_id).values("pk").first()
-    return Unchecked.objects.filter(pk=waiting.pk, ticket=waiting.ticket)
-
-
-def _check(waiting: Unchecked, work: matching.Work) -> None:
-    run = waiting.run
-    versions = _unanswered(run)
-    mechanical = [version for version in versions if not version.judged]
-    problems = [(version, matching.problem(version.checker, work)) for version in mechanical]
-    with transaction.atomic():
-        # The update is the claim, should two workers have read the same run.
-        if _still(waiting).filter(needs_judge=False).update(needs_judge=True):
-            for version, problem in problems:
-                _record(run, version, problem)
-            if mechanical == versions:
-                Unchecked.objects.filter(run=run).delete()
-
-
-def _job(waiting: Unchecked) -> Job:
-    run = waiting.run
-    versions = _unanswered(run)
-
-    def question() -> str | None:
-        check = versions[0].checker
-        texts = matching.texts_for(check, selectors.work_of([run])[run.pk])
-        return judge.question(check.value, run.task, "\n\n".join(texts)) if texts else None
-
-    def save(reply: str, problem: str) -> None:
-        if not _still(waiting).update(needs_judge=True):
-            return
-        said = judge.read(reply)
-        _record(run, versions[0], said, "" if said is not None else problem or judge.UNDECIDED)
-        if len(versions) == 1:
-            Unchecked.objects.filter(run=run).delete()
-
-    return Job(run.agent, "evaluate", question, save, skipped="The tool was not called.")
-
-
-def _unanswered(run: Run) -> list[RuleVersion]:
-    versions = receipts.checked_versions(run)
-    answered = set(run.check_results.values_list("rule", flat=True)) if versions else ()
-    return [version for version in versions if version.rule_id not in answered]
-
-
-def _record(run: Run, version: RuleVersion, problem: str | None, why_not: str = "") -> None:
-    outcome = Outcome.NOT_APPLICABLE if problem is None else Outcome.BROKEN if problem else Outcome.OBEYED
-    CheckResult.objects.create(
-        run=run,
-        rule_id=version.rule_id,
-        version=version,
-        outcome=outcome,
-        message=problem or why_not,
-        created_at=run.created_at,
-    )
-    if problem:
-        counts.recount_echoes(run)
-    if problem and version.enforce:
-        # A person's verdict still outranks it.
-        current = Run.objects.get(pk=run.pk)
-        Run.objects.filter(pk=run.pk).update(
-            **{"status" if current.verdict is None else "evaluated_status": Status.FAILED}
-        )
-        attempt = current.attempts.get(number=current.attempt_count)
-        attempt.passed = False
-        attempt.findings.append(asdict(finding_for(version.rule_id, version.text, problem)))
-        attempt.save()

@@ -1,6 +1,3 @@
-"""A rule's check and its examples."""
-
-import json
 from typing import Any
 
 from django.contrib import messages
@@ -8,8 +5,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from rules_app.checks import selectors
-from rules_app.checks.forms import CheckForm
-from rules_app.checks.kinds import KINDS, Check
+from rules_app.checks.forms import CheckForm, as_typed
+from rules_app.checks.kinds import Check
 from rules_app.models import Rule
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
@@ -22,9 +19,8 @@ from thrice.core.roles import Right
 def check_form(request: Request, pk: int) -> HttpResponse:
     rule = get_object_or_404(Rule, pk=pk)
     suggested = None if rule.check_spec else rule_selectors.suggested_check(rule)
-    form = CheckForm.of(
-        request, rule, **_as_typed(suggested or (rule.checker if rule.check_spec else Check("max_chars", "")))
-    )
+    shown = rule.checker if rule.check_spec else suggested or Check("max_chars", "")
+    form = CheckForm.of(request, rule, **as_typed(shown))
     form.fit_to_kind()
 
     def save(values: dict[str, Any]) -> HttpResponse:
@@ -61,12 +57,8 @@ def back_test(request: Request, pk: int) -> HttpResponse:
     try:
         if form.is_valid() and form.cleaned_data["value"]:
             check = form.built()
-            context = {
-                "check": check,
-                "tested": None
-                if check.kind == "judge"
-                else selectors.back_test(check, rule.agent, rule.tags),
-            }
+            tested = None if check.judged else selectors.back_test(check, rule.agent, rule.tags)
+            context = {"check": check, "tested": tested}
     except Invalid as problem:
         context = {"problem": problem.message}
     return render(request, "rules_app/checks/back_test.html", context)
@@ -79,17 +71,3 @@ def remove_check(request: Request, pk: int) -> HttpResponse:
     )
     messages.success(request, f"Version {rule.version} has no check.")
     return redirect(rule)
-
-
-def _as_typed(check: Check) -> dict[str, Any]:
-    takes = KINDS[check.kind].takes
-    if takes in ("two tools", "tool and times"):
-        return vars(check) | {"value": check.value[0], "second": check.value[1]}
-    written = (
-        ", ".join(f'"{word}"' if set(word) & set(",，、") else word for word in check.value)
-        if takes == "words"
-        else json.dumps(check.value, indent=2, ensure_ascii=False)
-        if takes == "schema"
-        else check.value
-    )
-    return vars(check) | {"value": written}

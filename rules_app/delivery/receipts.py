@@ -1,38 +1,23 @@
-"""Delivers active rules, and keeps the proof.
+"""Which rules a run is given, the receipt that records it, and what can be read from receipts."""
 
-Adds a run's corrections and its receipt to its line in an export.
-"""
-
-import json
-from collections.abc import Collection, Iterator
-from datetime import date
-from functools import lru_cache
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
-from django.db import transaction
-from django.db.models import QuerySet, Subquery, TextField
-from django.db.models.functions import Cast
+from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
 from rules_app.delivery import selection
-from rules_app.delivery.selection import Candidate, CheckedRule, Selection
+from rules_app.delivery.selection import RuleSnapshot, Selection
 from rules_app.models import Correction, Delivery, Receipt, Rule, RuleVersion
 from rules_app.rules import scopes
 from rules_app.rules import selectors as rule_selectors
 from runs_app.models import Reflection, Run, Step
-from thrice.core import clock
-from thrice.core.fields import parse_tags
-from thrice.core.statements import Prepared
 
 # The built-in tools whose results are memory, so that repeating one is an echo.
 READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
 # The task of a run with this tag is a checklist, which its agent may have written.
 HEARTBEAT_TAG = "heartbeat"
-_AS_TEXT = [
-    Cast(name, TextField()) for name in ("date", "expires_on", "tags", "check_spec", "pinned", "enforce")
-]
-_receipt = Prepared(lambda run: Receipt.objects.filter(run=run).only("omitted"))
-_checked = Prepared(lambda run: Delivery.objects.filter(receipt__run=run, version__check_spec__isnull=False))
 
 
 def rules_for(
@@ -41,67 +26,50 @@ def rules_for(
     return selection.select(active_for(agent), task, tags, budget)
 
 
-def active_for(agent: str) -> list[Candidate]:
+def active_for(agent: str) -> list[RuleSnapshot]:
     """The only source of the rules that an agent reads outside a trial."""
-    today = clock.today()
-    return [_read(tuple(row), today) for row in _active.values(agent)]
-
-
-@Prepared
-def _active(agent: str) -> QuerySet[Rule, Any]:
     active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
-    return active.values_list("pk", "version", "text", "origin", *_AS_TEXT)
+    return [candidate(rule) for rule in active]
 
 
-@lru_cache(maxsize=4096)
-def _read(row: tuple[Any, ...], today: date) -> Candidate:
-    """Parsing rules takes longer than all the rest of a prompt. A row that has changed at all is read anew.
-
-    `today` is in the key since it decides whether the rule has expired.
-    """
-    pk, version, text, origin, day, expires_on, tags, check_spec, pinned, enforce = row
-    rule = Rule(pk=pk, version=version, text=text, origin=origin, tags=parse_tags(tags))
-    rule.date, rule.expires_on = date.fromisoformat(day), expires_on and date.fromisoformat(expires_on)
-    rule.check_spec = check_spec and json.loads(check_spec)
-    rule.pinned, rule.enforce = (flag in ("1", "true") for flag in (pinned, enforce))
-    return candidate(rule)
-
-
-def candidate(rule: Rule) -> Candidate:
-    learned = rule.origin == Rule.Origin.LEARNED
-    return Candidate(
-        rule.pk,
-        rule.version,
-        rule.text,
-        rule.date,
-        rule.tags,
-        rule.pinned,
-        learned,
-        rule.expired,
-        rule.checker if rule.check_spec else None,
-        rule.enforce,
+def candidate(rule: Rule, version: RuleVersion | None = None) -> RuleSnapshot:
+    """A snapshot of the rule as it stands, or of one of its versions."""
+    content = version or rule
+    return RuleSnapshot(
+        id=rule.pk,
+        version=version.number if version else rule.version,
+        text=content.text,
+        date=rule.date,
+        tags=content.tags,
+        pinned=content.pinned,
+        learned=rule.origin == Rule.Origin.LEARNED,
+        expired=content.expired,
+        check=content.checker if content.check_spec else None,
+        enforce=content.enforce,
+        fix=content.fix,
     )
 
 
-@transaction.atomic
-def issue(run: Run, selection: Selection, **also_read: Any) -> Receipt:
+def issue(run: Run, selection: Selection, **also_read: Any) -> None:
+    """Call it in the transaction that stores the run or opens its first attempt."""
+    omitted = left_out(selection.omitted)
     receipt = Receipt.objects.create(
-        run=run,
-        agent=run.agent,
-        omitted=left_out(selection.omitted),
-        rule_tokens=selection.tokens,
-        **also_read,
+        run=run, agent=run.agent, omitted=omitted, rule_tokens=selection.tokens, **also_read
     )
-    versions = RuleVersion.objects.filter(rule__in=[rule.id for rule in selection.rules])
-    version_ids = {(rule, number): pk for pk, rule, number in versions.values_list("pk", "rule", "number")}
+    versions = version_ids(selection.rules)
     Delivery.objects.bulk_create(
-        Delivery(receipt=receipt, rule_id=rule.id, version_id=version_ids[rule.id, rule.version])
-        for rule in selection.rules
+        Delivery(receipt=receipt, rule_id=rule.id, version_id=versions[rule.id]) for rule in selection.rules
     )
-    return receipt
 
 
-def left_out(entries: list[tuple[Candidate, str]]) -> list[dict[str, Any]]:
+def version_ids(rules: Sequence[RuleSnapshot]) -> dict[int, int]:
+    """By rule id, the primary key of the version that its snapshot was taken of."""
+    numbers = {rule.id: rule.version for rule in rules}
+    found = RuleVersion.objects.filter(rule__in=numbers).values_list("rule", "number", "pk")
+    return {rule_id: pk for rule_id, number, pk in found if numbers[rule_id] == number}
+
+
+def left_out(entries: list[tuple[RuleSnapshot, str]]) -> list[dict[str, Any]]:
     return [{"id": rule.id, "version": rule.version, "reason": reason} for rule, reason in entries]
 
 
@@ -113,52 +81,36 @@ def delivered(run: Run) -> list[RuleVersion]:
 
 def in_force_for(run: Run) -> list[RuleVersion]:
     """The versions that were active and in the run's scope when it arrived, whatever has changed since."""
-    active = rule_selectors.versions_at(run.created_at).filter(
-        status=Rule.Status.ACTIVE, agent__in=["", run.agent]
-    )
-    current = active.exclude(expires_on__lt=timezone.localdate(run.created_at)).order_by("rule")
+    current = _active_at(run.created_at, run.agent).exclude(expires_on__lt=timezone.localdate(run.created_at))
     return [version for version in current if scopes.fits(version, run)]
 
 
 def for_other_tags(receipt: Receipt) -> list[RuleVersion]:
     """The agent's rules that were active then, and that the run's tags did not call for."""
-    active = rule_selectors.versions_at(receipt.created_at).filter(
-        status=Rule.Status.ACTIVE, agent__in=["", receipt.agent]
-    )
-    return [
-        version
-        for version in active.select_related("rule").order_by("rule")
-        if not scopes.fits(version, receipt.run)
-    ]
+    active = _active_at(receipt.created_at, receipt.agent)
+    return [version for version in active if not scopes.fits(version, receipt.run)]
 
 
-def checks_for(run: Run) -> list[CheckedRule]:
-    """A rule that was cut by the budget is still checked: the output must obey it all the same."""
-    omitted = [entry for receipt in _receipt.all(run.pk) for entry in receipt.omitted]
-    cut = (
-        [version for version, reason in with_texts(omitted) if reason == selection.OVER_BUDGET]
-        if omitted
-        else []
-    )
-    read = delivered(run) if _checked.exists(run.pk) else []
-    return [
-        CheckedRule(version.rule_id, version.pk, version.text, version.checker, version.enforce, version.fix)
-        for version in [*read, *cut]
-        if version.check_spec
-    ]
+def _active_at(moment: datetime, agent: str) -> QuerySet[RuleVersion]:
+    active = rule_selectors.versions_at(moment).filter(status=Rule.Status.ACTIVE, agent__in=["", agent])
+    return active.select_related("rule").order_by("rule")
 
 
-def checked_versions(run: Run) -> list[RuleVersion]:
-    """Those of `checks_for`, by rule. A run with no receipt answers to the ones that were in force."""
-    omitted = next(iter(Receipt.objects.filter(run=run).values_list("omitted", flat=True)), None)
+def checks_for(run: Run) -> list[RuleSnapshot]:
+    """The rules whose checks the run is held to, by id. With no receipt, those that were in force.
+
+    A rule that was cut by the budget is still checked: the output must obey it all the same.
+    """
+    omitted = Receipt.objects.filter(run=run).values_list("omitted", flat=True).first()
     if omitted is None:
-        return [version for version in in_force_for(run) if version.check_spec]
-    checked = RuleVersion.objects.filter(check_spec__isnull=False)
-    found = list(checked.filter(pk__in=Delivery.objects.filter(receipt__run=run).values("version")))
-    if cut := {(each["id"], each["version"]) for each in omitted if each["reason"] == selection.OVER_BUDGET}:
-        of_those_rules = checked.filter(rule__in=[rule for rule, _ in cut])
-        found += [version for version in of_those_rules if (version.rule_id, version.number) in cut]
-    return sorted((version for version in found if version.check_spec), key=lambda version: version.rule_id)
+        versions = in_force_for(run)
+    else:
+        versions = [version for version, why in with_texts(omitted) if why == selection.OVER_BUDGET]
+        read = Delivery.objects.filter(receipt__run=run, version__check_spec__isnull=False)
+        versions += [row.version for row in read.select_related("version__rule")]
+    return sorted(
+        (candidate(each.rule, each) for each in versions if each.check_spec), key=lambda rule: rule.id
+    )
 
 
 def memories(run: Run) -> list[Reflection]:
@@ -194,6 +146,8 @@ def other_differences(old: Run, new: Run) -> list[str]:
 
 def with_texts(entries: list[dict[str, Any]]) -> list[tuple[RuleVersion, str]]:
     """The versions that a receipt's `omitted` names, each with its reason."""
+    if not entries:
+        return []
     versions = RuleVersion.objects.filter(rule__in=[entry["id"] for entry in entries]).select_related("rule")
     found = {(version.rule_id, version.number): version for version in versions}
     return [(found[entry["id"], entry["version"]], entry["reason"]) for entry in entries]
@@ -205,6 +159,7 @@ def cut_by_budget(agent: str) -> int:
 
 
 def cuts_by_agent(agents: Collection[str]) -> dict[str, int]:
+    # A range and not an equality, so that the database reads the index on agent and id backwards.
     latest = [
         Subquery(
             Receipt.objects.filter(agent__range=(agent, agent)).order_by("-agent", "-pk").values("pk")[:1]
@@ -218,6 +173,7 @@ def cuts_by_agent(agents: Collection[str]) -> dict[str, int]:
 
 
 def add_to_export(lines: dict[int, dict[str, Any]]) -> None:
+    """Adds each run's corrections and its receipt to its line in an export."""
     for correction in Correction.objects.filter(run__in=lines).order_by("pk"):
         edit = correction.corrected_output if correction.edited else None
         lines[correction.run_id].setdefault("corrections", []).append(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 from rules_app.checks.kinds import Check
 from rules_app.language.ngrams import rank
@@ -22,17 +23,27 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class Candidate:
+class RuleSnapshot:
+    """One version of a rule as plain data: what a prompt shows, and what a run is checked against.
+
+    A pattern's draft or a check that is being back-tested has no stored rule, and its id is 0.
+    """
+
     id: int
     version: int
     text: str
-    date: date
+    date: date = date.min
     tags: Sequence[str] = ()
     pinned: bool = False
     learned: bool = False
     expired: bool = False
     check: Check | None = None
     enforce: bool = False
+    fix: bool = False
+
+    @property
+    def judged(self) -> bool:
+        return self.check is not None and self.check.judged
 
     @property
     def line(self) -> str:
@@ -43,24 +54,22 @@ class Candidate:
     def tokens(self) -> int:
         return estimate_tokens(self.line)
 
+    def stored(self) -> dict[str, Any]:
+        """What a trial's run keeps in order to be scored, however the rule is edited in the meantime."""
+        check = self.check and self.check.stored()
+        return {"id": self.id, "text": self.text, "check": check, "enforce": self.enforce, "fix": self.fix}
 
-@dataclass(frozen=True)
-class CheckedRule:
-    """A rule whose check a run is held to."""
-
-    id: int
-    version_id: int
-    text: str
-    check: Check
-    enforce: bool = False
-    fix: bool = False
+    @classmethod
+    def from_stored(cls, kept: dict[str, Any]) -> "RuleSnapshot":
+        check = Check(**kept["check"])
+        return cls(kept["id"], 0, kept["text"], check=check, enforce=kept["enforce"], fix=kept["fix"])
 
 
 @dataclass
 class Selection:
-    rules: list[Candidate] = field(default_factory=list)
-    omitted: list[tuple[Candidate, str]] = field(default_factory=list)
-    out_of_scope: list[tuple[Candidate, str]] = field(default_factory=list)
+    rules: list[RuleSnapshot] = field(default_factory=list)
+    omitted: list[tuple[RuleSnapshot, str]] = field(default_factory=list)
+    out_of_scope: list[tuple[RuleSnapshot, str]] = field(default_factory=list)
 
     @property
     def tokens(self) -> int:
@@ -76,10 +85,10 @@ class Selection:
         )
 
 
-def select(candidates: Sequence[Candidate], task: str, tags: Collection[str], budget: int) -> Selection:
+def select(candidates: Sequence[RuleSnapshot], task: str, tags: Collection[str], budget: int) -> Selection:
     """Whole rules while they fit: pinned ones, then people's, then learned ones, each by relevance."""
     selection = Selection()
-    fitting: list[Candidate] = []
+    fitting: list[RuleSnapshot] = []
     for rule in candidates:
         if rule.tags and set(rule.tags).isdisjoint(tags):
             selection.out_of_scope.append((rule, OTHER_TAGS))
@@ -99,6 +108,6 @@ def select(candidates: Sequence[Candidate], task: str, tags: Collection[str], bu
     return selection
 
 
-def place_in_prompt(rule: Candidate) -> tuple[bool, bool, bool, int]:
+def place_in_prompt(rule: RuleSnapshot) -> tuple[bool, bool, bool, int]:
     """It does not depend on the task, so that providers' caches hit."""
     return rule.learned, not rule.pinned, bool(rule.tags), rule.id

@@ -111,7 +111,7 @@ class TrialRun(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="trial_run")
     task = models.ForeignKey(TrialTask, models.CASCADE, related_name="arms")
     arm = Line(max_length=40)
-    # `CheckedRule`s. Every arm of a task is scored by the same ones.
+    # The rules that score it, as `RuleSnapshot.stored` gives them. Every arm of a task has the same ones.
     checks = Json(default=list)
     # Whether each criterion was met, by name. Null until the run is evaluated.
     criteria = Json(null=True)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 from django.db import transaction
 
@@ -59,13 +60,14 @@ class Pair:
 class Result:
     comparison: Comparison
     pairs: list[Pair]
+    # How many comparisons the trial has. The more there are, the stricter the test of each.
     family: int = 1
     verdict: str = Comparison.Verdict.UNCLEAR
     p_value: float = 1.0
-    scored: list[Pair] = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.scored = [pair for pair in self.pairs if pair.scored]
+    @cached_property
+    def scored(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.scored]
 
     @property
     def counts(self) -> Counter[str]:
@@ -131,12 +133,8 @@ class Result:
 
 
 def results_of(trial: Trial) -> list[Result]:
-    """A trial that was stopped early has no verdict: stopping on a good moment would make one up."""
-    runs = (
-        TrialRun.objects.filter(task__trial=trial)
-        .select_related("run")
-        .defer("checks", "run__messages", "run__task")
-    )
+    """A cancelled trial has no verdict, since stopping at a lucky moment could produce a false one."""
+    runs = TrialRun.objects.filter(task__trial=trial).select_related("run").defer("checks", "run__messages")
     arms = {(each.task_id, each.arm): each for each in runs}
     tasks = list(trial.tasks.defer("messages").order_by("pk"))
     preferences = {
@@ -144,24 +142,20 @@ def results_of(trial: Trial) -> list[Result]:
         for each in Preference.objects.filter(comparison__trial=trial)
     }
     comparisons = list(trial.comparisons.all())
-    results = [
-        Result(
-            comparison,
-            [
-                Pair(
-                    task,
-                    arms[task.pk, comparison.baseline],
-                    arms[task.pk, WITH],
-                    arms.get((task.pk, ENFORCED)),
-                    preferences.get((comparison.pk, task.pk)),
-                )
-                for task in tasks
-                if (task.pk, comparison.baseline) in arms
-            ],
-            family=len(comparisons),
-        )
-        for comparison in comparisons
-    ]
+    results = []
+    for comparison in comparisons:
+        pairs = [
+            Pair(
+                task,
+                without=arms[task.pk, comparison.baseline],
+                with_it=arms[task.pk, WITH],
+                enforced=arms.get((task.pk, ENFORCED)),
+                preference=preferences.get((comparison.pk, task.pk)),
+            )
+            for task in tasks
+            if (task.pk, comparison.baseline) in arms
+        ]
+        results.append(Result(comparison, pairs, family=len(comparisons)))
     if trial.ended_at and not trial.cancelled:
         found = statistics.verdicts([(result.counts["fixed"], result.counts["broken"]) for result in results])
         for result, (verdict, p_value) in zip(results, found, strict=True):
@@ -187,7 +181,8 @@ def calls_in(pairs: Iterable[Pair]) -> dict[int, list[str]]:
     """By run id, the tool calls to show beside its output: for an agent that acts, they are the work."""
     runs = [arm.run for pair in pairs for arm in (pair.without, pair.with_it, pair.enforced) if arm]
     return {
-        pk: [str(call) for call in work.calls[-10:]] for pk, work in check_selectors.work_of(runs).items()
+        pk: [str(call) for call in work.as_asked.calls[-10:]]
+        for pk, work in check_selectors.work_of(runs).items()
     }
 
 

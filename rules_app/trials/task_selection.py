@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 
-from django.db.models import Q
 from django.db.models.functions import Left
 
+from rules_app.checks import selectors as check_selectors
 from rules_app.language.ngrams import rank
 from rules_app.models import Suite, TaskContent, TrialTask
-from runs_app.models import OWN_WORK, REVIEWABLE, Run, Status
-from runs_app.runs import selectors as run_selectors
+from runs_app.models import Run, Status
 from runs_app.runs.records import task_key_for
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import fingerprint
@@ -40,31 +39,18 @@ def from_the_past(agent: str, about: str, tags: Sequence[str], evidence: Iterabl
     chosen = _distinct(
         TrialTask(is_evidence=True, **content_of(run)) for run in list(own.values())[: MOST_TASKS // 4]
     )
-    tagged = Q()
-    for tag in tags:
-        tagged |= Q(tags__has=tag)
-    past = (
-        run_selectors.runs(agent)
-        .filter(tagged, OWN_WORK, status__in=REVIEWABLE, erased_at=None)
-        .exclude(output="", tool_calls=0)
-        .order_by("-pk")
-    )
+    past = check_selectors.past_runs(agent, tags).exclude(output="", tool_calls=0)
     rows = list(past.values_list("pk", "task_key", Left("task", 1000), "status")[:_CONSIDERED])
-    similar = [
-        rows[index]
-        for index, _ in rank(
-            " ".join([about, *(task.task[:300] for task in chosen)]), [row[2] for row in rows]
-        )
-    ]
+    topic = " ".join([about, *(task.task[:300] for task in chosen)])
+    similar = [rows[index] for index, _ in rank(topic, [row[2] for row in rows])]
     successes = [row for row in rows if row[3] == Status.SUCCEEDED]
     # A task that was asked again in the same words tells nothing new, whatever its key.
     seen = {*own, *(task_key_for(task.task[:1000]) for task in chosen)}
     ids: list[int] = []
+    # Half of a full trial is always other tasks, so that a rule is not judged only on what it came from.
+    wanted = max(AT_LEAST - len(chosen), AT_LEAST // 2)
     for pk, key, text, _ in filter(None, chain.from_iterable(zip_longest(similar, successes))):
-        # Half of a full trial is always other tasks, so that a rule is not judged only on what it came from.
-        if len(ids) < max(AT_LEAST - len(chosen), AT_LEAST // 2) and seen.isdisjoint(
-            names := {key, task_key_for(text)}
-        ):
+        if len(ids) < wanted and seen.isdisjoint(names := {key, task_key_for(text)}):
             seen |= names
             ids.append(pk)
     runs = Run.objects.in_bulk(ids)

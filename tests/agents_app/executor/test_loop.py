@@ -5,7 +5,6 @@ import json
 import pytest
 from django.db import connection
 
-from agents_app.executor import prompt
 from agents_app.models import Execution
 from runs_app.models import Run
 from tests.agents_app.replies import reflecting, scoring
@@ -180,9 +179,3 @@ def test_a_whole_run_with_tools_on_anthropic(anthropic, add_tool, tool_server, m
     stable, lessons = model.requests[3].body["system"]
     assert (stable, LESSON in lessons["text"]) == (model.requests[0].body["system"][0], True)
     assert "cache_control" in stable
-
-
-def test_a_read_that_hangs_does_not_keep_other_runs_from_opening(run_task, monkeypatch):
-    monkeypatch.setattr(prompt, "_PATIENCE_SECONDS", 0.01)
-    with prompt._reading:
-        assert run_task()["status"] == "succeeded"

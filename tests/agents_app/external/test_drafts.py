@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from rules_app.checks import evaluation
 from rules_app.checks.kinds import Check
-from rules_app.delivery.selection import Candidate
+from rules_app.checks.work import Work
+from rules_app.delivery.selection import RuleSnapshot
 from runs_app.models import Run
 from tests.support.clients import Api
 
@@ -106,7 +107,7 @@ def test_a_draft_is_an_answer_or_a_call(api, draft):
 @given(st.text("ab #.\n-Acme", max_size=30))
 def test_a_repair_reports_just_what_checking_it_again_would(answer):
     checks = [Check(**NO_TAGS), Check(**SIGNED), Check("max_chars", 20)]
-    rules = [Candidate(pk, 1, "", date.min, check=check) for pk, check in enumerate(checks)]
-    if repair := evaluation.review(rules, evaluation.Draft(answer)).repair:
-        assert evaluation.review(rules, evaluation.Draft(repair.answer)).problems == repair.problems
+    rules = [RuleSnapshot(pk, 1, "", date.min, check=check) for pk, check in enumerate(checks)]
+    if repair := evaluation.review(rules, Work(answer)).repair:
+        assert evaluation.review(rules, Work(repair.answer)).problems == repair.problems
         assert not set(repair.repaired) & {problem.rule_id for problem in repair.problems}

@@ -5,7 +5,7 @@ import pytest
 from agents_app.executor.loop import execute
 from agents_app.models import Announcement, Effect, Hold
 from agents_app.trials.services import conclude_finished
-from rules_app.models import CheckResult, Delivery, Evidence, Receipt
+from rules_app.models import CheckResult, Delivery, Evidence, Receipt, TrialRun
 from runs_app.models import Reflection, Run
 from tests.agents_app.replies import reflecting, scoring
 from tests.support.clients import Api, Pages
@@ -40,6 +40,15 @@ def test_a_rule_that_is_obeyed_helps(api, pages, agent, model, finish):
     assert (trial["verdict"], trial["fixed"], trial["broken"]) == ("helps", 6, 0)
     assert "more tasks than chance explains" in pages.read(f"/trials/{trial['id']}")
     assert (api.get("/stats")["runs"], api.items("/runs")) == (0, [])
+
+
+def test_a_trial_that_an_earlier_release_started_is_scored(api, model, rule, finish):
+    model.default = obeying
+    trial = api.post(f"/rules/{rule['id']}/trials", agent="writer", tasks=TASKS)
+    unset = {"tool": "", "argument": "", "trajectory": False, "replacement": "", "answer_only": False}
+    kept = {"id": rule["id"], "version_id": 0, "text": rule["text"], "enforce": False, "fix": False}
+    TrialRun.objects.update(checks=[kept | {"check": NO_HASHTAGS | unset}])
+    assert finish(trial)["fixed"] == 6
 
 
 def test_a_trial_sends_nothing_to_a_mutating_tool(api, add_tool, tool_server, model, finish):

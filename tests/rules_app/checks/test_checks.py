@@ -129,7 +129,7 @@ def test_a_reported_run_that_breaks_an_enforced_check_fails_unless_a_person_says
     [
         ("yes", ("succeeded", ["obeyed"])),
         ("no", ("failed", ["broken"])),
-        ("Hm.", ("succeeded", ["not_applicable"])),
+        ("Hm.", ("failed", ["broken"])),
     ],
 )
 def test_the_review_model_judges_a_reported_run(api, provider, model, report, scored, reply, result):
@@ -140,9 +140,8 @@ def test_the_review_model_judges_a_reported_run(api, provider, model, report, sc
     for _ in range(2):
         Assistant().work()
     assert scored(run) == result
-    assert (
-        sum("Is it polite?" in request.last and "Go away." in request.last for request in model.requests) == 1
-    )
+    asked = sum("Is it polite?" in request.last and "Go away." in request.last for request in model.requests)
+    assert asked == (2 if reply == "Hm." else 1)
 
 
 def test_a_rule_shows_its_counts_over_time(api, pages, model, run_task):

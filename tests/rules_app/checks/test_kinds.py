@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from rules_app.checks import judge
 from rules_app.checks.kinds import KINDS, Check, parse
-from rules_app.checks.matching import ToolUse, Work, blocks, in_text, problem
+from rules_app.checks.matching import in_text, of_call, problem
 from rules_app.checks.repairs import repair
+from rules_app.checks.work import ToolUse, Work
 from thrice.core import schemas
 
 TITLED = {"type": "object", "required": ["title"]}
@@ -53,7 +54,8 @@ def test_the_tables_cover_every_kind():
 @pytest.mark.parametrize(("kind", "value", "good", "bad", "said"), TEXTS)
 def test_a_check_reads_the_answer_or_every_call_of_a_tool(kind, value, good, bad, said):
     on_answer = parse({"kind": kind, "value": value})
-    assert problem(on_answer, Work(good, [ToolUse("post", {"text": bad})])) == ""
+    assert problem(on_answer, Work(good, [ToolUse("post", {"text": bad}, mutating=False)])) == ""
+    assert bool(problem(on_answer, Work(good, [ToolUse("post", {"text": bad})]))) == KINDS[kind].bans
     assert said in problem(on_answer, Work(bad))
 
     on_argument = parse({"kind": kind, "value": value, "tool": "post", "argument": "text"})
@@ -61,7 +63,8 @@ def test_a_check_reads_the_answer_or_every_call_of_a_tool(kind, value, good, bad
     assert problem(on_argument, Work(bad, [fine, ToolUse("other", {"text": bad})])) == ""
     assert said in problem(on_argument, Work(good, [fine, wrong]))
     assert problem(on_argument, Work(bad)) is None
-    assert (blocks(on_argument, [wrong], fine), said in blocks(on_argument, [], wrong)) == ("", True)
+    assert of_call(on_argument, Work("", [wrong]), fine) == ""
+    assert said in of_call(on_argument, Work(""), wrong)
 
 
 @pytest.mark.parametrize(("kind", "value", "good", "bad", "said"), CALLS)
@@ -69,7 +72,7 @@ def test_a_check_reads_the_trajectory(kind, value, good, bad, said):
     check = parse({"kind": kind, "value": value})
     assert problem(check, Work("", uses(good))) == ""
     assert said in problem(check, Work("", uses(bad)))
-    assert blocks(check, uses(bad), ToolUse("look", {})) == ""
+    assert of_call(check, Work("", uses(bad)), ToolUse("look", {})) is None
 
 
 def test_an_argument_that_is_not_text_is_read_as_json():

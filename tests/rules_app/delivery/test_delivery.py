@@ -3,7 +3,7 @@ from datetime import date, timedelta
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.delivery.selection import OVER_BUDGET, Candidate, select
+from rules_app.delivery.selection import OVER_BUDGET, RuleSnapshot, select
 from thrice.core import clock
 
 DAY = date(2026, 2, 10)
@@ -11,7 +11,7 @@ TAGS = st.lists(st.sampled_from(["a", "b", "c"]), unique=True)
 
 
 def candidate(number, text="Keep it short.", **fields):
-    return Candidate(number, 1, text, DAY, **fields)
+    return RuleSnapshot(number, 1, text, DAY, **fields)
 
 
 @st.composite

@@ -1,0 +1,108 @@
+"""What an agent did, in the one form that checks read, wherever the agent ran. No database here."""
+
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from runs_app.runs.messages import Turn, exchanges
+from thrice.core.errors import Invalid
+from thrice.core.text import parse_json, shorten
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    name: str
+    arguments: dict[str, Any]
+    # A tool is taken to change something unless it is known to be read-only.
+    mutating: bool = True
+    # Its result was an error.
+    failed: bool = False
+    # False if it is known never to have reached the tool.
+    made: bool = True
+    # The arguments as the model wrote them, if a repair or a reviewer changed them.
+    original: dict[str, Any] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}({shorten(json.dumps(self.arguments, ensure_ascii=False), 600)})"
+
+
+@dataclass(frozen=True)
+class Work:
+    answer: str
+    calls: Sequence[ToolUse] = ()
+    # The calls of the conversation's turns before the task. They are not judged again.
+    history: Sequence[ToolUse] = ()
+    # The answer as the model wrote it, if it was repaired.
+    original: str | None = None
+    # The ids of the rules for which the answer or a call was repaired.
+    repaired: Collection[int] = ()
+
+    @property
+    def as_made(self) -> "Work":
+        return replace(self, calls=[call for call in self.calls if call.made])
+
+    @property
+    def as_asked(self) -> "Work":
+        """What would have happened had nothing stopped, repaired or edited it."""
+        calls = [
+            call if call.original is None else replace(call, arguments=call.original) for call in self.calls
+        ]
+        return Work(self.original or self.answer, calls, self.history)
+
+    def before(self, index: int) -> "Work":
+        """The work as it stood when the call at that index was about to be made."""
+        return Work("", self.calls[:index], self.history)
+
+    def __str__(self) -> str:
+        calls = [str(call) for call in self.calls[-60:]]
+        return "\n".join(["Tool calls:", *(calls or ["(none)"]), "", "Answer:", self.answer])
+
+
+def read_attempt(
+    steps: Sequence[Turn], task: str, answer: str, mutating: Mapping[str, bool], *, executed: bool
+) -> Work:
+    """The work in an attempt's steps. `mutating` has, by name, the tools that are set up here."""
+    asking = [
+        at for at, step in enumerate(steps) if step.kind == "user" and step.text.strip() == task.strip()
+    ]
+    # A report may hold a whole conversation, in which the user can repeat the words of the task.
+    start = asking[-1 if executed else 0] if asking else 0
+    return Work(
+        answer,
+        list(_calls(steps[start:], mutating, executed)),
+        list(_calls(steps[:start], mutating, executed)),
+        next((step.data.get("original") for step in steps if step.kind == "repair"), None),
+        {rule_id for step in steps for rule_id in step.data.get("repaired", [])},
+    )
+
+
+def arguments_in(written: str) -> dict[str, Any]:
+    """Some tools take bare text. It becomes an argument named `input`, so that bans still read it."""
+    try:
+        arguments = parse_json(written)
+    except Invalid:
+        arguments = written
+    return arguments if isinstance(arguments, dict) else {"input": arguments} if arguments else {}
+
+
+def _calls(steps: Sequence[Turn], mutating: Mapping[str, bool], executed: bool) -> Iterator[ToolUse]:
+    results = {id(call): result for call, result in exchanges(steps)}
+    for call in (call for step in steps if step.kind == "assistant" for call in step.data.get("calls", [])):
+        result = results.get(id(call))
+        # A report may leave results out, but the executor records one for every call that it takes up.
+        if result is None and executed:
+            continue
+        notes, asked = result.data if result else {}, arguments_in(call["arguments"])
+        made = not notes.get("not_made")
+        # If the executor called a tool that is not set up, that was a built-in one, which sends nothing out,
+        # or one that has since been removed, whose calls got an idempotency key if it mutated.
+        presumed = "key" in notes if executed and made else call.get("mutating", True)
+        yield ToolUse(
+            call["name"],
+            notes.get("sent", asked),
+            mutating.get(call["name"], presumed),
+            failed=bool(result and result.is_error),
+            made=made,
+            original=asked if "sent" in notes else None,
+        )

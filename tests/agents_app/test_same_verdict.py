@@ -1,0 +1,307 @@
+"""The same work gets the same verdict: executed, checked, reported, traced, back-tested or tried."""
+
+import json
+import random
+
+import pytest
+
+from rules_app.checks.kinds import KINDS
+from rules_app.checks.services import check_waiting
+from rules_app.review_model.assistant import Assistant
+from tests.runs_app import spans
+from tests.support.servers import Response, calling, completion
+
+NOT_CHEAP = {"kind": "forbid_words", "value": ["cheap"]}
+NO_HASHTAGS = {"kind": "forbid_regex", "value": r"#\w+"}
+POLITE = {"kind": "judge", "value": "Is it polite?"}
+IN_THE_POST = {"tool": "publish", "argument": "text"}
+LOOK_FIRST = {"kind": "tool_before", "value": ["look", "publish"]}
+
+
+def called(name, text, result="Done."):
+    """A call and its result, as messages."""
+    [choice] = calling(name, text=text)["choices"]
+    return [choice["message"], {"role": "tool", "tool_call_id": "call_1", "content": result}]
+
+
+def said(role, text):
+    return [{"role": role, "content": text}]
+
+
+@pytest.fixture
+def verdict(api):
+    """A run's status and the outcome of each check, once the workers have done their part."""
+
+    def verdict(run):
+        check_waiting()
+        run = api.get(f"/runs/{run['id']}")
+        return run["status"], [result["outcome"] for result in run["checks"]]
+
+    return verdict
+
+
+@pytest.fixture
+def flagged(api):
+    return lambda check: {each["run_id"] for each in api.post("/checks/back-test", check=check)["flagged"]}
+
+
+@pytest.mark.parametrize(("mutating", "broken"), [(True, True), (False, False), (None, True)])
+def test_a_ban_reads_a_call_unless_its_tool_is_set_up_as_read_only(
+    api, add_tool, report, verdict, flagged, mutating, broken
+):
+    if mutating is not None:
+        add_tool(mutating=mutating)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    call = {"name": "publish", "arguments": {"text": "cheap pills"}}
+    assert api.post("/agents/writer/check", call=call)["blocked"] is broken
+    assert api.post("/agents/writer/check", answer="Posted.", earlier_calls=[call])["blocked"] is broken
+    run = report(messages=called("publish", "cheap pills"), score=1)
+    assert verdict(run) == (("failed", ["broken"]) if broken else ("succeeded", ["obeyed"]))
+    assert flagged(NOT_CHEAP) == ({run["id"]} if broken else set())
+
+
+def test_a_tool_that_is_set_up_outranks_what_a_draft_says_of_it(api, add_tool):
+    add_tool(mutating=True)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    call = {"name": "publish", "arguments": {"text": "cheap pills"}, "mutating": False}
+    assert api.post("/agents/writer/check", call=call)["blocked"]
+
+
+def test_a_ban_reads_arguments_that_are_not_a_json_object(api, report, verdict):
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    messages = called("publish", "")
+    messages[0]["tool_calls"][0]["function"]["arguments"] = "cheap pills"
+    assert verdict(report(messages=messages)) == ("failed", ["broken"])
+
+
+def test_a_ban_leaves_a_built_in_tool_alone(api, agent, model, run_task, verdict, flagged):
+    api.patch("/agents/writer", memory_tools=True)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    model.will(calling("search_memory", query="cheap"), "Nothing.")
+    assert (verdict(run_task()), flagged(NOT_CHEAP)) == (("succeeded", ["obeyed"]), set())
+
+
+@pytest.mark.parametrize(
+    ("replies", "enforce", "expected"),
+    [
+        (["Hm.", "Hm."], True, ("failed", ["broken"])),
+        (["Hm.", "Hm."], False, ("succeeded", ["not_applicable"])),
+        (["Hm.", "yes"], True, ("succeeded", ["obeyed"])),
+    ],
+)
+def test_a_judge_with_no_answer_is_asked_once_more(
+    api, agent, model, run_task, report, verdict, replies, enforce, expected
+):
+    api.patch("/agents/writer", max_attempts=1, reflection=False)
+    api.post("/rules", text="Be polite.", check=POLITE, enforce=enforce)
+    model.will("Go away.", *replies, *replies)
+    executed, reported = run_task(), report(output="Go away.", score=1)
+    check_waiting()
+    Assistant().work()
+    assert (verdict(executed), verdict(reported)) == (expected, expected)
+
+
+def test_a_judge_is_asked_about_each_reported_call_by_itself(api, provider, model, report, verdict):
+    api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
+    run = report(messages=[*called("publish", "Welcome"), *called("publish", "Go away")], score=1)
+    model.default = lambda request: "no" if "<work>\nGo away\n</work>" in request.last else "yes"
+    Assistant().work()
+    assert verdict(run) == ("failed", ["broken"])
+
+
+def test_a_review_model_that_refuses_the_question_is_named(api, provider, model, report):
+    api.post("/rules", text="Be polite.", check=POLITE)
+    run, model.default = report(), Response({"error": "Not this one."}, 400)
+    check_waiting()
+    Assistant().work()
+    [result] = api.get(f"/runs/{run['id']}")["checks"]
+    assert (result["outcome"], "Not this one." in result["message"]) == ("not_applicable", True)
+
+
+def test_the_back_test_flags_what_was_stopped_or_repaired(api, add_tool, model, run_task, verdict, flagged):
+    add_tool(mutating=True)
+    api.post("/rules", text="No hashtags.", check=NO_HASHTAGS, enforce=True, fix=True)
+    model.will(calling("publish", text="Hi #new"), calling("publish", text="Hi"), "Posted.", "Hi #new", "Hi")
+    stopped, repaired, obeyed = run_task(), run_task(), run_task()
+    assert [verdict(run)[1] for run in (stopped, repaired, obeyed)] == [["retried"], ["repaired"], ["obeyed"]]
+    assert flagged(NO_HASHTAGS) == {stopped["id"], repaired["id"]}
+
+
+def test_the_back_test_reads_an_empty_answer(api, report, verdict, flagged):
+    signed = {"kind": "ends_with", "value": "- Acme"}
+    api.post("/rules", text="Sign off.", check=signed)
+    run = report(output="")
+    assert (verdict(run)[1], flagged(signed)) == (["broken"], {run["id"]})
+
+
+def test_the_calls_of_a_reply_that_was_cut_off_count_nowhere(api, add_tool, model, run_task, flagged):
+    add_tool(mutating=True)
+    api.patch("/agents/writer", max_attempts=1, reflection=False)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP | IN_THE_POST)
+    model.will(completion("Hi", "length", tool_calls=called("publish", "cheap")[0]["tool_calls"]))
+    assert (run_task()["checks"][0]["outcome"], flagged(NOT_CHEAP | IN_THE_POST)) == ("not_applicable", set())
+
+
+@pytest.mark.parametrize(
+    ("tries_again", "expected"),
+    [(True, ("succeeded", ["retried", "retried"])), (False, ("failed", ["broken", "obeyed"]))],
+)
+def test_a_call_that_an_outside_agent_held_back_counts_as_stopped(
+    api, add_tool, model, run_task, report, verdict, tries_again, expected
+):
+    add_tool(mutating=True)
+    api.patch("/agents/writer", max_attempts=1, reflection=False)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    api.post("/rules", text="Post once.", check={"kind": "tool_max", "value": ["publish", 1]}, enforce=True)
+    model.will(calling("publish", text="cheap"), *[calling("publish", text="fair")] * tries_again, "Done.")
+    messages = called("publish", "cheap", "Error: blocked.") + called("publish", "fair") * tries_again
+    assert (verdict(run_task()), verdict(report(messages=messages, score=1))) == (expected, expected)
+
+
+def test_the_turns_before_the_task_are_not_judged_again_but_count_as_done(
+    api, add_tool, model, run_task, report, verdict, flagged
+):
+    add_tool(mutating=True)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    api.post("/rules", text="Look first.", check=LOOK_FIRST, enforce=True)
+    before = [*said("user", "Hi."), *called("look", "it"), *called("publish", "cheap")]
+    model.will(calling("publish", text="fair"), "Posted.")
+    executed = run_task("Again.", messages=before)
+    reported = report("Again.", messages=before + said("user", "Again.") + called("publish", "fair"), score=1)
+    assert verdict(executed) == verdict(reported) == ("succeeded", ["obeyed", "obeyed"])
+    whole = report("Hi.", messages=before + said("user", "Again."), score=1)
+    assert (verdict(whole), flagged(NOT_CHEAP)) == (("failed", ["broken", "obeyed"]), {whole["id"]})
+
+
+def test_a_trial_sees_a_rule_mend_the_posts_of_an_agent_that_acts(api, pages, add_tool, model, finish):
+    add_tool(mutating=True)
+    rule = api.post("/rules", text="Never use hashtags.", check=NO_HASHTAGS)
+
+    def reply(request):
+        if request.body["messages"][-1]["role"] == "tool":
+            return "Posted."
+        return calling("publish", text="Hi" if "hashtags" in request.system else "Hi #new")
+
+    model.default = reply
+    tasks = [f"Post about feature {number}." for number in range(20)]
+    trial = finish(api.post(f"/rules/{rule['id']}/trials", agent="writer", tasks=tasks))
+    assert (trial["verdict"], trial["fixed"], trial["comparisons"][0]["unneeded"]) == ("helps", 20, False)
+    assert "without being told" not in pages.read(f"/trials/{trial['id']}")
+
+
+TEXTS = [
+    "Hi - Acme",
+    "cheap pills",
+    "Hi #new",
+    "# A\n- one\n- two",
+    '{"title": 1}',
+    "A much longer post here",
+]
+# Each kind of check, with a value that some of the texts or calls pass and some do not.
+VALUES = {
+    **dict.fromkeys(("max_chars", "min_chars"), 11),
+    **dict.fromkeys(("max_words", "min_words"), 3),
+    **dict.fromkeys(("max_items", "min_items", "min_sections", "sections"), 1),
+    **dict.fromkeys(("forbid_words", "require_words"), "cheap"),
+    **dict.fromkeys(("forbid_regex", "require_regex"), r"#\w+"),
+    "items": 2,
+    "max_sections": 0,
+    "starts_with": "Hi",
+    "ends_with": "- Acme",
+    "json_schema": {"type": "object"},
+    "tool_before": ["look", "publish"],
+    "tool_never": "publish",
+    "tool_max": ["publish", 1],
+    "judge": "Is it polite?",
+}
+
+
+def generated_checks(chance):
+    for kind, value in VALUES.items():
+        targets = [{}, {}, {"answer_only": True}, IN_THE_POST, IN_THE_POST | {"tool": "look"}]
+        yield {"kind": kind, "value": value} | ({} if kind.startswith("tool_") else chance.choice(targets))
+
+
+def as_trace(number, task, calls, answer):
+    asking = [spans.says("user", task)]
+    tools = [
+        spans.tool(name, "Done.", f"c{at}") | {"gen_ai.tool.call.arguments": json.dumps({"text": text})}
+        for at, (name, text) in enumerate(calls)
+    ]
+    first = spans.model(asking, spans.says("assistant", "Let me see."))
+    parts = [first, *tools, spans.model(asking, spans.says("assistant", answer))]
+    return [
+        spans.span(1, 0, spans.agent("writer"), at=(0, 99), trace=number),
+        *(spans.span(at, 1, part, trace=number) for at, part in enumerate(parts, 2)),
+    ]
+
+
+def test_the_generated_checks_cover_every_kind():
+    assert VALUES.keys() == KINDS.keys()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_generated_work_gets_one_verdict_in_all_six_ways(
+    api, add_tool, model, run_task, report, finish, pairs_of, flagged, seed
+):
+    chance = random.Random(seed)
+    add_tool("look")
+    add_tool(mutating=True, key_fields=["text"])
+    api.patch("/agents/writer", max_attempts=1, reflection=False)
+    checks = {
+        api.post("/rules", text=f"Mind {check['kind']}.", check=check)["id"]: check
+        for check in generated_checks(chance)
+    }
+    works = {
+        f"Task {number}.": (
+            [(chance.choice(["look", "publish"]), text) for text in chance.sample(TEXTS, number % 4)],
+            chance.choice(TEXTS),
+        )
+        for number in range(1, 5)
+    }
+
+    def reply(request):
+        messages = request.body["messages"]
+        if request.last.startswith("Judge an AI agent's work"):
+            return "yes" if "<work>\nHi" in request.last else "no"
+        calls, answer = works.get(
+            next(each["content"] for each in messages if each["role"] == "user"), ([], "")
+        )
+        left = calls[sum(each["role"] == "tool" for each in messages) :]
+        return calling(left[0][0], text=left[0][1]) if left else answer
+
+    model.default = reply
+    runs = {}
+    for number, (task, (calls, answer)) in enumerate(works.items(), 1):
+        messages = [message for call in calls for message in called(*call)]
+        runs[task] = [run_task(task)["id"], report(task, output=answer, messages=messages)["id"]]
+        spans.send(api, as_trace(number, task, calls, answer))
+        runs[task].append(api.items("/runs")[0]["id"])
+    check_waiting()
+    Assistant().work()
+    # Neither `/check` nor the back-test asks a model.
+    mechanical = {rule for rule, check in checks.items() if check["kind"] != "judge"}
+    back_tested = {rule: flagged(checks[rule]) for rule in mechanical}
+    tried = api.post("/rules", text="Be kind.", status="draft")
+    trial = finish(api.post(f"/rules/{tried['id']}/trials", agent="writer", tasks=list(works)))
+    criteria = {pair["task"]: pair["with_it"]["criteria"] for pair in pairs_of(trial)}
+
+    for task, (calls, answer) in works.items():
+        executed, reported, traced = (
+            {result["rule_id"]: result["outcome"] for result in api.get(f"/runs/{pk}")["checks"]}
+            for pk in runs[task]
+        )
+        assert executed == reported == traced
+        broken = {rule for rule in checks if executed[rule] == "broken"}
+        assert {rule for rule in checks if not criteria[task][f"Rule {rule}"]} == broken
+        for pk in runs[task]:
+            assert {rule for rule in mechanical if pk in back_tested[rule]} == broken & mechanical
+        drafts = [{"name": name, "arguments": {"text": text}} for name, text in calls]
+        *of_calls, at_the_end = (
+            {each["rule_id"] for each in api.post("/agents/writer/check", **draft)["problems"]}
+            for draft in (
+                *({"call": call, "earlier_calls": drafts[:at]} for at, call in enumerate(drafts)),
+                {"answer": answer, "earlier_calls": drafts},
+            )
+        )
+        assert at_the_end == broken & mechanical >= set().union(*of_calls)
