@@ -51,6 +51,8 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.forms",
     "django_htmx",
+    # For its copy of Swagger UI, which it would otherwise load from a CDN.
+    "ninja",
     "thrice.core",
     "thrice.llm",
     "runs_app",

@@ -74,6 +74,8 @@ def test_every_page_is_accessible_and_shows_markup_as_text(
         api.token.save(update_fields=["agent"])
         inspector.visit("/", sidebar=True)
         expect(inspector.page.get_by_role("main")).to_contain_text(MARK)
+        # Swagger UI draws this page, and test_api_docs.py tries it.
+        inspector.page.goto(reverse("api-routes"))
         for address in tour.addresses(api):
             inspector.visit(address)
         type_and_press(inspector, model, remote)

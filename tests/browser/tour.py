@@ -43,8 +43,6 @@ def addresses(api):
         yield from (reverse(name, args=[getattr(record, field)]) for name in names.split())
     yield reverse("actions", query={"tool": f"{MARK}publish"})
     yield reverse("runs", query={"q": f"{MARK} matches nothing", "tag": MARK, "task_key": MARK})
-    yield reverse("api-routes", query={"q": "report"})
-    yield reverse("api-route", args=["report_run"])
 
 
 def _records():

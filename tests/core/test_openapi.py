@@ -1,9 +1,10 @@
 import re
 from collections import Counter
-from html import unescape
 
-from django.utils.html import strip_tags
+from django.contrib.staticfiles import finders
 from pydantic import BaseModel
+
+from thrice.core.middleware import POLICY
 
 
 def descendants(model):
@@ -32,25 +33,20 @@ def test_the_document_names_roles_retries_and_refusals(db, client):
     assert [name for name, count in names.items() if count > 1] == []
     report, context = paths["/api/v1/runs/report"]["post"], paths["/api/v1/agents/{slug}/context"]["get"]
     assert report["x-roles"] == ["operator", "admin", "agent"]
+    assert report["description"].endswith("**Roles:** operator, admin, agent")
     assert [parameter["name"] for parameter in report["parameters"]] == ["Idempotency-Key"]
     assert list(context["responses"]) == ["200", "304", "4XX", "503"]
 
 
-def test_every_route_has_a_page_that_loads_nothing_from_elsewhere(db, client):
-    paths = client.get("/api/v1/openapi.json").json()["paths"]
-    index = client.get("/api/v1/docs")
-    links = set(re.findall(r'href="(/api/v1/docs/\w+)"', index.text))
-    assert len(links) == sum(map(len, paths.values()))
-    for page in (index, *map(client.get, links)):
-        assert page.status_code == 200
-        assert not re.search(r'(src|href)="(https?:)?//|<script>|<style|style="', page.text)
-    assert client.get("/api/v1/docs/missing").status_code == 404
+def test_the_page_loads_nothing_from_elsewhere(db, client):
+    page = client.get("/api/v1/docs")
+    assert page.status_code == 200
+    assert not re.search(r'(src|href)="(https?:)?//|<script>|<style|style="', page.text)
+    assets = re.findall(r'"/static/([^"]+)"', page.text)
+    assert "ninja/swagger-ui-bundle.js" in assets
+    assert all(map(finders.find, assets))
 
 
-def test_a_routes_page_shows_a_request_and_its_nested_fields(pages):
-    found = pages.read("/api/v1/docs?q=post+report")
-    assert (">/runs/report<" in found, ">/rules<" in found) == (True, False)
-    assert re.findall(r'href="([^"]+)" aria-current', found) == ["/api/v1/docs"]
-    text = unescape(strip_tags(pages.read("/api/v1/docs/report_run")))
-    assert """-d '{"agent": "…", "task": "…", "output": "…"}'""" in text
-    assert "receipt.rules[].version" in text
+def test_only_the_page_may_show_images_from_data_addresses(db, client):
+    assert client.get("/api/v1/docs")["Content-Security-Policy"] == f"{POLICY}; img-src 'self' data:"
+    assert client.get("/sign-in")["Content-Security-Policy"] == POLICY

@@ -29,7 +29,6 @@ HOLDERS = {
 PUBLIC = {
     "/api/v1/openapi.json",
     "/api/v1/docs",
-    "/api/v1/docs/<str:name>",
     "/healthz",
     "/sign-in",
     "/sign-in/<str:secret>",

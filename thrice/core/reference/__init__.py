@@ -1,1 +1,1 @@
-"""The API's reference: the OpenAPI document, and pages made from it."""
+"""The API's reference: the OpenAPI document, and ninja's page that shows it."""

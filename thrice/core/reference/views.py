@@ -1,15 +1,23 @@
 """These need no sign-in: they describe the program, and hold nothing of the workspace."""
 
-from typing import Any, cast
+from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import reverse
 from django.views.decorators.http import require_safe
+from ninja import NinjaAPI, Swagger
 
-from thrice.core import addresses
-from thrice.core.pages import Request
-from thrice.core.reference import reading
+from thrice.core.api import api
+from thrice.core.middleware import POLICY
 from thrice.core.reference.document import document
+
+
+class _Docs(Swagger):
+    # Ninja's own template has no viewport for phones, and no place for a stylesheet.
+    template = "thrice/reference/docs.html"
+
+    def get_openapi_url(self, api: NinjaAPI, path_params: dict[str, Any]) -> str:
+        return reverse("openapi")
 
 
 @require_safe
@@ -18,22 +26,9 @@ def openapi(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def routes(request: HttpRequest) -> HttpResponse:
-    found = [route for route in reading.routes(document()) if route.matches(request.GET.get("q", ""))]
-    return _show(request, "thrice/reference/routes.html", routes=found)
-
-
-@require_safe
-def route(request: HttpRequest, name: str) -> HttpResponse:
-    found = next((route for route in reading.routes(document()) if route.id == name), None)
-    if found is None:
-        raise Http404
-    curl = found.curl(addresses.absolute(request, "/").rstrip("/"))
-    return _show(request, "thrice/reference/route.html", route=found, curl=curl)
-
-
-def _show(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-    if request.user.is_authenticated:
-        # It brings the sidebar.
-        cast(Request, request).actor = request.user.actor
-    return render(request, template, context)
+def docs(request: HttpRequest) -> HttpResponse:
+    settings = {"filter": True, "docExpansion": "none", "tagsSorter": "alpha", "defaultModelsExpandDepth": -1}
+    response = _Docs(settings).render_page(request, api)
+    # Swagger UI's stylesheet holds its icons as data: addresses, which fetch nothing.
+    response["Content-Security-Policy"] = f"{POLICY}; img-src 'self' data:"
+    return response
