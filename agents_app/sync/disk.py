@@ -17,6 +17,7 @@ _UNSAFE = re.compile(r"[^a-z0-9_.-]|^[.-]|\.$|^(?=(?:con|prn|aux|nul|com\d|lpt\d
 
 
 def name_for(slug: str) -> str:
+    """A file name for the slug, with unsafe characters percent-encoded."""
     return _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), slug)
 
 
@@ -30,7 +31,7 @@ def text_of(data: bytes) -> str:
 
 
 def digest(text: str) -> str:
-    """Saving again with other line ends, or with a last one, is no edit."""
+    """Ignores line ends and a byte order mark, so that merely saving a file again is not an edit."""
     return fingerprint(re.sub(r"\r\n?", "\n", text).lstrip("\ufeff").rstrip("\n"))
 
 
@@ -52,13 +53,13 @@ class Disk:
         files.replace(self._inside(path), data)
 
     def keep_copy(self, path: str, data: bytes) -> str:
-        """Before something that Thrice has not taken in is replaced."""
+        """Saves content that is about to be replaced without having been read in, and returns where."""
         copy = f"{KEPT}/{path.removesuffix('.md')}.{digest(text_of(data))[:8]}.md"
         files.replace(self._inside(copy), data)
         return copy
 
     def names(self, folder: str) -> list[str]:
-        """Of the Markdown files in it, without their ending."""
+        """The names of the folder's Markdown files, without `.md`."""
         found = (path.name for path in (self.root / folder).glob("*.md"))
         return sorted(storable(name).removesuffix(".md") for name in found if not name.startswith("."))
 

@@ -1,5 +1,4 @@
 import base64
-import binascii
 import datetime
 from typing import Any, Literal
 
@@ -33,7 +32,7 @@ class RuleFileIn(Body):
             return self.content or base64.b64decode(
                 "".join((self.content_base64 or "").split()), validate=True
             )
-        except (binascii.Error, ValueError):
+        except ValueError:
             raise Invalid("This is not base64.", "content_base64") from None
 
 
@@ -73,12 +72,11 @@ class RuleImportOut(Schema):
 
 @router.route("POST", "/rules/import", Right.CURATE, RuleImportOut)
 def import_rules(request: Request, body: RuleFileIn) -> dict[str, Any]:
-    text = reader.text_of(body.data())
-    found = reader.read(text, body.name or "", body.dates or "")
+    found = reader.read(body.data(), body.name or "", body.dates or "")
     rows = previews.preview(found, body.agent or "")
     playbook = None
     if body.playbook and not body.dry_run:
-        playbook = str(services.save_playbook(request.actor, body.playbook, text))
+        playbook = str(services.save_playbook(request.actor, body.playbook, found.text))
     elif not body.dry_run:
         services.save_rules(
             request.actor, services.new(rows), body.name or "the API", body.status or "active"

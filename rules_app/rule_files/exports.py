@@ -21,7 +21,7 @@ def in_force(agent: str = "") -> list[Rule]:
 
 
 def preview(agent: str, most: int) -> tuple[list[FileRule], int]:
-    """The start of `exported`, and the length of all of it."""
+    """The first `most` rules that `exported` would give, and how many it would give in all."""
     found = _in_force(agent)
     categories = sorted(found.values_list("category").annotate(Count("pk")), key=lambda row: _name(row[0]))
     first: list[Rule] = []

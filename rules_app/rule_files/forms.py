@@ -1,6 +1,8 @@
 from django import forms
 
-from rules_app.rule_files.formats import dates, reader
+from rules_app.rule_files.formats import reader
+from rules_app.rule_files.formats.found import Reading
+from thrice.core import dates
 from thrice.core.errors import Invalid
 from thrice.core.forms import Form, LongText
 
@@ -23,12 +25,13 @@ class ImportForm(Form):
     dates = forms.ChoiceField(required=False, choices=[(order, order) for order in dates.ORDERS])
     slug = forms.CharField(required=False)
 
-    def source(self) -> tuple[str, str]:
-        """The file's text and name."""
-        file = self.cleaned_data["file"]
-        if file and self.cleaned_data["text"].strip():
+    def read(self, date_order: str) -> tuple[Reading, str]:
+        """What the file or the pasted text holds, and its name."""
+        file, pasted = self.cleaned_data["file"], self.cleaned_data["text"]
+        if file and pasted.strip():
             raise Invalid("Choose a file or paste text, not both.", "file")
-        text = reader.text_of(file.read(reader.MOST_MB * 2**20 + 1) if file else self.cleaned_data["text"])
-        if not text.strip():
+        name = file.name if file else self.cleaned_data["name"] or "pasted text"
+        data = file.read(reader.MOST_MB * 2**20 + 1) if file else pasted
+        if not reader.opened(data).text.strip():
             raise Invalid("This file is empty." if file else "Choose a file or paste its text.", "file")
-        return text, file.name if file else self.cleaned_data["name"] or "pasted text"
+        return reader.read(data, name, date_order), name

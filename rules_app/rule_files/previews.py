@@ -19,7 +19,7 @@ MOST_RULES = 5000
 
 @dataclass(frozen=True)
 class Relation:
-    """To a saved rule, or to an earlier line of the file."""
+    """What a rule in the file repeats or contradicts: a saved rule, or an earlier line of the file."""
 
     text: str
     rule_id: int | None = None
@@ -37,12 +37,12 @@ class Row:
     conflicts: list[Relation] = field(default_factory=list)
     # Rules that it repeats in other words, or adds to. Once it is saved, Prune offers one of each pair.
     similar: list[Relation] = field(default_factory=list)
-    # Once it is saved.
+    # Set once the rule is saved.
     rule_id: int | None = None
 
     @property
     def can_be_saved(self) -> bool:
-        """A copy of a rule that was retired or reworded since can be, if someone asks for it."""
+        """A duplicate can be saved only if the rule that it copies has since been retired or reworded."""
         return self.duplicate is None or bool(self.duplicate.reason)
 
 
@@ -55,7 +55,7 @@ def preview(reading: Reading, agent: str = "") -> list[Row]:
     agent = agent and checked_slug(agent)
     known = _Known()
     rows = []
-    # Its warnings go first, since the page puts the choice of date order beside the last one.
+    # Warnings about secrets go first, since the page puts the choice of date order beside the last warning.
     masked = 0
     for found in reading.rules:
         rule = replace(found, agent=found.agent or agent, category=shorten(found.category, 100))
@@ -134,6 +134,7 @@ class _Known:
 
 
 def _stands_for(other: RuleVersion | FileRule, rule: FileRule) -> bool:
+    """Whether `other`, which has the same text, applies wherever `rule` would."""
     same_files = not other.globs or (bool(rule.globs) and set(rule.globs) <= set(other.globs))
     if isinstance(other, FileRule):
         return (other.agent, other.tags, other.globs) == (rule.agent, rule.tags, rule.globs)

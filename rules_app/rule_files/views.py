@@ -9,9 +9,10 @@ from django.utils.http import content_disposition_header
 
 from rules_app.models import Rule
 from rules_app.rule_files import exports, previews, services
-from rules_app.rule_files.formats import dates, reader, writer
+from rules_app.rule_files.formats import writer
 from rules_app.rule_files.forms import ImportForm
 from runs_app.runs import selectors as run_selectors
+from thrice.core import dates
 from thrice.core.errors import Forbidden, Invalid, Refusal
 from thrice.core.pages import Request, form_page, once, page
 from thrice.core.roles import Right
@@ -36,9 +37,10 @@ def import_form(request: Request) -> HttpResponseBase:
 
 
 def _preview_or_save(request: Request, form: ImportForm) -> HttpResponseBase:
-    values, (text, name) = form.cleaned_data, form.source()
+    """The preview carries the text in a hidden field, so each of its buttons posts the whole file again."""
+    values = form.cleaned_data
     order = request.POST["reorder"] if request.POST.get("reorder") in dates.ORDERS else values["dates"]
-    found = reader.read(text, name, order)
+    found, name = form.read(order)
     rows = previews.preview(found, values["agent"])
     ticked = set(request.POST.getlist("rows")) if "previewed" in request.POST else None
     listed = [
@@ -49,20 +51,21 @@ def _preview_or_save(request: Request, form: ImportForm) -> HttpResponseBase:
     if saving := request.POST.get("save"):
         try:
             with transaction.atomic():
-                return once(request, lambda: _save(request, saving, chosen, text, name, values["slug"]))
+                return once(request, lambda: _save(request, saving, chosen, found.text, name, values["slug"]))
         except Forbidden:
             raise
         except Refusal as refusal:
             form.refuse(Refusal(refusal.message))
+    new = services.new(rows)
     context = {
         "found": found,
         "rows": listed,
         "tickable": _TICKABLE,
-        "new": len(services.new(rows)),
-        "duplicates": len(rows) - len(services.new(rows)),
+        "new": len(new),
+        "duplicates": len(rows) - len(new),
         "conflicts": sum(bool(row.conflicts) for row in rows),
-        "tokens": sum(estimate_tokens(row.rule.text) for row in services.new(rows)),
-        "kept": {"text": text, "name": name, "agent": values["agent"], "dates": order},
+        "tokens": sum(estimate_tokens(row.rule.text) for row in new),
+        "kept": {"text": found.text, "name": name, "agent": values["agent"], "dates": order},
         "slug": values["slug"] or services.playbook_slug(found, name),
     }
     return form.show(request, "rules_app/rule_files/preview.html", **context)

@@ -26,31 +26,25 @@ class Row:
 def read(data: bytes) -> tuple[list[Row], list[str]]:
     """The rows under the header, and what was wrong with any that were left out."""
     text = storable(decode(data))
-    delimiter, start, names = _header(text)
-    rows, problems = [], []
-    for line, cells in sheets.records(text, delimiter):
-        if line <= start or not any(cell.strip() for cell in cells):
-            continue
-        if len(names) == 1:
-            # With one column, a separator is part of the task.
-            cells = [delimiter.join(cells)]
-        row = Row(line, **{name: cell.strip() for name, cell in zip(names, cells, strict=False) if name})
-        if any(cell.strip() for cell in cells[len(names) :]):
-            problems.append(
-                f"Line {line} has more cells than the header. Put a task that holds “{delimiter}” in quotes."
-            )
-        elif row.task:
-            rows.append(row)
-        else:
-            problems.append(f"Line {line} has no task.")
-    return rows, problems
-
-
-def _header(text: str) -> sheets.Header:
     header = sheets.find_header(text, lambda cells: sheets.columns(cells, _COLUMNS), "task")
     if header is None:
         raise Invalid(
             "The file needs a header row with a column named task. It may also have expected, tags and key.",
             "file",
         )
-    return header
+    rows, problems = [], []
+    for line, record in sheets.records(text, header.delimiter):
+        if line <= header.line:
+            continue
+        if (cells := header.fitted(record)) is None:
+            advice = f"Put a task that holds “{header.delimiter}” in quotes."
+            problems.append(f"Line {line} has more cells than the header. {advice}")
+            continue
+        row = Row(
+            line, **{name: cell.strip() for name, cell in zip(header.names, cells, strict=True) if name}
+        )
+        if row.task:
+            rows.append(row)
+        else:
+            problems.append(f"Line {line} has no task.")
+    return rows, problems

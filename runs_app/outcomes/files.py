@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from runs_app.outcomes import readings
-from thrice.core import sheets
+from thrice.core import dates, sheets
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.fields import MAX_TAG_LENGTH
 from thrice.core.text import decode, shorten, storable
@@ -60,11 +60,13 @@ class Sheet:
 def read(data: bytes, metrics: Sequence[str] = ()) -> Sheet:
     """`metrics` names the columns of a file with one for each metric. Any other column becomes a tag."""
     text = storable(decode(data))
-    header = _header(text)
+    header = sheets.find_header(text, lambda cells: sheets.columns(cells, _COLUMNS), "run", "task_key")
+    if header is None:
+        raise Invalid("The file needs a header row with a column named run or task_key.", "file")
     records = [
         (line, [sheets.unguarded(cell.strip()) for cell in cells])
         for line, cells in sheets.records(text, header.delimiter)
-        if line >= header.line and any(cell.strip() for cell in cells)
+        if line >= header.line
     ]
     titles, body = records[0][1], records[1:]
     values = _value_columns(header.names, titles, metrics)
@@ -82,13 +84,14 @@ def read(data: bytes, metrics: Sequence[str] = ()) -> Sheet:
     ]
     sheet = Sheet(ignored_columns=[titles[at] or f"column {at + 1}" for at in others if at not in tagging])
     point = _decimal_mark([cell for at in values for cell in column(at)], header.delimiter)
-    for line, cells in body:
-        if any(cells[len(titles) :]):
+    times = column(header.names.index("measured_at")) if "measured_at" in header.names else []
+    order = dates.order_shown(times)
+    for line, record in body:
+        if (cells := header.fitted(record)) is None:
             said = f"It has more cells than the header. Put a cell that holds “{header.delimiter}” in quotes."
             sheet.problems.append(Problem(line, said))
             continue
-        cells += [""] * (len(titles) - len(cells))
-        named = dict.fromkeys(_COLUMNS, "") | dict(zip(header.names, cells, strict=False))
+        named = dict.fromkeys(_COLUMNS, "") | dict(zip(header.names, cells, strict=True))
         tags = re.split("[;|]", named["tags"]) + [
             readings.tag(titles[at], cells[at]) for at in tagging if cells[at]
         ]
@@ -96,21 +99,10 @@ def read(data: bytes, metrics: Sequence[str] = ()) -> Sheet:
             sheet.problems.append(Problem(line, "It has no value."))
         for at in (at for at in values if cells[at]):
             try:
-                sheet.rows.append(_row(line, named, values[at], _number(cells[at], point), tags))
+                sheet.rows.append(_row(line, named, values[at], _number(cells[at], point), tags, order))
             except Invalid as problem:
                 sheet.problems.append(Problem(line, problem.message))
     return sheet
-
-
-def _header(text: str) -> sheets.Header:
-    found = (
-        sheets.find_header(text, lambda cells: sheets.columns(cells, _COLUMNS), required)
-        for required in ("run", "task_key")
-    )
-    header = max(filter(None, found), key=lambda each: sum(map(bool, each.names)), default=None)
-    if header is None:
-        raise Invalid("The file needs a header row with a column named run or task_key.", "file")
-    return header
 
 
 def _value_columns(names: list[str], titles: list[str], metrics: Sequence[str]) -> dict[int, str]:
@@ -130,19 +122,22 @@ def _value_columns(names: list[str], titles: list[str], metrics: Sequence[str]) 
     return {spelled.index(metric): metric for metric in wanted}
 
 
-def _row(line: int, named: dict[str, str], metric: str, value: float, tags: list[str]) -> Row:
+def _row(line: int, named: dict[str, str], metric: str, value: float, tags: list[str], order: str) -> Row:
     if not (named["run"] or named["task_key"]):
         raise Invalid("It names neither a run nor a task key.")
-    try:
-        moment = datetime.fromisoformat(named["measured_at"]) if named["measured_at"] else None
-    except ValueError:
-        raise Invalid(
-            f"Write the time as 2026-03-01 14:30, not “{shorten(named['measured_at'], 40)}”."
-        ) from None
+    moment = _moment(named["measured_at"], order) if named["measured_at"] else None
     name = readings.metric_name(metric or named["metric"])
     return Row(
         line, named["run"], named["task_key"], named["agent"], name, value, readings.tags_from(tags), moment
     )
+
+
+def _moment(cell: str, order: str) -> datetime:
+    try:
+        return dates.parse_moment(cell, order)
+    except ValueError as error:
+        why = "The day or the month could come first. " if isinstance(error, dates.Ambiguous) else ""
+        raise Invalid(f"{why}Write the time as 2026-03-01 14:30, not “{shorten(cell, 40)}”.") from None
 
 
 def _meanings(cell: str) -> dict[str, float]:

@@ -1,6 +1,6 @@
-"""A reading's metric, value and tags, each in its one spelling. No database here.
+"""The one spelling of a reading's metric, value and tags, and how values are compared. No database here.
 
-Compares values by their order alone, so that one viral post decides nothing. No database here.
+Values are compared by rank and not by size, so that one viral post decides nothing.
 """
 
 import math

@@ -1,7 +1,4 @@
-"""Records and withdraws outcomes, and tells higher apps of each change in the transaction that makes it.
-
-Stores a file's outcomes, each in its own transaction. Importing again adds only what is missing.
-"""
+"""Records, imports and withdraws outcomes. Each change sends `outcome_changed` inside its transaction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -62,7 +59,8 @@ def store(
     if measured_at and not _EARLIEST <= measured_at <= clock.now() + _AHEAD:
         raise Invalid("The time of measuring is in the future, or before the year 2000.", "measured_at")
     name, value, tags = readings.metric_name(metric), readings.checked_value(value), readings.tags_from(tags)
-    # The search index copies the run's task, so this waits for an erasure. Run first, then metric.
+    # The search index copies the run's task, so this must wait while that text is being erased.
+    # The run is always locked before the metric, which rules out a deadlock.
     list(Run.everything.select_for_update(no_key=True).filter(pk=run.pk).values_list("pk"))
     outcome = Outcome(
         run=run,
@@ -107,12 +105,13 @@ def set_direction(actor: Actor, name: str, *, lower_is_better: bool) -> Metric:
 
 
 def _locked_readings(outcome: Outcome) -> QuerySet[Outcome]:
-    """All readings of the same thing, which change one at a time."""
+    """All readings with the same run, metric and tags. Locking the metric makes their writers take turns."""
     Metric.objects.select_for_update(no_key=True).get(pk=outcome.metric_id)
     return Outcome.objects.filter(run=outcome.run_id, metric=outcome.metric_id, tags=outcome.tags)
 
 
 def _changed(outcome: Outcome) -> None:
+    """Lets only the latest reading that is not withdrawn stand, and tells the apps above."""
     same = _locked_readings(outcome)
     last = same.filter(withdrawn_by="").order_by("measured_at", "pk").values_list("pk", flat=True).last()
     same.exclude(pk=last or 0).filter(stands=True).update(stands=False)
@@ -130,7 +129,10 @@ class Imported:
 
 
 def import_file(actor: Actor, data: bytes, *, agent: str = "", metrics: Sequence[str] = ()) -> Imported:
-    """`agent` says whose task keys they are, where a row does not."""
+    """Stores each row in its own transaction. Importing the file again adds only what is missing.
+
+    `agent` says whose task keys they are, where a row does not.
+    """
     actor.require(Right.MEASURE)
     agent, sheet = actor.agent_filter(agent), files.read(data, metrics)
     imported = Imported(problems=sheet.problems, ignored_columns=sheet.ignored_columns)
@@ -156,7 +158,7 @@ def import_file(actor: Actor, data: bytes, *, agent: str = "", metrics: Sequence
 def _store(actor: Actor, row: files.Row, agent: str) -> bool:
     run = _run_of(row, actor.agent_filter(agent))
     key = fingerprint(row.metric, row.value, row.tags, row.measured_at and row.measured_at.isoformat())
-    # A task key may by now lead to another of its runs.
+    # Since an earlier import, the task key may have come to stand for another of its runs.
     of_the_task = Outcome.objects.filter(run__agent=run.agent, run__task_key=run.task_key, import_key=key)
     if not row.run and of_the_task.exists():
         return False

@@ -12,6 +12,7 @@ from thrice.core import paging
 from thrice.core.errors import Refusal
 from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
+from thrice.core.text import encoding_warnings
 
 _REPORT = "outcomes_imported"
 _PROBLEMS_SHOWN = 200
@@ -47,15 +48,15 @@ def import_file(request: Request) -> HttpResponse:
     form = FileForm.of(request)
     form.offer("agent", [("", "Any"), *((slug, slug) for slug in run_selectors.agent_slugs())])
     if form.is_valid():
-        given = form.cleaned_data
+        given, data = form.cleaned_data, form.cleaned_data["file"].read()
         metrics = [name for name in given["metrics"].split(",") if name.strip()]
         try:
-            done = services.import_file(
-                request.actor, given["file"].read(), agent=given["agent"], metrics=metrics
-            )
+            done = services.import_file(request.actor, data, agent=given["agent"], metrics=metrics)
         except Refusal as refusal:
             form.refuse(refusal)
         else:
+            for warning in encoding_warnings(data):
+                messages.warning(request, warning)
             messages.add_message(
                 request,
                 messages.WARNING if done.problems else messages.SUCCESS,

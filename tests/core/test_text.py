@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -8,7 +9,7 @@ from thrice.core import diffs
 from thrice.core.derived.words import spaced
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
-from thrice.core.text import decode, fingerprint, parse_json, shorten, storable
+from thrice.core.text import decode, encoding_warnings, fingerprint, parse_json, shorten, storable
 
 ANY_TEXT = st.text(st.characters() | st.sampled_from("\x00\ud800\udfff"))
 PROSE = st.text("ab \n.日本é")
@@ -52,15 +53,61 @@ def test_what_is_not_json_is_refused(source):
         parse_json(source)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("before", ["", "plain\n" * 50_001], ids=["short", "long"])
+def test_files_are_read_as_editors_save_them(encoding, before):
+    assert decode(f'{before}{{"a": "café – 5 €"}}'.encode(encoding)) == before + '{"a": "café – 5 €"}'
+
+
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+    ("encoding", "text"),
+    [
+        ("cp1250", "Nigdy nie obiecuj zwrotu pieniędzy. Zawsze sprawdź numer zamówienia."),
+        ("cp1251", "Никогда не обещайте возврат денег."),
+        ("cp1252", "Évitez les emojis. Répondez à la question – déjà payé, 5 €."),
+        ("cp1252", "Don’t say “cheap”."),
+        ("cp1253", "Ποτέ μην υπόσχεστε επιστροφή χρημάτων."),
+        ("cp1254", "Asla para iadesi sözü vermeyin. Sipariş numarasını doğrulayın."),
+        ("cp1255", "לעולם אל תבטיח החזר כספי."),
+        ("cp1256", "لا تعد أبدا باسترداد الأموال."),
+        ("shift_jis", "返金を約束しないでください。"),
+        ("gbk", "不要承诺退款。始终核对订单号。"),
+        ("big5", "不要承諾退款。務必核對訂單號碼。"),
+        ("cp949", "환불을 약속하지 마세요."),
+        ("utf-8", "é"),
+    ],
+    ids=lambda value: value if value.isascii() else "",
 )
-def test_files_are_read_as_editors_save_them(encoding):
-    assert decode('{"a": "café – 5 €"}'.encode(encoding)) == '{"a": "café – 5 €"}'
+@pytest.mark.parametrize("lines_before", [0, 50_000])
+def test_an_encoding_is_found_wherever_its_first_letter_comes(encoding, text, lines_before):
+    whole = "- Always sign the post.\r\n" * lines_before + text + "\r\n"
+    assert decode(whole.encode(encoding))[-200:] == whole[-200:]
 
 
-def test_one_damaged_byte_does_not_garble_the_rest():
-    assert decode("日本".encode() + b"\xff") == "日本\ufffd"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@given(st.text(st.sampled_from(' ,;"\r\n\tab~éЖл日本、😀'), max_size=40))
+def test_unicode_is_never_taken_for_a_code_page(encoding, text):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "text", ['{"a": "café – 5 €"}', "1,likes,3\n" * 50 + "Un café coûte 5 €."], ids=range(2)
+)
+def test_a_guess_between_code_pages_is_named_since_it_can_be_wrong(text):
+    assert "not UTF-8, and was read as" in encoding_warnings(text.encode("cp1252"))[0]
+    assert encoding_warnings("café".encode()) == encoding_warnings("café".encode("utf-16")) == []
+
+
+def test_one_damaged_byte_far_into_a_file_does_not_garble_the_rest():
+    assert decode("日本".encode() * 5000 + b"\xff") == "日本" * 5000 + "\ufffd"
+
+
+@pytest.mark.parametrize(
+    "data", [b"PK\x03\x04rest", gzip.compress(str([*range(999)]).encode())], ids=range(2)
+)
+def test_what_is_not_text_is_refused(data):
+    with pytest.raises(Invalid, match="not a text file"):
+        decode(data)
 
 
 @given(st.lists(st.sampled_from(["a", "bb", " ", "\n", " " * 50])).map("".join), st.integers(2, 12))

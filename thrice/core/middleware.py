@@ -1,3 +1,5 @@
+"""What holds for every request: the browser's security policy, the size of forms, and 405 in JSON."""
+
 from collections.abc import Callable
 
 from django.core.exceptions import RequestDataTooBig
@@ -23,7 +25,7 @@ def browser_policy(get_response: Handler) -> Handler:
 
 
 def form_sizes(get_response: Handler) -> Handler:
-    """Django limits every body but a form's files."""
+    """Refuses a form whose files are too large. Django limits the size of every other body itself."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.content_type == "multipart/form-data" and bodies.declared_too_large(request):

@@ -21,9 +21,22 @@ class Header(NamedTuple):
     # For each cell, the column that it names, or "".
     names: list[str]
 
+    def fitted(self, cells: list[str]) -> list[str] | None:
+        """A record with one cell for each column, or None if it has text beyond the last column."""
+        if len(self.names) == 1:
+            # With one column, a separator is part of the text.
+            return [self.delimiter.join(cells)]
+        if any(map(str.strip, cells[len(self.names) :])):
+            return None
+        return (cells + [""] * len(self.names))[: len(self.names)]
 
-def find_header(text: str, name: Callable[[list[str]], list[str]], required: str) -> Header | None:
-    """The row that `name` finds the required column in. Titles and notes above it are passed over."""
+
+def find_header(text: str, name: Callable[[list[str]], list[str]], *required: str) -> Header | None:
+    """The row in which `name` finds one of the required columns. Titles and notes above it are passed over.
+
+    The header also settles the delimiter. `csv.Sniffer` goes by how regular the rows are, and so is
+    often misled by cells of prose.
+    """
     rows = (
         Header(delimiter, line, name(cells))
         for delimiter in DELIMITERS
@@ -31,7 +44,7 @@ def find_header(text: str, name: Callable[[list[str]], list[str]], required: str
     )
     # A title such as "Tasks" also reads as a header, so the row that names the most columns wins.
     return max(
-        (row for row in rows if required in row.names),
+        (row for row in rows if set(required) & set(row.names)),
         key=lambda row: (sum(map(bool, row.names)), len(row.names) > 1, -row.line, len(row.names)),
         default=None,
     )
@@ -48,13 +61,14 @@ def columns(cells: Sequence[str], spellings: Mapping[str, Sequence[str]]) -> lis
 
 
 def records(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    """Every record, with the line that it starts on."""
+    """Every record that is not blank, with the line that it starts on."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     found: list[tuple[int, list[str]]] = []
     line = 1
     try:
         for cells in reader:
-            found.append((line, cells))
+            if any(map(str.strip, cells)):
+                found.append((line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise Invalid(f"Line {line} cannot be read as CSV: {error}. Check its quotes.", "file") from error

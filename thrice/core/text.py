@@ -1,6 +1,5 @@
 """Text as it arrives from outside: decoded, made storable and measured."""
 
-import codecs
 import hashlib
 import json
 import math
@@ -8,6 +7,8 @@ import re
 from contextlib import suppress
 from itertools import islice
 from typing import Any
+
+import chardet
 
 from thrice.core.errors import Invalid
 
@@ -19,16 +20,36 @@ MAX_VALUES = 1_500_000
 _VALUE = re.compile(r'(?:"[^"]*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTAINERS = (dict, list, tuple)
-_FINITE = json.JSONDecoder(
-    parse_constant=lambda _: None, parse_float=lambda digits: storable_json(float(digits))
-)
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
-_BOMS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+_ASCII = re.compile(rb"[\0-\x7f]*")
+
+
+class Crowded(Invalid):
+    """JSON that holds too many values to be parsed."""
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec that a person's file was saved with, as chardet judges it."""
+    # chardet weighs only the first 16 KB that it is given, and ASCII tells it nothing. So it is given the
+    # file from a little before its first other byte, on a boundary that suits UTF-16 and UTF-32.
+    start = max(0, next(_ASCII.finditer(data)).end() - 256) // 4 * 4
+    encoding = chardet.detect(
+        data[start:], encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=2**14, compat_names=False
+    )["encoding"]
+    if encoding is None:
+        raise Invalid("This is not a text file. Save it as text, or unpack it if it is compressed.", "file")
+    return encoding
+
+
+def decode(data: bytes) -> str:
+    return data.decode(encoding_of(data), "replace")
+
+
+def encoding_warnings(data: bytes) -> list[str]:
+    """Only statistics tell old code pages apart, and a file with few accented letters can mislead them."""
+    if data.isascii() or (encoding := encoding_of(data)).startswith("utf"):
+        return []
+    return [f"This file is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8."]
 
 
 def storable(text: str) -> str:
@@ -51,19 +72,11 @@ def storable_json(value: Any, depth: int = 0, limit: int = MAX_NESTING) -> Any:
     return [storable_json(item, depth + 1, limit) for item in value]
 
 
-class Crowded(Invalid):
-    """JSON that holds too many values to be parsed."""
-
-
 def parse_json(source: str | bytes, most: int = MAX_VALUES) -> Any:
+    """Storable JSON of `most` values at most."""
     try:
         if len(source) > most:
-            _count(
-                source if isinstance(source, str) else source.decode(json.detect_encoding(source), "replace"),
-                most,
-            )
-        if isinstance(source, str) and _is_plain(source):
-            return _FINITE.decode(source)
+            _limit_values(source, most)
         return storable_json(json.loads(source))
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
@@ -71,35 +84,17 @@ def parse_json(source: str | bytes, most: int = MAX_VALUES) -> Any:
         raise Invalid(f"This is not valid JSON: {error}.") from error
 
 
-def _is_plain(source: str) -> bool:
-    """It cannot hold unstorable text or be too deep, so what it parses to need not be gone through."""
-    return source.isascii() and "\\u" not in source and source.count("[") + source.count("{") <= MAX_NESTING
-
-
-def _count(text: str, most: int) -> None:
+def _limit_values(source: str | bytes, most: int) -> None:
+    """Counts values without parsing them, by the commas and brackets that are outside strings."""
+    text = source if isinstance(source, str) else source.decode(json.detect_encoding(source), "replace")
     if sum(map(text.count, ",[{")) <= most:
         return
     unescaped = text.replace("\\\\", "").replace('\\"', "")
     if any(islice(_VALUE.finditer(unescaped), most + 1, None)):
-        # Its beginning shows whether depth is the better reason to give.
+        # If it is also nested too deeply, this raises RecursionError, which gives the better message.
         with suppress(ValueError):
             json.loads(text[:100_000])
         raise Crowded(f"JSON may hold {most:,} values at most.")
-
-
-def decode(data: bytes) -> str:
-    """Reads a file as editors save it: UTF-8, UTF-16 or UTF-32 with or without a BOM, or Windows-1252."""
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return data.decode(encoding, "replace")
-    if (guess := json.detect_encoding(data)).startswith(("utf-16", "utf-32")):
-        return data.decode(guess, "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # UTF-8 with a damaged byte still has valid multi-byte characters; Windows-1252 has none.
-        damaged = not data.decode("utf-8-sig", "ignore").isascii()
-        return data.decode("utf-8-sig" if damaged else "cp1252", "replace")
 
 
 def checked_slug(slug: str, field: str = "agent") -> str:

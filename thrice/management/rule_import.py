@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rules_app.models import Rule
-from rules_app.rule_files import previews
-from rules_app.rule_files import services as rule_files
-from rules_app.rule_files.formats import dates, reader, settings
+from rules_app.rule_files import previews, services
+from rules_app.rule_files.formats import reader, rule_fields
 from rules_app.rule_files.formats.found import Reading
-from thrice.core import files
+from thrice.core import dates, files
 from thrice.core.errors import Invalid
 from thrice.core.roles import COMMAND_LINE
 from thrice.core.text import shorten
@@ -33,26 +32,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(command: base.Command, options: dict[str, Any]) -> None:
     path, dry_run = options["file"], options["dry_run"]
-    text = reader.text_of(files.read(path, reader.MOST_MB))
+    data = files.read(path, reader.MOST_MB)
     if options["playbook"] and not dry_run:
-        playbook = rule_files.save_playbook(COMMAND_LINE, options["playbook"], text)
-        command.say(f"Saved {path.name} as the playbook {playbook}.")
+        whole = reader.opened(data)
+        playbook = services.save_playbook(COMMAND_LINE, options["playbook"], whole.text)
+        command.say(" ".join([f"Saved {path.name} as the playbook {playbook}.", *whole.warnings]))
         return
-    found = reader.read(text, path.name, options["dates"])
+    found = reader.read(data, path.name, options["dates"])
     rows = previews.preview(found, options["agent"])
     for remark in _remarks(found, rows, path, every_skip=dry_run):
         command.say(remark)
-    new = rule_files.new(rows)
+    new = services.new(rows)
     if dry_run:
         done = f"Found {len(rows):,}, of which {len(new):,} new. Nothing was saved."
     elif rows:
         status = Rule.Status.DRAFT if options["draft"] else Rule.Status.ACTIVE
-        done = rule_files.save_rules(COMMAND_LINE, new, path.name, status)
+        done = services.save_rules(COMMAND_LINE, new, path.name, status)
     else:
         raise Invalid(f"No rules were found in {path}.")
     if options["json"]:
         shown = ("text", "category", "date", "globs")
-        listed = [{name: settings.of(row.rule)[name] for name in shown} for row in rows]
+        listed = [{name: rule_fields.of(row.rule)[name] for name in shown} for row in rows]
         command.stdout.write(json.dumps(listed, ensure_ascii=False, indent=2))
         command.say(done)
         return
@@ -81,6 +81,6 @@ def _remarks(found: Reading, rows: list[previews.Row], path: Path, *, every_skip
     if found.ambiguous_dates:
         remarks.append(f"Pass --dates {' or --dates '.join(dates.ORDERS)}.")
     if found.mostly_prose:
-        slug = rule_files.playbook_slug(found, path.name)
+        slug = services.playbook_slug(found, path.name)
         remarks.append(f"This file is mostly prose. To keep it whole as a playbook, pass --playbook {slug}.")
     return remarks

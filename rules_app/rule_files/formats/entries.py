@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from rules_app.rule_files.formats import dates, labels, statements, wording
+from rules_app.rule_files.formats import labels, stamps, statements, wording
 from rules_app.rule_files.formats.found import FileRule, Reading
 from rules_app.rule_files.formats.labels import METADATA, STATING, Labelled, Role
 from rules_app.rule_files.formats.outline import Block, Section
+from thrice.core import dates
 
 
 @dataclass(eq=False)
@@ -73,11 +74,11 @@ class Entry:
 
 
 def entry(heading: str, line: int, blocks: list[Block]) -> Entry:
-    stamp, undated = dates.take(wording.unemphasised(heading))
+    stamp, undated = stamps.take(wording.unemphasised(heading))
     title = wording.without_id(undated)
     numbered = title != undated
     if numbered and not stamp:
-        stamp, title = dates.take(title)
+        stamp, title = stamps.take(title)
     # An id such as LRN-20260204-001 holds a date.
     in_id = dates.first_in(undated.removesuffix(title)) if numbered else ""
     found = Entry(wording.unemphasised(wording.without_number(title)), stamp or in_id, numbered, line)

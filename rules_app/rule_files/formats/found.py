@@ -37,6 +37,7 @@ class Skipped:
 
 @dataclass
 class Reading:
+    text: str = ""
     rules: list[FileRule] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from rules_app.rule_files.formats import dates, entries, labels, statements, tables, upkeep, wording
+from rules_app.rule_files.formats import entries, labels, stamps, statements, tables, wording
 from rules_app.rule_files.formats.found import GENERAL, FileRule, Reading
 from rules_app.rule_files.formats.labels import Role
 from rules_app.rule_files.formats.outline import Block, Section, outline, with_lists_flush, without_tags
@@ -17,6 +17,19 @@ _NAMES_A_LOG = re.compile(r"learn|lessons|napkin", re.I)
 _ON_KEEPING = re.compile(
     r"\b(?:purpose|rules|lessons|learnings|corrections|entries|this file|reglas|regeln)\b", re.I
 )
+# Headings of sections that say how the file is kept, and so hold no rules.
+_UPKEEP = re.compile(
+    r"table of contents|toc|how to use(?: this (?:file|document|log))?"
+    r"|about this (?:file|document)|(?:update|maintenance|curation) (?:protocol|rules)|pending promotions"
+    r"|(?:entry|lesson|rule) (?:template|schema|format)|template for new \w+"
+    r"|(?:rules for writing|when to (?:write|add)|how to add)(?: a)?(?: new)? (?:lessons?|entry|entries)"
+)
+# These are as often a category of rules, so what is under them decides.
+_RECORD = re.compile(r"change ?log|licen[sc]e")
+_FORM = re.compile(r"template|format|usage")
+_OF_ENTRIES = re.compile(
+    r"\[YYYY|\b(?:(?:each|every|new|per) (?:entry|lesson)|this file)\b|Rule\W{0,2}:", re.I
+)
 _ALERT = re.compile(
     r"\[!(?:IMPORTANT|WARNING|CAUTION)\]\s*|(?=\W*(?:important|critical|rule|never|always)\b)", re.I
 )
@@ -28,6 +41,7 @@ _SHORTEST_PROSE = 1200
 
 
 def read(text: str, reading: Reading, globs: list[str], *, is_whole: bool = True) -> None:
+    """Adds to `reading`. `is_whole` is false if `<rule>` blocks were taken out of the text before."""
     root = outline(with_lists_flush(without_tags(text)))
     tops = [section for section in root.walk() if section.level == 1]
     listless = all(block.kind != "item" for section in root.walk() for block in section.blocks)
@@ -47,9 +61,9 @@ class _Reader:
     reading: Reading
     # The heading of the whole file.
     top: Section | None
-    # A few sentences and no list. Each is a rule, whatever its language or mood.
+    # The file is a few sentences and no list. Each sentence is then a rule, whatever its language or mood.
     terse: bool
-    # Characters in paragraphs and examples, and in lists and entries.
+    # How many characters are in paragraphs and examples, and how many in lists and entries.
     prose: int = 0
     listed: int = 0
 
@@ -57,7 +71,7 @@ class _Reader:
         entry, below = entries.of_section(section)
         name = _plain(entry.title)
         words = " ".join(re.findall(r"\w+", name.lower().partition(" (")[0]))
-        if upkeep.is_upkeep(words, section) or _RETIRED.fullmatch(words):
+        if _is_upkeep(words, section) or _RETIRED.fullmatch(words):
             reason = statements.WITHDRAWN if _RETIRED.fullmatch(words) else "About the file itself"
             self.reading.skip(section.line, section.title, f"{reason}, with all under this heading")
             return
@@ -133,8 +147,8 @@ class _Reader:
             for item in items:
                 self.reading.skip(item.line, item.whole, reason)
             return
-        if stamp := dates.take(lead)[0]:
-            base, lead = replace(base, written_date=stamp), dates.take(lead)[1]
+        if stamp := stamps.take(lead)[0]:
+            base, lead = replace(base, written_date=stamp), stamps.take(lead)[1]
         prefix = lead if lead and _depend_on(lead, items) else ""
         if len(prefix) > _LONGEST_PREFIX and sum(len(item.source) for item in items) < _LONGEST_FOLD:
             self.item(Block("item", items[0].line, prefix, children=items), base)
@@ -149,10 +163,10 @@ class _Reader:
     def item(self, item: Block, base: FileRule, prefix: str = "") -> None:
         first, *rest = statements.opened(item)
         text = _COMMENT.sub("", _CHECKBOX.sub("", wording.unwrapped(first.text)))
-        stamp, text = dates.take(text)
+        stamp, text = stamps.take(text)
         text = wording.without_number(text)
         if not stamp:
-            stamp, text = dates.take(text)
+            stamp, text = stamps.take(text)
         text = wording.unemphasised(text)
         rule = replace(base, line=item.line, written_date=stamp or base.written_date)
         field = labels.labelled(text)
@@ -186,7 +200,7 @@ class _Reader:
             text = text[alert.end() :]
         lines = text.split("\n")
         if len(lines) > 1 and lines[0] != wording.unemphasised(lines[0]):
-            base = replace(base, written_date=dates.take(lines[0])[0] or base.written_date)
+            base = replace(base, written_date=stamps.take(lines[0])[0] or base.written_date)
         for number, sentence in enumerate(lines if _one_to_a_line(lines) else [wording.unwrapped(text)]):
             field = labels.labelled(sentence)
             reason = _no_rule(sentence, field, []) or (
@@ -201,9 +215,24 @@ class _Reader:
             if reason:
                 self.reading.skip(block.line + number, sentence, reason)
             else:
-                stamp, sentence = dates.take(wording.unemphasised(sentence))
+                stamp, sentence = stamps.take(wording.unemphasised(sentence))
                 rule = replace(base, text=sentence, line=block.line + number)
                 self.reading.rules.append(replace(rule, written_date=stamp or base.written_date))
+
+
+def _is_upkeep(heading: str, section: Section) -> bool:
+    """Whether a section is about the file, as opposed to the work."""
+    texts = (block.whole for each in section.walk() for block in each.blocks)
+    if _RECORD.fullmatch(heading):
+        # "Add dark mode" in a log of changes has a date or a version above or before it.
+        logged = bool(section.sections)
+        return not any(
+            wording.instructs(text) and (wording.takes_a_side(text) or not (logged or stamps.take(text)[0]))
+            for text in texts
+        )
+    if _FORM.fullmatch(heading):
+        return any(_OF_ENTRIES.search(text) and not stamps.take(text)[0] for text in texts)
+    return bool(_UPKEEP.fullmatch(heading))
 
 
 def _is_titled_rule(section: Section, title: str, above: str) -> bool:
@@ -248,7 +277,7 @@ def _groups(text: str, nested: list[Block]) -> bool:
     """Whether an item is only a date or a category for those nested in it."""
     if not nested or any(each.kind != "item" or labels.labelled(each.text) for each in nested):
         return False
-    stamped = all(dates.take(each.text)[0] for each in nested)
+    stamped = all(stamps.take(each.text)[0] for each in nested)
     names = wording.is_name(text) and not (text.endswith((":", "：")) or wording.instructs(text))
     return (
         stamped
@@ -258,6 +287,7 @@ def _groups(text: str, nested: list[Block]) -> bool:
 
 
 def _no_rule(text: str, field: labels.Labelled | None, nested: list[Block]) -> str:
+    """Why the text is no rule, or "" if it may be one."""
     says_more = any(each.kind in ("item", "paragraph") for each in nested)
     if re.fullmatch(r"~~.*~~.*", text) or any(
         statements.withdraws(labels.labelled(each.text)) for each in nested

@@ -1,6 +1,6 @@
-"""Rules in the marked block of a Markdown file. They are written and read to the letter.
+"""The block that Thrice keeps between two marks in a Markdown file whose other bytes are someone else's.
 
-A block between two marks, in a file whose other bytes belong to someone else.
+Rules in the block are read back exactly as they were written, without the guessing that other text needs.
 """
 
 import codecs
@@ -9,22 +9,16 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from rules_app.rule_files.formats import dates, settings, statements, wording
+from rules_app.rule_files.formats import rule_fields, stamps, statements, wording
 from rules_app.rule_files.formats.found import GENERAL, FileRule, Reading
 from rules_app.rule_files.formats.outline import Block, outline
 from thrice.core.errors import Invalid
-from thrice.core.text import parse_json
+from thrice.core.text import encoding_of, parse_json
 
 MARKS = BEGIN, END = "<!-- thrice:begin -->", "<!-- thrice:end -->"
 _SETTINGS = re.compile(r"\n.*<!-- thrice (\{[^<>\n]*\}) -->\Z")
 _STAMP = re.compile(r"\[(\d{4}-\d\d-\d\d)\] ")
 Marks = tuple[str, str]
-_WIDE = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 def write(rules: Sequence[FileRule], title: str, level: int) -> str:
@@ -36,7 +30,7 @@ def write(rules: Sequence[FileRule], title: str, level: int) -> str:
 
 def _item(rule: FileRule) -> str:
     plain = ("text", "date") if rule.category.endswith("#") else ("text", "date", "category")
-    values = {name: value for name, value in settings.of(rule).items() if value and name not in plain}
+    values = {name: value for name, value in rule_fields.of(rule).items() if value and name not in plain}
     text = re.sub(r"\r\n?", "\n", rule.text)
     if values or _SETTINGS.search(text):
         comment = json.dumps(values, ensure_ascii=False).replace("<", r"\u003c").replace(">", r"\u003e")
@@ -74,12 +68,12 @@ def _read_item(item: Block, rule: FileRule, reading: Reading) -> None:
     if found := _SETTINGS.search(text):
         text = text[: found.start()]
         try:
-            settings.apply(rule, parse_json(found[1]))
+            rule_fields.apply(rule, parse_json(found[1]))
         except Invalid as error:
             reading.skip(item.line, text, f"Its settings cannot be read. {error.message.rstrip('.')}")
             return
     stamp = _STAMP.match(text)
-    rule.written_date, text = (stamp[1], text[stamp.end() :]) if stamp else dates.take(text)
+    rule.written_date, text = (stamp[1], text[stamp.end() :]) if stamp else stamps.take(text)
     rule.text = text.strip()
     if rule.text:
         reading.rules.append(rule)
@@ -106,9 +100,12 @@ def locate(text: str, marks: Marks) -> tuple[int, int] | None:
 
 def put(existing: bytes, block: str, marks: Marks) -> bytes:
     """Replaces the block, or adds it at the end, in the file's own encoding and line ends."""
-    encoding = _encoding(existing)
+    encoding = _codec_to_rewrite(existing)
     try:
         text = existing.decode(encoding, "surrogateescape")
+        # Shift-JIS has two spellings of some characters, and Python writes only one of them.
+        if text.encode(encoding, "surrogateescape") != existing:
+            raise Invalid(f"The file is in {encoding}, and writing would change it. Save it as UTF-8.")
         ending = "\r\n" if "\r\n" in text else "\n"
         block = block.replace("\n", ending)
         if span := locate(text, marks):
@@ -124,8 +121,10 @@ def put(existing: bytes, block: str, marks: Marks) -> bytes:
         ) from None
 
 
-def _encoding(data: bytes) -> str:
-    wide = next((name for mark, name in _WIDE.items() if data.startswith(mark)), json.detect_encoding(data))
-    if not wide.startswith("utf-8"):
-        return wide
-    return "cp1252" if not data.isascii() and data.decode("utf-8", "ignore").isascii() else "utf-8"
+def _codec_to_rewrite(data: bytes) -> str:
+    """The file's encoding, in the form that treats a byte order mark as text, and so writes it back as is."""
+    encoding = encoding_of(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        return f"{encoding}-{'le' if data.startswith(codecs.BOM_LE) else 'be'}"
+    # An ASCII file is a UTF-8 file too, and can then take any rule.
+    return "utf-8" if data.isascii() and not encoding.startswith("utf") else encoding

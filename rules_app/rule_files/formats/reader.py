@@ -3,11 +3,11 @@
 import re
 from pathlib import PurePath
 
-from rules_app.rule_files.formats import dates, front_matter, markdown, marked, rule_tags, tables
+from rules_app.rule_files.formats import front_matter, markdown, marked, rule_tags, tables
 from rules_app.rule_files.formats.found import Reading
-from thrice.core import sheets
+from thrice.core import dates, sheets
 from thrice.core.errors import Invalid, TooLarge
-from thrice.core.text import decode, parse_json, storable
+from thrice.core.text import decode, encoding_warnings, parse_json, storable
 
 MOST_MB = 2
 # Two megabytes of tiny bullets would take over a minute to parse.
@@ -16,18 +16,10 @@ _JSON = re.compile(r'\s*(?:\[\s*(?:[{"]|\]\s*$)|\{\s*")')
 _NAMED_DATES = 5
 
 
-def text_of(data: bytes | str) -> str:
-    if len(data) > MOST_MB * 2**20:
-        raise TooLarge(f"A rule file may be {MOST_MB} MB at most.", "file")
-    text = decode(data) if isinstance(data, bytes) else data
-    if text.startswith(("PK\x03\x04", "%PDF-")) or len(re.findall("[\x00-\x08]", text[:2000])) > 20:
-        raise Invalid("This is not a text file. Save it as Markdown or CSV.", "file")
-    return re.sub(r"\r\n?", "\n", storable(text).lstrip("\ufeff"))
-
-
 def read(data: bytes | str, name: str = "", date_order: str = "") -> Reading:
     """The content decides the format. The name settles only what the content leaves open."""
-    text, suffix, reading = text_of(data), PurePath(name).suffix.lower(), Reading()
+    reading, suffix = opened(data), PurePath(name).suffix.lower()
+    text = reading.text
     if suffix == ".json" or (_JSON.match(text) and text.rstrip().endswith(("]", "}"))):
         tables.read_json(parse_json(text), reading)
     elif (header := _header(text, suffix)) or (suffix in (".csv", ".tsv") and text.strip()):
@@ -38,6 +30,16 @@ def read(data: bytes | str, name: str = "", date_order: str = "") -> Reading:
     reading.skipped.sort(key=lambda skipped: skipped.line)
     _settle_dates(reading, date_order)
     return reading
+
+
+def opened(data: bytes | str) -> Reading:
+    """A reading that has the file's text, and no rules yet."""
+    if len(data) > MOST_MB * 2**20:
+        raise TooLarge(f"A rule file may be {MOST_MB} MB at most.", "file")
+    text, warnings = (decode(data), encoding_warnings(data)) if isinstance(data, bytes) else (data, [])
+    if text.startswith(("PK\x03\x04", "%PDF-")) or len(re.findall("[\x00-\x08]", text[:2000])) > 20:
+        raise Invalid("This is not a text file. Save it as Markdown or CSV.", "file")
+    return Reading(re.sub(r"\r\n?", "\n", storable(text).lstrip("\ufeff")), warnings=warnings)
 
 
 def _header(text: str, suffix: str) -> sheets.Header | None:
@@ -81,7 +83,7 @@ def _settle_dates(reading: Reading, order: str) -> None:
     ambiguous = []
     for rule in (rule for rule in reading.rules if rule.written_date):
         try:
-            rule.date = dates.parse(rule.written_date, order)
+            rule.date = dates.parse_day(rule.written_date, order)
         except dates.Ambiguous:
             ambiguous.append(f"{rule.written_date[:40]} (line {rule.line})")
         except ValueError:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from rules_app.rule_files.formats import dates, front_matter, labels, wording
+from rules_app.rule_files.formats import front_matter, labels, stamps, wording
 from rules_app.rule_files.formats.found import FileRule, Reading
 from rules_app.rule_files.formats.labels import METADATA, Labelled, Role
 from rules_app.rule_files.formats.outline import Block
+from thrice.core import dates
 
 EXAMPLE, WITHDRAWN = "An example", "Marked as no longer in force"
 _TOPICS = ("Tags", "Priority", "Version", "Commit", "Path", "ID")
@@ -35,7 +36,7 @@ def separate(blocks: list[Block]) -> Iterator[Block]:
         ticked = ticked if len(ticked) > 1 else []
         for start, end in pairwise([*sorted({*_starts(lines), *ticked}), len(lines)]):
             text = "\n".join(lines[start:end])
-            stamped = dates.take(text)[0] and text[0] in "[0123456789"
+            stamped = stamps.take(text)[0] and text[0] in "[0123456789"
             listed = stamped or wording.without_number(text) != text or (_TICK.match(text) and ticked)
             yield Block("item" if listed else "paragraph", block.line + start, text, text)
 
@@ -43,7 +44,7 @@ def separate(blocks: list[Block]) -> Iterator[Block]:
 def _starts(lines: list[str]) -> list[int]:
     # "(2)" can start a wrapped line of a sentence too.
     listing = wording.without_number(lines[0]) != lines[0] or lines[0].endswith((":", "："))
-    stamped = [bool(dates.take(line)[0]) and line[0] in "[0123456789" for line in lines]
+    stamped = [bool(stamps.take(line)[0]) and line[0] in "[0123456789" for line in lines]
     return [
         number
         for number, line in enumerate(lines)

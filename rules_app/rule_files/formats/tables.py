@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rules_app.rule_files.formats import dates, labels, settings, statements, wording
+from rules_app.rule_files.formats import labels, rule_fields, statements, wording
 from rules_app.rule_files.formats.found import GENERAL, FileRule, Reading
 from rules_app.rule_files.formats.labels import Role
-from thrice.core import sheets
+from thrice.core import dates, sheets
 from thrice.core.errors import Invalid
 
 Rows = Sequence[tuple[int, list[str]]]
 
 _BY_ROLE = {Role.DATE: "date", Role.CATEGORY: "category", Role.GLOBS: "globs", Role.STATUS: "status"}
-_BY_NAME = {name: [name.replace("_", " ")] for name in settings.NAMES} | {
+_BY_NAME = {name: [name.replace("_", " ")] for name in rule_fields.NAMES} | {
     "text": ["text", "content", "description"],
     "globs": ["globs", "files", "paths"],
     "expires_on": ["expires on", "expires", "last day"],
@@ -38,24 +38,22 @@ def columns(cells: list[str]) -> list[str]:
     for at, role in enumerate(roles):
         if role in _BY_ROLE and not names[at] and _BY_ROLE[role] not in names:
             names[at] = _BY_ROLE[role]
-    # In other people's files, these are headings for prose.
+    # Columns such as "Check" and "Fix" hold prose, unless all three of an export by Thrice are there.
     theirs = () if {"check", "enforce", "fix"} <= set(names) else ("check", "enforce", "fix", "learned")
     return ["" if name in theirs else name for name in names]
 
 
 def read_csv(text: str, header: sheets.Header | None, reading: Reading) -> None:
     header = header or _guessed(text)
-    rows = [row for row in sheets.records(text, header.delimiter) if any(map(str.strip, row[1]))]
-    for line, cells in rows:
-        whole = header.delimiter.join(cells)
+    for line, record in sheets.records(text, header.delimiter):
+        whole, cells = header.delimiter.join(record), header.fitted(record)
         if line < header.line:
             reading.skip(line, whole.strip(header.delimiter), "Above the header row")
-        elif line > header.line and len(header.names) > 1 and any(map(str.strip, cells[len(header.names) :])):
+        elif cells is None:
             reason = f"More cells than the header has. Put text that holds “{header.delimiter}” in quotes"
             reading.skip(line, whole, reason)
         elif line > header.line:
-            cells = [whole] if len(header.names) == 1 else cells
-            values = dict(zip(header.names, map(sheets.unguarded, cells), strict=False))
+            values = dict(zip(header.names, map(sheets.unguarded, cells), strict=True))
             _add(values, FileRule("", line=line), whole, reading)
 
 
@@ -63,7 +61,7 @@ def _guessed(text: str) -> sheets.Header:
     """Without a header: dates are the date, the longest column is the rule, and a short one its category."""
     lines = [line for line in text.split("\n") if line.strip()]
     delimiter = max(sheets.DELIMITERS, key=lambda each: sum(each in line for line in lines))
-    rows = [cells for _, cells in sheets.records(text, delimiter) if any(cells)]
+    rows = [cells for _, cells in sheets.records(text, delimiter)]
     table = list(zip(*rows, strict=False))
     stamps = [
         at for at, cells in enumerate(table) if all(dates.first_in(each) == each.strip() for each in cells)
@@ -79,7 +77,7 @@ def _guessed(text: str) -> sheets.Header:
 
 
 def read_markdown(rows: Rows, base: FileRule, reading: Reading) -> bool:
-    """Whether the table has a column of rules."""
+    """Reads a table that has a column of rules, and says whether it had one."""
     heads = rows[0][1]
     names = columns(heads)
     if "text" not in names or labels.role_of(heads[names.index("text")]) not in (Role.RULE, Role.LESSON):
@@ -99,7 +97,7 @@ def read_markdown(rows: Rows, base: FileRule, reading: Reading) -> bool:
 
 
 def read_json(document: Any, reading: Reading) -> None:
-    """Here `line` counts records."""
+    """JSON has no useful line numbers, so each rule's `line` is its position among the records."""
     listed = document.get("rules", document.get("items")) if isinstance(document, dict) else document
     records = list(_leaves(document if listed is None else listed, GENERAL))
     instructs = any(isinstance(record, str) and wording.instructs(record) for _, record, _ in records)
@@ -129,7 +127,7 @@ def _leaves(value: Any, key: str) -> Iterator[tuple[str, Any, bool]]:
 def _add(values: Mapping[str, Any], rule: FileRule, source: str, reading: Reading) -> None:
     status = str(values.get("status", "")).strip().lower()
     try:
-        settings.apply(rule, values)
+        rule_fields.apply(rule, values)
     except Invalid as error:
         reading.skip(rule.line, source, error.message.rstrip("."))
         return

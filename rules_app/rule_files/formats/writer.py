@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from rules_app.rule_files.formats import marked, settings
+from rules_app.rule_files.formats import marked, rule_fields
 from rules_app.rule_files.formats.found import FileRule
 from thrice.core import sheets
 from thrice.core.errors import Invalid
@@ -34,7 +34,7 @@ FORMATS = (LEARNED_RULES, AGENTS, CLAUDE, CURSOR, COPILOT, JSON, CSV)
 # These have no place for a marked block. By format, how an earlier export starts.
 _WHOLE = {
     JSON: re.compile(r'\[(?:\]\s*$|\s*\{\s*"text": .*\s*"category")'),
-    CSV: re.compile(",".join(settings.NAMES)),
+    CSV: re.compile(",".join(rule_fields.NAMES)),
 }
 
 
@@ -57,9 +57,11 @@ def _find(name: str) -> Format | None:
 
 def write(rules: Sequence[FileRule], to: Format) -> str:
     if to is JSON:
-        return json.dumps([settings.of(rule) for rule in rules], ensure_ascii=False, indent=2) + "\n"
+        return json.dumps([rule_fields.of(rule) for rule in rules], ensure_ascii=False, indent=2) + "\n"
     if to is CSV:
-        return sheets.write([settings.NAMES, *([*map(_cell, settings.of(rule).items())] for rule in rules)])
+        return sheets.write(
+            [rule_fields.NAMES, *([*map(_cell, rule_fields.of(rule).items())] for rule in rules)]
+        )
     return (_cursor_header(rules) if to is CURSOR else "") + _block(rules, to) + "\n"
 
 

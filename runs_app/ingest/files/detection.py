@@ -1,4 +1,4 @@
-"""Detects each file's format and reads it."""
+"""Finds the files to import, detects the format of each, and has that format's module read its runs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ from thrice.core.text import decode
 MAX_FILE_BYTES = 256 * 1024 * 1024
 TOO_LARGE = "An imported file may be 256 MB at most."
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+# Validates a run and returns it as it is to be stored, or raises a `Refusal`.
 Check = Callable[[RunRecord], RunRecord]
 
 
@@ -38,7 +39,7 @@ class Batch:
 
     items: list[RunRecord | Problem]
     size: int
-    # Trial files, whose runs a later import can extend.
+    # True for Reflexion's trial files, to whose runs a later import can add attempts.
     is_experiment: bool = False
 
 
@@ -61,6 +62,7 @@ def gather(paths: Sequence[Path]) -> tuple[list[File], list[Path]]:
 
 
 def read(files: Sequence[File], check: Check) -> Iterator[Batch]:
+    """Reflexion's trial files come last, since one experiment's runs are spread over several of them."""
     series: dict[str, list[tuple[reflexion.Trial, int]]] = {}
     for file in files:
         entries = _entries(file)
@@ -70,9 +72,8 @@ def read(files: Sequence[File], check: Check) -> Iterator[Batch]:
         else:
             yield Batch(_records(file.name, entries, check), file.size)
     for name, trials in series.items():
-        items = reflexion.read([trial for trial, _ in trials])
-        checked = [item if isinstance(item, Problem) else _checked(name, item, check) for item in items]
-        yield Batch(checked, sum(size for _, size in trials), is_experiment=True)
+        items = [_checked(name, item, check) for item in reflexion.read([trial for trial, _ in trials])]
+        yield Batch(items, sum(size for _, size in trials), is_experiment=True)
 
 
 def _entries(file: File) -> list[documents.Entry | Problem]:
@@ -82,16 +83,16 @@ def _entries(file: File) -> list[documents.Entry | Problem]:
         text = decode(file.read())
     except OSError as error:
         return [Problem(file.name, f"It cannot be read: {error.strerror}.")]
-    entries = documents.entries(file.name, text)
-    return entries or [Problem(file.name, "The file holds no records.")]
+    except Invalid as error:
+        return [Problem(file.name, error.message)]
+    return documents.entries(file.name, text) or [Problem(file.name, "The file holds no records.")]
 
 
 def _records(name: str, entries: list[documents.Entry | Problem], check: Check) -> list[RunRecord | Problem]:
     """In some formats a run is spread over the file, and in the others each record is one."""
     for spread in (traces, claude_code):
         if spread.recognises(entries):
-            items = spread.read(name, entries)
-            return [item if isinstance(item, Problem) else _checked(name, item, check) for item in items]
+            return [_checked(name, item, check) for item in spread.read(name, entries)]
     return [_record(name, entry, check) for entry in transcripts.split(name, entries)]
 
 
@@ -101,15 +102,15 @@ def _record(name: str, entry: documents.Entry | Problem, check: Check) -> RunRec
     value = entry.value
     try:
         if swe_agent.recognises(value):
-            return _checked(entry.where, swe_agent.read(value, name), check)
+            return check(swe_agent.read(value, name))
         reader = next((each for each in (exported, programming) if each.recognises(value)), transcripts)
-        return _checked(entry.where, reader.read(value), check)
+        return check(reader.read(value))
     except Refusal as refusal:
         return Problem(entry.where, refusal.message)
 
 
-def _checked(where: str, record: RunRecord, check: Check) -> RunRecord | Problem:
+def _checked(where: str, item: RunRecord | Problem, check: Check) -> RunRecord | Problem:
     try:
-        return check(record)
+        return item if isinstance(item, Problem) else check(item)
     except Refusal as refusal:
         return Problem(where, refusal.message)

@@ -165,3 +165,26 @@ def test_a_file_that_would_be_harmed_is_left_alone(tmp_path, name, content, to, 
     with pytest.raises(Invalid, match=message):
         exports.write_into(path, to, [FileRule("简短。", date=DAY)])
     assert path.read_text("cp1252") == content
+
+
+@pytest.mark.parametrize(
+    ("encoding", "theirs", "rule"),
+    [
+        ("cp1251", "Никогда не обещайте возврат денег.", "Пишите кратко."),
+        ("shift_jis", "返金を約束しないでください。", "簡潔に書く。"),
+        ("utf-16-be", "\ufeffMine.", "简短。"),
+        ("utf-32-le", "\ufeffMine.", "简短。"),
+        ("utf-8", "Only ASCII.", "简短。"),
+    ],
+    ids=range(5),
+)
+def test_the_block_is_written_in_the_files_own_encoding(encoding, theirs, rule):
+    rules = [FileRule(rule, date=DAY)]
+    written = writer.as_file(rules, writer.AGENTS, theirs.encode(encoding))
+    assert written == f"{theirs}\n\n{writer.write(rules, writer.AGENTS)}".encode(encoding)
+
+
+def test_a_file_whose_bytes_would_not_survive_writing_is_refused():
+    theirs = "返金を約束しないでください。".encode("cp932") + b"\xfa\x5c"
+    with pytest.raises(Invalid, match="writing would change it"):
+        writer.as_file(RULES, writer.AGENTS, theirs)

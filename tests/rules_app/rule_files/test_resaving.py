@@ -32,6 +32,16 @@ def test_encodings_and_line_ends_read_the_same(clean, encoding, ending):
     assert read(clean.replace("\n", ending).encode(encoding)).rules == read(clean).rules
 
 
+def test_a_file_in_an_old_code_page_is_read_and_the_guess_is_named():
+    rules = ["Никогда не обещайте возврат денег.", "Всегда проверяйте номер заказа."]
+    source = "".join(f"- {rule}\r\n" for rule in rules)
+    reading = read(source.encode("cp1251"))
+    assert [rule.text for rule in reading.rules] == rules
+    assert "read as cp1251" in reading.warnings[0]
+    assert "not UTF-8" in read(source.encode() + b"\xff").warnings[0]
+    assert read(source.encode()).warnings == read(b"- Sign it.").warnings == []
+
+
 @pytest.mark.parametrize("name", ["", "rules.csv"])
 @pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize(
@@ -104,6 +114,12 @@ def test_date_spellings_read_the_same(day):
 @pytest.mark.parametrize("written", ["10. Februar 2026", "10 de febrero de 2026", "Feb. 10th, 2026", "46063"])
 def test_other_spellings(written):
     assert read(f"date;rule\n{written};Sign it.").rules[0].date == date(2026, 2, 10)
+
+
+@pytest.mark.parametrize("written", ["32/01/26", "2026-13-01", "13/13/2026", "March 2026", "5"])
+def test_no_date_is_made_of_what_is_none(written):
+    reading = read(f"date;rule\n{written};Sign it.")
+    assert (reading.rules[0].date, "is not a date" in reading.warnings[0]) == (None, True)
 
 
 def test_an_ambiguous_date_is_not_guessed():

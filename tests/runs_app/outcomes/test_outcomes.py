@@ -124,6 +124,7 @@ def test_a_spreadsheet_with_a_column_for_each_metric(api, pages, path, encoding,
         "/outcomes/import", file=SimpleUploadedFile("a.csv", data), metrics="likes, rate"
     ).text
     assert "Line 3" in shown
+    assert ("This file is not UTF-8" in shown) == (encoding == "cp1252")
     assert "too long for tags: Text" in shown
     assert [(each["metric"], each["value"], each["tags"]) for each in api.items(path)] == [
         ("rate", 2.5, ["hour:9", "lieu:café"]),
@@ -144,6 +145,33 @@ def test_a_spreadsheet_with_a_column_for_each_metric(api, pages, path, encoding,
 def test_a_number_is_never_guessed(mark, cell, value):
     sheet = files.read(f'run{mark}metric{mark}value\n1{mark}m{mark}"{cell}"'.encode())
     assert ([row.value for row in sheet.rows], len(sheet.problems)) == (([value], 0) if value else ([], 1))
+
+
+@pytest.mark.parametrize(
+    ("cells", "moments"),
+    [
+        (["3/15/2026 14:30", "15.03.2026"], ["2026-03-15T14:30:00", "2026-03-15T00:00:00"]),
+        (["3/4/2026 2:05 PM", "3/15/2026"], ["2026-03-04T14:05:00", "2026-03-15T00:00:00"]),
+        (["3/4/2026", "15/3/2026"], ["2026-04-03T00:00:00", "2026-03-15T00:00:00"]),
+        (["2026-03-04T10:00Z"], ["2026-03-04T10:00:00+00:00"]),
+        (["4 March 2026 10:00 +02:00"], ["2026-03-04T10:00:00+02:00"]),
+    ],
+)
+def test_times_are_read_as_spreadsheets_write_them(cells, moments):
+    sheet = files.read("\n1;m;1;".join(["run;metric;value;measured_at", *cells]).encode())
+    assert [row.measured_at.isoformat() for row in sheet.rows] == moments
+
+
+@pytest.mark.parametrize(
+    ("cell", "said"),
+    [
+        ("3/4/2026", "The day or the month could come first"),
+        *((cell, "Write the time as") for cell in ("March 2026", "5", "3/15/2026 9:00 EST", "3/15/26 25:00")),
+    ],
+)
+def test_a_time_is_never_guessed(cell, said):
+    sheet = files.read(f"run;metric;value;measured_at\n1;m;1;{cell}".encode())
+    assert (sheet.rows, sheet.problems[0].message[: len(said)]) == ([], said)
 
 
 @given(st.lists(st.lists(st.text("10.,e-+ '%a:٣²", max_size=6), max_size=6), max_size=5))

@@ -52,6 +52,11 @@ def test_every_encoding_gives_the_same_runs(encoding):
     assert [run.task for run in read(LINES.encode(encoding))[0]] == ["Café n°0?", "Café n°1?", "Café n°2?"]
 
 
+def test_a_file_that_is_not_text_is_named():
+    runs, [problem] = read(b"PK\x03\x04rest")
+    assert (runs, "not a text file" in str(problem)) == ([], True)
+
+
 @pytest.mark.parametrize(
     ("text", "place"),
     [

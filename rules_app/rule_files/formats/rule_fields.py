@@ -5,8 +5,9 @@ from dataclasses import asdict
 from datetime import date
 from typing import Any
 
-from rules_app.rule_files.formats import dates, front_matter
+from rules_app.rule_files.formats import front_matter
 from rules_app.rule_files.formats.found import GENERAL, FileRule
+from thrice.core import dates
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.text import parse_json
@@ -38,7 +39,7 @@ def apply(rule: FileRule, values: Mapping[str, Any]) -> FileRule:
             raise Invalid(f"Its {name} must be text.")
         elif name == "expires_on":
             try:
-                rule.expires_on = dates.parse(value.strip())
+                rule.expires_on = dates.parse_day(value.strip())
             except ValueError:
                 raise Invalid(f"Write its last day, {value[:40]}, as YYYY-MM-DD.") from None
         else:
