@@ -9,6 +9,7 @@ from runs_app.runs.models import (
     PANEL_TAG,
     REVIEWABLE,
     UNFINISHED,
+    UNGROUPED_RUNS,
     UNLISTED,
     Attempt,
     Reflection,

@@ -16,9 +16,10 @@ class ThriceConfig(AppConfig):
     name = "thrice"
 
     def ready(self) -> None:
-        derived = ("runs_app.runs.rollups", "rules_app.rules.rollups", "rules_app.patterns.backlogs")
-        for module in ("thrice.celery", "thrice.core.audit", *derived):
+        # Importing these declares their derived tables.
+        for module in ("thrice.core.audit", "runs_app.runs.rollups", "rules_app.rules.rollups"):
             import_module(module)
+        import_module("thrice.celery")
         connection_created.connect(_without_jit)
         # The signals come once for each app that has models.
         signals.pre_migrate.connect(_before_migrating, apps.get_app_config("core"))
@@ -26,16 +27,14 @@ class ThriceConfig(AppConfig):
 
 
 def _without_jit(connection: Any, **_: Any) -> None:
-    """PostgreSQL overrates some quick queries, and would spend far longer in compiling them."""
+    """PostgreSQL overestimates some quick queries, and would take far longer to compile than to run them."""
     if connection.vendor == "postgresql" and connection.connection not in _prepared:
         connection.connection.execute("SET jit = off")
         _prepared.add(connection.connection)
 
 
 def _before_migrating(plan: list[Any], **_: Any) -> None:
-    """A trigger would stand in the way of a change to its table."""
-    if plan:
-        tables.drop()
+    tables.make_way(plan)
 
 
 def _after_migrating(**_: Any) -> None:

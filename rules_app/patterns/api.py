@@ -5,17 +5,14 @@ from django.urls import reverse
 from ninja import Field, Schema
 
 from rules_app.models import Decision, Pattern, Rule
-from rules_app.patterns import counts as pattern_counts
-from rules_app.patterns import evidence, moves, selectors
-from rules_app.patterns import services as patterns
+from rules_app.patterns import counts, evidence, moves, selectors, services
 from rules_app.rules.api import Draft, RuleOut
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
 router = Router()
-
-
+# A list does not load all the evidence of a pattern that has more data points than this.
 _LARGE = 50
 
 
@@ -83,14 +80,18 @@ class NearMissIn(Body):
     same: bool
 
 
+def _fields(pattern: Pattern, keys: list[str], against: list[str]) -> dict[str, Any]:
+    counted = {"task_keys": keys, "task_keys_against": against, "data_points": len(keys)}
+    return vars(pattern) | counted | {"draft": pattern.draft}
+
+
 def _described(found: list[Pattern]) -> list[dict[str, Any]]:
-    weighed = evidence.weigh_all(found)
-    described = []
+    weighed, described = evidence.weigh_all(found), []
     for pattern in found:
-        pattern_counts.recount(pattern, weighed[pattern.pk])
-        keys, against = (evidence.task_keys(weighed[pattern.pk], opposing=side) for side in (False, True))
-        counts = {"task_keys": keys, "task_keys_against": against, "draft": pattern.draft}
-        described.append(vars(pattern) | counts | {"evidence": weighed[pattern.pk]})
+        rows = weighed[pattern.pk]
+        counts.recount(pattern, rows)
+        keys, against = evidence.task_keys(rows), evidence.task_keys(rows, opposing=True)
+        described.append(_fields(pattern, keys, against) | {"evidence": rows})
     return described
 
 
@@ -104,10 +105,7 @@ def list_patterns(request: Request, agent: str = "", status: str = "", q: str = 
     large = [each for each in found["items"] if each.data_points > _LARGE and not each.measured]
     described = _described([each for each in found["items"] if each not in large])
     counted = evidence.counted_tasks(large)
-    for pattern in large:
-        keys, against = counted[pattern.pk]
-        counts = {"task_keys": keys, "task_keys_against": against, "data_points": len(keys)}
-        described.append(vars(pattern) | counts | {"draft": pattern.draft})
+    described += [_fields(pattern, *counted[pattern.pk]) for pattern in large]
     return found | {"items": sorted(described, key=lambda pattern: -pattern["id"])}
 
 
@@ -126,17 +124,17 @@ def get_pattern(request: Request, id: int) -> Any:
 @router.route("POST", "/patterns/{int:id}/approve", Right.CURATE, RuleOut)
 def approve_pattern(request: Request, id: int, body: ApprovalIn | None = None) -> Rule:
     """The optional body overrides the draft's text, category and scope."""
-    return patterns.approve(request.actor, selectors.unmerged(id), **(body.stated() if body else {}))
+    return services.approve(request.actor, selectors.unmerged(id), **(body.stated() if body else {}))
 
 
 @router.route("POST", "/patterns/{int:id}/reject", Right.CURATE, PatternOut)
 def reject_pattern(request: Request, id: int) -> Any:
-    return _described([patterns.reject(request.actor, selectors.unmerged(id))])[0]
+    return _described([services.reject(request.actor, selectors.unmerged(id))])[0]
 
 
 @router.route("POST", "/patterns/{int:id}/reopen", Right.CURATE, PatternOut)
 def reopen_pattern(request: Request, id: int) -> Any:
-    return _described([patterns.reopen(request.actor, selectors.unmerged(id))])[0]
+    return _described([services.reopen(request.actor, selectors.unmerged(id))])[0]
 
 
 @router.route("POST", "/patterns/{int:id}/move", Right.CURATE, RegroupedOut)

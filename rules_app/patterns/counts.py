@@ -1,6 +1,6 @@
 """Counts a pattern's data points, and keeps its status and its draft true to them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from django.db import transaction
@@ -9,22 +9,25 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from rules_app.language.drafts import instruction_in, representative
 from rules_app.language.ngrams import similarity
 from rules_app.models import DATA_POINTS_NEEDED, STANDING_NOTES, Comment, Evidence, Pattern, Rule
-from rules_app.patterns import evidence, recent_failures
+from rules_app.patterns import evidence
 from runs_app.failures.advice import lesson_of
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.queue import wake
-from thrice.core.statements import Prepared
 
 _ON_THE_LESSON = 0.4
-_locked = Prepared(lambda pk: Pattern.objects.select_for_update().filter(pk=pk))
 
 
 def locked(pk: int) -> Pattern:
-    if not (found := _locked.all(pk)):
+    if not (pattern := lock_all([pk]).get(pk)):
         raise Conflict("This pattern has just been merged into another.")
-    return found[0]
+    return pattern
+
+
+def lock_all(ids: Collection[int]) -> dict[int, Pattern]:
+    """By id, without any that have been merged away. They are locked in order, so that nobody deadlocks."""
+    return Pattern.objects.select_for_update().order_by("pk").in_bulk(ids)
 
 
 def recount(pattern: Pattern, weighed: list[evidence.Weighed]) -> None:
@@ -71,7 +74,10 @@ def _tally(pattern: Pattern, weighed: list[evidence.Weighed]) -> None:
 
 
 def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
-    """`tally` for a locked pattern that has only gained this evidence. It reads no other task's."""
+    """Like `tally`, for a locked pattern that has only gained these arrivals.
+
+    It reads only the evidence on their tasks, since a common mistake gathers thousands of pieces.
+    """
     tasks, new = {piece.task_key for piece in arrivals}, {piece.pk for piece in arrivals}
     theirs = Evidence.objects.filter(task_key__in=tasks).values_list("pk", flat=True)
     weighed = evidence.weigh_all([pattern], Q(pk__in=theirs))[pattern.pk]
@@ -82,7 +88,7 @@ def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
     if pattern.data_points < DATA_POINTS_NEEDED or (gained and _is_retired(pattern)):
         tally(pattern)
         return
-    recent_failures.count_in(pattern, arrivals)
+    pattern.recent_until = None
     pattern.data_points += gained
     pattern.points_against += len(evidence.task_keys(weighed, opposing=True))
     pattern.scripted |= _any_scripted(weighed)
@@ -94,7 +100,7 @@ def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
 def retally(found: QuerySet[Pattern]) -> None:
     for pk in sorted(set(found.values_list("pk", flat=True))):
         with transaction.atomic():
-            for pattern in Pattern.objects.select_for_update().filter(pk=pk):
+            for pattern in lock_all([pk]).values():
                 tally(pattern)
 
 
@@ -124,7 +130,7 @@ def retally_reviewed(after: datetime | None = None) -> None:
 
 
 def regrouped(pattern: Pattern, successor: Pattern | None = None) -> None:
-    """After evidence has moved into or out of a locked pattern. `successor` is where it went."""
+    """Call it after evidence has moved into or out of a locked pattern. `successor` is where it went."""
     if redirect_emptied({pattern.pk: successor.pk if successor else None}):
         pattern.refresh_from_db()
         return
@@ -138,9 +144,8 @@ def regrouped(pattern: Pattern, successor: Pattern | None = None) -> None:
 
 
 def redirect_emptied(successors: Mapping[int, int | None]) -> set[int]:
-    """Of these locked patterns, the undecided ones with no evidence left give way to their successors."""
-    undecided = [Pattern.Status.GATHERING, Pattern.Status.READY]
-    found = Pattern.objects.filter(pk__in=successors, status__in=undecided, evidence=None)
+    """Marks those of the locked patterns that are undecided and empty as merged, and returns their ids."""
+    found = Pattern.objects.filter(pk__in=successors, status__in=Pattern.UNDECIDED, evidence=None)
     emptied = set(found.values_list("pk", flat=True))
     for pk in emptied:
         Pattern.objects.filter(pk=pk).update(
@@ -181,7 +186,7 @@ def _wording(piece: Evidence) -> str:
 
 
 def _gives_its_lesson_a_context(piece: Evidence) -> bool:
-    """A reflection is grouped by one sentence, and may give other advice that no other point supports."""
+    """Whether a draft may use the whole note. A reflection may give advice besides the lesson that recurs."""
     if piece.kind == Evidence.Kind.CORRECTION:
         return True
     return (

@@ -15,7 +15,7 @@ from rules_app.rules import comparisons
 from thrice.core import clock, locks, processes, workspace
 
 _READ_WITH = "vectors_read_with"
-# Raise it when the method changes, and whatever nobody has touched is grouped and compared again.
+# Raise it when the method changes. Whatever nobody has touched is then grouped and compared again.
 _METHOD = "method 2"
 _RECOUNT_ALL_EVERY = timedelta(minutes=1)
 
@@ -41,7 +41,7 @@ class Curator:
             self._in_this_process.release()
 
     def _recount(self) -> None:
-        """Looks at the latest reviews, and now and then at all, since one may be long in being committed."""
+        """Follows the latest reviews. Now and then it follows all, in case one was slow to be committed."""
         if time.monotonic() < self._recount_all_at:
             counts.retally_reviewed(clock.now() - _RECOUNT_ALL_EVERY)
         else:
@@ -57,12 +57,12 @@ class Curator:
         )
 
     def _is_read_as_wanted(self) -> bool:
-        """While n-grams only stand in, what a model grouped by today's method is left as it is."""
+        """While n-grams only stand in, what a model grouped by the current method is left as it is."""
         stamp = workspace.get(_READ_WITH) or ""
         return stamp.endswith(_METHOD) if self._encoder.resting else stamp == self._stamp()
 
     def _work(self) -> bool:
-        """Whether to start again, because the encoder failed."""
+        """Groups and compares what is waiting. Returns whether to start again, because the encoder failed."""
         encoder = self._encoder()
         with locks.kept_alive("curating") as held:
             if held is None:

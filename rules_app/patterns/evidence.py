@@ -1,7 +1,4 @@
-"""Decides which of a pattern's evidence is a data point.
-
-A pattern's evidence a page at a time, since a common mistake gathers thousands of pieces.
-"""
+"""Decides which of a pattern's evidence is a data point."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,13 +12,10 @@ from runs_app.models import Run, Status
 _COUNTED = "This task is already counted."
 _WEIGHED = (
     *(field.name for field in Evidence._meta.fields if field.name != "vector"),
-    *(
-        f"run__{name}"
-        for name in ("attempt_count", "status", "verdict", "verdict_by", "scripted", "created_at")
-    ),
-    *("correction__withdrawn", "correction__rule", "outcome__withdrawn_by"),
+    *("run__attempt_count", "run__status", "run__verdict", "run__verdict_by", "run__scripted"),
+    *("run__created_at", "correction__withdrawn", "correction__rule", "outcome__withdrawn_by"),
 )
-# Whatever `_doubt` could have a reason against. A verdict sets `reviewed_at`, which has an index.
+# The evidence that `_doubt` might find a reason against. A verdict sets `reviewed_at`, which has an index.
 _DOUBTFUL = (
     ~Q(kind=Evidence.Kind.REFLECTION, outside_fault=False, echo_of="", unsure="")
     | Q(run__in=Run.everything.filter(reviewed_at__isnull=False, verdict=True).values("pk"))
@@ -93,7 +87,7 @@ def _vouched(patterns: list[Pattern], only: Q | None) -> set[int]:
         task_key=OuterRef("task_key"),
     )
     found = Evidence.objects.filter(only or Q(), pattern__in=patterns).exclude(echo_of="")
-    # As a value and not a filter, so that no plan can begin with the runs.
+    # Selected and not filtered on, so that the database cannot choose to begin by reading every run.
     return {pk for pk, is_failed in found.values_list("pk", Exists(failed)) if is_failed}
 
 

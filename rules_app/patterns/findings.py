@@ -4,15 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from rules_app.models import Evidence, Examination
-from rules_app.patterns import backlogs
+from rules_app.models import Evidence
 from runs_app.failures import heuristics, mistakes, tool_errors
 from runs_app.failures.mistakes import Mistake
 from runs_app.models import Run, Status, Step
 from runs_app.runs.messages import exchanges
-from thrice.core.statements import Prepared
 from thrice.core.text import shorten
 
 _MOST_A_RUN = 10
@@ -20,17 +18,16 @@ _STEPS_BACK = 200
 _REPEATED = re.compile(r"(?P<tool>[^:]*) was called (?P<times>\d+) times running with the same arguments\.")
 
 
-def unexamined() -> QuerySet[Run]:
-    outside = Run.objects.exclude(source=Run.Source.EXECUTED)
-    return outside.filter(
-        status__in=[Status.FAILED, Status.UNSCORED], tool_calls__gt=0, examination=None, reflections=None
+def about(run: Run, kind: str, text: str, lesson: str, **fields: object) -> Evidence:
+    """An unsaved piece of evidence from this run."""
+    return Evidence(
+        kind=kind, run=run, agent=run.agent, task_key=run.task_key, text=text, lesson=lesson, **fields
     )
 
 
-def examine_again(runs: Collection[int]) -> None:
-    done = Examination.objects.filter(run__in=runs)
-    backlogs.RUNS.entries.bulk_create(backlogs.UnexaminedRun(item=each.pk) for each in done)
-    done.delete()
+def unexamined() -> QuerySet[Run]:
+    """A run that has a reflection needs no examining, since that says what went wrong."""
+    return Run.objects.filter(examination=None, reflections=None)
 
 
 def findings_in(runs: list[Run]) -> list[Evidence]:
@@ -52,34 +49,27 @@ def _findings(run: Run, made: list[tuple[Step, Mistake, str]]) -> list[Evidence]
     for step, mistake, quote in made:
         signature = mistake.signature
         if signature not in {*found, *known} and len(found) + len(known) < _MOST_A_RUN:
-            found[signature] = Evidence(
-                kind=Evidence.Kind.FINDING,
-                run=run,
-                agent=run.agent,
-                task_key=run.task_key,
-                attempt=step.attempt,
-                step=step.position,
-                text=quote,
-                lesson=mistake.lesson,
-                signature=signature,
-            )
+            place = {"attempt": step.attempt, "step": step.position, "signature": signature}
+            found[signature] = about(run, Evidence.Kind.FINDING, quote, mistake.lesson, **place)
     return list(found.values())
 
 
 def ended_on_outside_fault(run: Run, attempt: int) -> bool:
-    return any(
-        last.is_error and tool_errors.is_outside_fault(last.text)
-        for last in _last_result.all(run.pk, attempt)
+    return (run.pk, attempt) in outside_faults([run.pk])
+
+
+def outside_faults(runs: Collection[int]) -> set[tuple[int, int]]:
+    """The run and the number of each attempt whose last tool result was an outside fault."""
+    results = Step.objects.filter(kind=Step.Kind.TOOL).order_by()
+    later = results.filter(
+        run=OuterRef("run"), attempt=OuterRef("attempt"), position__gt=OuterRef("position")
     )
-
-
-@Prepared
-def _last_result(run: int, attempt: int) -> QuerySet[Step]:
-    return Step.objects.filter(run=run, attempt=attempt, kind=Step.Kind.TOOL).order_by("-position")[:1]
+    last = results.filter(~Exists(later), run__in=runs, is_error=True).values_list("run", "attempt", "text")
+    return {(run, attempt) for run, attempt, text in last if tool_errors.is_outside_fault(text)}
 
 
 def mistake_in(finding: Evidence) -> Mistake | None:
-    """What a stored finding would be taken for now, if anything.
+    """What a stored finding is taken for by the current method, if anything.
 
     It reads the step. If retention has removed that, the finding's own quote stands in for it.
     """
@@ -88,18 +78,12 @@ def mistake_in(finding: Evidence) -> Mistake | None:
     steps = list(run.steps.filter(position__lte=finding.step or 0).order_by("-position")[:_STEPS_BACK])[::-1]
     result = steps[-1] if steps and steps[-1].kind == Step.Kind.TOOL else None
     if repeated := _REPEATED.fullmatch(finding.text):
-        failed = run.status == Status.FAILED
-        mistake = (
-            mistakes.of_repetition(repeated["tool"], result, int(repeated["times"]), run_failed=failed)
-            if result
-            else None
-        )
-    elif result and _quote(result) == finding.text:
-        mistake = next((mistake for step, mistake in _errors(steps) if step is result), None)
-    else:
-        tool, _, error = finding.text.partition(": ")
-        mistake = mistakes.of_error(tool, error)
-    return mistake
+        tool, times, failed = repeated["tool"], int(repeated["times"]), run.status == Status.FAILED
+        return mistakes.of_repetition(tool, result, times, run_failed=failed) if result else None
+    if result and _quote(result) == finding.text:
+        return next((mistake for step, mistake in _errors(steps) if step is result), None)
+    tool, _, error = finding.text.partition(": ")
+    return mistakes.of_error(tool, error)
 
 
 def _mistakes(run: Run, steps: list[Step]) -> Iterator[tuple[Step, Mistake, str]]:

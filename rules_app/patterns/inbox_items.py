@@ -6,8 +6,7 @@ from django.db.models import F, Q, QuerySet
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import REJECT, Kind
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
-from rules_app.patterns import paging, recent_failures, selectors
-from rules_app.patterns import services as patterns
+from rules_app.patterns import evidence_pages, recent_failures, selectors, services
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
 from thrice.core.roles import Actor
@@ -22,9 +21,7 @@ class PatternItems(Kind):
     order = 2
 
     def waiting(self) -> QuerySet[Any]:
-        ready = Pattern.objects.filter(Q(status=Pattern.Status.READY) | Q(awaits_reading=True)).defer(
-            "summary"
-        )
+        ready = Pattern.objects.defer("summary").filter(Q(status="ready") | Q(awaits_reading=True))
         return ready.annotate(explains=recent_failures.explained(), of_agent=F("agent"), title=F("text"))
 
     def find(self, pk: int) -> Any:
@@ -33,29 +30,29 @@ class PatternItems(Kind):
     def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
         trail.watch(record, *DECIDED)
         if action == REJECT:
-            patterns.reject(actor, record)
+            services.reject(actor, record)
             until = "you reopen it" if record.measured else "three more data points arrive"
             return f"Rejected, and quiet until {until}: “{record}”"
         if values.get("rule"):
             rule = trail.watch_rule(rules.to_strengthen(values["rule"]).pk)
             known = list(rule.examples.values_list("pk", flat=True))
-            patterns.approve(actor, record, strengthens=rule.pk)
+            services.approve(actor, record, strengthens=rule.pk)
             trail.made_examples(rule.examples.exclude(pk__in=known))
             return f"Strengthened rule {rule.pk}."
         content = {name: values[name] for name in ("text", "category", "agent", "tags") if name in values}
-        rule = patterns.approve(actor, record, **content)
+        rule = services.approve(actor, record, **content)
         trail.made_rule(rule)
         return f"Rule {rule.pk} is active: “{rule}”"
 
     def context(self, record: Any) -> dict[str, Any]:
-        shown, draft = paging.page_of(record), record.draft
+        # This comes first, since it recounts the pattern.
+        shown, draft = evidence_pages.page_of(record), record.draft
+        similar = rule_selectors.similar_rules(draft, record.agent) if record.undecided and draft else []
         return {
             "pattern": record,
             "initial": {"text": draft, "category": record.category, "agent": record.agent},
             "missing": max(0, DATA_POINTS_NEEDED - record.data_points),
-            "similar": rule_selectors.similar_rules(draft, record.agent)
-            if record.undecided and draft
-            else [],
+            "similar": similar,
             "shared": record.shared.defer("summary").order_by("agent")[:10],
             "neighbours": selectors.neighbours(record),
             "near_misses": selectors.near_misses(record) if record.undecided else [],

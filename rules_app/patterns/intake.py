@@ -1,74 +1,66 @@
-"""Turns corrections, reflections and runs into evidence that waits to be grouped.
-
-Keeps corrections and evidence true to a run that was rebuilt because more of it arrived.
-"""
+"""Turns corrections, reflections and runs into evidence, and keeps it true to a run that is rebuilt."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from rules_app.delivery import receipts
 from rules_app.language.echoes import echoes
-from rules_app.models import Correction, Evidence, Examination, Pattern, Receipt
-from rules_app.patterns import backlogs, counts, findings
+from rules_app.models import Correction, Evidence, Examination, Receipt
+from rules_app.patterns import counts, findings
 from runs_app.failures.advice import is_empty_advice, lesson_of
-from runs_app.models import Attempt, Reflection, Run
-from thrice.core import diffs
-from thrice.core.derived.backlogs import Backlog
-from thrice.core.statements import Prepared, which_exist
+from runs_app.models import UNGROUPED_RUNS, Attempt, Reflection, Run
+from thrice.core import clock, diffs
 from thrice.core.text import shorten
 
-_findings = Prepared(
-    lambda run, number: Attempt.objects.filter(run=run, number=number).values_list("findings")
-)
-
-
-def _unreached_reflections() -> QuerySet[Reflection]:
-    return Reflection.objects.filter(evidence=None)
-
-
-def _unreached_corrections() -> QuerySet[Correction]:
-    return Correction.objects.filter(evidence=None, rule=None, withdrawn=False)
-
-
-_UNREACHED = (
-    Prepared(lambda: backlogs.REFLECTIONS.current(_unreached_reflections())),
-    Prepared(_unreached_corrections),
-    Prepared(lambda: Evidence.objects.filter(waiting=True)),
-    Prepared(lambda: backlogs.RUNS.current(findings.unexamined())),
-)
+M = TypeVar("M", Reflection, Run)
 
 
 def ungrouped(agent: str = "") -> int:
-    scope = {"run__agent": agent} if agent else {}
-    own = {"agent": agent} if agent else {}
-    return (
-        backlogs.REFLECTIONS.count(_unreached_reflections().filter(**scope))
-        + _unreached_corrections().filter(**scope).count()
-        + backlogs.RUNS.count(findings.unexamined().filter(**own))
-        + Evidence.objects.filter(waiting=True, **own).count()
-    )
+    """How much grouping has left to do."""
+    total = 0
+    for rows in _backlogs():
+        # The agent is not filtered on, or the database might go through all of that agent's runs.
+        theirs = Q(run__agent=agent) if rows.model in (Correction, Reflection) else Q(agent=agent)
+        total += rows.aggregate(count=Count("pk", filter=theirs if agent else None))["count"]
+    return total
 
 
 def any_ungrouped() -> bool:
-    return any(which_exist(_UNREACHED))
+    first, *others = (rows.order_by().values("pk") for rows in _backlogs())
+    return first.union(*others, all=True).exists()
+
+
+def _backlogs() -> list[QuerySet[Any]]:
+    return [
+        _new_corrections(),
+        Reflection.objects.filter(grouped_at=None, evidence=None),
+        findings.unexamined().filter(UNGROUPED_RUNS),
+        Evidence.objects.filter(waiting=True),
+    ]
+
+
+def _new_corrections() -> QuerySet[Correction]:
+    return Correction.objects.filter(evidence=None, rule=None, withdrawn=False)
 
 
 def take(most: int) -> int:
-    """People's corrections first, then reflections, then runs with neither. Call it in a transaction.
+    """Makes waiting evidence of people's corrections first, then of reflections, then of runs with neither.
 
-    Returns how many were taken.
+    Returns how many were taken. Call it in a transaction.
     """
-    ids = list(_unreached_corrections().order_by("pk").values_list("pk", flat=True)[:most])
+    ids = list(_new_corrections().order_by("pk").values_list("pk", flat=True)[:most])
     corrections = Correction.objects.filter(pk__in=ids).select_related("run").order_by("pk")
-    pieces = list(map(from_correction, corrections.select_for_update(no_key=True, of=["self"])))
+    pieces = list(map(_from_correction, corrections.select_for_update(no_key=True, of=["self"])))
     taken = len(ids)
-    if ids := _take_from(backlogs.REFLECTIONS, most - taken):
-        reflections = _unreached_reflections().filter(pk__in=ids).select_related("run")
+    if ids := _claim(Reflection.objects.filter(grouped_at=None), most - taken):
+        reflections = Reflection.objects.filter(pk__in=ids, evidence=None).select_related("run")
         pieces += map(_from_reflection, reflections.order_by("pk"))
         taken += len(ids)
-    if ids := _take_from(backlogs.RUNS, most - taken):
+    _mark_doubts(pieces)
+    if ids := _claim(Run.everything.filter(UNGROUPED_RUNS), most - taken):
         runs = list(findings.unexamined().filter(pk__in=ids).order_by("pk"))
         Examination.objects.bulk_create(Examination(run=run) for run in runs)
         pieces += findings.findings_in(runs)
@@ -80,10 +72,12 @@ def take(most: int) -> int:
     return taken
 
 
-def _take_from(backlog: Backlog, most: int) -> list[int]:
-    if entries := backlog.first(most):
-        backlog.clear(entries)
-    return list(entries.values())
+def _claim(backlog: QuerySet[M], most: int) -> list[int]:
+    """Takes the oldest rows out of a backlog. One that is being changed is left for the next round."""
+    free = backlog.select_for_update(no_key=True, skip_locked=True)
+    ids = list(free.order_by("pk").values_list("pk", flat=True)[:most])
+    backlog.model._base_manager.filter(pk__in=ids).update(grouped_at=clock.now())
+    return ids
 
 
 def text_of(correction: Correction) -> str:
@@ -94,43 +88,26 @@ def holds_a_lesson(evidence: Evidence) -> bool:
     return not (evidence.reflection.empty_advice if evidence.reflection else is_empty_advice(evidence.lesson))
 
 
-def _about(run: Run, kind: str, text: str, lesson: str, **fields: object) -> Evidence:
-    return Evidence(
-        kind=kind, run=run, agent=run.agent, task_key=run.task_key, text=text, lesson=lesson, **fields
+def from_correction(correction: Correction) -> Evidence:
+    evidence = _from_correction(correction)
+    _mark_doubts([evidence])
+    return evidence
+
+
+def _from_correction(correction: Correction) -> Evidence:
+    run, text = correction.run, text_of(correction)
+    # An agent's word on a run is doubted in the same ways as its reflection on the last attempt.
+    place = {"step": correction.step, "attempt": None if correction.by_person else run.attempt_count}
+    return findings.about(
+        run, Evidence.Kind.CORRECTION, text, lesson_of(text), correction=correction, **place
     )
 
 
 def _from_reflection(reflection: Reflection) -> Evidence:
-    run = reflection.run
-    evidence = _about(
-        run,
-        Evidence.Kind.REFLECTION,
-        reflection.text,
-        reflection.lesson,
-        reflection=reflection,
-        attempt=reflection.attempt,
+    source = {"reflection": reflection, "attempt": reflection.attempt}
+    return findings.about(
+        reflection.run, Evidence.Kind.REFLECTION, reflection.text, reflection.lesson, **source
     )
-    evidence.echo_of = _echo(run, reflection.attempt, reflection.lesson)
-    evidence.outside_fault = findings.ended_on_outside_fault(run, reflection.attempt)
-    return evidence
-
-
-def from_correction(correction: Correction) -> Evidence:
-    text = text_of(correction)
-    evidence = _about(
-        correction.run,
-        Evidence.Kind.CORRECTION,
-        text,
-        lesson_of(text),
-        correction=correction,
-        step=correction.step,
-    )
-    if not correction.by_person:
-        # An agent's word on a run is doubted in the same ways as its reflection on the last attempt.
-        evidence.attempt = correction.run.attempt_count
-        evidence.echo_of = _echo(correction.run, evidence.attempt, evidence.lesson)
-        evidence.outside_fault = findings.ended_on_outside_fault(correction.run, evidence.attempt)
-    return evidence
 
 
 def describe_edit(original: str, corrected: str) -> str:
@@ -144,14 +121,25 @@ def describe_edit(original: str, corrected: str) -> str:
     return f"Leave out “{removed}”." if removed else f"Include “{added}”." if added else ""
 
 
-def _echo(run: Run, attempt: int, lesson: str) -> str:
-    judged = [finding for [found] in _findings.values(run.pk, attempt) for finding in found]
-    if any(finding["kind"] == "scalar" and not finding["passed"] for finding in judged):
-        return ""
-    return next((name for name, text in _given(run) if echoes(lesson, text)), "")
+def _mark_doubts(notes: list[Evidence]) -> None:
+    """A model's note on an attempt may only repeat what the run was given, or follow an outside fault."""
+    notes = [note for note in notes if note.attempt is not None]
+    runs = {note.run_id for note in notes}
+    judged = Attempt.objects.filter(run__in=runs).values_list("run", "number", "findings")
+    failed_by_a_scorer = {
+        (run, number)
+        for run, number, found in judged
+        if any(finding["kind"] == "scalar" and not finding["passed"] for finding in found)
+    }
+    faults = findings.outside_faults(runs)
+    for note in notes:
+        note.outside_fault = (note.run_id, note.attempt) in faults
+        if (note.run_id, note.attempt) not in failed_by_a_scorer:
+            note.echo_of = next((name for name, text in _given(note.run) if echoes(note.lesson, text)), "")
 
 
 def _given(run: Run) -> Iterator[tuple[str, str]]:
+    """The name and the text of each rule and memory that the run read."""
     versions = receipts.delivered(run)
     if run.source == Run.Source.REPORTED and not Receipt.objects.filter(run=run).exists():
         # With no receipt, assume that an outside agent read the rules that were meant for it.
@@ -162,6 +150,7 @@ def _given(run: Run) -> Iterator[tuple[str, str]]:
 
 
 def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
+    """Each run comes with the new position of each of its old steps."""
     runs = {run.pk: run for run, _ in rebuilt}
     moves = {run.pk: moved for run, moved in rebuilt}
     corrections = list(Correction.objects.filter(run__in=runs, step__isnull=False).only("run", "step"))
@@ -175,7 +164,9 @@ def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
         piece.task_key = runs[piece.run_id].task_key
     Correction.objects.bulk_update(corrections, ["step"])
     Evidence.objects.bulk_update(evidence, ["step", "task_key"])
-    findings.examine_again(runs)
+    # They may have new mistakes in them.
+    Examination.objects.filter(run__in=runs).delete()
+    Run.everything.filter(pk__in=runs).exclude(grouped_at=None).update(grouped_at=None)
     if touched := {piece.pattern_id for piece in evidence if piece.pattern_id}:
         transaction.on_commit(lambda: _recount(touched, list(runs)), robust=True)
 
@@ -184,9 +175,9 @@ def _recount(touched: set[int], runs: list[int]) -> None:
     """Findings that were filed before the run's agent was known are found again under that agent."""
     for pk in sorted(touched):
         with transaction.atomic():
-            for pattern in Pattern.objects.select_for_update().filter(pk=pk):
-                findings = pattern.evidence.filter(run__in=runs, kind=Evidence.Kind.FINDING)
-                if pattern.undecided and findings.exclude(agent=F("run__agent")).delete()[0]:
+            for pattern in counts.lock_all([pk]).values():
+                found = pattern.evidence.filter(run__in=runs, kind=Evidence.Kind.FINDING)
+                if pattern.undecided and found.exclude(agent=F("run__agent")).delete()[0]:
                     counts.regrouped(pattern)
                 else:
                     counts.tally(pattern)

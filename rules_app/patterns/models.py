@@ -1,3 +1,5 @@
+"""Patterns, their evidence, and how far each run has been searched for evidence."""
+
 from django.db import models
 from django.urls import reverse
 
@@ -29,17 +31,19 @@ class Pattern(models.Model):
         # It has lost all its evidence, and is kept so that links to it still lead somewhere.
         MERGED = "merged"
 
+    UNDECIDED = (Status.GATHERING, Status.READY)
+
     agent = Line(max_length=100)
     # The draft rule or, if its notes hold no instruction, the most typical of them.
     text = Text()
     category = Line(max_length=100, default=DEFAULT_CATEGORY)
     status = Line(max_length=20, choices=Status.choices, default=Status.GATHERING)
-    # Counted from the evidence by `counting.tally`, so that lists can sort on them.
+    # Counted from the evidence by `counts.tally`, so that lists can sort on them.
     data_points = models.PositiveIntegerField(default=0)
     points_against = models.PositiveIntegerField(default=0)
     # It would be ready if a person confirmed the evidence that Thrice cannot read.
     awaits_reading = models.BooleanField(default=False)
-    # Kept by `recent_failures.refresh`, and true until that moment. A full tally clears the moment.
+    # Counted by `recent_failures.refresh`. The count holds until `recent_until`, which new evidence clears.
     recent_failures = models.PositiveIntegerField(default=0)
     recent_until = models.DateTimeField(null=True, blank=True)
     # Whether any of it was written by the demo's script.
@@ -97,7 +101,7 @@ class Pattern(models.Model):
 
     @property
     def undecided(self) -> bool:
-        return self.status in (self.Status.GATHERING, self.Status.READY)
+        return self.status in self.UNDECIDED
 
     @property
     def confident(self) -> bool:
@@ -119,7 +123,7 @@ class Pattern(models.Model):
 
 
 class Evidence(models.Model):
-    """A reflection, correction or finding that grouping has reached, or an outcome. It pins its run."""
+    """A reflection, correction, finding or outcome that bears on a lesson. Its run cannot be deleted."""
 
     class Kind(models.TextChoices):
         REFLECTION = "reflection"
@@ -131,7 +135,7 @@ class Evidence(models.Model):
         UNREAD = "unread", "Thrice cannot tell whether this is for the lesson or against it."
         VETOED = "vetoed", "The review model takes this for another lesson."
 
-    # What people and models write, as against what Thrice finds or measures.
+    # A note is evidence that a person or a model wrote, unlike what Thrice finds or measures.
     NOTES = (Kind.REFLECTION, Kind.CORRECTION)
 
     # Null if it holds no lesson, or is waiting for its first pattern.

@@ -1,4 +1,4 @@
-"""Reviewers' own grouping. Grouping never undoes it, and each step is a decision that they can undo."""
+"""Reviewers moving evidence between patterns. They can undo each move, and grouping never does."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
 
 REVERSAL = "evidence.moved"
+# What a move changes in a piece of evidence, besides its pattern.
 _SEAT = ("opposes", "unsure", "placed_by", "model_checked")
 _COMPARED = 8
 
@@ -99,7 +100,7 @@ def dismiss(actor: Actor, pattern: Pattern, evidence_id: int) -> Decision:
         miss = _offered(actor, pattern, evidence_id)
         trail.watch(miss, "dismissed")
         NearMiss.objects.filter(pk=miss.pk).update(dismissed=True)
-        # Or grouping might dissolve the pattern, and the answer with it.
+        # Otherwise grouping might dissolve the pattern, and the answer with it.
         Pattern.objects.filter(pk=pattern.pk).update(arranged=True)
         audit.record(actor, "near_miss.dismissed", pattern, evidence=evidence_id)
         return trail.finish(f"That note stays out of pattern {pattern.pk}.", f"pattern-{pattern.pk}")
@@ -131,7 +132,7 @@ def sides_in(target: Pattern, pieces: Sequence[Evidence]) -> list[bool]:
 def move_back(
     actor: Actor, source: dict[str, Any], target: dict[str, Any], seats: list[list[Any]], comments: list[int]
 ) -> None:
-    """Undoes `_move`. Each of `seats` is a piece's id, its side afterwards, and what it had before."""
+    """Undoes `_move`. Each of `seats` is a piece's id, its side afterwards, and its `_SEAT` before."""
     held = Pattern.everything.select_for_update().order_by("pk").in_bulk([source["pk"], target["pk"]])
     there = dict(Evidence.objects.filter(pattern=target["pk"]).values_list("pk", "opposes"))
     if any(there.get(pk) != side for pk, side, _ in seats):
@@ -162,7 +163,7 @@ def _is_still_arranged(pattern: Pattern) -> bool:
 
 def _locked(source: Pattern, target: Pattern | None) -> tuple[Pattern, Pattern | None]:
     wanted = {source.pk, (target or source).pk}
-    held = Pattern.objects.select_for_update().order_by("pk").in_bulk(wanted)
+    held = counts.lock_all(wanted)
     if held.keys() != wanted:
         raise Conflict("Someone has just merged one of these patterns away.")
     if any(pattern.measured for pattern in held.values()):

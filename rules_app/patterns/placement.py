@@ -61,10 +61,9 @@ def _says_the_same(before: str, after: str) -> bool:
 
 
 def _locked(correction: Correction, also: Pattern | None) -> tuple[Evidence | None, dict[int, Pattern]]:
-    """Its evidence, and by id the pattern that holds that and the one given, which are locked."""
+    """Locks the correction's evidence, its pattern and `also`. Returns the first, and the others by id."""
     pieces = Evidence.objects.filter(correction=correction).defer("vector")
-    wanted = {*pieces.values_list("pattern", flat=True), also and also.pk} - {None}
-    held = Pattern.objects.select_for_update().order_by("pk").in_bulk(wanted)
+    held = counts.lock_all([pk for pk in (*pieces.values_list("pattern", flat=True), also and also.pk) if pk])
     old = pieces.select_for_update().first()
     if old and old.pattern_id and old.pattern_id not in held:
         # A worker has just moved it.
@@ -73,7 +72,7 @@ def _locked(correction: Correction, also: Pattern | None) -> tuple[Evidence | No
 
 
 def _afresh(correction: Correction, old: Evidence | None) -> Evidence:
-    """It keeps its id, by which decisions and answers to "also this?" know it."""
+    """New evidence under the old one's id, since decisions and answers to "also this?" refer to that."""
     piece = intake.from_correction(correction)
     if old:
         piece.pk, piece.created_at = old.pk, old.created_at

@@ -18,7 +18,7 @@ def recently() -> datetime:
 
 
 def explained() -> Case:
-    """The kept count while it holds, and otherwise a fresh one."""
+    """For a query of patterns: the stored count while it holds, and otherwise a fresh one."""
     runs = (
         _recent().filter(pattern=OuterRef("pk")).values("pattern").annotate(all=Count("run", distinct=True))
     )
@@ -41,30 +41,13 @@ def refresh() -> None:
     for pk in ready.exclude(recent_until__gte=clock.now()).values_list("pk", flat=True):
         with transaction.atomic():
             list(ready.select_for_update().filter(pk=pk).values("pk"))
-            found = (
-                _recent()
-                .filter(pattern=pk)
-                .aggregate(
-                    runs=Count("run", distinct=True), oldest=Min("run__created_at", default=clock.now())
-                )
+            failures = _recent().filter(pattern=pk)
+            found = failures.aggregate(
+                runs=Count("run", distinct=True), oldest=Min("run__created_at", default=clock.now())
             )
             ready.filter(pk=pk).update(
                 recent_failures=found["runs"], recent_until=found["oldest"] + timedelta(days=RECENT_DAYS)
             )
-
-
-def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
-    """Adds to the kept count of a locked pattern that has only gained this evidence, without saving."""
-    if pattern.recent_until is None:
-        return
-    theirs = Evidence.objects.filter(run__in={piece.run_id for piece in arrivals}).values("pk")
-    rows = _recent().filter(pk__in=theirs).values_list("pk", "pattern", "run", "run__created_at")
-    new = {piece.pk for piece in arrivals}
-    known = {run for pk, owner, run, _ in rows if owner == pattern.pk and pk not in new}
-    added = {run: created_at for pk, _, run, created_at in rows if pk in new and run not in known}
-    pattern.recent_failures += len(added)
-    lapses = (created_at + timedelta(days=RECENT_DAYS) for created_at in added.values())
-    pattern.recent_until = min([pattern.recent_until, *lapses])
 
 
 def _recent() -> QuerySet[Evidence]:

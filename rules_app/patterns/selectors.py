@@ -1,4 +1,4 @@
-"""Finding patterns."""
+"""Finds patterns: by filter, by id, and by likeness to a note or to another pattern."""
 
 from django.db.models import Case, Q, QuerySet, When
 from django.http import Http404
@@ -11,8 +11,7 @@ from thrice.core.search import matching
 
 # The workspace setting that says why grouping is using n-grams, if it is.
 FALLBACK_NOTE = "grouping_fallback"
-_OPEN = (Pattern.Status.GATHERING, Pattern.Status.READY)
-_LISTED = (*_OPEN, Pattern.Status.APPROVED, Pattern.Status.REJECTED)
+_LISTED = (*Pattern.UNDECIDED, Pattern.Status.APPROVED, Pattern.Status.REJECTED)
 _COMPARED = 2000
 _NEAR = 0.15
 
@@ -21,7 +20,7 @@ def find(agent: str = "", status: str = "", q: str = "") -> QuerySet[Pattern]:
     """Those nearest to a decision come first. `open` stands for gathering and ready."""
     found = Pattern.objects.defer("summary").filter(**({"agent": agent} if agent else {}))
     if status == "open":
-        found = found.filter(status__in=_OPEN)
+        found = found.filter(status__in=Pattern.UNDECIDED)
     elif status in _LISTED:
         found = found.filter(status=status)
     elif status:
@@ -50,7 +49,7 @@ def unmerged(pk: int) -> Pattern:
 
 def nearest(agent: str, text: str, limit: int = 3) -> list[Pattern]:
     """The agent's patterns that share most wording with a note, or its kind of fault. Best first."""
-    found = list(_gathering_notes(agent)[:_COMPARED])
+    found = list(_made_of_notes(agent)[:_COMPARED])
     note, gists = gist(text), [gist(each.text) for each in found]
     scores = {
         at: score + _NEAR * bool(note.faults & gists[at].faults)
@@ -61,7 +60,7 @@ def nearest(agent: str, text: str, limit: int = 3) -> list[Pattern]:
 
 def neighbours(pattern: Pattern) -> list[Pattern]:
     """The agent's other patterns, most like this one first, as places to move evidence to."""
-    others = list(_gathering_notes(pattern.agent).exclude(pk=pattern.pk)[:_COMPARED])
+    others = list(_made_of_notes(pattern.agent).exclude(pk=pattern.pk)[:_COMPARED])
     return [others[at] for at, _ in rank(pattern.text, [other.text for other in others])[:40]]
 
 
@@ -72,7 +71,7 @@ def near_misses(pattern: Pattern) -> QuerySet[NearMiss]:
             Q(evidence__correction=None)
             | Q(evidence__correction__withdrawn=False, evidence__correction__rule=None),
             dismissed=False,
-            evidence__pattern__status__in=_OPEN,
+            evidence__pattern__status__in=Pattern.UNDECIDED,
         )
         .exclude(evidence__task_key__in=pattern.evidence.values("task_key"))
         .select_related("evidence")
@@ -99,7 +98,7 @@ def supporting_corrections(pattern: Pattern) -> QuerySet[Correction]:
     )
 
 
-def _gathering_notes(agent: str) -> QuerySet[Pattern]:
+def _made_of_notes(agent: str) -> QuerySet[Pattern]:
     return (
         Pattern.objects.filter(agent=agent, measured=False).defer("summary").order_by("-data_points", "-pk")
     )

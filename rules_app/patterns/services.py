@@ -1,4 +1,4 @@
-"""Deciding on a pattern."""
+"""Approves, rejects and reopens patterns."""
 
 from copy import copy
 from typing import Any
@@ -16,7 +16,7 @@ from thrice.core.roles import Actor, Right
 
 
 def instruction_of(pattern: Pattern) -> str:
-    """The draft, for whatever needs one."""
+    """The pattern's draft rule. It refuses if there is none."""
     if not pattern.draft:
         raise Invalid(
             "Thrice found no general instruction in this pattern’s notes. Write the rule first.",
@@ -28,10 +28,7 @@ def instruction_of(pattern: Pattern) -> str:
 @transaction.atomic
 def approve(actor: Actor, pattern: Pattern, *, strengthens: int | None = None, **content: Any) -> Rule:
     """Makes the pattern a rule, or counts it towards one. `content` overrides the draft."""
-    actor.require(Right.CURATE)
-    pattern = locked(pattern.pk)
-    as_read = copy(pattern)
-    _refuse_unless_ready(pattern)
+    pattern, as_read = _lock_if_ready(actor, pattern)
     if strengthens:
         pattern.rule = rules.strengthen_rule(actor, strengthens, pattern.agent)
     else:
@@ -47,10 +44,7 @@ def approve(actor: Actor, pattern: Pattern, *, strengthens: int | None = None, *
 @transaction.atomic
 def approve_without_rule(actor: Actor, pattern: Pattern, text: str = "") -> Pattern:
     """For a lesson that the caller writes down elsewhere. `text` overrides the draft."""
-    actor.require(Right.CURATE)
-    pattern = locked(pattern.pk)
-    as_read = copy(pattern)
-    _refuse_unless_ready(pattern)
+    pattern, as_read = _lock_if_ready(actor, pattern)
     pattern.text, pattern.rule = text.strip() or instruction_of(as_read), None
     return _decide(actor, pattern, Pattern.Status.APPROVED)
 
@@ -93,7 +87,11 @@ def _refuse_if_decided(pattern: Pattern) -> None:
         raise Conflict(f"{pattern.decided_by} has already {pattern.status} this pattern.")
 
 
-def _refuse_unless_ready(pattern: Pattern) -> None:
+def _lock_if_ready(actor: Actor, pattern: Pattern) -> tuple[Pattern, Pattern]:
+    """The pattern as recounted, and as the reviewer read it, since a recount may change its draft."""
+    actor.require(Right.CURATE)
+    pattern = locked(pattern.pk)
+    as_read = copy(pattern)
     _refuse_if_decided(pattern)
     tally(pattern)
     if pattern.data_points < DATA_POINTS_NEEDED:
@@ -101,6 +99,7 @@ def _refuse_unless_ready(pattern: Pattern) -> None:
             f"A pattern needs {DATA_POINTS_NEEDED} data points, each from a different task. "
             f"This one has {pattern.data_points}."
         )
+    return pattern, as_read
 
 
 def _decide(actor: Actor, pattern: Pattern, status: str) -> Pattern:

@@ -12,6 +12,6 @@ def curate() -> None:
 @every(5, "rules.analyse")
 def analyse() -> None:
     # Beat loads this module too, and has no use for numpy.
-    from rules_app.patterns.analysis import proposals as proposing
+    from rules_app.patterns.analysis import proposals
 
-    proposing.catch_up()
+    proposals.catch_up()

@@ -4,9 +4,7 @@ from django.shortcuts import redirect, render
 
 from rules_app.inbox.views import announce, item_context
 from rules_app.models import Pattern
-from rules_app.patterns import intake, moves, selectors
-from rules_app.patterns import paging as pattern_paging
-from rules_app.patterns import services as patterns
+from rules_app.patterns import evidence_pages, intake, moves, selectors, services
 from rules_app.patterns.forms import RegroupForm
 from runs_app.runs import selectors as run_selectors
 from thrice.core import paging, workspace
@@ -40,13 +38,13 @@ def pattern_page(request: Request, pk: int) -> HttpResponse:
         return redirect(current)
     context = item_context(f"pattern-{pk}")
     if after := whole_number(request, "after"):
-        context["evidence_page"] = pattern_paging.page_of(context["pattern"], after)
+        context["evidence_page"] = evidence_pages.page_of(context["pattern"], after)
     return render(request, "rules_app/patterns/pattern.html", context)
 
 
 @action(Right.CURATE)
 def reopen(request: Request, pk: int) -> HttpResponse:
-    patterns.reopen(request.actor, selectors.unmerged(pk))
+    services.reopen(request.actor, selectors.unmerged(pk))
     return back(request, "The pattern is open again.")
 
 

@@ -1,4 +1,4 @@
-"""A member's turn on a panel is a run, but not the agent's own work: nobody reviews, retries or tries it."""
+"""A run, with its attempts, their steps, and the reflections on those that failed."""
 
 import uuid
 
@@ -12,6 +12,8 @@ from thrice.core.text import shorten
 
 MAX_STEPS = 10_000
 PANEL_TAG = "panel-turn"
+# A member's turn on a panel is a run, but not the agent's own work: nobody reviews, retries or tries it.
+OWN_WORK = ~Q(tags__has=PANEL_TAG, source="executed")
 
 
 class Status(models.TextChoices):
@@ -28,6 +30,13 @@ class Status(models.TextChoices):
 UNFINISHED = (Status.QUEUED, Status.RUNNING, Status.WAITING)
 JUDGED = (Status.SUCCEEDED, Status.FAILED)
 REVIEWABLE = (*JUDGED, Status.UNSCORED)
+# The outside runs whose tool calls grouping has yet to search for mistakes. A partial index holds just these.
+# SQLite uses that index only if the condition has no `IN`, and hides the status behind a double negation.
+UNGROUPED_RUNS = (
+    Q(grouped_at=None, tool_calls__gt=0)
+    & (Q(source="reported") | Q(source="imported"))
+    & ~(~Q(status="failed") & ~Q(status="unscored"))
+)
 
 
 class _Listed(models.Manager["Run"]):
@@ -93,6 +102,8 @@ class Run(models.Model):
     # By retention or by erasure. Nothing adds steps to the run afterwards.
     steps_removed_at = models.DateTimeField(null=True, blank=True)
     erased_at = models.DateTimeField(null=True, blank=True)
+    # When grouping took it out of `UNGROUPED_RUNS`. It stays null for a run that was never among them.
+    grouped_at = models.DateTimeField(null=True, blank=True)
 
     # A trial's runs stay out of every list, count and lesson unless they are asked for by name.
     objects = _Listed()
@@ -106,16 +117,13 @@ class Run(models.Model):
             models.Index(fields=["task_key", "id"]),
             models.Index(fields=["session", "id"], name="run_session"),
             models.Index(fields=["agent", "status", "id"]),
-            models.Index(
-                fields=["status", "id"], condition=models.Q(reviewed_at=None), name="run_unreviewed"
-            ),
-            models.Index(
-                fields=["reviewed_at"], condition=models.Q(reviewed_at__isnull=False), name="run_reviewed"
-            ),
+            models.Index(fields=["status", "id"], condition=Q(reviewed_at=None), name="run_unreviewed"),
+            models.Index(fields=["reviewed_at"], condition=Q(reviewed_at__isnull=False), name="run_reviewed"),
+            models.Index(fields=["id"], condition=UNGROUPED_RUNS, name="run_ungrouped"),
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["agent", "import_key"], condition=~models.Q(import_key=""), name="run_imported_once"
+                fields=["agent", "import_key"], condition=~Q(import_key=""), name="run_imported_once"
             )
         ]
 
@@ -220,15 +228,17 @@ class Reflection(models.Model):
     # By the review model, for a run that came without one.
     written_later = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=clock.now)
+    # Null until grouping has taken it up.
+    grouped_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["agent", "id"])]
+        indexes = [
+            models.Index(fields=["agent", "id"]),
+            models.Index(fields=["id"], condition=Q(grouped_at=None), name="reflection_ungrouped"),
+        ]
 
     def __str__(self) -> str:
         return shorten(self.lesson, 80)
 
     def get_absolute_url(self) -> str:
         return f"{reverse('run', args=[self.run_id])}?attempt={self.attempt}#reflection"
-
-
-OWN_WORK = ~Q(tags__has=PANEL_TAG, source="executed")

@@ -52,13 +52,9 @@ def run_counts(agent: str = "") -> models.QuerySet[RunCount]:
 
 
 def one_for_each_agent(**having: str) -> models.QuerySet[RunCount]:
-    return RunCount.objects.filter(
-        pk__in=run_counts()
-        .filter(runs__gt=0, **having)
-        .values("agent")
-        .annotate(one=models.Min("pk"))
-        .values("one")
-    )
+    """Any one row for each agent that has such runs, so that a subquery can be asked once for each agent."""
+    by_agent = run_counts().filter(runs__gt=0, **having).values("agent")
+    return RunCount.objects.filter(pk__in=by_agent.annotate(one=models.Min("pk")).values("one"))
 
 
 Rollup(

@@ -1,14 +1,11 @@
 """The filters behind the lists of runs and reflections."""
 
-from typing import Any
-
 from django.db.models import OuterRef, QuerySet, Sum
 
 from runs_app.models import OWN_WORK, REVIEWABLE, Reflection, Run, Status
 from runs_app.runs.rollups import RUN_TAGS, run_counts
 from thrice.core.errors import Invalid
 from thrice.core.search import matching
-from thrice.core.statements import Prepared
 
 
 def runs(
@@ -36,7 +33,7 @@ def next_unreviewed(run: Run) -> Run | None:
 
 
 def latest_of_agent(agent: OuterRef | None = None) -> QuerySet[Run]:
-    """For a subquery. Asked for with `=`, PostgreSQL would walk back through every agent's runs."""
+    """For a subquery. It uses a range, since with `=` PostgreSQL walks back through every agent's runs."""
     agent = agent or OuterRef("agent")
     return Run.objects.filter(agent__gte=agent, agent__lte=agent).order_by("-agent", "-pk")
 
@@ -48,10 +45,5 @@ def reflections(agent: str = "", q: str = "", status: str = "") -> QuerySet[Refl
 
 
 def agent_slugs() -> list[str]:
-    return [slug for [slug] in _agents_with_runs.values()]
-
-
-@Prepared
-def _agents_with_runs() -> QuerySet[Any]:
     counted = run_counts().values("agent").annotate(all=Sum("runs")).filter(all__gt=0)
-    return counted.order_by("agent").values_list("agent")
+    return list(counted.order_by("agent").values_list("agent", flat=True))

@@ -1,9 +1,14 @@
 import random
+import re
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
-from django.db import connection, transaction
+from django.db import connection, migrations, models, transaction
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -13,14 +18,43 @@ from runs_app.models import JUDGED, Reflection, Run, Status
 from runs_app.outcomes import selectors as outcome_selectors
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs import statistics
-from thrice.core import clock
-from thrice.core.derived import tables
+from tests.support.threads import together
+from thrice.core import clock, tasks
+from thrice.core.derived import full_text, tables, words
 
 pytestmark = pytest.mark.django_db
 
 
 def found(query):
     return set(run_selectors.runs(q=query).values_list("task", flat=True))
+
+
+def sql(statement):
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+def from_another_program(statement):
+    """On a connection that Thrice has not prepared in any way."""
+    if connection.vendor == "sqlite":
+        outside = sqlite3.connect(connection.settings_dict["NAME"])
+    else:
+        outside = psycopg.connect(**connection.get_connection_params())
+    with closing(outside):
+        outside.execute(statement)
+        outside.commit()
+
+
+def built_after(*operations):
+    """The derived tables that are built again after a migration of `runs_app` with these operations."""
+    migration = migrations.Migration("later", "runs_app")
+    migration.operations = operations
+    tables.make_way([(migration, False)])
+    with CaptureQueriesContext(connection) as queries:
+        tables.ensure()
+    made = (re.match(r"CREATE (?:VIRTUAL )?TABLE derived_(\w+)", each["sql"]) for each in queries)
+    return {each[1] for each in made if each and not each[1].endswith("_pending")}
 
 
 @pytest.mark.parametrize(
@@ -71,6 +105,56 @@ def test_words_from_another_table_follow_it(api, report):
     assert outcome_selectors.find(q="zebra likes").exists()
     Run.objects.update(task="Sell the okapi.")
     assert [outcome_selectors.find(q=word).count() for word in ("zebra", "okapi")] == [0, 1]
+
+
+def test_search_and_counts_follow_what_another_program_writes(transactional_db):
+    Run.objects.create(agent="a", task="Sell the zebra.")
+    assert found("zebra")
+    from_another_program("UPDATE runs_app_run SET task = '办理退款', status = 'succeeded'")
+    assert (found("zebra"), found("退款"), statistics.totals()["succeeded"]) == (set(), {"办理退款"}, 1)
+    others = ", ".join(field.column for field in Run._meta.fields if field.name not in ("id", "task"))
+    from_another_program(
+        f"INSERT INTO runs_app_run (task, {others}) SELECT 'كتاب', {others} FROM runs_app_run"
+    )
+    assert (found("کتاب"), statistics.totals()["runs"]) == ({"كتاب"}, 2)
+    from_another_program("DELETE FROM runs_app_run")
+    assert (sql("SELECT count(*) FROM derived_run_words"), statistics.totals()["runs"]) == ([(0,)], 0)
+
+
+def test_old_words_leave_the_index_at_once_and_a_worker_puts_the_new_ones_in():
+    runs = Run.objects.bulk_create(Run(agent="a", task="zebra") for _ in range(450))
+    tasks.index_words()
+    assert sql("SELECT count(*) FROM derived_run_words") == [(450,)]
+    for run in runs:
+        run.task = "okapi"
+    Run.objects.bulk_update(runs, ["task"])
+    assert sql("SELECT count(*) FROM derived_run_words") == [(0,)]
+    tasks.index_words()
+    with CaptureQueriesContext(connection) as queries:
+        assert run_selectors.runs(q="okapi").count() == 450
+    assert all(each["sql"].startswith("SELECT") for each in queries)
+
+
+def test_each_of_many_writers_finds_its_own_write_at_once(transactional_db):
+    def write_and_search(writer):
+        run = Run.objects.create(agent="a", task="new")
+        for turn in range(15):
+            Run.objects.filter(pk=run.pk).update(task=f"w{writer}t{turn}x")
+            assert found(f"w{writer}t{turn}x") == {f"w{writer}t{turn}x"}
+            assert found(f"w{writer}t{turn - 1}x") == set()
+
+    together(write_and_search, [(writer,) for writer in range(6)])
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time.")
+def test_words_that_were_being_indexed_as_their_run_was_deleted_do_not_stay(transactional_db, monkeypatch):
+    Run.objects.create(agent="a", task="zebra")
+    monkeypatch.setattr(
+        words, "spaced", lambda text: from_another_program("DELETE FROM runs_app_run") or text
+    )
+    tasks.index_words()
+    tasks.index_words()
+    assert sql("SELECT count(*) FROM derived_run_words") == [(0,)]
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Kathmandu", "America/New_York"])
@@ -124,6 +208,39 @@ def test_a_table_that_was_dropped_without_its_triggers_is_built_again():
         cursor.execute("DROP TABLE derived_runs")
     tables.ensure()
     assert statistics.totals()["runs"] == 0
+
+
+def test_a_migration_rebuilds_only_what_is_derived_from_the_models_that_it_alters():
+    index = migrations.AddIndex("run", models.Index(fields=["score"], name="run_score"))
+    assert built_after(index, migrations.RemoveField("step", "name"), migrations.RunSQL("")) == set()
+    assert built_after(migrations.RemoveField("metric", "name")) == {"outcome_words"}
+    assert built_after(migrations.RemoveField("reflection", "lesson")) == {"reflections", "reflection_words"}
+
+
+def test_an_index_is_rebuilt_alone_when_its_definition_changes(monkeypatch):
+    monkeypatch.setattr(full_text.indexes[Run, ("task", "output", "task_key")], "settings", ["other"])
+    assert built_after() == {"run_words"}
+
+
+@pytest.mark.parametrize("name", ["derived_report", "derived_runs_by_month", "derived_ungrouped"])
+def test_a_table_of_the_users_own_is_never_dropped(name):
+    sql(f"CREATE TABLE {name} AS SELECT 7 AS kept")
+    assert "runs" in built_after(migrations.RemoveField("run", "phase"))
+    tables.drop()
+    assert sql(f"SELECT kept FROM {name}") == [(7,)]
+
+
+def test_a_backlog_that_an_earlier_version_fed_with_triggers_is_cleared():
+    sql("CREATE TABLE derived_ungrouped (item bigint)")
+    event, body = (
+        "INSERT ON runs_app_reflection FOR EACH ROW",
+        "INSERT INTO derived_ungrouped VALUES (NEW.id);",
+    )
+    for statement in tables._trigger("derived_ungrouped_64c9e7ed_insert", event, body):
+        sql(statement)
+    assert built_after() == set()
+    assert "derived_ungrouped" not in connection.introspection.table_names()
+    Reflection.objects.create(run=Run.objects.create(agent="a"), agent="a", attempt=1)
 
 
 def test_a_rule_whose_results_are_all_gone_shows_no_obedience(api, pages, report):

@@ -7,7 +7,7 @@ from django.db import connection
 
 from runs_app.models import Run
 from runs_app.runs import selectors as run_selectors
-from thrice.core.derived import full_text, tables
+from thrice.core.derived import tables
 from thrice.core.derived.hits import newest
 
 pytestmark = pytest.mark.django_db
@@ -34,12 +34,6 @@ def test_the_newest_hits_are_the_same_whether_a_word_or_tag_is_common_or_rare():
         ]
         found = run_selectors.runs(agent, tag=tag, q=word).filter(pk__lt=below)
         assert [run.pk for run in newest(found, count)] == expected[:count], (word, tag, agent, count)
-
-
-def test_an_index_gives_its_hits_as_a_subquery():
-    wanted, _ = Run.objects.bulk_create(Run(agent="a", task=task) for task in ("Refund it.", "Ship it."))
-    index = full_text.indexes[Run, ("task", "output", "task_key")]
-    assert Run.objects.get(pk__in=index.ids(["refund"])) == wanted
 
 
 def test_the_tag_index_follows_changes_and_a_rebuild():

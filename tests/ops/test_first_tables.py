@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -36,7 +37,7 @@ def schema():
 def test_a_new_database_has_the_schema_that_the_migrations_gave_the_tests_own(db, stack):
     script = """
 import json
-from tests.operating.test_first_tables import schema
+from tests.ops.test_first_tables import schema
 from thrice.management.base import migrate
 migrate()
 print(json.dumps(schema()))
@@ -46,3 +47,20 @@ print(json.dumps(schema()))
     new = json.loads(result.stdout)
     assert {"runs_app_step", "derived_runs"} < new.keys()
     assert new == schema()
+
+
+@pytest.mark.parametrize("elidable", [False, True])
+def test_a_new_database_runs_a_data_migration_unless_it_is_only_for_existing_rows(stack, elidable):
+    script = f"""
+from django.db.migrations import RunSQL
+from runs_app.models import Metric
+from thrice.management.base import migrate
+from importlib import import_module
+sql = "INSERT INTO runs_app_metric (name, lower_is_better) VALUES ('likes', false)"
+seed = RunSQL(sql, elidable={elidable})
+import_module("runs_app.migrations.0002_list_indexes").Migration.operations.append(seed)
+migrate()
+print(Metric.objects.count())
+"""
+    result = stack.run("shell", "--no-imports", "-c", script)
+    assert result.stdout == ("0\n" if elidable else "1\n"), result.stderr

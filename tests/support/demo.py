@@ -6,7 +6,7 @@ import shutil
 from django.db import DEFAULT_DB_ALIAS
 
 from tests.support.stack import Stack
-from thrice.core.derived import tables as derived
+from thrice.core.derived import tables
 from thrice.ops import backups, copying
 
 _CREATE = "from thrice.demo.workspace import create_demo; create_demo(print)"
@@ -32,6 +32,6 @@ def built_in(folder):
 def load(backup, scratch):
     """Replaces every row of the test's database. Unlike a restore, it pauses nothing."""
     with backups._opened(shutil.copy(backup, scratch)) as file:
-        derived.drop()
+        tables.drop()
         copying.copy(file, DEFAULT_DB_ALIAS)
-        derived.ensure()
+        tables.ensure()

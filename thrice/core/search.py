@@ -16,6 +16,7 @@ def matching(rows: QuerySet[M], query: str, *fields: str) -> QuerySet[M]:
     """Rows in which each word of the query appears in one of the fields.
 
     Where the fields have a full-text index it must begin a word there. Elsewhere it may stand anywhere.
+    The index is brought up to date by this call, so rows that are written after it may be missed.
     """
     words = [word[:200] for word in storable(query).split()[:MAX_WORDS]]
     if index := full_text.indexes.get((rows.model, fields)):

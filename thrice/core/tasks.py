@@ -3,10 +3,18 @@ from datetime import timedelta
 from django.contrib.sessions.models import Session
 
 from thrice.core import clock
+from thrice.core.derived import full_text
 from thrice.core.models import AnsweredRequest, Process, SignInLink
 from thrice.core.queue import every
 
 KEYS_KEPT = timedelta(days=30)
+
+
+@every(2, "core.index_words")
+def index_words() -> None:
+    """So that a search finds little left to index."""
+    for index in full_text.indexes.values():
+        index.catch_up()
 
 
 @every(3600, "core.tidy")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.core.management import BaseCommand, call_command
+from django.core.management import BaseCommand
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -39,20 +39,25 @@ class Command(BaseCommand):
 
 
 def migrate() -> None:
+    """Brings the database up to date, whether it is new or was last used by an earlier version."""
     try:
-        if connection.vendor == "postgresql":
-            # The pool would retry until it timed out, and then not say why.
-            psycopg = connection.Database  # type: ignore[attr-defined]
-            with connection.wrap_database_errors:
-                psycopg.connect(**connection.get_connection_params()).close()
+        try_connecting()
         with alone():
             executor = MigrationExecutor(connection)
-            pending = executor.migration_plan(executor.loader.graph.leaf_nodes())
-            if pending and not first_tables.create_if_empty(executor):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+            if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                tables.make_way(plan)
+                first_tables.migrate(executor)
             tables.ensure()
     except (DatabaseError, OSError) as error:
         raise _unusable(error) from error
+
+
+def try_connecting() -> None:
+    """Connects once without PostgreSQL's pool, which would retry until it timed out and then not say why."""
+    if connection.vendor == "postgresql":
+        psycopg = connection.Database  # type: ignore[attr-defined]
+        with connection.wrap_database_errors:
+            psycopg.connect(**connection.get_connection_params()).close()
 
 
 def _unusable(error: Exception) -> Refusal:

@@ -18,7 +18,7 @@ from agents_app.models import UNDER_WAY, Agent, Document, Folder, PipelineRun, P
 from rules_app.models import Rule
 from runs_app.models import UNFINISHED, Run
 from thrice.core import audit, clock, first_tables, processes
-from thrice.core.derived import tables as derived
+from thrice.core.derived import tables
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor
 from thrice.llm.models import Provider
@@ -63,10 +63,10 @@ def restore(actor: Actor, path: Path, *, replace: bool = False) -> Restored:
             replaced = _set_aside(replace)
             try:
                 with transaction.atomic():
-                    # Building them afresh is quicker than a trigger for each row.
-                    derived.drop()
+                    # Building the derived tables afresh is quicker than firing a trigger for each row.
+                    tables.drop()
                     copying.copy(file, DEFAULT_DB_ALIAS)
-                    derived.ensure()
+                    tables.ensure()
                     audit.record(actor, "workspace.restored", path.name)
                     if paused := _has_work_under_way():
                         pauses.pause_all(actor, True)
@@ -94,13 +94,13 @@ def _snapshot(draft: Path) -> None:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM INTO %s", [str(draft)])
     with _opened(draft) as file:
-        derived.drop(file)
+        tables.drop(file)
         copying.empty(file, [model for model in copying.tables() if model._meta.label in copying.PASSING])
 
 
 def _transcribe(draft: Path) -> None:
     with _opened(draft) as file:
-        _migrate(MigrationExecutor(connections[file]))
+        first_tables.migrate(MigrationExecutor(connections[file]))
         with transaction.atomic(), transaction.atomic(using=file), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             copying.copy(DEFAULT_DB_ALIAS, file)
@@ -121,13 +121,8 @@ def _bring_up_to_date(file: str, path: Path) -> None:
     if applied - set(executor.loader.disk_migrations):
         raise Invalid(f"{path} was made by a later version of Thrice. Upgrade, and restore it then.")
     # A plain copy of the database is as good as a backup, once it is rid of its triggers.
-    derived.drop(file)
-    _migrate(executor)
-
-
-def _migrate(executor: MigrationExecutor) -> None:
-    if not first_tables.create_if_empty(executor):
-        executor.migrate(executor.loader.graph.leaf_nodes())
+    tables.drop(file)
+    first_tables.migrate(executor)
 
 
 def _set_aside(replace: bool) -> Path | None:

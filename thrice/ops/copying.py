@@ -7,7 +7,7 @@ from django.core.management.color import no_style
 from django.db import connections
 from django.db.models import AutoField, Model
 
-# True only of the processes that are running now. A session is also as good as a password.
+# Never copied. They describe only the processes that are running, or would let their reader sign in.
 PASSING = {"core.Lock", "core.Process", "core.QueueMessage", "core.SignInLink", "sessions.Session"}
 # Django makes these from the code, and nothing of Thrice's refers to them.
 _DJANGOS_OWN = {"auth", "contenttypes"}

@@ -39,14 +39,11 @@ class Finding:
 
 
 def examine() -> Iterator[Finding]:
-    yield _made("data folder", _data_folder)
-    yield _made("disk", _disk)
-    ready = True
-    for name, check in (("database", _database), ("migrations", _migrations)):
-        finding = _made(name, check) if ready else _skipped(name)
-        ready = finding.level == "ok"
-        yield finding
-    rest: dict[str, Callable[[], Found]] = {
+    yield _run("data folder", _data_folder)
+    yield _run("disk", _disk)
+    needing_the_database: dict[str, Callable[[], Found]] = {
+        "database": _database,
+        "migrations": _migrations,
         "broker": _broker,
         "workers": lambda: _running("worker"),
         "beat": lambda: _running("beat"),
@@ -54,19 +51,19 @@ def examine() -> Iterator[Finding]:
         "keys": _keys,
         "embedding model": _embedding_model,
     }
-    for name, check in rest.items():
-        yield _made(name, check) if ready else _skipped(name)
+    ready = True
+    for name, check in needing_the_database.items():
+        finding = _run(name, check) if ready else Finding(name, "skipped", "The database is not ready.")
+        if check in (_database, _migrations):
+            ready = finding.level == "ok"
+        yield finding
 
 
-def _made(name: str, check: Callable[[], Found]) -> Finding:
+def _run(name: str, check: Callable[[], Found]) -> Finding:
     try:
         return Finding(name, *check())
     except (DatabaseError, OSError, Refusal) as error:
         return Finding(name, "failed", " ".join(str(error).split()))
-
-
-def _skipped(name: str) -> Finding:
-    return Finding(name, "skipped", "The database is not ready.")
 
 
 def _data_folder() -> Found:
@@ -92,10 +89,7 @@ def _disk() -> Found:
 
 
 def _database() -> Found:
-    if connection.vendor == "postgresql":
-        # The pool would retry until it timed out, and then not say why.
-        with connection.wrap_database_errors:
-            connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
+    base.try_connecting()
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("SHOW transaction_read_only")

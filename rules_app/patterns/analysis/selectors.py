@@ -24,18 +24,19 @@ def waiting(agent: str = "") -> list[str]:
     touched = Pattern.objects.filter(
         measured=True, agent=OuterRef("agent"), tallied_at__gt=OuterRef("done_at")
     )
-    analyses = Analysis.objects.filter(**({"agent": agent} if agent else {}))
+    analyses = _analyses(agent).annotate(touched=Exists(touched)).order_by(F("done_at").asc(nulls_first=True))
     lower = reversed_metrics()
     return [
         analysis.agent
-        for analysis in analyses.annotate(touched=Exists(touched)).order_by(
-            F("done_at").asc(nulls_first=True)
-        )
+        for analysis in analyses
         if analysis.changes != analysis.changes_seen or analysis.touched or analysis.reversed_metrics != lower
     ]
 
 
 def unanalysed(agent: str = "") -> int:
     """How many changes to outcomes the analysis has not reached."""
-    analyses = Analysis.objects.filter(**({"agent": agent} if agent else {}))
-    return sum(changes - seen for changes, seen in analyses.values_list("changes", "changes_seen"))
+    return sum(changes - seen for changes, seen in _analyses(agent).values_list("changes", "changes_seen"))
+
+
+def _analyses(agent: str) -> QuerySet[Analysis]:
+    return Analysis.objects.filter(agent=agent) if agent else Analysis.objects.all()

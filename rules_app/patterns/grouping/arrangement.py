@@ -1,4 +1,4 @@
-"""Where each note of a neighbourhood belongs, and on which side. Nothing here is saved."""
+"""Decides where each note of a neighbourhood belongs, and on which side. Nothing here is saved."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -14,7 +14,9 @@ _COMPARED = 8
 
 
 @dataclass(frozen=True)
-class Seat:
+class Stance:
+    """Whether a note is against its pattern's lesson, and whether its wording leaves that in doubt."""
+
     opposes: bool
     unread: bool
 
@@ -28,7 +30,7 @@ class Group:
     # Whether it has gained or lost a note, or one of them was waiting.
     changed: bool = False
     # By id, for the notes whose side was worked out anew.
-    seats: dict[int, Seat] = field(default_factory=dict)
+    stances: dict[int, Stance] = field(default_factory=dict)
     near_misses: list[tuple[Evidence, float]] = field(default_factory=list)
 
 
@@ -75,7 +77,7 @@ def arrange(near: Neighbourhood, encoder: Encoder, *, keep_patterns: bool = Fals
         if group.changed:
             kept = held.get(group.pattern or 0, [])
             is_known = any(not note.unsure for note in kept)
-            group.seats = _seats_beside(group, kept) if is_known else seats_by_majority(group.notes)
+            group.stances = _stances_beside(group, kept) if is_known else stances_by_majority(group.notes)
     for number, row, score in clustering.near_misses(scores, clusters):
         groups[number].near_misses.append((by_row[row], score))
     return groups
@@ -100,16 +102,16 @@ def _keep_ids(groups: list[Group]) -> None:
             taken.add(pattern)
 
 
-def seats_by_majority(notes: list[Evidence]) -> dict[int, Seat]:
+def stances_by_majority(notes: list[Evidence]) -> dict[int, Stance]:
     """Until a person has had a say, the lesson is what most of the tasks say, not what came first."""
     votes = [wording for _, wording in dict.fromkeys((note.task_key, note.wording) for note in notes)]
     against = dict(zip(votes, sides.dissenters(votes), strict=True))
     supporting = [wording for wording in votes if not against[wording]]
     unread = dict(zip(supporting, sides.unreadable(supporting), strict=True))
-    return {note.pk: Seat(against[note.wording], unread.get(note.wording, False)) for note in notes}
+    return {note.pk: Stance(against[note.wording], unread.get(note.wording, False)) for note in notes}
 
 
-def _seats_beside(group: Group, held: list[Evidence]) -> dict[int, Seat]:
+def _stances_beside(group: Group, held: list[Evidence]) -> dict[int, Stance]:
     """The notes that the pattern held keep their sides, unless they could not be read."""
     trusted = _trusted(held)
     known = Sides(
@@ -119,8 +121,8 @@ def _seats_beside(group: Group, held: list[Evidence]) -> dict[int, Seat]:
         )
     )
     settled = {note.pk for note in held if note.unsure != Evidence.Unsure.UNREAD}
-    seats = {}
+    stances = {}
     for note in (note for note in group.notes if note.pk not in settled):
         opposes = bool(known.is_against(note.wording))
-        seats[note.pk] = Seat(opposes, not (opposes or known.can_tell(note.wording)))
-    return seats
+        stances[note.pk] = Stance(opposes, not (opposes or known.can_tell(note.wording)))
+    return stances

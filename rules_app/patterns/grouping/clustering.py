@@ -1,4 +1,4 @@
-"""Group notes by average linkage, around the groups that must stay as they are."""
+"""Groups notes by average linkage, around the groups that must stay as they are."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field

@@ -36,12 +36,12 @@ class EncoderChoice:
     @property
     def wanted(self) -> str:
         """What is asked for. When this changes, stored vectors are rebuilt."""
-        provider = self._provider(self._asked)
+        provider = self._provider()
         return f"{self._asked}/{provider.model}" if provider else self._asked
 
     @property
     def resting(self) -> bool:
-        """It could not be had a moment ago, and n-grams stand in."""
+        """The model could not be loaded a moment ago, so n-grams stand in for it."""
         return time.monotonic() < self._retry_at
 
     def __call__(self) -> Encoder:
@@ -49,7 +49,7 @@ class EncoderChoice:
             return NgramEncoder()
         if self._loaded is None or self._loaded_for != self.wanted:
             try:
-                self._loaded, self._loaded_for = self._load(self._asked), self.wanted
+                self._loaded, self._loaded_for = self._load(), self.wanted
             except EncoderUnavailable as error:
                 self.failed(error)
                 return NgramEncoder()
@@ -62,19 +62,19 @@ class EncoderChoice:
         self._loaded, self._retry_at = None, time.monotonic() + _RETRY_SECONDS
         workspace.put(FALLBACK_NOTE, str(error))
 
-    def _load(self, asked: str) -> Encoder:
+    def _load(self) -> Encoder:
+        asked = self._asked
         if asked == NO_MODEL:
             return NgramEncoder()
         if not asked.startswith(PROVIDER_PREFIX):
             return LocalEncoder(settings.THRICE_HOME / "models", asked)
-        provider = self._provider(asked)
-        if provider is None:
+        if not (provider := self._provider()):
             raise EncoderUnavailable(f"THRICE_EMBEDDING_MODEL is {asked}, but no such model is connected.")
         return ProviderEncoder(provider.model, partial(_embed, provider.pk))
 
-    def _provider(self, asked: str) -> Provider | None:
-        named = asked.startswith(PROVIDER_PREFIX)
-        return Provider.objects.filter(name=asked.removeprefix(PROVIDER_PREFIX)).first() if named else None
+    def _provider(self) -> Provider | None:
+        name = self._asked.removeprefix(PROVIDER_PREFIX)
+        return Provider.objects.filter(name=name).first() if name != self._asked else None
 
 
 def _embed(provider_id: int, texts: list[str]) -> list[list[float]]:

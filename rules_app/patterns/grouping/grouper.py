@@ -5,6 +5,7 @@ Findings are grouped by what they are, not by how they read, and apart from peop
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from operator import attrgetter
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
@@ -14,16 +15,19 @@ from rules_app.language.encoders import Encoder
 from rules_app.models import STANDING_NOTES, Evidence, NearMiss, Pattern
 from rules_app.patterns import counts, findings, intake, selectors
 from rules_app.patterns.grouping import centres, neighbourhood
-from rules_app.patterns.grouping.arrangement import Group, arrange, seats_by_majority
+from rules_app.patterns.grouping.arrangement import Group, Stance, arrange, stances_by_majority
 from rules_app.patterns.grouping.neighbourhood import Neighbourhood
 
 BATCH = 50
 # The cosine from which two agents' patterns are pointed out as one lesson.
 _SHARED = 0.65
-_SEATING = ("pattern", "opposes", "unsure", "model_checked")
-Renew = Callable[[], bool]
-CATEGORY = "Tool use"
+# The fields that say where a note stands.
+_PLACE = ("pattern_id", "opposes", "unsure", "model_checked")
+_place_of = attrgetter(*_PLACE)
+_FINDINGS_CATEGORY = "Tool use"
+# How many of the latest findings of one mistake decide where the next is filed.
 _CONSULTED = 25
+Renew = Callable[[], bool]
 
 
 class Grouper:
@@ -57,7 +61,7 @@ class Grouper:
         with transaction.atomic():
             if not renew():
                 return
-            locked = Pattern.objects.select_for_update().order_by("pk").in_bulk(near.patterns)
+            locked = counts.lock_all(near.patterns)
             if not near.is_current():
                 return
             changed = _save(near, groups, locked)
@@ -91,12 +95,12 @@ class Grouper:
 
 
 def group_again() -> None:
-    """Has all evidence wait for its turn again, after a change of encoder or of method."""
+    """Makes all evidence wait to be grouped again, after a change of encoder or of method."""
     Evidence.objects.filter(pattern__measured=False).update(waiting=True)
 
 
 def _save(near: Neighbourhood, groups: list[Group], locked: dict[int, Pattern]) -> list[Pattern]:
-    """Returns the patterns that were changed."""
+    """Stores the groups as patterns, and recounts and returns those that have changed."""
     changed = [group for group in groups if group.changed]
     new = [group for group in changed if not group.pattern]
     started = Pattern.objects.bulk_create(
@@ -105,73 +109,65 @@ def _save(near: Neighbourhood, groups: list[Group], locked: dict[int, Pattern]) 
     for group, pattern in zip(new, started, strict=True):
         group.pattern, locked[pattern.pk] = pattern.pk, pattern
     gained: dict[int, list[Evidence]] = defaultdict(list)
-    # The patterns that have lost a note, with where one went, and those in which a note has changed sides.
+    # For each pattern that has lost a note, where one went.
     successors: dict[int, int] = {}
-    reseated: set[int] = set()
-    alike: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    # The patterns in which a note that was already placed has moved or changed sides.
+    rearranged: set[int] = set()
+    by_place: dict[tuple[object, ...], list[int]] = defaultdict(list)
     for group in changed:
         assert group.pattern
-        for note in (note for note in group.notes if note.pk in group.seats):
-            was, before = note.pattern_id, _seating(note)
-            _seat(note, group)
-            if _seating(note) == before:
+        for note in (note for note in group.notes if note.pk in group.stances):
+            was, before = note.pattern_id, _place_of(note)
+            _place(note, group.pattern, group.stances[note.pk], same_lesson=was == group.pattern)
+            if _place_of(note) == before:
                 continue
-            alike[_seating(note)].append(note.pk)
+            by_place[_place_of(note)].append(note.pk)
             if was is None:
                 gained[group.pattern].append(note)
             else:
-                reseated |= {was, group.pattern}
+                rearranged |= {was, group.pattern}
                 successors |= {was: group.pattern} if was != group.pattern else {}
         locked[group.pattern].summary = centres.summarise({near.readings[note.pk] for note in group.notes})
         locked[group.pattern].revision += 1
-    for seating, ids in alike.items():
-        Evidence.objects.filter(pk__in=ids).update(**dict(zip(_SEATING, seating, strict=True)))
+    for place, ids in by_place.items():
+        Evidence.objects.filter(pk__in=ids).update(**dict(zip(_PLACE, place, strict=True)))
     for note in near.encoded:
         note.save(update_fields=["vector", "encoder", "read_under", "read_as"])
     Evidence.objects.filter(pk__in=near.arrivals).update(waiting=False)
     emptied = counts.redirect_emptied(successors)
-    patterns = [locked[pk] for pk in sorted({group.pattern or 0 for group in changed} | reseated - emptied)]
+    patterns = [locked[pk] for pk in sorted({group.pattern or 0 for group in changed} | rearranged - emptied)]
     for pattern in patterns:
-        if pattern.pk in reseated:
+        if pattern.pk in rearranged:
             pattern.forget_draft()
-    only_gained, may_turn = near.large - reseated, near.older - near.touched
+    only_gained, may_swap = near.large - rearranged, near.older - near.touched
     large = [pattern for pattern in patterns if pattern.pk in only_gained]
     counts.tally_all([pattern for pattern in patterns if pattern not in large])
     for pattern in large:
         counts.count_in(pattern, gained[pattern.pk])
     for pattern in patterns:
-        if pattern.pk in may_turn and pattern.points_against > pattern.data_points:
-            _turn_round(pattern)
+        if pattern.pk in may_swap and pattern.points_against > pattern.data_points:
+            _swap_sides(pattern)
     _offer_near_misses(groups)
     return patterns
 
 
-def _seating(note: Evidence) -> tuple[object, ...]:
-    return note.pattern_id, note.opposes, note.unsure, note.model_checked
+def _place(note: Evidence, pattern: int, stance: Stance, *, same_lesson: bool) -> None:
+    """What the review model said of a note holds only while the note stands beside the same lesson."""
+    if not (same_lesson and note.unsure == Evidence.Unsure.VETOED):
+        note.unsure = Evidence.Unsure.UNREAD if stance.unread else ""
+    note.pattern_id, note.opposes = pattern, stance.opposes
+    note.model_checked &= same_lesson
 
 
-def _seat(note: Evidence, group: Group) -> None:
-    """What the review model said of a note holds for as long as the note stays in that pattern."""
-    seat, stays = group.seats[note.pk], note.pattern_id == group.pattern
-    if not (stays and note.unsure == Evidence.Unsure.VETOED):
-        note.unsure = Evidence.Unsure.UNREAD if seat.unread else ""
-    note.pattern_id, note.opposes, note.model_checked = (
-        group.pattern,
-        seat.opposes,
-        note.model_checked and stays,
-    )
-
-
-def _turn_round(pattern: Pattern) -> None:
-    """The odd one out came first, and the lesson is what the others say."""
+def _swap_sides(pattern: Pattern) -> None:
+    """Swaps a pattern's sides when most of its notes are against the lesson that happened to come first."""
     notes = list(pattern.evidence.filter(STANDING_NOTES).defer("vector").order_by("pk"))
-    seats = seats_by_majority(notes)
+    stances = stances_by_majority(notes)
     # Several other values can outnumber the lesson together, and none of them alone.
-    if all(note.opposes == seats[note.pk].opposes for note in notes):
+    if all(note.opposes == stances[note.pk].opposes for note in notes):
         return
     for note in notes:
-        note.opposes, note.model_checked = seats[note.pk].opposes, False
-        note.unsure = Evidence.Unsure.UNREAD if seats[note.pk].unread else ""
+        _place(note, pattern.pk, stances[note.pk], same_lesson=False)
     Evidence.objects.bulk_update(notes, ["opposes", "unsure", "model_checked"], batch_size=200)
     pattern.forget_draft()
     counts.tally(pattern)
@@ -179,7 +175,7 @@ def _turn_round(pattern: Pattern) -> None:
 
 def _offer_near_misses(groups: list[Group]) -> None:
     changed = [group.pattern for group in groups if group.changed]
-    NearMiss.objects.filter(Q(pattern__in=changed), dismissed=False).delete()
+    NearMiss.objects.filter(pattern__in=changed, dismissed=False).delete()
     NearMiss.objects.bulk_create(
         [
             NearMiss(pattern_id=group.pattern or 0, evidence=note, score=score)
@@ -218,8 +214,8 @@ def file_findings(most: int) -> int:
 
 
 def _read_again(ids: list[int], patterns: list[int]) -> dict[int, int | None]:
-    """For findings that were filed by an earlier method. Returns the patterns that have lost one."""
-    locked = Pattern.objects.select_for_update().order_by("pk").in_bulk(patterns)
+    """Judges filed findings again, after a change of method. Returns the patterns that have lost one."""
+    locked = counts.lock_all(patterns)
     touched = set(selectors.touched(Pattern.objects.filter(pk__in=locked)).values_list("pk", flat=True))
     lost: dict[int, int | None] = {}
     for finding in Evidence.objects.filter(pk__in=ids, pattern__isnull=False).select_related("run"):
@@ -237,15 +233,17 @@ def _read_again(ids: list[int], patterns: list[int]) -> dict[int, int | None]:
 
 
 def _home(finding: Evidence) -> Pattern:
-    """The same error goes where most of the latest are, which is among notes only if a reviewer said so."""
+    """The pattern with most of the latest findings like it. It has notes only if a reviewer mixed them."""
     notes = Evidence.objects.filter(pattern=OuterRef("pattern"), kind__in=Evidence.NOTES)
     filed = Evidence.objects.filter(
         agent=finding.agent, signature=finding.signature, waiting=False, opposes=False
     )
     latest = filed.filter(Q(pattern__arranged=True) | ~Exists(notes)).order_by("-pk")[:_CONSULTED]
     for pk, _ in Counter(latest.values_list("pattern", flat=True)).most_common():
-        if home := Pattern.objects.select_for_update().filter(pk=pk).first():
+        if home := counts.lock_all([pk]).get(pk):
             return home
     strangers = Evidence.objects.filter(pattern=OuterRef("pk")).exclude(signature=finding.signature)
     own = Pattern.objects.filter(~Exists(strangers), pk=finding.pattern_id or 0).first()
-    return own or Pattern.objects.create(agent=finding.agent, text=finding.lesson, category=CATEGORY)
+    return own or Pattern.objects.create(
+        agent=finding.agent, text=finding.lesson, category=_FINDINGS_CATEGORY
+    )

@@ -1,4 +1,4 @@
-"""The notes that are grouped anew when others arrive. Their number has a bound, so cost is linear."""
+"""The notes that are grouped anew when others arrive. Their number is bounded, so the cost is too."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -22,7 +22,7 @@ LATEST = 200
 _NEAREST = 2
 # How many of its notes stand for an older pattern. Those that people put together are more varied.
 _SAMPLE, _SAMPLE_IF_TOUCHED = 3, 6
-# With more notes than this, a pattern's arrivals are counted in, and the rest are not counted again.
+# A pattern with more notes than this has its arrivals added to its counts, and is not recounted in full.
 _LARGE = 6
 
 
@@ -39,10 +39,10 @@ class Neighbourhood:
     encoded: list[Evidence]
     # The ids of the notes that were waiting to be grouped.
     arrivals: set[int]
-    # The ids of patterns: those that a person has had a say on, the decided, those that have a note from
-    # before the latest, and of these the large ones.
+    # The ids of the patterns that a person has had a say on, and of those that have been decided.
     touched: set[int]
     decided: set[int]
+    # The ids of the patterns that also hold notes from before the latest, and of the large ones among them.
     older: set[int]
     large: set[int]
     # The ids of a pattern and of a note that a person has kept out of it.

@@ -1,4 +1,4 @@
-"""Among notes on one subject, tell those for a lesson from those against it, and admit when neither shows."""
+"""Tells the notes that are for a lesson from those against it, and says when their wording shows neither."""
 
 from collections import Counter
 from collections.abc import Sequence

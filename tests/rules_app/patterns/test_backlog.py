@@ -5,7 +5,7 @@ import re
 from rules_app.inbox.kinds import all_kinds
 from rules_app.inbox.selectors import Queue
 from rules_app.models import Evidence, Pattern
-from rules_app.patterns import evidence, paging
+from rules_app.patterns import evidence, evidence_pages
 from runs_app.models import Run
 from tests.rules_app.conftest import LESSON, days_on
 
@@ -43,8 +43,8 @@ def test_a_kept_count_of_recent_failures_falls_as_they_age(api, ready, group):
 
 
 def test_a_large_patterns_evidence_is_weighed_in_parts_as_it_is_whole(api, pages, report, group, monkeypatch):
-    monkeypatch.setattr(paging, "PIECES", 3)
-    monkeypatch.setattr(paging, "_OPENING", 2)
+    monkeypatch.setattr(evidence_pages, "PIECES", 3)
+    monkeypatch.setattr(evidence_pages, "_OPENING", 2)
     runs = [report(task_key=key, reflections=[LESSON]) for key in "abcdabefgh"]
     for run in runs[0], runs[6]:
         api.post(f"/runs/{run['id']}/verdict", good=True)

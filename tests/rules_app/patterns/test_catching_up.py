@@ -1,19 +1,21 @@
 """Grouping does work for what is new, not for all that is stored, and comes to the same counts."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from rules_app.language.encoders import NgramEncoder, ProviderEncoder
 from rules_app.models import Evidence, Pattern
-from rules_app.patterns import backlogs, intake
 from rules_app.patterns import counts as pattern_counts
+from rules_app.patterns import intake
 from rules_app.patterns.curator import Curator
 from rules_app.patterns.grouping.grouper import Grouper
 from runs_app.ingest import services as ingest
-from runs_app.models import Run
+from runs_app.models import UNGROUPED_RUNS, Reflection, Run
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
-from thrice.core.derived import tables
 from thrice.core.roles import COMMAND_LINE
 
 LESSON = "Never use hashtags in a post."
@@ -123,19 +125,35 @@ def test_a_run_that_a_verdict_fails_is_examined_then(api, catch_up):
     assert list(Evidence.objects.values_list("kind", "run")) == [("finding", run.pk)]
 
 
-@pytest.mark.django_db(transaction=True)
-def test_the_backlogs_are_rebuilt_with_only_what_is_waiting_and_end_empty(catch_up):
+def test_an_upgrade_leaves_in_the_backlogs_only_what_is_waiting_and_they_end_empty(catch_up):
     def entries():
-        return [backlog.entries.count() for backlog in (backlogs.REFLECTIONS, backlogs.RUNS)]
+        return [
+            Reflection.objects.filter(grouped_at=None).count(),
+            Run.objects.filter(UNGROUPED_RUNS).count(),
+        ]
 
     store("ab", LESSON)
     store("cd")
     catch_up()
     assert entries() == [0, 0]
-    tables.drop()
     store("e", LESSON)
     store("f")
-    tables.ensure()
+    for model in (Reflection, Run):
+        model.objects.update(grouped_at=None)
+    upgrade = import_module("rules_app.migrations.0007_grouping_backlogs")
+    upgrade.mark_what_is_grouped(apps, connection.schema_editor())
     assert (entries(), intake.ungrouped()) == ([1, 1], 2)
+    assert (intake.ungrouped("writer"), intake.ungrouped("other")) == (2, 0)
     catch_up()
     assert (entries(), [points for _, points, _ in counts()]) == ([0, 0], [3, 3])
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL reads a small table whole.")
+def test_the_backlogs_are_found_without_reading_what_has_been_grouped(db):
+    with CaptureQueriesContext(connection) as captured:
+        intake.ungrouped("writer")
+    runs = Run.everything.filter(UNGROUPED_RUNS).order_by("pk")
+    assert "run_ungrouped" in runs.explain()
+    with connection.cursor() as cursor:
+        plans = str([cursor.execute(f"EXPLAIN QUERY PLAN {each['sql']}").fetchall() for each in captured])
+    assert ("reflection_ungrouped" in plans, "run_ungrouped" in plans) == (True, True)

@@ -109,7 +109,7 @@ def test_an_idle_tick_only_makes_a_few_reads(provider, ready, clash):
         with CaptureQueriesContext(connection) as queries:
             curator.catch_up()
             assistant.work()
-        assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+        assert {query["sql"].lstrip("(").split()[0] for query in queries} == {"SELECT"}
         assert len(queries) <= 15
 
 

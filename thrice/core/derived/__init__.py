@@ -1,4 +1,5 @@
-"""Tables that the database keeps up to date with triggers: search indexes, counts and backlogs.
+"""Tables that are derived from others and follow them through triggers: search indexes and counts.
 
-They hold nothing of their own, so no migration or backup has them. They are built whenever they are missing.
+The triggers are plain SQL, so any program may write to the source tables. A derived table holds nothing of
+its own. No migration or backup has it, and it is built whenever it is missing or its definition has changed.
 """

@@ -1,14 +1,21 @@
-"""Full-text indexes: FTS5 on SQLite, and a `tsvector` under GIN on PostgreSQL."""
+"""Full-text indexes: FTS5 on SQLite, and a `tsvector` under GIN on PostgreSQL.
 
+When a text changes, a trigger takes its old words out of the index and notes the row as pending. Python puts
+the new words in: a worker does so every few seconds, and each search first does whatever is left.
+"""
+
+from django.db import connection, transaction
 from django.db.models import Model
-from django.db.models.expressions import RawSQL
+from django.db.models.functions import Left
 
+from thrice.core.derived import words
 from thrice.core.derived.hits import Hits
-from thrice.core.derived.tables import PREFIX, Derived, change_of, postgresql
-from thrice.core.derived.words import spaced_in_postgresql
+from thrice.core.derived.tables import PREFIX, Derived, change_of, id_column, postgresql
+from thrice.core.sqlite.pauses import Pauses
 
 # Of each field. A `tsvector` may not pass 1 MB.
 INDEXED_CHARACTERS = 30_000
+_BATCH = 200
 indexes: dict[tuple[type[Model], tuple[str, ...]], "FullText"] = {}
 
 
@@ -18,63 +25,93 @@ class FullText(Derived):
     def __init__(self, model: type[Model], *fields: str) -> None:
         own = [field for field in fields if "__" not in field]
         super().__init__(f"{PREFIX}{model._meta.model_name}_words", model, own)
-        self.model, self.fields = model, fields
+        self.model, self.fields, self.pending = model, fields, f"{self.table}_pending"
+        keys = [field.partition("__")[0] for field in fields if "__" in field]
+        self._related = {key: getattr(model, key).field.related_model for key in keys}
+        self.tables.append(self.pending)
+        self.models += self._related.values()
+        self.settings = (fields, INDEXED_CHARACTERS, words.VERSION)
         indexes[model, fields] = self
 
     def hits(self, phrases: list[str]) -> Hits:
         """The rows that have every phrase. Phrases are `spaced`, and the last word of each may go on."""
+        self.catch_up()
         if not postgresql():
             return Hits(self.table, "words MATCH %s", " ".join(f'"{phrase}"*' for phrase in phrases))
         query = " & ".join(f"'{phrase}':*" for phrase in phrases)
         return Hits(self.table, "words @@ to_tsquery('simple', %s)", query)
 
-    def ids(self, phrases: list[str]) -> RawSQL:
-        """`hits` as a subquery."""
-        hits = self.hits(phrases)
-        return RawSQL(f"SELECT rowid FROM {hits.table} WHERE {hits.condition}", [hits.value])
+    def catch_up(self) -> None:
+        """Indexes the pending rows. With none, it only reads."""
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT 1 FROM {self.pending} LIMIT 1")
+            if not cursor.fetchone():
+                return
+        pauses = Pauses()
+        while self._index_a_batch() == _BATCH:
+            pauses.give_way()
+
+    @transaction.atomic
+    def _index_a_batch(self) -> int:
+        with connection.cursor() as cursor:
+            if postgresql():
+                # One process indexes at a time, as on SQLite, or an older text could overwrite a newer one.
+                cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
+            oldest = f"SELECT id FROM {self.pending} ORDER BY id LIMIT {_BATCH}"
+            cursor.execute(f"DELETE FROM {self.pending} WHERE id IN ({oldest}) RETURNING item")
+            if not (ids := [item for (item,) in cursor.fetchall()]):
+                return 0
+            columns = (Left(field, INDEXED_CHARACTERS) for field in self.fields)
+            rows = self.model._base_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns)
+            spaced = [(pk, words.spaced(" ".join(texts))) for pk, *texts in rows]
+            value = "to_tsvector('simple', %s)" if postgresql() else "%s"
+            cursor.execute(f"DELETE FROM {self.table} WHERE rowid IN ({', '.join(['%s'] * len(ids))})", ids)
+            cursor.executemany(f"INSERT INTO {self.table} (rowid, words) VALUES (%s, {value})", spaced)
+        return len(ids)
 
     def create(self) -> list[str]:
-        rows = f"SELECT id, {self._words('each')} FROM {self.source} AS each"
-        fill = f"INSERT INTO {self.table} (rowid, words) {rows}"
+        pending = [
+            f"CREATE TABLE {self.pending} ({id_column()}, item bigint NOT NULL)",
+            f"INSERT INTO {self.pending} (item) SELECT id FROM {self.source} ORDER BY id",
+        ]
         if not postgresql():
             options = "tokenize=\"unicode61 categories 'L* N* M* Co'\", columnsize=0"
-            return [f"CREATE VIRTUAL TABLE {self.table} USING fts5(words, {options})", fill]
+            return [f"CREATE VIRTUAL TABLE {self.table} USING fts5(words, {options})", *pending]
         return [
             f"CREATE TABLE {self.table} (rowid bigint PRIMARY KEY, words tsvector NOT NULL)",
-            fill,
             f"CREATE INDEX ON {self.table} USING gin (words) WITH (gin_pending_list_limit = 512)",
-            f"ANALYZE {self.table}",
+            *pending,
         ]
 
+    def finish(self) -> None:
+        self.catch_up()
+        if postgresql():
+            with connection.cursor() as cursor:
+                cursor.execute(f"ANALYZE {self.table}")
+
     def add(self, row: str) -> str:
-        return f"INSERT INTO {self.table} (rowid, words) VALUES ({row}.id, {self._words(row)});"
+        return f"INSERT INTO {self.pending} (item) VALUES ({row}.id);"
 
     def remove(self, row: str) -> str:
-        return f"DELETE FROM {self.table} WHERE rowid = {row}.id;"
+        return self._forget(f"SELECT {row}.id")
 
     def events(self) -> dict[str, tuple[str, str]]:
         """Words that come from another table follow it too, or an erased text would stay in the index."""
         events = super().events()
-        reached = [field.split("__") for field in self.fields if "__" in field]
-        for key in dict.fromkeys(key for key, _ in reached):
-            theirs = f"FROM {self.source} AS referring WHERE referring.{key}_id = NEW.id"
-            events[key] = (
-                change_of(self._table_of(key), [column for by, column in reached if by == key]),
-                f"DELETE FROM {self.table} WHERE rowid IN (SELECT id {theirs});"
-                f"INSERT INTO {self.table} (rowid, words) SELECT id, {self._words('referring')} {theirs};",
-            )
+        for key, related in self._related.items():
+            columns = [field.partition("__")[2] for field in self.fields if field.startswith(f"{key}__")]
+            referring = f"SELECT id FROM {self.source} WHERE {key}_id = NEW.id"
+            events[key] = (change_of(related._meta.db_table, columns), self._forget(referring))
         return events
 
-    def _table_of(self, key: str) -> str:
-        return str(getattr(self.model, key).field.related_model._meta.db_table)
+    def _forget(self, ids: str) -> str:
+        """A writer never waits for indexing, which could deadlock.
 
-    def _words(self, row: str) -> str:
-        values = (self._value(row, field) for field in self.fields)
-        text = " || ' ' || ".join(f"coalesce(substr({each}, 1, {INDEXED_CHARACTERS}), '')" for each in values)
-        return f"to_tsvector('simple', {spaced_in_postgresql(text)})" if postgresql() else f"spaced({text})"
-
-    def _value(self, row: str, field: str) -> str:
-        key, _, column = field.rpartition("__")
-        if not key:
-            return f"{row}.{column}"
-        return f"(SELECT {column} FROM {self._table_of(key)} WHERE id = {row}.{key}_id)"
+        So the rows become pending even if they are gone, in case their old words are being indexed right now.
+        """
+        indexed = ids
+        if postgresql():
+            indexed = f"SELECT rowid FROM {self.table} WHERE rowid IN ({ids}) FOR UPDATE SKIP LOCKED"
+        return (
+            f"DELETE FROM {self.table} WHERE rowid IN ({indexed}); INSERT INTO {self.pending} (item) {ids};"
+        )

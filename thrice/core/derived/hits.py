@@ -19,6 +19,7 @@ class Hits:
     table: str
     condition: str
     value: str
+    # The lowest and the highest key to look between.
     span: tuple[int, int] | None = None
     # There are probably few. PostgreSQL cannot tell, and would go through every row in the hope of many.
     rare: bool = False
@@ -44,9 +45,10 @@ class _Among(Lookup):  # type: ignore[type-arg]
 
 
 def newest(rows: QuerySet[M, Any], count: int) -> list[Any]:
-    """An index is quick for a rare word, but gathers all the rows of a common one.
+    """The same as `rows.order_by("-pk")[:count]`, but quick for a search too.
 
-    A common word fills the page from the latest rows that pass the other filters, so those are tried first.
+    An index is quick for a rare word, but gathers every row that has a common one. A common word fills the
+    page from the latest rows that pass the other filters, so those are tried first.
     """
     rows = rows.order_by("-pk")
     others = rows.all()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from django.db import connection
 from django.db.models import Model
 
-from thrice.core.derived.tables import Derived, postgresql
+from thrice.core.derived.tables import Derived, id_column, postgresql
 
 _EPOCH = {
     "sqlite": "CAST(strftime('%s', substr({row}.created_at, 1, 19)) AS integer)",
@@ -30,11 +30,11 @@ class Rollup(Derived):
 
     def create(self) -> list[str]:
         columns = [f"{field.column} {field.db_type(connection)}" for field in self.model._meta.fields[1:]]
-        identity, unique = ("bigserial", "") if postgresql() else ("integer", "UNIQUE")
+        unique = "" if postgresql() else "UNIQUE"
         keys = ", ".join(_sql(self.keys.values(), "each"))
         sums = ", ".join(f"sum({amount})" for amount in _sql(self.sums.values(), "each"))
         return [
-            f"CREATE TABLE {self.table} (id {identity} PRIMARY KEY, {', '.join(columns)})",
+            f"CREATE TABLE {self.table} ({id_column()}, {', '.join(columns)})",
             f"CREATE {unique} INDEX {self.table}_key ON {self.table} ({', '.join(self.keys)})",
             f"{self._into} SELECT {keys}, {sums} FROM {self.source} AS each GROUP BY {keys}",
         ]

@@ -1,42 +1,50 @@
 """Builds and drops derived tables, and the triggers that feed them."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, migrations, transaction
 from django.db.models import Model
 
 from thrice.core.text import fingerprint
 
 PREFIX = "derived_"
 _declared: list["Derived"] = []
-# What exists, as the statement that drops each thing and its name. Triggers go with their functions.
+# Earlier versions made these too. Such a table is known to be Thrice's by the triggers that feed it.
+_RETIRED = ("derived_ungrouped", "derived_unexamined")
+# The name of each table and trigger. On PostgreSQL a trigger is known by its function of the same name.
 _CATALOGUE = {
-    "sqlite": "SELECT 'DROP ' || type || ' IF EXISTS', name FROM sqlite_master "
-    "WHERE type IN ('table', 'trigger') ORDER BY type DESC, name",
-    "postgresql": "SELECT 'DROP FUNCTION', proname FROM pg_proc WHERE pg_function_is_visible(oid) "
-    "AND proname LIKE 'derived%' UNION ALL "
-    "SELECT 'DROP TABLE', relname FROM pg_class WHERE pg_table_is_visible(oid) AND relkind = 'r'",
+    "sqlite": "SELECT name FROM sqlite_master",
+    "postgresql": "SELECT proname FROM pg_proc WHERE proname LIKE 'derived%' AND pg_function_is_visible(oid) "
+    "UNION ALL SELECT relname FROM pg_class WHERE relkind = 'r' AND pg_table_is_visible(oid)",
 }
 
 
 class Derived(ABC):
-    """In its SQL, `row` is what the source's row is called."""
+    """Making an instance declares the table. In its SQL, `row` is what the source's row is called."""
 
     def __init__(self, table: str, source: type[Model], watched: Sequence[str]) -> None:
         """An update matters only if it changes a `watched` column."""
         self.table, self.source, self.watched = table, source._meta.db_table, watched
+        # The tables that it makes, and the models that its triggers read.
+        self.tables, self.models = [table], [source]
+        # Whatever decides its contents without showing in its SQL.
+        self.settings: Sequence[object] = ()
         _declared.append(self)
 
     @abstractmethod
     def create(self) -> list[str]:
-        """Makes the table, and fills it from the rows that exist."""
+        """The SQL that makes the table, and fills it from the rows that exist."""
 
     @abstractmethod
     def add(self, row: str) -> str: ...
 
     @abstractmethod
     def remove(self, row: str) -> str: ...
+
+    def finish(self) -> None:  # noqa: B027
+        """Does whatever part of filling a new table SQL cannot do."""
 
     def events(self) -> dict[str, tuple[str, str]]:
         """By name, when each trigger fires and what it does."""
@@ -53,13 +61,17 @@ class Derived(ABC):
     def triggers(self) -> dict[str, list[str]]:
         """By name. A name changes with the definition, which is how an outdated table is noticed."""
         events = self.events()
-        version = fingerprint(self.create(), events)[:8]
+        version = fingerprint(self.create(), events, *self.settings)[:8]
         named = {f"{self.table}_{version}_{event}": parts for event, parts in events.items()}
         return {name: _trigger(name, *parts) for name, parts in named.items()}
 
 
 def postgresql() -> bool:
     return connection.vendor == "postgresql"
+
+
+def id_column() -> str:
+    return f"id {'bigserial' if postgresql() else 'integer'} PRIMARY KEY"
 
 
 def change_of(table: str, columns: Sequence[str]) -> str:
@@ -69,31 +81,72 @@ def change_of(table: str, columns: Sequence[str]) -> str:
 
 
 def ensure() -> None:
-    wanted = {name: sql for derived in _declared for name, sql in derived.triggers().items()}
-    if {*wanted, *(derived.table for derived in _declared)} <= _existing(DEFAULT_DB_ALIAS).keys():
-        return
-    if not {derived.source for derived in _declared} <= set(connection.introspection.table_names()):
-        # Only some of the apps have been migrated.
+    """Builds the derived tables that are missing or outdated, and leaves the others as they are."""
+    outdated = _outdated()
+    sources = {model._meta.db_table for derived in outdated for model in derived.models}
+    # A source is missing while only some of the apps have been migrated.
+    if not outdated or not sources <= _existing(DEFAULT_DB_ALIAS):
         return
     with transaction.atomic(), connection.cursor() as cursor:
-        drop()
-        # Triggers first: making one shuts writers out, so that no row is missed or counted twice.
-        for statements in [*wanted.values(), *(derived.create() for derived in _declared)]:
-            for statement in statements:
-                cursor.execute(statement)
+        drop(only=outdated)
+        for derived in outdated:
+            # Triggers first: making one shuts writers out, so that no row is missed or counted twice.
+            for statements in [*derived.triggers().values(), derived.create()]:
+                for statement in statements:
+                    cursor.execute(statement)
+    for derived in outdated:
+        derived.finish()
 
 
-def drop(alias: str = DEFAULT_DB_ALIAS) -> None:
-    cascade = " CASCADE" if connections[alias].vendor == "postgresql" else ""
+def make_way(plan: Iterable[tuple[migrations.Migration, bool]]) -> None:
+    """Drops what is outdated, or derived from a model that these migrations alter.
+
+    Some changes to a table fail while a trigger reads it. Adding or removing an index is not one of them.
+    """
+    altered = {
+        f"{migration.app_label}.{getattr(operation, 'model_name', getattr(operation, 'name', ''))}".lower()
+        for migration, _ in plan
+        for operation in migration.operations
+        if not isinstance(operation, migrations.AddIndex | migrations.RemoveIndex)
+    }
+    in_the_way = [
+        derived
+        for derived in _declared
+        if any(model._meta.label_lower in altered for model in derived.models)
+    ]
+    with transaction.atomic():
+        drop(only={*in_the_way, *_outdated()})
+
+
+def drop(alias: str = DEFAULT_DB_ALIAS, only: Iterable[Derived] = _declared) -> None:
+    """Goes by exact names, since the database may hold other people's tables with the same prefix."""
+    existing = _existing(alias)
+    tables = [table for derived in only for table in derived.tables]
+    tables += [table for table in _RETIRED if _triggers_of(table, existing)]
+    trigger, cascade = (
+        ("FUNCTION", "CASCADE") if connections[alias].vendor == "postgresql" else ("TRIGGER", "")
+    )
     with connections[alias].cursor() as cursor:
-        for name, verb in _existing(alias).items():
-            cursor.execute(f"{verb} {name}{cascade}")
+        for table in tables:
+            for name in _triggers_of(table, existing):
+                cursor.execute(f"DROP {trigger} {name} {cascade}")
+            cursor.execute(f"DROP TABLE IF EXISTS {table} {cascade}")
 
 
-def _existing(alias: str) -> dict[str, str]:
+def _outdated() -> list[Derived]:
+    existing = _existing(DEFAULT_DB_ALIAS)
+    return [derived for derived in _declared if not {*derived.tables, *derived.triggers()} <= existing]
+
+
+def _existing(alias: str) -> set[str]:
     with connections[alias].cursor() as cursor:
         cursor.execute(_CATALOGUE[connections[alias].vendor])
-        return {name: verb for verb, name in cursor.fetchall() if name.startswith(PREFIX)}
+        return {name for (name,) in cursor.fetchall()}
+
+
+def _triggers_of(table: str, names: set[str]) -> list[str]:
+    """Of any version."""
+    return [name for name in names if re.fullmatch(rf"{table}_[0-9a-f]{{8}}_\w+", name)]
 
 
 def _trigger(name: str, event: str, body: str) -> list[str]:

@@ -1,15 +1,16 @@
-"""How text is cut into words for the full-text indexes, in Python and again in PostgreSQL's SQL."""
+"""How a text and a query are cut into words for the full-text indexes, on either database."""
 
 import re
 import unicodedata
 
+# Raise it when `spaced` changes, and every workspace rebuilds its indexes.
+VERSION = 1
 # Arabic and Persian keyboards give different characters for the same letters and digits.
 _VARIANTS = "\u064a\u0649\u0643" + "".join(
     chr(zero + digit) for zero in (0x660, 0x6F0) for digit in range(10)
 )
 _USUAL = "\u06cc\u06cc\u06a9" + "0123456789" * 2
 _TRANSLATION = str.maketrans(_VARIANTS, _USUAL)
-# Each pattern means the same to both engines.
 _REPLACEMENTS = (
     # Arabic vowel marks and the stroke that stretches a word.
     (r"[\u0640\u064b-\u0652]", ""),
@@ -22,7 +23,7 @@ _REPLACEMENTS = (
     # Thai, Lao, kana and Chinese characters have no spaces. Each is a word, and a query for several a phrase.
     (r"([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f])", r" \1 "),
 )
-# The same for ASCII, several times sooner.
+# For ASCII a table gives the same result several times faster.
 _ASCII = {code: " " for code in range(1, 128) if not chr(code).isalnum()}
 _SPACES = re.compile("  +")
 
@@ -35,10 +36,3 @@ def spaced(text: str) -> str:
     for pattern, replacement in _REPLACEMENTS:
         text = re.sub(pattern, replacement, text)
     return text
-
-
-def spaced_in_postgresql(text: str) -> str:
-    sql = f"translate(normalize({text}, NFKC), '{_VARIANTS}', '{_USUAL}')"
-    for pattern, replacement in _REPLACEMENTS:
-        sql = f"regexp_replace({sql}, '{pattern}', '{replacement}', 'g')"
-    return sql

@@ -9,7 +9,7 @@ from rules_app.patterns import counts
 from rules_app.patterns.evidence import Weighed, weigh, weigh_all
 
 PIECES = 25
-# Of a pattern that takes several pages. More would push the rest of its item far down.
+# The first page of several is shorter, or it would push the rest of the inbox item far down.
 _OPENING = 10
 
 
@@ -17,7 +17,7 @@ _OPENING = 10
 class EvidencePage:
     weighed: list[Weighed]
     total: int
-    # The piece that this page follows, and the one that the next page does.
+    # The cursors of this page and the next: the id of the piece that comes just before each.
     after: int = 0
     next: int | None = None
     # How many pieces the earlier pages hold.
