@@ -9,6 +9,7 @@ from agents_app.sync.disk import Disk, digest, text_of
 from agents_app.sync.mirrors import Event, Mirror
 from rules_app.rule_files.formats import marked
 from thrice.core.errors import Invalid, Refusal
+from thrice.core.text import encoding_warnings
 
 Side = SyncedFile.Side
 WRITTEN = "Written."
@@ -85,7 +86,8 @@ class _Pair:
             if not taken.conflict:
                 self._agree(theirs)
         self.events += [Event("read", mirror.path, message) for message in taken.done]
-        self.events += [Event("remark", mirror.path, message) for message in taken.remarks]
+        remarks = [*taken.remarks, *encoding_warnings(self.data or b"")]
+        self.events += [Event("remark", mirror.path, message) for message in remarks]
         if taken.conflict:
             self._conflict(theirs, taken.conflict.strip())
         elif digest(mirror.text or "") != digest(theirs):

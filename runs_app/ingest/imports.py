@@ -36,6 +36,8 @@ class Tally:
     known: int = 0
     rejected: int = 0
     problems: list[str] = field(default_factory=list)
+    # About files that were imported, but may have been misread.
+    warnings: list[str] = field(default_factory=list)
     # Files, or sets of trial files, that gave no run at all.
     unreadable: int = 0
     percent: int = 0
@@ -66,9 +68,9 @@ def import_runs(
     checked_slug(agent)
     tally = resume or Tally()
     skip, read, total = tally.handled, 0.0, sum(file.size for file in files) or 1
-    tally.unreadable, pauses = 0, Pauses()
+    tally.unreadable, tally.warnings, pauses = 0, [], Pauses()
     # Records are checked as they are read too, while a bad one can still be named by its file and line.
-    for batch in detection.read(files, services.check):
+    for batch in detection.read(files, services.check, tally.warnings.append):
         tally.unreadable += all(isinstance(item, Problem) for item in batch.items)
         if batch.is_experiment:
             _tell_apart(agent, [item for item in batch.items if isinstance(item, RunRecord)])

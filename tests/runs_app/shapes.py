@@ -57,6 +57,6 @@ def read(content):
             else (value if isinstance(value, str) else json.dumps(value)).encode()
         )
         given.append(detection.File(name, len(data), lambda data=data: data))
-    items = [item for batch in detection.read(given, ingest.check) for item in batch.items]
+    items = [item for batch in detection.read(given, ingest.check, lambda _: None) for item in batch.items]
     problems = [str(item) for item in items if isinstance(item, Problem)]
     return [item for item in items if not isinstance(item, Problem)], problems

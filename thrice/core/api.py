@@ -113,7 +113,7 @@ class _ParsedOnce(Parser):
         return request.json  # type: ignore[attr-defined]
 
 
-class _Bearer(HttpBearer):
+class Bearer(HttpBearer):
     """Describes the scheme in the OpenAPI document; `_guard` has checked the token by now."""
 
     def authenticate(self, request: HttpRequest, token: str) -> Any:
@@ -130,7 +130,7 @@ class _Api(NinjaAPI):
 
 
 api = _Api(
-    title="Thrice", version="1", urls_namespace="api", parser=_ParsedOnce(), auth=_Bearer(), openapi_url=None
+    title="Thrice", version="1", urls_namespace="api", parser=_ParsedOnce(), auth=Bearer(), openapi_url=None
 )
 
 

@@ -32,15 +32,6 @@ class Stale(Conflict):
     def overtaken(cls, author: str, latest: int, base: int | None) -> "Stale":
         return cls(f"{author} saved version {latest} after the version {base} that you edited.")
 
-    @classmethod
-    def of(cls, kind: str, name: str, author: str, latest: int, base: int | None) -> "Stale":
-        """For a text that is created by saving it, so that version 0 means that it does not exist."""
-        if not latest:
-            return cls(f"There is no {kind} named {name}, so it has no version {base}.")
-        if not base:
-            return cls(f"A {kind} named {name} already exists, at version {latest}.")
-        return cls.overtaken(author, latest, base)
-
 
 class TooLarge(Refusal):
     status = 413

@@ -21,7 +21,6 @@ _VALUE = re.compile(r'(?:"[^"]*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTAINERS = (dict, list, tuple)
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
-_ASCII = re.compile(rb"[\0-\x7f]*")
 
 
 class Crowded(Invalid):
@@ -30,12 +29,11 @@ class Crowded(Invalid):
 
 def encoding_of(data: bytes) -> str:
     """The codec that a person's file was saved with, as chardet judges it."""
-    # chardet weighs only the first 16 KB that it is given, and ASCII tells it nothing. So it is given the
-    # file from a little before its first other byte, on a boundary that suits UTF-16 and UTF-32.
-    start = max(0, next(_ASCII.finditer(data)).end() - 256) // 4 * 4
-    encoding = chardet.detect(
-        data[start:], encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=2**14, compat_names=False
-    )["encoding"]
+    # By default chardet reads only the start, and would take a long file with one late accent for ASCII.
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) or 1, compat_names=False)[
+        "encoding"
+    ]
     if encoding is None:
         raise Invalid("This is not a text file. Save it as text, or unpack it if it is compressed.", "file")
     return encoding
@@ -49,7 +47,8 @@ def encoding_warnings(data: bytes) -> list[str]:
     """Only statistics tell old code pages apart, and a file with few accented letters can mislead them."""
     if data.isascii() or (encoding := encoding_of(data)).startswith("utf"):
         return []
-    return [f"This file is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8."]
+    advice = "If letters look wrong, save it as UTF-8."
+    return [f"This file is not UTF-8, or is damaged, and was read as {encoding}. {advice}"]
 
 
 def storable(text: str) -> str:

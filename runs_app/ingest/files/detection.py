@@ -17,7 +17,7 @@ from runs_app.ingest.files import (
 from runs_app.ingest.files.documents import Problem
 from runs_app.runs.records import RunRecord
 from thrice.core.errors import Invalid, Refusal
-from thrice.core.text import decode
+from thrice.core.text import decode, encoding_warnings
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 TOO_LARGE = "An imported file may be 256 MB at most."
@@ -61,11 +61,11 @@ def gather(paths: Sequence[Path]) -> tuple[list[File], list[Path]]:
     return [File(str(path), path.stat().st_size, path.read_bytes) for path in wanted.values()], ignored
 
 
-def read(files: Sequence[File], check: Check) -> Iterator[Batch]:
+def read(files: Sequence[File], check: Check, warn: Callable[[str], None]) -> Iterator[Batch]:
     """Reflexion's trial files come last, since one experiment's runs are spread over several of them."""
     series: dict[str, list[tuple[reflexion.Trial, int]]] = {}
     for file in files:
-        entries = _entries(file)
+        entries = _entries(file, warn)
         if reflexion.recognises(entries):
             trial = reflexion.Trial(file.name, entries, reflexion.number_in(file.name) or 0)
             series.setdefault(trial.series, []).append((trial, file.size))
@@ -76,16 +76,23 @@ def read(files: Sequence[File], check: Check) -> Iterator[Batch]:
         yield Batch(items, sum(size for _, size in trials), is_experiment=True)
 
 
-def _entries(file: File) -> list[documents.Entry | Problem]:
+def _entries(file: File, warn: Callable[[str], None]) -> list[documents.Entry | Problem]:
     if file.size > MAX_FILE_BYTES:
         return [Problem(file.name, TOO_LARGE)]
     try:
-        text = decode(file.read())
+        text = _text(file, warn)
     except OSError as error:
         return [Problem(file.name, f"It cannot be read: {error.strerror}.")]
     except Invalid as error:
         return [Problem(file.name, error.message)]
     return documents.entries(file.name, text) or [Problem(file.name, "The file holds no records.")]
+
+
+def _text(file: File, warn: Callable[[str], None]) -> str:
+    data = file.read()
+    for warning in encoding_warnings(data):
+        warn(f"{file.name}: {warning}")
+    return decode(data)
 
 
 def _records(name: str, entries: list[documents.Entry | Problem], check: Check) -> list[RunRecord | Problem]:

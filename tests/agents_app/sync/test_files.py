@@ -284,3 +284,11 @@ def test_a_retired_rule_does_not_come_back_through_the_memory_file(api, folder):
     assert folder.sync()
     prompt = api.get("/agents/writer/context")["prompt"]
     assert ("German" in prompt, "hashtags" in prompt) == (True, False)
+
+
+def test_a_file_in_a_code_page_is_read_and_the_guess_is_named(api, folder):
+    folder.sync()
+    (folder.root / VOICE).write_text("Никогда не обещайте возврат денег.\n", "cp1251")
+    assert folder.sync()
+    assert voice(api) == ("Никогда не обещайте возврат денег.\n", 2)
+    assert "was read as cp1251" in folder.said

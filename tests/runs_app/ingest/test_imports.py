@@ -60,7 +60,7 @@ def test_the_command_fails_with_the_cause(tmp_path, write, command):
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(detection.MAX_FILE_BYTES + 1)
-    [batch] = detection.read(detection.gather([tmp_path])[0], ingest.check)
+    [batch] = detection.read(detection.gather([tmp_path])[0], ingest.check, pytest.fail)
     assert "256 MB" in str(batch.items[0])
 
 
@@ -211,3 +211,11 @@ def test_an_upload_that_keeps_killing_its_worker_is_given_up_on(write, upload, m
     uploads.process(waiting.pk)
     waiting.refresh_from_db()
     assert (waiting.state, "died 3 times" in waiting.tally["problems"][0]) == ("failed", True)
+
+
+def test_a_file_in_a_code_page_is_read_and_the_guess_is_named(api, pages, tmp_path, command, upload):
+    path, task = tmp_path / "runs.json", "Никогда не обещайте возврат денег без проверки заказа."
+    path.write_text(json.dumps({"task": task, "output": task}, ensure_ascii=False), "cp1251")
+    assert "runs.json: This file is not UTF-8, or is damaged, and was read as cp1251." in command(path)[1]
+    assert api.items("/runs")[0]["task"] == task
+    assert "was read as cp1251" in pages.client.get(upload(path).get_absolute_url()).text

@@ -43,6 +43,8 @@ class Command(base.Command):
 
         tally = import_runs(COMMAND_LINE, agent, files, progress)
         wake("rules.group")
+        for warning in tally.warnings:
+            self.say(warning)
         if tally.handled == tally.rejected:
             raise Invalid("Nothing was imported.")
         self.stdout.write(str(tally))

@@ -24,6 +24,7 @@ from agents_app.models import (
     StageRun,
     Turn,
 )
+from agents_app.versions import services as versions
 from rules_app.inbox import kinds
 from rules_app.models import (
     CheckResult,
@@ -96,8 +97,12 @@ def _calls(reach: Reach) -> None:
 
 def _memory(actor: Actor, reach: Reach) -> None:
     reach.rows(Note).update(text=ERASED, struck_by=actor.name, lasting=False)
+    unerased = list(reach.rows(MemoryEntry).exclude(text=ERASED).values_list("pk", flat=True))
     reach.rows(MemoryEntry).update(text=ERASED, why="", status=MemoryEntry.Status.REMOVED)
     reach.rows(MemoryEntryVersion).update(text=ERASED)
+    # A new version, so that an editor that was opened earlier cannot put the text back.
+    for entry in reach.rows(MemoryEntry).filter(pk__in=unerased):
+        versions.add_version(actor, entry)
     writings.blank(actor, reach.written)
     proposals = reach.rows(PlaybookProposal)
     proposals.update(find="", replace=ERASED, reason=ERASED)
