@@ -1,9 +1,11 @@
 import re
 from collections import Counter
+from pathlib import Path
 
 from django.contrib.staticfiles import finders
 from pydantic import BaseModel
 
+from thrice.core.api import ModelBody, ModelOut
 from thrice.core.middleware import POLICY
 
 
@@ -50,3 +52,11 @@ def test_the_page_loads_nothing_from_elsewhere(db, client):
 def test_only_the_page_may_show_images_from_data_addresses(db, client):
     assert client.get("/api/v1/docs")["Content-Security-Policy"] == f"{POLICY}; img-src 'self' data:"
     assert client.get("/sign-in")["Content-Security-Policy"] == POLICY
+
+
+def test_a_new_column_enters_the_api_only_on_purpose(db, client):
+    """These schemas take their fields from a model. Exclude a new column there, or add it to the file."""
+    client.get("/api/v1/openapi.json")
+    schemas = [*ModelOut.__subclasses__(), *ModelBody.__subclasses__()]
+    found = {" ".join([schema.__name__, *sorted(schema.model_fields)]) for schema in schemas}
+    assert found == set(Path(__file__).with_name("model_schemas.txt").read_text().splitlines())
