@@ -17,7 +17,7 @@ class BuiltIn:
     parameters: dict[str, Any]
     # Returns what the model is told, or raises a `Refusal`, which undoes its writes. No network calls.
     handler: Callable[[Agent, Run, dict[str, Any]], str]
-    # Asked before each of the model's turns, so it should be cheap.
+    # Asked once each time that a worker takes the run up.
     offered: Callable[[Agent, Run], bool]
     # Its writes commit with its step. A trial only pretends to call it, and a read-only run cannot.
     writes: bool = False
@@ -38,10 +38,10 @@ def readers() -> dict[str, BuiltIn]:
     return {name: tool for name, tool in sorted(_registered.items()) if not tool.writes}
 
 
-def offered_to(agent: Agent, run: Run, *, read_only: bool, named: str | None = None) -> list[BuiltIn]:
+def offered_to(agent: Agent, run: Run, *, read_only: bool) -> list[BuiltIn]:
     """In the same order in every request, so that providers' caches hit."""
     return [
         tool
         for _, tool in sorted(_registered.items())
-        if named in (None, tool.name) and not (read_only and tool.writes) and tool.offered(agent, run)
+        if not (read_only and tool.writes) and tool.offered(agent, run)
     ]

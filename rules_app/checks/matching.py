@@ -3,12 +3,11 @@
 Each function returns what is wrong, "" if nothing is, or None if the check had nothing to look at.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rules_app.checks.kinds import Check
-from rules_app.checks.work import ToolUse as ToolUse
-from rules_app.checks.work import Work
+from rules_app.checks.work import ToolUse, Work
 from runs_app.runs.blocks import as_text
 from thrice.core import regexes
 from thrice.core.errors import Invalid
@@ -33,11 +32,6 @@ def of_call(check: Check, before: Work, call: ToolUse, judge: Judge | None = Non
     if test := check.definition.before_call:
         return test(check.value, before, call)
     return _in_texts(check, _read(check, call), judge)
-
-
-def blocks(check: Check, earlier: Sequence[ToolUse], call: ToolUse) -> str:
-    """`of_call` for a caller that has a list of calls and no judge."""
-    return of_call(check, Work("", earlier), call) or ""
 
 
 def in_text(check: Check, text: str) -> str:

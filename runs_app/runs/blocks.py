@@ -73,12 +73,14 @@ def text_of(content: Any) -> str:
     return "\n".join(map(_words, content)) if is_blocks else as_text(content)
 
 
-def call(given: dict[str, Any]) -> dict[str, str]:
+def call(given: dict[str, Any]) -> dict[str, Any]:
     function = given["function"] if isinstance(given.get("function"), dict) else given
     return {
         "id": as_text(first(given, *_CALL_IDS)),
         "name": as_text(first(function, "name", "toolName"))[:200],
         "arguments": as_text(first(function, "arguments", "args", "input")),
+        # As in a draft, an outside agent can say that its tool only reads.
+        **({"mutating": False} if given.get("mutating") is False else {}),
     }
 
 

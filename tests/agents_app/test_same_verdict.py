@@ -67,6 +67,14 @@ def test_a_tool_that_is_set_up_outranks_what_a_draft_says_of_it(api, add_tool):
     assert api.post("/agents/writer/check", call=call)["blocked"]
 
 
+def test_a_report_can_say_that_its_own_tool_only_reads(api, report, run_task, verdict):
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    messages = called("search", "cheap flights")
+    messages[0]["tool_calls"][0]["mutating"] = False
+    assert verdict(report(messages=messages, score=1)) == ("succeeded", ["obeyed"])
+    assert verdict(run_task(messages=messages)) == ("succeeded", ["obeyed"])
+
+
 def test_a_ban_reads_arguments_that_are_not_a_json_object(api, report, verdict):
     api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
     messages = called("publish", "")
