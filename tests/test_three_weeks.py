@@ -45,7 +45,7 @@ SET_BACK = (at(28, 15), at(28, 13))
 # A process dies just after this call has returned.
 CRASHES = {
     at(13, 2): (dispatch, "send"),
-    at(17, 14): (runner, "begin"),
+    at(17, 14): (runner, "start_stage"),
     at(19, 2): (firings, "start"),
     at(25, 2): (dispatch, "send"),
 }

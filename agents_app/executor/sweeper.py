@@ -14,7 +14,7 @@ from agents_app.notifications import webhooks
 from agents_app.panels import sweeper as panel_sweeper
 from agents_app.pipelines import selectors as pipeline_selectors
 from runs_app.models import Status
-from thrice.core import processes
+from thrice.core import faults, processes
 from thrice.core.queue import wake
 
 SWEEP_SECONDS = 1
@@ -62,7 +62,7 @@ def next_waiting() -> int | None:
 def _recover_expired() -> None:
     expired = Execution.objects.filter(lease_until__lte=Now())
     for run_id in expired.values_list("pk", flat=True):
-        with transaction.atomic():
+        with faults.contained(f"Recovering run {run_id}"), transaction.atomic():
             # A frozen worker may hold the row, and must not hold up the recovery of other runs.
             execution = expired.select_for_update(skip_locked=True).filter(pk=run_id).first()
             if execution is None:

@@ -14,12 +14,14 @@ from rules_app.checks.work import Work
 from rules_app.delivery import receipts
 from rules_app.models import CheckResult, RuleVersion, Unchecked
 from rules_app.patterns import counts
+from rules_app.review_model import services as review_model
 from rules_app.review_model.jobs import Job
 from runs_app.models import Run, Status
 from thrice.core.queue import wake
 from thrice.core.text import fingerprint
 
 Outcome = CheckResult.Outcome
+NO_JUDGE = "This agent has no review model to judge it. An admin can choose one under Models."
 
 
 def record(run: Run, results: Sequence[Result], at: datetime) -> None:
@@ -118,11 +120,20 @@ def _evaluate(waiting: Unchecked, work: Work) -> tuple[list[Result], str | None]
             unasked.append(asked)
         return said or ""
 
-    answered = set(run.check_results.values_list("rule", flat=True))
-    results = evaluation.evaluate(receipts.checks_for(run), work, recall, skip=answered)
+    rules, answered = receipts.checks_for(run), set(run.check_results.values_list("rule", flat=True))
+    refused = _without_a_judge(run, rules, work, answered)
+    results = evaluation.evaluate(rules, work, recall, skip=answered | {each.rule.id for each in refused})
     if unasked:
-        return [result for result in results if not result.rule.judged], unasked[0]
-    return results, None
+        return refused + [result for result in results if not result.rule.judged], unasked[0]
+    return refused + results, None
+
+
+def _without_a_judge(run: Run, rules: evaluation.Rules, work: Work, answered: set[int]) -> list[Result]:
+    """With no model to ask, an enforced question has no answer, so it fails the run as in the executor."""
+    enforced = [rule for rule in rules if rule.enforce and rule.judged]
+    if not enforced or review_model.provider_for(run.agent):
+        return []
+    return evaluation.evaluate(enforced, work, lambda question, text: NO_JUDGE, skip=answered)
 
 
 def _check(waiting: Unchecked, work: Work, fault: str = "") -> None:

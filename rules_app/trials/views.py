@@ -14,6 +14,7 @@ from thrice.core import paging
 from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
+from thrice.core.text import encoding_warnings
 
 
 @page(Right.READ)
@@ -34,11 +35,13 @@ def add_tasks(request: Request) -> HttpResponse:
         del form.fields["file"]
 
     def save(values: dict[str, Any]) -> HttpResponse:
-        added = (
-            services.add_runs(request.actor, values["name"], runs)
-            if from_runs
-            else services.add_file(request.actor, values["name"], values["file"].read())
-        )
+        if from_runs:
+            added = services.add_runs(request.actor, values["name"], runs)
+        else:
+            data = values["file"].read()
+            added = services.add_file(request.actor, values["name"], data)
+            for warning in encoding_warnings(data):
+                messages.warning(request, warning)
         messages.success(request, str(added))
         if added.problems:
             messages.warning(

@@ -109,6 +109,14 @@ def test_a_judge_with_no_answer_is_asked_once_more(
     assert (verdict(executed), verdict(reported)) == (expected, expected)
 
 
+def test_an_enforced_judge_that_no_model_can_answer_fails_a_report(api, report, verdict):
+    api.post("/rules", text="Be polite.", check=POLITE, enforce=True)
+    api.post("/rules", text="Be kind.", check=POLITE)
+    run = report(output="Go away.", score=1)
+    assert (run["status"], verdict(run)) == ("failed", ("failed", ["broken"]))
+    assert "no review model" in run["checks"][0]["message"]
+
+
 def test_a_judge_is_asked_about_each_reported_call_by_itself(api, provider, model, report, verdict):
     api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
     run = report(messages=[*called("publish", "Welcome"), *called("publish", "Go away")], score=1)
