@@ -1,16 +1,15 @@
 from typing import Any
 
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from agents_app.models import Channel
 from agents_app.notifications import selectors, services
 from agents_app.notifications.forms import ChannelForm
 from thrice.core import paging
 from thrice.core.errors import Conflict
-from thrice.core.pages import Request, action, back, form_page, page
+from thrice.core.pages import Request, action, back, done, form_page, page
 from thrice.core.roles import Right
 
 # For each kind of channel: the variable that the form suggests, and what it must hold.
@@ -51,8 +50,7 @@ def channel_form(request: Request, name: str | None = None) -> HttpResponse:
 
     def save(values: dict[str, Any]) -> HttpResponse:
         saved = services.save_channel(request.actor, channel, kind=channel.kind, **values)
-        messages.success(request, f"{saved} is saved. Send a test to see that it works.")
-        return redirect("channels")
+        return done(request, f"{saved} is saved. Send a test to see that it works.", "channels")
 
     return form.submit(save) or form.show(
         request, "agents_app/notifications/channel_form.html", name=name, channel=channel
@@ -69,5 +67,4 @@ def send_test(request: Request, name: str) -> HttpResponse:
 @action(Right.ADMINISTER)
 def delete(request: Request, name: str) -> HttpResponse:
     services.delete_channel(request.actor, get_object_or_404(Channel, name=name))
-    messages.success(request, f"{name} is deleted.")
-    return redirect("channels")
+    return done(request, f"{name} is deleted.", "channels")

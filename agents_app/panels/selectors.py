@@ -2,7 +2,7 @@ from django.db.models import QuerySet
 
 from agents_app.models import Agent, Panel, PanelDecision, Turn
 from thrice.core.errors import Invalid
-from thrice.core.search import matching
+from thrice.core.search import check_status, matching
 
 
 def find(q: str = "") -> QuerySet[Panel]:
@@ -22,8 +22,7 @@ def evaluator_of(agent: Agent) -> Panel | None:
 
 
 def decisions_of(panel: str = "", status: str = "", q: str = "") -> QuerySet[PanelDecision]:
-    if status and status not in PanelDecision.Status.values:
-        raise Invalid(f"Choose from {', '.join(PanelDecision.Status.values)}.", "status")
+    check_status(status, PanelDecision.Status.values)
     wanted = {name: value for name, value in {"panel__slug": panel, "status": status}.items() if value}
     found = PanelDecision.objects.filter(**wanted).select_related("panel").defer("background")
     return matching(found, q, "question", "choice", "task_key")

@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -19,7 +18,7 @@ from agents_app.panels.forms import PanelForm, QuestionForm
 from rules_app.inbox.views import item_context
 from rules_app.models import Pattern
 from thrice.core import paging, processes
-from thrice.core.pages import Request, action, back, form_page, page
+from thrice.core.pages import Request, action, back, done, form_page, page
 from thrice.core.roles import Right
 
 
@@ -52,8 +51,7 @@ def panel_form(request: Request, slug: str = "") -> HttpResponse:
 @action(Right.ADMINISTER)
 def delete(request: Request, slug: str) -> HttpResponse:
     services.delete_panel(request.actor, _panel(slug))
-    messages.success(request, f"{slug} is deleted.")
-    return redirect("panels")
+    return done(request, f"{slug} is deleted.", "panels")
 
 
 @page(Right.READ)

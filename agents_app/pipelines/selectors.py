@@ -9,8 +9,7 @@ from django.db.models.functions import Now
 from agents_app.models import PanelDecision, Pipeline, PipelineRun, StageRun
 from agents_app.pipelines.stages import Stage
 from runs_app.models import UNFINISHED
-from thrice.core.errors import Invalid
-from thrice.core.search import matching
+from thrice.core.search import check_status, matching
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ def verified_by(tools: Iterable[str]) -> list[Pipeline]:
 
 
 def runs(pipeline: str = "", status: str = "", q: str = "") -> QuerySet[PipelineRun]:
-    if status and status not in PipelineRun.Status.values:
-        raise Invalid(f"Choose from {', '.join(PipelineRun.Status.values)}.", "status")
+    check_status(status, PipelineRun.Status.values)
     wanted = {name: value for name, value in {"pipeline__slug": pipeline, "status": status}.items() if value}
     found = PipelineRun.objects.filter(**wanted).select_related("pipeline").prefetch_related("tries")
     return matching(found, q, "task", "task_key", "reason", "output")

@@ -11,7 +11,7 @@ from agents_app.pipelines.forms import PipelineForm, StartForm
 from rules_app.inbox.views import item_context
 from thrice.core import paging, processes
 from thrice.core.errors import Stale
-from thrice.core.pages import Request, action, back, form_page, page
+from thrice.core.pages import Request, action, back, done, form_page, page
 from thrice.core.roles import Right
 
 
@@ -61,8 +61,7 @@ def pipeline_form(request: Request, slug: str | None = None) -> HttpResponse:
     def save(values: dict[str, Any]) -> HttpResponse:
         stages = [stage.stage() for stage in form.stages]
         saved = services.save_pipeline(request.actor, pipeline, stages=stages, **values)
-        messages.success(request, f"{saved} is saved.")
-        return redirect(saved)
+        return done(request, f"{saved} is saved.", saved)
 
     if response := form.submit(save):
         return response
@@ -75,8 +74,7 @@ def pipeline_form(request: Request, slug: str | None = None) -> HttpResponse:
 @action(Right.ADMINISTER)
 def delete(request: Request, slug: str) -> HttpResponse:
     services.delete_pipeline(request.actor, get_object_or_404(Pipeline, slug=slug))
-    messages.success(request, f"{slug} is deleted.")
-    return redirect("pipelines")
+    return done(request, f"{slug} is deleted.", "pipelines")
 
 
 @form_page(Right.OPERATE)

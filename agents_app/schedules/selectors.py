@@ -2,8 +2,7 @@ from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 
 from agents_app.models import Firing, PipelineRun, Schedule
 from runs_app.models import UNFINISHED, Status
-from thrice.core.errors import Invalid
-from thrice.core.search import matching
+from thrice.core.search import check_status, matching
 
 _ENDED = (
     Q(state=Firing.State.REFUSED)
@@ -26,8 +25,7 @@ def find(q: str = "", agent: str = "") -> QuerySet[Schedule]:
 
 
 def history(schedule: Schedule, q: str = "", state: str = "") -> QuerySet[Firing]:
-    if state and state not in Firing.State.values:
-        raise Invalid(f"Choose from {', '.join(Firing.State.values)}.", "status")
+    check_status(state, Firing.State.values)
     found = schedule.firings.select_related("run", "pipeline_run").defer("run__messages", "run__task")
     return matching(found.filter(state=state) if state else found, q, "reason", "started_by", "run__output")
 

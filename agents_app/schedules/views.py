@@ -1,15 +1,14 @@
 from typing import Any
 
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from agents_app.models import Agent, Firing, Pipeline, Schedule
 from agents_app.schedules import selectors, services
 from agents_app.schedules.forms import ScheduleForm, explained
 from thrice.core import paging
-from thrice.core.pages import Request, action, back, form_page, page
+from thrice.core.pages import Request, action, back, done, form_page, page
 from thrice.core.roles import Right
 
 
@@ -61,8 +60,7 @@ def schedule_form(request: Request, slug: str | None = None) -> HttpResponse:
     def save(values: dict[str, Any]) -> HttpResponse:
         kind, _, name = values.pop("target").partition(":")
         saved = services.save_schedule(request.actor, schedule, **values, **{kind: name})
-        messages.success(request, f"{saved} is saved.")
-        return redirect(saved)
+        return done(request, f"{saved} is saved.", saved)
 
     return form.submit(save) or form.show(
         request, "agents_app/schedules/form.html", slug=slug, targets=targets
@@ -96,5 +94,4 @@ def run_now(request: Request, slug: str) -> HttpResponse:
 @action(Right.ADMINISTER)
 def delete(request: Request, slug: str) -> HttpResponse:
     services.delete_schedule(request.actor, get_object_or_404(selectors.find(), slug=slug))
-    messages.success(request, f"{slug} is deleted. Its runs are kept.")
-    return redirect("schedules")
+    return done(request, f"{slug} is deleted. Its runs are kept.", "schedules")

@@ -2,13 +2,12 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
 
 from agents_app.models import VersionedText
 from thrice.core.errors import Stale
 from thrice.core.forms import Form
+from thrice.core.pages import done
 
 
 class VersionForm(Form):
@@ -36,8 +35,7 @@ class VersionForm(Form):
 
         def save(values: dict[str, Any]) -> HttpResponse:
             saved = write(base_version=values["version"], **self._sent())
-            messages.success(request, f"{saved.display_name} is saved as version {saved.version}.")
-            return redirect(then or saved)
+            return done(request, f"{saved.display_name} is saved as version {saved.version}.", then or saved)
 
         response = self.submit(save)
         if self.edited.pk and isinstance(self.refusal, Stale):

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from agents_app.models import VersionedText
 from thrice.core import paging
-from thrice.core.pages import Request, whole_number
+from thrice.core.pages import Request, done, whole_number
 
 
 def shown_version(request: HttpRequest, text: VersionedText) -> dict[str, Any]:
@@ -33,8 +32,7 @@ def preview(request: Request) -> HttpResponse:
 
 def restore_with(restore: Callable[..., Any], request: Request, text: Any, number: int) -> HttpResponse:
     saved = restore(request.actor, text, number, base_version(request))
-    messages.success(request, f"Version {saved.version} has the text of version {number}.")
-    return redirect(saved)
+    return done(request, f"Version {saved.version} has the text of version {number}.", saved)
 
 
 def base_version(request: HttpRequest) -> int | None:

@@ -1,8 +1,7 @@
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 
 from rules_app.checks import selectors
 from rules_app.checks.forms import CheckForm, as_typed
@@ -11,7 +10,7 @@ from rules_app.models import Rule
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
 from thrice.core.errors import Invalid, Stale
-from thrice.core.pages import Request, action, form_page
+from thrice.core.pages import Request, action, done, form_page
 from thrice.core.roles import Right
 
 
@@ -30,8 +29,7 @@ def check_form(request: Request, pk: int) -> HttpResponse:
             "fix": values.get("fix", False),
         }
         saved = rules.edit_rule(request.actor, rule, values["version"], **content)
-        messages.success(request, f"The check is saved in version {saved.version}.")
-        return redirect(saved)
+        return done(request, f"The check is saved in version {saved.version}.", saved)
 
     if response := form.submit(save):
         return response
@@ -69,5 +67,4 @@ def remove_check(request: Request, pk: int) -> HttpResponse:
     rule = rules.edit_rule(
         request.actor, get_object_or_404(Rule, pk=pk), None, check_spec=None, enforce=False, fix=False
     )
-    messages.success(request, f"Version {rule.version} has no check.")
-    return redirect(rule)
+    return done(request, f"Version {rule.version} has no check.", rule)

@@ -14,7 +14,7 @@ from rules_app.rule_files.forms import ImportForm
 from runs_app.runs import selectors as run_selectors
 from thrice.core import dates
 from thrice.core.errors import Forbidden, Invalid, Refusal
-from thrice.core.pages import Request, form_page, once, page
+from thrice.core.pages import Request, done, form_page, once, page
 from thrice.core.roles import Right
 from thrice.core.text import estimate_tokens
 
@@ -74,8 +74,7 @@ def _preview_or_save(request: Request, form: ImportForm) -> HttpResponseBase:
 def _save(request: Request, how: str, rows: list[previews.Row], text: str, name: str, slug: str) -> Any:
     if how == "playbook":
         playbook = services.save_playbook(request.actor, slug, text)
-        messages.success(request, f"Saved {name} as a playbook. Add it to an agent for it to be read.")
-        return redirect(playbook)
+        return done(request, f"Saved {name} as a playbook. Add it to an agent for it to be read.", playbook)
     if not rows:
         raise Invalid("Tick at least one rule that is not here yet.")
     status = Rule.Status.DRAFT if how == "draft" else Rule.Status.ACTIVE

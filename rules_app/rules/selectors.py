@@ -15,8 +15,7 @@ from rules_app.models import Delivery, Rule, RuleVersion
 from rules_app.rules.relations import Entry, RuleIndex
 from rules_app.rules.rollups import DeliveryCount
 from runs_app.runs.selectors import agent_slugs
-from thrice.core.errors import Invalid
-from thrice.core.search import matching
+from thrice.core.search import check_status, matching
 
 _SIMILAR_SHOWN = 3
 _LEAST_SIMILARITY = 0.3
@@ -32,8 +31,7 @@ class Similar:
 
 def find(agent: str = "", status: str = "", tag: str = "", q: str = "") -> QuerySet[Rule]:
     """An agent's rules include those for all agents."""
-    if status and status not in Rule.Status.values:
-        raise Invalid(f"Choose from {', '.join(Rule.Status.values)}.", "status")
+    check_status(status, Rule.Status.values)
     found = Rule.objects.filter(Q(agent=agent) | Q(agent="")) if agent else Rule.objects.all()
     wanted = {"status": status, "tags__has": tag}
     found = found.filter(**{name: value for name, value in wanted.items() if value})

@@ -21,7 +21,7 @@ from thrice.core import clock, paging
 from thrice.core.charts import Point, line_chart
 from thrice.core.errors import Invalid, Stale
 from thrice.core.forms import Form
-from thrice.core.pages import Request, action, back, form_page, page, whole_number
+from thrice.core.pages import Request, action, back, done, form_page, page, whole_number
 from thrice.core.roles import Right
 from thrice.core.search import matching
 
@@ -110,8 +110,7 @@ def rule_form(request: Request, pk: int | None = None) -> HttpResponse:
             saved = services.create_rule(request.actor, status=status, **content)
         if saved.agent and not Run.objects.filter(agent=saved.agent).exists():
             messages.warning(request, f"No run of {saved.agent} has been seen yet. Check the agent's name.")
-        messages.success(request, f"Rule {saved.pk} is saved as version {saved.version}.")
-        return redirect(saved)
+        return done(request, f"Rule {saved.pk} is saved as version {saved.version}.", saved)
 
     if response := form.submit(save):
         return response

@@ -4,8 +4,7 @@ from django.db.models import OuterRef, QuerySet, Sum
 
 from runs_app.models import OWN_WORK, REVIEWABLE, Reflection, Run, Status
 from runs_app.runs.rollups import RUN_TAGS, run_counts
-from thrice.core.errors import Invalid
-from thrice.core.search import matching
+from thrice.core.search import check_status, matching
 
 
 def runs(
@@ -17,8 +16,7 @@ def runs(
     task_key: str = "",
     session: str = "",
 ) -> QuerySet[Run]:
-    if status and status not in Status.values:
-        raise Invalid(f"Choose from {', '.join(Status.values)}.", "status")
+    check_status(status, Status.values)
     wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session}
     found = Run.objects.filter(**{name: value for name, value in wanted.items() if value})
     if unreviewed:

@@ -117,6 +117,7 @@ def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher
     other = run_task("Write a post about the launch of the new kettle for everyone today.")
     assert MARK in model.requests[-1].system
 
+    assert api.items(f"/runs?q={MARK}")
     assert tables_with(MARK) >= {
         *("run", "step", "attempt", "reflection", "correction", "evidence", "pattern", "example", "effect"),
         *("hold", "action", "suitetask", "trialtask", "note", "notification", "announcement", "auditentry"),

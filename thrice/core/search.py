@@ -1,11 +1,13 @@
 """The search box on every list."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
 from thrice.core.derived import full_text
 from thrice.core.derived.words import spaced
+from thrice.core.errors import Invalid
 from thrice.core.text import storable
 
 M = TypeVar("M", bound=Model)
@@ -33,3 +35,9 @@ def matching(rows: QuerySet[M], query: str, *fields: str) -> QuerySet[M]:
             anywhere |= Q(**{f"{field}__icontains": word})
         rows = rows.filter(anywhere)
     return rows
+
+
+def check_status(status: str, choices: Sequence[str]) -> None:
+    """Refuses a list's `status` filter if no row could have it. Empty means any."""
+    if status and status not in choices:
+        raise Invalid(f"Choose from {', '.join(choices)}.", "status")

@@ -13,8 +13,7 @@ KEYS_KEPT = timedelta(days=30)
 @every(2, "core.index_words")
 def index_words() -> None:
     """So that a search finds little left to index."""
-    for index in full_text.indexes.values():
-        index.catch_up()
+    full_text.catch_up_all()
 
 
 @every(3600, "core.tidy")

@@ -14,8 +14,7 @@ from runs_app.models import Metric
 from runs_app.outcomes import readings
 from runs_app.outcomes import selectors as outcome_selectors
 from thrice.core import clock
-from thrice.core.errors import Invalid
-from thrice.core.search import matching
+from thrice.core.search import check_status, matching
 
 State = Action.State
 # The worker that holds the run is waiting to try the call again.
@@ -80,8 +79,7 @@ def in_window(tool: Tool) -> QuerySet[Any]:
 
 
 def find(tool: str = "", agent: str = "", status: str = "", target: str = "", q: str = "") -> QuerySet[Any]:
-    if status and status not in State.values:
-        raise Invalid(f"Choose from {', '.join(State.values)}.", "status")
+    check_status(status, State.values)
     wanted = {"tool": tool, "agent": agent, "state": status, "target": labels.target(target)}
     found = actions().filter(**{name: value for name, value in wanted.items() if value})
     searched = ("tool", "target", "topic", "arguments", "said", "effect__result")

@@ -9,12 +9,14 @@ import django
 def main(runs):
     from tests.bench.speed import workspace
     from thrice.core.accounts import services as accounts
+    from thrice.core.derived import full_text
     from thrice.core.roles import COMMAND_LINE
     from thrice.management.base import migrate
 
     migrate()
     accounts.first_admin(COMMAND_LINE)
     workspace.fill(runs, lambda progress: print(progress, file=sys.stderr))
+    full_text.catch_up_all()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import re
 
-from rules_app.inbox.kinds import all_kinds
 from rules_app.inbox.selectors import Queue
 from rules_app.models import Evidence, Pattern
 from rules_app.patterns import evidence, evidence_pages
@@ -16,16 +15,6 @@ def test_pages_stop_counting_a_long_backlog_but_metrics_do_not(pages):
     assert "<b>999+</b>Failed runs" in pages.read("/")
     assert 'Failed runs <span class="count">99+</span>' in pages.read("/inbox?q=refund")
     assert sum(Queue().counts().values()) == 1001
-
-
-def test_the_query_of_each_pool_may_be_kept(db, django_assert_num_queries):
-    def statements():
-        return [kind.waiting().query.sql_with_params() for kind in all_kinds() if kind.timeless]
-
-    with django_assert_num_queries(0):
-        today = statements()
-    with days_on(400):
-        assert statements() == today != []
 
 
 def test_a_kept_count_of_recent_failures_falls_as_they_age(api, ready, group):

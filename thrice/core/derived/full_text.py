@@ -115,3 +115,8 @@ class FullText(Derived):
         return (
             f"DELETE FROM {self.table} WHERE rowid IN ({indexed}); INSERT INTO {self.pending} (item) {ids};"
         )
+
+
+def catch_up_all() -> None:
+    for index in indexes.values():
+        index.catch_up()

@@ -5,6 +5,7 @@ from typing import Any
 from runs_app.ingest.files import detection
 from runs_app.ingest.files.documents import Problem
 from runs_app.ingest.imports import Tally, import_runs
+from thrice.core.derived import full_text
 from thrice.core.errors import Invalid
 from thrice.core.queue import wake
 from thrice.core.roles import COMMAND_LINE
@@ -42,6 +43,7 @@ class Command(base.Command):
                 self.say(f"{shown}%")
 
         tally = import_runs(COMMAND_LINE, agent, files, progress)
+        full_text.catch_up_all()
         wake("rules.group")
         for warning in tally.warnings:
             self.say(warning)

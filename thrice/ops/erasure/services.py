@@ -37,6 +37,7 @@ def erase(actor: Actor, run: Run) -> Erasure:
             place.clean(texts)
         rules = [rule.pk for rule in erasure.rules_kept]
         audit.record(actor, "run.erased", run, runs=erasure.runs, rules_kept=rules)
+    full_text.catch_up_all()
     _compact_indexes()
     return erasure
 
