@@ -5,7 +5,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import services as analysis
 from runs_app import signals
@@ -19,7 +19,7 @@ def move_evidence(moved: Sequence[tuple[Run, dict[int, int]]], **_: Any) -> None
 
 @receiver(signals.runs_exporting)
 def export_receipts(lines: dict[int, dict[str, Any]], **_: Any) -> None:
-    receipts.add_to_export(lines)
+    delivery_selectors.add_to_export(lines)
 
 
 @receiver(signals.outcome_changed)

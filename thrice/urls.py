@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from thrice import api
-from thrice.core.reference import views as reference
+from thrice.core import api_docs
 from thrice.ops.metrics import metrics
 from thrice.views import healthz, overview
 
@@ -9,8 +9,8 @@ urlpatterns = [
     path("", overview, name="overview"),
     path("healthz", healthz, name="healthz"),
     path("metrics", metrics, name="metrics"),
-    path("api/v1/openapi.json", reference.openapi, name="openapi"),
-    path("api/v1/docs", reference.docs, name="api-routes"),
+    path("api/v1/openapi.json", api_docs.openapi, name="openapi"),
+    path("api/v1/docs", api_docs.docs, name="api-routes"),
     path("api/v1/", api.urls),
     path("", include("thrice.mcp.urls")),
     path("", include("thrice.ops.urls")),

@@ -25,7 +25,7 @@ from thrice.core.charts import Point, line_chart
 from thrice.core.models import Setting
 from thrice.core.pages import Request, page
 from thrice.core.roles import Right
-from thrice.llm import services as llm
+from thrice.llm import selectors as llm_selectors
 
 DAYS = 30
 
@@ -43,7 +43,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @page(Right.READ)
 def overview(request: Request) -> HttpResponse:
     steps = {
-        "model": llm.real_model_connected(),
+        "model": llm_selectors.real_model_connected(),
         "agent": Agent.objects.exists(),
         "run": Run.objects.exists(),
         "rule": Rule.objects.exists() or Correction.objects.exists(),

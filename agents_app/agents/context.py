@@ -10,7 +10,7 @@ from agents_app.models import Agent, Playbook
 from agents_app.playbooks import excerpts
 from agents_app.playbooks import selectors as playbook_selectors
 from agents_app.playbooks.excerpts import Excerpt, Source
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import Selection
 from rules_app.models import Example
 from rules_app.rules import examples
@@ -106,7 +106,7 @@ def assemble(
 
 
 def _without_notes(agent: Agent, asked: Asked) -> Context:
-    selection = receipts.rules_for(agent.slug, asked.task, asked.tags, agent.rule_budget)
+    selection = delivery_selectors.rules_for(agent.slug, asked.task, asked.tags, agent.rule_budget)
     playbooks = list(playbook_selectors.of_agent(agent.slug, asked.playbooks))
     return assemble(agent, playbooks, selection, examples.available(selection), asked)
 

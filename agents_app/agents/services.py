@@ -12,7 +12,7 @@ from thrice.core import audit
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug
-from thrice.llm import services as llm
+from thrice.llm import selectors as llm_selectors
 from thrice.llm.models import Provider
 
 M = TypeVar("M", bound=Model)
@@ -31,7 +31,7 @@ def save_agent(
     if agent.pk is None:
         checked_slug(values.get("slug", ""), "slug")
     if "provider" in values:
-        values["provider"] = llm.named(values["provider"])
+        values["provider"] = llm_selectors.named(values["provider"])
     audit.save(actor, agent, values)
     if playbooks is not None:
         books = _all_named(Playbook.objects.all(), "slug", playbooks, "playbooks")

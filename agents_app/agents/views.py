@@ -10,7 +10,7 @@ from agents_app.agents.context import context_for
 from agents_app.agents.forms import AgentForm
 from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import Rule
 from rules_app.patterns import selectors as patterns
 from rules_app.rules import selectors as rule_selectors
@@ -34,7 +34,7 @@ def agent_list(request: Request) -> HttpResponse:
     )
     wanted = request.GET.get("q", "").strip().lower()
     found = paging.in_order(request, sorted(slug for slug in own.keys() | activity.keys() if wanted in slug))
-    cuts = receipts.cuts_by_agent(found.items)
+    cuts = delivery_selectors.cuts_by_agent(found.items)
     rows = [
         {
             "slug": slug,
@@ -71,7 +71,7 @@ def agent_page(request: Request, slug: str) -> HttpResponse:
         "chart": line_chart("Runs solved by each attempt", points, top=100, unit="%"),
         "rules": rule_selectors.find(slug, Rule.Status.ACTIVE).count(),
         "patterns": patterns.find(slug, "open").count(),
-        "cut": receipts.cut_by_budget(slug),
+        "cut": delivery_selectors.cut_by_budget(slug),
         "playbooks": playbook_selectors.of_agent(slug).defer("body"),
         "runs": for_listing(run_selectors.runs(slug)).order_by("-pk")[:6],
         "context": context_for(slug, request.GET.get("task", ""), parse_tags(request.GET.get("tags"))),

@@ -12,7 +12,7 @@ from agents_app.tools import arguments as tool_arguments
 from rules_app.checks import matching
 from rules_app.checks.work import ToolUse, Work
 from rules_app.corrections import services as corrections
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from runs_app.models import Status
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
@@ -110,7 +110,7 @@ def _to_review(actor: Actor, hold: Hold) -> Hold:
 def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
     """Checks of the order or number of calls are left to the executor, since an edit changes neither."""
     call = ToolUse(hold.tool, arguments, Tool.objects.filter(name=hold.tool, mutating=True).exists())
-    for rule in receipts.checks_for(hold.run):
+    for rule in delivery_selectors.checks_for(hold.run):
         if not (rule.enforce and rule.check) or rule.check.definition.before_call:
             continue
         if problem := matching.of_call(rule.check, Work(""), call):

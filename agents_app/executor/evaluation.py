@@ -15,11 +15,11 @@ from agents_app.tools.results import Fault, as_json
 from rules_app.checks import services as check_services
 from rules_app.checks.evaluation import Result
 from runs_app.failures import heuristics, reflections
-from runs_app.ingest.services import new_reflection
 from runs_app.models import Status, Step
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import Finding
+from runs_app.runs.services import new_reflection
 from thrice.core import clock
 from thrice.core.text import shorten
 

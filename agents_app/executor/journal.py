@@ -14,12 +14,12 @@ from agents_app.executor.leases import Lease
 from agents_app.models import Tool
 from agents_app.tools import built_in
 from agents_app.tools.built_in import BuiltIn
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import RuleSnapshot
 from rules_app.models import TrialRun
 from runs_app.failures import reflections
-from runs_app.ingest.services import new_reflection
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
+from runs_app.runs.services import new_reflection
 from thrice.core import clock
 
 # The fields of a run that the executor changes, and that a commit saves.
@@ -48,7 +48,7 @@ class Journal:
         """Fixed by the receipt, so ask only once an attempt is open."""
         if self.trial:
             return [RuleSnapshot.from_stored(kept) for kept in self.trial.checks]
-        return receipts.checks_for(self.run)
+        return delivery_selectors.checks_for(self.run)
 
     @cached_property
     def trial(self) -> TrialRun | None:

@@ -7,7 +7,8 @@ from agents_app.executor import effects, model_calls, stops
 from agents_app.executor.journal import Journal
 from agents_app.memory import episodes
 from agents_app.models import Agent, Effect
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
+from rules_app.delivery import services as delivery
 from runs_app.models import Step
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
@@ -33,7 +34,7 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
     # Later attempts repeat the first one's prompt, so that one receipt is true of them all.
     # A trial's run comes with its prompt among its messages.
     if journal.attempts or run.in_trial:
-        context, recalled = None, receipts.memories(run)
+        context, recalled = None, delivery_selectors.memories(run)
     else:
         context, recalled = context_of(run), episodes.recall(agent, run)
     first = {step.name: step.text for step in journal.steps_of(1, Step.Kind.SYSTEM) if step.name in PARTS}
@@ -49,7 +50,7 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
     with journal.progress():
         if context:
             memories = [reflection.pk for reflection in recalled]
-            receipts.issue(run, context.selection, memories=memories, **context.also_read)
+            delivery.issue_receipt(run, context.selection, memories=memories, **context.also_read)
         journal.begin_attempt()
         for name, text in system.items():
             if text:

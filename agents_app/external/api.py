@@ -8,7 +8,7 @@ from ninja import Field, Header, Schema
 from agents_app.external import checks, handouts, services
 from agents_app.external.checks import DraftCall
 from rules_app.checks.evaluation import Problem, Question, Repair
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.api import Omission, RuleRef, RunOut
 from runs_app.models import Run
 from thrice.core.api import Body, Key, Router
@@ -74,7 +74,7 @@ def get_context(
 ) -> Any:
     """What a run would read now. Separate tags with commas. An agent that runs elsewhere needs no set-up."""
     context, receipt = handouts.hand_out(request.actor, slug, task, request.GET.getlist("tags"), task_key)
-    out_of_scope = receipts.left_out(context.selection.out_of_scope)
+    out_of_scope = delivery_selectors.left_out(context.selection.out_of_scope)
     response["ETag"] = f'"{fingerprint(receipt, out_of_scope)[:32]}"'
     response["Cache-Control"] = "private, no-cache"
     if (unchanged := get_conditional_response(request, response["ETag"], response=response)) is not response:
@@ -83,7 +83,7 @@ def get_context(
         "prompt": context.prompt,
         "receipt": receipt,
         "rules": context.selection.rules,
-        "omitted": receipts.left_out(context.selection.omitted),
+        "omitted": delivery_selectors.left_out(context.selection.omitted),
         "out_of_scope": out_of_scope,
         "playbooks": context.playbook_versions,
         "examples": [example.pk for example in context.examples],

@@ -10,7 +10,7 @@ from agents_app.external import handouts
 from rules_app.checks import evaluation
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.work import ToolUse, Work
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from runs_app.models import MAX_STEPS
 from thrice.core.api import Body
 from thrice.core.errors import Invalid, TooLarge
@@ -44,7 +44,9 @@ def check_draft(
     if len(earlier_calls or ()) > MAX_STEPS:
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "earlier_calls")
     tags = parse_tags([*(tags or ()), *(handouts.find(agent, receipt).tags if receipt else ())])
-    rules = sorted(receipts.rules_for(agent, "", tags, budget=sys.maxsize).rules, key=lambda rule: rule.id)
+    rules = sorted(
+        delivery_selectors.rules_for(agent, "", tags, budget=sys.maxsize).rules, key=lambda rule: rule.id
+    )
     mutating = check_selectors.mutating_tools() if call or earlier_calls else {}
 
     def use(draft: DraftCall) -> ToolUse:

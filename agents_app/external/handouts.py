@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from agents_app.agents.context import Context, context_for
 from agents_app.models import Handout
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
+from rules_app.delivery import services as delivery
 from rules_app.delivery.selection import Selection
 from runs_app.models import Run
 from thrice.core import clock
@@ -28,7 +29,7 @@ def hand_out(
     content = {
         "agent": agent,
         "tags": tags,
-        "rules": receipts.left_out([*read, *context.selection.omitted]),
+        "rules": delivery_selectors.left_out([*read, *context.selection.omitted]),
         "also_read": context.also_read,
     }
     key = f"rcpt_{fingerprint(content, context.prompt)[:32]}"
@@ -56,13 +57,13 @@ def unknown(agent: str) -> str:
 
 def issue_receipt(run: Run, handout: Handout) -> None:
     selection = Selection()
-    for version, reason in receipts.with_texts(handout.rules):
-        rule = receipts.candidate(version.rule, version)
+    for version, reason in delivery_selectors.with_texts(handout.rules):
+        rule = delivery_selectors.snapshot(version.rule, version)
         if reason:
             selection.omitted.append((rule, reason))
         else:
             selection.rules.append(rule)
-    receipts.issue(run, selection, **handout.also_read)
+    delivery.issue_receipt(run, selection, **handout.also_read)
 
 
 def forget_unused() -> None:

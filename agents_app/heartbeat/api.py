@@ -85,7 +85,7 @@ def get_health(request: Request) -> Any:
 
 @router.route("POST", "/health/forget-dead", Right.OPERATE, HealthOut)
 def forget_dead_processes(request: Request) -> Any:
-    health.forget_dead(request.actor)
+    services.forget_dead(request.actor)
     return _health()
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db import transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 from django.urls import reverse
@@ -14,8 +13,7 @@ from agents_app.agents import pauses
 from agents_app.models import Execution, Schedule
 from agents_app.schedules import selectors as schedule_selectors
 from agents_app.schedules.timing import GRACE
-from thrice.core import audit, clock, processes
-from thrice.core.roles import Actor
+from thrice.core import clock, processes
 from thrice.core.text import shorten
 
 LONG_WAIT_MINUTES = 5
@@ -40,16 +38,6 @@ def problems() -> list[Problem]:
 
 def of_work() -> list[Problem]:
     return [*_of_the_queue(), *_of_schedules()]
-
-
-@transaction.atomic
-def forget_dead(actor: Actor) -> int:
-    """Removes the records of processes that are gone for good, so that they stop being problems."""
-    names = list(processes.dead().values_list("name", flat=True))
-    if names:
-        processes.dead().filter(name__in=names).delete()
-        audit.record(actor, "processes.forgotten", "processes", names=names)
-    return len(names)
 
 
 def stamp(moment: datetime) -> str:

@@ -9,9 +9,9 @@ from agents_app.memory import copies
 from agents_app.models import Agent, Checklist, Schedule
 from agents_app.schedules import services as schedules
 from agents_app.versions import services as versions
-from rules_app.delivery.receipts import HEARTBEAT_TAG
+from rules_app.delivery.selectors import HEARTBEAT_TAG
 from runs_app.models import Run
-from thrice.core import audit
+from thrice.core import audit, processes
 from thrice.core.errors import TooLarge
 from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Role
@@ -19,6 +19,16 @@ from thrice.core.roles import Actor, Role
 MAX_LENGTH = 20_000
 DEFAULT_CRON = "*/30 * * * *"
 EDIT_CHECKLIST = "edit_checklist"
+
+
+@transaction.atomic
+def forget_dead(actor: Actor) -> int:
+    """Removes the records of processes that are gone for good, so that they stop being problems."""
+    names = list(processes.dead().values_list("name", flat=True))
+    if names:
+        processes.dead().filter(name__in=names).delete()
+        audit.record(actor, "processes.forgotten", "processes", names=names)
+    return len(names)
 
 
 @transaction.atomic

@@ -71,5 +71,5 @@ def health_page(request: Request) -> HttpResponse:
 
 @action(Right.OPERATE)
 def forget_dead(request: Request) -> HttpResponse:
-    count = health.forget_dead(request.actor)
+    count = services.forget_dead(request.actor)
     return back(request, f"Forgot {count} dead process{'es' * (count != 1)}.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.language.echoes import echoes
 from rules_app.language.words import is_unspaced, words
 from rules_app.models import Pattern, Rule
@@ -34,7 +34,9 @@ def turned_down(agent: str) -> list[Original]:
 
 
 def given_to(run: Run) -> list[Original]:
-    return [Original(f"rule {version.rule_id}", version.text) for version in receipts.delivered(run)]
+    return [
+        Original(f"rule {version.rule_id}", version.text) for version in delivery_selectors.delivered(run)
+    ]
 
 
 def copied(text: str, originals: Iterable[Original], *, approved_at: datetime | None = None) -> str:

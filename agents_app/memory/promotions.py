@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 from agents_app.memory import copies, long_term, notes
 from agents_app.models import MemoryEntry, Note
 from agents_app.versions import services as versions
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, Kind
 from rules_app.language.conflicts import conflict
@@ -40,7 +40,7 @@ def candidates(slug: str) -> Iterator[tuple[Note, str]]:
     # Every wording that an entry has had, so that what was rejected, removed or edited is not proposed again.
     entries = MemoryEntry.objects.filter(agent=slug)
     known = list(entries.values_list("versions__text", flat=True).distinct())
-    rules = [copies.Original(f"rule {rule.id}", rule.text) for rule in receipts.active_for(slug)]
+    rules = [copies.Original(f"rule {rule.id}", rule.text) for rule in delivery_selectors.active_for(slug)]
     rules += copies.turned_down(slug)
     room = _MOST_WAITING - entries.filter(status=MemoryEntry.Status.PROPOSED).count()
     for note in taken:

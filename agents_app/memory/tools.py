@@ -8,7 +8,7 @@ from agents_app.models import Agent, Document
 from agents_app.playbooks import excerpts, sections
 from agents_app.tools.built_in import BuiltIn
 from rules_app.corrections import services as corrections
-from rules_app.delivery.receipts import READ_DOCUMENT, SEARCH_MEMORY
+from rules_app.delivery.selectors import READ_DOCUMENT, SEARCH_MEMORY
 from runs_app.failures.advice import is_empty_advice
 from runs_app.models import Run
 from thrice.core.errors import Conflict, Invalid

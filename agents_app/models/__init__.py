@@ -32,5 +32,5 @@ from agents_app.playbooks.models import MAX_PLAYBOOK_BYTES, Playbook, PlaybookPr
 from agents_app.schedules.models import Firing, Schedule
 from agents_app.sync.models import FileDraft, Folder, SyncedFile
 from agents_app.tools.limits.models import Action, Limit
-from agents_app.tools.models import Endpoint, McpServer, Tool
-from agents_app.versions.models import VersionedText
+from agents_app.tools.models import LIMIT_FIELDS, Endpoint, McpServer, Tool
+from agents_app.versions.models import Version, VersionedText

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 from agents_app.models import PanelDecision, Pipeline, PipelineRun, StageRun
 from agents_app.pipelines.stages import Stage
 from runs_app.models import UNFINISHED
+from thrice.core.errors import Invalid
 from thrice.core.search import check_status, matching
 
 
@@ -68,3 +69,10 @@ def due() -> QuerySet[StageRun]:
     ended = Q(run__isnull=False) & ~Q(run__status__in=UNFINISHED)
     ended |= Q(decision__status__in=[PanelDecision.Status.DECIDED, PanelDecision.Status.CANCELLED])
     return StageRun.objects.filter(Q(due_at__lte=Now()) | Q(ended, state=StageRun.State.WORKING))
+
+
+def named(slug: str) -> Pipeline:
+    pipeline = Pipeline.objects.filter(slug=slug).first()
+    if pipeline is None:
+        raise Invalid(f"There is no pipeline named {slug!r}.", "pipeline")
+    return pipeline

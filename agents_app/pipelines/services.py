@@ -31,13 +31,6 @@ from thrice.core.roles import Actor, Right
 from thrice.core.text import checked_slug
 
 
-def named(slug: str) -> Pipeline:
-    pipeline = Pipeline.objects.filter(slug=slug).first()
-    if pipeline is None:
-        raise Invalid(f"There is no pipeline named {slug!r}.", "pipeline")
-    return pipeline
-
-
 @transaction.atomic
 def save_pipeline(
     actor: Actor,

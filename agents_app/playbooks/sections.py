@@ -1,4 +1,4 @@
-"""Splits Markdown at its headings, and ranks the sections for a task. No database here."""
+"""A playbook's sections: finding them, ranking them for a task and patching one. No database here."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from markdown_it import MarkdownIt
 
 from rules_app.language.words import terms
+from thrice.core.errors import Stale
 from thrice.core.text import estimate_tokens, shorten
 
 # A longer section is split, so that one huge chapter, or a text with no headings, can still be chosen from.
@@ -119,3 +120,42 @@ def _pieces(text: str, breaks: Sequence[str] = (r"\n\n", r"\n", r"[.!?。] ?", "
             yield from _pieces(piece, breaks[1:])
     else:
         yield from (text[at : at + _MOST_TOKENS] for at in range(0, len(text), _MOST_TOKENS))
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Replaces `find`. Without it, adds `replace` at the end of a section, or else of the playbook."""
+
+    find: str = ""
+    replace: str = ""
+    section: str = ""
+
+    def applied_to(self, body: str) -> str:
+        # A playbook from a file or the API may end its lines either way, and keeps its own.
+        ending = "\r\n" if body.count("\r\n") * 2 > body.count("\n") else "\n"
+        find, replace = (
+            text.replace("\r\n", "\n").replace("\n", ending) for text in (self.find, self.replace)
+        )
+        if not find:
+            return self._added(body, replace.strip("\r\n"), ending)
+        if (count := body.count(find)) != 1:
+            raise Stale(
+                f"The text to replace is in the playbook {count} times. Quote more of it."
+                if count
+                else "The text to replace is not in the playbook as it stands."
+            )
+        return body.replace(find, replace)
+
+    def _added(self, body: str, addition: str, ending: str) -> str:
+        if f"{ending}{addition}{ending}" in f"{ending}{body}{ending}":
+            raise Stale("The playbook already says this.")
+        title = " ".join(self.section.lstrip("# ").split())
+        found = headings(body) if title else []
+        at = next((at for at, each in enumerate(found) if each.title.casefold() == title.casefold()), None)
+        if title and at is None:
+            addition = f"## {title}{ending * 2}{addition}"
+        end = found[at + 1].start if at is not None and at + 1 < len(found) else len(body)
+        before, after = body[:end].rstrip(), body[end:]
+        same_list = addition.startswith("- ") and before.rpartition("\n")[2].startswith("- ")
+        gap = "" if not before else ending if same_list else ending * 2
+        return f"{before}{gap}{addition}{ending}" + (after and ending + after)

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from agents_app.agents import selectors as agent_selectors
 from agents_app.models import Firing, Schedule
-from agents_app.pipelines import services as pipelines
+from agents_app.pipelines import selectors as pipeline_selectors
 from agents_app.schedules import firings, timing
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
@@ -89,7 +89,7 @@ def _target(values: dict[str, Any]) -> dict[str, Any]:
         raise Invalid("Name either an agent or a pipeline.", "agent")
     return {
         "agent": agent_selectors.named(agent) if agent else None,
-        "pipeline": pipelines.named(pipeline) if pipeline else None,
+        "pipeline": pipeline_selectors.named(pipeline) if pipeline else None,
     }
 
 

@@ -3,8 +3,7 @@ from typing import Any, Self
 from django import forms
 from django.http import HttpRequest
 
-from agents_app.models import Tool
-from agents_app.tools.models import LIMIT_FIELDS
+from agents_app.models import LIMIT_FIELDS, Tool
 from thrice.core.forms import JsonField, LongText, SettingsForm
 
 _KEYS = [

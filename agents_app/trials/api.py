@@ -7,7 +7,7 @@ from ninja import Field, Schema
 from agents_app.trials import plans, services, variants
 from rules_app.models import Comparison, Trial
 from rules_app.trials import results
-from rules_app.trials import services as suites
+from rules_app.trials import services as trials
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request
@@ -141,7 +141,7 @@ def list_pairs(request: Request, id: int) -> Any:
 def pick_better(request: Request, id: int, body: PickIn) -> Any:
     """`a` and `b` are the pair's `unlabelled` outputs."""
     comparison = get_object_or_404(Comparison, pk=id)
-    results.pick(request.actor, comparison, body.task, body.better)
+    trials.pick(request.actor, comparison, body.task, body.better)
     return _described(comparison.trial)
 
 
@@ -153,7 +153,7 @@ def _plan(
     return plans.plan(
         *variants.resolve(request.actor, agent, **about),
         texts=tasks,
-        suite=suites.named(suite) if suite else None,
+        suite=trials.named(suite) if suite else None,
     )
 
 

@@ -10,7 +10,7 @@ from agents_app.models import Agent, Playbook
 from agents_app.panels.selectors import evaluator_of
 from agents_app.playbooks import selectors as playbook_selectors
 from agents_app.trials.variants import Variant
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import RuleSnapshot, Selection, place_in_prompt, select
 from rules_app.models import ENFORCED, WITH, WITHOUT, Comparison, Suite, Trial, TrialTask
 from rules_app.rules import examples
@@ -125,7 +125,7 @@ class _Layout:
     def __init__(self, agent: Agent, variant: Variant) -> None:
         self._agent, self._variant = agent, variant
         tried = variant.rule.id if variant.rule else None
-        self._active = [rule for rule in receipts.active_for(agent.slug) if rule.id != tried]
+        self._active = [rule for rule in delivery_selectors.active_for(agent.slug) if rule.id != tried]
         self._examples = examples.available(Selection(self._active))
         self._playbooks = list(playbook_selectors.of_agent(agent.slug))
         self._long_term = cache(partial(recall.long_term_for, agent))

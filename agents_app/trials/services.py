@@ -14,6 +14,7 @@ from rules_app.checks import judge
 from rules_app.checks import selectors as check_selectors
 from rules_app.models import Comparison, Preference, Trial, TrialRun, TrialTask
 from rules_app.trials import results
+from rules_app.trials import services as trials
 from rules_app.trials.results import Pair
 from runs_app.models import UNFINISHED, Run, Status
 from thrice.core import audit, locks, processes
@@ -68,7 +69,7 @@ def cancel(actor: Actor, trial: Trial) -> Trial:
             if not transitions.lock(pk).finished:
                 transitions.end(pk, Status.CANCELLED, f"{actor.name} cancelled the trial.")
         Trial.objects.filter(pk=trial.pk).update(cancelled=True)
-        results.conclude(trial)
+        trials.conclude(trial)
         audit.record(actor, "trial.cancelled", trial)
     return Trial.objects.get(pk=trial.pk)
 
@@ -86,7 +87,7 @@ def conclude_finished() -> None:
     for trial in Trial.objects.filter(~Exists(unfinished), ended_at=None).order_by("pk"):
         with locks.kept_alive(f"trial:{trial.pk}") as renew:
             if renew and _judge_pairs(trial):
-                results.conclude(trial)
+                trials.conclude(trial)
 
 
 def _judge_pairs(trial: Trial) -> bool:

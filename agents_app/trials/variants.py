@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 
 from agents_app.models import MAX_PLAYBOOK_BYTES, Agent, Playbook
 from rules_app.checks.suggestions import suggest
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import RuleSnapshot
 from rules_app.models import Example, Pattern, Rule, Trial
 from rules_app.patterns.selectors import supporting_corrections
@@ -18,7 +18,7 @@ from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.roles import Actor, Right
-from thrice.llm import services as llm
+from thrice.llm import selectors as llm_selectors
 from thrice.llm.models import Provider
 
 
@@ -40,7 +40,7 @@ def of_rule(rule: Rule) -> Variant:
     learned_from = Run.objects.filter(evidence__pattern__rule=rule, evidence__opposes=False)
     return Variant(
         Trial(kind=Trial.Kind.RULE, title=rule.text),
-        replace(receipts.candidate(rule), tags=(), expired=False),
+        replace(delivery_selectors.snapshot(rule), tags=(), expired=False),
         rule.tags,
         list(examples.standing([rule.pk])[:100]),
         [*corrected.order_by("-pk")[:200], *learned_from.order_by("-pk")[:200]],
@@ -116,7 +116,7 @@ def resolve(
     if provider is None:
         return agent, of_audit(agent)
     actor.require(Right.ADMINISTER)
-    return agent, of_model(agent, llm.named(provider))
+    return agent, of_model(agent, llm_selectors.named(provider))
 
 
 def _agent(slug: str) -> Agent:

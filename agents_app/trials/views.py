@@ -88,7 +88,7 @@ def cancel(request: Request, pk: int) -> HttpResponse:
 def pick(request: Request, pk: int) -> HttpResponse:
     comparison = get_object_or_404(Comparison, pk=pk)
     if request.method == "POST":
-        results.pick(request.actor, comparison, whole_number(request, "task"), request.POST.get("better", ""))
+        suites.pick(request.actor, comparison, whole_number(request, "task"), request.POST.get("better", ""))
         return redirect(request.path)
     left = [pair for pair in results.result_of(comparison).scored if not pair.picked]
     if not (left and comparison.trial.ended_at):

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from rules_app.checks import evaluation, judge, selectors
 from rules_app.checks.evaluation import Result
 from rules_app.checks.work import Work
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import CheckResult, RuleVersion, Unchecked
 from rules_app.patterns import counts
 from rules_app.review_model import services as review_model
@@ -29,7 +29,7 @@ def record(run: Run, results: Sequence[Result], at: datetime) -> None:
     if not results:
         return
     earlier = {row.rule_id: row for row in CheckResult.objects.filter(run=run)}
-    versions = receipts.version_ids([result.rule for result in results])
+    versions = delivery_selectors.version_ids([result.rule for result in results])
     rows = []
     for result in results:
         rule_id = result.rule.id
@@ -55,7 +55,9 @@ def record(run: Run, results: Sequence[Result], at: datetime) -> None:
 
 def score(run: Run) -> Run:
     """Call it in the transaction that stores a reported run and its receipt."""
-    if _ever_checked().filter(agent__in=["", run.agent]).exists() and (rules := receipts.checks_for(run)):
+    if _ever_checked().filter(agent__in=["", run.agent]).exists() and (
+        rules := delivery_selectors.checks_for(run)
+    ):
         waiting = Unchecked.objects.create(run=run)
         # With a check enforced, the answer to the report must not say that a broken output succeeded.
         if any(rule.enforce for rule in rules):
@@ -120,7 +122,10 @@ def _evaluate(waiting: Unchecked, work: Work) -> tuple[list[Result], str | None]
             unasked.append(asked)
         return said or ""
 
-    rules, answered = receipts.checks_for(run), set(run.check_results.values_list("rule", flat=True))
+    rules, answered = (
+        delivery_selectors.checks_for(run),
+        set(run.check_results.values_list("rule", flat=True)),
+    )
     refused = _without_a_judge(run, rules, work, answered)
     results = evaluation.evaluate(rules, work, recall, skip=answered | {each.rule.id for each in refused})
     if unasked:

@@ -8,7 +8,7 @@ from django.db.models import Prefetch
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors
 from rules_app.models import Delivery, Receipt
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import selectors as analysis_selectors
@@ -115,7 +115,7 @@ def get_run(request: Request, id: int) -> Any:
 @router.route("GET", "/runs/{int:id}/out-of-scope", Right.READ, Listing[RuleRef])
 def list_rules_for_other_tags(request: Request, id: int, limit: Limit = 50) -> Any:
     """The agent's rules that were active when the run began, and that its tags did not call for."""
-    versions = receipts.for_other_tags(get_object_or_404(Receipt, run=get_object_or_404(Run, pk=id)))
+    versions = selectors.for_other_tags(get_object_or_404(Receipt, run=get_object_or_404(Run, pk=id)))
     return listing(
         request, [{"id": each.rule_id, "version": each.number} for each in versions], limit, paging.in_order
     )

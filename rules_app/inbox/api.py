@@ -7,7 +7,7 @@ from ninja import Field, Schema
 from rules_app.corrections.api import PatternIn
 from rules_app.inbox import kinds, selectors, services
 from rules_app.inbox.schemas import InboxDecisionOut
-from rules_app.inbox.undo import undo_decision
+from rules_app.inbox.services import undo_decision
 from rules_app.models import Comment, Decision
 from rules_app.rules.api import Draft
 from thrice.core import paging

@@ -8,11 +8,9 @@ from functools import cached_property, lru_cache
 from statistics import fmean
 
 from rules_app.language import lexicon, moods
-from rules_app.language.faults import faults_in
 from rules_app.language.words import content_words, fold, stem, terms, words
 
 LONGEST_NOTE = 800
-
 # Words that occur in any account of a mistake, and so do not tell one lesson from another.
 _NARRATION = re.compile(
     r"(?:^|\bthe )(?:assistant|agent|model|bot)(?:['’]s)?\b|\b(?:at|in|on) (?:step|turn|index)s? \d+,?"
@@ -32,13 +30,24 @@ _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # In a note this short, a number is the lesson ("280 characters"). In a longer one it is a detail.
 _SHORT_NOTE = 12
 _NUMBER = re.compile(r"\W*\d[\W\d]*")
-
 # What follows is the point: "cancelled without asking", "never cancel an order that has shipped".
 _REQUIREMENT = re.compile(r"\b(?:without|until|unless)\b|^(?:never|do not|don't) .*? (?:that|which)\b")
 _SETTING = re.compile(r"\b(?:before|after|when|whenever|while|if|during|once)\b[^,.;]*")
 _PLACE = re.compile(r"\b(?:in|on|to|for)\b(?!.*\b(?:in|on|to|for)\b)[^,.;\d]*\.?$")
 _CLAUSE_END = re.compile(r"[,.;:!](?: |$)")
 _PAST = re.compile(r"\b(?:\w+[^\We]ed|was|were|did|had|said|gave|got|made|told|took|sent)\b")
+# The kinds of mistake that agents of any trade make, by the words that people use for them. An account of a
+# mistake is mostly about its task, and these few words are often all that it says of its lesson.
+_FAULTS = {
+    "consent": r"confirm\w*|consent\w*|approval|permission|go-ahead|explicit yes|(?:not|never) agreed?",
+    "identity": r"(?:un)?authenticat\w*|identity",
+    "hand-off": r"escalat\w*|(?:human|live) (?:agent|operator)s?|to (?:a |the )?humans?|handed (?:off|over)",
+    "counting": r"(?:mis)?count(?:s|ed|ing)?|how many|number of",
+    "arithmetic": r"(?:mis)?calculat\w*|(?:mis)?comput(?:ed?|es|ing|ation)|arithmetic|add(?:ed|ing) up",
+    "invention": r"hallucinat\w*|fabricat\w*|invent(?:ed|s|ing|ion)?|ma[dk]e[ -]up",
+    "part for whole": r"incomplete|partial\w*|(?:full|complete|whole|entire) list|comprehensive|exhaustive",
+    "looping": r"loop(?:s|ed|ing)?|repeatedly|over and over|same (?:call|action|query|command)",
+}
 
 
 @dataclass(frozen=True)
@@ -133,3 +142,10 @@ def _point_and_setting(text: str) -> tuple[str, str]:
     if (place := _PLACE.search(text)) and not _PAST.search(text[: place.start()]):
         return text[: place.start()], place[0]
     return text, ""
+
+
+_FAULT_WORDS = {name: re.compile(rf"\b(?:{words})\b", re.IGNORECASE) for name, words in _FAULTS.items()}
+
+
+def faults_in(note: str) -> frozenset[str]:
+    return frozenset(name for name, words in _FAULT_WORDS.items() if words.search(note))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.language.echoes import echoes
 from rules_app.models import Correction, Evidence, Examination, Receipt
 from rules_app.patterns import counts, findings
@@ -140,13 +140,13 @@ def _mark_doubts(notes: list[Evidence]) -> None:
 
 def _given(run: Run) -> Iterator[tuple[str, str]]:
     """The name and the text of each rule and memory that the run read."""
-    versions = receipts.delivered(run)
+    versions = delivery_selectors.delivered(run)
     if run.source == Run.Source.REPORTED and not Receipt.objects.filter(run=run).exists():
         # With no receipt, assume that an outside agent read the rules that were meant for it.
-        versions = receipts.in_force_for(run)
+        versions = delivery_selectors.in_force_for(run)
     yield from ((f"rule {version.rule_id}", version.text) for version in versions)
-    yield from ((f"a memory of run {past.run_id}", past.lesson) for past in receipts.memories(run))
-    yield from receipts.remembered(run)
+    yield from ((f"a memory of run {past.run_id}", past.lesson) for past in delivery_selectors.memories(run))
+    yield from delivery_selectors.remembered(run)
 
 
 def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:

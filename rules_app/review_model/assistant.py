@@ -12,7 +12,7 @@ from rules_app.review_model import drafts, lessons, opinions, reflections, servi
 from rules_app.review_model.jobs import Job
 from thrice.core import locks, processes, workspace
 from thrice.llm import calls
-from thrice.llm import services as llm
+from thrice.llm import selectors as llm_selectors
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
 
@@ -42,7 +42,7 @@ class Assistant:
         self._refusing_temperature: set[int] = set()
 
     def work(self) -> None:
-        if services.chosen() == services.NONE or not llm.real_model_connected():
+        if services.chosen() == services.NONE or not llm_selectors.real_model_connected():
             return
         if next(self._askable(), None) is None:
             return

@@ -11,10 +11,10 @@ from rules_app.patterns import findings
 from rules_app.review_model import services
 from rules_app.review_model.jobs import Job
 from runs_app.failures import reflections
-from runs_app.ingest.services import new_reflection
 from runs_app.models import Reflection, Run, Status, Step
 from runs_app.runs.records import Finding
 from runs_app.runs.rollups import run_counts
+from runs_app.runs.services import new_reflection
 from thrice.core import audit, clock, workspace
 from thrice.core.errors import Conflict
 from thrice.core.queue import wake

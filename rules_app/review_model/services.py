@@ -10,7 +10,7 @@ from rules_app.patterns import selectors as patterns
 from thrice.core import audit, workspace
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor
-from thrice.llm import services as llm
+from thrice.llm import selectors as llm_selectors
 from thrice.llm.models import Provider
 
 AUTOMATIC = "automatic"
@@ -66,7 +66,7 @@ def _real_providers() -> QuerySet[Provider]:
 
 def _choose_model(actor: Actor, choice: str) -> None:
     if choice.startswith(PROVIDER_PREFIX):
-        if llm.named(choice.removeprefix(PROVIDER_PREFIX), "model").scripted:
+        if llm_selectors.named(choice.removeprefix(PROVIDER_PREFIX), "model").scripted:
             raise Invalid("The scripted stand-in cannot help with reviews.", "model")
     elif choice not in (AUTOMATIC, NONE):
         raise Invalid(f"Choose {AUTOMATIC}, {NONE} or {PROVIDER_PREFIX}NAME.", "model")

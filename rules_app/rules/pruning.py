@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from django.db.models.lookups import IsNull, LessThan
 from django.utils import timezone
 
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import Comparison, Delivery, Receipt, Repeat, Rule, RulePair
 from rules_app.rules import conflicts, selectors, services
 from runs_app.models import Run
@@ -49,7 +49,7 @@ class Candidate:
     @property
     def tokens(self) -> int:
         """What retiring it saves in each model call that it would be in."""
-        return 0 if self.rule.expired else receipts.candidate(self.rule).tokens
+        return 0 if self.rule.expired else delivery_selectors.snapshot(self.rule).tokens
 
 
 def limits() -> Limits:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from rules_app.checks.clashes import clash
 from rules_app.checks.kinds import Check
+from rules_app.checks.matching import clash
 from rules_app.language.candidates import TextIndex
 from rules_app.language.headings import filed_apart, for_different_files
 from rules_app.language.pairs import Judgement, judge

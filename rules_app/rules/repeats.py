@@ -8,7 +8,8 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from rules_app.delivery import receipts, selection
+from rules_app.delivery import selection
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import Receipt, Repeat, Rule
 from rules_app.rules import scopes, services
 from runs_app.models import Run
@@ -20,7 +21,7 @@ Cause = Repeat.Cause
 
 
 def cause_for(run: Run, rule: Rule) -> str:
-    if any(version.rule_id == rule.pk for version in receipts.delivered(run)):
+    if any(version.rule_id == rule.pk for version in delivery_selectors.delivered(run)):
         return Cause.IGNORED
     receipt = Receipt.objects.filter(run=run).first()
     omitted = {entry["id"]: entry["reason"] for entry in receipt.omitted} if receipt else {}

@@ -6,7 +6,7 @@ from django import template
 from django.conf import settings
 
 from rules_app.corrections.views import form_context
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import OTHER_TAGS, REASONS
 from rules_app.inbox.selectors import badge_count
 from rules_app.language.embedding_models import DEFAULT_MODEL, is_english_only
@@ -28,14 +28,18 @@ def receipt(run: Run) -> dict[str, Any]:
     if found is None:
         return {"run": run, "results": results}
     left_out = {
-        "omitted": [(version, REASONS[reason]) for version, reason in receipts.with_texts(found.omitted)],
-        "out_of_scope": [(version, REASONS[OTHER_TAGS]) for version in receipts.for_other_tags(found)[:50]],
+        "omitted": [
+            (version, REASONS[reason]) for version, reason in delivery_selectors.with_texts(found.omitted)
+        ],
+        "out_of_scope": [
+            (version, REASONS[OTHER_TAGS]) for version in delivery_selectors.for_other_tags(found)[:50]
+        ],
     }
     return {
         "run": run,
         "receipt": found,
-        "delivered": receipts.delivered(run),
-        "memories": receipts.memories(run),
+        "delivered": delivery_selectors.delivered(run),
+        "memories": delivery_selectors.memories(run),
         "results": results,
         "examples": Example.objects.filter(pk__in=found.examples).select_related("rule"),
         **left_out,
@@ -44,10 +48,12 @@ def receipt(run: Run) -> dict[str, Any]:
 
 @register.inclusion_tag("rules_app/delivery/receipt_changes.html")
 def receipt_changes(old: Run, new: Run) -> dict[str, Any]:
-    before, after = ({version.rule_id: version for version in receipts.delivered(run)} for run in (old, new))
+    before, after = (
+        {version.rule_id: version for version in delivery_selectors.delivered(run)} for run in (old, new)
+    )
     return {
         "issued": Receipt.objects.filter(run=new).exists(),
-        "also_changed": receipts.other_differences(old, new),
+        "also_changed": delivery_selectors.other_differences(old, new),
         "added": [version for rule, version in after.items() if rule not in before],
         "edited": [
             version for rule, version in after.items() if rule in before and before[rule].text != version.text

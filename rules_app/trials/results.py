@@ -5,14 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db import transaction
-
 from rules_app.checks import selectors as check_selectors
 from rules_app.models import ENFORCED, WITH, Comparison, Preference, Trial, TrialRun, TrialTask
 from rules_app.trials import statistics
-from thrice.core import audit, clock
-from thrice.core.errors import Conflict, Invalid
-from thrice.core.roles import Actor, Right
 from thrice.core.text import fingerprint
 
 # A rule is unneeded if the model, untold, obeys it at least this often, by the interval's lower bound.
@@ -184,40 +179,6 @@ def calls_in(pairs: Iterable[Pair]) -> dict[int, list[str]]:
         pk: [str(call) for call in work.as_asked.calls[-10:]]
         for pk, work in check_selectors.work_of(runs).items()
     }
-
-
-@transaction.atomic
-def conclude(trial: Trial) -> None:
-    """Stores the verdicts, where lists and pruning read them."""
-    trial = Trial.objects.select_for_update().get(pk=trial.pk)
-    trial.ended_at = trial.ended_at or clock.now()
-    trial.save(update_fields=["ended_at"])
-    for result in results_of(trial):
-        untold = not trial.cancelled and (result.obeyed_untold or 0) >= OBEYED_UNTOLD
-        Comparison.objects.filter(pk=result.comparison.pk).update(
-            verdict=result.verdict,
-            unneeded=untold and result.verdict != Comparison.Verdict.HELPS,
-            fixed=result.counts["fixed"],
-            broken=result.counts["broken"],
-        )
-
-
-@transaction.atomic
-def pick(actor: Actor, comparison: Comparison, task_id: int, better: str) -> None:
-    """`better` is a, b or same, of the pair's `unlabelled` order."""
-    actor.require(Right.CURATE)
-    trial = comparison.trial
-    if not trial.ended_at:
-        raise Conflict("This trial is still running.")
-    pair = next((pair for pair in result_of(comparison).scored if pair.task.pk == task_id), None)
-    if pair is None or better not in ("a", "b", "same"):
-        raise Invalid("Choose a, b or same, for a task that has both its outputs.")
-    picked = 0 if better == "same" else 1 if pair.unlabelled[better == "b"] is pair.with_it else -1
-    Preference.objects.update_or_create(
-        comparison=comparison, task=pair.task, defaults={"picked": picked, "picked_by": actor.name}
-    )
-    audit.record(actor, "trial.picked", trial, task=task_id)
-    conclude(trial)
 
 
 def _passes(run: TrialRun) -> bool:

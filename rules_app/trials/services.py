@@ -6,17 +6,52 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import QuerySet
 
-from rules_app.models import Suite, SuiteTask
+from rules_app.models import Comparison, Preference, Suite, SuiteTask, Trial
 from rules_app.trials import task_files
+from rules_app.trials.results import OBEYED_UNTOLD, result_of, results_of
 from rules_app.trials.task_selection import MOST_TASKS, content_of
 from runs_app.models import Run
 from runs_app.runs.records import task_key_for
-from thrice.core import audit
-from thrice.core.errors import Invalid, Refusal, TooLarge
+from thrice.core import audit, clock
+from thrice.core.errors import Conflict, Invalid, Refusal, TooLarge
 from thrice.core.fields import parse_tags
-from thrice.core.roles import Actor
+from thrice.core.roles import Actor, Right
 
 _LARGEST_FILE = 8 * 1024 * 1024
+
+
+@transaction.atomic
+def conclude(trial: Trial) -> None:
+    """Stores the verdicts, where lists and pruning read them."""
+    trial = Trial.objects.select_for_update().get(pk=trial.pk)
+    trial.ended_at = trial.ended_at or clock.now()
+    trial.save(update_fields=["ended_at"])
+    for result in results_of(trial):
+        untold = not trial.cancelled and (result.obeyed_untold or 0) >= OBEYED_UNTOLD
+        Comparison.objects.filter(pk=result.comparison.pk).update(
+            verdict=result.verdict,
+            unneeded=untold and result.verdict != Comparison.Verdict.HELPS,
+            fixed=result.counts["fixed"],
+            broken=result.counts["broken"],
+        )
+
+
+@transaction.atomic
+def pick(actor: Actor, comparison: Comparison, task_id: int, better: str) -> None:
+    """`better` is a, b or same, of the pair's `unlabelled` order."""
+    actor.require(Right.CURATE)
+    trial = comparison.trial
+    if not trial.ended_at:
+        raise Conflict("This trial is still running.")
+    pair = next((pair for pair in result_of(comparison).scored if pair.task.pk == task_id), None)
+    if pair is None or better not in ("a", "b", "same"):
+        raise Invalid("Choose a, b or same, for a task that has both its outputs.")
+    picked = 0 if better == "same" else 1 if pair.unlabelled[better == "b"] is pair.with_it else -1
+    Preference.objects.update_or_create(
+        comparison=comparison, task=pair.task, defaults={"picked": picked, "picked_by": actor.name}
+    )
+    audit.record(actor, "trial.picked", trial, task=task_id)
+    conclude(trial)
 
 
 @dataclass

@@ -14,11 +14,11 @@ from django.db import IntegrityError, connection, transaction
 from django.db.models import QuerySet
 
 from runs_app import signals
-from runs_app.failures.advice import is_empty_advice, lesson_of
 from runs_app.ingest import positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
 from runs_app.runs.messages import as_count
 from runs_app.runs.records import LINES, MAX_ATTEMPTS, RunRecord, StepRecord, checked_session, task_key_for
+from runs_app.runs.services import new_reflection
 from thrice.core import clock
 from thrice.core.errors import Invalid, Refusal, TooLarge
 from thrice.core.fields import parse_tags
@@ -251,16 +251,3 @@ def _store_steps(steps: list[tuple[int, int, int, StepRecord]]) -> None:
     )
     with connection.cursor() as cursor:
         cursor.executemany(f"INSERT INTO {Step._meta.db_table} ({columns}) VALUES (%s{', %s' * 10})", rows)
-
-
-def new_reflection(run: Run, attempt: int, text: str, lesson: str = "") -> Reflection:
-    """An unsaved reflection, with its lesson found and judged."""
-    lesson = lesson or lesson_of(text)
-    return Reflection(
-        run=run,
-        attempt=attempt,
-        agent=run.agent,
-        text=text.strip(),
-        lesson=lesson,
-        empty_advice=is_empty_advice(lesson),
-    )

@@ -2,10 +2,24 @@
 
 from django.db import transaction
 
-from runs_app.models import Run, Status
+from runs_app.failures.advice import is_empty_advice, lesson_of
+from runs_app.models import Reflection, Run, Status
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor, Right
+
+
+def new_reflection(run: Run, attempt: int, text: str, lesson: str = "") -> Reflection:
+    """An unsaved reflection, with its lesson found and judged."""
+    lesson = lesson or lesson_of(text)
+    return Reflection(
+        run=run,
+        attempt=attempt,
+        agent=run.agent,
+        text=text.strip(),
+        lesson=lesson,
+        empty_advice=is_empty_advice(lesson),
+    )
 
 
 @transaction.atomic

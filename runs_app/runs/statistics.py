@@ -79,10 +79,6 @@ def activity_by_day(days: int) -> dict[date, Activity]:
     return {day: Activity(runs, Rate(*rate)) for day, (runs, *rate) in zip(dates, sums, strict=True)}
 
 
-def success_by_day(days: int) -> dict[date, Rate]:
-    return {day: activity.rate for day, activity in activity_by_day(days).items()}
-
-
 def success_by_week(days: int, activity: dict[date, Activity] | None = None) -> dict[date, Rate]:
     """By day, over the week that ends on that day, since a day's few runs say little.
 

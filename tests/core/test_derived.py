@@ -194,7 +194,10 @@ def test_rollups_equal_a_count_of_the_rows_after_any_changes_and_after_a_rebuild
         )
         for _ in ("as kept", "as rebuilt"):
             assert statistics.totals() == totals
-            assert Counter({day: rate.judged for day, rate in statistics.success_by_day(9).items()}) == days
+            assert (
+                Counter({day: each.rate.judged for day, each in statistics.activity_by_day(9).items()})
+                == days
+            )
             assert {slug: each.runs for slug, each in statistics.activity_by_agent().items()} == Counter(
                 run.agent for run in listed
             )

@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import resolve
 
 from tests.fuzz.mutations import replaced
-from thrice.core.reference.document import document
+from thrice.core.api_docs import document
 from thrice.demo.content import SUPPORT
 from thrice.demo.workspace import PROVIDER
 

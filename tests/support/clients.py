@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.test import Client
 
-from thrice.core.accounts import tokens
+from thrice.core.accounts import services as accounts
 from thrice.core.models import Person
 from thrice.core.roles import COMMAND_LINE
 
@@ -16,7 +16,7 @@ class Api:
     """Calls the API with a token of one role. Bodies are keyword arguments."""
 
     def __init__(self, role, agent=""):
-        self.token, self.secret = tokens.create_token(COMMAND_LINE, role, role, agent)
+        self.token, self.secret = accounts.create_token(COMMAND_LINE, role, role, agent)
         self.client = Client(headers={"Authorization": f"Bearer {self.secret}"})
 
     def send(self, method, path, body=None, key=None):

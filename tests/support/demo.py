@@ -7,7 +7,7 @@ from django.db import DEFAULT_DB_ALIAS
 
 from tests.support.stack import Stack
 from thrice.core.derived import tables
-from thrice.ops import backups, copying
+from thrice.ops import backups
 
 _CREATE = "from thrice.demo.workspace import create_demo; create_demo(print)"
 
@@ -33,5 +33,5 @@ def load(backup, scratch):
     """Replaces every row of the test's database. Unlike a restore, it pauses nothing."""
     with backups._opened(shutil.copy(backup, scratch)) as file:
         tables.drop()
-        copying.copy(file, DEFAULT_DB_ALIAS)
+        backups.copy_rows(file, DEFAULT_DB_ALIAS)
         tables.ensure()

@@ -21,7 +21,7 @@ from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from thrice.core import addresses, bodies, idempotency, paging
-from thrice.core.accounts import tokens
+from thrice.core.accounts import services as accounts
 from thrice.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from thrice.core.pages import Request
 from thrice.core.roles import Actor, Right, roles_with
@@ -225,7 +225,7 @@ def token_required(
 def admit(request: HttpRequest, right: Right, *, per_agent: bool = False) -> Actor:
     """Checks the request's token, for a route or any other view that takes one."""
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    token = tokens.authenticate(secret.strip()) if scheme.lower() == "bearer" else None
+    token = accounts.authenticate_token(secret.strip()) if scheme.lower() == "bearer" else None
     if token is None:
         raise Unauthenticated("Send a token that has not been revoked, as `Authorization: Bearer TOKEN`.")
     token.actor.require(right)

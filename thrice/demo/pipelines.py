@@ -1,14 +1,20 @@
-"""The demo's pipeline. It reads one shared document and publishes to another, with no outside service."""
+"""The demo's unattended work: two pipelines, a checklist and a tool with limits. None needs a server."""
+
+from datetime import timedelta
 
 from django.conf import settings
 
+from agents_app.agents import selectors as agent_selectors
 from agents_app.agents import services as agents
 from agents_app.executor.loop import execute
+from agents_app.heartbeat import services as heartbeat
 from agents_app.memory import documents
-from agents_app.models import Agent, Document, Pipeline, Schedule
+from agents_app.models import Agent, Document, Pipeline, Schedule, Tool
 from agents_app.pipelines import runner
+from agents_app.pipelines import selectors as pipeline_selectors
 from agents_app.pipelines import services as pipelines
 from agents_app.schedules import services as schedules
+from agents_app.tools import services as tools
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.roles import Actor
@@ -30,6 +36,11 @@ _SHIPPED = [
     "due-date reminders",
     "project goals",
 ]
+_GATED = "announcement"
+_CHECKLIST = f"""\
+- Is anything in the document {POSTS} missing from {NEWS}?
+- Has any topic been published twice?
+"""
 
 
 def _found_in(document: str, text: str) -> dict[str, object]:
@@ -101,7 +112,7 @@ def set_up(actor: Actor, provider: str) -> None:
 
 def post(actor: Actor) -> list[Run]:
     """Takes one run through the pipeline, and returns its stages' runs."""
-    run = pipelines.start(actor, pipelines.named(SLUG), task_key=f"post-{clock.today()}")
+    run = pipelines.start(actor, pipeline_selectors.named(SLUG), task_key=f"post-{clock.today()}")
     stages = Run.objects.filter(stage_runs__pipeline_run=run).order_by("pk")
     for _ in run.stages:
         execute(stages.latest("pk").pk)
@@ -113,3 +124,30 @@ def schedule(actor: Actor) -> None:
     """It is paused, since a real model would otherwise spend money unasked."""
     times = {"cron": "0 9 * * 1-5", "time_zone": settings.TIME_ZONE}
     schedules.save_schedule(actor, Schedule(), slug=SLUG, pipeline=SLUG, paused=True, **times)
+
+
+def wait_at_a_gate(actor: Actor) -> None:
+    if Pipeline.objects.filter(slug=_GATED).exists():
+        return
+    stages = [{"name": "draft", "agent": content.CONTENT, "tags": ["linkedin"], "gate": True}]
+    pipeline = pipelines.save_pipeline(actor, Pipeline(), slug=_GATED, stages=stages)
+    run = pipelines.start(actor, pipeline, "Write a post for LinkedIn announcing the new Business plan.")
+    execute(Run.objects.get(stage_runs__pipeline_run=run).pk)
+    runner.advance(run.pk)
+
+
+def write_a_checklist(actor: Actor) -> None:
+    """It is paused, since a real model would otherwise spend money unasked."""
+    with clock.at(clock.now() - timedelta(hours=1)):
+        checklist = heartbeat.save(actor, agent_selectors.named(EDITOR), _CHECKLIST, paused=True)
+        fired = schedules.run_now(actor, checklist.schedule)
+        assert fired.run
+        execute(fired.run.pk)
+
+
+def limit_a_tool(actor: Actor) -> None:
+    """No agent is given it, since it needs a webhook of the visitor's own."""
+    tool = tools.new_tool(Tool.Kind.SLACK)
+    if not Tool.objects.filter(name=tool.name).exists():
+        limits = {"daily_cap": 3, "topic_field": "text", "duplicate_hours": 48}
+        tools.save_tool(actor, tool, needs_approval=True, **limits)

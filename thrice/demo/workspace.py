@@ -1,6 +1,7 @@
 """Creates the demo by playing four weeks through the real services, with the clock set back."""
 
 import os
+import random
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import datetime, timedelta
@@ -24,12 +25,13 @@ from rules_app.models import Pattern, Rule
 from rules_app.patterns import selectors as pattern_selectors
 from rules_app.patterns import services as patterns
 from rules_app.rules import services as rules
-from rules_app.trials import results
+from rules_app.trials import services as trial_services
 from runs_app.models import Run
+from runs_app.outcomes import services as outcomes
 from runs_app.runs import services as runs
 from thrice.core import clock, workspace
 from thrice.core.roles import Actor, Role
-from thrice.demo import content, memory, outcomes, panels, pipelines, unattended
+from thrice.demo import content, memory, panels, pipelines
 from thrice.llm import services as llm
 from thrice.llm.models import Provider
 from thrice.llm.presets import PRESETS
@@ -39,6 +41,7 @@ DEMO = Actor("demo", Role.ADMIN)
 PROVIDER = "Scripted demo"
 # The last days are left for the visitor to review.
 _UNREVIEWED_DAYS = 2
+_STYLES = {"how-to": 140, "announcement": 35, "opinion": 35}
 
 
 @transaction.atomic
@@ -63,14 +66,14 @@ def create_demo(say: Callable[[str], None]) -> None:
     panels.create(DEMO, PROVIDER)
     _play_history(now)
     _try_a_rule()
-    unattended.wait_at_a_gate(DEMO)
+    pipelines.wait_at_a_gate(DEMO)
     _executed(executor.start_run(DEMO, content.SUPPORT, content.BEYOND_IT[0], expected=content.BEYOND_IT[1]))
-    outcomes.add(DEMO, content.CONTENT)
+    _add_outcomes(DEMO, content.CONTENT)
     draw_sample()
     memory.fill(DEMO)
     pipelines.schedule(DEMO)
-    unattended.write_a_checklist(DEMO)
-    unattended.limit_a_tool(DEMO)
+    pipelines.write_a_checklist(DEMO)
+    pipelines.limit_a_tool(DEMO)
     _use_a_real_model(say)
     workspace.put("demo_created", True)
 
@@ -172,7 +175,7 @@ def _try_a_rule() -> None:
     trial = trials.start(DEMO, plans.plan(agent_selectors.named(content.CONTENT), variants.of_rule(rule)))
     for pk in trials.runs_of(trial).order_by("pk").values_list("pk", flat=True):
         execute(pk)
-    results.conclude(trial)
+    trial_services.conclude(trial)
 
 
 def _executed(run: Run) -> Run:
@@ -191,3 +194,18 @@ def _use_a_real_model(say: Callable[[str], None]) -> None:
         )
         agents.replace_scripted(DEMO, provider)
         say(f"{preset.api_key_env} is set, so new runs of the demo agents use {provider.model}.")
+
+
+def _add_outcomes(actor: Actor, agent: str) -> None:
+    """Made-up likes for the posts, in which one style does better, for the analysis to find."""
+    # Imported late, since only the first start needs numpy in this process.
+    from rules_app.patterns.analysis import proposals as proposing
+
+    dice, styles = random.Random(3), list(_STYLES)
+    posts = Run.objects.filter(agent=agent, rerun_of=None, created_at__lt=clock.now() - timedelta(days=1))
+    for number, run in enumerate(posts.order_by("pk")):
+        style = styles[number % len(styles)]
+        likes = round(_STYLES[style] * dice.lognormvariate(0, 0.55))
+        with clock.at(run.created_at + timedelta(days=1)):
+            outcomes.record(actor, run, "likes", likes, {"style": style, "channel": run.tags})
+    proposing.catch_up()

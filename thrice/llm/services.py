@@ -9,12 +9,13 @@ from django.db import transaction
 from django.db.models import ProtectedError
 
 from thrice.core import audit
-from thrice.core.errors import Conflict, Invalid
+from thrice.core.errors import Conflict
 from thrice.core.roles import Actor
 from thrice.core.text import shorten
 from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
+from thrice.llm.selectors import named
 
 _TEST_SECONDS = 60
 
@@ -46,17 +47,6 @@ def delete_provider(actor: Actor, provider: Provider) -> None:
     except ProtectedError as error:
         users = ", ".join(sorted(map(str, error.protected_objects)))
         raise Conflict(f"{provider} is still used by {users}.") from error
-
-
-def named(name: str, field: str = "provider") -> Provider:
-    provider = Provider.objects.filter(name=name).first()
-    if provider is None:
-        raise Invalid(f"There is no provider named {name!r}.", field)
-    return provider
-
-
-def real_model_connected() -> bool:
-    return Provider.objects.exclude(kind=Provider.Kind.SCRIPTED).exists()
 
 
 def test_connection(provider: Provider) -> ConnectionTest:

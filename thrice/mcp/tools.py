@@ -15,7 +15,7 @@ from agents_app.playbooks import excerpts
 from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.checks.evaluation import Review
 from rules_app.corrections import services as corrections
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import CheckResult
 from runs_app.models import Run
 from thrice.core import idempotency
@@ -74,7 +74,7 @@ def get_rules(task: str, agent: Agent = "", tags: Tags = None, task_key: TaskKey
         prompt=context.prompt,
         receipt=receipt,
         rules=[{"id": rule.id, "version": rule.version} for rule in context.selection.rules],
-        omitted=receipts.left_out(context.selection.omitted),
+        omitted=delivery_selectors.left_out(context.selection.omitted),
         playbooks=_playbook_slugs(),
     )
 

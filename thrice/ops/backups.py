@@ -6,12 +6,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from django.apps import apps
 from django.conf import settings
+from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
+from django.db.models import AutoField, Model
 
 from agents_app.agents import pauses
 from agents_app.models import UNDER_WAY, Agent, Document, Folder, PipelineRun, Playbook, Schedule
@@ -22,7 +26,12 @@ from thrice.core.derived import tables
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor
 from thrice.llm.models import Provider
-from thrice.ops import copying
+
+# Never copied. They describe only the processes that are running, or would let their reader sign in.
+PASSING = {"core.Lock", "core.Process", "core.QueueMessage", "core.SignInLink", "sessions.Session"}
+# Django makes these from the code, and nothing of Thrice's refers to them.
+_DJANGOS_OWN = {"auth", "contenttypes"}
+_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ def restore(actor: Actor, path: Path, *, replace: bool = False) -> Restored:
                 with transaction.atomic():
                     # Building the derived tables afresh is quicker than firing a trigger for each row.
                     tables.drop()
-                    copying.copy(file, DEFAULT_DB_ALIAS)
+                    copy_rows(file, DEFAULT_DB_ALIAS)
                     tables.ensure()
                     audit.record(actor, "workspace.restored", path.name)
                     if paused := _has_work_under_way():
@@ -95,7 +104,7 @@ def _snapshot(draft: Path) -> None:
         cursor.execute("VACUUM INTO %s", [str(draft)])
     with _opened(draft) as file:
         tables.drop(file)
-        copying.empty(file, [model for model in copying.tables() if model._meta.label in copying.PASSING])
+        _empty_tables(file, [model for model in lasting_models() if model._meta.label in PASSING])
 
 
 def _transcribe(draft: Path) -> None:
@@ -103,7 +112,7 @@ def _transcribe(draft: Path) -> None:
         first_tables.migrate(MigrationExecutor(connections[file]))
         with transaction.atomic(), transaction.atomic(using=file), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            copying.copy(DEFAULT_DB_ALIAS, file)
+            copy_rows(DEFAULT_DB_ALIAS, file)
 
 
 def _bring_up_to_date(file: str, path: Path) -> None:
@@ -158,3 +167,52 @@ def _opened(path: Path) -> Iterator[str]:
     finally:
         connections[file].close()
         del connections[file]
+
+
+def lasting_models() -> list[type[Model]]:
+    return [
+        model
+        for model in apps.get_models(include_auto_created=True)
+        if model._meta.managed and not model._meta.proxy and model._meta.app_label not in _DJANGOS_OWN
+    ]
+
+
+def _empty_tables(alias: str, models: list[type[Model]]) -> None:
+    operations = connections[alias].ops
+    operations.execute_sql_flush(operations.sql_flush(no_style(), [model._meta.db_table for model in models]))
+
+
+def copy_rows(source: str, target: str) -> None:
+    """Call it in a transaction on the target, where foreign keys are checked only at the commit."""
+    _empty_tables(target, lasting_models())
+    for model in lasting_models():
+        if model._meta.label in PASSING:
+            continue
+        rows = model._base_manager.using(source).order_by().iterator(_BATCH)
+        while batch := list(islice(rows, _BATCH)):
+            model._base_manager.using(target).bulk_create(batch)
+        if isinstance(model._meta.pk, AutoField):
+            # Receipts and notes cite rows by id, so the id of a row that is gone must stay unused.
+            _count_on_from(target, model, _last_id(source, model))
+
+
+def _last_id(alias: str, model: type[Model]) -> int:
+    table = model._meta.db_table
+    with connections[alias].cursor() as cursor:
+        if connections[alias].vendor == "postgresql":
+            cursor.execute("SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id'))", [table])
+        else:
+            cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [table])
+        return int(cursor.fetchone()[0] or 0)
+
+
+def _count_on_from(alias: str, model: type[Model], last: int) -> None:
+    if last <= _last_id(alias, model):
+        return
+    table = model._meta.db_table
+    with connections[alias].cursor() as cursor:
+        if connections[alias].vendor == "postgresql":
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last])
+        else:
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", [table, last])

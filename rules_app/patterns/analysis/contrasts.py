@@ -1,13 +1,28 @@
-"""Compares each of an agent's tags with the rest, one value for each task. No database here."""
+"""Compares each of an agent's tags with the rest, one value for each task. No database here.
 
+The measure is a Bayes factor from the likelihood of the ranks (Cox's). With no real difference it is a
+martingale of mean 1 at most, so by Ville's inequality it reaches K with a chance of 1/K at most, however
+often it is looked at.
+"""
+
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from rules_app.patterns.analysis import statistics
+import numpy as np
+from numpy.typing import NDArray
+
 from runs_app.outcomes.readings import share_below
 from thrice.core.text import fingerprint
+
+# The odds, before any data, that one of an agent's tags matters. They are shared among its comparisons.
+PRIOR_ODDS = 1 / 5
+# The effects that are thought equally likely, as the log odds that a tagged task beats another.
+_SIZES = np.array([0.5, 1.0, 2.0, 4.0, 8.0])
+# Log likelihood ratios by direction, by the end that ranking starts from, and by size. Independent ones add.
+Support = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +51,8 @@ class Sides:
         return sides
 
     @cached_property
-    def support(self) -> statistics.Support:
-        return statistics.support(
+    def support(self) -> Support:
+        return support(
             [reading.value for key, reading in self.tagged.items() if key not in self.rest],
             [reading.value for key, reading in self.rest.items() if key not in self.tagged],
             [
@@ -89,7 +104,7 @@ def compare(
     )
     reversed_metrics, earlier = set(lower_is_better), {pair: place for place, pair in enumerate(known)}
     for contrast in found:
-        higher, lower = statistics.confidence(contrast.sides.support, compared)
+        higher, lower = confidence(contrast.sides.support, compared)
         contrast.compared, contrast.higher, contrast.confidence = compared, higher > lower, max(higher, lower)
         contrast.better = contrast.higher != (contrast.metric in reversed_metrics)
 
@@ -142,4 +157,43 @@ def _apart_from(contrast: Contrast, taken: set[str]) -> float:
     for reading in contrast.readings:
         alike[reading.tags & taken].append(reading)
     first, *others = (Sides.of(readings, contrast.tag).support for readings in alike.values())
-    return statistics.confidence(sum(others, first), contrast.compared)[0 if contrast.higher else 1]
+    return confidence(sum(others, first), contrast.compared)[0 if contrast.higher else 1]
+
+
+# By direction (higher, lower) and size.
+_EFFECTS = np.stack([_SIZES, -_SIZES])
+
+
+def support(tagged: Sequence[float], rest: Sequence[float], pairs: Sequence[tuple[float, float]]) -> Support:
+    """`pairs` are tasks that have a value on each side, which are compared with themselves."""
+    wins, losses = sum(a > b for a, b in pairs), sum(a < b for a, b in pairs)
+    paired = wins * _EFFECTS - (wins + losses) * np.log((1 + np.exp(_EFFECTS)) / 2)
+    values = np.array([*tagged, *rest], dtype=float)
+    has_tag = np.arange(len(values)) < len(tagged)
+    from_each_end = [_from_the_least(-values, has_tag, _EFFECTS), _from_the_least(values, has_tag, -_EFFECTS)]
+    return np.stack([each + paired for each in from_each_end], axis=1)
+
+
+def confidence(found: Support, comparisons: int) -> tuple[float, float]:
+    """The posterior probabilities that the tag's values are higher, and that they are lower."""
+    log_odds = np.logaddexp.reduce(found.reshape(2, -1), axis=1) + math.log(
+        PRIOR_ODDS / comparisons / found.size
+    )
+    higher, lower = np.exp(log_odds - np.logaddexp.reduce([0, *log_odds]))
+    return float(higher), float(lower)
+
+
+def _from_the_least(values: Support, has_tag: NDArray[np.bool_], effects: Support) -> Support:
+    """Values are drawn in order, and a tagged one is exp(effect) times as likely to come next.
+
+    Tied values leave together, a little at each draw (Efron), which can only understate the likelihood.
+    """
+    if has_tag.all() or not has_tag.any():
+        return np.zeros(effects.shape)
+    _, level, ties = np.unique(values, return_inverse=True, return_counts=True)
+    leaving = np.repeat(np.bincount(level, weights=has_tag) / ties, ties)
+    share_left = np.cumsum(leaving[::-1]) / np.arange(1, len(values) + 1)
+    ratios: Support = has_tag.sum() * effects - np.log1p(np.expm1(effects)[..., None] * share_left).sum(
+        axis=-1
+    )
+    return ratios

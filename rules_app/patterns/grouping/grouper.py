@@ -14,7 +14,7 @@ from rules_app.language.conflicts import opposes
 from rules_app.language.encoders import Encoder
 from rules_app.models import STANDING_NOTES, Evidence, NearMiss, Pattern
 from rules_app.patterns import counts, findings, intake, selectors
-from rules_app.patterns.grouping import centres, neighbourhood
+from rules_app.patterns.grouping import neighbourhood
 from rules_app.patterns.grouping.arrangement import Group, Stance, arrange, stances_by_majority
 from rules_app.patterns.grouping.neighbourhood import Neighbourhood
 
@@ -32,7 +32,7 @@ Renew = Callable[[], bool]
 
 class Grouper:
     def __init__(self) -> None:
-        self._centres = centres.Centres()
+        self._centres = neighbourhood.Centres()
 
     def group_all(self, encoder: Encoder, renew: Renew, *, standing_in: bool = False) -> None:
         """`renew` says whether to go on. An encoder `standing_in` undoes none of a better one's work."""
@@ -127,7 +127,9 @@ def _save(near: Neighbourhood, groups: list[Group], locked: dict[int, Pattern]) 
             else:
                 rearranged |= {was, group.pattern}
                 successors |= {was: group.pattern} if was != group.pattern else {}
-        locked[group.pattern].summary = centres.summarise({near.readings[note.pk] for note in group.notes})
+        locked[group.pattern].summary = neighbourhood.summarise(
+            {near.readings[note.pk] for note in group.notes}
+        )
         locked[group.pattern].revision += 1
     for place, ids in by_place.items():
         Evidence.objects.filter(pk__in=ids).update(**dict(zip(_PLACE, place, strict=True)))

@@ -1,19 +1,23 @@
-"""The notes that are grouped anew when others arrive. Their number is bounded, so the cost is too."""
+"""Chooses the notes that are grouped anew when others arrive. Their number is bounded, so the cost is too.
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+Of the older patterns, only those are loaded whose centre, the mean of their notes, is near a new note.
+"""
+
+import base64
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from django.db.models import Case, Count, F, Q, QuerySet, When, Window
 from django.db.models.functions import RowNumber
 
-from rules_app.language.encoders import Encoder
+from rules_app.language.encoders import Encoder, Vectors
 from rules_app.language.notes import Gist, boilerplate, gist
 from rules_app.models import STANDING_NOTES, Evidence, NearMiss, Pattern
 from rules_app.patterns import selectors
 from rules_app.patterns.grouping import similarity
-from rules_app.patterns.grouping.centres import Centres
 from rules_app.patterns.grouping.similarity import Reading
 from thrice.core.text import fingerprint
 
@@ -24,6 +28,62 @@ _NEAREST = 2
 _SAMPLE, _SAMPLE_IF_TOUCHED = 3, 6
 # A pattern with more notes than this has its arrivals added to its counts, and is not recounted in full.
 _LARGE = 6
+
+
+def summarise(readings: Iterable[Reading]) -> bytes:
+    """A pattern's `summary`: for each encoder, the sum of the notes' vectors and their number."""
+    vectors = defaultdict(list)
+    for reading in readings:
+        vectors[reading.encoder].append(reading.vectors[0])
+    sums = {
+        name: [base64.b64encode(np.sum(own, 0, "<f4")).decode(), len(own)] for name, own in vectors.items()
+    }
+    return json.dumps({"centres": sums}).encode()
+
+
+class Centres:
+    """Kept in a worker's memory. Only the patterns whose revision has changed are read again."""
+
+    def __init__(self) -> None:
+        self._revisions: dict[int, tuple[str, int]] = {}
+        # By agent, encoder and pattern.
+        self._centres: dict[str, dict[str, dict[int, Vectors]]] = defaultdict(lambda: defaultdict(dict))
+
+    @property
+    def agents(self) -> list[str]:
+        return list(self._centres)
+
+    def refresh(self) -> None:
+        rows = Pattern.objects.filter(measured=False).values_list("pk", "agent", "revision")
+        current = {pk: (agent, revision) for pk, agent, revision in rows}
+        for pk, (agent, _) in self._revisions.items() - current.items():
+            for centres in self._centres[agent].values():
+                centres.pop(pk, None)
+        stale = [pk for pk, _ in current.items() - self._revisions.items()]
+        for pk, pattern in Pattern.objects.only("agent", "summary").in_bulk(stale).items():
+            for encoder, centre in _centres_in(bytes(pattern.summary)).items():
+                self._centres[pattern.agent][encoder][pk] = centre
+        self._revisions = current
+
+    def nearest(
+        self, agent: str, encoder: str, vectors: Sequence[Vectors], limit: int
+    ) -> list[list[tuple[int, float]]]:
+        """For each vector, the ids of the agent's nearest patterns and their products with it."""
+        centres = self._centres[agent][encoder]
+        if not centres or not vectors:
+            return [[] for _ in vectors]
+        keys, products = list(centres), np.array(vectors) @ np.array(list(centres.values())).T
+        best = np.argpartition(-products, min(limit, len(keys)) - 1)[:, :limit]
+        return [[(keys[at], float(row[at])) for at in own] for row, own in zip(products, best, strict=True)]
+
+    def of(self, pattern: Pattern, encoder: str) -> Vectors | None:
+        return self._centres[pattern.agent][encoder].get(pattern.pk)
+
+
+def _centres_in(summary: bytes) -> dict[str, Vectors]:
+    stored = json.loads(summary)["centres"] if summary else {}
+    sums = {name: np.frombuffer(base64.b64decode(total), "<f4") for name, (total, _) in stored.items()}
+    return {name: total / max(np.linalg.norm(total), np.float32(1e-9)) for name, total in sums.items()}
 
 
 @dataclass

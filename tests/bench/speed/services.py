@@ -18,9 +18,10 @@ def grouping(times):
     """From saving a reflection on a new task until the worker's curator is idle again, with all committed."""
     from rules_app.models import Evidence
     from rules_app.patterns.curator import Curator
-    from runs_app.ingest.services import ingest, new_reflection
+    from runs_app.ingest.services import ingest
     from runs_app.models import Run
     from runs_app.runs.records import AttemptRecord, RunRecord
+    from runs_app.runs.services import new_reflection
     from tests.bench.speed import workspace
     from thrice.core.roles import COMMAND_LINE
 

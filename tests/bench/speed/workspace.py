@@ -9,7 +9,9 @@ from agents_app.agents import services as agents
 from agents_app.models import Agent
 from rules_app.checks import services as checks
 from rules_app.corrections import services as corrections
-from rules_app.delivery import receipts, selection
+from rules_app.delivery import selection
+from rules_app.delivery import selectors as delivery_selectors
+from rules_app.delivery import services as delivery
 from rules_app.patterns.curator import Curator
 from rules_app.rules import services as rules
 from runs_app.ingest.services import ingest
@@ -72,7 +74,7 @@ def fill(runs, say=print):
     writer, start = Writer(1), clock.now() - timedelta(days=DAYS)
     with clock.at(start):
         _set_up(writer, runs // 50)
-    active = {agent: receipts.active_for(agent) for agent in _CHECKED}
+    active = {agent: delivery_selectors.active_for(agent) for agent in _CHECKED}
     curator = Curator()
     for batch, first in enumerate(range(0, runs, _BATCH)):
         place = batch % len(AGENTS)
@@ -81,7 +83,7 @@ def fill(runs, say=print):
             records = [writer.run(number, lessons) for number in range(first, first + _BATCH)]
             for _, run, _ in ingest(ADMIN, AGENTS[place], Run.Source.REPORTED, records):
                 if run.agent in active:
-                    receipts.issue(run, selection.select(active[run.agent], run.task, run.tags, 4000))
+                    delivery.issue_receipt(run, selection.select(active[run.agent], run.task, run.tags, 4000))
                 audit.record(ADMIN, "run.reported", run, agent=run.agent)
                 if run.pk % 100 == 0:
                     corrections.correct(ADMIN, run, writer.lesson(writer.dice.choice(lessons)))

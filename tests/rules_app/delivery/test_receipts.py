@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.urls import reverse
 
-from rules_app.delivery import receipts
+from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import Rule
 from runs_app.models import Run
 from thrice.core import clock
@@ -10,7 +10,7 @@ from thrice.core import clock
 
 def test_the_rules_for_a_prompt_follow_every_change_and_the_day(api):
     def read():
-        return receipts.active_for("writer")[-1]
+        return delivery_selectors.active_for("writer")[-1]
 
     api.post("/rules", text="Sign as Acme.")
     check = {"kind": "forbid_words", "value": ["café"]}

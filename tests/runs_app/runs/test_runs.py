@@ -194,4 +194,4 @@ def test_success_by_day_leaves_out_imports_and_unjudged_runs(write, command, rep
     with clock.at(clock.now() - timedelta(days=1)):
         for score in (1, 0, None):
             report(score=score)
-    assert [rate.percent for rate in statistics.success_by_day(3).values()] == [None, 50, None]
+    assert [day.rate.percent for day in statistics.activity_by_day(3).values()] == [None, 50, None]

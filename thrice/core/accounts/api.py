@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Schema
 
 from thrice.core import addresses, audit
-from thrice.core.accounts import services, tokens
+from thrice.core.accounts import services
 from thrice.core.api import Body, Limit, Listing, ModelOut, Router, listing
 from thrice.core.models import AuditEntry, Person, Token
 from thrice.core.pages import Request
@@ -93,13 +93,13 @@ def list_tokens(request: Request, limit: Limit = 50) -> Any:
 
 @router.route("POST", "/tokens", Right.ADMINISTER, NewTokenOut, status=201)
 def create_token(request: Request, body: TokenIn) -> Any:
-    token, secret = tokens.create_token(request.actor, **body.stated())
+    token, secret = services.create_token(request.actor, **body.stated())
     return SimpleNamespace(**vars(token), secret=secret)
 
 
 @router.route("POST", "/tokens/{int:id}/revoke", Right.ADMINISTER, TokenOut)
 def revoke_token(request: Request, id: int) -> Token:
-    return tokens.revoke_token(request.actor, get_object_or_404(Token, pk=id))
+    return services.revoke_token(request.actor, get_object_or_404(Token, pk=id))
 
 
 @router.route("GET", "/audit", Right.ADMINISTER, Listing[AuditOut])

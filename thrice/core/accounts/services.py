@@ -1,22 +1,25 @@
-"""People, their roles and their one-time sign-in links."""
+"""People, sign-in links and API tokens. A token is random enough to be stored under a fast hash."""
 
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.urls import reverse
 
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
-from thrice.core.models import Person, SignInLink
+from thrice.core.models import Person, SignInLink, Token
 from thrice.core.roles import Actor, Role
-from thrice.core.text import fingerprint
+from thrice.core.text import checked_slug, fingerprint
 
 LINK_LIFE = timedelta(hours=24)
+# Noting every use would turn each read into a write.
+_USE_NOTED_EVERY = timedelta(minutes=5)
 
 
 @transaction.atomic
@@ -90,3 +93,29 @@ def redeem_link(secret: str) -> Person | None:
     usable = SignInLink.objects.filter(digest=fingerprint(secret), expires_at__gt=clock.now())
     link = usable.select_related("person").first()
     return link.person if link and usable.delete()[0] and link.person.is_active else None
+
+
+def create_token(actor: Actor, name: str, role: str, agent: str = "") -> tuple[Token, str]:
+    if agent and role != Role.AGENT:
+        raise Invalid("Only a token with the agent role can be limited to one agent.", "agent")
+    secret = f"thrice_{secrets.token_urlsafe(32)}"
+    token = Token(digest=fingerprint(secret), hint=secret[-4:], created_by=actor.name)
+    values = {"name": name.strip(), "role": role, "agent": agent and checked_slug(agent)}
+    return audit.save(actor, token, values), secret
+
+
+@transaction.atomic
+def revoke_token(actor: Actor, token: Token) -> Token:
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
+        audit.record(actor, "token.revoked", token)
+    token.refresh_from_db()
+    return token
+
+
+def authenticate_token(secret: str) -> Token | None:
+    token = Token.objects.filter(digest=fingerprint(secret), revoked_at=None).first()
+    if token and (token.used_at is None or clock.now() - token.used_at > _USE_NOTED_EVERY):
+        # Reads, such as those of /metrics, go on while the disk is full.
+        with suppress(OperationalError), transaction.atomic():
+            Token.objects.filter(pk=token.pk).update(used_at=clock.now())
+    return token

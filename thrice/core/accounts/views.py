@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_http_methods
 
 from thrice.core import addresses, audit, paging
-from thrice.core.accounts import proxy, services, sessions, throttle, tokens
+from thrice.core.accounts import proxy, services, sessions, throttle
 from thrice.core.accounts.forms import PasswordForm, PersonForm, SignInForm, TokenForm
 from thrice.core.errors import Invalid
 from thrice.core.models import Person, Token
@@ -120,7 +120,7 @@ def token_list(request: Request) -> HttpResponse:
     form = TokenForm.of(request)
 
     def save(values: dict[str, Any]) -> HttpResponse:
-        token, secret = tokens.create_token(request.actor, **values)
+        token, secret = services.create_token(request.actor, **values)
         messages.success(request, f"Copy the token “{token}” now. It cannot be shown again.")
         messages.success(request, secret, extra_tags="secret")
         return redirect("tokens")
@@ -133,7 +133,7 @@ def token_list(request: Request) -> HttpResponse:
 
 @action(Right.ADMINISTER)
 def revoke_token(request: Request, pk: int) -> HttpResponse:
-    token = tokens.revoke_token(request.actor, get_object_or_404(Token, pk=pk))
+    token = services.revoke_token(request.actor, get_object_or_404(Token, pk=pk))
     return back(request, f"The token “{token}” no longer works.")
 
 

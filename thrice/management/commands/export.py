@@ -1,10 +1,15 @@
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
+from rules_app.rule_files import exports as rule_file_exports
+from rules_app.rule_files.formats import writer
 from runs_app.models import UNFINISHED, Status
 from runs_app.runs import exports
 from thrice.core.roles import COMMAND_LINE
-from thrice.management import base, rule_export
+from thrice.management import base
+
+HELP = "Print the active rules, or write them into a file."
 
 
 class Command(base.Command):
@@ -12,7 +17,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         kinds = parser.add_subparsers(required=True, dest="kind", metavar="WHAT")
-        rule_export.add_arguments(kinds.add_parser("rules", help=rule_export.HELP))
+        _add_rule_arguments(kinds.add_parser("rules", help=HELP))
         runs = kinds.add_parser("runs", help="Write finished runs to standard output as JSON Lines.")
         runs.add_argument("--agent", default="", metavar="SLUG")
         finished = [each for each in Status.values if each not in UNFINISHED]
@@ -23,8 +28,26 @@ class Command(base.Command):
 
     def handle(self, *_: Any, kind: str, **options: Any) -> None:
         if kind == "rules":
-            rule_export.handle(self, options)
+            _export_rules(self, options)
         else:
             filters = {name: options[name] for name in ("agent", "status", "tag", "task_key", "q")}
             for line in exports.lines(COMMAND_LINE, **filters):
                 self.stdout.write(line)
+
+
+def _add_rule_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", metavar="F", help=", ".join(each.name for each in writer.FORMATS))
+    parser.add_argument("--agent", default="", metavar="SLUG", help="only the rules that this agent gets")
+    parser.add_argument("--into", type=Path, metavar="FILE", help="replace the marked block of this file")
+
+
+def _export_rules(command: base.Command, options: dict[str, Any]) -> None:
+    path = options["into"]
+    to = writer.named(options["format"]) if options["format"] else writer.for_file(path or Path())
+    found = rule_file_exports.exported(options["agent"])
+    if path is None:
+        command.stdout.write(writer.write(found, to), ending="")
+    elif rule_file_exports.write_into(path, to, found):
+        command.say(f"Wrote {len(found):,} rule{'s' * (len(found) != 1)} into {path}.")
+    else:
+        command.say(f"{path} is up to date.")

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from thrice.core.accounts import tokens
+from thrice.core.accounts import services as accounts
 from thrice.core.roles import COMMAND_LINE, Role
 from thrice.management import base
 
@@ -16,4 +16,4 @@ class Command(base.Command):
         create.add_argument("--agent", default="", metavar="SLUG", help="limit an agent token to one agent")
 
     def handle(self, *_: Any, name: str, role: str, agent: str, **options: Any) -> None:
-        self.stdout.write(tokens.create_token(COMMAND_LINE, name, role, agent)[1])
+        self.stdout.write(accounts.create_token(COMMAND_LINE, name, role, agent)[1])

@@ -16,7 +16,7 @@ from django.db.models import Q, QuerySet
 from agents_app.heartbeat.services import EDIT_CHECKLIST
 from agents_app.memory.tools import WRITE_DOCUMENT
 from agents_app.models import Action, Firing, Incident, Notification, PanelDecision, Turn
-from rules_app.delivery.receipts import READ_DOCUMENT, SEARCH_MEMORY
+from rules_app.delivery.selectors import READ_DOCUMENT, SEARCH_MEMORY
 from rules_app.models import Comment, Comparison, Decision, Evidence, Receipt, Trial
 from runs_app.models import Run, Step
 from thrice.core.errors import Invalid

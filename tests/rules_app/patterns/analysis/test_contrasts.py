@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.patterns.analysis import charts, statistics
+from rules_app.patterns.analysis import charts, contrasts
 from rules_app.patterns.analysis.contrasts import Reading, compare
 from tests.bench.outcomes import PLANTED, ever_proposed, proposed, world
 
@@ -28,7 +28,7 @@ def test_with_no_difference_the_likelihood_ratio_averages_one_at_most(values, le
     """The bound on false proposals rests on this. It is checked over every way to tag three of seven."""
     ratios = [
         np.exp(
-            statistics.support(
+            contrasts.support(
                 [values[n] for n in chosen], [values[n] for n in range(7) if n not in chosen], []
             )
         )
@@ -57,8 +57,8 @@ def test_only_the_order_of_values_matters():
 
 
 def test_more_comparisons_ask_for_more_evidence():
-    found = statistics.support(range(10, 15), range(5), [])
-    assert statistics.confidence(found, 1)[0] > 0.7 > statistics.confidence(found, 20)[0]
+    found = contrasts.support(range(10, 15), range(5), [])
+    assert contrasts.confidence(found, 1)[0] > 0.7 > contrasts.confidence(found, 20)[0]
 
 
 def test_three_tasks_can_be_enough_and_two_or_reruns_never_are():
@@ -97,11 +97,11 @@ _VALUES = st.lists(st.floats(-1e15, 1e15) | st.integers(0, 5), min_size=1, max_s
 
 @given(_VALUES, _VALUES)
 def test_any_values_give_probabilities_and_fit_the_chart(tagged, rest):
-    higher, lower = statistics.confidence(statistics.support(tagged, rest, []), 1)
+    higher, lower = contrasts.confidence(contrasts.support(tagged, rest, []), 1)
     assert higher >= 0
     assert lower >= 0
     assert higher + lower <= 1 + 1e-9
-    assert statistics.confidence(statistics.support(rest, tagged, []), 1) == pytest.approx((lower, higher))
+    assert contrasts.confidence(contrasts.support(rest, tagged, []), 1) == pytest.approx((lower, higher))
     chart = charts.strips([("a", list(enumerate(tagged))), ("b", list(enumerate(rest)))])
     assert all(-0.1 <= dot.x <= 100.1 for strip in chart.strips for dot in strip.dots)
     assert 2 <= len(chart.ticks) <= 8

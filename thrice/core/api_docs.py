@@ -1,12 +1,17 @@
-"""Completes the OpenAPI document with what every route shares: its roles and its refusals."""
+"""The OpenAPI document and its page. Neither needs a sign-in, since they hold nothing of the workspace."""
 
 import json
 from functools import cache
 from typing import Any
 
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+from ninja import NinjaAPI, Swagger
 from ninja.responses import NinjaJSONEncoder
 
 from thrice.core.api import api
+from thrice.core.middleware import POLICY
 
 _REFUSAL = {"type": "object", "properties": {"detail": {"type": "string"}}, "required": ["detail"]}
 _REFUSED = {
@@ -36,3 +41,25 @@ def document() -> dict[str, Any]:
             operation["responses"]["304"] = {"description": "Nothing has changed since that `ETag`."}
         operation["responses"] |= {"4XX": _REFUSED, "503": _REFUSED | {"description": _UNAVAILABLE}}
     return described
+
+
+class _Docs(Swagger):
+    # Ninja's own template has no viewport for phones, and no place for a stylesheet.
+    template = "thrice/api_docs.html"
+
+    def get_openapi_url(self, api: NinjaAPI, path_params: dict[str, Any]) -> str:
+        return reverse("openapi")
+
+
+@require_safe
+def openapi(request: HttpRequest) -> HttpResponse:
+    return JsonResponse(document())
+
+
+@require_safe
+def docs(request: HttpRequest) -> HttpResponse:
+    settings = {"filter": True, "docExpansion": "none", "tagsSorter": "alpha", "defaultModelsExpandDepth": -1}
+    response = _Docs(settings).render_page(request, api)
+    # Swagger UI's stylesheet holds its icons as data: addresses, which fetch nothing.
+    response["Content-Security-Policy"] = f"{POLICY}; img-src 'self' data:"
+    return response

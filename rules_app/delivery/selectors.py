@@ -29,10 +29,10 @@ def rules_for(
 def active_for(agent: str) -> list[RuleSnapshot]:
     """The only source of the rules that an agent reads outside a trial."""
     active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
-    return [candidate(rule) for rule in active]
+    return [snapshot(rule) for rule in active]
 
 
-def candidate(rule: Rule, version: RuleVersion | None = None) -> RuleSnapshot:
+def snapshot(rule: Rule, version: RuleVersion | None = None) -> RuleSnapshot:
     """A snapshot of the rule as it stands, or of one of its versions."""
     content = version or rule
     return RuleSnapshot(
@@ -47,18 +47,6 @@ def candidate(rule: Rule, version: RuleVersion | None = None) -> RuleSnapshot:
         check=content.checker if content.check_spec else None,
         enforce=content.enforce,
         fix=content.fix,
-    )
-
-
-def issue(run: Run, selection: Selection, **also_read: Any) -> None:
-    """Call it in the transaction that stores the run or opens its first attempt."""
-    omitted = left_out(selection.omitted)
-    receipt = Receipt.objects.create(
-        run=run, agent=run.agent, omitted=omitted, rule_tokens=selection.tokens, **also_read
-    )
-    versions = version_ids(selection.rules)
-    Delivery.objects.bulk_create(
-        Delivery(receipt=receipt, rule_id=rule.id, version_id=versions[rule.id]) for rule in selection.rules
     )
 
 
@@ -109,7 +97,7 @@ def checks_for(run: Run) -> list[RuleSnapshot]:
         read = Delivery.objects.filter(receipt__run=run, version__check_spec__isnull=False)
         versions += [row.version for row in read.select_related("version__rule")]
     return sorted(
-        (candidate(each.rule, each) for each in versions if each.check_spec), key=lambda rule: rule.id
+        (snapshot(each.rule, each) for each in versions if each.check_spec), key=lambda rule: rule.id
     )
 
 

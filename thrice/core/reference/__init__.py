@@ -1,1 +1,0 @@
-"""The API's reference: the OpenAPI document, and ninja's page that shows it."""
