@@ -7,7 +7,7 @@ class RulesConfig(AppConfig):
     def ready(self) -> None:
         import rules_app.receivers  # noqa: F401
         from rules_app.inbox import kinds
-        from rules_app.inbox.run_items import FailedRuns, SampledRuns
+        from rules_app.inbox.inbox_items import FailedRuns, SampledRuns
         from rules_app.patterns.inbox_items import PatternItems
         from rules_app.rules.inbox_items import ConflictItems, PruneItems
 

@@ -1,4 +1,4 @@
-from rules_app.inbox.run_items import draw_sample
+from rules_app.inbox.inbox_items import draw_sample
 from thrice.core.queue import every
 
 

@@ -8,7 +8,7 @@ from django.urls import reverse
 from rules_app.corrections.forms import CorrectionForm
 from rules_app.inbox import kinds, selectors, services
 from rules_app.inbox.forms import DecisionForm
-from rules_app.inbox.run_items import CORRECT, RunItems
+from rules_app.inbox.inbox_items import CORRECT, RunItems
 from rules_app.inbox.services import undo_decision
 from rules_app.models import Comment, Decision, Mark
 from rules_app.rules.selectors import form_suggestions

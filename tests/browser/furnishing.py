@@ -12,7 +12,7 @@ from agents_app.heartbeat import incidents
 from agents_app.memory import nightly
 from agents_app.models import McpServer, PanelDecision, Tool
 from agents_app.trials.services import conclude_finished
-from rules_app.inbox.run_items import draw_sample
+from rules_app.inbox.inbox_items import draw_sample
 from rules_app.models import Example, ReflectionAsked, TrialTask
 from rules_app.patterns.analysis import proposals
 from rules_app.patterns.curator import Curator

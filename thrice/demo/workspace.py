@@ -20,7 +20,7 @@ from agents_app.trials import plans, variants
 from agents_app.trials import services as trials
 from rules_app.checks.suggestions import suggest
 from rules_app.corrections import services as corrections
-from rules_app.inbox.run_items import draw_sample
+from rules_app.inbox.inbox_items import draw_sample
 from rules_app.models import Pattern, Rule
 from rules_app.patterns import selectors as pattern_selectors
 from rules_app.patterns import services as patterns

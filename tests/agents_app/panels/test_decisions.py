@@ -9,7 +9,7 @@ from agents_app.models import Execution, Turn
 from agents_app.panels import decisions, turns
 from agents_app.panels import selectors as panel_selectors
 from agents_app.panels import sweeper as panel_sweeper
-from rules_app.inbox.run_items import draw_sample
+from rules_app.inbox.inbox_items import draw_sample
 from runs_app.models import Run
 from runs_app.runs import statistics
 from tests.support.clients import Api

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rules_app.inbox.run_items import draw_sample
+from rules_app.inbox.inbox_items import draw_sample
 from tests.rules_app.conftest import LESSON, ByApi, days_on
 from tests.support.clients import Api, Pages
 from tests.support.servers import calling
