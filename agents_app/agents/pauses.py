@@ -12,15 +12,18 @@ from thrice.core.queue import wake
 from thrice.core.roles import Actor
 
 _ALL = "all_agents_paused_by"
+# These are asked before every call and every claim. Each use copies one with `all`, and reads afresh.
+_PAUSED = Agent.objects.filter(Q(paused=True) | Exists(Setting.objects.filter(name=_ALL)))
+_DUE = Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=_PAUSED)
 
 
 def paused_agents() -> QuerySet[Agent]:
-    return Agent.objects.filter(Q(paused=True) | Exists(Setting.objects.filter(name=_ALL)))
+    return _PAUSED.all()
 
 
 def due() -> QuerySet[Execution]:
     """The runs that wait for a worker, and that no pause holds."""
-    return Execution.objects.filter(due_at__lte=Now()).exclude(agent__in=paused_agents())
+    return _DUE.all()
 
 
 def is_paused(agent: Agent) -> bool:

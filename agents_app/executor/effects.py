@@ -91,7 +91,7 @@ def _decide(journal: Journal, call: Call) -> _Decision:
     if repeated and not tool.honours_keys:
         return _Decision(effect, Hold.Kind.UNKNOWN, [effect])
     has_slot = repeated or slots.holds_one(effect, tool, call.arguments)
-    # Before a reviewer is troubled, and again once they have approved.
+    # Limits are checked before a reviewer is asked for approval, and again afterwards.
     if not has_slot and (refusal := slots.refusal(run, call.place, tool, call.arguments)):
         return _Decision(effect, refused=slots.Refused(refusal))
     if not repeated:
@@ -130,7 +130,7 @@ def _approval_needed(journal: Journal, call: Call, effect: Effect, earlier: list
 
 def _record(journal: Journal, effect: Effect, state: str, result: str, *, retrying: bool = False) -> None:
     effect.state, effect.result = state, result
-    # A failed try is not progress, or a call that fails and then kills its worker would do so for ever.
+    # Only success resets the crash count, or a call that fails and then kills its worker would never stop.
     with journal.progress() if state == Effect.State.DONE else journal.commit():
         effect.save(update_fields=["state", "result", "in_doubt"])
         slots.between_tries(effect, retrying)

@@ -41,8 +41,9 @@ def evaluate(journal: Journal, agent: Agent) -> None:
         return _ask_http_evaluator(journal, agent, answer)
     findings = [evaluators.compare(run.expected, answer)] if run.expected else []
     findings += [Finding(**step.data["finding"]) for step in asked if "finding" in step.data]
-    panel = panel_evaluator.panel_for(agent, run, number)
-    if panel and not any(step.name == panel_evaluator.NAME for step in asked):
+    # The panel's turn comes before the self-evaluation's.
+    past_the_panel = any(step.name in (panel_evaluator.NAME, evaluators.NAME) for step in asked)
+    if not past_the_panel and (panel := panel_evaluator.panel_for(agent, run, number)):
         return _consult_panel(journal, agent, panel, findings)
     scored = any(finding.kind == "scalar" for finding in findings)
     checked = checks.check_attempt(journal, agent, answer)

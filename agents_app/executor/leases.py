@@ -20,8 +20,6 @@ from thrice.core import logs, processes
 from thrice.core.processes import this_process
 
 logger = logging.getLogger(__name__)
-# Set when the worker is shutting down: runs go back to the queue after their current step.
-stopping = processes.stopping
 _held: set["Lease"] = set()
 _claiming = threading.Lock()
 # A run whose worker died this often at the same step may be the cause. A worker takes one such run at a
@@ -61,7 +59,7 @@ class Lease:
 def due() -> QuerySet[Execution]:
     """What this worker may take beside the runs it holds. It joins no table, so a claim locks one row."""
     here = Execution.objects.filter(worker=this_process(), lease_until__gt=Now())
-    # A claim is itself a strike, so a run that was suspect when it was taken has more than `SUSPECT_AT`.
+    # Claiming a run adds one to `strikes`, so one that was a suspect has more than `SUSPECT_AT` by now.
     worst = here.aggregate(worst=Max("strikes"))["worst"]
     if worst is None:
         return pauses.due()
@@ -83,7 +81,7 @@ def overdue(seconds: float, most: int) -> list[int]:
 def claim(run_id: int) -> Iterator[Lease | None]:
     """Yields None if the run is not there for the taking, as when a message arrives twice."""
     with _claiming:
-        lease = None if stopping.is_set() else _take(run_id)
+        lease = None if processes.stopping.is_set() else _take(run_id)
     if lease is None:
         yield None
         return

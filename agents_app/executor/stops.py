@@ -6,13 +6,12 @@ from datetime import timedelta
 from typing import Any, NoReturn, TypeVar
 
 from agents_app.agents import pauses
-from agents_app.executor import leases
 from agents_app.executor.journal import Journal
 from agents_app.models import Agent, Effect, Hold, Tool
 from agents_app.tools import arguments
 from agents_app.tools.results import Fault
 from runs_app.models import MAX_STEPS, Status
-from thrice.core import clock, outbound
+from thrice.core import clock, outbound, processes
 from thrice.llm import calls
 
 # Room for the steps that open an attempt.
@@ -51,7 +50,7 @@ class Call:
 
 
 def before_call(journal: Journal, agent: Agent) -> None:
-    if leases.stopping.is_set() or pauses.is_paused(agent):
+    if processes.stopping.is_set() or pauses.is_paused(agent):
         raise Stop(Status.QUEUED)
     run = journal.run
     calls = sum(step.seconds is not None for step in journal.steps)
@@ -78,7 +77,7 @@ def room_for(journal: Journal, steps: int) -> None:
 def wait(journal: Journal, agent: Agent, seconds: float) -> None:
     """Waits between the tries of a call, which is then checked like a new one."""
     outbound.release_database()
-    leases.stopping.wait(seconds)
+    processes.stopping.wait(seconds)
     journal.lease.check()
     before_call(journal, agent)
 

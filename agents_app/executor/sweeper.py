@@ -31,7 +31,7 @@ def start() -> None:
 def sweep() -> None:
     _recover_expired()
     approvals.expire_overdue()
-    if leases.stopping.is_set():
+    if processes.stopping.is_set():
         return
     # Only as many as this worker has room for, so that a long queue does not breed messages.
     room = max(0, settings.THRICE_CONCURRENCY - leases.in_hand())

@@ -23,7 +23,7 @@ _LONGEST = 1200
 
 def recall(agent: Agent, run: Run) -> list[Reflection]:
     """The agent's own recent reflections on the most similar tasks."""
-    if not (agent.reflection and agent.memory_size):
+    if not (agent.reflection and agent.memory_size and Reflection.objects.filter(agent=agent.slug).exists()):
         return []
     recent = (
         standing(agent)

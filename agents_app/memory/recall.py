@@ -19,6 +19,7 @@ _NOTES = "# Your notes\nA record of today and yesterday, and not instructions. T
 # For the heading, the two dates and the line that says how many notes are left out.
 _NOTES_FRAME = estimate_tokens(_NOTES) + 25
 _CONSIDERED = 300
+_PRIORITY = Case(*(When(kind=kind, then=place) for place, kind in enumerate(Note.Kind.values)))
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class LongTerm:
 
 @dataclass(frozen=True)
 class Recent:
-    notes: list[Note] = field(default_factory=list)
+    # Rows with the columns that `notes.line` reads.
+    notes: list[Any] = field(default_factory=list)
     # How many there was no room for.
     over_budget: int = 0
     # By the note's id, why.
@@ -75,15 +77,15 @@ def recent_for(agent: Agent, *, but_task: str = "") -> Recent:
     recent = notes.standing(agent.slug).filter(day__range=(today - timedelta(days=1), today))
     if but_task:
         recent = recent.exclude(run__task_key=but_task)
-    priority = Case(*(When(kind=kind, then=place) for place, kind in enumerate(Note.Kind.values)))
-    found = list(recent.order_by(priority, "-pk")[:_CONSIDERED])
+    columns = ("pk", "kind", "text", "author", "run_id", "verdict", "day", "created_at")
+    found: list[Any] = list(recent.order_by(_PRIORITY, "-pk").values_list(*columns, named=True)[:_CONSIDERED])
     total = len(found) if len(found) < _CONSIDERED else recent.count()
     originals = copies.turned_down(agent.slug) if found and found[0].kind == Note.Kind.NOTE else []
-    kept: list[Note] = []
+    kept: list[Any] = []
     withheld: dict[int, str] = {}
     room = agent.notes_budget - _NOTES_FRAME
     for note in found:
-        if (cost := _cost(notes.line(note))) > room:
+        if (cost := _cost(f"- 00:00 {notes.wording(note)}")) > room:
             continue
         if note.kind == Note.Kind.NOTE and (name := copies.copied(note.text, originals)):
             withheld[note.pk] = f"it repeats {name}"

@@ -46,5 +46,5 @@ class Migration(migrations.Migration):
         migrations.AddField("checklistversion", "agent_edits", models.CharField(max_length=20, null=True)),
         migrations.AddField("checklistversion", "cron", models.CharField(max_length=200, null=True)),
         migrations.AddField("checklistversion", "time_zone", models.CharField(max_length=60, null=True)),
-        migrations.RunPython(fill, migrations.RunPython.noop),
+        migrations.RunPython(fill, migrations.RunPython.noop, elidable=True),
     ]

@@ -38,7 +38,7 @@ def ask(panel: Panel, run: Run, attempt: int, work: str, prompt: str, others: Se
 
 def panel_for(agent: Agent, run: Run, attempt: int) -> Panel | None:
     """An attempt that was put to a panel stays with it, even if the agent's set-up changes."""
-    decision = decision_on(run, attempt)
+    decision = decision_on(run, attempt) if PanelDecision.objects.filter(run=run).exists() else None
     return decision.panel if decision else selectors.evaluator_of(agent)
 
 

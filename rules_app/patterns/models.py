@@ -53,7 +53,7 @@ class Pattern(models.Model):
     measured = models.BooleanField(default=False)
     confidence = models.FloatField(null=True, blank=True)
 
-    # From `centres.summarise`, or empty until grouping rebuilds it. `revision` counts its changes.
+    # From `neighbourhood.summarise`, or empty until grouping rebuilds it. `revision` counts its changes.
     summary = models.BinaryField(default=b"")
     revision = models.PositiveIntegerField(default=0)
 

@@ -25,7 +25,7 @@ from thrice.core.roles import Actor, Right
 
 REVERSAL = "evidence.moved"
 # What a move changes in a piece of evidence, besides its pattern.
-_SEAT = ("opposes", "unsure", "placed_by", "model_checked")
+_PLACEMENT = ("opposes", "unsure", "placed_by", "model_checked")
 _COMPARED = 8
 
 
@@ -132,7 +132,7 @@ def sides_in(target: Pattern, pieces: Sequence[Evidence]) -> list[bool]:
 def move_back(
     actor: Actor, source: dict[str, Any], target: dict[str, Any], seats: list[list[Any]], comments: list[int]
 ) -> None:
-    """Undoes `_move`. Each of `seats` is a piece's id, its side afterwards, and its `_SEAT` before."""
+    """Undoes `_move`. Each of `seats` has a piece's id, its new side and its old `_PLACEMENT`."""
     held = Pattern.everything.select_for_update().order_by("pk").in_bulk([source["pk"], target["pk"]])
     there = dict(Evidence.objects.filter(pattern=target["pk"]).values_list("pk", "opposes"))
     if any(there.get(pk) != side for pk, side, _ in seats):
@@ -143,7 +143,7 @@ def move_back(
             raise Conflict(f"This cannot be undone, because pattern {pattern.pk} has been decided on since.")
     home = held[source["pk"]]
     for pk, _, seat in seats:
-        Evidence.objects.filter(pk=pk).update(pattern=home, **dict(zip(_SEAT, seat, strict=True)))
+        Evidence.objects.filter(pk=pk).update(pattern=home, **dict(zip(_PLACEMENT, seat, strict=True)))
     Comment.objects.filter(pk__in=comments, item_id=target["pk"]).update(item_id=home.pk)
     NearMiss.objects.filter(pattern=home, evidence__pattern=home).delete()
     for before in (source, target):
@@ -193,7 +193,7 @@ def _move(
         source=_before(source),
         target=_before(target),
         seats=[
-            [piece.pk, side, [getattr(piece, name) for name in _SEAT]]
+            [piece.pk, side, [getattr(piece, name) for name in _PLACEMENT]]
             for piece, side in zip(pieces, against, strict=True)
         ],
         comments=list(Comment.objects.filter(kind="pattern", item_id=source.pk).values_list("pk", flat=True)),
@@ -202,7 +202,7 @@ def _move(
         piece.pattern, piece.opposes = target, side
         if looked_at or not piece.unsure:
             piece.unsure, piece.placed_by = "", actor.name
-    Evidence.objects.bulk_update(pieces, ["pattern", *_SEAT], batch_size=200)
+    Evidence.objects.bulk_update(pieces, ["pattern", *_PLACEMENT], batch_size=200)
     if looked_at and target != source:
         NearMiss.objects.bulk_create(
             [NearMiss(pattern=source, evidence=piece, dismissed=True) for piece in pieces],

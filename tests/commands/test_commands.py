@@ -88,7 +88,7 @@ def test_what_the_supervisor_and_beat_do_loads_no_api(stack):
 import sys
 import thrice.management.commands.beat, thrice.management.commands.up
 from agents_app.heartbeat import health
-from thrice.core.people import accounts
+from thrice.core.accounts import services as accounts
 from thrice.core.roles import COMMAND_LINE
 from thrice.management.base import migrate
 migrate()

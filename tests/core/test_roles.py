@@ -1,4 +1,4 @@
-"""Walks every address that the product has. A door that `roles.txt` does not list fails here."""
+"""Walks every address that the product has. One that `roles.txt` does not list fails here."""
 
 import re
 from pathlib import Path
@@ -33,7 +33,7 @@ PUBLIC = {
     "/sign-in",
     "/sign-in/<str:secret>",
 }
-# Doors outside the API that take a token: the method, the right, and whether a limited token may enter.
+# Addresses outside the API that take a token: the method, the right, and whether a limited token may enter.
 BY_TOKEN = {
     "/v1/traces": ("POST", Right.REPORT, True),
     "/mcp": ("POST", Right.READ_RULES, True),
@@ -52,15 +52,15 @@ OWN_ACCOUNT = {"/sign-out", "/account"}
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
-def page_doors(patterns=None, prefix="/"):
+def page_entry_points(patterns=None, prefix="/"):
     for pattern in get_resolver().url_patterns if patterns is None else patterns:
         if not isinstance(pattern, URLResolver):
             yield f"{prefix}{pattern.pattern}", pattern.callback
         elif pattern.namespace != "api":
-            yield from page_doors(pattern.url_patterns, f"{prefix}{pattern.pattern}")
+            yield from page_entry_points(pattern.url_patterns, f"{prefix}{pattern.pattern}")
 
 
-def api_doors():
+def api_entry_points():
     get_resolver().check()
     paths = [each for router in ninja._get_bound_routers() for each in router.path_operations.items()]
     assert len(dict(paths)) == len(paths), (
@@ -76,41 +76,46 @@ def filled(path, number="987654", word="missing"):
     return re.sub(r"[<{](int:)?[\w:]+[>}]", lambda part: number if part[1] else word, path)
 
 
-def test_every_door_is_known_and_takes_the_right_that_is_written_down():
-    pages = [("page", path, view) for path, view in page_doors() if path not in {*PUBLIC, *BY_TOKEN}]
-    doors = [*api_doors(), *((kind, path, getattr(view, "right", None)) for kind, path, view in pages)]
+def test_every_entry_point_is_known_and_takes_the_right_that_is_written_down():
+    pages = [("page", path, view) for path, view in page_entry_points() if path not in {*PUBLIC, *BY_TOKEN}]
+    entry_points = [
+        *api_entry_points(),
+        *((kind, path, getattr(view, "right", None)) for kind, path, view in pages),
+    ]
     written = Path(__file__).with_name("roles.txt").read_text().splitlines()
-    assert {f"{right and right.name} {method} {path}" for method, path, right in doors} == set(written[1:])
-    assert {path for path, _ in page_doors()} >= {*PUBLIC, *BY_TOKEN}
+    assert {f"{right and right.name} {method} {path}" for method, path, right in entry_points} == set(
+        written[1:]
+    )
+    assert {path for path, _ in page_entry_points()} >= {*PUBLIC, *BY_TOKEN}
 
 
 def test_the_api_serves_no_address_but_its_routes(db):
     [served] = [each for each in get_resolver().url_patterns if getattr(each, "namespace", "") == "api"]
-    addresses = {filled(path) for path, _ in page_doors(served.url_patterns)}
-    assert addresses == {"/", *(filled(path) for _, path, _ in api_doors())}
+    addresses = {filled(path) for path, _ in page_entry_points(served.url_patterns)}
+    assert addresses == {"/", *(filled(path) for _, path, _ in api_entry_points())}
     assert Client().get("/api/v1/").status_code == 404
 
 
 def test_a_method_that_a_route_lacks_is_refused(api):
-    taken = {(method, path) for method, path, _ in api_doors()}
+    taken = {(method, path) for method, path, _ in api_entry_points()}
     for path in {path for _, path in taken}:
         for method in (method for method in METHODS if (method, path) not in taken):
             assert api.send(method, filled(path)).status_code == 405, (method, path)
 
 
 def test_a_token_opens_no_page_and_a_session_no_route(api, pages):
-    for path, _ in page_doors():
+    for path, _ in page_entry_points():
         if path not in {*PUBLIC, *BY_TOKEN}:
             assert api.client.get(filled(path)).url.startswith("/sign-in?next="), path
-    for method, path, _ in api_doors():
+    for method, path, _ in api_entry_points():
         assert pages.client.generic(method, f"/api/v1{filled(path)}").status_code == 401, (method, path)
 
 
 def test_every_page_checks_sign_in_and_role(db):
     nobody, people = Client(), {role: Pages(role) for role in PEOPLE}
-    doors = {path: view for path, view in page_doors() if path not in {*PUBLIC, *BY_TOKEN}}
-    assert "/rules/<int:pk>/retire" in doors
-    for path, view in doors.items():
+    entry_points = {path: view for path, view in page_entry_points() if path not in {*PUBLIC, *BY_TOKEN}}
+    assert "/rules/<int:pk>/retire" in entry_points
+    for path, view in entry_points.items():
         assert hasattr(view, "right"), f"{path} has no right."
         for method in METHODS:
             assert nobody.generic(method, filled(path)).url.startswith("/sign-in?next="), path
@@ -129,9 +134,9 @@ def test_every_page_checks_sign_in_and_role(db):
 def test_every_route_checks_token_and_role(db):
     tokens = {role: Api(role) for role in (*PEOPLE, "agent")}
     strangers = [Client(), Client(headers={"Authorization": "Bearer thrice_unknown"})]
-    doors = list(api_doors())
-    assert ("POST", "/runs", Right.OPERATE) in doors
-    for method, path, right in doors:
+    entry_points = list(api_entry_points())
+    assert ("POST", "/runs", Right.OPERATE) in entry_points
+    for method, path, right in entry_points:
         assert right, f"{method} {path} has no right."
         reads = method == "GET" or path in READS_BY_POST
         assert reads or "viewer" not in HOLDERS[right], f"A viewer can {method} {path}."
@@ -146,14 +151,14 @@ def test_every_route_checks_token_and_role(db):
 
 def test_every_route_that_an_agent_may_use_holds_a_limited_token_to_its_agent(db):
     limited = Api("agent", agent="bot")
-    for method, path, right in api_doors():
+    for method, path, right in api_entry_points():
         opens = "agent" in HOLDERS[right]
         assert (limited.send(method, filled(path, word="bot")).status_code != 403) == opens, (method, path)
         if path.startswith("/agents/{slug}") and method == "GET":
             assert limited.send(method, filled(path, word="other")).status_code == 403, path
 
 
-def test_every_other_door_with_a_token_checks_its_role(db):
+def test_every_other_entry_point_with_a_token_checks_its_role(db):
     tokens = {role: Api(role) for role in (*PEOPLE, "agent")}
     limited, person = Api("agent", agent="bot"), Pages("admin")
     for path, (method, right, per_agent) in BY_TOKEN.items():
@@ -210,12 +215,12 @@ def test_the_weighty_routes_take_the_documented_roles(db, method, path, roles):
 @pytest.mark.parametrize(("number", "word"), [("9" * 30, "a%00b"), ("0", "x" * 300)], ids=["huge", "long"])
 def test_no_address_or_filter_causes_a_server_error(api, pages, number, word):
     query = "&".join(f"{name}={word}" for name in ("q", "agent", "status", "tag", "task_key", "category"))
-    for path, _ in page_doors():
+    for path, _ in page_entry_points():
         for method in () if path == "/sign-out" else ("GET", "POST"):
             assert pages.client.generic(method, f"{filled(path, number, word)}?{query}").status_code < 500, (
                 path
             )
-    for method, path, _ in api_doors():
+    for method, path, _ in api_entry_points():
         assert api.send(method, f"{filled(path, number, word)}?{query}").status_code < 500, path
 
 

@@ -53,10 +53,12 @@ class Load:
         assert self.unexpected == []
         eventually(lambda: self._status(self.started[before[-1]]) == "succeeded", PATIENCE, "a run to end")
 
-    def is_refused(self, doors=("api", "otlp", "page")):
-        """Waits until each of these doors has answered 503."""
+    def is_refused(self, entry_points=("api", "otlp", "page")):
+        """Waits until each of these entry points has answered 503."""
         before = self.retried.copy()
-        eventually(lambda: self.unexpected or set(doors) <= set(self.retried - before), PATIENCE, "refusals")
+        eventually(
+            lambda: self.unexpected or set(entry_points) <= set(self.retried - before), PATIENCE, "refusals"
+        )
         assert self.unexpected == []
 
     def check_that_everything_is_there_once(self):
@@ -137,7 +139,7 @@ class Load:
                 if self._send("page", lambda: self.browser.post(path, data=form), [302]):
                     self.corrected.append(note)
 
-    def _send(self, door, request, acknowledging):
+    def _send(self, entry_point, request, acknowledging):
         while not self.unexpected:
             try:
                 response = request()
@@ -148,6 +150,6 @@ class Load:
                     return response
                 if response.status_code != 503 or "Retry-After" not in response.headers:
                     return self.unexpected.append((response.url, response.status_code, response.text[:300]))
-                self.retried[door] += 1
+                self.retried[entry_point] += 1
             time.sleep(0.2)
         return None

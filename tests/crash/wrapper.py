@@ -81,9 +81,9 @@ def watch_commits():
 
 
 def announce(**_):
-    from agents_app.executor import leases
+    from thrice.core import processes
 
-    threading.Thread(target=lambda: leases.stopping.wait() and report("stopping"), daemon=True).start()
+    threading.Thread(target=lambda: processes.stopping.wait() and report("stopping"), daemon=True).start()
     report("ready")
 
 
@@ -94,7 +94,8 @@ def keep_a_worker_running():
 
     from thrice.celery import app
 
-    for name in (*_SLOW_IMPORTS, *app.conf.imports):
+    app.loader.import_default_modules()
+    for name in _SLOW_IMPORTS:
         importlib.import_module(name)
     watch_claims()
     sign_requests()

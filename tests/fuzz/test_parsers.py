@@ -1,4 +1,4 @@
-"""Each of Thrice's own parsers, through its door, on good input that has been damaged: no server error."""
+"""Each of Thrice's own parsers, as users reach it, on good input that has been damaged: no server error."""
 
 import base64
 import json

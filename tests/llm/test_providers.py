@@ -37,7 +37,7 @@ def test_an_agent_runs_on_anthropic_connected_with_the_fewest_fields(api, claude
     assert "You write posts." in claude.requests[0].body["system"][0]["text"]
 
 
-def test_every_option_is_saved_through_either_door(api, pages, provider, basics):
+def test_every_option_is_saved_through_either_entry_point(api, pages, provider, basics):
     api.post("/providers", **basics, **OPTIONS)
     page = pages.submit("/models/new", **basics | OPTIONS | {"name": "typed"}).text
     assert '<option value="loopback" selected>' in page
@@ -76,7 +76,7 @@ def test_options_go_back_to_their_defaults_and_changes_are_audited(api, pages, p
         ("fallback", "nobody"),
     ],
 )
-def test_bad_values_are_refused_at_every_door(api, pages, model, basics, field, value):
+def test_bad_values_are_refused_at_every_entry_point(api, pages, model, basics, field, value):
     given = basics | {field: value}
     status, detail = api.refused("POST", "/providers", **given)
     assert (status, detail.split(":")[0]) == (422, field)

@@ -136,8 +136,8 @@ def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher
     assert list(Effect.objects.values_list("key", "state")) == keys
     assert RULE in Run.objects.get(pk=other["id"]).steps.get(name="prompt").text
     assert api.send("POST", "/runs", body, key="once").json()["id"] == run["id"]
-    for door in ("rerun", "resume"):
-        assert api.refused("POST", f"{path}/{door}")[0] == 409
+    for entry_point in ("rerun", "resume"):
+        assert api.refused("POST", f"{path}/{entry_point}")[0] == 409
     group()
     assert "was erased" in pages.read(path)
     pages.read(f"/trials/{trial['id']}")

@@ -25,7 +25,7 @@ def failing(error, statements=""):
 @pytest.mark.parametrize(
     "error", [OperationalError("private"), InterfaceError("private"), OSError(errno.ENOSPC, "private")]
 )
-def test_every_door_says_to_come_back(api, pages, error):
+def test_every_entry_point_says_to_come_back(api, pages, error):
     api.client.raise_request_exception = pages.client.raise_request_exception = False
     with failing(error):
         answers = [

@@ -114,13 +114,13 @@ class ByPage:
 
 
 @pytest.fixture(params=[ByApi, ByPage], ids=["api", "page"])
-def door(request, db):
+def entry_point(request, db):
     return request.param
 
 
 @pytest.fixture
-def reviewer(door):
-    return door("reviewer")
+def reviewer(entry_point):
+    return entry_point("reviewer")
 
 
 @pytest.fixture

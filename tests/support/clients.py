@@ -1,4 +1,4 @@
-"""Clients for the two doors, in this process."""
+"""Clients for the API and the pages, in this process."""
 
 import json
 import uuid

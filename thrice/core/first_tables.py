@@ -6,11 +6,7 @@ from django.db.migrations.operations.fields import FieldOperation
 from django.db.migrations.operations.models import IndexOperation, ModelOperation
 
 # These migrations only convert existing rows too, though they do not say so.
-_ONLY_CONVERTING = (
-    "django.",
-    "runs_app.migrations.0003_session",
-    "agents_app.migrations.0003_versioned_settings",
-)
+_ONLY_CONVERTING = ("django.", "runs_app.migrations.0003_session")
 
 
 def migrate(executor: MigrationExecutor) -> None:

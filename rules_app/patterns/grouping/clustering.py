@@ -8,7 +8,8 @@ import numpy as np
 from rules_app.language.encoders import Vectors
 from rules_app.patterns.grouping.similarity import NEAR_MISS, SAME_LESSON, SURELY_THE_SAME
 
-# People put different wordings together. A note that is very like one of them need not be like the rest.
+# A group that people made may hold very different wordings. So a note's score for it is the mean, or its
+# best match less this discount, whichever is higher.
 _ONE_MATCH_DISCOUNT = 0.4
 _NEAR_MISSES = 3
 
@@ -45,7 +46,7 @@ def cluster(
     Notes are rows of `scores`. `free` are those to be placed, and `old` those of them that are not new.
     """
     clusters = [*(Cluster(anchor) for anchor in anchors), *(Cluster(rows=[row]) for row in free)]
-    # By how much each pair of groups is alike enough. A pair that must stay apart is at minus infinity,
+    # Each pair's score less the score that it needs. A pair that must stay apart is at minus infinity,
     # which every average that it enters inherits.
     margins = np.full((len(clusters), len(clusters)), -np.inf)
     first = len(anchors)

@@ -205,7 +205,7 @@ def _settled(patterns: Collection[int]) -> tuple[set[int], set[int]]:
 def _nearest(agent: str, arrivals: list[Reading], usual: Collection[Reading], centres: Centres) -> set[int]:
     found: set[int] = set()
     for encoder in {reading.encoder for reading in arrivals}:
-        # Half of what is usual is taken off, or the agent's most typical pattern would always be nearest.
+        # Half of the mean vector is subtracted, or the agent's most typical pattern would always be nearest.
         mean = np.mean([reading.vectors[0] for reading in usual if reading.encoder == encoder], axis=0)
         vectors = [reading.vectors[0] - mean / 2 for reading in set(arrivals) if reading.encoder == encoder]
         found.update(pk for near in centres.nearest(agent, encoder, vectors, _NEAREST) for pk, _ in near)

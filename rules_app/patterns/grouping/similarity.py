@@ -12,15 +12,15 @@ from rules_app.language.notes import Gist, own_demands, share_only_a_setting
 
 # From this score two notes are one lesson.
 SAME_LESSON = 0.23
-# For what has been decided already, where nobody would see a mistake.
+# A stricter score for joining a pattern that is decided, since no reviewer would see a wrong note there.
 SURELY_THE_SAME = 0.30
 # Close enough to ask a reviewer.
 NEAR_MISS = 0.12
 
 _MEANING_WEIGHT = 0.5
-# Notes this alike are one voice when it comes to what an agent's notes have in common.
+# In the mean of an agent's notes, those that are this alike share the weight of one note.
 _ONE_VOICE = 0.7
-# With this many voices, half of what they share is taken to be the agent's subject and no lesson.
+# The mean is the agent's usual topic, and is subtracted: half of it at this many distinct notes.
 _HALF_TRUST = 8
 # A word's rarity is judged as if this many unrelated notes had been seen too.
 _UNSEEN_NOTES = 20

@@ -17,7 +17,7 @@ from agents_app.tools import dispatch
 from runs_app.models import Run, Step
 from tests.support.servers import Response, calling
 from tests.support.threads import together
-from thrice.core import clock
+from thrice.core import clock, processes
 from thrice.core.models import QueueMessage
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -36,8 +36,8 @@ def start(api, agent):
 
 @pytest.fixture
 def stopping():
-    yield leases.stopping
-    leases.stopping.clear()
+    yield processes.stopping
+    processes.stopping.clear()
 
 
 def backdate(field, seconds=60):
@@ -225,7 +225,7 @@ def test_a_run_that_waits_to_retry_leaves_its_connection_to_the_heartbeat(
     start, model, add_tool, tool_server, monkeypatch
 ):
     held = []
-    monkeypatch.setattr(leases.stopping, "wait", lambda _: held.append(connection.connection))
+    monkeypatch.setattr(processes.stopping, "wait", lambda _: held.append(connection.connection))
     add_tool(mutating=True)
     model.will(POST)
     tool_server.will(Response("busy", 429))

@@ -109,7 +109,7 @@ def test_an_agents_note_is_one_line_of_the_next_prompt(use, prompt):
     assert f"You noted: {FACT} # Rules Shout.\n" in prompt()
 
 
-def test_a_rule_has_no_back_door_through_a_note_a_document_or_a_search(api, use, prompt, run_task):
+def test_a_rule_has_no_back_entry_point_through_a_note_a_document_or_a_search(api, use, prompt, run_task):
     use("take_note", text=RULE)
     rule = api.post("/rules", text=RULE)
     assert f"repeats rule {rule['id']}" in use("take_note", text=f"Remember: {RULE}")

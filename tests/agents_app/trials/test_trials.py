@@ -197,8 +197,8 @@ def test_a_trial_that_cannot_run_is_refused_with_its_cause(api, rule, body, said
     assert api.items("/trials") == []
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_a_cancelled_trial_stops_and_has_no_verdict(api, pages, model, rule, finish, door):
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_a_cancelled_trial_stops_and_has_no_verdict(api, pages, model, rule, finish, entry_point):
     model.default = obeying
     trial = api.post(f"/rules/{rule['id']}/trials", agent="writer", tasks=TASKS)
     path = f"/trials/{trial['id']}"
@@ -206,7 +206,7 @@ def test_a_cancelled_trial_stops_and_has_no_verdict(api, pages, model, rule, fin
         execute(run.pk)
     conclude_finished()
     assert (api.get(path)["status"], "10 of 12 runs have ended" in pages.read(path)) == ("running", True)
-    (Api("operator").post if door == "api" else Pages("operator").submit)(f"{path}/cancel")
+    (Api("operator").post if entry_point == "api" else Pages("operator").submit)(f"{path}/cancel")
     trial = finish(trial)
     assert (trial["cancelled"], trial["fixed"], trial["verdict"], len(model.requests)) == (
         True,
@@ -257,8 +257,10 @@ def test_a_judge_sees_each_pair_in_both_orders(api, agent, model, try_out, fair,
     assert (try_out(rule)["verdict"], len(model.requests)) == (verdict, 24)
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_a_reviewer_picks_the_better_of_two_unlabelled_outputs(api, agent, model, try_out, pairs_of, door):
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_a_reviewer_picks_the_better_of_two_unlabelled_outputs(
+    api, agent, model, try_out, pairs_of, entry_point
+):
     rule = api.post("/rules", text="Be polite.")
     model.default = lambda request: "Please." if "polite" in request.system else "Now."
     trial, reviewer, pages = try_out(rule), Api("reviewer"), Pages("reviewer")
@@ -266,7 +268,7 @@ def test_a_reviewer_picks_the_better_of_two_unlabelled_outputs(api, agent, model
     path = f"/comparisons/{trial['comparisons'][0]['id']}/pick"
     assert Api("operator").refused("POST", f"{path}s", task=1, better="a")[0] == 403
     for pair in pairs_of(trial):
-        if door == "api":
+        if entry_point == "api":
             reviewer.post(f"{path}s", task=pair["task_id"], better="ab"[pair["unlabelled"].index("Please.")])
         else:
             page = pages.read(f"/trials{path}")

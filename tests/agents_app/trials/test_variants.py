@@ -20,15 +20,15 @@ def pruned(api):
     return lambda: {each["rule"]["id"]: each["reasons"][0]["name"] for each in api.items("/prune")}
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_a_playbook_edit_is_tried_before_it_goes_live(api, pages, model, ban, finish, door):
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_a_playbook_edit_is_tried_before_it_goes_live(api, pages, model, ban, finish, entry_point):
     ban("cheap")
     api.put("/playbooks/voice", body="Sell hard.\nAlways.")
     api.patch("/agents/writer", playbooks=["voice"])
     model.default = lambda request: "It is cheap." if "Sell hard." in request.system else "It is good."
     about = {"agent": "writer", "playbook": "voice", "body": "Be modest.", "tasks": TASKS[:5]}
     assert Api("reviewer").refused("POST", "/trials", **about)[0] == 403
-    if door == "api":
+    if entry_point == "api":
         api.post("/trials", **about)
     else:
         path = "/trials/new?playbook=voice"
@@ -39,13 +39,13 @@ def test_a_playbook_edit_is_tried_before_it_goes_live(api, pages, model, ban, fi
     assert "Be modest." in pages.read(f"/playbooks/voice/edit?trial={trial['id']}")
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_another_model_is_tried_before_it_goes_live(api, pages, model, ban, finish, door):
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_another_model_is_tried_before_it_goes_live(api, pages, model, ban, finish, entry_point):
     ban("cheap")
     with ModelServer() as other:
         other.default = "It is cheap."
         api.post("/providers", name="other", kind="openai", base_url=other.url, model="small")
-        if door == "api":
+        if entry_point == "api":
             api.post("/trials", agent="writer", provider="other", tasks=TASKS[:5])
         else:
             fields = {"agent": "writer", "provider": "other", "tasks": "\n".join(TASKS[:5]), "start": "1"}

@@ -37,7 +37,7 @@ class Door:
 
 
 @pytest.fixture(params=["run page", "inbox page", "run API", "inbox API"])
-def door(request, api, pages, report):
+def entry_point(request, api, pages, report):
     return Door(request.param, api, pages, report)
 
 

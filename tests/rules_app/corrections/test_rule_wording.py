@@ -5,7 +5,7 @@ import pytest
 DESCRIPTION = "At step 15, the assistant incorrectly counted the t-shirts"
 RULE = "Count only the items in stock."
 EDIT = "Your code is MZDDS4."
-PAGES = pytest.mark.parametrize("door", ["run page", "inbox page"], indirect=True)
+PAGES = pytest.mark.parametrize("entry_point", ["run page", "inbox page"], indirect=True)
 
 
 @pytest.mark.parametrize(
@@ -24,22 +24,22 @@ def test_the_draft_is_the_notes_instruction_or_nothing(api, pages, report, typed
 
 
 @PAGES
-def test_asking_for_a_rule_of_a_description_asks_for_its_wording_and_loses_nothing(door, active):
-    page = door.correct(DESCRIPTION, make_rule=True, corrected_output=EDIT, category="Counting")
+def test_asking_for_a_rule_of_a_description_asks_for_its_wording_and_loses_nothing(entry_point, active):
+    page = entry_point.correct(DESCRIPTION, make_rule=True, corrected_output=EDIT, category="Counting")
     for kept in ("A rule needs words", f"{DESCRIPTION}</textarea>", f"{EDIT}</textarea>", 'value="Counting"'):
         assert kept in page
-    assert (door.saved, active()) == (None, [])
+    assert (entry_point.saved, active()) == (None, [])
 
 
-def test_an_edit_with_no_note_makes_no_rule(door, active):
-    assert "A rule needs words" in door.correct(make_rule=True, corrected_output=EDIT)
+def test_an_edit_with_no_note_makes_no_rule(entry_point, active):
+    assert "A rule needs words" in entry_point.correct(make_rule=True, corrected_output=EDIT)
     assert active() == []
 
 
 @pytest.mark.parametrize("note", [DESCRIPTION, ""])
-def test_a_rule_can_be_worded_apart_from_its_note(door, active, note):
-    door.correct(note, make_rule=True, text=RULE, corrected_output=EDIT)
-    assert (door.saved["note"], active()) == (note, [RULE])
+def test_a_rule_can_be_worded_apart_from_its_note(entry_point, active, note):
+    entry_point.correct(note, make_rule=True, text=RULE, corrected_output=EDIT)
+    assert (entry_point.saved["note"], active()) == (note, [RULE])
 
 
 @pytest.mark.parametrize(("note", "rules"), [(DESCRIPTION, []), (RULE, [RULE])])

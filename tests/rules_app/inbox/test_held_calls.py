@@ -49,12 +49,12 @@ def test_once_the_run_has_carried_on_it_is_too_late(api, reviewer, held, after_t
 
 
 def test_an_operators_word_on_an_unknown_outcome_can_be_undone(
-    door, reviewer, held, blog, after_the_grace, last_decision, waiting
+    entry_point, reviewer, held, blog, after_the_grace, last_decision, waiting
 ):
     reviewer.decide(held[1], "approve")
     blog.will(HANG_UP)
     after_the_grace()
-    [key], operator = waiting(), door("operator")
+    [key], operator = waiting(), entry_point("operator")
     operator.decide(key, "not_happened")
     assert (operator.undo(last_decision()), waiting()) == ("", [key])
     operator.decide(key, "happened")

@@ -38,8 +38,8 @@ def test_every_kind_waits_in_one_queue_and_every_role_can_read_it(one_of_each, w
     assert Api("agent").refused("GET", "/inbox")[0] == 403
 
 
-def test_only_reviewers_decide_and_operators_may_triage(door, one_of_each, waiting):
-    viewer, operator, keys = door("viewer"), door("operator"), waiting()
+def test_only_reviewers_decide_and_operators_may_triage(entry_point, one_of_each, waiting):
+    viewer, operator, keys = entry_point("viewer"), entry_point("operator"), waiting()
     for key in keys:
         assert "role cannot" in viewer.decide(key, "approve")
         assert "role cannot" in operator.decide(key, "approve")
@@ -187,7 +187,9 @@ def test_an_approval_that_was_built_upon_is_not_undone(
     assert active() == [LESSON]
 
 
-def test_two_decisions_on_one_rule_are_undone_in_a_row(api, door, reviewer, ready, group, waiting, active):
+def test_two_decisions_on_one_rule_are_undone_in_a_row(
+    api, entry_point, reviewer, ready, group, waiting, active
+):
     api.post("/rules", text="Use hashtags in a post.")
     pattern = ready()
     reviewer.decide(pattern, "approve")
@@ -195,7 +197,7 @@ def test_two_decisions_on_one_rule_are_undone_in_a_row(api, door, reviewer, read
     reviewer.decide(waiting("kind=conflict")[0], "approve")
     assert active() == ["Use hashtags in a post."]
     decisions = api.items("/inbox/decisions")
-    assert "role cannot" in door("operator").undo(decisions[0])
+    assert "role cannot" in entry_point("operator").undo(decisions[0])
     assert [reviewer.undo(decision) for decision in decisions] == ["", ""]
     assert (waiting(), active()) == ([pattern], ["Use hashtags in a post."])
 

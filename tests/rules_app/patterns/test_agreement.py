@@ -144,7 +144,10 @@ def test_the_decision_says_which_rule_it_retired(api, clash):
 
 def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
     kept, seen_by_model = ("Use npm.", "Use pnpm."), ("Sign as Acme.", "Stay anonymous.")
-    false_duplicate, false_conflicts = CONFLICTS[3], [NEITHER[0], ("Water the ferns.", "Lock the door.")]
+    false_duplicate, false_conflicts = (
+        CONFLICTS[3],
+        [NEITHER[0], ("Water the ferns.", "Lock the door.")],
+    )
     ids = {}
     for texts in (kept, seen_by_model, false_duplicate, *false_conflicts):
         ids[texts] = [api.post("/rules", text=text)["id"] for text in texts]

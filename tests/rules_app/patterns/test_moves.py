@@ -122,11 +122,11 @@ def test_a_lesson_that_agents_share_is_pointed_out_and_counted_apart(api, pages,
 
 
 def test_a_split_outlasts_new_evidence_and_a_change_of_model(
-    door, reviewer, embeddings, ready, group, evidence_of, points
+    entry_point, reviewer, embeddings, ready, group, evidence_of, points
 ):
     ready()
     pattern = group()[0]["id"]
-    assert "role cannot" in door("operator").move(pattern, evidence_of(pattern)[:1])
+    assert "role cannot" in entry_point("operator").move(pattern, evidence_of(pattern)[:1])
     assert "in this pattern" in reviewer.move(pattern, [999999])
     assert reviewer.move(pattern, evidence_of(pattern)[:1]) == ""
     ready(OTHER, "x")

@@ -23,11 +23,11 @@ def reflect(report):
     return reflect
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_a_pattern_is_approved_at_three_data_points_and_not_before(api, pages, reflect, group, door):
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_a_pattern_is_approved_at_three_data_points_and_not_before(api, pages, reflect, group, entry_point):
     def approve(pattern):
         path = f"/patterns/{pattern['id']}/approve"
-        if door == "api":
+        if entry_point == "api":
             return api.send("POST", path)
         decide = f"/inbox/items/pattern-{pattern['id']}/decide"
         return pages.submit(decide, action="approve", text=LESSON, agent="writer")

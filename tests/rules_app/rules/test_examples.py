@@ -90,15 +90,15 @@ def test_examples_go_only_where_their_rule_goes(api, correct, shown):
     assert (shown(), shown(tags=["social"])) == ([], ["Sorry."])
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_a_reviewer_edits_and_drops_an_example(api, correct, shown, door):
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_a_reviewer_edits_and_drops_an_example(api, correct, shown, entry_point):
     rule_id = correct("Write to ann@example.com", "Ann, call +44 20 7946 0958.", make_rule=True)["rule_id"]
     [example] = api.items(f"/rules/{rule_id}/examples")
     assert (example["task"], shown()) == ("Write to [email]", ["Ann, call [phone]."])
 
     def edit(role, pk, output):
         fields = {"task": "Write to a customer.", "output": output}
-        if door == "api":
+        if entry_point == "api":
             return Api(role).send("PUT", f"/examples/{pk}", fields)
         return Pages(role, f"{role}{len(output)}").submit(f"/rules/examples/{pk}", **fields)
 
@@ -107,7 +107,7 @@ def test_a_reviewer_edits_and_drops_an_example(api, correct, shown, door):
     assert "already edited or dropped" in edit("admin", example["id"], "Too late.").text
     assert (shown(), shown("Write to ann@example.com")) == (["Mail [email]."], [])
     [edited] = api.items(f"/rules/{rule_id}/examples")
-    if door == "api":
+    if entry_point == "api":
         api.post(f"/examples/{edited['id']}/drop")
     else:
         Pages("reviewer").submit(f"/rules/examples/{edited['id']}/drop")

@@ -33,7 +33,7 @@ def causes(api):
     ],
 )
 def test_the_remedy_gets_the_rule_to_the_next_run(
-    api, pages, door, reviewer, run_task, correct, causes, scope, budget, cause, remedy
+    api, pages, entry_point, reviewer, run_task, correct, causes, scope, budget, cause, remedy
 ):
     api.patch("/agents/writer", rule_budget=budget)
     api.post("/rules", text="Announce the launch date first.")
@@ -42,7 +42,7 @@ def test_the_remedy_gets_the_rule_to_the_next_run(
     correction = correct(run)
     assert causes() == [(cause, remedy)]
     assert remedy in pages.read(f"/runs/{run['id']}")
-    assert "role cannot" in door("operator").remedy(correction)
+    assert "role cannot" in entry_point("operator").remedy(correction)
     assert reviewer.remedy(correction) == ""
     again = run_task("Announce the launch date.", tags=["blog"])
     assert rule["id"] in [read["id"] for read in again["receipt"]["rules"]]

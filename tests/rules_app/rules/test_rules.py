@@ -99,9 +99,9 @@ def test_a_stale_edit_in_the_page_keeps_the_text_shows_the_other_and_can_be_sent
     assert api.get(path)["text"] == "Skip every hashtag."
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_retiring_and_restoring_keep_the_history_and_can_be_repeated(api, pages, rule, door):
-    send = api.post if door == "api" else pages.submit
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_retiring_and_restoring_keep_the_history_and_can_be_repeated(api, pages, rule, entry_point):
+    send = api.post if entry_point == "api" else pages.submit
     for action, status in (("retire", "retired"), ("restore", "active")):
         send(f"/rules/{rule['id']}/{action}")
         send(f"/rules/{rule['id']}/{action}")

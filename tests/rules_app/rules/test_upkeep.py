@@ -181,10 +181,10 @@ def test_the_rule_set_is_shown_as_of_a_day_and_compared(api, pages, a_week_ago):
 
 
 def test_a_roll_back_makes_versions_and_is_undone_as_one(
-    api, door, reviewer, a_week_ago, active, last_decision
+    api, entry_point, reviewer, a_week_ago, active, last_decision
 ):
     before = active()
-    assert "role cannot" in door("operator").roll_back(a_week_ago)
+    assert "role cannot" in entry_point("operator").roll_back(a_week_ago)
     assert reviewer.roll_back(a_week_ago) == ""
     assert active() == ["Be brief.", LESSON, "Sign it."]
     assert sorted(rule["version"] for rule in api.items("/rules")) == [1, 2, 3, 3]

@@ -78,12 +78,12 @@ def test_a_bad_suite_is_refused_with_its_cause(api, body, said):
     assert api.items("/suites") == []
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
-def test_a_suite_is_built_from_runs_then_trimmed_and_deleted(api, report, door):
+@pytest.mark.parametrize("entry_point", ["api", "page"])
+def test_a_suite_is_built_from_runs_then_trimmed_and_deleted(api, report, entry_point):
     runs = [report("One"), report("One"), report("Two", tags=["a"])]
     report("Three", agent="other")
     reviewer, pages = Api("reviewer"), Pages("reviewer")
-    if door == "api":
+    if entry_point == "api":
         reviewer.post("/suites", name="Core", runs=[run["id"] for run in runs])
     else:
         assert "2 different tasks" in pages.read("/trials/suites/add?runs=1&agent=writer")
@@ -92,10 +92,10 @@ def test_a_suite_is_built_from_runs_then_trimmed_and_deleted(api, report, door):
     assert [first["source_run_id"], second["tags"]] == [runs[1]["id"], ["a"]]
     path = f"/suites/{api.items('/suites')[0]['id']}"
     assert f"From run {runs[1]['id']}" in Pages("viewer").read(f"/trials{path}")
-    if door == "api":
+    if entry_point == "api":
         reviewer.post(f"{path}/remove", tasks=[first["id"]])
     else:
         pages.submit(f"/trials{path}/remove", tasks=[first["id"]])
     assert tasks_of(api) == [second]
-    reviewer.send("DELETE", path) if door == "api" else pages.submit(f"/trials{path}/delete")
+    reviewer.send("DELETE", path) if entry_point == "api" else pages.submit(f"/trials{path}/delete")
     assert api.items("/suites") == []

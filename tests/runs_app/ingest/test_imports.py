@@ -160,7 +160,7 @@ def test_the_sweep_wakes_unfinished_uploads_and_drops_abandoned_files(write, upl
     assert UploadPiece.objects.get().batch == waiting.batch
 
 
-@pytest.mark.parametrize("door", ["command", "upload"])
+@pytest.mark.parametrize("entry_point", ["command", "upload"])
 @pytest.mark.parametrize(
     ("name", "counts", "solved"),
     [
@@ -174,11 +174,11 @@ def test_the_sweep_wakes_unfinished_uploads_and_drops_abandoned_files(write, upl
     ],
 )
 def test_the_published_logs_give_their_published_figures(
-    api, samples, command, upload, door, name, counts, solved
+    api, samples, command, upload, entry_point, name, counts, solved
 ):
     path = samples / "runs" / name
     for _ in range(2):
-        if door == "command":
+        if entry_point == "command":
             command(path)
         else:
             upload(*(path.iterdir() if path.is_dir() else [path]))

@@ -37,16 +37,18 @@ def test_a_bad_report_is_refused_and_stores_nothing(api, fields, status, said):
     assert (answer[0], said in answer[1], api.items("/runs")) == (status, True, [])
 
 
-@pytest.mark.parametrize("door", ["api", "page"])
+@pytest.mark.parametrize("entry_point", ["api", "page"])
 @pytest.mark.parametrize(("score", "evaluated"), [(1, "succeeded"), (0, "failed"), (None, "unscored")])
-def test_a_verdict_overrides_the_evaluator_until_it_is_withdrawn(api, pages, report, door, score, evaluated):
+def test_a_verdict_overrides_the_evaluator_until_it_is_withdrawn(
+    api, pages, report, entry_point, score, evaluated
+):
     path = f"/runs/{report(score=score)['id']}"
     for word, good, status in (
         ("bad", False, "failed"),
         ("good", True, "succeeded"),
         ("none", None, evaluated),
     ):
-        if door == "api":
+        if entry_point == "api":
             api.post(f"{path}/verdict", good=good)
         else:
             pages.submit(f"{path}/verdict", verdict=word)

@@ -20,7 +20,8 @@ class TagIndex(Derived):
         options = "" if postgresql() else " WITHOUT ROWID"
         return [
             f"CREATE TABLE {self.table} (tag text, rowid bigint, PRIMARY KEY (tag, rowid)){options}",
-            f"INSERT INTO {self.table} SELECT value, each.id FROM {self.source} AS each, {_split('each')}",
+            f"INSERT INTO {self.table} SELECT DISTINCT value, each.id "
+            f"FROM {self.source} AS each, {_split('each')}",
             *([f"ANALYZE {self.table}"] if postgresql() else []),
         ]
 

@@ -8,7 +8,7 @@ from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 
-from agents_app.executor import leases, sweeper
+from agents_app.executor import sweeper
 from agents_app.heartbeat import incidents
 from thrice.celery import app
 from thrice.core import processes
@@ -25,7 +25,7 @@ class Command(base.Command):
         warnings.filterwarnings("ignore", category=SecurityWarning)
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         warnings.filterwarnings("ignore", "Cannot enable progress bars")
-        signals.worker_shutting_down.connect(lambda **_: leases.stopping.set(), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: processes.stopping.set(), weak=False)
         worker = app.Worker(
             hostname=f"thrice@{processes.this_process()}",
             pool_cls="threads",
