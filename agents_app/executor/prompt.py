@@ -51,6 +51,7 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
         if context:
             memories = [reflection.pk for reflection in recalled]
             delivery.issue_receipt(run, context.selection, memories=memories, **context.also_read)
+            journal.checks = context.selection.checked
         journal.begin_attempt()
         for name, text in system.items():
             if text:

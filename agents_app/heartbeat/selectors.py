@@ -1,6 +1,6 @@
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from agents_app.models import Agent, Checklist, Firing, Incident
+from agents_app.models import Agent, Checklist, Incident
 from runs_app.models import Run
 from thrice.core.search import matching
 
@@ -23,7 +23,6 @@ def checklist_behind(run: Run) -> Checklist | None:
 
 
 def may_edit(agent: Agent, run: Run) -> bool:
-    in_heartbeat = Q(schedule__in=Firing.objects.filter(run=run).values("schedule"))
     when = Checklist.AgentEdits
-    allowed = Q(agent_edits=when.ALWAYS) | (Q(agent_edits=when.HEARTBEAT) & in_heartbeat)
-    return Checklist.objects.filter(allowed, agent=agent).exists()
+    allowed = list(Checklist.objects.filter(agent=agent).values_list("agent_edits", flat=True))
+    return when.ALWAYS in allowed or (when.HEARTBEAT in allowed and checklist_behind(run) is not None)

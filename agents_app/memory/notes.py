@@ -9,7 +9,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents_app.memory import copies
-from agents_app.models import Agent, Execution, Note
+from agents_app.models import Agent, Note
 from rules_app.models import Correction, Rule, RuleVersion
 from runs_app.models import Run, Status, Step
 from thrice.core import audit
@@ -101,7 +101,7 @@ def strike(actor: Actor, note: Note, struck: bool = True) -> Note:
 
 def run_ended(run: Run) -> None:
     """Notes the task, the tools and what failed, but no output or reflection: those could quote a rule."""
-    if Execution.objects.filter(pk=run.pk, read_only=True).exists():
+    if run.execution.read_only:
         return
     kind, ending = _ENDINGS.get(run.status, (Note.Kind.DID, "finished"))
     said = [f"Run {run.pk} {ending}: “{shorten(mask_secrets(run.task[:2000]), 120)}”"]

@@ -72,6 +72,12 @@ class Selection:
     out_of_scope: list[tuple[RuleSnapshot, str]] = field(default_factory=list)
 
     @property
+    def checked(self) -> list[RuleSnapshot]:
+        """What `checks_for` will read from this selection's receipt."""
+        cut = [rule for rule, why in self.omitted if why == OVER_BUDGET]
+        return sorted((rule for rule in (*self.rules, *cut) if rule.check), key=lambda rule: rule.id)
+
+    @property
     def tokens(self) -> int:
         return sum(rule.tokens for rule in self.rules)
 

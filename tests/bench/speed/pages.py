@@ -21,7 +21,7 @@ from tests.support.stack import Stack
 
 # Searches are for a word of every run, of one run, of none, and of one run in 80 in Chinese and in Persian.
 _LINES = Path(__file__).with_name("pages.txt").read_text(encoding="utf-8").splitlines()
-# With the number of queries that tests/test_query_counts.py holds each to.
+# With the most queries that tests/test_query_counts.py allows each.
 PAGES = {path: int(queries) for queries, path in map(str.split, _LINES)}
 
 
