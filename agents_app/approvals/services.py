@@ -9,7 +9,7 @@ from agents_app.approvals.selectors import waiting_holds
 from agents_app.executor import transitions
 from agents_app.models import Effect, Hold, Tool
 from agents_app.tools import arguments as tool_arguments
-from rules_app.checks import matching
+from rules_app.checks import evaluation
 from rules_app.checks.work import ToolUse, Work
 from rules_app.corrections import services as corrections
 from rules_app.delivery import selectors as delivery_selectors
@@ -108,13 +108,19 @@ def _to_review(actor: Actor, hold: Hold) -> Hold:
 
 
 def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
-    """Checks of the order or number of calls are left to the executor, since an edit changes neither."""
+    """Reviews the edit as a draft. `objections` would pass a read-only call that then fails the run.
+
+    Checks of the order or number of calls are left to the executor, since an edit changes neither.
+    """
     call = ToolUse(hold.tool, arguments, Tool.objects.filter(name=hold.tool, mutating=True).exists())
-    for rule in delivery_selectors.checks_for(hold.run):
-        if not (rule.enforce and rule.check) or rule.check.definition.before_call:
-            continue
-        if problem := matching.of_call(rule.check, Work(""), call):
-            raise Invalid(f"This breaks rule {rule.id}, which is enforced. {problem}", "arguments")
+    rules = [
+        rule
+        for rule in delivery_selectors.checks_for(hold.run)
+        if rule.enforce and rule.check and not rule.check.definition.before_call
+    ]
+    if problems := evaluation.review(rules, Work(""), call).problems:
+        first = problems[0]
+        raise Invalid(f"This breaks rule {first.rule_id}, which is enforced. {first.problem}", "arguments")
 
 
 def _correct(actor: Actor, hold: Hold, note: str, make_rule: bool, **edit: Any) -> None:

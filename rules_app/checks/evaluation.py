@@ -4,8 +4,10 @@ Executed, reported, traced, back-tested and tried runs all get their results fro
 draft that an outside agent sends to `review`. That is why the same work always gets the same verdict.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 from rules_app.checks import matching, repairs
@@ -16,6 +18,8 @@ from rules_app.delivery.selection import RuleSnapshot
 from runs_app.runs.records import Finding
 
 Rules = Sequence[RuleSnapshot]
+# Each open question doubles the work of `certain`.
+_MOST_GUESSED = 4
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,39 @@ def objections(rules: Rules, before: Work, call: ToolUse, judge: Judge | None = 
         if call.mutating and rule.enforce and rule.check
         if (problem := matching.of_call(rule.check, before, call, judge))
     }
+
+
+def certain(rules: Rules, work: Work, said: Callable[[str, str], str | None]) -> list[Result]:
+    """The results of the checks without a judge that hold whatever a judge has yet to say.
+
+    `said` is None for a question that is still open. One about a failed call decides whether that call was
+    stopped or made, which other checks depend on, so each combination of answers to those is tried.
+    """
+    unanswered: set[tuple[str, str]] = set()
+
+    def note(question: str, text: str) -> str:
+        if said(question, text) is None:
+            unanswered.add((question, text))
+        return ""
+
+    def guess(noes: Collection[tuple[str, str]], question: str, text: str) -> str:
+        return said(question, text) or ("No." if (question, text) in noes else "")
+
+    judged = [rule for rule in rules if rule.judged]
+    for call in work.calls:
+        if call.failed:
+            objections(judged, Work(""), call, note)
+    skip = {rule.id for rule in judged}
+    if len(unanswered) > _MOST_GUESSED:
+        return evaluate(
+            [rule for rule in rules if rule.check and not rule.check.reads_calls], work, skip=skip
+        )
+    first, *others = (
+        evaluate(rules, work, partial(guess, noes), skip=skip)
+        for count in range(len(unanswered) + 1)
+        for noes in combinations(unanswered, count)
+    )
+    return [result for result in first if all(result in other for other in others)]
 
 
 def repair_answer(rules: Rules, answer: str) -> tuple[str, list[int]]:

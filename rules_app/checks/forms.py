@@ -1,4 +1,3 @@
-from itertools import groupby
 from typing import Any
 
 from django import forms
@@ -10,14 +9,16 @@ from thrice.core.errors import Invalid
 from thrice.core.forms import Form, LongText
 from thrice.core.text import parse_json
 
-_KIND_CHOICES = [
-    (group, [(name, kind.label) for name, kind in named])
-    for group, named in groupby(KINDS.items(), lambda item: item[1].group)
-]
+
+def _kinds_by_group() -> list[tuple[str, dict[str, str]]]:
+    groups: dict[str, dict[str, str]] = {}
+    for name, kind in KINDS.items():
+        groups.setdefault(kind.group, {})[name] = kind.label
+    return list(groups.items())
 
 
 class CheckForm(Form):
-    kind = forms.ChoiceField(label="The check", choices=_KIND_CHOICES)
+    kind = forms.ChoiceField(label="The check", choices=_kinds_by_group)
     value = LongText(rows=1, required=False)
     second = forms.CharField(required=False)
     replacement = forms.CharField(
@@ -47,17 +48,16 @@ class CheckForm(Form):
 
     def fit_to_kind(self) -> None:
         """Keeps the inputs that the chosen kind uses."""
-        name = self["kind"].value()
-        kind = KINDS.get(name, KINDS["max_chars"])
+        kind = KINDS.get(self["kind"].value(), KINDS["max_chars"])
         for field, (label, placeholder) in zip(("value", "second"), kind.takes.inputs.items(), strict=False):
             self.fields[field].label, self.fields[field].widget.attrs["placeholder"] = label, placeholder
         self.fields["value"].widget.attrs["rows"] = 8 if kind.takes is SCHEMA else 1
         used = {
             "second": len(kind.takes.inputs) > 1,
-            "replacement": kind.bans and kind.repairable,
+            "replacement": kind.removes,
             "tool": not kind.before_call,
             "argument": not kind.before_call,
-            "trajectory": name == "judge",
+            "trajectory": kind.judged,
             "answer_only": kind.bans and not kind.before_call,
             "fix": kind.repairable,
         }

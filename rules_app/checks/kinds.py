@@ -1,13 +1,14 @@
 """The kinds of check. To add one, write its test here and give it a row in `KINDS`.
 
-The form, the API and every way of evaluating work read that table. A test returns what is wrong, or "".
+The form, the API, repairs, conflicts and every way of evaluating work read that row, and nothing depends on
+its name or place. A test returns what is wrong, or "".
 """
 
 import json
 import operator
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from rules_app.checks import values
@@ -36,8 +37,27 @@ class Kind:
     before_call: Callable[[Any, Work, ToolUse], str | None] | None = None
     # It forbids something, so work that has nothing for it to read obeys it.
     bans: bool = False
-    # `repairs` can mend a text that breaks it.
-    repairable: bool = False
+
+    # Either of these makes it repairable. From the value, the expressions to remove or replace.
+    removes: Callable[[Any], list[str]] | None = None
+    # From the value and a text that breaks it, that text with what it lacks.
+    adds: Callable[[Any, str], str] | None = None
+
+    # The rest show that two checks cannot both pass. The unit of which the value is a lower or upper bound.
+    at_least: str = ""
+    at_most: str = ""
+    # From the value, the texts that must be present, and that a ban must therefore allow.
+    requires: Callable[[Any], list[str]] = lambda value: []
+    # By another kind's name, whether this value and that one contradict each other.
+    contradicts: Mapping[str, Callable[[Any, Any], bool]] = field(default_factory=dict)
+
+    @property
+    def judged(self) -> bool:
+        return not (self.in_text or self.before_call)
+
+    @property
+    def repairable(self) -> bool:
+        return bool(self.removes or self.adds)
 
 
 def _words(text: str) -> int:
@@ -107,6 +127,19 @@ def _ends_with(end: str, text: str) -> str:
     return "" if text.endswith(end) else f"It does not end with “{end}”."
 
 
+def _add_start(start: str, text: str) -> str:
+    return start + _gap(text) + text
+
+
+def _add_end(end: str, text: str) -> str:
+    bare = text.rstrip(".!。 ")
+    return bare if bare.endswith(end) else text + _gap(text) + end
+
+
+def _gap(text: str) -> str:
+    return "\n\n" if "\n" in text else " "
+
+
 def _fits_schema(schema: dict[str, Any], text: str) -> str:
     return schemas.violations(parse_json(text), schema, "the JSON")
 
@@ -139,7 +172,16 @@ def _count(group: str, bound: str, unit: str, counter: Callable[[str], int], *, 
         problem = f"It has {count:,} {unit}, and must have {bound.lower()} {wanted:,}."
         return "" if fits(count, wanted) else problem
 
-    return Kind(group, f"{bound} … {unit}", values.NUMBER, f"{bound} {{}} {unit}", test, bans=bans)
+    return Kind(
+        group,
+        f"{bound} … {unit}",
+        values.NUMBER,
+        f"{bound} {{}} {unit}",
+        test,
+        bans=bans,
+        at_least="" if bound == "At most" else unit,
+        at_most="" if bound == "At least" else unit,
+    )
 
 
 KINDS = {
@@ -157,9 +199,11 @@ KINDS = {
         "Never contains {}",
         _forbid_words,
         bans=True,
-        repairable=True,
+        removes=lambda phrases: [whole(phrase) for phrase in phrases],
     ),
-    "require_words": Kind("Wording", "All of these words", values.WORDS, "Contains {}", _require_words),
+    "require_words": Kind(
+        "Wording", "All of these words", values.WORDS, "Contains {}", _require_words, requires=list
+    ),
     "forbid_regex": Kind(
         "Wording",
         "No match for a regular expression",
@@ -167,15 +211,36 @@ KINDS = {
         "Never matches {}",
         _forbid_regex,
         bans=True,
-        repairable=True,
+        removes=lambda expression: [expression],
     ),
     "require_regex": Kind(
-        "Wording", "A match for a regular expression", values.EXPRESSION, "Matches {}", _require_regex
+        "Wording",
+        "A match for a regular expression",
+        values.EXPRESSION,
+        "Matches {}",
+        _require_regex,
+        contradicts={"forbid_regex": operator.eq},
     ),
     "starts_with": Kind(
-        "Wording", "Starts with …", values.TEXT, "Starts with {}", _starts_with, repairable=True
+        "Wording",
+        "Starts with …",
+        values.TEXT,
+        "Starts with {}",
+        _starts_with,
+        adds=_add_start,
+        requires=lambda start: [start],
+        contradicts={"starts_with": lambda a, b: not (a.startswith(b) or b.startswith(a))},
     ),
-    "ends_with": Kind("Wording", "Ends with …", values.TEXT, "Ends with {}", _ends_with, repairable=True),
+    "ends_with": Kind(
+        "Wording",
+        "Ends with …",
+        values.TEXT,
+        "Ends with {}",
+        _ends_with,
+        adds=_add_end,
+        requires=lambda end: [end],
+        contradicts={"ends_with": lambda a, b: not (a.endswith(b) or b.endswith(a))},
+    ),
     "max_sections": _count("Structure", "At most", "sections", _sections),
     "min_sections": _count("Structure", "At least", "sections", _sections),
     "sections": _count("Structure", "Exactly", "sections", _sections),
@@ -183,7 +248,12 @@ KINDS = {
         "Structure", "JSON that fits a schema", values.SCHEMA, "Is JSON that fits the schema", _fits_schema
     ),
     "tool_before": Kind(
-        "Tools", "One tool before another", values.TWO_TOOLS, "Calls {} before {}", before_call=_tool_before
+        "Tools",
+        "One tool before another",
+        values.TWO_TOOLS,
+        "Calls {} before {}",
+        before_call=_tool_before,
+        contradicts={"tool_before": lambda a, b: a == b[::-1]},
     ),
     "tool_never": Kind(
         "Tools", "Never calls a tool", values.TOOL, "Never calls {}", before_call=_tool_never, bans=True
@@ -222,7 +292,7 @@ class Check:
 
     @property
     def judged(self) -> bool:
-        return self.kind == "judge"
+        return self.definition.judged
 
     @property
     def on_answer(self) -> bool:
@@ -232,6 +302,10 @@ class Check:
     def guards_calls(self) -> bool:
         """A ban on the answer also applies to every text that a mutating call sends."""
         return self.on_answer and self.definition.bans and not self.answer_only
+
+    @property
+    def reads_calls(self) -> bool:
+        return self.guards_calls or not self.on_answer
 
     @property
     def repairable(self) -> bool:
@@ -274,9 +348,8 @@ def parse(given: Any) -> Check:
         "To check an argument, name both the tool and the argument.": bool(tool) != bool(argument),
         "This kind looks at the calls themselves, not at an argument.": kind.before_call and tool,
         "Only a judge can be pointed at the trajectory, and then not at an argument.": check.trajectory
-        and (check.kind != "judge" or tool),
-        "Only forbidden words and matches can be replaced.": replacement
-        and not check.kind.startswith("forbid_"),
+        and (not kind.judged or tool),
+        "Only forbidden words and matches can be replaced.": replacement and not kind.removes,
     }
     if mistake := next((message for message, made in mistakes.items() if made), None):
         raise Invalid(mistake, "check")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rules_app.checks.kinds import Check
+from rules_app.checks.values import EXPRESSION
 from rules_app.checks.work import ToolUse, Work
 from runs_app.runs.blocks import as_text
 from thrice.core import regexes
@@ -87,25 +88,13 @@ def clash(a: Check, b: Check) -> str:
 
 
 def _excludes(a: Check, b: Check) -> bool:
-    (bound, _, unit), (other_bound, _, other_unit) = a.kind.rpartition("_"), b.kind.rpartition("_")
-    if (
-        unit == other_unit
-        and bound in ("min", "")
-        and other_bound in ("max", "")
-        and isinstance(a.value, int)
-    ):
+    one, other = a.definition, b.definition
+    if one.at_least and one.at_least == other.at_most:
         return bool(a.value > b.value)
-    if a.kind == b.kind and a.kind in ("starts_with", "ends_with"):
-        return bool(in_text(a, b.value) and in_text(b, a.value))
-    if a.kind == b.kind == "tool_before":
-        return bool(a.value == b.value[::-1])
-    if (a.kind, b.kind) == ("require_regex", "forbid_regex"):
-        return bool(a.value == b.value)
-    required = (
-        a.value if a.kind == "require_words" else [a.value] if a.kind in ("starts_with", "ends_with") else []
-    )
+    if contradicts := one.contradicts.get(b.kind):
+        return contradicts(a.value, b.value)
     # An anchored expression says where the match is, and a required text may stand elsewhere.
-    anchored = b.kind == "forbid_regex" and any(
+    anchored = other.takes is EXPRESSION and any(
         anchor in b.value for anchor in ("^", "$", r"\A", r"\Z", "(?")
     )
-    return b.definition.bans and not anchored and any(in_text(b, text) for text in required)
+    return other.bans and not anchored and any(in_text(b, text) for text in one.requires(a.value))

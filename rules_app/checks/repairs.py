@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from rules_app.checks.kinds import Check, whole
+from rules_app.checks.kinds import Check
 from rules_app.checks.matching import in_text
 from thrice.core import regexes
 
@@ -16,7 +16,7 @@ def repair(checks: Mapping[int, Check], text: str) -> tuple[str, list[int]]:
     """The text with every safe repair made, and the keys of the checks that were repaired."""
     repaired = []
     # Removals first, so that they cannot take away what is added.
-    for key, check in sorted(checks.items(), key=lambda item: not item[1].kind.startswith("forbid_")):
+    for key, check in sorted(checks.items(), key=lambda item: not item[1].definition.removes):
         if check.repairable and text.strip() and in_text(check, text) and (mended := _mend(check, text)):
             text = mended
             repaired.append(key)
@@ -25,13 +25,10 @@ def repair(checks: Mapping[int, Check], text: str) -> tuple[str, list[int]]:
 
 def _mend(check: Check, text: str) -> str:
     """Empty if no safe repair exists: one must pass the check, and leave something to read."""
-    text = text.strip()
-    if check.kind == "ends_with" and (bare := text.rstrip(".!。 ")).endswith(check.value):
-        return bare
-    if check.kind in ("starts_with", "ends_with"):
-        gap = "\n\n" if "\n" in text else " "
-        return f"{check.value}{gap}{text}" if check.kind == "starts_with" else f"{text}{gap}{check.value}"
-    forbidden = [whole(word) for word in check.value] if check.kind == "forbid_words" else [check.value]
+    kind, text = check.definition, text.strip()
+    if kind.adds:
+        return "" if in_text(check, text := kind.adds(check.value, text)) else text
+    forbidden = kind.removes(check.value) if kind.removes else []
     try:
         # A removal can bring together a new match.
         for _ in range(_PASSES):

@@ -116,29 +116,30 @@ def _evaluate(waiting: Unchecked, work: Work) -> tuple[list[Result], str | None]
     """The new results that can be given with the judge's replies so far, and its next question, if any."""
     run, unasked = waiting.run, []
 
-    def recall(question: str, text: str) -> str:
+    def recall(question: str, text: str) -> str | None:
         asked = judge.question(question, run.task, text)
         if (said := judge.conclusion(waiting.replies.get(fingerprint(asked), []))) is None:
             unasked.append(asked)
-        return said or ""
+        return said
 
-    rules, answered = (
-        delivery_selectors.checks_for(run),
-        set(run.check_results.values_list("rule", flat=True)),
-    )
-    refused = _without_a_judge(run, rules, work, answered)
-    results = evaluation.evaluate(rules, work, recall, skip=answered | {each.rule.id for each in refused})
-    if unasked:
-        return refused + [result for result in results if not result.rule.judged], unasked[0]
-    return refused + results, None
+    rules = delivery_selectors.checks_for(run)
+    answered = set(run.check_results.values_list("rule", flat=True))
+    unjudged = _without_a_judge(run, rules, work, answered)
+    answered |= {result.rule.id for result in unjudged}
+    results = evaluation.evaluate(rules, work, lambda *asked: recall(*asked) or "", skip=answered)
+    if not (results and unasked):
+        return unjudged + results, None
+    # A stored result is never looked at again, so one that the judge could still change must wait.
+    certain = [result for result in evaluation.certain(rules, work, recall) if result.rule.id not in answered]
+    return unjudged + certain, unasked[0]
 
 
 def _without_a_judge(run: Run, rules: evaluation.Rules, work: Work, answered: set[int]) -> list[Result]:
-    """With no model to ask, an enforced question has no answer, so it fails the run as in the executor."""
-    enforced = [rule for rule in rules if rule.enforce and rule.judged]
-    if not enforced or review_model.provider_for(run.agent):
+    """With no model to ask, an enforced question fails as in the executor. Only other questions wait."""
+    if not any(rule.enforce and rule.judged for rule in rules) or review_model.provider_for(run.agent):
         return []
-    return evaluation.evaluate(enforced, work, lambda question, text: NO_JUDGE, skip=answered)
+    can_wait = {rule.id for rule in rules if rule.judged and not rule.enforce}
+    return evaluation.evaluate(rules, work, lambda question, text: NO_JUDGE, skip=answered | can_wait)
 
 
 def _check(waiting: Unchecked, work: Work, fault: str = "") -> None:

@@ -5,9 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rules_app.checks.judge import LONGEST
 from runs_app.runs.messages import Turn, exchanges
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json, shorten
+
+# Characters kept free for the lines round the calls, when work is written out for a judge.
+_HEADINGS = 100
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,15 @@ class Work:
         return Work("", self.calls[:index], self.history)
 
     def __str__(self) -> str:
-        calls = [str(call) for call in self.calls[-60:]]
-        return "\n".join(["Tool calls:", *(calls or ["(none)"]), "", "Answer:", self.answer])
+        """For a judge. The earliest calls give way to the answer, but the calls keep half the room."""
+        room = max(LONGEST - len(self.answer), LONGEST // 2) - _HEADINGS
+        shown: list[str] = []
+        for line in map(str, reversed(self.calls)):
+            if (room := room - len(line) - 1) < 0:
+                shown.insert(0, f"({len(self.calls) - len(shown)} earlier calls are left out)")
+                break
+            shown.insert(0, line)
+        return "\n".join(["Tool calls:", *(shown or ["(none)"]), "", "Answer:", self.answer])
 
 
 def read_attempt(
@@ -66,7 +77,8 @@ def read_attempt(
     asking = [
         at for at, step in enumerate(steps) if step.kind == "user" and step.text.strip() == task.strip()
     ]
-    # A report may hold a whole conversation, in which the user can repeat the words of the task.
+    # The executor puts the task last. A report may be of a whole conversation that began with the task, and
+    # in which the user said the same again. Nothing tells which, so it gets the stricter reading.
     start = asking[-1 if executed else 0] if asking else 0
     return Work(
         answer,

@@ -5,8 +5,10 @@ import random
 
 import pytest
 
+from agents_app.models import Hold
 from rules_app.checks.kinds import KINDS
 from rules_app.checks.services import check_waiting
+from rules_app.models import Unchecked
 from rules_app.review_model.assistant import Assistant
 from tests.runs_app import spans
 from tests.support.servers import Response, calling, completion
@@ -16,6 +18,7 @@ NO_HASHTAGS = {"kind": "forbid_regex", "value": r"#\w+"}
 POLITE = {"kind": "judge", "value": "Is it polite?"}
 IN_THE_POST = {"tool": "publish", "argument": "text"}
 LOOK_FIRST = {"kind": "tool_before", "value": ["look", "publish"]}
+POST_ONCE = {"kind": "tool_max", "value": ["publish", 1]}
 
 
 def called(name, text, result="Done."):
@@ -168,10 +171,99 @@ def test_a_call_that_an_outside_agent_held_back_counts_as_stopped(
     add_tool(mutating=True)
     api.patch("/agents/writer", max_attempts=1, reflection=False)
     api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
-    api.post("/rules", text="Post once.", check={"kind": "tool_max", "value": ["publish", 1]}, enforce=True)
+    api.post("/rules", text="Post once.", check=POST_ONCE, enforce=True)
     model.will(calling("publish", text="cheap"), *[calling("publish", text="fair")] * tries_again, "Done.")
     messages = called("publish", "cheap", "Error: blocked.") + called("publish", "fair") * tries_again
     assert (verdict(run_task()), verdict(report(messages=messages, score=1))) == (expected, expected)
+
+
+def rude_is_no(request):
+    return "no" if "<work>\nGo away" in request.last else "yes"
+
+
+@pytest.mark.parametrize("held_back", [1, 2, 9])
+def test_a_result_waits_for_the_judge_to_say_whether_a_call_was_held_back(
+    api, add_tool, model, run_task, report, verdict, held_back
+):
+    add_tool(mutating=True)
+    api.patch("/agents/writer", max_attempts=1, reflection=False)
+    api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
+    api.post("/rules", text="Post once.", check=POST_ONCE, enforce=True)
+    short = api.post("/rules", text="Say something.", check={"kind": "min_words", "value": 1})
+    rude = [f"Go away {number}" for number in range(held_back)]
+    for text in rude:
+        model.will(calling("publish", text=text), "no")
+    model.will(calling("publish", text="Welcome"), "yes", "Posted.")
+    executed, model.default = run_task(), rude_is_no
+    messages = [message for text in rude for message in called("publish", text, "Error: blocked.")]
+    reported = report(messages=messages + called("publish", "Welcome"), score=1)
+    assert [result["rule_id"] for result in reported["checks"]] == [short["id"]]
+    for _ in range(held_back + 1):
+        Assistant().work()
+    assert verdict(executed) == verdict(reported) == ("succeeded", ["retried", "retried", "obeyed"])
+
+
+def test_a_result_that_no_judge_can_change_is_in_the_answer_to_a_report(api, provider, report):
+    api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    api.post("/rules", text="Look first.", check=LOOK_FIRST)
+    run = report(
+        messages=called("publish", "Go away", "Error: blocked.") + called("publish", "cheap"), score=1
+    )
+    assert (run["status"], [result["outcome"] for result in run["checks"]]) == ("failed", ["broken"] * 2)
+
+
+def test_a_result_waits_if_only_a_no_and_a_yes_together_would_change_it(
+    api, provider, model, report, verdict
+):
+    for tool in ("look", "publish"):
+        api.post("/rules", text=f"Mind {tool}.", check=POLITE | IN_THE_POST | {"tool": tool}, enforce=True)
+    api.post("/rules", text="Look first.", check=LOOK_FIRST)
+    failed = called("look", "Go away", "Error: blocked.") + called("publish", "Hi", "Error: down.")
+    run = report(messages=failed + called("look", "Hi") + called("publish", "Hi"), score=1)
+    model.default = rude_is_no
+    for _ in range(2):
+        Assistant().work()
+    assert verdict(run) == ("succeeded", ["retried", "obeyed", "broken"])
+
+
+def test_with_no_review_model_no_result_waits_for_an_enforced_judge(api, report):
+    api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
+    api.post("/rules", text="Post once.", check=POST_ONCE, enforce=True)
+    run = report(messages=called("publish", "Go away", "Error: blocked.") + called("publish", "Hi"), score=1)
+    assert [result["outcome"] for result in run["checks"]] == ["broken", "retried"]
+    assert not Unchecked.objects.exists()
+
+
+def test_a_report_is_read_from_the_first_turn_that_puts_its_task(
+    api, add_tool, model, run_task, report, verdict
+):
+    """Only the executor knows which of two equal messages was the task."""
+    add_tool(mutating=True)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    before = said("user", "yes") + called("publish", "cheap")
+    model.will(calling("publish", text="fair"), "Posted.")
+    assert verdict(run_task("yes", messages=before)) == ("succeeded", ["obeyed"])
+    last = said("user", "yes") + called("publish", "fair")
+    assert verdict(report("yes", messages=before + last, score=1)) == ("failed", ["broken"])
+    assert verdict(report("yes", messages=last, score=1)) == ("succeeded", ["obeyed"])
+
+
+@pytest.mark.parametrize(
+    ("mutating", "target", "refused"), [(True, {}, True), (False, IN_THE_POST, True), (False, {}, False)]
+)
+def test_a_reviewers_edit_is_refused_if_it_would_fail_the_run(
+    api, add_tool, model, run_task, mutating, target, refused
+):
+    add_tool(mutating=mutating, needs_approval=True)
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP | target, enforce=True)
+    model.will(calling("publish", text="fair"))
+    run_task()
+    path, edit = f"/holds/{Hold.objects.get().pk}/approve", {"text": "cheap"}
+    if refused:
+        assert "It contains “cheap”" in api.refused("POST", path, arguments=edit)[1]
+    else:
+        assert api.post(path, arguments=edit)["state"] == "approved"
 
 
 def test_the_turns_before_the_task_are_not_judged_again_but_count_as_done(

@@ -1,14 +1,16 @@
 """Every kind of check, on every target, and the repairs."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rules_app.checks import judge
+from rules_app.checks.forms import CheckForm
 from rules_app.checks.kinds import KINDS, Check, parse
-from rules_app.checks.matching import in_text, of_call, problem
+from rules_app.checks.matching import clash, in_text, of_call, problem
 from rules_app.checks.repairs import repair
 from rules_app.checks.work import ToolUse, Work
 from thrice.core import schemas
@@ -208,3 +210,32 @@ def test_a_repaired_text_passes_its_check_and_needs_no_second_repair(check, text
 )
 def test_a_judges_reply_is_read_however_it_is_wrapped(reply, read):
     assert judge.read(reply) == read
+
+
+@pytest.mark.parametrize("answer", ["Go away.", "Go away. " * 600], ids=["short", "long"])
+def test_a_judge_of_a_long_trajectory_reads_the_answer_and_the_latest_calls(answer):
+    work = Work(answer, [ToolUse(f"step{number}", {"text": "x" * 700}) for number in range(70)])
+    for asked in (
+        judge.question("Polite?", "", str(work)),
+        judge.pair_question("Polite?", "", str(work), ""),
+    ):
+        assert f"Answer:\n{answer}\n</" in asked
+        assert f"({70 - asked.count('step')} earlier calls are left out)" in asked
+        assert "step69(" in asked
+
+
+def test_a_very_long_answer_leaves_a_judge_room_for_the_calls():
+    asked = judge.question("Polite?", "", str(Work("Go away. " * 9000, uses(["look"]))))
+    assert "Tool calls:\nlook({})\n\nAnswer:\nGo away." in asked
+
+
+def test_a_row_is_all_that_a_new_kind_takes(monkeypatch):
+    for name, like in {"shun": "forbid_words", "sign": "ends_with", "cap": "max_words"}.items():
+        monkeypatch.setitem(KINDS, name, replace(KINDS[like]))
+    shun = parse({"kind": "shun", "value": "a.b", "replacement": "c"})
+    assert repair({1: Check("sign", "Bye"), 2: shun}, "A.b aXb") == ("c aXb Bye", [2, 1])
+    assert clash(Check("cap", 3), Check("min_words", 4))
+    assert clash(Check("sign", "a.b"), shun)
+    assert not clash(Check("cap", 3), Check("min_chars", 4))
+    groups = [(group, dict(named)) for group, named in CheckForm().fields["kind"].choices]
+    assert ["cap" in named for group, named in groups if group == "Length"] == [True]
