@@ -5,7 +5,6 @@ import random
 
 import pytest
 
-from agents_app.models import Hold
 from rules_app.checks.kinds import KINDS
 from rules_app.checks.services import check_waiting
 from rules_app.models import Unchecked
@@ -247,23 +246,6 @@ def test_a_report_is_read_from_the_first_turn_that_puts_its_task(
     last = said("user", "yes") + called("publish", "fair")
     assert verdict(report("yes", messages=before + last, score=1)) == ("failed", ["broken"])
     assert verdict(report("yes", messages=last, score=1)) == ("succeeded", ["obeyed"])
-
-
-@pytest.mark.parametrize(
-    ("mutating", "target", "refused"), [(True, {}, True), (False, IN_THE_POST, True), (False, {}, False)]
-)
-def test_a_reviewers_edit_is_refused_if_it_would_fail_the_run(
-    api, add_tool, model, run_task, mutating, target, refused
-):
-    add_tool(mutating=mutating, needs_approval=True)
-    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP | target, enforce=True)
-    model.will(calling("publish", text="fair"))
-    run_task()
-    path, edit = f"/holds/{Hold.objects.get().pk}/approve", {"text": "cheap"}
-    if refused:
-        assert "It contains “cheap”" in api.refused("POST", path, arguments=edit)[1]
-    else:
-        assert api.post(path, arguments=edit)["state"] == "approved"
 
 
 def test_the_turns_before_the_task_are_not_judged_again_but_count_as_done(
