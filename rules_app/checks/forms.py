@@ -28,6 +28,7 @@ class CheckForm(Form):
         label="In this tool’s calls",
         required=False,
         widget=forms.TextInput({"placeholder": "The final answer"}),
+        help_text="With no tool, a ban also reads every call that may change something.",
     )
     argument = forms.CharField(label="In this argument", required=False)
     trajectory = forms.BooleanField(required=False, label="The judge also reads the tool calls")

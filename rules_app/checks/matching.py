@@ -4,6 +4,7 @@ Each function returns what is wrong, "" if nothing is, or None if the check had 
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from rules_app.checks.kinds import Check
@@ -25,14 +26,17 @@ def problem(check: Check, work: Work, judge: Judge | None = None) -> str | None:
         )
         return "" if found is None and check.definition.bans else found
     own = [] if check.tool else [str(work) if check.trajectory else work.answer]
-    return _in_texts(check, [*own, *(text for call in work.calls for text in _read(check, call))], judge)
+    found = _in_texts(check, own, judge)
+    return _first(chain([found], (of_call(check, work, call, judge) for call in work.calls)))
 
 
 def of_call(check: Check, before: Work, call: ToolUse, judge: Judge | None = None) -> str | None:
     """Why making this call next would break the check."""
     if test := check.definition.before_call:
         return test(check.value, before, call)
-    return _in_texts(check, _read(check, call), judge)
+    found = _in_texts(check, _read(check, call), judge)
+    # A ban that names no tool could be about the answer or about any call, so it says which.
+    return f"In its call of {call.name}: {found}" if found and not check.tool else found
 
 
 def in_text(check: Check, text: str) -> str:

@@ -90,7 +90,7 @@ def choose(
     checks = [
         rule.check
         for rule in selection.rules
-        if rule.check and rule.check.on_answer and rule.check.kind != "judge"
+        if rule.check and rule.check.on_answer and not rule.check.judged
     ]
     own = task_key_for(task)
     others = (

@@ -56,7 +56,7 @@ class RuleContent(models.Model):
 
     @property
     def judged(self) -> bool:
-        return bool(self.check_spec) and self.checker.kind == "judge"
+        return bool(self.check_spec) and self.checker.judged
 
     @property
     def expired(self) -> bool:

@@ -279,6 +279,22 @@ def test_a_trial_sees_a_rule_mend_the_posts_of_an_agent_that_acts(api, pages, ad
     assert "without being told" not in pages.read(f"/trials/{trial['id']}")
 
 
+def test_a_trial_says_when_only_enforcement_works(api, pages, add_tool, model, finish):
+    add_tool(mutating=True)
+    rule = api.post("/rules", text="No hashtags.", check=NO_HASHTAGS | IN_THE_POST, enforce=True, fix=True)
+    model.default = lambda request: (
+        "Posted." if request.body["messages"][-1]["role"] == "tool" else calling("publish", text="Hi #new")
+    )
+    trial = finish(api.post(f"/rules/{rule['id']}/trials", agent="writer", tasks=["Post one.", "Post two."]))
+    assert "take it from 0% of the tasks to 100%" in pages.read(f"/trials/{trial['id']}")
+
+
+def test_a_ban_names_the_call_that_broke_it(api, report):
+    api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
+    [result] = report(messages=called("search", "cheap flights"), score=1)["checks"]
+    assert result["message"] == "In its call of search: It contains “cheap”."
+
+
 TEXTS = [
     "Hi - Acme",
     "cheap pills",

@@ -11,7 +11,7 @@ MARK = "\"'><x-planted>"
 # No page shows a text of these.
 _UNSHOWN = {
     *("core.SignInLink", "core.SignInTry", "core.AnsweredRequest", "core.QueueMessage", "core.Lock"),
-    *("llm.Setback", "runs_app.Trace", "agents_app.Handout", "agents_app.Told"),
+    *("llm.Setback", "runs_app.Trace", "agents_app.Handout", "agents_app.Told", "rules_app.Unchecked"),
 }
 # Thrice writes or checks these in a form of its own, and reads them back as such. So it does with choices.
 _PARSED = {

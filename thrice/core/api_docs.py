@@ -20,7 +20,7 @@ _REFUSED = {
 }
 _UNAVAILABLE = "The database is unavailable. Send the request again."
 _INTRODUCTION = (
-    "Send `Authorization: Bearer TOKEN`. An admin creates tokens under Settings. To try a route here, give "
+    "Send `Authorization: Bearer TOKEN`. An admin creates tokens under People. To try a route here, give "
     "one to **Authorize**. Lists are `{items, next}`, and errors are `{detail}`.\n\n"
     "An agent that runs elsewhere fetches its context (`GET /agents/{slug}/context`), checks its draft "
     "(`POST /agents/{slug}/check`) and reports its run (`POST /runs/report`). It can also use MCP "

@@ -20,6 +20,9 @@ MAX_VALUES = 1_500_000
 _VALUE = re.compile(r'(?:"[^"]*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTAINERS = (dict, list, tuple)
+_FINITE = json.JSONDecoder(
+    parse_constant=lambda _: None, parse_float=lambda digits: storable_json(float(digits))
+)
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 
 
@@ -76,11 +79,18 @@ def parse_json(source: str | bytes, most: int = MAX_VALUES) -> Any:
     try:
         if len(source) > most:
             _limit_values(source, most)
+        if isinstance(source, str) and _is_plain(source):
+            return _FINITE.decode(source)
         return storable_json(json.loads(source))
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {error}.") from error
+
+
+def _is_plain(source: str) -> bool:
+    """Such JSON can hold no unstorable text and cannot be too deep, so it needs no second pass."""
+    return source.isascii() and "\\u" not in source and source.count("[") + source.count("{") <= MAX_NESTING
 
 
 def _limit_values(source: str | bytes, most: int) -> None:

@@ -42,3 +42,14 @@ def test_the_upgrade_gives_the_settings_to_the_latest_version_alone(api, pages, 
     assert pages.client.get("/heartbeat/agents/writer?version=2").context["changes"]["settings"] == []
     refused = pages.submit("/documents/prices/edit", body="Mine", version=1)
     assert (refused.status_code, "<bdi>Yes</bdi></del> → <ins><bdi>No" in refused.text) == (409, True)
+
+
+def test_an_old_version_shows_its_own_settings(api, pages, agent):
+    for route, settings in {
+        "/playbooks/voice": {"owner": "writer"},
+        "/documents/plan": {"locked": True},
+    }.items():
+        api.put(route, body="First")
+        api.put(route, body="First", **settings)
+        old, new = (pages.read(f"{route}?version={number}").partition("</header>")[0] for number in (1, 2))
+        assert ["Private to writer" in head or ">Locked<" in head for head in (old, new)] == [False, True]

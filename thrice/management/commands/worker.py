@@ -1,6 +1,5 @@
 import gc
 import os
-import sys
 import warnings
 from typing import Any
 
@@ -39,9 +38,6 @@ class Command(base.Command):
         # On losing the broker Celery offers to cancel tasks. Runs go on, since leases do not need it.
         warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         processes.limit_idle_transactions(settings.THRICE_LEASE_SECONDS)
-        # A thread releases the GIL for each SQL statement, and holds SQLite's write lock while it waits to
-        # get the GIL back. Switching threads more often shortens that wait.
-        sys.setswitchinterval(0.0005)
         processes.announce("worker")
         incidents.start_watching()
         sweeper.start()
