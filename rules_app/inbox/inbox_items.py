@@ -97,9 +97,8 @@ class FailedRuns(RunItems):
 
     def waiting(self) -> QuerySet[Any]:
         # A failure whose lesson has become a rule needs no decision of its own.
-        learned = Evidence.objects.filter(
-            run=OuterRef("pk"), opposes=False, unsure="", pattern__status=Pattern.Status.APPROVED
-        )
+        approved = Pattern.everything.filter(status=Pattern.Status.APPROVED)
+        learned = Evidence.objects.filter(run=OuterRef("pk"), opposes=False, unsure="", pattern__in=approved)
         return self.unreviewed().filter(~Exists(learned))
 
 

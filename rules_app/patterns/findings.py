@@ -33,7 +33,10 @@ def unexamined() -> QuerySet[Run]:
 def findings_in(runs: list[Run]) -> list[Evidence]:
     """Unsaved evidence, one piece for each kind of mistake in each run."""
     steps: dict[int, list[Step]] = defaultdict(list)
-    for step in Step.objects.filter(run__in=runs):
+    # Only a run that failed or met an error can hold a mistake, so the steps of the others are not read.
+    erring = set(Step.objects.filter(run__in=runs, is_error=True).values_list("run", flat=True))
+    suspects = [run for run in runs if run.status == Status.FAILED or run.pk in erring]
+    for step in Step.objects.filter(run__in=suspects):
         steps[step.run_id].append(step)
     return [finding for run in runs for finding in _findings(run, list(_mistakes(run, steps[run.pk])))]
 

@@ -130,12 +130,13 @@ def _days_ago(days: int) -> datetime:
 def _undelivered_since(since: datetime) -> Q:
     """Matches rules that no run has read. Usually there are none, which spares a look at agents' runs."""
     last_read = Delivery.objects.filter(rule=OuterRef("pk")).order_by("-created_at").values("created_at")[:1]
-    unread = Q(reviewed_at__lt=since) & LessThan(Coalesce(Subquery(last_read), "reviewed_at"), since)
-    if not Rule.objects.filter(unread, status=Rule.Status.ACTIVE).exists():
-        return Q(pk__in=[])
+    old = Rule.objects.filter(status=Rule.Status.ACTIVE, reviewed_at__lt=since)
+    unread = list(
+        old.filter(LessThan(Coalesce(Subquery(last_read), "reviewed_at"), since)).values_list("pk", "agent")
+    )
     # An agent that reports runs without receipts may be reading its own rules, and those for all agents.
-    unknown = _agents_without_receipts(since)
-    return unread & ~Q(agent__in=["", *unknown] if unknown else [])
+    unknown = _agents_without_receipts(since) if unread else []
+    return Q(pk__in=[pk for pk, agent in unread if not (unknown and agent in ("", *unknown))])
 
 
 def _agents_without_receipts(since: datetime) -> list[str]:
