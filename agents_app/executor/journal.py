@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models.functions import Now
 
-from agents_app.executor import endings
+from agents_app.executor import endings, sql
 from agents_app.executor.leases import Lease
 from agents_app.models import Tool
 from agents_app.tools import built_in
@@ -101,7 +101,8 @@ class Journal:
             self.run.seconds, self._clock = self.seconds, time.monotonic()
             state = self._state()
             changed = {name: new for name, new in state.items() if new != self._saved[name]}
-            Run.everything.filter(pk=self.run.pk).update(**changed)
+            if changed:
+                sql.update_run(self.run.pk, changed)
             if self.run.finished and self._saved["status"] in UNFINISHED:
                 endings.ended(self.run)
         self._saved, self._steps_saved = state, len(self.steps)

@@ -14,6 +14,7 @@ from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Now
 
 from agents_app.agents import pauses
+from agents_app.executor import sql
 from agents_app.models import Execution
 from runs_app.models import Run, Status
 from thrice.core import logs, processes
@@ -44,7 +45,11 @@ class Lease:
     def writing(self, **changes: Any) -> Iterator[None]:
         """A transaction that begins only if the lease still holds. `changes` go to the execution."""
         with transaction.atomic():
-            if not self._live().update(**{"lease_until": Now() + _length()} | changes):
+            if "lease_until" in changes:
+                held = bool(self._live().update(**changes))
+            else:
+                held = sql.renew_lease(self.run_id, self.fence, settings.THRICE_LEASE_SECONDS, **changes)
+            if not held:
                 raise LeaseLost
             yield
 

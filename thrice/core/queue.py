@@ -90,5 +90,6 @@ class Transport(virtual.Transport):  # type: ignore[misc]
         return super().establish_connection()
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        # Celery asks for two seconds, and notices a shutdown only after two such waits.
-        super().drain_events(connection, timeout and min(timeout, 0.2))
+        # Celery asks for two seconds, but acknowledges finished tasks and notices a shutdown only between
+        # these waits. Until a task is acknowledged, its thread gets no new one.
+        super().drain_events(connection, timeout and min(timeout, self.polling_interval))
