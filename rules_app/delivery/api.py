@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from rules_app.delivery import selectors
-from rules_app.models import Delivery, Receipt
+from rules_app.models import CheckResult, Delivery, Receipt
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import selectors as analysis_selectors
 from runs_app.models import Run
@@ -104,7 +104,8 @@ class StatsOut(Schema):
 
 def with_receipts(runs: Any) -> Any:
     deliveries = Prefetch("receipt__deliveries", Delivery.objects.select_related("version"))
-    return runs.select_related("receipt").prefetch_related(deliveries, "check_results")
+    results = Prefetch("check_results", CheckResult.objects.order_by("rule"))
+    return runs.select_related("receipt").prefetch_related(deliveries, results)
 
 
 @router.route("GET", "/runs/{int:id}", Right.READ, RunOut)
