@@ -140,7 +140,7 @@ def test_installations_that_share_a_broker_each_get_their_own_messages(stack, tm
     # Only a message can start an import here, since no beat runs to resume it.
     upload = """
 from django.core.files.uploadedfile import SimpleUploadedFile
-from runs_app import uploads
+from runs_app.ingest import uploads
 from thrice.core.roles import COMMAND_LINE
 chat = b'[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]'
 uploads.start(COMMAND_LINE, uploads.stage([SimpleUploadedFile("chat.json", chat)]), "writer")
