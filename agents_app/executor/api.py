@@ -24,6 +24,7 @@ class RunIn(FollowUpIn):
     agent: str
     task_key: Key | None = None
     session: Key | None = Field(None, description="Shared by the turns of one conversation.")
+    user: Key | None = Field(None, description="Your own id for the person that the run is for.")
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
 
@@ -39,6 +40,7 @@ class BatchIn(Body):
     q: str | None = None
     task_key: Key | None = None
     session: Key | None = None
+    user: Key | None = None
     unreviewed: bool | None = None
 
 
@@ -61,10 +63,11 @@ def list_runs(
     tag: str = "",
     task_key: str = "",
     session: str = "",
+    user: str = "",
     unreviewed: bool = False,
     limit: Limit = 50,
 ) -> Any:
-    found = run_selectors.runs(agent, status, tag, q, unreviewed, task_key, session)
+    found = run_selectors.runs(agent, status, tag, q, unreviewed, task_key, session, user)
     return listing(request, with_receipts(found), limit)
 
 

@@ -18,6 +18,11 @@ class RunForm(Form):
         max_length=200,
         help_text="The conversation's id. Without a task key, its turns count as one task.",
     )
+    user = forms.CharField(
+        required=False,
+        max_length=200,
+        help_text="Your own id for the person that the run is for. It finds all their runs.",
+    )
     expected = forms.CharField(label="Expected answer", required=False)
     match = forms.ChoiceField(label="Passes if the answer", choices=KINDS.items(), required=False)
     tolerance = forms.FloatField(label="Give or take", required=False, min_value=0)
@@ -30,7 +35,7 @@ class RunForm(Form):
     sections = {
         "": ["agent", "task", "tags"],
         "Task key and expected answer": ["task_key", "expected", "match", "tolerance"],
-        "Conversation so far": ["session", "messages"],
+        "User and conversation so far": ["user", "session", "messages"],
     }
 
     def clean_messages(self) -> list[Any]:

@@ -13,7 +13,7 @@ from agents_app.executor import evaluators, transitions
 from agents_app.models import Batch, Execution
 from runs_app.models import MAX_STEPS, PANEL_TAG, Run, Status, Step
 from runs_app.runs import messages as run_messages
-from runs_app.runs.records import checked_session, task_key_for
+from runs_app.runs.records import checked_id, task_key_for
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
@@ -30,6 +30,7 @@ def start_run(
     *,
     task_key: str = "",
     session: str = "",
+    user: str = "",
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
     expected: Any = None,
@@ -50,12 +51,13 @@ def start_run(
         raise Invalid(problem.message, "messages") from problem
     if steps >= MAX_STEPS:
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "messages")
-    task, session = mask_secrets(task), checked_session(mask_secrets(session))
+    task, session = mask_secrets(task), checked_id(mask_secrets(session), "session")
     run = Run(
         agent=agent,
         task=task,
         task_key=task_key_for(task, task_key, session),
         session=session,
+        user=checked_id(user, "user"),
         tags=tags,
         messages=mask_secrets(list(messages)),
         expected=evaluators.normalise(expected),
@@ -81,6 +83,7 @@ def follow_up(actor: Actor, old: Run, task: str, *, expected: Any = None) -> Run
         task,
         task_key=old.task_key,
         session=old.session,
+        user=old.user,
         tags=old.tags,
         messages=messages,
         expected=expected,
@@ -172,6 +175,6 @@ def _require_steps(run: Run, done: str) -> None:
 
 
 def _copy(old: Run, new_intent: bool) -> Run:
-    inherited = ["agent", "task", "task_key", "session", "tags", "messages", "expected"]
+    inherited = ["agent", "task", "task_key", "session", "user", "tags", "messages", "expected"]
     inherited += [] if new_intent else ["intent"]
     return Run(rerun_of=old, **{name: getattr(old, name) for name in inherited})

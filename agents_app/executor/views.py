@@ -32,6 +32,7 @@ def run_form(request: Request) -> HttpResponse:
             values["task"],
             task_key=values["task_key"],
             session=values["session"],
+            user=values["user"],
             tags=values["tags"],
             messages=values["messages"],
             expected=expected if values["expected"] else None,

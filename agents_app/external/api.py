@@ -56,6 +56,7 @@ class ReportIn(Body):
     receipt: str | None = Field(None, description="The id that came with the context that the run read.")
     task_key: Key | None = None
     session: Key | None = Field(None, description="Shared by the turns of one conversation.")
+    user: Key | None = Field(None, description="Your own id for the person that the run is for.")
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
     score: float | None = Field(None, allow_inf_nan=False, description="0.5 or more is a success.")

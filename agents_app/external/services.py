@@ -30,6 +30,7 @@ def report(
     receipt: str = "",
     task_key: str = "",
     session: str = "",
+    user: str = "",
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
     score: float | None = None,
@@ -39,7 +40,9 @@ def report(
     steps = to_steps(messages) or [StepRecord("user", task), StepRecord("assistant", output)]
     attempt = AttemptRecord(with_answer(steps, output), output, score, list(reflections))
     extra = {RECEIPT: receipt} if receipt else {}
-    record = RunRecord(task, [attempt], task_key=task_key, session=session, tags=list(tags), extra=extra)
+    record = RunRecord(
+        task, [attempt], task_key=task_key, session=session, user=user, tags=list(tags), extra=extra
+    )
     [result] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
     assert result.run, "A report has no identity to be known by, so it is either added or refused."
     audit.record(actor, "run.reported", result.run, agent=agent)

@@ -61,6 +61,7 @@ class RunOut(Schema):
     task: str
     task_key: str
     session: str
+    user: str
     intent: UUID
     tags: list[str]
     output: str

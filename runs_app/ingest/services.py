@@ -17,7 +17,7 @@ from runs_app import signals
 from runs_app.ingest import positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
 from runs_app.runs.messages import as_count
-from runs_app.runs.records import LINES, MAX_ATTEMPTS, RunRecord, StepRecord, checked_session, task_key_for
+from runs_app.runs.records import LINES, MAX_ATTEMPTS, RunRecord, StepRecord, checked_id, task_key_for
 from runs_app.runs.services import new_reflection
 from thrice.core import clock
 from thrice.core.errors import Invalid, Refusal, TooLarge
@@ -101,7 +101,7 @@ def check(record: RunRecord) -> RunRecord:
         if count > most:
             raise TooLarge(f"A run may have {most:,} {what} at most; this one has {count:,}.")
     record.mask()
-    record.session = checked_session(record.session)
+    record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
     record.task_key = task_key_for(record.task, record.task_key, record.session)
     record.tags = parse_tags(record.tags)
     for attempt in record.attempts:
@@ -193,7 +193,9 @@ def _columns(record: RunRecord) -> dict[str, Any]:
     last = record.attempts[-1]
     implied = {True: Status.SUCCEEDED, False: Status.FAILED, None: Status.UNSCORED}[last.passed]
     return {
-        **{name: getattr(record, name) for name in (*same, "session", "messages", "expected", "scripted")},
+        **{name: getattr(record, name) for name in (*same, "messages", "expected", "scripted")},
+        "session": record.session,
+        "user": record.user,
         "model": record.model[:200],
         "finished_at": clock.now(),
         "status": record.status or implied,

@@ -66,6 +66,7 @@ class RunFilters(Schema):
     tag: str = ""
     task_key: str = ""
     session: str = ""
+    user: str = ""
     unreviewed: bool = False
 
 

@@ -164,12 +164,12 @@ def as_key(value: Any) -> str:
     return as_text(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def as_session(value: Any) -> str:
-    """A session's id from a log. One that is too long to store is hashed, so that its run is still kept."""
+def as_id(value: Any) -> str:
+    """A session's or user's id from a log. One that is too long is hashed, so that its run is still kept."""
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         return ""
-    session = as_key(value)
-    return session if len(session) <= MAX_KEY_LENGTH else fingerprint(session)
+    key = as_key(value)
+    return key if len(key) <= MAX_KEY_LENGTH else fingerprint(key)
 
 
 def as_score(given: Any) -> float | None:

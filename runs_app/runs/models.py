@@ -59,6 +59,8 @@ class Run(models.Model):
     task_key = Line(max_length=200)
     # Shared by the runs that are turns of one conversation.
     session = Line(max_length=200, blank=True)
+    # The id by which the sender knows the person that the run was for.
+    user = Line(max_length=200, blank=True)
     intent = models.UUIDField(default=uuid.uuid4, db_index=True)
     tags = Tags(default=list, blank=True)
     # The conversation before the task, as OpenAI-style messages.
@@ -116,6 +118,7 @@ class Run(models.Model):
             models.Index(fields=["agent", "task_key"]),
             models.Index(fields=["task_key", "id"]),
             models.Index(fields=["session", "id"], name="run_session"),
+            models.Index(fields=["user", "id"], name="run_user"),
             models.Index(fields=["agent", "status", "id"]),
             models.Index(fields=["status", "id"], condition=Q(reviewed_at=None), name="run_unreviewed"),
             models.Index(fields=["reviewed_at"], condition=Q(reviewed_at__isnull=False), name="run_reviewed"),

@@ -78,6 +78,7 @@ class RunRecord:
     attempts: list[AttemptRecord]
     task_key: str = ""
     session: str = ""
+    user: str = ""
     # What an import knows it by. It is the same however the file was named or saved.
     identity: str = ""
     tags: list[str] = field(default_factory=list)
@@ -114,6 +115,7 @@ class RunRecord:
             "task",
             "task_key",
             "session",
+            "user",
             "tags",
             "model",
             "extra",
@@ -131,10 +133,10 @@ class RunRecord:
         self.masked = True
 
 
-def checked_session(session: str) -> str:
-    if len(session := session.strip()) > MAX_KEY_LENGTH:
-        raise Invalid(f"A session may be {MAX_KEY_LENGTH} characters at most.", "session")
-    return session
+def checked_id(given: str, field: Literal["session", "user"]) -> str:
+    if len(given := given.strip()) > MAX_KEY_LENGTH:
+        raise Invalid(f"A {field} may be {MAX_KEY_LENGTH} characters at most.", field)
+    return given
 
 
 def task_key_for(task: str, given: str | None = None, session: str = "") -> str:

@@ -15,9 +15,10 @@ def runs(
     unreviewed: bool = False,
     task_key: str = "",
     session: str = "",
+    user: str = "",
 ) -> QuerySet[Run]:
     check_status(status, Status.values)
-    wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session}
+    wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session, "user": user}
     found = Run.objects.filter(**{name: value for name, value in wanted.items() if value})
     if unreviewed:
         found = found.filter(OWN_WORK, reviewed_at=None, status__in=REVIEWABLE)

@@ -13,7 +13,7 @@ from thrice.core.errors import Invalid
 from thrice.core.pages import Request, action, page, whole_number
 from thrice.core.roles import Right
 
-FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session")
+FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session", "user")
 LONG_FIELDS = ("task", "output", "messages", "extra")
 
 

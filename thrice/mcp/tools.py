@@ -118,6 +118,7 @@ def report_run(
     tags: Tags = None,
     task_key: TaskKey = "",
     session: Annotated[Key, Field(description="The conversation's id, the same for each of its turns.")] = "",
+    user: Annotated[Key, Field(description="The id of the person that the task was for.")] = "",
     messages: Annotated[Many[dict[str, Any]] | None, Field(description="The chat messages.")] = None,
     score: Annotated[
         float | None, Field(allow_inf_nan=False, description="From a test or scorer. 0.5 or more passes.")
@@ -132,6 +133,7 @@ def report_run(
         "messages": messages,
         "reflections": reflections,
         "session": session,
+        "user": user,
     }
     fields: dict[str, Any] = {"agent": _agent(agent), "task": task, "output": output, "score": score}
     fields |= {"task_key": task_key, **{name: value for name, value in optional.items() if value}}

@@ -116,7 +116,7 @@ class _Session:
         title = as_text(self._details.get("title")) or f"Claude Code session {self._id}".strip()
         own = [step for step in steps if not step.name]
         output = self._totals.get("result")
-        session, first_id = messages.as_session(self._id), messages.as_session(self._first_id)
+        session, first_id = messages.as_id(self._id), messages.as_id(self._first_id)
         return RunRecord(
             _task(steps) or title,
             [AttemptRecord(steps, output if isinstance(output, str) else messages.last_answer(own))],

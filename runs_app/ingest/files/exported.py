@@ -100,6 +100,7 @@ class Run(BaseModel):
     task: Annotated[str, Field(min_length=1)]
     task_key: str = ""
     session: str = ""
+    user: str = ""
     tags: list[str] = []
     status: Literal["succeeded", "failed", "errored", "cancelled", "unscored"]
     reason: str = ""
@@ -144,7 +145,9 @@ def read(value: dict[str, Any]) -> RunRecord:
         identity=run.identity or fingerprint(run.id, str(run.intent)),
         extra={"exported_from": source} | run.extra,
         original=(run.id, run.intent),
-        **run.model_dump(include={*same, "session", "input_tokens", "output_tokens", "cost", "seconds"}),
+        **run.model_dump(
+            include={*same, "session", "user", "input_tokens", "output_tokens", "cost", "seconds"}
+        ),
     )
 
 

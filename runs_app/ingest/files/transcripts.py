@@ -19,6 +19,7 @@ _WRAPPERS = ("runs", "results", "simulations", "conversations", "data", "items")
 _REQUESTS = ("request", "params", "body")
 _THREADS = ("conversation_id", "session_id", "thread_id")
 _SESSIONS = ("session", *_THREADS, "conversationId", "sessionId", "threadId")
+_USERS = ("user", "user_id", "userId")
 
 
 def split(name: str, entries: list[Entry | Problem]) -> Iterator[Entry | Problem]:
@@ -47,7 +48,7 @@ def read(value: Any) -> RunRecord:
     steps = messages.to_steps(turns)
     if system := text_of(fields.pop("system", None) or None):
         steps.insert(0, StepRecord("system", system))
-    session = _session([fields, *turns])
+    session = _named(_SESSIONS, [fields, *turns])
     # Beside a session, a bare `id` names one turn of it and not the task.
     task_key = messages.as_key(_take(fields, _KEYS if session else (*_KEYS, "id")))
     known_as = task_key or messages.as_key(fields.get("id"))
@@ -77,6 +78,7 @@ def read(value: Any) -> RunRecord:
         [attempt],
         task_key=task_key,
         session=session,
+        user=_named(_USERS, [fields, _inner(fields, "metadata")]),
         identity=identity,
         tags=_texts(tags),
         model=_text(fields, "model"),
@@ -86,9 +88,9 @@ def read(value: Any) -> RunRecord:
     )
 
 
-def _session(holders: list[dict[str, Any]]) -> str:
-    named = (holder[name] for holder in holders for name in _SESSIONS if name in holder)
-    return next(filter(None, map(messages.as_session, named)), "")
+def _named(names: tuple[str, ...], holders: list[dict[str, Any]]) -> str:
+    named = (holder[name] for holder in holders for name in names if name in holder)
+    return next(filter(None, map(messages.as_id, named)), "")
 
 
 def _threads(name: str, turns: list[Any]) -> Iterator[Entry]:

@@ -202,7 +202,8 @@ def _steps(work: list[Node], task: str, output: str) -> list[StepRecord]:
 
 def _label(record: RunRecord, labels: dict[str, Any]) -> None:
     """Applies the `thrice.*` attributes. One that cannot be used is noted on the run, which is still kept."""
-    record.session = messages.as_session(first(labels, "session", "span_session", "resource_session"))
+    record.session = messages.as_id(first(labels, "session", "span_session", "resource_session"))
+    record.user = messages.as_id(first(labels, "user", "span_user", "resource_user"))
     if "receipt" in labels:
         record.extra["receipt"] = messages.as_key(labels["receipt"])
     for name in sorted(labels.keys() & {"task_key", "tags", "score"}):

@@ -9,7 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from runs_app.ingest.otlp.services import MAX_SPANS
-from runs_app.ingest.otlp.spans import SESSION_IDS
+from runs_app.ingest.otlp.spans import SESSION_IDS, USER_IDS
 from runs_app.ingest.otlp.wire import RawSpan
 from runs_app.runs.blocks import as_text
 from thrice.core.errors import Invalid, TooLarge
@@ -17,7 +17,7 @@ from thrice.core.text import MAX_NESTING, MAX_VALUES
 
 # A smaller body cannot hold enough to matter, and most requests are spared the count.
 _COUNTED_FROM = 1024**2
-_SHARED = ("service.name", *SESSION_IDS)
+_SHARED = ("service.name", *SESSION_IDS, *USER_IDS)
 _FIXED_SIZES = {1: 8, 5: 4}
 _UNREADABLE = "The body is not an ExportTraceServiceRequest in protobuf."
 # By tag, the fields of a message that hold other messages.
@@ -44,8 +44,8 @@ def with_shared_labels(spans: Iterable[RawSpan]) -> Iterator[RawSpan]:
             size = sum(len(as_text(resource[name])) for name in shared)
         if (total := total + size) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
             raise TooLarge(
-                "A resource's `service.name`, session and `thrice.*` attributes count once for each of its "
-                "spans, and may come to 32 MB at most."
+                "A resource's `service.name`, session, user and `thrice.*` attributes count once for each of "
+                "its spans, and may come to 32 MB at most."
             )
         yield span
 

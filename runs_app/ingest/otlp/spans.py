@@ -38,8 +38,16 @@ _OUTPUT_TOKENS = (
     "gen_ai.usage.completion_tokens",
     "llm.token_count.completion",
 )
-_LABELS = ("agent", "task", "task_key", "tags", "output", "score", "receipt", "session")
+_LABELS = ("agent", "task", "task_key", "tags", "output", "score", "receipt", "session", "user")
 SESSION_IDS = ("gen_ai.conversation.id", "session.id")
+USER_IDS = (
+    "langfuse.user.id",
+    "user.id",
+    "enduser.id",
+    "enduser.pseudo.id",
+    "traceloop.association.properties.user_id",
+    "ai.telemetry.metadata.userId",
+)
 _CONTENT_EVENTS = ("gen_ai.content.", "gen_ai.client.inference")
 _RAW_KEPT = 4000
 
@@ -58,7 +66,7 @@ class Span:
     model: str = ""
     tokens: tuple[int, int] = (0, 0)
     error: str | None = None
-    # The `thrice.*` attributes, by the rest of their names, and the session that the span or resource names.
+    # The `thrice.*` attributes, by the rest of their names, and the session and user that it names.
     labels: dict[str, Any] = field(default_factory=dict)
     # A model's messages.
     inputs: list[StepRecord] = field(default_factory=list)
@@ -87,9 +95,11 @@ def read(raw: RawSpan) -> Span:
         for name in _LABELS
         if (value := given.get(f"thrice.{name}", raw.resource.get(f"thrice.{name}"))) not in (None, "")
     }
-    for label, attributes in (("span_session", given), ("resource_session", raw.resource)):
-        if session := messages.as_session(attributes.get(SESSION_IDS[0]) or attributes.get(SESSION_IDS[1])):
-            span.labels[label] = session
+    for place, attributes in (("span", given), ("resource", raw.resource)):
+        for label, names in (("session", SESSION_IDS), ("user", USER_IDS)):
+            ids = (messages.as_id(attributes[name]) for name in names if name in attributes)
+            if found := next(filter(None, ids), ""):
+                span.labels[f"{place}_{label}"] = found
     if span.kind:
         span.agent = as_text(first(given, "gen_ai.agent.name", "agent.name", "agent_name"))
         span.tokens = _tokens(given, _INPUT_TOKENS), _tokens(given, _OUTPUT_TOKENS)
