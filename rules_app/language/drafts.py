@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from rules_app.language import moods, particulars
+from rules_app.language import generality, moods
 from rules_app.language.imperatives import as_imperative, in_second_person
 from rules_app.language.ngrams import similarity
 from rules_app.language.words import sentences, terms
@@ -116,7 +116,7 @@ def _orders(parts: list[str], context: str) -> Iterator[str]:
     """For each sentence, the order in it, or an empty string."""
     in_an_error = after_an_order = False
     for position, part in enumerate(parts):
-        if particulars.is_pasted_error(moods.unquoted(part)) and not moods.is_order(part.partition(":")[0]):
+        if generality.is_pasted_error(moods.unquoted(part)) and not moods.is_order(part.partition(":")[0]):
             in_an_error = True
         # What follows an error is more of the error, unless it speaks of every time.
         order = "" if in_an_error and not _EVERY_TIME.search(part) else _order_in(part, context)
@@ -129,7 +129,7 @@ def _orders(parts: list[str], context: str) -> Iterator[str]:
 def _order_in(sentence: str, context: str) -> str:
     """The sentence from its first clause that gives an order, with any clause that sets the scene for it."""
     sentence = _LABEL.sub("", sentence)
-    if len(sentence) > _LONGEST_SENTENCE or particulars.is_an_errors_advice(moods.unquoted(sentence)):
+    if len(sentence) > _LONGEST_SENTENCE or generality.is_an_errors_advice(moods.unquoted(sentence)):
         return ""
     starts = [0, *(found.end() for found in _CLAUSE_BREAK.finditer(moods.unquoted(sentence)))][:8]
     setting: int | None = None
@@ -138,7 +138,7 @@ def _order_in(sentence: str, context: str) -> str:
         reworded = as_imperative(rest, context)
         sets_scene = end < len(sentence) and _sets_the_scene(clause)
         if not sets_scene and moods.is_order(reworded):
-            if reworded != rest and particulars.names_one_thing(reworded):
+            if reworded != rest and generality.names_one_thing(reworded):
                 return ""
             if setting is not None:
                 scene = sentence[setting:start]
@@ -158,7 +158,7 @@ def _order_in(sentence: str, context: str) -> str:
 
 
 def _sets_the_scene(clause: str) -> bool:
-    if particulars.names_one_task(clause) or re.match(r"in (?:this|the future|future)\b", clause, re.I):
+    if generality.names_one_task(clause) or re.match(r"in (?:this|the future|future)\b", clause, re.I):
         return False
     is_topic = clause.rstrip().endswith(":") and len(clause.split()) <= 2
     return bool(_SETTING.match(clause)) or (is_topic and not moods.is_order(clause))
@@ -178,13 +178,13 @@ def _leans_on(order: str, description: str) -> bool:
 
 
 def _is_general(order: str) -> bool:
-    of_one_task = particulars.names_one_task(order) or particulars.points_at_something(order)
+    of_one_task = generality.names_one_task(order) or generality.points_at_something(order)
     return not (of_one_task or is_empty_advice(order) or _SAYS_NOTHING.match(order))
 
 
 def _is_reason(sentence: str) -> bool:
-    of_one_run = moods.is_report(sentence) or particulars.names_one_task(sentence)
-    return not (of_one_run or particulars.is_pasted_error(sentence))
+    of_one_run = moods.is_report(sentence) or generality.names_one_task(sentence)
+    return not (of_one_run or generality.is_pasted_error(sentence))
 
 
 def _lower_first(text: str) -> str:

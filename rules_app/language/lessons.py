@@ -2,7 +2,7 @@
 
 import re
 
-from rules_app.language import foreign_moods, lexicon, particulars
+from rules_app.language import foreign_moods, generality, lexicon
 from rules_app.language.conflicts import opposes
 from rules_app.language.drafts import instruction_in
 from rules_app.language.identification import ENGLISH, READABLE, language_of
@@ -22,7 +22,7 @@ def general_instruction(text: str) -> str:
     if (found := instruction_in(text)) or may_be_english(text):
         return found
     plain = len(sentences(text)) == 1 and content_words(text) and not text.endswith(("?", "؟", "？"))
-    of_one_run = foreign_moods.is_report(fold(text)) or particulars.names_one_task(text)
+    of_one_run = foreign_moods.is_report(fold(text)) or generality.names_one_task(text)
     return text if plain and not (of_one_run or is_empty_advice(text)) else ""
 
 

@@ -55,8 +55,8 @@ _OTHER_LANGUAGES = vocabulary("""
     в всегда для и из используй используйте к на не никогда по с
     از است استفاده این با باید برای به در را شود ها های هر هرگز همیشه و کن کنید که یک نکن نکنید نباید می
 """)
-_FUNCTION_WORDS = _ENGLISH | _OTHER_LANGUAGES
-_UNSPACED_FUNCTION_WORDS = re.compile(
+FUNCTION_WORDS = _ENGLISH | _OTHER_LANGUAGES
+UNSPACED_FUNCTION_WORDS = re.compile(
     "不要|不得|不能|切勿|禁止|避免|必须|务必|始终|总是|一定|每次|应该|使用|添加|[的了是在请要都把和别使必常]"
 )
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ies|ied|ying|ing|ed|(?<!s)s|ly|y)$")
@@ -78,8 +78,8 @@ def words(text: str) -> list[str]:
 
 def content_words(text: str) -> list[str]:
     """The words that say what a text is about."""
-    found = words(_UNSPACED_FUNCTION_WORDS.sub(" ", text[:LONGEST_TEXT]))
-    return [word for word in found if word not in _FUNCTION_WORDS and not _STARTS_HIRAGANA.match(word)]
+    found = words(UNSPACED_FUNCTION_WORDS.sub(" ", text[:LONGEST_TEXT]))
+    return [word for word in found if word not in FUNCTION_WORDS and not _STARTS_HIRAGANA.match(word)]
 
 
 def may_be_english(text: str) -> bool:
