@@ -36,7 +36,8 @@ GRAMMAR = FUNCTION_WORDS | vocabulary("""
     aan bij dat een het ik je jij maar met mijn naar niet om op te uw van voor wij zijn beste
     а бы был была было вам вас ваш ваша вы да до его ее если же за как мне мой моя мы надо но нужно о он она
     от перед после при сначала так то у уже что чтобы это я здравствуйте спасибо уважаемый уважаемая
-    من تو ما شما او آن اگر تا هم قبل بعد بود هستم سلام في على إلى عن مع هذا أن لا يجب أنا है हूँ और का की के को में से
+    من تو ما شما او آن اگر تا هم قبل بعد بود هستم سلام في على إلى عن مع هذا أن لا يجب أنا
+    है हूँ और का की के को में से
 """)
 _ORDINARY = vocabulary("""
     ability able absolute acceptable account accuracy accurate action active activity actual addition

@@ -186,12 +186,14 @@ _STREET_FORMS = (
     r"|Place|Pl|Way|Square|Close|Gardens|Circle|Row|Walk|Hill|Park|Mews|Grove|Trail|Plaza)\b(?: [NS][EW]\b)?",
     rf"{_HOUSE} (?:(?!(?:the|a|on|in|of|to|per|for|and)\b)[a-z]{{2,20}} ){{1,2}}(?:{_STREETS})\b",
     rf"(?:\p{{L}}[\p{{L}}-]{{2,40}}(?<=(?i:stra(?:ß|ss)e|str|weg|gasse|platz|allee|damm|ufer|straat|laan|gracht"
-    rf"|plein|kade|gatan|vägen|gade|vej|veien|katu))\.?|{_PROPER} (?:Stra(?:ß|ss)e|Str\.|Weg|Platz|Allee|Ring)"
+    r"|plein|kade|gatan|vägen|gade|vej|veien|katu))\.?"
+    rf"|{_PROPER} (?:Stra(?:ß|ss)e|Str\.|Weg|Platz|Allee|Ring)"
     rf"|(?:Am|An der|Unter den|Auf dem) {_PROPER}(?= \d+\w?, \d{{4}})) {_HOUSE}",
     rf"{_HOUSE}(?: bis)?,? (?i:rue|avenue|boulevard|bd|chemin|impasse|allée|quai|place(?= d))"
     rf" (?:(?:de|du|des|la|le) |[dl]['’]){{0,3}}[\p{{L}}-]{{2,40}}(?: {_PROPER}){{0,3}}",
     r"(?:(?i:calle|avenida|avda\.|av\.|paseo|carrera|rua|travessa|viale|piazza|corso|ul\.|ulica|ул\.|улиц[аеы]"
-    r"|проспект|خیابان|شارع)|Via|Plaza|Praça|C/|via(?= \p{Lu}\p{Ll}+,? \d)) ?(?:\p{L}[\p{L}'’-]{0,40},? ){1,5}?"
+    r"|проспект|خیابان|شارع)|Via|Plaza|Praça|C/|via(?= \p{Lu}\p{Ll}+,? \d))"
+    r"(?: |(?<=[./]))(?:\p{L}[\p{L}'’-]{0,40},? ){1,5}?"
     rf"(?:(?:n[º°o]\.?|д\.|дом|پلاک) ?)?{_HOUSE}(?:, кв\. ?\d+)?",
     rf"{_PROPER} (?:Caddesi|Cad\.|Sokak|Sokağı|Sk\.|utca) (?:No[:.]? ?)?{_HOUSE}",
     r"(?i:p\.? ?o\.? box|postfach) \d{1,8}",
@@ -211,7 +213,8 @@ _ADDRESSES = (
         "address",
         "address",
         field(
-            r"(?<!(?:mail|ip|web)[ _-])address(?:[ _]?line)?[ _]?\d?|street|city|town|adresse|dirección|住所|地址"
+            r"(?<!(?:mail|ip|web)[ _-])address(?:[ _]?line)?[ _]?\d?|street|city|town"
+            r"|adresse|dirección|住所|地址"
         )
         + _VALUE,
     ),
@@ -227,8 +230,9 @@ _CODES = (
     shape(
         "phone",
         "phone",
-        rf"(?<![A-Za-z])(?i:(?:tele|cell)?phone|tel|telefon|téléphone|teléfono|mobile|cell|fax|whatsapp"
-        rf"|call(?: (?:me|us|her|him))?(?: (?:on|at))?|телефон|電話|电话){_NUMBERED}\.?{_IS}\K{_PHONE}{_CLOSE}",
+        r"(?<![A-Za-z])(?i:(?:tele|cell)?phone|tel|telefon|téléphone|teléfono|mobile|cell|fax|whatsapp"
+        r"|call(?: (?:me|us|her|him))?(?: (?:on|at))?|телефон|電話|电话)"
+        rf"{_NUMBERED}\.?{_IS}\K{_PHONE}{_CLOSE}",
         lambda found: len(digits_of(found)) >= 7,
     ),
     shape(

@@ -204,14 +204,11 @@ def _repeated(text: str, run: _Texts) -> Iterator[Particular]:
             if last > first and tokens[last].start() - tokens[last - 1].end() > 3:
                 break
             key += folded[last]
-            if (theirs := run.by_key.get(key)) and theirs.kind == "name" and last > first:
-                # "Alan" is not in "a lan".
-                if len(_tokens(theirs.text)) == 1:
-                    continue
-            if theirs:
-                found = replace(
-                    theirs, text=text[opening.start() : tokens[last].end()], start=opening.start()
-                )
+            theirs = run.by_key.get(key)
+            # "Alan" is not in "a lan".
+            if theirs and not (last > first and theirs.kind == "name" and len(_tokens(theirs.text)) == 1):
+                start = opening.start()
+                found = replace(theirs, text=text[start : tokens[last].end()], start=start)
                 if not is_common(key) or _is_written_as_a_name(found, text):
                     yield found
 
@@ -239,7 +236,8 @@ def _borrowed(text: str, run: _Texts, reader: _Texts) -> Iterator[Particular]:
             if is_a_word and run.hold(pair) and not reader.hold(pair):
                 yield Particular(pair, "name", _DETAIL, token.start())
         elif len(word) > 1 and not is_common(word) and reader.forms.isdisjoint(forms(word)):
-            if stem(word) in run.stems or (len(word) > 3 and not word.isdigit() and word in run.squeezed):
+            within_another = len(word) > 3 and not word.isdigit() and word in run.squeezed
+            if stem(word) in run.stems or within_another:
                 yield Particular(token[0], "name", "number" if word.isdigit() else _DETAIL, token.start())
 
 

@@ -1,8 +1,9 @@
-"""The filters behind the lists of runs and reflections."""
+"""The filters behind the lists of runs and reflections, and what a run was told."""
 
 from django.db.models import OuterRef, QuerySet, Sum
 
-from runs_app.models import OWN_WORK, REVIEWABLE, Reflection, Run, Status
+from runs_app.models import OWN_WORK, REVIEWABLE, Reflection, Run, Status, Step
+from runs_app.runs.blocks import as_text
 from runs_app.runs.rollups import RUN_TAGS, run_counts
 from thrice.core.search import check_status, matching
 
@@ -46,3 +47,38 @@ def reflections(agent: str = "", q: str = "", status: str = "") -> QuerySet[Refl
 def agent_slugs() -> list[str]:
     counted = run_counts().values("agent").annotate(all=Sum("runs")).filter(all__gt=0)
     return list(counted.order_by("agent").values_list("agent", flat=True))
+
+
+def material_of(run: Run) -> list[str]:
+    """What a run was given or learned about its task. Its agent's standing instructions are left out."""
+    kinds = [Step.Kind.USER, Step.Kind.TOOL]
+    told = list(run.steps.filter(kind__in=kinds).values_list("text", flat=True))
+    if lines := _outside_prompt(run):
+        standing = set(standing_prompt_of(run))
+        told.append("\n".join(line for line in lines if line not in standing))
+    given = [run.task, run.user, run.session, run.task_key, *run.tags, run.expected, run.extra, run.messages]
+    return list(dict.fromkeys(as_text(each) for each in (*given, *told) if each))
+
+
+def standing_prompt_of(run: Run) -> list[str]:
+    """The lines of an outside agent's system prompt that it had for somebody else too.
+
+    Such a prompt may mix the agent's instructions with a customer's details.
+    """
+    if not (lines := _outside_prompt(run)):
+        return []
+    others = Run.objects.filter(agent=run.agent).exclude(task_key=run.task_key).only("source")
+    for field in ("user", "session"):
+        others = others.exclude(**{field: value}) if (value := getattr(run, field)) else others
+    # Runs that follow each other are often one customer's, so the oldest must have the line as well.
+    for other in {others.order_by("pk").first(), others.order_by("pk").last()}:
+        theirs = set(_outside_prompt(other)) if other else set()
+        lines = [line for line in lines if line in theirs]
+    return lines
+
+
+def _outside_prompt(run: Run) -> list[str]:
+    if run.source not in (Run.Source.REPORTED, Run.Source.IMPORTED):
+        return []
+    prompts = run.steps.filter(kind=Step.Kind.SYSTEM).values_list("text", flat=True)
+    return [line for prompt in prompts for line in prompt.splitlines() if line.strip()]
