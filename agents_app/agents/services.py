@@ -8,6 +8,7 @@ from django.db.models import Model, QuerySet
 
 from agents_app.agents.selectors import scripted_agents
 from agents_app.models import Agent, Playbook, Tool
+from agents_app.playbooks.services import take_from_outside
 from thrice.core import audit
 from thrice.core.errors import Invalid
 from thrice.core.roles import Actor
@@ -28,7 +29,7 @@ def save_agent(
     **values: Any,
 ) -> Agent:
     """The provider, the playbooks and the tools are given by name."""
-    if agent.pk is None:
+    if is_new := agent.pk is None:
         checked_slug(values.get("slug", ""), "slug")
     if "provider" in values:
         values["provider"] = llm_selectors.named(values["provider"])
@@ -39,6 +40,8 @@ def save_agent(
             raise Invalid(f"{closed} is private to {closed.owner}.", "playbooks")
         # An agent always reads its private playbooks.
         _link(actor, agent, "playbooks", [book for book in books if not book.owner])
+    if is_new and (had := take_from_outside(actor, agent.slug)):
+        _link(actor, agent, "playbooks", list({*agent.playbooks.all(), *had}))
     if tools is not None:
         _link(actor, agent, "tools", _all_named(Tool.objects.all(), "name", tools, "tools"))
     return agent

@@ -2,10 +2,11 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Schema
+from ninja import Field, Schema
 
 from agents_app.memory import documents, long_term, nightly, notes, selectors
 from agents_app.models import Document, MemoryEntry, Night, Note
+from agents_app.versions import grants
 from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
 from thrice.core import paging
 from thrice.core.api import Body, Limit, Listing, Router, listing
@@ -79,7 +80,8 @@ class MemoryEntryVersionOut(TextVersionOut):
 
 class DocumentIn(EditIn):
     body: str
-    locked: bool | None = None
+    agents: list[str] | None = Field(None, description='The slugs that it is granted to, or `["*"]` for all.')
+    locked: bool | None = Field(None, description="A person's new document is locked unless this is false.")
 
 
 class AdditionIn(Body):
@@ -89,12 +91,18 @@ class AdditionIn(Body):
 class DocumentOut(TextOut):
     slug: str
     body: str
+    agents: list[str]
     locked: bool
     tokens: int
+
+    @staticmethod
+    def resolve_agents(document: Document, context: dict[str, Any]) -> list[str]:
+        return grants.shown_to(context["request"].actor, document.agents)
 
 
 class DocumentVersionOut(TextVersionOut):
     body: str
+    agents: list[str] | None
     locked: bool | None
     run_id: int | None
 
@@ -169,13 +177,13 @@ def request_night(request: Request) -> Night:
 
 @router.route("GET", "/documents", Right.READ_RULES, Listing[DocumentOut], per_agent=True)
 def list_documents(request: Request, q: str = "", limit: Limit = 50) -> Any:
-    """Documents are shared by all agents."""
-    return listing(request, documents.find(q), limit, paging.in_order)
+    """An agent's token gets those that its agent created or was granted."""
+    return listing(request, documents.find(request.actor, q), limit, paging.in_order)
 
 
 @router.route("GET", "/documents/{slug}", Right.READ_RULES, DocumentOut, per_agent=True)
 def get_document(request: Request, slug: str) -> Document:
-    return get_object_or_404(Document, slug=slug)
+    return get_object_or_404(documents.documents_for(request.actor), slug=slug)
 
 
 @router.route("PUT", "/documents/{slug}", Right.DOCUMENT, DocumentOut, per_agent=True)
@@ -195,5 +203,5 @@ def list_document_versions(request: Request, slug: str, limit: Limit = 20) -> An
 
 @router.route("POST", "/documents/{slug}/restore", Right.DOCUMENT, DocumentOut, per_agent=True)
 def restore_document(request: Request, slug: str, body: RestoreIn) -> Document:
-    document = get_object_or_404(Document, slug=slug)
+    document = get_object_or_404(documents.documents_for(request.actor), slug=slug)
     return documents.restore(request.actor, document, body.version, body.base_version)

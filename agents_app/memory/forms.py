@@ -1,7 +1,7 @@
 from django import forms
 
 from agents_app.memory import notes
-from agents_app.versions.forms import VersionForm
+from agents_app.versions.forms import AgentsField, VersionForm
 from thrice.core.forms import Form, LongText
 
 
@@ -29,8 +29,17 @@ class NoteForm(Form):
 
 class DocumentForm(VersionForm):
     slug = forms.CharField(label="Name", widget=forms.TextInput({"placeholder": "content-calendar"}))
-    locked = forms.BooleanField(
-        required=False, label="Locked", help_text="Agents may read it and not write it."
+    agents = AgentsField(
+        label="Granted to",
+        help_text="No other agent can find or read it. An outside agent is listed once it has a token.",
+    )
+    locked = forms.TypedChoiceField(
+        label="Agents may",
+        choices=[(True, "Only read it (locked)"), (False, "Read and write it")],
+        coerce=lambda choice: choice == "True",
+        required=False,
+        empty_value=None,
+        help_text="What one agent writes, the others that it is granted to read.",
     )
     body = LongText(
         label="Markdown",

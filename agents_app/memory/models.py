@@ -3,6 +3,8 @@ from datetime import datetime
 from django.db import models
 from django.urls import reverse
 
+from agents_app.versions import grants
+from agents_app.versions.grants import AgentSlugs
 from agents_app.versions.models import Setting, Version, VersionedText
 from rules_app.models import Correction, Rule
 from runs_app.models import Reflection, Run
@@ -93,14 +95,21 @@ class MemoryEntryVersion(Version):
 
 
 class Document(VersionedText):
-    """Markdown that every agent with the memory tools can read."""
+    """Markdown that the agents it is granted to read, through their memory tools or their tokens."""
 
-    settings = {"locked": Setting("Locked", lambda locked: "Yes" if locked else "No")}
+    settings = {
+        "agents": Setting("Granted to", grants.wording),
+        "locked": Setting("Locked", lambda locked: "Yes" if locked else "No"),
+    }
 
     slug = Line(max_length=100, unique=True)
     body = Text(blank=True)
-    # Agents may read it and not write it.
+    # Slugs, or `EVERY_AGENT` alone.
+    agents = AgentSlugs(default=list, blank=True)
+    # Those agents may read it and not write it.
     locked = models.BooleanField(default=False)
+    # Set if a token for all agents created it. It has no one agent to be granted to, so that token keeps it.
+    own_token = Line(max_length=200, blank=True)
 
     def __str__(self) -> str:
         return self.slug
@@ -112,10 +121,15 @@ class Document(VersionedText):
     def tokens(self) -> int:
         return estimate_tokens(self.body)
 
+    @property
+    def granted_to(self) -> str:
+        return grants.wording(self.agents)
+
 
 class DocumentVersion(Version):
     document = models.ForeignKey(Document, models.PROTECT, related_name="versions", db_index=False)
     body = Text(blank=True)
+    agents = AgentSlugs(null=True)
     locked = models.BooleanField(null=True)
     # What a model wrote is shown as plain text, and never as markup.
     by_person = models.BooleanField()

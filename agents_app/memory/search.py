@@ -7,8 +7,8 @@ from django.db.models.expressions import Combinable
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from agents_app.memory import copies, long_term, notes
-from agents_app.models import Document, Note
+from agents_app.memory import copies, documents, long_term, notes
+from agents_app.models import Note
 from agents_app.playbooks import sections
 from rules_app.language.words import content_words, is_unspaced, stem, terms, words
 from runs_app.models import OWN_WORK, REVIEWABLE, Run
@@ -25,16 +25,19 @@ def search(run: Run, query: str) -> str:
     """A trial finds no notes and no runs, which would show one arm the other's work."""
     if not words(query):
         raise Invalid("Give a few words to look for.", "query")
-    found = {"Documents": _in_documents(query), "Long-term memory": _in_long_term(run.agent, query)}
+    found = {
+        "Documents": _in_documents(run.agent, query),
+        "Long-term memory": _in_long_term(run.agent, query),
+    }
     if not run.in_trial:
         found |= {"Your notes": _in_notes(run.agent, query), "Your earlier runs": _in_runs(run, query)}
     text = "\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in found.items() if lines)
     return copies.withhold(text, run.agent) or "Nothing matches. Try other words."
 
 
-def _in_documents(query: str) -> list[str]:
+def _in_documents(agent: str, query: str) -> list[str]:
     wanted, lines = terms(query), []
-    for document in _best(Document.objects.all(), query, "slug", "body"):
+    for document in _best(documents.of_agent(agent), query, "slug", "body"):
         for section, score in sections.ranked(sections.split(document.body), query)[:1]:
             passages = sorted(section.text.splitlines(), key=lambda line: -len(terms(line) & wanted))
             passage = shorten(passages[0] if score else section.text, 300)

@@ -10,8 +10,8 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from agents_app.agents.context import Context, context_for
-from agents_app.memory import episodes, long_term, notes, tools
-from agents_app.models import Agent, Document
+from agents_app.memory import documents, episodes, long_term, notes, tools
+from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.models import Rule
 from rules_app.rules import selectors as rule_selectors
@@ -88,7 +88,7 @@ def _remembered(agent: Agent, context: Context) -> list[Layer]:
     shared = Layer(
         "documents",
         "Shared documents",
-        *_size(Document.objects.all(), "body"),
+        *_size(documents.of_agent(agent.slug), "body"),
         estimate_tokens(specs),
         remark="The cost of offering the memory tools" if specs else "Not read without the memory tools",
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agents_app.memory import copies, documents, notes, search
-from agents_app.models import Agent, Document
+from agents_app.models import Agent
 from agents_app.playbooks import excerpts, sections
 from agents_app.tools.built_in import BuiltIn
 from rules_app.corrections import services as corrections
@@ -61,10 +61,10 @@ def _take_note(agent: Agent, run: Run, given: dict[str, Any]) -> str:
 )
 def _read_document(agent: Agent, run: Run, given: dict[str, Any]) -> str:
     if not given.get("name"):
-        return _catalogue()
-    document = Document.objects.filter(slug=notes.one_line(given["name"])).first()
+        return _catalogue(agent)
+    document = documents.of_agent(agent.slug).filter(slug=notes.one_line(given["name"])).first()
     if document is None:
-        raise Invalid(f"There is no document of that name. {_catalogue()}")
+        raise Invalid(f"There is no document of that name. {_catalogue(agent)}")
     text = document.body
     if len(excerpts.look_up(text)) < len(sections.split(text)):
         text = excerpts.read(text, given.get("query", ""), int(given.get("section", 0)))
@@ -123,8 +123,8 @@ def _propose_lesson(agent: Agent, run: Run, given: dict[str, Any]) -> str:
     return "It is kept as evidence for a pattern. It is not a rule unless a person approves it."
 
 
-def _catalogue() -> str:
-    latest = Document.objects.order_by("-updated_at").values_list("slug", flat=True)
+def _catalogue(agent: Agent) -> str:
+    latest = documents.of_agent(agent.slug).order_by("-updated_at").values_list("slug", flat=True)
     names, more = sorted(latest[:_MOST_LISTED]), latest.count() - _MOST_LISTED
     rest = f" Search for the other {more}." if more > 0 else ""
     return f"The documents are: {', '.join(names)}.{rest}" if names else "There are no documents yet."

@@ -10,6 +10,8 @@ from agents_app.memory import documents, long_term, nightly, notes, recall, sele
 from agents_app.memory.forms import DocumentForm, EntryEditForm, EntryForm, NoteForm
 from agents_app.models import Agent, Document, MemoryEntry, Night, Note
 from agents_app.versions import views as version_views
+from agents_app.versions.grants import EVERY_AGENT
+from agents_app.versions.selectors import grantable_agents
 from thrice.core import paging
 from thrice.core.forms import Form
 from thrice.core.pages import Request, action, back, form_page, page
@@ -89,7 +91,7 @@ def run_night(request: Request) -> HttpResponse:
 
 @page(Right.READ)
 def document_list(request: Request) -> HttpResponse:
-    found = paging.in_order(request, documents.find(request.GET.get("q", "")))
+    found = paging.in_order(request, documents.find(request.actor, request.GET.get("q", "")))
     return render(request, "agents_app/memory/documents/list.html", {"page": found})
 
 
@@ -101,7 +103,10 @@ def document_page(request: Request, slug: str) -> HttpResponse:
 
 @form_page(Right.DOCUMENT)
 def document_form(request: Request, slug: str | None = None) -> HttpResponse:
-    form = DocumentForm.editing(request, get_object_or_404(Document, slug=slug) if slug else Document())
+    document = get_object_or_404(Document, slug=slug) if slug else Document(locked=True)
+    form = DocumentForm.editing(request, document)
+    slugs = sorted({*grantable_agents(), *document.agents} - {EVERY_AGENT})
+    form.offer("agents", [(EVERY_AGENT, "Every agent"), *((each, each) for each in slugs)])
     write = partial(documents.write, request.actor, slug=slug or "")
     return form.save(request, write) or form.show(request, "agents_app/memory/documents/form.html")
 

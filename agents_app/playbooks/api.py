@@ -7,6 +7,7 @@ from ninja import Field, Schema
 from agents_app.models import Playbook, PlaybookProposal
 from agents_app.playbooks import excerpts, proposals, sections, services
 from agents_app.playbooks.selectors import playbooks_for
+from agents_app.versions import grants
 from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
 from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
@@ -20,6 +21,7 @@ class PlaybookIn(EditIn):
     body: str
     tags: list[str] | None = None
     owner: str | None = None
+    outside_agents: list[str] | None = Field(None, description="Slugs of agents with no set-up that read it.")
 
 
 class PlaybookOut(TextOut):
@@ -27,12 +29,18 @@ class PlaybookOut(TextOut):
     body: str
     tags: list[str]
     owner: str
+    outside_agents: list[str]
+
+    @staticmethod
+    def resolve_outside_agents(playbook: Playbook, context: dict[str, Any]) -> list[str]:
+        return grants.shown_to(context["request"].actor, playbook.outside_agents)
 
 
 class PlaybookVersionOut(TextVersionOut):
     body: str
     tags: list[str]
     owner: str | None
+    outside_agents: list[str] | None
 
 
 class SectionOut(Schema):
@@ -75,6 +83,7 @@ class PlaybookEditOut(Schema):
 
 @router.route("GET", "/playbooks", Right.READ_RULES, Listing[PlaybookOut], per_agent=True)
 def list_playbooks(request: Request, limit: Limit = 50) -> Any:
+    """An agent's token gets those that its agent was given or owns."""
     return listing(request, playbooks_for(request.actor), limit)
 
 

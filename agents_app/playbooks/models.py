@@ -2,6 +2,7 @@ from django.db import models
 from django.urls import reverse
 
 from agents_app.playbooks.sections import Patch
+from agents_app.versions.grants import AgentSlugs
 from agents_app.versions.models import Setting, Version, VersionedText
 from rules_app.models import Pattern
 from runs_app.models import Run
@@ -14,6 +15,7 @@ MAX_PLAYBOOK_BYTES = 2 * 1024 * 1024
 class Playbook(VersionedText):
     settings = {
         "owner": Setting("Who may read it", lambda owner: f"Private to {owner}" if owner else "Shared"),
+        "outside_agents": Setting("Given to outside agents", lambda slugs: ", ".join(slugs) or "None"),
         "tags": Setting("Only for runs tagged", lambda tags: ", ".join(tags) or "Any run", restored=True),
     }
 
@@ -23,12 +25,19 @@ class Playbook(VersionedText):
     tags = Tags(default=list, blank=True)
     # The slug of the one agent that reads it, if it is private. That agent may run elsewhere.
     owner = Line(max_length=100, blank=True)
+    # Agents that have no set-up to tick it in. Setting one up here moves the playbook into its set-up.
+    outside_agents = AgentSlugs(default=list, blank=True)
 
     def __str__(self) -> str:
         return self.slug
 
     def get_absolute_url(self) -> str:
         return reverse("playbook", args=[self.slug])
+
+    @property
+    def readers(self) -> list[str]:
+        """The slugs of the agents that it was given to."""
+        return sorted([*(agent.slug for agent in self.agents.all()), *self.outside_agents])
 
     def open_to(self, agent: str) -> bool:
         return self.owner in ("", agent)
@@ -39,6 +48,7 @@ class PlaybookVersion(Version):
     body = Text(blank=True)
     tags = Tags(default=list, blank=True)
     owner = models.CharField(max_length=100, blank=True, null=True)  # noqa: DJ001
+    outside_agents = AgentSlugs(null=True)
 
     class Meta:
         constraints = [

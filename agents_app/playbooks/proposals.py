@@ -34,7 +34,7 @@ def propose(
     section: str = "",
     run: Run | None = None,
 ) -> PlaybookProposal:
-    """An edit that already waits is returned, and not filed again."""
+    """An edit that already waits is returned, and not filed again. An agent is shown only its own."""
     actor.require(Right.PROPOSE)
     if agent and not playbook.open_to(agent):
         raise Invalid(f"{playbook} is private to another agent.", "playbook")
@@ -42,6 +42,9 @@ def propose(
         replace, reason = mask_secrets(replace), mask_secrets(reason)
     playbook = versions.locked(Playbook, playbook.pk)
     waiting = playbook.proposals.filter(status=Status.WAITING)
+    if not actor.may(Right.READ):
+        # Another author's reason may quote that author's run.
+        waiting = waiting.filter(author=actor.name, **({"agent": actor.agent} if actor.agent else {}))
     if same := waiting.filter(find=find, replace=replace, section=section).first():
         return same
     if waiting.filter(author=actor.name).count() >= _MOST_WAITING:

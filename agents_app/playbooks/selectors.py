@@ -10,22 +10,24 @@ from agents_app.playbooks.excerpts import CUT_NOTICE
 from rules_app.models import WITHOUT, Receipt, TrialRun
 from runs_app.models import Run
 from thrice.core.errors import Invalid
-from thrice.core.roles import Actor
+from thrice.core.roles import Actor, Role
 
 
 def of_agent(slug: str, also: Collection[str] = ()) -> QuerySet[Playbook]:
     """Its private playbooks, and the shared ones that it was given or that `also` names."""
     given = Playbook.objects.filter(agents__slug=slug).values("pk")
-    shared = Q(owner="") & (Q(pk__in=given) | Q(slug__in=also))
+    shared = Q(owner="") & (Q(pk__in=given) | Q(outside_agents__has=slug) | Q(slug__in=also))
     return Playbook.objects.filter(shared | (Q(owner=slug) & ~Q(owner=""))).order_by("slug")
 
 
 def playbooks_for(actor: Actor) -> QuerySet[Playbook]:
-    """For a limited token, its agent's playbooks and those that no agent has to itself."""
-    if not actor.agent:
+    """An agent's token that is not limited to one speaks for any, so it reads what any of them may."""
+    if actor.role != Role.AGENT:
         return Playbook.objects.all()
-    unclaimed = Playbook.objects.filter(agents=None, owner="")
-    return Playbook.objects.filter(Q(pk__in=of_agent(actor.agent)) | Q(pk__in=unclaimed))
+    if actor.agent:
+        return of_agent(actor.agent)
+    unattached = Playbook.objects.filter(agents=None, owner="", outside_agents=[])
+    return Playbook.objects.exclude(pk__in=unattached)
 
 
 def was_cut(run: Run) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -19,7 +18,6 @@ from agents_app.sync.mirrors import SYNC, Mirror, Taken
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.redaction import mask_secrets
-from thrice.core.roles import Role
 from thrice.core.text import shorten
 
 DAYS = 30
@@ -66,9 +64,10 @@ class DocumentFile(VersionedFile):
         return Document.objects.filter(slug=self.slug).first()
 
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:
-        # An agent may have made the edit, so a document that is locked against agents refuses it.
-        editor = SYNC if insist else replace(SYNC, role=Role.AGENT)
-        saved = documents.write(editor, self.slug, edited, base_version=self.version, as_written=True)
+        # An agent may have made the edit, so it waits in the inbox if the document is locked against agents.
+        if isinstance(self.found, Document) and self.found.locked and not insist:
+            return Taken(conflict="The document is locked, so an admin must approve this edit in the inbox.")
+        saved = documents.write(SYNC, self.slug, edited, base_version=self.version, unreviewed=not insist)
         return Taken([f"Saved as version {saved.version}."])
 
 

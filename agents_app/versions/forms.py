@@ -10,6 +10,20 @@ from thrice.core.forms import Form
 from thrice.core.pages import done
 
 
+class AgentsField(forms.MultipleChoiceField):
+    """A box to tick for each agent."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, widget=forms.CheckboxSelectMultiple, **kwargs)
+
+    def valid_value(self, value: str) -> bool:
+        # A stale editor may send a slug that is not offered any more. The service checks each one.
+        return True
+
+    def to_python(self, value: Any) -> list[str]:
+        return sorted(super().to_python(value) or [])
+
+
 class VersionForm(Form):
     """The editor of a versioned text. It carries the number of the version that it was opened on."""
 

@@ -56,7 +56,7 @@ async def the_loop(connection):
 def test_the_sdks_client_goes_round_the_loop_on_both_transports(stack):
     stack.web()
     rule = stack.post("/rules", text="No hashtags.", check=NO_TAGS, enforce=True)
-    stack.api.put("/playbooks/voice", json={"body": "Be warm."}).raise_for_status()
+    stack.api.put("/playbooks/voice", json={"body": "Be warm.", "owner": "bot"}).raise_for_status()
     token = stack.run("token", "create", "editor", "--role", "agent", "--agent", "bot").stdout.strip()
     program, *arguments = [*stack.command, "mcp", "--agent", "bot"]
     stdio = Client(StdioServerParameters(command=program, args=arguments, env=stack.environment))
@@ -83,7 +83,7 @@ def test_a_long_playbook_is_read_by_section(api):
     topics = [
         f"# {topic}\n" + f"Mind the {topic.lower()} desk. " * 150 for topic in ("Billing", "Shipping") * 8
     ]
-    api.put("/playbooks/desk", body="\n\n".join([*topics, "# Refunds\nRefund within 30 days."]))
+    api.put("/playbooks/desk", body="\n\n".join([*topics, "# Refunds\nRefund within 30 days."]), owner="bot")
     assert "30 days" not in api.tool("read_playbook", slug="desk")["body"]
     assert "30 days" in api.tool("read_playbook", slug="desk", query="refunds")["body"]
 

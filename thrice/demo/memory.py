@@ -5,6 +5,7 @@ from datetime import timedelta
 from agents_app.memory import documents, long_term, notes, promotions
 from agents_app.playbooks import proposals
 from agents_app.playbooks import selectors as playbook_selectors
+from agents_app.versions.grants import EVERY_AGENT
 from thrice.core import clock
 from thrice.core.roles import Actor
 from thrice.demo import content
@@ -38,9 +39,12 @@ def fill(actor: Actor) -> None:
         for slug, facts in _FACTS.items():
             for fact in facts:
                 long_term.add(actor, slug, fact)
-        for slug, body in {"content-calendar": _CALENDAR, "knowledge-base": _KNOWLEDGE}.items():
-            if not documents.find().filter(slug=slug).exists():
-                documents.write(actor, slug, body)
+        for slug, body, agent in (
+            ("content-calendar", _CALENDAR, content.CONTENT),
+            ("knowledge-base", _KNOWLEDGE, EVERY_AGENT),
+        ):
+            if not documents.find(actor).filter(slug=slug).exists():
+                documents.write(actor, slug, body, agents=[agent])
     notes.take(
         actor, content.SUPPORT, "Invoices now go out on the first working day of the month.", lasting=True
     )

@@ -95,8 +95,9 @@ def in_the_way() -> list[object]:
 
 
 def set_up(actor: Actor, provider: str) -> None:
-    documents.write(actor, NEWS, "# Changelog\n\n" + "".join(f"- {item}\n" for item in _SHIPPED))
-    documents.write(actor, POSTS, "# Published posts\n")
+    shipped = "".join(f"- {item}\n" for item in _SHIPPED)
+    documents.write(actor, NEWS, f"# Changelog\n\n{shipped}", agents=[EDITOR])
+    documents.write(actor, POSTS, "# Published posts\n", agents=[EDITOR], locked=False)
     agents.save_agent(
         actor,
         Agent(),

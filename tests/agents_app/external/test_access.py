@@ -48,15 +48,48 @@ def test_it_reads_only_its_agents_active_rules(api, bot):
     assert bot.refused("POST", "/agents/other/check", answer="Out.")[0] == 403
 
 
-def test_it_reads_no_playbook_that_is_another_agents(api, bot, provider):
-    for slug in ("mine", "theirs", "anyones"):
+def test_it_reads_only_the_playbooks_that_its_agent_has(api, bot, provider):
+    for slug in ("mine", "theirs", "nobodys"):
         api.put(f"/playbooks/{slug}", body="Be warm.")
     for agent, playbook in (("bot", "mine"), ("other", "theirs")):
         api.post("/agents", slug=agent, provider="loopback", playbooks=[playbook])
-    assert {each["slug"] for each in bot.items("/playbooks")} == {"mine", "anyones"}
-    assert bot.tool("get_rules", task="Post.")["playbooks"] == ["anyones", "mine"]
+    assert {each["slug"] for each in bot.items("/playbooks")} == {"mine"}
+    assert bot.tool("get_rules", task="Post.")["playbooks"] == ["mine"]
     assert {bot.refused("GET", f"/playbooks/theirs{part}")[0] for part in ("", "/sections")} == {404}
     assert "no playbook named theirs" in bot.tool("read_playbook", slug="theirs")
+    assert {each["slug"] for each in Api("agent").items("/playbooks")} == {"mine", "theirs"}
+    api.patch("/agents/bot", playbooks=[])
+    assert (bot.items("/playbooks"), bot.refused("GET", "/playbooks/mine")[0]) == ([], 404)
+    assert "no playbook named mine" in Api("agent").tool("read_playbook", slug="mine")
+
+
+def test_agents_with_no_set_up_are_given_a_playbook_by_slug(api, pages, bot):
+    assert 'value="bot"' in pages.read("/new/playbook")
+    pages.submit("/new/playbook", slug="voice", body="Be warm.", version=0, outside_agents=["bot", "other"])
+    assert "Be warm." in bot.get("/agents/bot/context")["prompt"]
+    assert bot.get("/playbooks/voice")["outside_agents"] == ["bot"]
+    assert "bot, other" in pages.read("/playbooks")
+    assert api.refused("PUT", "/playbooks/voice", body="Be warm.", owner="bot")[0] == 422
+    api.put("/playbooks/voice", body="Be warm.", outside_agents=["other"])
+    assert (bot.items("/playbooks"), bot.get("/agents/bot/context")["playbooks"]) == ([], [])
+
+
+def test_setting_an_outside_agent_up_moves_its_playbooks_into_its_set_up(api, bot, provider):
+    api.put("/playbooks/voice", body="Be warm.", outside_agents=["bot", "other"])
+    assert api.post("/agents", slug="bot", provider="loopback")["playbooks"] == ["voice"]
+    assert api.get("/playbooks/voice")["outside_agents"] == ["other"]
+    assert api.refused("PUT", "/playbooks/voice", body="Be warm.", outside_agents=["bot"])[0] == 422
+    api.patch("/agents/bot", playbooks=[])
+    assert bot.items("/playbooks") == []
+
+
+def test_proposing_the_same_edit_does_not_show_another_agents_reason(api, bot):
+    api.put("/playbooks/voice", body="Be warm.", outside_agents=["bot", "other"])
+    path, edit = "/playbooks/voice/proposals", {"find": "warm", "replace": "kind"}
+    Api("agent", agent="other").post(path, reason="Ada Quill complained.", **edit)
+    mine = bot.post(path, reason="It reads better.", **edit)
+    assert (mine["agent"], mine["reason"]) == ("bot", "It reads better.")
+    assert bot.post(path, reason="Again.", **edit) == mine
 
 
 def test_it_writes_only_for_its_agent(api, bot, report):
@@ -86,8 +119,8 @@ def test_nothing_that_it_sends_makes_or_changes_a_rule(api, bot, group):
     assert list(Rule.objects.values_list("text", "version")) == [("Be brief.", 1)]
 
 
-def test_it_writes_a_shared_document_unless_a_person_has_locked_it(api, bot):
-    api.put("/documents/prices", body="Tea is 3.")
+def test_it_writes_a_granted_document_unless_it_is_locked(api, bot):
+    api.put("/documents/prices", body="Tea is 3.", agents=["bot"], locked=False)
     assert bot.post("/documents/prices/append", body="Coffee is 4.")["version"] == 2
     assert bot.refused("PUT", "/documents/prices", body="Mine.", locked=True)[0] == 403
     kept = api.put("/documents/prices", body="Tea is 5.", locked=True)

@@ -82,7 +82,8 @@ def test_the_layers_add_up_to_the_prompt(api, pages, run_task):
     api.put("/playbooks/voice", body="Be brief.", owner="writer")
     api.post("/rules", text="Never guess.")
     api.post(ENTRIES, text=FACT)
-    api.put("/documents/kb", body="x" * 400)
+    api.put("/documents/kb", body="x" * 400, agents=["writer"])
+    api.put("/documents/payroll", body="Not for the writer.")
     run_task()
     memory = api.get("/agents/writer/memory")
     layers = {layer["name"]: layer for layer in memory["layers"]}
@@ -102,7 +103,7 @@ def test_an_agent_that_runs_elsewhere_has_long_term_memory(api, pages, report):
 
 
 def test_a_document_has_history_and_a_stale_form_keeps_its_text(api, pages):
-    pages.submit("/new/document", slug="calendar", body="First", version=0)
+    pages.submit("/new/document", slug="calendar", body="First", version=0, agents="writer", locked=False)
     Api("agent", agent="writer").put("/documents/calendar", body="Theirs", base_version=1)
     refused = pages.submit("/documents/calendar/edit", body="Mine", version=1)
     assert (refused.status_code, "<del>Theirs</del><ins>Mine</ins>" in refused.text) == (409, True)
@@ -114,7 +115,7 @@ def test_a_document_has_history_and_a_stale_form_keeps_its_text(api, pages):
 
 
 def test_an_agent_token_neither_writes_nor_unlocks_a_locked_document(api):
-    api.put("/documents/kb", body="Ours", locked=True)
+    api.put("/documents/kb", body="Ours", agents=["*"])
     assert Api("agent").refused("PUT", "/documents/kb", body="Ours", locked=False)[0] == 409
 
 

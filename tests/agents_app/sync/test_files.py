@@ -136,6 +136,23 @@ def test_the_inbox_settles_a_conflict_and_keeps_the_other_text(api, pages, folde
     assert [text for path, text in folder.files().items() if path.startswith(disk.KEPT)] == ["Be loud."]
 
 
+def test_a_new_document_starts_locked_and_an_edit_of_its_file_waits_for_an_admin(api, folder):
+    folder["documents/prices.md"] = "Tea is 3.\n"
+    assert folder.sync()
+    assert {"locked": True, "agents": []}.items() <= api.get("/documents/prices").items()
+    folder["documents/prices.md"] = "Tea is free.\n"
+    assert not folder.sync()
+    assert api.get("/documents/prices")["body"] == "Tea is 3.\n"
+    [item] = api.items("/inbox?kind=file")
+    api.post(f"/inbox/items/{item['key']}/decide", action="approve")
+    assert folder.sync()
+    assert {"locked": True, "body": "Tea is free.\n"}.items() <= api.get("/documents/prices").items()
+    api.put("/documents/prices", body="Tea is free.\n", locked=False)
+    folder["documents/prices.md"] = "Tea is 4.\n"
+    assert folder.sync()
+    assert api.get("/documents/prices")["body"] == "Tea is 4.\n"
+
+
 def test_a_choice_does_not_hold_for_text_that_nobody_saw(api, folder, conflict):
     api.post(f"/inbox/items/{conflict}/decide", action="approve")
     folder[VOICE] = "Be louder."
@@ -192,9 +209,10 @@ def test_what_looks_like_a_secret_in_a_file_is_stored_and_left_as_written(api, f
     assert [path for path in paths if line not in folder[path]] == []
     assert api.get("/documents/setup")["body"] == f"- {line}\n"
 
+    api.put("/documents/setup", body=f"- {line}\n", agents=["*"], locked=False)
     bot = Api("agent")
     assert "devpass" not in bot.put("/documents/setup", body=line)["body"]
-    bot.post("/documents/setup/restore", version=1)
+    bot.post("/documents/setup/restore", version=2)
     assert folder.sync()
     assert folder["documents/setup.md"] == f"- {line}\n"
 
@@ -226,7 +244,7 @@ def test_a_line_added_to_the_notes_is_taken_once_and_a_log_is_never_read(api, fo
         ("playbooks/My Guide.md", "Mine.", "Rename it"),
         (VOICE, "<<<<<<< HEAD\nA\n=======\nB\n>>>>>>> other\n", "unfinished merge"),
         (MEMORY, "- Fine.\n- " + "x" * 1001, "1,000 characters"),
-        ("documents/locked.md", "Changed.", "Only people"),
+        ("documents/locked.md", "Changed.", "The document is locked"),
     ],
     ids=range(4),
 )

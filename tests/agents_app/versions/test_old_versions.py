@@ -21,7 +21,7 @@ TEXTS = {
 def test_the_upgrade_gives_the_settings_to_the_latest_version_alone(api, pages, agent):
     saved = {}
     for route, settings in TEXTS.items():
-        api.put(route, body="First")
+        api.put(route, body="First", **dict.fromkeys(settings.keys() & {"locked"}, False))
         saved[route] = api.put(route, body="Second", **settings)
     PlaybookVersion.objects.update(owner=None)
     DocumentVersion.objects.update(locked=None)
@@ -40,16 +40,16 @@ def test_the_upgrade_gives_the_settings_to_the_latest_version_alone(api, pages, 
         same = api.put(route, body="Second", base_version=2)
         assert (same["version"], same["updated_by"]) == (2, saved[route]["updated_by"])
     assert pages.client.get("/heartbeat/agents/writer?version=2").context["changes"]["settings"] == []
-    refused = pages.submit("/documents/prices/edit", body="Mine", version=1)
+    refused = pages.submit("/documents/prices/edit", body="Mine", version=1, locked=False)
     assert (refused.status_code, "<bdi>Yes</bdi></del> → <ins><bdi>No" in refused.text) == (409, True)
 
 
 def test_an_old_version_shows_its_own_settings(api, pages, agent):
-    for route, settings in {
-        "/playbooks/voice": {"owner": "writer"},
-        "/documents/plan": {"locked": True},
-    }.items():
-        api.put(route, body="First")
-        api.put(route, body="First", **settings)
+    for route, name, values in [
+        ("/playbooks/voice", "owner", ["", "writer"]),
+        ("/documents/plan", "locked", [False, True]),
+    ]:
+        for value in values:
+            api.put(route, body="First", **{name: value})
         old, new = (pages.read(f"{route}?version={number}").partition("</header>")[0] for number in (1, 2))
         assert ["Private to writer" in head or ">Locked<" in head for head in (old, new)] == [False, True]

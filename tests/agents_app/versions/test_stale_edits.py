@@ -30,7 +30,9 @@ class Case:
     params=[
         Case(*PLAYBOOK, "owner", "writer", "Shared → Private to writer"),
         Case(*PLAYBOOK, "tags", ["launch", "news"], "Any run → launch, news"),
+        Case(*PLAYBOOK, "outside_agents", ["remote"], "None → remote"),
         Case(*DOCUMENT, "locked", True, "No → Yes"),
+        Case(*DOCUMENT, "agents", ["remote", "writer"], "No agent → remote, writer"),
         Case(*CHECKLIST, "agent_edits", "never", "During its heartbeat → Never"),
         Case(*CHECKLIST, "cron", "0 9 * * *", "Every 30th minute of every hour → At 09:00 every day"),
         Case(*CHECKLIST, "time_zone", "Europe/Oslo", "UTC → Europe/Oslo"),
@@ -38,7 +40,8 @@ class Case:
     ids=lambda case: case.setting,
 )
 def case(request, api, agent):
-    api.put(request.param.route, body="First")
+    unlocked = {"locked": False} if request.param.setting == "locked" else {}
+    api.put(request.param.route, body="First", **unlocked)
     return request.param
 
 
