@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, Max, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Greatest, Now
 
 from agents_app.agents import pauses
 from agents_app.executor import sql
@@ -111,8 +111,21 @@ def heartbeat() -> None:
             live = Execution.objects.filter(pk__in=[lease.run_id for lease in held], lease_until__gt=Now())
             free = live.select_for_update(skip_locked=True).values_list("pk", "fence")
             live.filter(pk__in=[pk for pk, fence in free if Lease(pk, fence) in held]).update(
-                lease_until=Now() + _length()
+                lease_until=Greatest("lease_until", Now() + _length())
             )
+
+
+@contextmanager
+def prolonged(seconds: float) -> Iterator[None]:
+    """Keeps runs with their workers while nobody can write, and so renew, for up to that long."""
+    live = Execution.objects.filter(lease_until__gt=Now())
+    with transaction.atomic():
+        live.update(lease_until=Now() + (_length() + timedelta(seconds=seconds)))
+    try:
+        yield
+    finally:
+        with transaction.atomic():
+            live.filter(lease_until__gt=Now() + _length()).update(lease_until=Now() + _length())
 
 
 def _take(run_id: int) -> Lease | None:

@@ -11,10 +11,11 @@ from django.db import connection
 from runs_app.models import Run
 
 # The database's clock, as `Now()` reads it, and that time plus a number of seconds.
+# On SQLite a lease is never shortened, since `leases.prolonged` may have lengthened it.
 _CLOCKS = {
     "sqlite": (
         "STRFTIME('%%Y-%%m-%%d %%H:%%M:%%f', 'NOW')",
-        "STRFTIME('%%Y-%%m-%%d %%H:%%M:%%f', 'NOW', %s || ' seconds')",
+        "MAX(lease_until, STRFTIME('%%Y-%%m-%%d %%H:%%M:%%f', 'NOW', %s || ' seconds'))",
     ),
     "postgresql": ("STATEMENT_TIMESTAMP()", "STATEMENT_TIMESTAMP() + make_interval(secs => %s)"),
 }

@@ -11,18 +11,21 @@ from agents_app.heartbeat import health
 from agents_app.models import Incident
 from agents_app.notifications import news
 from agents_app.notifications import services as notifications
-from thrice.core import clock, processes
+from thrice.core import clock, erasures, processes
 
 PATIENCE = timedelta(minutes=1)
 
 
 def review() -> None:
     """Any number of processes may do this at once. It writes only when something has changed."""
-    now = clock.now()
+    now, watch = clock.now(), erasures.Watch()
     known = {incident.key: incident for incident in Incident.objects.filter(closed=False)}
     present = {problem.key: problem for problem in health.problems()}
     if new := [Incident(**vars(problem)) for key, problem in present.items() if key not in known]:
-        Incident.objects.bulk_create(new, ignore_conflicts=True)
+        with transaction.atomic():
+            if watch.overtaken():
+                return
+            Incident.objects.bulk_create(new, ignore_conflicts=True)
     for key, incident in known.items():
         changes: dict[str, object] = {}
         if key in present:
@@ -38,6 +41,8 @@ def review() -> None:
             changes = {"closed": True}
         if changes:
             with transaction.atomic():
+                if watch.overtaken():
+                    return
                 Incident.objects.filter(pk=incident.pk, closed=False).update(**changes)
 
 

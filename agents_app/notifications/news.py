@@ -20,7 +20,7 @@ from agents_app.models import Channel, Told
 from agents_app.notifications import services
 from rules_app.inbox import kinds
 from rules_app.inbox.selectors import Item, Queue
-from thrice.core import clock, faults
+from thrice.core import clock, erasures, faults
 from thrice.core.text import shorten
 
 MOST_IN_A_MESSAGE = 10
@@ -48,14 +48,15 @@ def spread() -> None:
         ("holds", cache(_blocking_work), "{} decisions are holding up work"),
         ("reports", cache(lambda: _waiting(ReportItems())), "{} heartbeat reports"),
     ]
+    watch = erasures.Watch()
     for channel in Channel.objects.order_by("pk"):
         for wanted, gather, several in topics:
             with faults.contained(f"Telling {channel} of {wanted}"):
                 if getattr(channel, wanted) and _untold(channel, gather()):
-                    _tell(channel, gather(), several)
+                    _tell(channel, gather(), several, watch)
         if channel.digest:
             with faults.contained(f"The digest for {channel}"):
-                _digest(channel)
+                _digest(channel, watch)
 
 
 def _problems() -> list[News]:
@@ -99,9 +100,9 @@ def _untold(channel: Channel, news: Sequence[News]) -> list[News]:
     return [one for one in news if one.key not in told and (not one.follows or one.follows in told)]
 
 
-def _claim(channel: Channel, news: Sequence[News]) -> list[News]:
+def _claim(channel: Channel, news: Sequence[News], watch: erasures.Watch) -> list[News]:
     """Marks the untold news as told, and returns it. Call it in the transaction that stores the message."""
-    if not Channel.objects.select_for_update().filter(pk=channel.pk).values_list("pk"):
+    if watch.overtaken() or not Channel.objects.select_for_update().filter(pk=channel.pk).values_list("pk"):
         return []
     fresh = _untold(channel, news)
     Told.objects.bulk_create([Told(channel=channel, key=one.key) for one in fresh])
@@ -109,9 +110,9 @@ def _claim(channel: Channel, news: Sequence[News]) -> list[News]:
 
 
 @transaction.atomic
-def _tell(channel: Channel, news: Sequence[News], several: str) -> None:
+def _tell(channel: Channel, news: Sequence[News], several: str, watch: erasures.Watch) -> None:
     """News that is found at the same time goes in one message."""
-    if fresh := _claim(channel, news):
+    if fresh := _claim(channel, news, watch):
         parts = list(map(str, fresh[:MOST_IN_A_MESSAGE]))
         if more := len(fresh) - len(parts):
             parts.append(f"And {more} more.")
@@ -119,7 +120,7 @@ def _tell(channel: Channel, news: Sequence[News], several: str) -> None:
         services.notify(channel, subject, "\n\n".join(parts))
 
 
-def _digest(channel: Channel) -> None:
+def _digest(channel: Channel, watch: erasures.Watch) -> None:
     now = timezone.localtime(clock.now())
     today = [News(f"digest-{now:%Y-%m-%d}", "", "")]
     if now.hour < channel.digest_hour or not _untold(channel, today):
@@ -132,5 +133,5 @@ def _digest(channel: Channel) -> None:
     first = [_about(item, 200) for item in sorted(rest, key=lambda item: item.rank)]
     parts = [subject, tally, *map(str, [*problems, *first][:MOST_IN_A_MESSAGE])]
     with transaction.atomic():
-        if _claim(channel, today) and (total or problems):
+        if _claim(channel, today, watch) and (total or problems):
             services.notify(channel, subject, "\n\n".join(filter(None, parts)))

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from agents_app.models import OutboxMessage
-from thrice.core import clock, faults
+from thrice.core import clock, erasures, faults
 
 M = TypeVar("M", bound=OutboxMessage)
 # Seconds before each further try.
@@ -43,11 +43,17 @@ def deliver(message: M, send: Callable[[M], str], *, claim_for: timedelta) -> st
     with transaction.atomic():
         if not unclaimed.update(due_at=Now() + claim_for, tries=earlier + 1):
             return ""
+        # An erasure may have changed or deleted it while earlier messages were being sent.
+        message.refresh_from_db(fields=[each.name for each in model._meta.fields if not each.is_relation])
+        watch = erasures.Watch()
     problem = "Thrice hit an internal error; the log has the details."
     with faults.contained(f"Sending {model._meta.verbose_name} {message.pk}"):
         problem = send(message)
     again = problem and earlier < len(DELAYS)
     with transaction.atomic():
+        if problem and watch.overtaken():
+            # The receiver's answer may repeat what has been erased.
+            problem = "It was not delivered."
         model._default_manager.filter(pk=message.pk, delivered_at=None).update(
             problem=problem,
             delivered_at=None if problem else clock.now(),

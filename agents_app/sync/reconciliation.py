@@ -8,6 +8,7 @@ from agents_app.models import SyncedFile
 from agents_app.sync.disk import Disk, digest, text_of
 from agents_app.sync.mirrors import Event, Mirror
 from rules_app.rule_files.formats import marked
+from thrice.core import erasures
 from thrice.core.errors import Invalid, Refusal
 from thrice.core.text import encoding_warnings
 
@@ -21,6 +22,8 @@ def reconcile(disk: Disk, mirror: Mirror, state: SyncedFile, keep: str = "") -> 
     pair = _Pair(disk, mirror, state)
     try:
         pair.reconcile(keep)
+    except erasures.Overtaken:
+        pair.events += reconcile(disk, mirror, state, keep)
     except Refusal as refusal:
         pair.events.append(Event("problem", mirror.path, _explained(refusal)))
     return pair.events
@@ -35,6 +38,7 @@ class _Pair:
         self.disk, self.mirror, self.state = disk, mirror, state
         self.events: list[Event] = []
         self.data: bytes | None = None
+        self.watch = erasures.Watch()
 
     def reconcile(self, keep: str) -> None:
         mirror, state = self.mirror, self.state
@@ -79,6 +83,7 @@ class _Pair:
         mirror, basis = self.mirror, self.state.basis
         # Together, so that a crash cannot have the same edit taken twice.
         with transaction.atomic():
+            self.watch.check()
             taken = mirror.take(theirs, basis, insist=insist)
             if taken.partly and not taken.conflict:
                 taken.remarks.append(f"It is kept as {self.disk.keep_copy(mirror.path, self.data or b'')}.")
@@ -102,6 +107,7 @@ class _Pair:
             # So that a line appended to the file is a line of its own.
             text += "\n"
         data = marked.put(self.data or b"", text, marks) if marks else text.encode()
+        self.watch.check()
         self.disk.write(self.mirror.path, data, replacing=self.data)
         self._agree(text)
         self.events.append(Event("written", self.mirror.path, message))
@@ -115,9 +121,11 @@ class _Pair:
 
     def _conflict(self, theirs: str, why: str) -> None:
         ours = self.mirror.text or ""
-        self._record(
-            conflict=why, file_text=theirs, thrice_text=ours, read_back=self.mirror.read_back, keep=""
-        )
+        with transaction.atomic():
+            self.watch.check()
+            self._record(
+                conflict=why, file_text=theirs, thrice_text=ours, read_back=self.mirror.read_back, keep=""
+            )
         self.events.append(Event("conflict", self.mirror.path, why))
 
     def _record(self, **values: object) -> None:

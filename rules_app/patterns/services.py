@@ -1,17 +1,19 @@
 """Approves, rejects and reopens patterns."""
 
+from collections.abc import Collection
 from copy import copy
 from typing import Any
 
 from django.db import transaction
 
-from rules_app.models import DATA_POINTS_NEEDED, Pattern, Rule
-from rules_app.patterns.counts import locked, tally
+from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern, Rule, RuleReading
+from rules_app.patterns.counts import lock_all, locked, regrouped, tally
 from rules_app.patterns.selectors import supporting_corrections
 from rules_app.rules import examples
 from rules_app.rules import services as rules
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
+from thrice.core.queue import wake
 from thrice.core.roles import Actor, Right
 
 
@@ -73,6 +75,24 @@ def reopen(actor: Actor, pattern: Pattern) -> Pattern:
     if pattern.status != Pattern.Status.REJECTED:
         raise Conflict(f"Only a rejected pattern can be reopened; this one is {pattern.status}.")
     return _open_again(actor, pattern)
+
+
+def texts_changed(evidence: Collection[int], patterns: Collection[int], rules: Collection[int]) -> None:
+    """Drops what was computed from these records' texts, which were rewritten in place. A worker remakes it.
+
+    Call it in the transaction that changed them.
+    """
+    changed = Evidence.objects.filter(pk__in=evidence)
+    changed.update(vector=b"", read_under="", read_as="", encoder="")
+    # Grouping then encodes a note again, and works out a finding's signature again.
+    placed = changed.filter(pattern__measured=False)
+    placed.update(waiting=True)
+    holding = placed.values_list("pattern", flat=True)
+    for pattern in lock_all({*patterns, *holding}).values():
+        if not pattern.measured:
+            regrouped(pattern)
+    RuleReading.objects.filter(rule__in=rules).delete()
+    wake("rules.group")
 
 
 def _open_again(actor: Actor, pattern: Pattern) -> Pattern:

@@ -29,7 +29,7 @@ _UNFINISHED = (Upload.State.QUEUED, Upload.State.RUNNING)
 
 
 class _Replaced(Exception):
-    """Another worker has taken the upload over."""
+    """Another worker has taken the upload over, or an erasure may have changed its files."""
 
 
 def stage(files: Sequence[UploadedFile]) -> Upload:
@@ -75,8 +75,11 @@ def process(pk: int) -> None:
             try:
                 actor = Actor(upload.created_by, Role.OPERATOR)
                 tally, stopped = import_runs(actor, upload.agent, _files(upload), save, tally), ""
-            except (_Replaced, OperationalError):
-                # Another worker has it, or `resume_all` will try again.
+            except _Replaced:
+                # Another worker has it, or `resume_all` will try again. This worker did not die of it.
+                Upload.objects.filter(pk=pk, tries=upload.tries + 1).update(tries=upload.tries)
+                return
+            except OperationalError:
                 return
             except Exception:
                 logger.exception("Upload %s could not be imported", pk)

@@ -20,7 +20,7 @@ from ninja.parser import Parser
 from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
-from thrice.core import addresses, bodies, idempotency, paging
+from thrice.core import addresses, bodies, erasures, idempotency, paging
 from thrice.core.accounts import services as accounts
 from thrice.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
 from thrice.core.pages import Request
@@ -185,8 +185,10 @@ def _guard(right: Right, keyed: bool, per_agent: bool) -> Callable[..., Any]:
                 # Ninja looks here to see whether a body was sent.
                 request._body = body
                 key = request.headers.get("Idempotency-Key")
-                if not (keyed and key):
+                if not keyed:
                     return run(request, **kwargs)
+                if not key:
+                    return erasures.afresh(lambda: run(request, **kwargs))
                 content = [request.method, request.get_full_path(), request.json]
                 return idempotency.once(
                     request.actor, key, content, lambda: run(request, **kwargs), _remember

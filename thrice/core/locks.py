@@ -12,6 +12,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from thrice.core import erasures
 from thrice.core.models import Lock
 
 logger = logging.getLogger(__name__)
@@ -19,9 +20,10 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def holding(name: str, seconds: float = 60) -> Iterator[Callable[[], bool] | None]:
-    """Yields None if the lock is taken, else a function that renews it and says whether it is still held.
+    """Yields None if the lock is taken, else a function that renews it and says whether the job may go on.
 
-    Renew inside each write's transaction: then a holder that was replaced can write nothing.
+    Renew inside each write's transaction. Then a holder that was replaced can write nothing, and nor can one
+    that may have read what has since been erased. So take the lock before reading.
     """
     holder, until = secrets.token_hex(16), Now() + timedelta(seconds=seconds)
     with transaction.atomic():
@@ -33,7 +35,8 @@ def holding(name: str, seconds: float = 60) -> Iterator[Callable[[], bool] | Non
         return
     ours = Lock.objects.filter(name=name, holder=holder)
     try:
-        yield lambda: bool(ours.update(until=until))
+        watch = erasures.Watch()
+        yield lambda: bool(ours.update(until=until)) and not watch.overtaken()
     finally:
         ours.delete()
 

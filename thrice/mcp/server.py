@@ -19,7 +19,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
-from thrice.core import addresses
+from thrice.core import addresses, erasures
 from thrice.core.errors import Refusal
 from thrice.core.roles import Actor, Right, Role
 from thrice.core.text import shorten, storable_json
@@ -67,7 +67,7 @@ def _guarded(tool: Callable[..., Any], right: Right) -> Callable[..., Any]:
         before = caller.set(replace(actor, role=Role.AGENT))
         try:
             actor.require(right)
-            return tool(**arguments)
+            return erasures.afresh(lambda: tool(**arguments))
         except Refusal as refusal:
             raise ToolError(str(refusal)) from refusal
         except OperationalError as error:

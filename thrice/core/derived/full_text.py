@@ -89,6 +89,13 @@ class FullText(Derived):
             with connection.cursor() as cursor:
                 cursor.execute(f"ANALYZE {self.table}")
 
+    def purge(self) -> None:
+        """FTS5 only marks a deleted row's words, and even merging its segments can leave the marks."""
+        self.catch_up()
+        if not postgresql():
+            with transaction.atomic(), connection.cursor() as cursor:
+                cursor.execute(f"INSERT INTO {self.table} ({self.table}) VALUES ('rebuild')")
+
     def add(self, row: str) -> str:
         return f"INSERT INTO {self.pending} (item) VALUES ({row}.id);"
 

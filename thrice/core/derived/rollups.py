@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Model
 
 from thrice.core.derived.tables import Derived, id_column, postgresql
@@ -38,6 +38,17 @@ class Rollup(Derived):
             f"CREATE {unique} INDEX {self.table}_key ON {self.table} ({', '.join(self.keys)})",
             f"{self._into} SELECT {keys}, {sums} FROM {self.source} AS each GROUP BY {keys}",
         ]
+
+    def purge(self) -> None:
+        """A key stays when its counts come to nothing, and it may be a name."""
+        free = f"SELECT * FROM {self.table}{' FOR UPDATE SKIP LOCKED' if postgresql() else ''}"
+        by_key = f"OVER (PARTITION BY {', '.join(self.keys)})"
+        nothing = " AND ".join(f"sum({name}) {by_key} = 0" for name in self.sums)
+        marked = f"SELECT id, {nothing} AS spent FROM ({free}) AS free"
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(
+                f"DELETE FROM {self.table} WHERE id IN (SELECT id FROM ({marked}) AS m WHERE spent)"
+            )
 
     def add(self, row: str) -> str:
         return self._change(row, "+")

@@ -46,6 +46,9 @@ class Derived(ABC):
     def finish(self) -> None:  # noqa: B027
         """Does whatever part of filling a new table SQL cannot do."""
 
+    def purge(self) -> None:  # noqa: B027
+        """Removes what it still holds of rows that have been changed or deleted."""
+
     def events(self) -> dict[str, tuple[str, str]]:
         """By name, when each trigger fires and what it does."""
         add, remove, on = self.add("NEW"), self.remove("OLD"), f"ON {self.source} FOR EACH ROW"
@@ -64,6 +67,11 @@ class Derived(ABC):
         version = fingerprint(self.create(), events, *self.settings)[:8]
         named = {f"{self.table}_{version}_{event}": parts for event, parts in events.items()}
         return {name: _trigger(name, *parts) for name, parts in named.items()}
+
+
+def derived_from(models: Iterable[type[Model]]) -> list[Derived]:
+    sources = set(models)
+    return [derived for derived in _declared if sources.intersection(derived.models)]
 
 
 def postgresql() -> bool:

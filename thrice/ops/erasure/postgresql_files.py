@@ -1,0 +1,81 @@
+"""Clears PostgreSQL of erased words, as far as that can be done while others use it.
+
+No query finds them afterwards. Their bytes stay in the unused parts of pages until those are used again or
+`VACUUM FULL` is run, and in the write-ahead log until it is recycled.
+"""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model
+
+from thrice.core.derived import full_text, tables
+
+_SCRUBBING_LOCK = 0x7363727562
+_READERS_SECONDS = 3
+_READERS = (
+    "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() "
+    "AND usename IS NOT NULL AND age(backend_xmin) > age(%s::xid)"
+)
+# An interrupted REINDEX CONCURRENTLY leaves an invalid index behind.
+_GIN_INDEXES = (
+    "SELECT indexrelid::regclass::text, indisvalid FROM pg_index "
+    "WHERE indrelid = %s::regclass AND NOT indisprimary"
+)
+
+
+def size() -> int:
+    return int(_run("SELECT pg_database_size(current_database())")[0][0])
+
+
+def scrub(models: Collection[type[Model]]) -> bool:
+    """False if an older transaction can still see the words, or another scrub is under way."""
+    if not _run("SELECT pg_try_advisory_lock(%s)", _SCRUBBING_LOCK)[0][0]:
+        return False
+    try:
+        return _scrub(models)
+    finally:
+        _run("SELECT pg_advisory_unlock(%s)", _SCRUBBING_LOCK)
+
+
+def _scrub(models: Collection[type[Model]]) -> bool:
+    derived = tables.derived_from(models)
+    for each in derived:
+        each.purge()
+    if not _older_readers_gone():
+        return False
+    names = {model._meta.db_table for model in models} | {name for each in derived for name in each.tables}
+    listed = ", ".join(map(connection.ops.quote_name, sorted(names)))
+    _run(f"VACUUM (ANALYZE, INDEX_CLEANUP ON) {listed}")
+    _forget_samples(names)
+    for index in (each for each in derived if isinstance(each, full_text.FullText)):
+        # Vacuuming never takes a word out of a GIN index.
+        for name, valid in _run(_GIN_INDEXES, index.table):
+            _run(f"{'REINDEX' if valid else 'DROP'} INDEX CONCURRENTLY {name}")
+    return True
+
+
+def _older_readers_gone() -> bool:
+    [(now,)] = _run("SELECT pg_current_xact_id()::xid::text")
+    until = time.monotonic() + _READERS_SECONDS
+    while _run(_READERS, now):
+        if time.monotonic() > until:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+def _forget_samples(names: set[str]) -> None:
+    """ANALYZE keeps the sample values of a table that has become empty. Only a superuser may drop them."""
+    if _run("SELECT has_table_privilege('pg_statistic', 'DELETE')")[0][0]:
+        empty = "SELECT oid FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples = 0"
+        _run(f"DELETE FROM pg_statistic WHERE starelid IN ({empty})", sorted(names))
+        _run("VACUUM pg_statistic")
+
+
+def _run(sql: str, *values: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return cursor.fetchall() if cursor.description else []
