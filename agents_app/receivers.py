@@ -57,9 +57,9 @@ def mutating_tools(**_: Any) -> dict[str, bool]:
     return dict(Tool.objects.values_list("name", "mutating"))
 
 
-@receiver(rule_signals.agent_provider_needed)
-def agent_provider(agent: str, **_: Any) -> Provider | None:
-    return agent_selectors.provider_of(agent)
+@receiver(rule_signals.agent_providers_needed)
+def agent_providers(**_: Any) -> dict[str, Provider]:
+    return agent_selectors.providers()
 
 
 @receiver(rule_signals.agent_pause_needed)

@@ -15,6 +15,7 @@ from rules_app.patterns.models import (
     Pattern,
     ReflectionAsked,
 )
+from rules_app.review_model.models import ReviewChoice
 from rules_app.rules.models import (
     CONTENT_FIELDS,
     DEFAULT_CATEGORY,

@@ -16,8 +16,8 @@ correction_created = Signal()
 tool_arguments_needed = RequiredSignal()
 # For each tool that is set up here, by name, whether it changes anything.
 mutating_tools_needed = RequiredSignal()
-# The provider that `agent` runs on, or None if it runs elsewhere.
-agent_provider_needed = RequiredSignal()
+# For each agent that is set up here, by slug, the provider that it runs on.
+agent_providers_needed = RequiredSignal()
 # Whether `agent`, or every agent, is paused.
 agent_pause_needed = RequiredSignal()
 # `actor` imports a file as a new playbook, with `slug` and `body`. The answer is the playbook.

@@ -70,6 +70,13 @@ def provider(api, model):
 
 
 @pytest.fixture
+def review_model(api, provider):
+    """The provider, chosen for every agent."""
+    api.put("/review-model", model="provider:loopback")
+    return provider
+
+
+@pytest.fixture
 def agent(api, provider):
     return api.post("/agents", slug="writer", provider="loopback", instructions="You write posts.")
 

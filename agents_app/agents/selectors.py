@@ -14,8 +14,12 @@ def named(slug: str) -> Agent:
     return agent
 
 
-def provider_of(slug: str) -> Provider | None:
-    return Provider.objects.filter(agents__slug=slug).first()
+def providers() -> dict[str, Provider]:
+    """By slug, the provider that each agent runs on."""
+    return {
+        agent.slug: agent.provider
+        for agent in Agent.objects.select_related("provider").only("slug", "provider")
+    }
 
 
 def scripted_agents() -> QuerySet[Agent]:

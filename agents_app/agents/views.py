@@ -11,7 +11,7 @@ from agents_app.agents.forms import AgentForm
 from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.delivery import selectors as delivery_selectors
-from rules_app.models import Rule
+from rules_app.models import ReviewChoice, Rule
 from rules_app.patterns import selectors as patterns
 from rules_app.rules import selectors as rule_selectors
 from runs_app.runs import selectors as run_selectors
@@ -56,7 +56,9 @@ def agent_list(request: Request) -> HttpResponse:
 def agent_page(request: Request, slug: str) -> HttpResponse:
     agent = Agent.objects.select_related("provider").filter(slug=slug).first()
     totals = statistics.totals(slug)
-    if agent is None and not totals["runs"]:
+    # A rule or an admin's choice may name an outside agent before its first run.
+    named = (model.objects.filter(agent=slug).exists() for model in (Rule, ReviewChoice))
+    if agent is None and not totals["runs"] and not any(named):
         raise Http404
     curve = statistics.learning_curve(slug)
     points = [

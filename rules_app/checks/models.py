@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 
 from rules_app.rules.models import Rule, RuleVersion
-from runs_app.models import Run
+from runs_app.models import Run, Status
 from thrice.core import clock
 from thrice.core.fields import Json, Line, Text
 
@@ -37,6 +37,10 @@ class Unchecked(models.Model):
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="unchecked")
     # The mechanical checks are done, and only questions for a judge are left.
     needs_judge = models.BooleanField(default=False)
+    # One of those questions is an enforced check's, so its answer could fail the run.
+    may_fail = models.BooleanField(default=False)
+    # Set once the run has had to wait for an admin to choose a judge: the status that it had before.
+    withheld = Line(max_length=20, choices=Status.choices, blank=True)
     # What the judge has said so far: for the fingerprint of each question, a list of its replies.
     replies = Json(default=dict)
     # New whenever more of the run arrives, so that results about less of it are not saved.

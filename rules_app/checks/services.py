@@ -1,27 +1,36 @@
 """Stores the results of checks, and scores the runs that were reported from outside."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from rules_app.checks import evaluation, judge, selectors
+from rules_app.checks import evaluation, judge, selectors, statuses
 from rules_app.checks.evaluation import Result
 from rules_app.checks.work import Work
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import CheckResult, RuleVersion, Unchecked
 from rules_app.patterns import counts
-from rules_app.review_model import services as review_model
 from rules_app.review_model.jobs import Job
-from runs_app.models import Run, Status
+from rules_app.review_model.selectors import ReviewModels, review_models
+from runs_app.models import Run
 from thrice.core.queue import wake
 from thrice.core.text import fingerprint
 
 Outcome = CheckResult.Outcome
-NO_JUDGE = "This agent has no review model to judge it. An admin can choose one under Models."
+
+
+class _Progress(NamedTuple):
+    """The new results that the judge's replies so far allow, and its next question, if any."""
+
+    results: list[Result]
+    question: str | None = None
+    # A question of an enforced check is still open.
+    may_fail: bool = False
 
 
 def record(run: Run, results: Sequence[Result], at: datetime) -> None:
@@ -85,11 +94,30 @@ def check_waiting() -> None:
         work = selectors.work_of([each.run for each in waiting])
         for each in waiting:
             _check(each, work[each.run_id])
+    # The review model that these were waiting for may have been taken away.
+    at_stake = Unchecked.objects.filter(may_fail=True, withheld="")
+    if at_stake.exists():
+        for pk in at_stake.exclude(review_models().readable_runs("run__")).values_list("pk", flat=True):
+            with transaction.atomic():
+                run = Run.objects.select_for_update(no_key=True).filter(pk=pk).first()
+                if run and at_stake.filter(pk=pk).exists():
+                    at_stake.filter(pk=pk).update(withheld=statuses.withhold(run))
 
 
-def jobs() -> Iterator[Job]:
+def still_checkable() -> QuerySet[Unchecked]:
+    """The waiting runs, without those that wait for an admin to choose a judge."""
+    return Unchecked.objects.filter(Q(needs_judge=False) | review_models().readable_runs("run__"))
+
+
+def give_up(runs: Collection[int]) -> None:
+    """For locked runs that lose their steps, since a judge must not pass work that it cannot read."""
+    Unchecked.objects.filter(run__in=runs).delete()
+    Run.objects.filter(pk__in=runs, reason=statuses.NO_JUDGE).update(reason=statuses.NEVER_JUDGED)
+
+
+def jobs(models: ReviewModels) -> Iterator[Job]:
     """For each agent, the next question for a judge, which the review model answers."""
-    waiting = Unchecked.objects.filter(needs_judge=True)
+    waiting = Unchecked.objects.filter(models.readable_runs("run__"), needs_judge=True)
     for agent in waiting.order_by("run__agent").values_list("run__agent", flat=True).distinct():
         if first := waiting.filter(run__agent=agent).select_related("run").order_by("pk").first():
             yield _job(first)
@@ -102,7 +130,7 @@ def _job(waiting: Unchecked) -> Job:
 
     @cache
     def question() -> str | None:
-        return _evaluate(waiting, work())[1]
+        return _evaluate(waiting, work()).question
 
     def save(reply: str, fault: str) -> None:
         if asked := question():
@@ -112,8 +140,7 @@ def _job(waiting: Unchecked) -> Job:
     return Job(waiting.run.agent, "evaluate", question, save)
 
 
-def _evaluate(waiting: Unchecked, work: Work) -> tuple[list[Result], str | None]:
-    """The new results that can be given with the judge's replies so far, and its next question, if any."""
+def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
     run, unasked = waiting.run, []
 
     def recall(question: str, text: str) -> str | None:
@@ -122,51 +149,47 @@ def _evaluate(waiting: Unchecked, work: Work) -> tuple[list[Result], str | None]
             unasked.append(asked)
         return said
 
+    def so_far(rules: evaluation.Rules) -> tuple[list[Result], str | None]:
+        unasked.clear()
+        results = evaluation.evaluate(rules, work, lambda *asked: recall(*asked) or "", skip=answered)
+        return results, unasked[0] if results and unasked else None
+
     rules = delivery_selectors.checks_for(run)
     answered = set(run.check_results.values_list("rule", flat=True))
-    unjudged = _without_a_judge(run, rules, work, answered)
-    answered |= {result.rule.id for result in unjudged}
-    results = evaluation.evaluate(rules, work, lambda *asked: recall(*asked) or "", skip=answered)
-    if not (results and unasked):
-        return unjudged + results, None
+    results, question = so_far(rules)
+    if question is None:
+        return _Progress(results)
+    _, decisive = so_far([rule for rule in rules if rule.enforce])
     # A stored result is never looked at again, so one that the judge could still change must wait.
     certain = [result for result in evaluation.certain(rules, work, recall) if result.rule.id not in answered]
-    return unjudged + certain, unasked[0]
-
-
-def _without_a_judge(run: Run, rules: evaluation.Rules, work: Work, answered: set[int]) -> list[Result]:
-    """With no model to ask, an enforced question fails as in the executor. Only other questions wait."""
-    if not any(rule.enforce and rule.judged for rule in rules) or review_model.provider_for(run.agent):
-        return []
-    can_wait = {rule.id for rule in rules if rule.judged and not rule.enforce}
-    return evaluation.evaluate(rules, work, lambda question, text: NO_JUDGE, skip=answered | can_wait)
+    return _Progress(certain, question, may_fail=decisive is not None)
 
 
 def _check(waiting: Unchecked, work: Work, fault: str = "") -> None:
     """`fault` says why the judge model could not be asked."""
-    results, question = _evaluate(waiting, work)
+    results, question, may_fail = _evaluate(waiting, work)
     with transaction.atomic():
         # The run is locked first, as whoever adds to it does. In the other order the two would deadlock.
         run = Run.objects.select_for_update(no_key=True).filter(pk=waiting.run_id).first()
         still = Unchecked.objects.filter(
-            pk=waiting.pk, ticket=waiting.ticket, needs_judge=waiting.needs_judge
+            pk=waiting.pk, ticket=waiting.ticket, needs_judge=waiting.needs_judge, withheld=waiting.withheld
         )
         # The update is the claim, should two workers have read the same run.
-        if run and still.update(needs_judge=True, replies=waiting.replies):
-            _record(run, [replace(each, note=fault) if each.note and fault else each for each in results])
-            if question is None:
-                Unchecked.objects.filter(pk=waiting.pk).delete()
-
-
-def _record(run: Run, results: list[Result]) -> None:
-    record(run, results, run.created_at)
-    if failures := [asdict(result.finding) for result in results if result.fails]:
-        # A person's verdict still outranks it.
-        status = "status" if run.verdict is None else "evaluated_status"
-        Run.objects.filter(pk=run.pk).update(**{status: Status.FAILED})
-        attempt = run.attempts.get(number=run.attempt_count)
-        attempt.passed, attempt.findings = False, attempt.findings + failures
-        attempt.save()
+        if not (run and still.update(needs_judge=True, may_fail=may_fail, replies=waiting.replies)):
+            return
+        noted = [replace(each, note=fault) if each.note and fault else each for each in results]
+        record(run, noted, run.created_at)
+        if waiting.withheld:
+            statuses.restore(run, waiting.withheld)
+        if failures := [result.finding for result in results if result.fails]:
+            statuses.fail(run, failures)
+        row = Unchecked.objects.filter(pk=waiting.pk)
+        if question is None:
+            row.delete()
+        elif may_fail and (waiting.withheld or not review_models().for_outside_runs(run.agent)):
+            row.update(withheld=statuses.withhold(run))
+        elif waiting.withheld:
+            row.update(withheld="")
 
 
 def _ever_checked() -> QuerySet[RuleVersion]:

@@ -184,6 +184,13 @@ class Evidence(models.Model):
             models.Index(fields=["pattern", "id"]),
             models.Index(fields=["pattern", "id"], condition=models.Q(opposes=True), name="evidence_against"),
             models.Index(fields=["agent", "id"]),
+            # These find the latest notes of the agents that have a review model, past any number of others.
+            models.Index(fields=["agent", "reflection"], name="evidence_agent_reflections"),
+            models.Index(
+                fields=["agent", "created_at", "correction"],
+                condition=models.Q(correction__gt=0),
+                name="evidence_agent_corrections",
+            ),
             models.Index(fields=["id"], condition=models.Q(waiting=True), name="evidence_waiting"),
         ]
 

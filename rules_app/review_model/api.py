@@ -1,8 +1,8 @@
 from typing import Any
 
-from ninja import Schema
+from ninja import Field, Schema
 
-from rules_app.review_model import reflections, services
+from rules_app.review_model import reflections, selectors, services
 from thrice.core.api import Body, Router
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -20,6 +20,16 @@ class ReviewModelOut(Schema):
     language: str
 
 
+class AgentReviewModelIn(Body):
+    model: str = Field(description="`automatic`, `none` or `provider:NAME`.")
+
+
+class AgentReviewModelOut(Schema):
+    model: str
+    executed_runs: str | None = Field(description="The provider that reviews its runs executed here.")
+    outside_runs: str | None = Field(description="The provider that reviews its reported and imported runs.")
+
+
 class RequestedOut(Schema):
     runs: int
 
@@ -32,7 +42,8 @@ def request_reflections(request: Request, slug: str) -> Any:
 
 @router.route("GET", "/review-model", Right.READ, ReviewModelOut)
 def get_review_model(request: Request) -> Any:
-    return {"model": services.chosen(), "language": services.workspace_language()}
+    model = selectors.review_models().choice(selectors.WORKSPACE)
+    return {"model": model, "language": selectors.workspace_language()}
 
 
 @router.route("PUT", "/review-model", Right.ADMINISTER, ReviewModelOut)
@@ -40,3 +51,21 @@ def choose_review_model(request: Request, body: ReviewModelIn) -> Any:
     """`language` is the workspace's, as an ISO 639-1 code. A field that is left out keeps its value."""
     services.choose(request.actor, body.model, body.language)
     return get_review_model(request)
+
+
+@router.route("GET", "/agents/{slug}/review-model", Right.READ, AgentReviewModelOut)
+def get_agent_review_model(request: Request, slug: str) -> Any:
+    models = selectors.review_models()
+    executed, outside = models.provider_for(slug), models.for_outside_runs(slug)
+    return {
+        "model": models.choice(slug),
+        "executed_runs": executed and executed.name,
+        "outside_runs": outside and outside.name,
+    }
+
+
+@router.route("PUT", "/agents/{slug}/review-model", Right.ADMINISTER, AgentReviewModelOut)
+def choose_agent_review_model(request: Request, slug: str, body: AgentReviewModelIn) -> Any:
+    """The provider is sent the agent's failed and judged runs, its notes and its rules, stored or new."""
+    services.choose_for_agent(request.actor, slug, body.model)
+    return get_agent_review_model(request, slug)

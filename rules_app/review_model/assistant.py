@@ -8,11 +8,11 @@ from django.db import transaction
 
 from rules_app import signals
 from rules_app.checks import services as checks
-from rules_app.review_model import drafts, lessons, opinions, reflections, services, vetoes
+from rules_app.review_model import drafts, lessons, opinions, reflections, vetoes
 from rules_app.review_model.jobs import Job
+from rules_app.review_model.selectors import ReviewModels, review_models, workspace_language
 from thrice.core import locks, processes, workspace
 from thrice.llm import calls
-from thrice.llm import selectors as llm_selectors
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
 
@@ -23,18 +23,19 @@ _REST_SECONDS = 300
 _MOST_REFUSALS = 3
 
 
-def all_jobs() -> Iterator[Job]:
-    language = services.workspace_language()
-    yield from checks.jobs()
-    yield from lessons.jobs(language)
-    yield from vetoes.jobs(language)
-    yield from drafts.jobs(language)
-    yield from opinions.jobs()
-    yield from reflections.jobs()
+def all_jobs(models: ReviewModels) -> Iterator[Job]:
+    """Each holds only what the review model of its agent may read."""
+    language = workspace_language()
+    yield from checks.jobs(models)
+    yield from lessons.jobs(models, language)
+    yield from vetoes.jobs(models, language)
+    yield from drafts.jobs(models, language)
+    yield from opinions.jobs(models)
+    yield from reflections.jobs(models)
 
 
 class Assistant:
-    def __init__(self, jobs: Callable[[], Iterator[Job]] = all_jobs) -> None:
+    def __init__(self, jobs: Callable[[ReviewModels], Iterator[Job]] = all_jobs) -> None:
         self._jobs = jobs
         # By provider id: when to try again after it was busy or down.
         self._resting: dict[int, float] = {}
@@ -42,8 +43,6 @@ class Assistant:
         self._refusing_temperature: set[int] = set()
 
     def work(self) -> None:
-        if services.chosen() == services.NONE or not llm_selectors.real_model_connected():
-            return
         if next(self._askable(), None) is None:
             return
         with locks.kept_alive("assisting") as renew:
@@ -51,8 +50,13 @@ class Assistant:
                 pass
 
     def _askable(self) -> Iterator[tuple[Job, Provider]]:
-        for job in self._jobs():
-            provider = services.provider_for(job.agent)
+        if not (models := review_models()):
+            return
+        for job in self._jobs(models):
+            # A round can take minutes, and a choice that is withdrawn meanwhile must hold at once.
+            if (current := review_models()) != models:
+                return
+            provider = current.provider_for(job.agent)
             if (
                 provider
                 and not signals.agent_pause_needed.ask(Job, agent=job.agent)

@@ -7,12 +7,12 @@ from django.db.models import Q
 from rules_app.language.conflicts import conflict
 from rules_app.language.identification import READABLE, is_in, language_of
 from rules_app.language.lessons import general_instruction, turns_round
-from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern
+from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern, Rule
 from rules_app.patterns import evidence
 from rules_app.patterns import selectors as patterns
-from rules_app.review_model import lessons, services, vetoes
-from rules_app.review_model.jobs import Job, recent_evidence
-from rules_app.rules import selectors as rule_selectors
+from rules_app.review_model import lessons, vetoes
+from rules_app.review_model.jobs import Job, readable, recent_evidence
+from rules_app.review_model.selectors import ReviewModels, workspace_language
 from runs_app.runs.blocks import as_text
 from thrice.core.text import shorten
 from thrice.llm.replies import find_json
@@ -31,25 +31,25 @@ The notes:
 {notes}"""
 
 
-def jobs(language: str) -> Iterator[Job]:
+def jobs(models: ReviewModels, language: str) -> Iterator[Job]:
     """A pattern is drafted when it starts, and again once it is ready, each time after its notes are read."""
     grown = Q(data_points__gte=DATA_POINTS_NEEDED, drafted_at_points__lt=DATA_POINTS_NEEDED)
     undrafted = patterns.find(status="open").filter(
         Q(drafted_at_points=0) | grown, data_points__gt=0, scripted=False, measured=False
     )
-    due = list(undrafted.filter(pk__in=recent_evidence().values("pattern")))
+    due = list(undrafted.filter(pk__in=recent_evidence(models).values("pattern")))
     if not due:
         return
     unread = {
-        *lessons.unfinished(language).values_list("pattern", flat=True),
-        *vetoes.due(language).values_list("pattern", flat=True),
+        *lessons.unfinished(models, language).values_list("pattern", flat=True),
+        *vetoes.due(models, language).values_list("pattern", flat=True),
     }
     first: dict[str, Pattern] = {}
     for pattern in due:
         if pattern.pk not in unread:
             first.setdefault(pattern.agent, pattern)
     for pattern in first.values():
-        yield _job(pattern, language)
+        yield _job(pattern, models, language)
 
 
 def read(reply: str, lesson: str, language: str) -> tuple[str, str] | None:
@@ -67,15 +67,19 @@ def read(reply: str, lesson: str, language: str) -> tuple[str, str] | None:
     return rule, category[:1].upper() + category[1:] if len(category) <= 40 else ""
 
 
-def _job(pattern: Pattern, language: str) -> Job:
+def _job(pattern: Pattern, models: ReviewModels, language: str) -> Job:
     shown: dict[str, Evidence] = {}
 
-    def question() -> str:
+    def question() -> str | None:
+        allowed = set(readable(models).filter(pattern=pattern).values_list("pk", flat=True))
         for row in evidence.weigh(pattern):
-            if not (row.evidence.opposes or row.why_not) and len(shown) < _NOTES_SHOWN:
-                piece = row.evidence
+            piece = row.evidence
+            if piece.pk in allowed and not (piece.opposes or row.why_not) and len(shown) < _NOTES_SHOWN:
                 shown.setdefault(shorten(piece.distilled if piece.translated else piece.lesson, 400), piece)
-        known = rule_selectors.categories()[:20]
+        if not shown:
+            return None
+        its_rules = Rule.objects.filter(agent__in=["", pattern.agent]).order_by("category")
+        known = list(its_rules.values_list("category", flat=True).distinct()[:20])
         return _QUESTION.format(
             language=READABLE[language],
             categories=f", such as {as_text(known)}" if known else "",
@@ -84,7 +88,7 @@ def _job(pattern: Pattern, language: str) -> Job:
 
     def save(reply: str, problem: str) -> None:
         still_open = patterns.find(status="open").filter(pk=pattern.pk)
-        if not still_open.select_for_update().first() or services.workspace_language() != language:
+        if not still_open.select_for_update().first() or workspace_language() != language:
             return
         there = pattern.evidence.filter(pk__in=[piece.pk for piece in shown.values()])
         if set(there.values_list("pk", "lesson")) != {(piece.pk, piece.lesson) for piece in shown.values()}:
@@ -96,4 +100,4 @@ def _job(pattern: Pattern, language: str) -> Job:
         note = "" if drafted else problem or f"Its reply was not a usable rule: {shorten(reply, 200)}"
         still_open.update(drafted_at_points=pattern.data_points, draft_problem=note)
 
-    return Job(pattern.agent, "draft", question, save)
+    return Job(pattern.agent, "draft", question, save, skipped="It may read none of the notes that count.")

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from rules_app.models import Evidence
+from rules_app.review_model.selectors import ReviewModels
+from runs_app.models import Run
 from thrice.core.text import shorten
 from thrice.llm.chat import Purpose
 
 # Only this many of the latest notes are read, so that a large import or an upgrade costs a bounded sum.
+# Notes that no model may read take up none of the room.
 LATEST = 500
 
 
@@ -39,11 +42,18 @@ def yes_or_no(said: object) -> bool | None:
     return {"true": True, "yes": True, "false": False, "no": False}.get(str(said).lower())
 
 
-def recent_notes() -> QuerySet[Evidence]:
-    """Of the workspace's latest corrections and reflections, those that are in a pattern and still stand."""
+def readable(models: ReviewModels) -> QuerySet[Evidence]:
+    """The evidence that its agent's review model may be shown."""
+    # A trace can turn out to be another agent's after its evidence was filed, so both must agree.
+    run = Run.objects.filter(models.readable_runs(), pk=OuterRef("run"), agent=OuterRef("agent"))
+    return Evidence.objects.filter(models.served_agents(), Exists(run))
+
+
+def recent_notes(models: ReviewModels) -> QuerySet[Evidence]:
+    """Of the latest readable corrections and reflections, those that are in a pattern and still stand."""
     # Corrections go by date, since an edited one counts as new. Reflections are never edited, and go by id.
-    corrections = Evidence.objects.filter(correction__gt=0).order_by("-created_at", "-correction")
-    reflections = Evidence.objects.filter(reflection__gt=0).order_by("-reflection")
+    corrections = readable(models).filter(correction__gt=0).order_by("-created_at", "-correction")
+    reflections = readable(models).filter(reflection__gt=0).order_by("-reflection")
     return Evidence.objects.filter(
         Q(correction=None) | Q(correction__withdrawn=False, correction__rule=None),
         pk__in=_first(corrections).union(_first(reflections), all=True),
@@ -52,11 +62,10 @@ def recent_notes() -> QuerySet[Evidence]:
     )
 
 
-def recent_evidence() -> QuerySet[Evidence]:
+def recent_evidence(models: ReviewModels) -> QuerySet[Evidence]:
     """`recent_notes`, and the latest evidence of any kind, so that findings are included."""
-    return Evidence.objects.filter(
-        pk__in=recent_notes().values("pk").union(_first(Evidence.objects.order_by("-pk")), all=True)
-    )
+    latest = _first(readable(models).order_by("-pk"))
+    return Evidence.objects.filter(pk__in=recent_notes(models).values("pk").union(latest, all=True))
 
 
 def _first(ordered: QuerySet[Evidence]) -> QuerySet[Evidence, Any]:

@@ -8,8 +8,8 @@ from rules_app.language.identification import READABLE, is_in, language_of
 from rules_app.language.lessons import general_instruction, keeps_particulars, turns_round
 from rules_app.models import Evidence, Pattern
 from rules_app.patterns import counts
-from rules_app.review_model import services
 from rules_app.review_model.jobs import Job, quoted, recent_notes
+from rules_app.review_model.selectors import ReviewModels, workspace_language
 from thrice.core import workspace
 from thrice.core.queue import wake
 from thrice.llm.replies import find_json
@@ -48,21 +48,23 @@ _EXAMPLES = {
 }
 
 
-def due(language: str) -> QuerySet[Evidence]:
+def due(models: ReviewModels, language: str) -> QuerySet[Evidence]:
     """An edit with no note is left out, since its reason could only be guessed."""
-    return recent_notes().exclude(distilled_in=language).exclude(correction__note="")
+    return recent_notes(models).exclude(distilled_in=language).exclude(correction__note="")
 
 
-def unfinished(language: str) -> QuerySet[Evidence]:
+def unfinished(models: ReviewModels, language: str) -> QuerySet[Evidence]:
     """Notes that may yet move to another pattern, because their lesson is still to be written or grouped."""
     regrouping = Evidence.objects.filter(waiting=True, translated=True, pattern__isnull=False)
-    return Evidence.objects.filter(pk__in=due(language).values("pk").union(regrouping.values("pk"), all=True))
+    return Evidence.objects.filter(
+        pk__in=due(models, language).values("pk").union(regrouping.values("pk"), all=True)
+    )
 
 
-def jobs(language: str) -> Iterator[Job]:
+def jobs(models: ReviewModels, language: str) -> Iterator[Job]:
     """For each agent, its newest note."""
     by_agent: dict[str, list[Evidence]] = {}
-    for note in due(language).defer("vector").order_by("-pk"):
+    for note in due(models, language).defer("vector").order_by("-pk"):
         by_agent.setdefault(note.agent, []).append(note)
     for notes in by_agent.values():
         if needless := [note for note in notes if not _is_worth_asking(note, language)]:
@@ -103,7 +105,7 @@ def _job(note: Evidence, language: str) -> Job:
 
     def save(reply: str, problem: str) -> None:
         lesson, fault = read(reply, note.quote, language)
-        if services.workspace_language() == language and _store(note, lesson, language) and not lesson:
+        if workspace_language() == language and _store(note, lesson, language) and not lesson:
             count = workspace.get(DISCARDED, {}).get("count", 0) + 1
             # No reply is quoted, so that erasing a run need not reach this.
             why = "The model refused the request." if problem else fault

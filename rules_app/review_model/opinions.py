@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rules_app.models import RulePair
 from rules_app.review_model.jobs import Job, yes_or_no
+from rules_app.review_model.selectors import WORKSPACE, ReviewModels
 from rules_app.rules import conflicts
 from runs_app.runs.blocks import as_text
 from thrice.core.text import shorten
@@ -22,12 +23,22 @@ Reply with one JSON object and nothing else. It has two keys:
 "conflict": true or false"""
 
 
-def jobs() -> Iterator[Job]:
+def jobs(models: ReviewModels) -> Iterator[Job]:
     """One pair for each combination of the two rules' agents."""
     unasked = conflicts.live_pairs().filter(model_sees_conflict=None, opinion="", both_kept=False)
     for older, newer in unasked.values_list("older__agent", "newer__agent").distinct():
-        if pair := unasked.filter(older__agent=older, newer__agent=newer).first():
-            yield _job(pair, older or newer)
+        agent = _reader({older, newer} - {""}, models)
+        if agent is not None and (pair := unasked.filter(older__agent=older, newer__agent=newer).first()):
+            yield _job(pair, agent)
+
+
+def _reader(scopes: set[str], models: ReviewModels) -> str | None:
+    """An agent that has a review model, and to which both rules apply."""
+    if len(scopes) > 1:
+        # One of the rules has moved to another agent, and the pair is about to be closed.
+        return None
+    candidates = scopes or [WORKSPACE, *sorted(models.own), *sorted(models.chosen)]
+    return next((agent for agent in candidates if models.provider_for(agent)), None)
 
 
 def _job(pair: RulePair, agent: str) -> Job:

@@ -8,8 +8,8 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 
 from rules_app.models import Correction, ReflectionAsked
 from rules_app.patterns import findings
-from rules_app.review_model import services
 from rules_app.review_model.jobs import Job
+from rules_app.review_model.selectors import ReviewModels, review_models
 from runs_app.failures import reflections
 from runs_app.models import Reflection, Run, Status, Step
 from runs_app.runs.records import Finding
@@ -55,20 +55,23 @@ def awaiting_request(agent: str) -> int:
 
 @transaction.atomic
 def request(actor: Actor, agent: str) -> int:
-    if services.provider_for(agent) is None:
-        raise Conflict("No model helps with this agent's reviews. An admin chooses one under Models.")
+    models = review_models()
+    due = unreflected(agent).filter(models.readable_runs())
+    if not models.provider_for(agent) or (not due.exists() and unreflected(agent).exists()):
+        raise Conflict("No review model may read these runs. An admin chooses one on the agent's page.")
     # Asking again gives another turn to those on which the model failed.
     ReflectionAsked.objects.filter(run__agent=agent).exclude(problem="").delete()
-    count = unreflected(agent).count()
+    count = due.count()
     if count:
-        workspace.put(_requested(agent), unreflected(agent).aggregate(last=Max("pk"))["last"])
+        workspace.put(_requested(agent), due.aggregate(last=Max("pk"))["last"])
         audit.record(actor, "reflections.requested", f"agent:{agent}", runs=count)
     return count
 
 
-def jobs() -> Iterator[Job]:
-    for agent in unreflected().order_by("agent").values_list("agent", flat=True).distinct():
-        due = unreflected(agent)
+def jobs(models: ReviewModels) -> Iterator[Job]:
+    readable = unreflected().filter(models.readable_runs())
+    for agent in readable.order_by("agent").values_list("agent", flat=True).distinct():
+        due = readable.filter(agent=agent)
         arriving = Run.objects.filter(
             agent=agent, source=Run.Source.IMPORTED, created_at__gt=clock.now() - _IMPORT_SETTLES
         )

@@ -13,7 +13,8 @@ from rules_app.language.words import words
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern
 from rules_app.patterns import counts, evidence
 from rules_app.review_model import lessons
-from rules_app.review_model.jobs import Job, quoted, recent_notes, yes_or_no
+from rules_app.review_model.jobs import Job, quoted, readable, recent_notes, yes_or_no
+from rules_app.review_model.selectors import ReviewModels
 from thrice.llm.replies import find_json
 
 # How many of a pattern's data points are asked about, those already vetoed included.
@@ -34,19 +35,19 @@ another kind of mistake, or asks for the opposite. Reply with nothing else.
 New: {note}"""
 
 
-def jobs(language: str) -> Iterator[Job]:
+def jobs(models: ReviewModels, language: str) -> Iterator[Job]:
     """For each agent, its newest note, so that a pattern's first is judged when most is known."""
-    newest = dict(due(language).order_by("pk").values_list("agent", "pattern"))
+    newest = dict(due(models, language).order_by("pk").values_list("agent", "pattern"))
     for pk in newest.values():
         if pattern := Pattern.objects.defer("summary").filter(pk=pk).first():
-            yield _next_in(pattern, language)
+            yield _next_in(pattern, models, language)
 
 
-def due(language: str) -> QuerySet[Evidence]:
+def due(models: ReviewModels, language: str) -> QuerySet[Evidence]:
     """In a pattern of two notes only the later is due, since comparing them once is enough."""
     supporting = Evidence.objects.filter(pattern=OuterRef("pattern"), opposes=False)
     return (
-        recent_notes()
+        recent_notes(models)
         .filter(
             Q(pattern__data_points__gte=DATA_POINTS_NEEDED)
             | Exists(supporting.filter(Q(pk__lt=OuterRef("pk")) | Q(unsure=Evidence.Unsure.VETOED))),
@@ -57,13 +58,13 @@ def due(language: str) -> QuerySet[Evidence]:
             pattern__status__in=_OPEN,
             pattern__data_points__gte=2,
         )
-        .exclude(pattern__in=lessons.unfinished(language).values("pattern"))
+        .exclude(pattern__in=lessons.unfinished(models, language).values("pattern"))
     )
 
 
-def _next_in(pattern: Pattern, language: str) -> Job:
-    unchecked = list(due(language).filter(pattern=pattern).values_list("pk", flat=True))
-    points = _points(pattern)
+def _next_in(pattern: Pattern, models: ReviewModels, language: str) -> Job:
+    unchecked = list(due(models, language).filter(pattern=pattern).values_list("pk", flat=True))
+    points = _points(pattern, models)
     asked = [note for note in points if note.pk in unchecked and not _needs_no_asking(note, points)]
     if asked:
         return _job(asked[-1], points)
@@ -74,13 +75,16 @@ def _next_in(pattern: Pattern, language: str) -> Job:
     return Job(pattern.agent, "draft", lambda: None, pass_over)
 
 
-def _points(pattern: Pattern) -> list[Evidence]:
-    """The first notes that count for the lesson, or would but for a veto."""
-    tasks = pattern.evidence.order_by("pk").values("task_key")[:_SEARCHED]
+def _points(pattern: Pattern, models: ReviewModels) -> list[Evidence]:
+    """The first readable notes that count for the lesson, or would but for a veto."""
+    notes = readable(models).filter(pattern=pattern)
+    tasks = notes.order_by("pk").values("task_key")[:_SEARCHED]
+    allowed = set(notes.filter(task_key__in=tasks).values_list("pk", flat=True))
     return [
         row.evidence
         for row in evidence.weigh_all([pattern], Q(task_key__in=tasks))[pattern.pk]
-        if row.evidence.kind in Evidence.NOTES
+        if row.evidence.pk in allowed
+        and row.evidence.kind in Evidence.NOTES
         and not row.evidence.opposes
         and row.why_not in ("", Evidence.Unsure.VETOED.label)
     ][:MOST_CHECKED]

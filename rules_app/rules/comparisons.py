@@ -19,6 +19,7 @@ from rules_app.language.notes import gist
 from rules_app.language.pairs import Judgement
 from rules_app.models import Correction, Repeat, Rule, RulePair, RuleReading
 from rules_app.patterns import intake
+from rules_app.patterns.grouping import embeddings
 from rules_app.patterns.grouping.sides import Sides
 from rules_app.patterns.grouping.similarity import SURELY_THE_SAME, Reading, read, scores
 from rules_app.rules import repeats, scopes
@@ -49,7 +50,9 @@ def compare_all(encoder: Encoder, renew: Callable[[], bool]) -> None:
     active = {rule.pk: rule for rule in _active().select_related("reading")}
     index = _Index(rule for rule in active.values() if hasattr(rule, "reading"))
     while batch := list(_changed_rules().order_by("pk")[:BATCH]):
-        for rule, reading in zip(batch, _read([rule.text for rule in batch], encoder), strict=True):
+        for rule, reading in zip(
+            batch, _read([(rule.agent, rule.text) for rule in batch], encoder), strict=True
+        ):
             related = _pairs_of(rule, list(active.values()), index.nearest(reading))
             with transaction.atomic():
                 if not renew():
@@ -60,7 +63,7 @@ def compare_all(encoder: Encoder, renew: Callable[[], bool]) -> None:
             active[rule.pk] = rule
             index.put(rule.pk, reading)
     while corrections := list(_unmatched().select_related("run").order_by("pk")[:BATCH]):
-        readings = _read([intake.text_of(correction) for correction in corrections], encoder)
+        readings = _read([(each.run.agent, intake.text_of(each)) for each in corrections], encoder)
         alike = [index.same_lesson(reading, encoder) for reading in readings]
         with transaction.atomic():
             if not renew():
@@ -96,8 +99,14 @@ class _Index:
         return [keys[at] for at in np.argsort(-alike) if alike[at] >= SURELY_THE_SAME]
 
 
-def _read(texts: Sequence[str], encoder: Encoder) -> list[Reading]:
-    return read([gist(text) for text in texts], encoder)
+def _read(texts: Sequence[tuple[str, str]], encoder: Encoder) -> list[Reading]:
+    """Each text comes after the slug of its agent."""
+    readings: dict[tuple[str, str], Reading] = {}
+    for agent in {agent for agent, _ in texts}:
+        own = [each for each in texts if each[0] == agent]
+        found = read([gist(text) for _, text in own], embeddings.for_agent(encoder, agent))
+        readings.update(zip(own, found, strict=True))
+    return [readings[each] for each in texts]
 
 
 def _active() -> QuerySet[Rule]:

@@ -3,20 +3,14 @@
 from typing import Any
 
 from django import template
-from django.conf import settings
 
 from rules_app.corrections.views import form_context
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import OTHER_TAGS, REASONS
 from rules_app.inbox.selectors import badge_count
-from rules_app.language.embedding_models import DEFAULT_MODEL, is_english_only
-from rules_app.language.identification import ENGLISH, READABLE
 from rules_app.models import Comparison, Evidence, Example, Pattern, Receipt, Repeat, Rule
-from rules_app.review_model import assistant, lessons, reflections
-from rules_app.review_model.services import choices, chosen, provider_for, workspace_language
 from rules_app.rules import repeats
 from runs_app.models import Reflection, Run
-from thrice.core import workspace
 
 register = template.Library()
 
@@ -88,28 +82,6 @@ def inbox_size() -> int:
 @register.inclusion_tag("rules_app/rules/repeat.html", takes_context=True)
 def repeat(context: template.RequestContext, found: Repeat, run: Run) -> dict[str, Any]:
     return {"request": context["request"], "repeat": found, "run": run, "remedy": repeats.remedy_for(found)}
-
-
-@register.inclusion_tag("rules_app/review_model/form.html", takes_context=True)
-def review_model(context: template.RequestContext) -> dict[str, Any]:
-    language = workspace_language()
-    return {
-        "request": context.request,
-        "languages": READABLE.items(),
-        "language": language,
-        "by_wording": language != ENGLISH
-        and is_english_only(settings.THRICE_EMBEDDING_MODEL or DEFAULT_MODEL),
-        "discarded": workspace.get(lessons.DISCARDED),
-        "choices": choices(),
-        "chosen": chosen(),
-        "problem": workspace.get(assistant.PROBLEM),
-    }
-
-
-@register.inclusion_tag("rules_app/review_model/reflection_offer.html", takes_context=True)
-def reflection_offer(context: template.RequestContext, slug: str) -> dict[str, Any]:
-    count = reflections.awaiting_request(slug)
-    return {"request": context.request, "slug": slug, "count": count, "provider": provider_for(slug)}
 
 
 @register.inclusion_tag("agents_app/trials/card.html", takes_context=True)

@@ -35,7 +35,8 @@ def from_suite(suite: Suite) -> list[TrialTask]:
 
 def from_the_past(agent: str, about: str, tags: Sequence[str], evidence: Iterable[Run]) -> list[TrialTask]:
     """The evidence, then in turn similar tasks, which it may fix, and successes, which it may break."""
-    own = {run.task_key: run for run in evidence if _has_a_task(run)}
+    # A rule may have been learned from another agent, whose tasks are not for this agent's model.
+    own = {run.task_key: run for run in evidence if run.agent == agent and _has_a_task(run)}
     chosen = _distinct(
         TrialTask(is_evidence=True, **content_of(run)) for run in list(own.values())[: MOST_TASKS // 4]
     )

@@ -100,7 +100,7 @@ def test_a_ban_leaves_a_built_in_tool_alone(api, agent, model, run_task, verdict
     ],
 )
 def test_a_judge_with_no_answer_is_asked_once_more(
-    api, agent, model, run_task, report, verdict, replies, enforce, expected
+    api, agent, review_model, model, run_task, report, verdict, replies, enforce, expected
 ):
     api.patch("/agents/writer", max_attempts=1, reflection=False)
     api.post("/rules", text="Be polite.", check=POLITE, enforce=enforce)
@@ -111,15 +111,7 @@ def test_a_judge_with_no_answer_is_asked_once_more(
     assert (verdict(executed), verdict(reported)) == (expected, expected)
 
 
-def test_an_enforced_judge_that_no_model_can_answer_fails_a_report(api, report, verdict):
-    api.post("/rules", text="Be polite.", check=POLITE, enforce=True)
-    api.post("/rules", text="Be kind.", check=POLITE)
-    run = report(output="Go away.", score=1)
-    assert (run["status"], verdict(run)) == ("failed", ("failed", ["broken"]))
-    assert "no review model" in run["checks"][0]["message"]
-
-
-def test_a_judge_is_asked_about_each_reported_call_by_itself(api, provider, model, report, verdict):
+def test_a_judge_is_asked_about_each_reported_call_by_itself(api, review_model, model, report, verdict):
     api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
     run = report(messages=[*called("publish", "Welcome"), *called("publish", "Go away")], score=1)
     model.default = lambda request: "no" if "<work>\nGo away\n</work>" in request.last else "yes"
@@ -127,7 +119,7 @@ def test_a_judge_is_asked_about_each_reported_call_by_itself(api, provider, mode
     assert verdict(run) == ("failed", ["broken"])
 
 
-def test_a_review_model_that_refuses_the_question_is_named(api, provider, model, report):
+def test_a_review_model_that_refuses_the_question_is_named(api, review_model, model, report):
     api.post("/rules", text="Be polite.", check=POLITE)
     run, model.default = report(), Response({"error": "Not this one."}, 400)
     check_waiting()
@@ -182,7 +174,7 @@ def rude_is_no(request):
 
 @pytest.mark.parametrize("held_back", [1, 2, 9])
 def test_a_result_waits_for_the_judge_to_say_whether_a_call_was_held_back(
-    api, add_tool, model, run_task, report, verdict, held_back
+    api, add_tool, review_model, model, run_task, report, verdict, held_back
 ):
     add_tool(mutating=True)
     api.patch("/agents/writer", max_attempts=1, reflection=False)
@@ -202,7 +194,7 @@ def test_a_result_waits_for_the_judge_to_say_whether_a_call_was_held_back(
     assert verdict(executed) == verdict(reported) == ("succeeded", ["retried", "retried", "obeyed"])
 
 
-def test_a_result_that_no_judge_can_change_is_in_the_answer_to_a_report(api, provider, report):
+def test_a_result_that_no_judge_can_change_is_in_the_answer_to_a_report(api, review_model, report):
     api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
     api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
     api.post("/rules", text="Look first.", check=LOOK_FIRST)
@@ -213,7 +205,7 @@ def test_a_result_that_no_judge_can_change_is_in_the_answer_to_a_report(api, pro
 
 
 def test_a_result_waits_if_only_a_no_and_a_yes_together_would_change_it(
-    api, provider, model, report, verdict
+    api, review_model, model, report, verdict
 ):
     for tool in ("look", "publish"):
         api.post("/rules", text=f"Mind {tool}.", check=POLITE | IN_THE_POST | {"tool": tool}, enforce=True)
@@ -226,11 +218,18 @@ def test_a_result_waits_if_only_a_no_and_a_yes_together_would_change_it(
     assert verdict(run) == ("succeeded", ["retried", "obeyed", "broken"])
 
 
-def test_with_no_review_model_no_result_waits_for_an_enforced_judge(api, report):
+def test_a_run_that_waited_for_a_review_model_gets_the_verdict_of_one_that_did_not(
+    api, provider, model, report, verdict
+):
     api.post("/rules", text="Be polite.", check=POLITE | IN_THE_POST, enforce=True)
     api.post("/rules", text="Post once.", check=POST_ONCE, enforce=True)
-    run = report(messages=called("publish", "Go away", "Error: blocked.") + called("publish", "Hi"), score=1)
-    assert [result["outcome"] for result in run["checks"]] == ["broken", "retried"]
+    messages = called("publish", "Go away", "Error: blocked.") + called("publish", "Hi")
+    early, model.default = report(messages=messages, score=1), rude_is_no
+    assert verdict(early) == ("unscored", [])
+    api.put("/agents/writer/review-model", model="provider:loopback")
+    late = report(messages=messages, score=1)
+    Assistant().work()
+    assert verdict(early) == verdict(late) == ("succeeded", ["retried", "retried"])
     assert not Unchecked.objects.exists()
 
 

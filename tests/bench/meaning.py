@@ -82,7 +82,9 @@ def with_review_model(curator):
     from rules_app.review_model import vetoes
     from thrice.core import workspace as settings
 
-    assistant = working.Assistant(lambda: chain(distilling.jobs(ENGLISH), vetoes.jobs(ENGLISH)))
+    assistant = working.Assistant(
+        lambda models: chain(distilling.jobs(models, ENGLISH), vetoes.jobs(models, ENGLISH))
+    )
 
     def catch_up():
         while intake.any_ungrouped():
@@ -103,6 +105,7 @@ def report_review_model(options, samples):
     with Remembering(options.review_model) as server:
         connection = {"base_url": server.url, "model": options.review_model_name, "timeout_seconds": 3600}
         api.post("/providers", name="review", kind="openai", **connection)
+        api.put("/review-model", model="provider:review")
         for path in [LANGUAGES, *([samples / "review-notes.jsonl"] if samples else [])]:
             rows = labelled.rows(path)
             for name, catch_up in (("with", with_review_model(curator)), ("without", curator.catch_up)):

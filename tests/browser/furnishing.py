@@ -45,6 +45,7 @@ def furnish(api, pages, model, tool_server, folder):
     _review(api)
     _watch(api)
     api.post("/batches", agent="writer", q="hashtags")
+    api.put("/agents/writer/review-model", model="provider:loopback")
     api.put("/spending", daily_cap=0)
 
 

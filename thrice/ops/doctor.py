@@ -17,7 +17,7 @@ from agents_app.models import Agent, Channel, McpServer, Tool
 from rules_app.language.embedding_models import DEFAULT_MODEL
 from rules_app.patterns.grouping.embeddings import NO_MODEL
 from rules_app.patterns.selectors import FALLBACK_NOTE
-from rules_app.review_model.services import PROVIDER_PREFIX
+from rules_app.review_model.selectors import PROVIDER_PREFIX
 from thrice.celery import app
 from thrice.core import outbound, processes, workspace
 from thrice.core.errors import Refusal

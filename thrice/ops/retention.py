@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents_app.models import PanelDecision, PipelineRun, StageRun, Turn
+from rules_app.checks import services as checks
 from rules_app.models import (
     Correction,
     Evidence,
@@ -16,7 +17,6 @@ from rules_app.models import (
     ReflectionAsked,
     SuiteTask,
     TrialRun,
-    Unchecked,
 )
 from runs_app.models import UNFINISHED, Run, Step, Trace
 from thrice.core import audit, clock, workspace
@@ -81,6 +81,7 @@ def remove_steps(runs: Collection[int]) -> None:
     Step.objects.filter(run__in=runs).delete()
     # The row stays, so that a late span is known to belong to this run.
     Trace.objects.filter(run__in=runs).update(spans=b"")
+    checks.give_up(runs)
     # There is nothing left to draw a lesson from.
     Examination.objects.bulk_create([Examination(run_id=pk) for pk in runs], ignore_conflicts=True)
     ReflectionAsked.objects.bulk_create([ReflectionAsked(run_id=pk) for pk in runs], ignore_conflicts=True)
@@ -103,5 +104,5 @@ def _needs() -> list[Exists]:
         Exists(TrialRun.objects.filter(run=run, task__trial__ended_at=None)),
         Exists(StageRun.objects.filter(run=run).exclude(pipeline_run__status=PipelineRun.Status.SUCCEEDED)),
         Exists(Turn.objects.filter(run=run, round__decision__status=PanelDecision.Status.RUNNING)),
-        Exists(Unchecked.objects.filter(run=run)),
+        Exists(checks.still_checkable().filter(run=run)),
     ]

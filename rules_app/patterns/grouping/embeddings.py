@@ -15,7 +15,7 @@ from rules_app.language.encoders import (
     ProviderEncoder,
 )
 from rules_app.patterns.selectors import FALLBACK_NOTE
-from rules_app.review_model.services import PROVIDER_PREFIX
+from rules_app.review_model.selectors import PROVIDER_PREFIX, agents_sent_nowhere
 from thrice.core import workspace
 from thrice.llm import calls
 from thrice.llm.chat import Busy, ModelFault
@@ -36,8 +36,9 @@ class EncoderChoice:
     @property
     def wanted(self) -> str:
         """What is asked for. When this changes, stored vectors are rebuilt."""
-        provider = self._provider()
-        return f"{self._asked}/{provider.model}" if provider else self._asked
+        if not (provider := self._provider()):
+            return self._asked
+        return " but not ".join([f"{self._asked}/{provider.model}", *agents_sent_nowhere()])
 
     @property
     def resting(self) -> bool:
@@ -75,6 +76,13 @@ class EncoderChoice:
     def _provider(self) -> Provider | None:
         name = self._asked.removeprefix(PROVIDER_PREFIX)
         return Provider.objects.filter(name=name).first() if name != self._asked else None
+
+
+def for_agent(encoder: Encoder, agent: str) -> Encoder:
+    """N-grams in place of a provider's embeddings, if an admin chose that no model reads the agent's text."""
+    if encoder.name.startswith(PROVIDER_PREFIX) and agent in agents_sent_nowhere():
+        return NgramEncoder()
+    return encoder
 
 
 def _embed(provider_id: int, texts: list[str]) -> list[list[float]]:

@@ -14,7 +14,7 @@ from rules_app.language.conflicts import opposes
 from rules_app.language.encoders import Encoder
 from rules_app.models import STANDING_NOTES, Evidence, NearMiss, Pattern
 from rules_app.patterns import counts, findings, intake, selectors
-from rules_app.patterns.grouping import neighbourhood
+from rules_app.patterns.grouping import embeddings, neighbourhood
 from rules_app.patterns.grouping.arrangement import Group, Stance, arrange, stances_by_majority
 from rules_app.patterns.grouping.neighbourhood import Neighbourhood
 
@@ -50,8 +50,8 @@ class Grouper:
                 by_agent[note.agent].append(note)
             if not (taken or by_agent):
                 return
-            for arrivals in by_agent.values():
-                self._group(arrivals, encoder, renew, standing_in)
+            for agent, arrivals in by_agent.items():
+                self._group(arrivals, embeddings.for_agent(encoder, agent), renew, standing_in)
 
     def _group(self, arrivals: list[Evidence], encoder: Encoder, renew: Renew, standing_in: bool) -> None:
         """If a person gets there first, nothing is saved, and the notes wait for the next round."""

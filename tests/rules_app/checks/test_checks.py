@@ -132,7 +132,7 @@ def test_a_reported_run_that_breaks_an_enforced_check_fails_unless_a_person_says
         ("Hm.", ("failed", ["broken"])),
     ],
 )
-def test_the_review_model_judges_a_reported_run(api, provider, model, report, scored, reply, result):
+def test_the_review_model_judges_a_reported_run(api, review_model, model, report, scored, reply, result):
     api.post("/rules", text="Be polite.", check=POLITE, enforce=True)
     run = report(output="Go away.", score=1)
     assert scored(run) == ("succeeded", [])

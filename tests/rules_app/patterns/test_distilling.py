@@ -20,7 +20,7 @@ COUNT = "Count only the items that are available."
 
 
 @pytest.fixture
-def review(api, provider, model, group, no_backoff):
+def review(api, review_model, model, group, no_backoff):
     return ReviewModel(api, model, group)
 
 

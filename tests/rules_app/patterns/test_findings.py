@@ -42,7 +42,7 @@ def test_one_tool_error_on_three_tasks_is_a_pattern_with_no_model(api, pages, re
     assert "#step-" in pages.read(f"/patterns/{unpaid['id']}")
 
 
-def test_no_lesson_is_drawn_from_a_tool_that_is_down(pages, provider, model, report, group):
+def test_no_lesson_is_drawn_from_a_tool_that_is_down(pages, review_model, model, report, group):
     down = failing("Error: 503 Service Unavailable")
     report(score=0, messages=down)
     Assistant().work()

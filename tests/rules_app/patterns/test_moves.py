@@ -99,7 +99,7 @@ print(sorted({"numpy", "fastembed", "onnxruntime"} & set(sys.modules)))
     assert done.stdout.strip() == "[]", done.stderr
 
 
-def test_an_idle_tick_only_makes_a_few_reads(provider, ready, clash):
+def test_an_idle_tick_only_makes_a_few_reads(review_model, ready, clash):
     curator, assistant = Curator(), Assistant()
     for lesson in (LESSON, OTHER):
         ready(lesson)

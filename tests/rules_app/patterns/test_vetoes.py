@@ -14,7 +14,7 @@ ODD = "Never use long hashtags in a post."
 
 
 @pytest.fixture
-def review(api, provider, model, group, no_backoff):
+def review(api, review_model, model, group, no_backoff):
     review = ReviewModel(api, model, group)
     review.same = lambda note, others: any((note == ODD) == (other == ODD) for other in others)
     return review

@@ -16,7 +16,7 @@ DRAFT = json.dumps({"rule": "Leave hashtags out.", "category": "style"})
 
 
 @pytest.fixture
-def assist(provider, model, no_backoff):
+def assist(review_model, model, no_backoff):
     """Does the worker's asking, and returns how many requests the model has had."""
     assistant = Assistant()
 
