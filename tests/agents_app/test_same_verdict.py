@@ -347,7 +347,7 @@ def test_the_generated_checks_cover_every_kind():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_generated_work_gets_one_verdict_in_all_six_ways(
-    api, add_tool, model, run_task, report, finish, pairs_of, flagged, seed
+    api, review_model, add_tool, model, run_task, report, finish, pairs_of, flagged, seed
 ):
     chance = random.Random(seed)
     add_tool("look")
