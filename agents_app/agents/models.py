@@ -41,7 +41,7 @@ class Agent(models.Model):
     temperature = models.FloatField(null=True, blank=True, validators=between(0, 2))
     max_tokens = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
     # Any other fields of the provider's request, such as `top_p` or `seed`.
-    model_settings = Json(default=dict, blank=True)
+    model_settings = Json(default=dict, blank=True, masked=False)
 
     max_attempts = models.PositiveIntegerField(default=3, validators=between(1, 20))
     self_evaluation = Line(max_length=20, choices=SelfEvaluation.choices, default=SelfEvaluation.NEVER)

@@ -5,14 +5,14 @@ from datetime import timedelta
 from typing import Any
 
 from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Concat, Left, Now
+from django.db.models.functions import Concat, Now
 
 from agents_app.approvals import services
 from agents_app.approvals.selectors import waiting_holds
 from agents_app.models import Effect, Execution, Hold
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
-from thrice.core.fields import Text
+from thrice.core.fields import Head, Text
 from thrice.core.roles import Actor, Right
 
 # A call that was sent cannot be taken back, so the run waits this long to let a person undo the decision.
@@ -31,7 +31,7 @@ class HoldItems(Kind):
     actions = (APPROVE, REJECT, *_SETTLING)
 
     def waiting(self) -> QuerySet[Any]:
-        title = Concat("tool", Value(": "), Left("run__task", 200), output_field=Text())
+        title = Head(Concat("tool", Value(": "), "run__task", output_field=Text()), 300)
         return waiting_holds().annotate(
             explains=Value(0), of_agent=F("run__agent"), title=title, scripted=F("run__scripted")
         )

@@ -16,23 +16,28 @@ from rules_app.delivery import selectors as delivery_selectors
 from runs_app.models import Status
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
+from thrice.core.masked_edits import keep_secrets
+from thrice.core.redaction import mask_secrets, original, remembering, stored
 from thrice.core.roles import SYSTEM, Actor, Right
 
 
 @transaction.atomic
+@remembering()
 def approve(
     actor: Actor, hold: Hold, *, arguments: Any = None, note: str = "", make_rule: bool = False
 ) -> Hold:
     """Lets the call go ahead, with other arguments if given. An edit or a note is also a correction."""
     hold = _to_review(actor, hold)
-    edited = arguments is not None and not tool_arguments.same(arguments, hold.arguments)
+    arguments = keep_secrets(arguments, hold.edited_arguments or hold.arguments)
+    edited = arguments is not None and not tool_arguments.same(original(arguments), original(hold.arguments))
     if edited:
         schema = Tool.objects.filter(name=hold.tool).values_list("parameters", flat=True).first()
         try:
-            hold.edited_arguments = tool_arguments.checked(arguments, schema or {})
+            tool_arguments.checked(original(arguments), schema or {})
         except Invalid as problem:
-            raise Invalid(problem.message, "arguments") from problem
-        _refuse_if_it_breaks_a_check(hold, arguments)
+            raise Invalid(mask_secrets(problem.message), "arguments") from problem
+        _refuse_if_it_breaks_a_check(hold, original(arguments))
+        hold.edited_arguments = arguments
     elif arguments is not None:
         hold.edited_arguments = None
     if edited or note.strip() or make_rule:
@@ -120,7 +125,8 @@ def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
     ]
     if problems := evaluation.review(rules, Work(""), call).problems:
         first = problems[0]
-        raise Invalid(f"This breaks rule {first.rule_id}, which is enforced. {first.problem}", "arguments")
+        problem = mask_secrets(first.problem)
+        raise Invalid(f"This breaks rule {first.rule_id}, which is enforced. {problem}", "arguments")
 
 
 def _correct(actor: Actor, hold: Hold, note: str, make_rule: bool, **edit: Any) -> None:
@@ -136,4 +142,4 @@ def _release(actor: Actor, hold: Hold, state: str, note: str) -> Hold:
 
 
 def _written(arguments: Any) -> str:
-    return json.dumps(arguments, indent=2, ensure_ascii=False, sort_keys=True)
+    return json.dumps(stored(arguments), indent=2, ensure_ascii=False, sort_keys=True)

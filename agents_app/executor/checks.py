@@ -13,6 +13,7 @@ from rules_app.checks import selectors as check_selectors
 from rules_app.checks.work import ToolUse, Work, read_attempt
 from runs_app.models import Step
 from thrice.core import schemas
+from thrice.core.redaction import mask_secrets
 from thrice.core.text import fingerprint
 from thrice.llm.chat import Message
 
@@ -35,7 +36,10 @@ def objections(journal: Journal, agent: Agent, call: Call) -> dict[str, str]:
         return {}
     before, use = _work(journal, "").as_made, ToolUse(call.tool.name, call.arguments)
     found = evaluation.objections(journal.checks, before, use, partial(_ask_judge, journal, agent))
-    return {str(pk): f"{problem} The rule: {enforced[pk].text}" for pk, problem in found.items()}
+    # A problem may quote the check, and a secret in a rule is never delivered.
+    return {
+        str(pk): f"{mask_secrets(problem)} The rule: {enforced[pk].text}" for pk, problem in found.items()
+    }
 
 
 def repaired_answer(journal: Journal) -> str:
@@ -58,7 +62,7 @@ def check_attempt(journal: Journal, agent: Agent, answer: str) -> list[evaluatio
 
 def _work(journal: Journal, answer: str) -> Work:
     mutating = check_selectors.mutating_tools() if journal.current(Step.Kind.TOOL) else {}
-    return read_attempt(journal.current(), journal.run.task, answer, mutating, executed=True)
+    return read_attempt(journal.current(), journal.task, answer, mutating, executed=True)
 
 
 def _ask_judge(journal: Journal, agent: Agent, question: str, text: str) -> str:
@@ -67,7 +71,7 @@ def _ask_judge(journal: Journal, agent: Agent, question: str, text: str) -> str:
     steps = [step for step in journal.steps if step.name == JUDGE and step.data.get("about") == about]
     replies = [None if step.is_error else step.data.get("objection", "") for step in steps]
     while (conclusion := judge.conclusion(replies)) is None:
-        asking = [Message("user", judge.question(question, journal.run.task, text))]
+        asking = [Message("user", judge.question(question, journal.task, text))]
         answer = model_calls.ask(journal, agent, "evaluate", asking)
         replies.append(said := judge.read(answer.reply.text))
         data = {"about": about, "objection": said, "problem": judge.UNDECIDED if said is None else ""}

@@ -14,6 +14,7 @@ from rules_app.models import ENFORCED
 from runs_app.models import Step
 from runs_app.runs.messages import exchanges
 from runs_app.runs.records import Finding
+from thrice.core.redaction import original
 
 STAND_IN = '{"ok": true, "note": "This is a stand-in result in a trial. Nothing was sent."}'
 
@@ -42,9 +43,9 @@ def _recorded(run_id: int) -> Iterator[tuple[str, dict[str, Any], str]]:
             continue
         if "key" in step.data:
             done = Effect.objects.filter(key=step.data["key"], state=Effect.State.DONE)
-            yield from done.values_list("tool", "arguments", "result")
+            yield from map(original, done.values_list("tool", "arguments", "result"))
         elif not step.data.keys() & {"approved_by", "sent"}:
-            yield asked["name"], arguments_in(asked["arguments"]), step.text
+            yield asked["name"], arguments_in(original(asked["arguments"])), original(step.text)
 
 
 def record(journal: Journal, findings: list[Finding], checked: list[Result]) -> None:

@@ -13,6 +13,7 @@ from agents_app.tools import arguments, dispatch
 from agents_app.tools.limits import slots
 from agents_app.tools.results import Fault, Result
 from runs_app.models import Run, Status
+from thrice.core.redaction import original
 
 
 @dataclass
@@ -35,11 +36,11 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
     if decision.hold:
         stops.wait_for_person(journal, call, decision.hold, decision.shown, effect.result)
     if effect.state == Effect.State.DONE:
-        return effect, Result(effect.result)
+        return effect, Result(original(effect.result))
     # A worker that stalled in that commit may be too late: an operator could be settling this call by now.
     journal.lease.check()
     try:
-        result = dispatch.send(call.tool, effect.arguments, effect.key, repeated=decision.repeated)
+        result = dispatch.send(call.tool, original(effect.arguments), effect.key, repeated=decision.repeated)
     except Fault as fault:
         unknown = fault.maybe_applied or decision.repeated
         state = Effect.State.SENDING if unknown else Effect.State.NOT_DONE
@@ -81,7 +82,8 @@ def _decide(journal: Journal, call: Call) -> _Decision:
     same = [
         other
         for other in earlier
-        if key in (other.key, arguments.key_for(run.intent, tool.name, other.arguments, tool.key_fields))
+        if key
+        in (other.key, arguments.key_for(run.intent, tool.name, original(other.arguments), tool.key_fields))
     ]
     same.sort(key=lambda other: other.state == Effect.State.NOT_DONE)
     effect: Effect = same[0] if same else Effect(key=key, intent=run.intent, tool=tool.name)

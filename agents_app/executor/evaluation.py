@@ -21,6 +21,7 @@ from runs_app.runs.blocks import as_text
 from runs_app.runs.records import Finding
 from runs_app.runs.services import new_reflection
 from thrice.core import clock
+from thrice.core.redaction import mask_secrets, original
 from thrice.core.text import shorten
 
 _SELF_EVALUATION_TRIES = 2
@@ -39,7 +40,7 @@ def evaluate(journal: Journal, agent: Agent) -> None:
     asked = journal.current(Step.Kind.EVALUATION)
     if agent.evaluator_url and not any(step.name == _HTTP_EVALUATOR for step in asked):
         return _ask_http_evaluator(journal, agent, answer)
-    findings = [evaluators.compare(run.expected, answer)] if run.expected else []
+    findings = [evaluators.compare(original(run.expected), answer)] if run.expected else []
     findings += [Finding(**step.data["finding"]) for step in asked if "finding" in step.data]
     # The panel's turn comes before the self-evaluation's.
     past_the_panel = any(step.name in (panel_evaluator.NAME, evaluators.NAME) for step in asked)
@@ -88,7 +89,7 @@ def reflect(journal: Journal, agent: Agent) -> None:
     problem = "" if text else "The reply holds no reflection."
     reflection = new_reflection(journal.run, journal.attempt.number, text, lesson)
     # A weak model may only give its answer again, which is no lesson.
-    reflection.empty_advice |= text == journal.attempt.output.strip()
+    reflection.empty_advice |= mask_secrets(text) == journal.attempt.output.strip()
     with journal.progress():
         model_calls.add_reply(
             journal, Step.Kind.REFLECTION, answer, data={"problem": problem}, is_error=not text
@@ -166,10 +167,10 @@ def _score_over_http(agent: Agent, journal: Journal, output: str) -> Finding:
         "run_id": run.pk,
         "attempt": journal.attempt.number,
         "agent": run.agent,
-        "task": run.task,
+        "task": journal.task,
         "task_key": run.task_key,
         "tags": run.tags,
-        "expected": run.expected and run.expected["value"],
+        "expected": run.expected and original(run.expected["value"]),
         "output": output,
         "messages": messages.to_messages(journal.current()),
     }
@@ -208,9 +209,8 @@ def _consult_panel(journal: Journal, agent: Agent, panel: Panel, others: list[Fi
         if decision is None:
             *prompt, _ = model_calls.about_the_attempt(journal, "")
             given = "\n\n".join(message.text for message in prompt)
-            panel_evaluator.ask(
-                panel, journal.run, journal.attempt.number, model_calls.work_done(journal), given, others
-            )
+            work, given = mask_secrets((model_calls.work_done(journal), given))
+            panel_evaluator.ask(panel, journal.run, journal.attempt.number, work, given, others)
         elif not PanelDecision.objects.filter(pk=decision.pk, status=decision.status).exists():
             # It was settled before this transaction locked the run, so nothing else would wake it.
             raise stops.Stop(Status.QUEUED)

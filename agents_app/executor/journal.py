@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from runs_app.failures import reflections
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
 from runs_app.runs.services import new_reflection
 from thrice.core import clock
+from thrice.core.redaction import masked, original, stored
 
 # The fields of a run that the executor changes, and that a commit saves.
 _RUN_FIELDS = (
@@ -33,7 +35,9 @@ class Journal:
     def __init__(self, lease: Lease, run: Run) -> None:
         self.lease = lease
         self.run = run
-        self.steps = list(run.steps.all())
+        # The run stays masked, since other features are handed it. The task and the steps are as they came.
+        self.task = original(run.task)
+        self.steps = [_unmasked(step) for step in run.steps.all()]
         self.attempts = list(run.attempts.all()) if self.steps else []
         self._steps_saved = len(self.steps)
         self._saved = self._state()
@@ -47,7 +51,7 @@ class Journal:
     def checks(self) -> list[RuleSnapshot]:
         """Fixed by the receipt, so ask only once an attempt is open."""
         if self.trial:
-            return [RuleSnapshot.from_stored(kept) for kept in self.trial.checks]
+            return [RuleSnapshot.from_stored(kept) for kept in original(self.trial.checks)]
         return delivery_selectors.checks_for(self.run)
 
     @cached_property
@@ -97,7 +101,9 @@ class Journal:
         """Commits what is written inside, with the changes made to `run`, if the lease still holds."""
         with self.lease.writing(**execution):
             yield
-            Step.objects.bulk_create(self.steps[self._steps_saved :])
+            # Copies, because saving masks an instance.
+            Step.objects.bulk_create(map(copy, self.steps[self._steps_saved :]))
+            self.run.output, self.run.reason = masked(self.run.output), masked(self.run.reason)
             self.run.seconds, self._clock = self.seconds, time.monotonic()
             state = self._state()
             changed = {name: new for name, new in state.items() if new != self._saved[name]}
@@ -145,4 +151,10 @@ class Journal:
             pass
 
     def _state(self) -> dict[str, Any]:
-        return {name: getattr(self.run, name) for name in _RUN_FIELDS}
+        # Two outputs that differ only in a secret are equal while they are masked.
+        return {name: stored(getattr(self.run, name)) for name in _RUN_FIELDS}
+
+
+def _unmasked(step: Step) -> Step:
+    step.text, step.data = original(step.text), original(step.data)
+    return step

@@ -15,6 +15,7 @@ from agents_app.panels import turns
 from runs_app.failures import heuristics
 from runs_app.models import Run, Status, Step
 from thrice.core import faults
+from thrice.core.redaction import original, remembering
 
 logger = logging.getLogger(__name__)
 Action = Callable[[Journal, Agent], None]
@@ -37,7 +38,7 @@ def execute(run_id: int, go_on_for: float = 0) -> None:
 
 def _execute(run_id: int) -> bool:
     """Says whether the run was there for the taking."""
-    with leases.claim(run_id) as lease, suppress(leases.LeaseLost, Parked):
+    with leases.claim(run_id) as lease, suppress(leases.LeaseLost, Parked), remembering():
         if lease is None:
             return False
         try:
@@ -65,6 +66,7 @@ def _journal(lease: leases.Lease) -> Journal:
 
 def _work(journal: Journal) -> None:
     agent = journal.run.execution.agent
+    agent.instructions = original(agent.instructions)
     dry_run.adapt(journal, agent)
     # A turn on a panel is one attempt that nothing judges, so it never fails or asks another panel.
     if on_panel := turns.is_turn(journal.run):

@@ -13,6 +13,7 @@ from agents_app.models import Agent
 from rules_app.models import WITH
 from runs_app.models import Status, Step
 from runs_app.runs.messages import to_steps
+from thrice.core.redaction import original
 from thrice.core.text import shorten
 from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings, Purpose, Reply, ToolCall
@@ -120,7 +121,7 @@ def about_the_attempt(journal: Journal, question: str) -> list[Message]:
     """A question under the attempt's prompt and its caller's own, so that the same rules apply."""
     if journal.trial:
         # Both arms are judged under one prompt, or the one with more rules would be judged more harshly.
-        given = journal.trial.task.arms.values_list("run__messages", flat=True).get(arm=WITH)
+        given = original(journal.trial.task.arms.values_list("run__messages", flat=True).get(arm=WITH))
         return [
             *(Message("system", step.text) for step in to_steps(given) if step.kind == Step.Kind.SYSTEM),
             Message("user", question),
@@ -152,7 +153,7 @@ def work_done(journal: Journal, *, with_answer: bool = True) -> str:
         "Conversation before the task": "\n".join(
             f"{step.kind}: {shorten(step.text, 400)}" for step in earlier[-10:]
         ),
-        "Task": journal.run.task,
+        "Task": journal.task,
         "Tool calls": "\n".join(actions[-_ACTIONS_SHOWN:]),
         "Answer": (answer or "(none)") if with_answer else "",
     }

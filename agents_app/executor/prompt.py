@@ -12,6 +12,7 @@ from rules_app.delivery import services as delivery
 from runs_app.models import Step
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
+from thrice.core.redaction import original
 from thrice.core.text import shorten
 from thrice.llm.chat import Message
 from thrice.llm.replies import find_json, without_thinking
@@ -43,8 +44,8 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
         **episodes.reminders(agent, journal.reflections(), recalled),
         "effects": _already_done(effects.done_under(run)),
     }
-    history = messages.to_steps(run.messages)
-    if history and (history[-1].kind, history[-1].text) == (Step.Kind.USER, run.task):
+    history = messages.to_steps(original(run.messages))
+    if history and (history[-1].kind, history[-1].text) == (Step.Kind.USER, journal.task):
         history.pop()
     stops.room_for(journal, len(history))
     with journal.progress():
@@ -59,7 +60,7 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
         for step in history:
             name = step.name if step.kind == Step.Kind.TOOL else ""
             journal.add(step.kind, step.text, name=name, data=step.data, is_error=step.is_error)
-        journal.add(Step.Kind.USER, run.task)
+        journal.add(Step.Kind.USER, journal.task)
         run.phase = "planning" if agent.planning else "executing"
 
 
@@ -82,8 +83,8 @@ def plan(journal: Journal, agent: Agent) -> None:
 
 def _already_done(done: list[Effect]) -> str:
     lines = [
-        f"- {effect.tool}({shorten(json.dumps(effect.arguments, ensure_ascii=False), 600)}) returned: "
-        + shorten(effect.result, 300)
+        f"- {effect.tool}({shorten(json.dumps(original(effect.arguments), ensure_ascii=False), 600)})"
+        + f" returned: {shorten(original(effect.result), 300)}"
         + (" (this could not be verified)" if effect.verified is False else "")
         for effect in done
     ]

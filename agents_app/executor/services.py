@@ -18,7 +18,7 @@ from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.queue import wake
-from thrice.core.redaction import mask_secrets
+from thrice.core.redaction import stored
 from thrice.core.roles import Actor
 
 
@@ -51,7 +51,7 @@ def start_run(
         raise Invalid(problem.message, "messages") from problem
     if steps >= MAX_STEPS:
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "messages")
-    task, session = mask_secrets(task), checked_id(mask_secrets(session), "session")
+    session = checked_id(session, "session")
     run = Run(
         agent=agent,
         task=task,
@@ -59,7 +59,7 @@ def start_run(
         session=session,
         user=checked_id(user, "user"),
         tags=tags,
-        messages=mask_secrets(list(messages)),
+        messages=list(messages),
         expected=evaluators.normalise(expected),
         follows=follows,
         intent=intent or uuid4(),
@@ -75,7 +75,8 @@ def follow_up(actor: Actor, old: Run, task: str, *, expected: Any = None) -> Run
         raise Conflict(f"This run is {old.status}, so it has no result to follow up.")
     _require_steps(old, "followed up")
     said = old.steps.filter(attempt=old.attempt_count).exclude(kind=Step.Kind.SYSTEM)
-    own_system = [step for step in run_messages.to_steps(old.messages) if step.kind == Step.Kind.SYSTEM]
+    given = run_messages.to_steps(stored(old.messages))
+    own_system = [step for step in given if step.kind == Step.Kind.SYSTEM]
     messages = run_messages.to_messages([*own_system, *said])
     return start_run(
         actor,

@@ -12,6 +12,7 @@ from agents_app.tools import arguments
 from agents_app.tools.results import Fault
 from runs_app.models import MAX_STEPS, Status
 from thrice.core import clock, outbound, processes
+from thrice.core.redaction import original
 from thrice.llm import calls
 
 # Room for the steps that open an attempt.
@@ -91,7 +92,7 @@ def decision_on(journal: Journal, call: Call) -> Hold | None:
     )
     for hold in decided.order_by("-pk"):
         if hold.call == call.place or (
-            hold.state == Hold.State.REJECTED and arguments.same(hold.arguments, call.arguments)
+            hold.state == Hold.State.REJECTED and arguments.same(original(hold.arguments), call.arguments)
         ):
             return hold
     return None

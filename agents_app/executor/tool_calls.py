@@ -19,6 +19,7 @@ from agents_app.tools.built_in import BuiltIn
 from agents_app.tools.limits.slots import Refused
 from runs_app.models import Run, Status, Step
 from thrice.core.errors import Invalid, Refusal
+from thrice.core.redaction import original
 from thrice.core.text import shorten
 
 
@@ -124,9 +125,9 @@ def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
         return Told(text, notes={"stand_in": kind})
     hold = stops.decision_on(journal, call)
     if hold and hold.state == Hold.State.REJECTED:
-        why = f"A reviewer rejected this call, so it was not made. Their reason: {hold.note}"
+        why = f"A reviewer rejected this call, so it was not made. Their reason: {original(hold.note)}"
         return _not_made(why, rejected_by=hold.decided_by)
-    edited = hold.edited_arguments if hold else None
+    edited = original(hold.edited_arguments) if hold else None
     call = replace(call, approval=hold, arguments=call.arguments if edited is None else edited)
     if edited is not None and (objections := checks.objections(journal, agent, call)):
         return _stopped(objections, edited=True, sent=edited)
@@ -135,7 +136,7 @@ def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
     if edited is not None:
         text += f"\n\nA reviewer changed the arguments to: {_json(edited)}"
     if hold and hold.note:
-        text += f"\n\nThe reviewer's note: {hold.note}"
+        text += f"\n\nThe reviewer's note: {original(hold.note)}"
     review = {"approved_by": hold and hold.decided_by, "edited": edited is not None}
     sent = {} if edited is None else {"sent": edited}
     return Told(text, told.is_error, told.notes | review | sent)
@@ -156,10 +157,11 @@ def _mutate(journal: Journal, agent: Agent, call: Call) -> Told:
     notes = {"key": effect.key, "outside": result.outside}
     if effect.state != Effect.State.DONE:
         return Told(result.text, True, notes)
-    if not arguments.same(effect.arguments, call.arguments):
+    sent, returned = original(effect.arguments), original(effect.result)
+    if not arguments.same(sent, call.arguments):
         refusal = (
             f"Error: Refused. {call.tool} has already been done for this request, with the arguments "
-            f"{_json(effect.arguments)}, and it is not done twice. Its result was: {effect.result}"
+            f"{_json(sent)}, and it is not done twice. Its result was: {returned}"
         )
         return Told(refusal, True, notes | {"already_done": True})
     notes["replayed"] = (effect.run_id, effect.call) != (journal.run.pk, call.place)
@@ -168,16 +170,16 @@ def _mutate(journal: Journal, agent: Agent, call: Call) -> Told:
         and not effect.verified
         and (doubt := _verify(journal, agent, call.tool, effect))
     ):
-        return Told(f"{effect.result}\n\nError: {doubt}", True, notes)
-    return Told(effect.result, notes=notes | {"verified": effect.verified})
+        return Told(f"{returned}\n\nError: {doubt}", True, notes)
+    return Told(returned, notes=notes | {"verified": effect.verified})
 
 
 def _verify(journal: Journal, agent: Agent, tool: Tool, effect: Effect) -> str:
     """Why the success is in doubt, or "". The check's arguments come from the call and its result."""
     checker = tool.verify_with
     assert checker
-    said = results.as_json(effect.result)
-    known = effect.arguments | (said if isinstance(said, dict) else {})
+    said = results.as_json(original(effect.result))
+    known = original(effect.arguments) | (said if isinstance(said, dict) else {})
     wanted = checker.parameters.get("properties") or known
     try:
         given = arguments.checked({name: known[name] for name in wanted if name in known}, checker.parameters)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Coalesce, Left, NullIf
+from django.db.models.functions import Coalesce, NullIf
 
 from agents_app.heartbeat import selectors, wording
 from agents_app.models import Firing, Report, Schedule
@@ -14,7 +14,8 @@ from rules_app.inbox.kinds import APPROVE, Kind
 from runs_app.models import REVIEWABLE, Run, Step
 from thrice.core import audit, clock, faults
 from thrice.core.errors import Conflict
-from thrice.core.fields import Text
+from thrice.core.fields import Head, Text
+from thrice.core.redaction import stored
 from thrice.core.roles import Actor, Right
 from thrice.core.text import fingerprint
 
@@ -30,7 +31,7 @@ def task_for(schedule: Schedule) -> str:
     checklist = schedule.checklist
     reported = still_open().filter(checklist=checklist).exclude(run__output="").order_by("-pk")
     return wording.task(
-        checklist.body,
+        stored(checklist.body),
         f"{schedule.timing.local(clock.now()):%A %Y-%m-%d %H:%M %Z}",
         list(reported.values_list("run__output", flat=True)[:_REMINDED_OF]),
     )
@@ -80,11 +81,11 @@ class ReportItems(Kind):
     order = 2
 
     def waiting(self) -> QuerySet[Any]:
-        said = NullIf(Left("run__output", 1000), Value(""), output_field=Text())
+        said = NullIf("run__output", Value(""), output_field=Text())
         return still_open().annotate(
             explains=Value(1),
             of_agent=F("run__agent"),
-            title=Coalesce(said, Value(_NO_ANSWER), output_field=Text()),
+            title=Head(Coalesce(said, Value(_NO_ANSWER), output_field=Text()), 1000),
             scripted=F("run__scripted"),
         )
 

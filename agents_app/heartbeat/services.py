@@ -66,7 +66,7 @@ def edit_as_agent(agent: Agent, run: Run, arguments: dict[str, Any]) -> str:
     assert current
     add = mask_secrets(arguments.get("add", ""))
     copies.refuse(" ".join(add.split()), run, "An item")
-    body = wording.edited(current.body, add, arguments.get("remove", ""))
+    body = wording.edited(current.body, add, mask_secrets(arguments.get("remove", "")))
     saved = save(Actor(signature(agent.slug, run.pk), Role.AGENT), agent, body)
     return f"The checklist now reads:\n{saved.body}"
 

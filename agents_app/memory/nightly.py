@@ -7,7 +7,6 @@ from itertools import product
 
 from django.db import transaction
 from django.db.models import F
-from django.db.models.functions import Left
 from django.utils import timezone
 
 from agents_app.memory import episodes, long_term, promotions
@@ -16,6 +15,7 @@ from rules_app.language.ngrams import similarity
 from rules_app.rules import pruning
 from runs_app.models import Reflection, Run
 from thrice.core import audit, clock, faults, locks, processes
+from thrice.core.fields import Head
 from thrice.core.queue import wake
 from thrice.core.roles import SYSTEM, Actor, Right
 
@@ -88,7 +88,7 @@ def _expiries(agent: Agent) -> Iterator[Change]:
 
 
 def _merges(agent: Agent) -> Iterator[Change]:
-    recallable = episodes.recallable(agent).filter(forgotten=None).annotate(task=Left("run__task", 2000))
+    recallable = episodes.recallable(agent).filter(forgotten=None).annotate(task=Head("run__task", 2000))
     kept: list[tuple[Reflection, str]] = []
     for past in list(recallable.order_by("-pk")[: episodes.CONSIDERED]):
         twins = (

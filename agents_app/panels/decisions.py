@@ -51,7 +51,6 @@ def ask(
         raise Invalid("Say what the panel should decide.", "question")
     if len(question) > LONGEST_QUESTION:
         raise TooLarge(f"A question may be {LONGEST_QUESTION:,} characters at most.", "question")
-    question = mask_secrets(question)
     seats = panel.seats.exclude(position=None).values_list("agent__slug", "trust")
     decision = PanelDecision.objects.create(
         panel=panel,
@@ -64,7 +63,7 @@ def ask(
         max_rounds=panel.max_rounds,
         timeout_seconds=panel.timeout_seconds,
         seed=random.getrandbits(31) if seed is None else seed,
-        experiences=[] if about.get("advisory") else experiences.recall(panel, question),
+        experiences=[] if about.get("advisory") else experiences.recall(panel, mask_secrets(question)),
         asked_by=actor.name,
         **about,
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet, Value
-from django.db.models.functions import Coalesce, Left
+from django.db.models.functions import Coalesce
 
 from agents_app.approvals import inbox_items as approvals
 from agents_app.models import PanelDecision, Turn
@@ -12,7 +12,7 @@ from agents_app.panels import decisions, standings
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
 from thrice.core.errors import Conflict, Invalid
-from thrice.core.fields import Line
+from thrice.core.fields import Head, Line
 from thrice.core.roles import Actor
 from thrice.core.text import shorten
 
@@ -41,7 +41,7 @@ class Disagreements(Kind):
         return found.defer("question", "background").annotate(
             explains=Value(0),
             of_agent=Coalesce("run__agent", Value(""), output_field=Line()),
-            title=Left("question", 300),
+            title=Head("question", 300),
             scripted=Exists(Turn.objects.filter(round__decision=OuterRef("pk"), run__scripted=True)),
         )
 

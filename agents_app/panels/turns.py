@@ -14,7 +14,7 @@ from agents_app.models import PanelDecision, Round, Turn
 from agents_app.panels.protocols import prompts, rounds, votes
 from agents_app.panels.selectors import open_turns, turns_of
 from runs_app.models import PANEL_TAG, REVIEWABLE, UNFINISHED, Run, Status
-from thrice.core import clock
+from thrice.core import clock, redaction
 from thrice.core.errors import Invalid
 from thrice.core.fields import MAX_TAGS
 from thrice.core.roles import Actor, Role
@@ -41,7 +41,9 @@ def for_protocol(stored: Round) -> rounds.Round:
 def start(
     decision: PanelDecision, stored: Round, so_far: Sequence[rounds.Round], members: Sequence[str]
 ) -> None:
-    question = prompts.Question(decision.question, decision.background, decision.experiences)
+    question = prompts.Question(
+        redaction.stored(decision.question), decision.background, decision.experiences
+    )
     started = executor.enqueue(
         Actor(f"panel {decision.panel}", Role.OPERATOR),
         [

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Coalesce, Concat, Left
+from django.db.models.functions import Coalesce, Concat
 
 from agents_app.approvals import inbox_items as approvals
 from agents_app.models import StageRun
 from agents_app.pipelines import selectors, services
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import REJECT, Kind
-from thrice.core.fields import Text
+from thrice.core.fields import Head, Text
 from thrice.core.roles import Actor
 
 _TOO_LATE = "This cannot be undone, because the pipeline has already carried on."
@@ -26,9 +26,16 @@ class GateItems(Kind):
     in_bulk = False
 
     def waiting(self) -> QuerySet[Any]:
-        title = Concat(
-            *("pipeline_run__pipeline__slug", Value(", "), "name", Value(": "), Left("output", 200)),
-            output_field=Text(),
+        title = Head(
+            Concat(
+                "pipeline_run__pipeline__slug",
+                Value(", "),
+                "name",
+                Value(": "),
+                "output",
+                output_field=Text(),
+            ),
+            300,
         )
         return StageRun.objects.filter(state=StageRun.State.WAITING).annotate(
             explains=Value(0),

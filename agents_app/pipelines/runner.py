@@ -5,6 +5,7 @@ comes twice finds nothing to do, and the executor's sweeper makes up for one tha
 """
 
 import uuid
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -20,6 +21,7 @@ from agents_app.tools.results import Fault
 from runs_app.models import Status
 from thrice.core import audit, clock
 from thrice.core.errors import Refusal
+from thrice.core.redaction import remembering, stored
 from thrice.core.roles import SYSTEM, Actor, Role
 from thrice.core.text import shorten
 
@@ -52,7 +54,9 @@ def start_stage(run: PipelineRun, position: int, objection: str = "", last_try: 
     """Starts a try at a stage. Call it with the run locked."""
     stage = run.stages[position]
     earlier = {one.name: one.output for one in selectors.before(run, position)}
-    task = stages.task_for(stage, run.task, earlier, objection, last_try)
+    # What the stage is asked keeps its secrets. What other runs produced is passed on masked.
+    stored_stage = replace(stage, instructions=stored(stage.instructions))
+    task = stages.task_for(stored_stage, stored(run.task), earlier, objection, last_try)
     current = StageRun(
         pipeline_run=run, position=position, name=stage.name, intent=uuid.uuid5(run.intent, stage.name)
     )
@@ -155,6 +159,7 @@ def _claim_call(current: StageRun) -> bool:
     return True
 
 
+@remembering()
 def _verify(claimed: StageRun) -> None:
     verified, again = None, False
     try:

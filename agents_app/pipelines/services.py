@@ -25,8 +25,9 @@ from runs_app.runs.records import task_key_for
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.fields import parse_tags
+from thrice.core.masked_edits import keep_secrets
 from thrice.core.queue import wake
-from thrice.core.redaction import mask_secrets
+from thrice.core.redaction import original
 from thrice.core.roles import Actor, Right
 from thrice.core.text import checked_slug
 
@@ -48,7 +49,8 @@ def save_pipeline(
         pipeline = Pipeline.objects.select_for_update(no_key=True).get(pk=pipeline.pk)
     if stages is not None:
         values["definition"] = [asdict(stage) for stage in _checked([Stage(**given) for given in stages])]
-    if all(getattr(pipeline, name) == new for name, new in values.items()):
+    values = keep_secrets(values, vars(pipeline))
+    if all(original(getattr(pipeline, name)) == original(new) for name, new in values.items()):
         return pipeline
     if base_version not in (None, pipeline.version):
         raise Stale(f"Someone saved version {pipeline.version} while you were editing {base_version}.")
@@ -75,7 +77,7 @@ def start(
     actor: Actor, pipeline: Pipeline, task: str = "", *, task_key: str = "", tags: Sequence[str] = ()
 ) -> PipelineRun:
     """Without a task, the pipeline's own is used."""
-    task = mask_secrets(task if task.strip() else pipeline.task)
+    task = keep_secrets(task, pipeline.task) if task.strip() else pipeline.task
     if not task.strip():
         raise Invalid("Say what the pipeline should do.", "task")
     # Too many tags are refused now, and not halfway through.
@@ -186,7 +188,7 @@ def decide_gate(
         rule: dict[str, Any] | None = {} if make_rule else None
         correction = corrections.correct(actor, current.run, note, corrected_output=edit or None, rule=rule)
     if approved and edit:
-        current.output, current.edited = edit, True
+        current.output, current.edited = keep_secrets(edit, current.output), True
     current.note, current.decided_by = note, actor.name
     runner.set_state(current, State.APPROVED if approved else State.REJECTED, due_in=after)
     runner.set_status(current.pipeline_run, PipelineRun.Status.RUNNING)

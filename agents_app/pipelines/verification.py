@@ -10,6 +10,7 @@ from agents_app.tools import arguments, built_in, dispatch, results
 from agents_app.tools.built_in import BuiltIn
 from agents_app.tools.results import Fault, Result
 from thrice.core.errors import Invalid, Refusal
+from thrice.core.redaction import original
 
 
 def tool_names() -> list[str]:
@@ -38,12 +39,12 @@ def call(current: StageRun) -> tuple[bool, str]:
         tool = tool_of(stage)
     except Invalid as problem:
         raise Fault(problem.message, maybe_applied=False, passing=False) from None
-    known = {"task": Produced(run.task), "task_key": Produced(run.task_key)}
+    known = {"task": Produced(original(run.task)), "task_key": Produced(run.task_key)}
     known |= {one.name: _produced(one) for one in [*selectors.before(run, current.position), current]}
     try:
-        given = stages.arguments(stage.verify_arguments, tool.parameters, known)
+        given = stages.arguments(original(stage.verify_arguments), tool.parameters, known)
         arguments.checked(given, tool.parameters)
-        wanted = stages.fill(stage.verify_contains, known)
+        wanted = stages.fill(original(stage.verify_contains), known)
     except Invalid as problem:
         return False, f"The call was not made. {problem.message}"
     if stage.verify_contains and not wanted:
@@ -64,10 +65,10 @@ def _answer(tool: BuiltIn, current: StageRun, given: dict[str, Any]) -> Result:
 
 def _produced(one: StageRun) -> Produced:
     """Fields come from the output and then from the tools' calls, so a tool's word outranks the model's."""
-    sources = [results.as_json(one.output)]
+    sources = [results.as_json(original(one.output))]
     for effect in Effect.objects.filter(intent=one.intent, state=Effect.State.DONE).order_by("pk"):
-        sources += [effect.arguments, results.as_json(effect.result)]
+        sources += [original(effect.arguments), results.as_json(original(effect.result))]
     fields: dict[str, Any] = {}
     for source in sources:
         fields |= source if isinstance(source, dict) else {}
-    return Produced(one.output, fields)
+    return Produced(original(one.output), fields)

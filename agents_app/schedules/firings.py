@@ -18,6 +18,7 @@ from agents_app.schedules.timing import GRACE
 from runs_app.models import UNFINISHED, Run
 from thrice.core import clock, faults
 from thrice.core.errors import Refusal
+from thrice.core.redaction import stored
 from thrice.core.roles import SYSTEM, Actor
 
 # When many slots pass at once, the latest so many get a record each, and the earlier ones share one.
@@ -79,7 +80,7 @@ def task_of(schedule: Schedule, firing: Firing) -> str:
     if schedule.heartbeat:
         return reports.task_for(schedule)
     local = firing.local_time
-    task = schedule.task.strip() or (schedule.pipeline.task if schedule.pipeline else "")
+    task = stored(schedule.task).strip() or (stored(schedule.pipeline.task) if schedule.pipeline else "")
     return task.replace("{date}", f"{local:%Y-%m-%d}").replace("{time}", f"{local:%H:%M}")
 
 

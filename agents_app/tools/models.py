@@ -15,6 +15,7 @@ from agents_app.tools import arguments
 from agents_app.tools.limits import labels
 from thrice.core import clock, outbound
 from thrice.core.fields import Json, Line, Text, between
+from thrice.core.redaction import mask_identifier, original
 from thrice.llm.chat import ToolSpec
 
 _NAME = RegexValidator(
@@ -67,7 +68,7 @@ class Tool(Endpoint):
     name = Line(max_length=64, unique=True, validators=[_NAME])
     kind = Line(max_length=20, choices=Kind.choices, default=Kind.HTTP)
     description = Text(blank=True)
-    parameters = Json(default=dict, blank=True)
+    parameters = Json(default=dict, blank=True, masked=False)
     timeout_seconds = models.PositiveIntegerField(default=60, validators=between(1, 3600))
 
     server = models.ForeignKey(McpServer, models.CASCADE, null=True, blank=True, related_name="tools")
@@ -123,7 +124,8 @@ class Tool(Endpoint):
     def labels_of(self, call: dict[str, Any]) -> dict[str, str]:
         """The target and the topic in a call's arguments."""
         target, topic = (
-            labels.as_text(call.get(name)) if name else "" for name in (self.target_field, self.topic_field)
+            mask_identifier(labels.as_text(original(call.get(name)))) if name else ""
+            for name in (self.target_field, self.topic_field)
         )
         return {"target": labels.target(target), "topic": topic.strip()[: labels.MAX_TOPIC_LENGTH]}
 

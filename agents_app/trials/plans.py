@@ -1,6 +1,7 @@
 """Lays out a trial: for each task, the prompt of each arm and the checks that score them all."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -18,6 +19,7 @@ from rules_app.trials import task_selection
 from runs_app.models import OWN_WORK, Run
 from runs_app.runs.rollups import run_counts
 from thrice.core.errors import Invalid, TooLarge
+from thrice.core.redaction import stored
 from thrice.core.text import estimate_tokens
 from thrice.llm import spending
 from thrice.llm.chat import Reply
@@ -123,7 +125,8 @@ class _Layout:
     """Reads the rules, examples and playbooks once, so that every arm starts from the same moment."""
 
     def __init__(self, agent: Agent, variant: Variant) -> None:
-        self._agent, self._variant = agent, variant
+        self._agent, self._variant = copy(agent), variant
+        self._agent.instructions = stored(agent.instructions)
         tried = variant.rule.id if variant.rule else None
         self._active = [rule for rule in delivery_selectors.active_for(agent.slug) if rule.id != tried]
         self._examples = examples.available(Selection(self._active))

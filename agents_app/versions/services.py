@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 from agents_app.models import VersionedText
 from thrice.core import audit, clock
 from thrice.core.errors import Stale
+from thrice.core.masked_edits import keep_secrets
+from thrice.core.redaction import masked, original
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug
 
@@ -33,7 +35,9 @@ def refuse_if_stale(text: VersionedText, base_version: int | None) -> None:
 
 def commit(actor: Actor, text: T, **origin: Any) -> T:
     """Saves and audits a new version, unless the text and its settings are as in the latest one."""
-    if text.content != text.content_at(text.version):
+    latest, name = text.content_at(text.version), text.text_field
+    setattr(text, name, masked(keep_secrets(getattr(text, name), latest.get(name))))
+    if original(text.content) != original(latest):
         add_version(actor, text, **origin)
         audit.record(actor, f"{text._meta.model_name}.saved", text, version=text.version)
     return text

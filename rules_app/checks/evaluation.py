@@ -16,6 +16,7 @@ from rules_app.checks.matching import Judge
 from rules_app.checks.work import ToolUse, Work
 from rules_app.delivery.selection import RuleSnapshot
 from runs_app.runs.records import Finding
+from thrice.core.redaction import mask_secrets
 
 Rules = Sequence[RuleSnapshot]
 # Each open question doubles the work of `certain`.
@@ -210,10 +211,12 @@ def _examine(rules: Rules, work: Work, call: ToolUse | None) -> tuple[list[Probl
     else:
         found = [(result.rule, result.problem) for result in evaluate(rules, work, passing)]
     problems = [
-        Problem(rule.id, rule.version, rule.text, wrong, rule.enforce) for rule, wrong in found if wrong
+        Problem(rule.id, rule.version, rule.text, mask_secrets(wrong), rule.enforce)
+        for rule, wrong in found
+        if wrong
     ]
     questions = [
-        Question(rule.id, rule.version, rule.text, rule.check.value)
+        Question(rule.id, rule.version, rule.text, mask_secrets(rule.check.value))
         for rule, wrong in found
         if rule.check and rule.check.judged and wrong is not None
     ]

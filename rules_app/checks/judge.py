@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from runs_app.runs.blocks import as_text
+from thrice.core.redaction import mask_secrets
 from thrice.core.text import shorten
 from thrice.llm.replies import find_json, without_thinking
 
@@ -47,7 +48,7 @@ Reply with one JSON object and nothing else. It has two keys:
 
 
 def question(asked: str, task: str, work: str) -> str:
-    return _ONE.format(question=asked, task=task[:LONGEST], work=work[:LONGEST])
+    return _ONE.format(question=mask_secrets(asked), task=task[:LONGEST], work=work[:LONGEST])
 
 
 def read(reply: str) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import in_text
 from thrice.core import regexes
+from thrice.core.redaction import masked, secrets_in
 
 # Marks a removal, so that only the spaces round it are tidied. Stored text never holds one.
 _GAP = "\x00"
@@ -26,6 +27,9 @@ def repair(checks: Mapping[int, Check], text: str) -> tuple[str, list[int]]:
 def _mend(check: Check, text: str) -> str:
     """Empty if no safe repair exists: one must pass the check, and leave something to read."""
     kind, text = check.definition, text.strip()
+    # A secret in a rule is never delivered.
+    if secrets_in(masked(check.value if kind.adds else check.replacement)):
+        return ""
     if kind.adds:
         return "" if in_text(check, text := kind.adds(check.value, text)) else text
     forbidden = kind.removes(check.value) if kind.removes else []

@@ -19,6 +19,7 @@ from runs_app.models import OWN_WORK, REVIEWABLE, Run, Step
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs.records import StepRecord
 from thrice.core import clock
+from thrice.core.redaction import mask_secrets, original, remembering
 
 Outcome = CheckResult.Outcome
 BACK_TESTED = 200
@@ -88,6 +89,7 @@ def by_week(rule: Rule, weeks: int = 12) -> dict[date, Record]:
     return {week: Record(**count) for week, count in counts.items()}
 
 
+@remembering()
 def back_test(check: Check, agent: str, tags: Sequence[str]) -> BackTest:
     """Flags the latest runs in the scope that did not obey it unaided, for as long as a few seconds allow."""
     runs = list(past_runs(agent, tags).defer("messages", "extra")[:BACK_TESTED])
@@ -99,7 +101,7 @@ def back_test(check: Check, agent: str, tags: Sequence[str]) -> BackTest:
         if time.monotonic() < deadline
         for result in evaluation.evaluate([rule], work[run.pk])
     ]
-    flagged = [(run, problem) for run, problem in results if problem]
+    flagged = [(run, mask_secrets(problem)) for run, problem in results if problem]
     return BackTest(len(results), flagged, sum(problem is None for _, problem in results))
 
 
@@ -114,7 +116,7 @@ def past_runs(agent: str, tags: Sequence[str]) -> QuerySet[Run]:
 
 
 def work_of(runs: Sequence[Run]) -> dict[int, Work]:
-    """By run id, the work of its last attempt."""
+    """By run id, the work of its last attempt with its secrets, as the executor checked it."""
     executed = {run.pk for run in runs if run.source not in (Run.Source.REPORTED, Run.Source.IMPORTED)}
     calling = {run.pk for run in runs if run.tool_calls}
     rows = Step.objects.filter(run__in=executed | calling, attempt=F("run__attempt_count"))
@@ -122,10 +124,12 @@ def work_of(runs: Sequence[Run]) -> dict[int, Work]:
     asked = Case(When(kind=Step.Kind.USER, then="text"))
     steps = defaultdict(list)
     for run_id, kind, text, data, failed in rows.values_list("run", "kind", asked, "data", "is_error"):
-        steps[run_id].append(StepRecord(kind, text or "", data=data, is_error=failed))
+        steps[run_id].append(StepRecord(kind, original(text or ""), data=original(data), is_error=failed))
     mutating = mutating_tools() if calling else {}
     return {
-        run.pk: read_attempt(steps[run.pk], run.task, run.output, mutating, executed=run.pk in executed)
+        run.pk: read_attempt(
+            steps[run.pk], original(run.task), original(run.output), mutating, executed=run.pk in executed
+        )
         for run in runs
     }
 

@@ -7,12 +7,14 @@ from typing import Any
 from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
+from rules_app.checks.kinds import Check
 from rules_app.delivery import selection
 from rules_app.delivery.selection import RuleSnapshot, Selection
 from rules_app.models import Correction, Delivery, Receipt, Rule, RuleVersion
 from rules_app.rules import scopes
 from rules_app.rules import selectors as rule_selectors
 from runs_app.models import Reflection, Run, Step
+from thrice.core.redaction import original
 
 # The built-in tools whose results are memory, so that repeating one is an echo.
 READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
@@ -44,7 +46,7 @@ def snapshot(rule: Rule, version: RuleVersion | None = None) -> RuleSnapshot:
         pinned=content.pinned,
         learned=rule.origin == Rule.Origin.LEARNED,
         expired=content.expired,
-        check=content.checker if content.check_spec else None,
+        check=Check(**original(content.check_spec)) if content.check_spec else None,
         enforce=content.enforce,
         fix=content.fix,
     )

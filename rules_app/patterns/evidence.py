@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q
-from django.db.models.functions import Left
 
 from rules_app.models import Evidence, Pattern
 from runs_app.models import Run, Status
+from thrice.core.fields import Head
 
 _COUNTED = "This task is already counted."
 _WEIGHED = (
@@ -56,7 +56,7 @@ def weigh_all(patterns: list[Pattern], only: Q | None = None) -> dict[int, list[
         Evidence.objects.filter(only or Q(), pattern__in=patterns)
         .select_related("run", "correction", "outcome")
         .only(*_WEIGHED)
-        .annotate(task=Left("run__task", 200), written_later=F("reflection__written_later"))
+        .annotate(task=Head("run__task", 200), written_later=F("reflection__written_later"))
         .order_by("pk")
     )
     vouched = _vouched(patterns, only) if any(evidence.echo_of for evidence in rows) else set()

@@ -12,7 +12,9 @@ from rules_app.rules import scopes
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Stale, validate
 from thrice.core.fields import parse_tags
+from thrice.core.masked_edits import keep_secrets
 from thrice.core.queue import wake
+from thrice.core.redaction import stored
 from thrice.core.roles import Actor, Right
 from thrice.core.text import checked_slug
 
@@ -124,8 +126,8 @@ def _locked(rule: Rule) -> Rule:
 def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> Rule:
     """The only place that writes a rule, and so the only way to activate one."""
     actor.require(Right.CURATE)
-    before = {name: getattr(rule, name) for name in CONTENT_FIELDS}
-    after = before | content
+    shown = {name: getattr(rule, name) for name in CONTENT_FIELDS}
+    before, after = stored(shown), stored(shown | keep_secrets(content, shown))
     after |= {
         "text": after["text"].strip(),
         "category": " ".join(after["category"].split()) or DEFAULT_CATEGORY,

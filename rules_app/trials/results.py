@@ -8,6 +8,7 @@ from functools import cached_property
 from rules_app.checks import selectors as check_selectors
 from rules_app.models import ENFORCED, WITH, Comparison, Preference, Trial, TrialRun, TrialTask
 from rules_app.trials import statistics
+from thrice.core.redaction import mask_secrets, remembering
 from thrice.core.text import fingerprint
 
 # A rule is unneeded if the model, untold, obeys it at least this often, by the interval's lower bound.
@@ -172,11 +173,12 @@ def result_of(comparison: Comparison) -> Result:
     return next(result for result in results_of(comparison.trial) if result.comparison == comparison)
 
 
+@remembering()
 def calls_in(pairs: Iterable[Pair]) -> dict[int, list[str]]:
     """By run id, the tool calls to show beside its output: for an agent that acts, they are the work."""
     runs = [arm.run for pair in pairs for arm in (pair.without, pair.with_it, pair.enforced) if arm]
     return {
-        pk: [str(call) for call in work.as_asked.calls[-10:]]
+        pk: [mask_secrets(str(call)) for call in work.as_asked.calls[-10:]]
         for pk, work in check_selectors.work_of(runs).items()
     }
 

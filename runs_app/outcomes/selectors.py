@@ -1,8 +1,8 @@
 from django.db.models import QuerySet
-from django.db.models.functions import Left
 
 from runs_app.models import Outcome
 from runs_app.outcomes import readings
+from thrice.core.fields import Head
 from thrice.core.search import matching
 
 
@@ -16,4 +16,4 @@ def find(agent: str = "", metric: str = "", tag: str = "", q: str = "") -> Query
     for each in readings.tags_from(tag):
         found = found.filter(tags__has=each)
     found = matching(found, q, "run__task", "run__task_key", "metric__name", "tags")
-    return found.select_related("metric").annotate(task=Left("run__task", 200))
+    return found.select_related("metric").annotate(task=Head("run__task", 200))

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models.functions import Left, Length
+from django.db.models.functions import Length
 
 from runs_app.models import Run, Step
 from runs_app.runs.messages import take_call
+from thrice.core.fields import Head
 
 PREVIEW = 6000
 STEPS_AT_ONCE = 200
@@ -35,7 +36,7 @@ class Turn:
 
     @property
     def cut(self) -> bool:
-        return self.length > len(self.text)
+        return self.length > PREVIEW
 
 
 @dataclass
@@ -57,7 +58,7 @@ def read(run: Run, attempt: int, start: int = 0) -> Conversation:
     steps = list(
         run.steps.filter(attempt=attempt, position__gte=start)
         .defer("text")
-        .annotate(head=Left("text", PREVIEW), length=Length("text"))[: STEPS_AT_ONCE + 1]
+        .annotate(head=Head("text", PREVIEW), length=Length("text"))[: STEPS_AT_ONCE + 1]
     )
     turns: list[Turn] = []
     unanswered: list[dict[str, Any]] = []

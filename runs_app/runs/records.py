@@ -6,7 +6,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from thrice.core.errors import Invalid
-from thrice.core.redaction import mask_in_text, mask_secrets
+from thrice.core.redaction import mask_identifier, mask_secrets
 from thrice.core.text import fingerprint, storable
 
 PASSING_SCORE = 0.5
@@ -43,8 +43,8 @@ class StepRecord:
 
     def mask(self) -> None:
         # A mask can be longer than what it hides.
-        self.name = mask_in_text(self.name)[:200]
-        self.text, self.data = mask_in_text(self.text), mask_secrets(self.data)
+        self.name = mask_secrets(self.name)[:200]
+        self.text, self.data = mask_secrets(self.text), mask_secrets(self.data)
 
 
 @dataclass
@@ -111,18 +111,9 @@ class RunRecord:
     def mask(self) -> None:
         if self.masked:
             return
-        for name in (
-            "task",
-            "task_key",
-            "session",
-            "user",
-            "tags",
-            "model",
-            "extra",
-            "reason",
-            "messages",
-            "expected",
-        ):
+        for name in ("task_key", "session", "user"):
+            setattr(self, name, mask_identifier(getattr(self, name)))
+        for name in ("task", "tags", "model", "extra", "reason", "messages", "expected"):
             setattr(self, name, mask_secrets(getattr(self, name)))
         for attempt in self.attempts:
             for name in ("output", "reflections", "lessons"):
@@ -134,16 +125,17 @@ class RunRecord:
 
 
 def checked_id(given: str, field: Literal["session", "user"]) -> str:
-    if len(given := given.strip()) > MAX_KEY_LENGTH:
+    if len(given := mask_identifier(given.strip())) > MAX_KEY_LENGTH:
         raise Invalid(f"A {field} may be {MAX_KEY_LENGTH} characters at most.", field)
     return given
 
 
 def task_key_for(task: str, given: str | None = None, session: str = "") -> str:
     """The given key, else the session, else a hash that ignores the task's case, spacing and Unicode form."""
-    given = (given or "").strip()
+    given = mask_identifier((given or "").strip())
     if len(given) > MAX_KEY_LENGTH:
         raise Invalid(f"A task key may be {MAX_KEY_LENGTH} characters at most.", "task_key")
-    return (
-        given or session or fingerprint(unicodedata.normalize("NFKC", storable(task)).casefold().split())[:16]
-    )
+    if given or session:
+        return given or session
+    # Masked, so that a task has one key whether it is executed or reported.
+    return fingerprint(unicodedata.normalize("NFKC", storable(mask_secrets(task))).casefold().split())[:16]

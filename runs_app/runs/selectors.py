@@ -5,6 +5,7 @@ from django.db.models import OuterRef, QuerySet, Sum
 from runs_app.models import OWN_WORK, REVIEWABLE, Reflection, Run, Status, Step
 from runs_app.runs.blocks import as_text
 from runs_app.runs.rollups import RUN_TAGS, run_counts
+from thrice.core.redaction import mask_identifier
 from thrice.core.search import check_status, matching
 
 
@@ -20,7 +21,7 @@ def runs(
 ) -> QuerySet[Run]:
     check_status(status, Status.values)
     wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session, "user": user}
-    found = Run.objects.filter(**{name: value for name, value in wanted.items() if value})
+    found = Run.objects.filter(**{name: mask_identifier(value) for name, value in wanted.items() if value})
     if unreviewed:
         found = found.filter(OWN_WORK, reviewed_at=None, status__in=REVIEWABLE)
     return matching(RUN_TAGS.having(found, tag), q, "task", "output", "task_key")

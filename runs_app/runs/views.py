@@ -2,7 +2,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.db.models.functions import Left
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -10,6 +9,7 @@ from runs_app.models import Run, Status
 from runs_app.runs import conversation, exports, selectors, services
 from thrice.core import paging
 from thrice.core.errors import Invalid
+from thrice.core.fields import Head
 from thrice.core.pages import Request, action, page, whole_number
 from thrice.core.roles import Right
 
@@ -22,7 +22,7 @@ def filters_of(query: Any) -> dict[str, Any]:
 
 
 def for_listing(runs: QuerySet[Run]) -> QuerySet[Run]:
-    return runs.defer(*LONG_FIELDS).annotate(task_head=Left("task", 300), output_head=Left("output", 300))
+    return runs.defer(*LONG_FIELDS).annotate(task_head=Head("task", 300), output_head=Head("output", 300))
 
 
 def unchanged(request: Request, run: Run) -> bool:
@@ -129,7 +129,7 @@ def reflection_list(request: Request) -> HttpResponse:
         .defer(*(f"run__{name}" for name in LONG_FIELDS))
     )
     context = {
-        "page": paging.newest_first(request, found.annotate(task_head=Left("run__task", 200))),
+        "page": paging.newest_first(request, found.annotate(task_head=Head("run__task", 200))),
         "filters": filters,
         "agents": selectors.agent_slugs(),
         "statuses": [(Status.SUCCEEDED, "Solved in the end"), (Status.FAILED, "Never solved")],

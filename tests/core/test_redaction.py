@@ -21,6 +21,8 @@ SECRETS = [
     ("DEPLOY_TOKEN={}", RANDOM),
     ("MISTRAL_KEY={}", RANDOM),
     ("github_token: {}", RANDOM),
+    ("api_key = {}", f"0123abcd4567ef89.{RANDOM[:16]}"),
+    ("secret: {}", "SuperSecretValue2024"),
     ("Authorization=Bearer%20{}", "thrice_" + RANDOM),
     ("[1;32m{}[0m", "sk-" + RANDOM),
     ("postgres://app:{}@db/app", "p@ssw0rd"),
@@ -73,6 +75,9 @@ def test_a_field_is_masked_by_its_name():
         "commit bfd2593d4b416122e30cdefe0c72d322ef471611 at https://host:8080/a@b",
         f"PUBLIC_KEY={RANDOM} docker run -u 1000:100000 --token --dry-run-for-2-minutes --password --v2-only",
         "curl -u ada:$PASSWORD -H 'Cookie: sid=${SID}', and a cookie: oat and raisin",
+        "token = base64.b64encode(raw_bytes); secret = hkdf_sha256v2x9(seed); api_key = keys2024by3ids4[0]",
+        "private_key: Ed25519PrivateKey = ed25519.Ed25519PrivateKey.generate",
+        "connect(token=base64_encoded_value, api_key=self.oauth2Client.apiKey)",
         "Your password is incorrect. postgres://app:${PASSWORD}@db",
     ],
 )

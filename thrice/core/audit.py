@@ -8,7 +8,9 @@ from django.db.models import Model, QuerySet
 
 from thrice.core.derived.full_text import FullText
 from thrice.core.errors import validate
+from thrice.core.masked_edits import keep_secrets
 from thrice.core.models import AuditEntry
+from thrice.core.redaction import mask_secrets, original
 from thrice.core.roles import Actor
 from thrice.core.search import matching
 from thrice.core.text import shorten
@@ -24,7 +26,7 @@ def record(actor: Actor, action: str, subject: Model | str, **details: Any) -> N
         role=actor.role,
         action=action,
         subject=subject[:100] if isinstance(subject, str) else f"{subject._meta.model_name}:{subject.pk}",
-        label=shorten(str(subject), 200),
+        label=shorten(mask_secrets(str(subject)), 200),
         url=url() if url else "",
         details={name: _brief(value) for name, value in details.items()},
     )
@@ -34,7 +36,12 @@ def record(actor: Actor, action: str, subject: Model | str, **details: Any) -> N
 def save(actor: Actor, instance: M, values: Mapping[str, Any]) -> M:
     """Sets, validates and saves the values, and records `<model>.created` or what changed."""
     created = instance._state.adding
-    changed = {name: new for name, new in values.items() if created or getattr(instance, name) != new}
+    edits = {name: keep_secrets(new, vars(instance).get(name)) for name, new in values.items()}
+    changed = {
+        name: new
+        for name, new in edits.items()
+        if created or original(getattr(instance, name)) != original(new)
+    }
     details = {
         name: new if created else f"{_brief(getattr(instance, name))} → {_brief(new)}"
         for name, new in changed.items()
@@ -64,6 +71,7 @@ def entries(q: str = "") -> QuerySet[AuditEntry]:
 def _brief(value: Any) -> Any:
     if value is None or isinstance(value, bool | int | float):
         return value
+    value = mask_secrets(value)
     if isinstance(value, list | tuple):
         value = ", ".join(map(str, value))
     return shorten(str(value), 300)

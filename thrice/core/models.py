@@ -74,13 +74,13 @@ class AnsweredRequest(models.Model):
     key = Line(max_length=64, unique=True)
     fingerprint = Line(max_length=64)
     status = models.PositiveSmallIntegerField(default=0)
-    answer = Text()
+    answer = Text(masked=False)
     created_at = models.DateTimeField(default=clock.now, db_index=True)
 
 
 class QueueMessage(models.Model):
     queue = Line(max_length=200)
-    payload = Text()
+    payload = Text(masked=False)
 
     class Meta:
         indexes = [models.Index(fields=["queue", "id"])]
@@ -90,7 +90,7 @@ class Setting(models.Model):
     """One fact about the whole workspace."""
 
     name = Line(max_length=100, primary_key=True)
-    value = Json()
+    value = Json(masked=False)
 
 
 class Lock(models.Model):

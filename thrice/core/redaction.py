@@ -1,188 +1,186 @@
-"""Masks what must not be stored or passed on.
+"""Masks API keys, tokens and passwords, in a text or anywhere in JSON data.
 
-`mask_secrets` hides API keys, tokens and passwords in whatever is about to be stored. `mask` also hides email
-addresses and phone numbers, for text that other tasks will see.
+The database holds text as it came, and the `Text` and `Json` fields hand it out `masked`. So whatever shows,
+exports or passes on a text is safe without doing anything, and only what executes asks for the `original`.
+A masked string carries its secrets along, so saving it again or copying it to another row loses nothing.
+A new string made from it, by joining or stripping, has lost them.
+
+A secret is often recognised only by the name in front of it, which a model may leave out when it repeats the
+secret. Within `remembering`, a secret that was found once is masked wherever it appears, and is stored
+between two markers so that it stays masked.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
+
+from thrice.core import credentials
+from thrice.core.credentials import Span
+from thrice.core.text import fingerprint, shared_start
 
 T = TypeVar("T")
 MASK = "[masked]"
-# The start of a word, also after an escape: JSON's `\n`, a URL's `%20` or a terminal's colour.
-_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[23][\dA-F])|(?<=[\[;]\dm)|(?<=[\[;]\d\dm))"
-_QUOTE = r"""\\{0,7}["']"""
-# What issuers put in front of their keys, and the shortest rest that such a key has.
-_ISSUED = {
-    "sk-": 20,
-    "sk_live_": 16,
-    "sk_test_": 16,
-    "rk_live_": 16,
-    "whsec_": 24,
-    **dict.fromkeys(("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), 30),
-    **dict.fromkeys(("xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "xapp-", "glpat-"), 20),
-    **dict.fromkeys(("AIza", "ya29.", "hf_", "gsk_", "xai-", "pplx-", "r8_", "npm_", "lsv2_", "tvly-"), 30),
-    "pypi-": 50,
-    "thrice_": 43,
-}
-_KEY_NAME = (
-    r"api[_ -]?key|(?:secret|access|private|account|subscription)[_-]?key|secret"
-    r"|(?:access|auth|api|refresh|session|bot|bearer|private|security)[_ -]?token"
-    r"|(?:git(?:hub|lab)|slack|discord|telegram|vault|npm|hf|admin|app|deploy|service|webhook)[_-]?token"
-    r"|(?<![a-z_-])token|(?<=--)token|(?-i:(?<!PAGE)_TOKEN|(?<!PUBLIC)_KEY)"
-)
-_PASSWORD_NAME = r"password|passwd|passphrase"
-_KEY = r"[\w+/~-][\w.+/~-]{14,}[\w+/~-]={0,2}"
-_PLACEHOLDER = re.compile(
-    r"[$<{\[%*]|your[_ -]|(?:pass(?:word)?|string|none|null|true|false|required)$|x{4}", re.IGNORECASE
-)
-_NAME = r"[a-z_]++\d{0,2}+(?:_[a-z_]++\d{0,2}+)*+"
-_WORDS = re.compile(r"(?:[a-z]{1,15}+\d{0,4}+[_-])++[a-z]{0,15}+\d{0,4}+")
-_SHORTEST = 8
-_NAMES_A_KEY = re.compile(rf"(?:{_KEY_NAME})$", re.IGNORECASE)
-_NAMES_A_PASSWORD = re.compile(rf"(?:{_PASSWORD_NAME})$", re.IGNORECASE)
-_CODE = re.compile(rf"(?:{_NAME}\.)++{_NAME}|[A-Z]+\d?(?:_[A-Z]+\d{{0,2}})+|[./~]\S*\.[a-z]{{2,4}}")
+# Unicode keeps these two code points for a program's internal use.
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
+# The second alternative is for a text that was cut before its closing marker.
+_MARKED = re.compile(rf"{_OPEN}(?:([^{_OPEN}{_CLOSE}]++){_CLOSE}|[^\s{_OPEN}]{{8,}}+\Z)")
+# A password such as "postgres" is also a word, so only one with letters and digits is looked for elsewhere.
+_DISTINCTIVE = re.compile(r"(?=\D*+\d)(?=[^A-Za-z]*+[A-Za-z])\S{8,}+")
+_MOST_REMEMBERED = 200
+_remembered: ContextVar[set[str] | None] = ContextVar("remembered_secrets", default=None)
 
 
-def _is_issued(rest: str) -> bool:
-    """`sk-learn-pipeline-tutorial-2` and `hf_hub_download_with_retries` are words."""
-    return not _WORDS.fullmatch(rest) or bool(re.search(r"\d{4}[_-]|[a-z]\d+[a-z]", rest))
+class Masked(str):
+    """A text in which something was masked."""
+
+    # The text as the database holds it.
+    stored: str
+    # What each `[masked]` stands for, in order. One that the text came with stands for itself.
+    hidden: list[str]
 
 
-def _is_real(value: str) -> bool:
-    return not _PLACEHOLDER.match(value)
-
-
-def _is_key(value: str) -> bool:
-    return bool(re.search(r"\d", value)) and not (_PLACEHOLDER.match(value) or _CODE.fullmatch(value))
-
-
-def _is_password(value: str) -> bool:
-    return len(value) >= 6 and not (_PLACEHOLDER.match(value) or re.search(r"\s", value))
-
-
-def _is_bare_password(value: str) -> bool:
-    """Without quotes, `password=password` and `password: form.password2` are code."""
-    return _is_password(value) and _is_key(value) and not re.search(r"[(\[]", value)
-
-
-# Each form of secret has lower-case cues, a pattern, and a test of what the pattern's group captured.
-# The pattern is tried only on a text that holds one of the cues, which spares most texts every search.
-_FORMS: list[tuple[tuple[str, ...], str, Callable[[str], bool]]] = [
-    (
-        ("private key",),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[nr])*+"
-        r"""((?:(?!-----)[^"'`]){40,}+(?=-----END)|(?:[A-Za-z0-9+/=]{20,}+(?:\s|\\+[nr])*+)++)""",
-        bool,
-    ),
-    *(
-        (
-            (prefix.lower(),),
-            rf"(?={re.escape(prefix)}[\w-]{{{least}}}){_START}([\w-]++(?:(?<=ya29)\.[\w.-]++)?)",
-            _is_issued,
-        )
-        for prefix, least in _ISSUED.items()
-    ),
-    (("akia", "asia"), rf"{_START}((?:AKIA|ASIA)[A-Z0-9]{{16}})\b", bool),
-    (("sg.",), rf"{_START}(SG\.[\w-]{{20,24}}\.[\w-]{{40,}}+)", bool),
-    (("eyj",), rf"{_START}(eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]{{8,}}+)", bool),
-    (("hooks.slack.com",), r"hooks\.slack\.com/services/([\w/]{20,}+)", bool),
-    (("://",), r"""://[^\s:/@"'\\]{0,100}+:([^\s/"'\\]{1,200})@""", _is_real),
-    (
-        ("curl ",),
-        rf"""curl (?:(?!curl )[^\n]){{0,300}}?(?<= )(?:-u|--user) (?:{_QUOTE})?[^\s:"'\\]{{1,100}}+:"""
-        r"""([^\s"'\\]{1,200}+)""",
-        _is_real,
-    ),
-    (
-        ("cookie",),
-        rf"(?i:cookie)(?:{_QUOTE})?: (?:{_QUOTE})?"
-        r"""([\w.-]{1,100}+=[^\s"'\\]++(?:(?<=;) [^\s"'\\]++)*+)""",
-        lambda value: _is_real(value.partition("=")[2]),
-    ),
-    (
-        ("authorization",),
-        rf"(?i:authorization(?:{_QUOTE})?\]? ?[:=] {{0,3}}(?:{_QUOTE})?(?:bearer|basic|token) {{1,3}})"
-        r"([\w.+/~-]{8,}+=*)",
-        lambda value: not (_PLACEHOLDER.match(value) or (_CODE.fullmatch(value) and value.isupper())),
-    ),
-    (("bearer",), rf"(?i:bearer) ({_KEY})", _is_key),
-    (
-        ("key", "secret", "token"),
-        rf"(?i:{_KEY_NAME})(?:{_QUOTE})?\]?(?: {{0,3}}[:=] {{0,3}}| is )(?:{_QUOTE})?({_KEY})",
-        _is_key,
-    ),
-    (("--",), rf"--[a-z-]{{0,30}}?(?:{_KEY_NAME}) (?:{_QUOTE})?(?!-)({_KEY})", _is_key),
-    (
-        ("passw", "passphrase"),
-        rf"""(?i:{_PASSWORD_NAME})(?:{_QUOTE})?\]? ?[:=] ?{_QUOTE}"""
-        rf"""(?![,;)])([^\s"'\\]{{6,200}}+)(?={_QUOTE})""",
-        _is_password,
-    ),
-    (
-        ("passw", "passphrase"),
-        rf"""(?i:{_PASSWORD_NAME})(?: ?[:=] ?| is |(?<=--password) (?!-))([^\s"'\\,;&)}}`]{{6,200}}+)""",
-        _is_bare_password,
-    ),
-]
-_SEARCHES = [(cues, re.compile(pattern, re.ASCII), test) for cues, pattern, test in _FORMS]
-
-
-def _by_sign(cues: set[str]) -> dict[str, list[str]]:
-    """Groups cues by a punctuation mark in them, since one quick search for it can rule out the group."""
-    listed = defaultdict(list)
-    for cue in sorted(cues):
-        listed[next((sign for sign in "_-:." if sign in cue), "")].append(cue)
-    return listed
-
-
-_CUES = _by_sign({cue for cues, _, _ in _FORMS for cue in cues}).items()
+def masked(value: T) -> T:
+    """A copy in which each string that holds a secret is `Masked`."""
+    return _each_string(value, _masked)
 
 
 def mask_secrets(value: T) -> T:
-    """A copy of a text or of JSON data with each secret replaced. JSON held as text stays valid."""
-    if isinstance(value, str):
-        return cast(T, mask_in_text(value))
-    if isinstance(value, (list, tuple)):
-        return cast(T, type(value)(map(mask_secrets, value)))
-    if isinstance(value, dict):
-        return cast(T, {mask_secrets(name): _in_field(str(name), item) for name, item in value.items()})
-    return value
+    """A copy without its secrets, which cannot be had back from it. JSON held as text stays valid."""
+    return _each_string(value, lambda text, name: str(_masked(text, name)))
 
 
-def _in_field(name: str, value: Any) -> Any:
-    if not isinstance(value, str):
-        return mask_secrets(value)
-    ending = name[-40:]
-    if _NAMES_A_PASSWORD.search(ending) and _is_password(value):
-        return MASK
-    if _NAMES_A_KEY.search(ending) and re.fullmatch(_KEY, value, re.ASCII) and _is_key(value):
-        return MASK
-    if ending.lower().endswith(("authorization", "cookie")):
-        return mask_in_text(f"{ending[-13:]}: {value}").removeprefix(f"{ending[-13:]}: ")
-    return mask_in_text(value)
+def original(value: T) -> T:
+    """A copy with its secrets, as it came."""
+    return _each_string(value, lambda text, _: _unmarked(text.stored) if isinstance(text, Masked) else text)
 
 
-def mask_in_text(text: str) -> str:
-    if len(text) < _SHORTEST:
+def stored(value: T) -> T:
+    """A copy as the database holds it. Make new text from this if it is to be saved with its secrets."""
+    return _each_string(value, _stored)
+
+
+def secrets_in(value: Any) -> list[str]:
+    """The different secrets that a masked value hides."""
+    found: list[str] = []
+
+    def note(text: str, _: str) -> str:
+        found.extend(text.hidden if isinstance(text, Masked) else [])
         return text
-    lower = text.lower()
-    if present := {cue for sign, cues in _CUES if sign in lower for cue in cues if cue in lower}:
-        for cues, search, is_secret in _SEARCHES:
-            if not present.isdisjoint(cues):
-                text = _replace(text, search, is_secret)
+
+    _each_string(value, note)
+    return [secret for secret in dict.fromkeys(map(_unmarked, found)) if secret != MASK]
+
+
+def marked(secret: str) -> str:
+    """The secret as it is stored where nothing else would give it away."""
+    return f"{_OPEN}{_unmarked(secret)}{_CLOSE}"
+
+
+def mask_identifier(text: str) -> str:
+    """For a task key or a session. Two that differ only in a secret still differ afterwards."""
+    shown = masked(text)
+    if not isinstance(shown, Masked):
+        return text
+    return shown.replace(MASK, f"[masked {fingerprint(secrets_in(shown))[:10]}]")
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    token = _remembered.set(set())
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
+def _each_string(value: T, change: Callable[[str, str], str], name: str = "") -> T:
+    """`change` gets each string, and its name if it is a value of an object."""
+    if isinstance(value, str):
+        return cast(T, change(value, name))
+    if isinstance(value, list | tuple):
+        items = [_each_string(item, change) for item in value]
+        return cast(T, items if isinstance(value, list) else tuple(items))
+    if not isinstance(value, dict):
+        return value
+    changed = {}
+    for key, item in value.items():
+        new = change(key, "") if isinstance(key, str) else key
+        # Two names that are both secrets must not become one.
+        if new in changed:
+            numbered = f"{new} {len(changed) + 1}"
+            new = _carrying(numbered, new.stored, new.hidden) if isinstance(new, Masked) else numbered
+        changed[new] = _each_string(item, change, str(key))
+    return cast(T, changed)
+
+
+def _masked(text: str, name: str) -> str:
+    if isinstance(text, Masked):
+        return text
+    spans = credentials.find_in_field(name, text) if name else credentials.find(text)
+    if _OPEN in text:
+        spans += [found.span() for found in _MARKED.finditer(text)]
+    known = _remembered.get()
+    if not (spans or known):
+        return text
+    spans = _merged(spans)
+    repeats = _repeats(text, spans, set() if known is None else known)
+    if not (spans or repeats):
+        return text
+    shown, kept, hidden, at, plain = [], [], [], 0, set(spans)
+    for start, end in _merged(spans + repeats):
+        before, secret = text[at:start], text[start:end]
+        # Repeats are marked only if they were found by remembering, which a later reader cannot do.
+        secret = secret if known is None or (start, end) in plain else marked(secret)
+        shown += [before, MASK]
+        kept += [before, secret]
+        hidden += [*[MASK] * before.count(MASK), secret]
+        at = end
+    rest = text[at:]
+    return _carrying("".join([*shown, rest]), "".join([*kept, rest]), hidden + [MASK] * rest.count(MASK))
+
+
+def _carrying(shown: str, kept: str, hidden: list[str]) -> Masked:
+    text = Masked(shown)
+    text.stored, text.hidden = kept, hidden
     return text
 
 
-def _replace(text: str, search: re.Pattern[str], is_secret: Callable[[str], bool]) -> str:
-    kept, at = [], 0
-    for found in search.finditer(text):
-        if is_secret(found[1]):
-            kept.append(text[at : found.start(1)])
-            at = found.end(1)
-    return MASK.join([*kept, text[at:]])
+def _repeats(text: str, spans: list[Span], known: set[str]) -> list[Span]:
+    """Adds the text's own secrets to the known ones, and finds each of them, whole or cut off by "…"."""
+    for start, end in spans:
+        if len(known) < _MOST_REMEMBERED and _DISTINCTIVE.fullmatch(secret := _unmarked(text[start:end])):
+            known.add(secret)
+    repeats = []
+    for secret in known:
+        at = text.find(secret[:8])
+        while at >= 0:
+            end = at + shared_start(secret, text[at : at + len(secret)])
+            if end - at == len(secret) or text.startswith("…", end):
+                repeats.append((at, end))
+            at = text.find(secret[:8], end)
+    return repeats
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _stored(text: str, name: str) -> str:
+    if _remembered.get():
+        text = _masked(text, name)
+    return text.stored if isinstance(text, Masked) else text
+
+
+def _unmarked(text: str) -> str:
+    return _MARKED.sub(lambda found: found[1] or found[0], text) if _OPEN in text else text
 
 
 # Chinese and Japanese put no space round an address, so their characters end it.

@@ -128,6 +128,12 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode("utf-8", "replace")) / 4)
 
 
+def shared_start(one: str, other: str) -> int:
+    """How many characters the two texts begin with in common."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))
+
+
 def headline(task: str, length: int) -> str:
     """A task in one line, without the sections that follow its opening, such as a pipeline stage's inputs."""
     return shorten(task.lstrip().partition("\n\n# ")[0], length)

@@ -12,7 +12,7 @@ from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks, messages
 from runs_app.runs.blocks import as_text, first
 from runs_app.runs.records import StepRecord
-from thrice.core.redaction import mask_secrets
+from thrice.core.redaction import mask_identifier, mask_secrets
 
 MODEL, TOOL, AGENT, CHAIN = "model", "tool", "agent", "chain"
 _KINDS = {
@@ -109,6 +109,9 @@ def read(raw: RawSpan) -> Span:
         span.error = None
         if span.kind == TOOL:
             span.answer = span.answer or pause
+    for name, value in span.labels.items():
+        if name.endswith(("task_key", "session", "user")) and isinstance(value, str):
+            span.labels[name] = mask_identifier(value)
     for name in ("name", "service", "agent", "model", "error", "labels", "request", "answer", "call_id"):
         if value := getattr(span, name):
             setattr(span, name, mask_secrets(value))
