@@ -39,7 +39,7 @@ class DocumentForm(VersionForm):
         coerce=lambda choice: choice == "True",
         required=False,
         empty_value=None,
-        help_text="What one agent writes, the others that it is granted to read.",
+        help_text="If they write it, each reads what the others wrote.",
     )
     body = LongText(
         label="Markdown",

@@ -57,6 +57,7 @@ def test_a_reviewer_works_through_runs_by_keyboard(demo, admin):
 def test_a_double_click_creates_one_token_and_still_shows_it(demo, admin):
     admin.goto(f"{demo.url}/people/tokens")
     admin.get_by_label("Name", exact=True).fill("twice")
+    admin.get_by_label("For the agent").fill("bot")
     admin.get_by_role("button", name="Create token").dblclick()
     expect(admin.get_by_text(re.compile(r"thrice_[\w-]{43}"))).to_be_visible()
     assert [token["name"] for token in demo.get("/tokens")["items"]].count("twice") == 1

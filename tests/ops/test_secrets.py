@@ -14,7 +14,7 @@ SAID = f"Sign in with {SECRET} next time."
 
 def test_what_an_outside_agent_sends_is_masked_before_it_is_stored(api, group):
     bot = Api("agent", agent="bot")
-    api.put("/playbooks/voice", body="Be warm.")
+    api.put("/playbooks/voice", body="Be warm.", owner="bot")
     body = {"task": SAID, "output": SAID, "task_key": SECRET, "reflections": [SAID], "score": 0}
     messages = [{"role": "user", "content": SAID}]
     run = bot.send("POST", "/runs/report", {"agent": "bot", "messages": messages, **body}, key="once").json()

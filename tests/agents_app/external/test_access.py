@@ -19,6 +19,16 @@ def test_a_token_is_limited_on_the_page_and_over_the_api(api, pages):
     assert api.items("/audit?q=token.created")[0]["details"]["agent"] == "bot"
 
 
+def test_the_form_makes_a_token_for_every_agent_only_when_asked(pages):
+    token = {"name": "gateway", "role": "agent"}
+    assert "Name the agent" in pages.submit("/people/tokens", **token).text
+    assert "not both" in pages.submit("/people/tokens", **token, agent="bot", every_agent="on").text
+    assert not Token.objects.exists()
+    assert ">every agent</span>" in pages.submit("/people/tokens", **token, every_agent="on").text
+    pages.submit("/people/tokens", name="dashboard", role="viewer")
+    assert list(Token.objects.values_list("agent", flat=True)) == ["", ""]
+
+
 @pytest.mark.parametrize(("role", "agent"), [("admin", "bot"), ("agent", "Not a slug")])
 def test_a_limit_that_cannot_hold_is_refused(api, pages, role, agent):
     assert api.refused("POST", "/tokens", name="new", role=role, agent=agent)[0] == 422

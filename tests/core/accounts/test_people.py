@@ -80,7 +80,9 @@ def test_one_name_taken_by_several_at_once_is_a_conflict(transactional_db):
 
 
 def test_a_token_made_on_the_page_is_shown_once_stored_hashed_and_revocable(pages):
-    secret = re.search(r"thrice_[\w-]{43}", pages.submit("/people/tokens", name="ci", role="agent").text)[0]
+    secret = re.search(
+        r"thrice_[\w-]{43}", pages.submit("/people/tokens", name="ci", role="agent", agent="bot").text
+    )[0]
     assert secret not in pages.read("/people/tokens") + everything_stored()
     assert status_with(secret) == 200
     assert Token.objects.get().used_at

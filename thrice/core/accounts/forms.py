@@ -19,9 +19,24 @@ class TokenForm(Form):
     agent = forms.CharField(
         required=False,
         max_length=100,
-        label="Only for the agent",
-        help_text="With the agent role: the one agent, by its slug, that it may read and report for.",
+        label="For the agent",
+        widget=forms.TextInput({"placeholder": "support-bot"}),
+        help_text="With the agent role. The token gets only what this agent is granted. It needs no set-up.",
     )
+    every_agent = forms.BooleanField(
+        required=False,
+        label="For every agent instead",
+        help_text="It then reads and writes whatever any agent may. Give it to a gateway, never to an agent.",
+    )
+
+    def clean(self) -> dict[str, Any]:
+        values = self.cleaned_data
+        every_agent = values.pop("every_agent")
+        if every_agent and values.get("agent"):
+            self.add_error("agent", "Name one agent or tick the box below, not both.")
+        elif values.get("role") == Role.AGENT and values.get("agent") == "" and not every_agent:
+            self.add_error("agent", "Name the agent that will use it, such as support-bot.")
+        return values
 
 
 def _password(purpose: str, **kwargs: Any) -> forms.CharField:

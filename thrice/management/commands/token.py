@@ -13,7 +13,12 @@ class Command(base.Command):
         create = parser.add_subparsers(required=True, metavar="create").add_parser("create", help=self.help)
         create.add_argument("name", help="what will use it")
         create.add_argument("--role", required=True, choices=Role.values)
-        create.add_argument("--agent", default="", metavar="SLUG", help="limit an agent token to one agent")
+        create.add_argument(
+            "--agent",
+            default="",
+            metavar="SLUG",
+            help="the agent that an agent token is for; without it, it gets what any agent may",
+        )
 
     def handle(self, *_: Any, name: str, role: str, agent: str, **options: Any) -> None:
         self.stdout.write(accounts.create_token(COMMAND_LINE, name, role, agent)[1])
