@@ -104,6 +104,8 @@ def to_strengthen(pk: int) -> Rule:
 @transaction.atomic
 def strengthen_rule(actor: Actor, pk: int, agent: str) -> Rule:
     """Counts new evidence towards a rule, in place of a second rule that says the same."""
+    # First, since the refusals below describe a rule that an agent's token may not read.
+    actor.require(Right.CURATE)
     rule = to_strengthen(pk)
     if rule.agent not in ("", agent):
         raise Invalid(f"Rule {pk} is for {rule.agent} alone. Widen its scope first.", "rule")
