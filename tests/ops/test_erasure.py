@@ -1,12 +1,9 @@
 import json
 import time
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection
-from hypothesis import given
-from hypothesis import strategies as st
 
 from agents_app.executor.loop import execute
 from agents_app.memory import nightly
@@ -20,46 +17,19 @@ from tests.runs_app import spans
 from tests.support.clients import Api, Pages
 from tests.support.panels import vote
 from tests.support.servers import Server, calling
+from tests.support.storage import holding, tables_with
 from tests.support.threads import together
 from tests.support.workers import drain
 from tests.test_demo import crawl
 from thrice.core import clock
 from thrice.core.roles import COMMAND_LINE
-from thrice.core.text import shorten
 from thrice.ops.erasure import blanking
-from thrice.ops.erasure.quotes import ERASED, Quotes
+from thrice.ops.erasure.terms import ERASED
 
 MARK = "zq7marker"
 TASK = f"Write a post about the launch of the new kettle for {MARK} today."
 LESSON = f"I left out the price for {MARK}. Next time, state the price of the kettle."
 RULE = "State the price in every post."
-
-
-def holding(text):
-    """Each `table.column` that holds the text, the full-text indexes' own tables included."""
-    found = set()
-    with connection.cursor() as cursor:
-        for table in connection.introspection.table_names():
-            cursor.execute(f'SELECT * FROM "{table}"')
-            columns = [column[0] for column in cursor.description]
-            for row in cursor.fetchall():
-                found |= {
-                    f"{table}.{name}" for name, cell in zip(columns, row, strict=True) if text in read(cell)
-                }
-    return found
-
-
-def tables_with(text):
-    return {place.partition(".")[0].rpartition("_")[2] for place in holding(text)}
-
-
-def read(cell):
-    if not isinstance(cell, bytes | memoryview):
-        return str(cell).lower()
-    try:
-        return repr(zlib.decompress(cell)).lower()
-    except zlib.error:
-        return repr(bytes(cell)).lower()
 
 
 def work():
@@ -368,14 +338,3 @@ def test_only_an_admin_erases(api, report):
     assert "/erase" not in Pages("reviewer").read(f"/runs/{run['id']}")
     assert api.post(f"/runs/{run['id']}/erase")["runs"] == api.post(f"/runs/{run['id']}/erase")["runs"]
     assert holding(MARK) == set()
-
-
-@given(st.text("ab. \n", max_size=200), st.integers(30, 100))
-def test_a_quote_is_found_whole_or_cut_short(rest, length):
-    text = f"Call {MARK} now{rest}"
-    for quote in (text.strip(), shorten(text, length)):
-        assert Quotes([text]).removed_from({"said": [f"<{quote}>"]}) == {"said": [f"<{ERASED}>"]}
-
-
-def test_a_text_that_only_begins_alike_is_left():
-    assert Quotes(["Write a post about tea."]).removed_from("Write a post about coffee.").endswith("coffee.")

@@ -5,12 +5,15 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from runs_app.models import Run
-from thrice.core.errors import Conflict
+from thrice.core.errors import Conflict, Invalid
 from thrice.core.pages import Request, done, form_page
 from thrice.core.roles import Right
 from thrice.ops import retention
 from thrice.ops.erasure import services as erasure
-from thrice.ops.forms import RetentionForm
+from thrice.ops.forms import ForgetForm, RetentionForm
+
+# A form may have 1,000 fields.
+_MOST_SHOWN = 900
 
 
 @form_page(Right.ADMINISTER)
@@ -27,8 +30,7 @@ def retention_page(request: Request) -> HttpResponse:
 def erase(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.everything, pk=pk)
     if request.method == "POST":
-        kept = ", ".join(f"rule {rule.pk}" for rule in erasure.erase(request.actor, run).rules_kept)
-        return done(request, f"Erased. Made from it, and kept: {kept}." if kept else "Erased.", run)
+        return _after(request, erasure.erase(request.actor, run), run)
     try:
         preview = erasure.preview(request.actor, run)
     except Conflict as at_work:
@@ -41,3 +43,43 @@ def erase(request: Request, pk: int) -> HttpResponse:
         "rules": preview.rules_kept,
     }
     return render(request, "thrice/ops/erase.html", context)
+
+
+@form_page(Right.ADMINISTER, keyed=False)
+def forget(request: Request) -> HttpResponse:
+    """The answers are pages and not redirects, since the terms must be in no address and no session."""
+    form = ForgetForm.of(request)
+    if form.is_valid():
+        terms = form.cleaned_data["terms"]
+        try:
+            if "remove" in request.POST:
+                return _remove(request, terms)
+            return _show(request, erasure.search(request.actor, terms), ticked=True)
+        except Invalid as refusal:
+            form.refuse(refusal)
+    return form.show(request, "thrice/ops/forget.html")
+
+
+def _remove(request: Request, terms: list[str]) -> HttpResponse:
+    chosen = {*request.POST.getlist("places"), *request.POST.getlist("possible")}
+    try:
+        return _after(request, erasure.forget(request.actor, terms, chosen))
+    except (Conflict, Invalid) as refusal:
+        found = erasure.search(request.actor, terms)
+        return _show(request, found, refusal.status, chosen=chosen, problem=refusal.message)
+
+
+def _after(request: Request, result: erasure.Result, run: Run | None = None) -> HttpResponse:
+    return _show(request, result.left, result=result, run=run)
+
+
+def _show(request: Request, found: erasure.Found, status: int = 200, **context: Any) -> HttpResponse:
+    shown = found.places[:_MOST_SHOWN]
+    context |= {
+        "form": ForgetForm(initial={"terms": "\n".join(found.terms)}),
+        "found": found,
+        "certain": [place for place in shown if place.certain],
+        "possible": [place for place in shown if not place.certain],
+        "more": len(found.places) - len(shown),
+    }
+    return render(request, "thrice/ops/forget.html", context, status=status)

@@ -1,7 +1,5 @@
 """Empties the records that an erasure reaches. Keys, states and counts stay."""
 
-import re
-
 from django.db.models import CharField, Model, Value
 from django.db.models.functions import Cast, Concat
 
@@ -15,7 +13,6 @@ from agents_app.models import (
     MemoryEntry,
     MemoryEntryVersion,
     Note,
-    Notification,
     PanelDecision,
     PipelineRun,
     PlaybookProposal,
@@ -30,7 +27,6 @@ from rules_app.models import (
     CheckResult,
     Comment,
     Correction,
-    Decision,
     Evidence,
     Example,
     Pattern,
@@ -41,29 +37,36 @@ from rules_app.models import (
     Unchecked,
 )
 from rules_app.patterns import counts
-from runs_app.models import Attempt, Reflection, Run
+from runs_app.models import OWN_WORK, PANEL_TAG, Attempt, Outcome, Reflection, Run
 from thrice.core import clock
-from thrice.core.models import AuditEntry
 from thrice.core.roles import Actor
 from thrice.ops import retention
-from thrice.ops.erasure import writings
-from thrice.ops.erasure.quotes import ERASED
+from thrice.ops.erasure import columns, writings
 from thrice.ops.erasure.reach import Reach
+from thrice.ops.erasure.terms import ERASED
 
-# Records that the audit log labels with their own words, and the details that hold free text.
-_LABELLED = (Correction, Pattern, Note, MemoryEntry)
-_FREE_TEXT = {"note", "text", "reason", "choice"}
+# Every other text column of a run is emptied, so a new one is erased unless it is listed here.
+_KEPT = {
+    "agent",
+    "import_key",
+    "model",
+    "phase",
+    "evaluated_status",
+    "started_by",
+    "verdict_by",
+    "reviewed_by",
+}
 
 
 def blank(actor: Actor, reach: Reach) -> None:
-    _mentions(reach)
+    _comments(reach)
     _runs(reach)
     _calls(reach)
     _memory(actor, reach)
     _lessons(reach)
     _trials(reach)
     _panels(reach)
-    reach.rows(PipelineRun).update(task=ERASED, task_key=_key("pipeline-"), reason="", output="")
+    reach.rows(PipelineRun).update(task=ERASED, task_key=_key("pipeline-"), tags=[], reason="", output="")
     reach.rows(StageRun).update(output="", verification="", note="")
 
 
@@ -74,8 +77,12 @@ def _key(kind: str = "", column: str = "pk") -> Concat:
 
 def _runs(reach: Reach) -> None:
     runs = reach.ids[Run]
-    reach.rows(Run).update(task=ERASED, task_key=_key(), session="", output=ERASED, reason="")
-    reach.rows(Run).update(messages=[], expected=None, extra={})
+    votes = list(reach.rows(Run).exclude(OWN_WORK).values_list("pk", flat=True))
+    empty = {column.name: column.get_default() for column in columns.of(Run) if column.name not in _KEPT}
+    reach.rows(Run).update(**empty | {"task": ERASED, "task_key": _key(), "output": ERASED})
+    # This tag is Thrice's own, and keeps a panel member's turn out of its agent's work.
+    Run.everything.filter(pk__in=votes).update(tags=[PANEL_TAG])
+    Outcome.objects.filter(run__in=runs).update(tags=[])
     reach.rows(Run).filter(erased_at=None).update(erased_at=clock.now())
     retention.remove_steps(runs)
     for attempt in reach.rows(Attempt):
@@ -105,7 +112,7 @@ def _memory(actor: Actor, reach: Reach) -> None:
         versions.add_version(actor, entry)
     writings.blank(actor, reach.written)
     proposals = reach.rows(PlaybookProposal)
-    proposals.update(find="", replace=ERASED, reason=ERASED)
+    proposals.update(find="", section="", replace=ERASED, reason=ERASED)
     proposals.filter(decided_by="").update(status=PlaybookProposal.Status.REJECTED, decided_by=actor.name)
 
 
@@ -125,7 +132,7 @@ def _lessons(reach: Reach) -> None:
 
 def _trials(reach: Reach) -> None:
     reach.rows(SuiteTask).delete()
-    reach.rows(TrialTask).update(task=ERASED, task_key=_key("task-"), messages=[], expected=None)
+    reach.rows(TrialTask).update(task=ERASED, task_key=_key("task-"), tags=[], messages=[], expected=None)
 
 
 def _panels(reach: Reach) -> None:
@@ -135,7 +142,7 @@ def _panels(reach: Reach) -> None:
         status=PanelDecision.Status.CANCELLED
     )
     # Advisory, so that no later verdict makes an experience of it.
-    decisions.update(advisory=True, experiences=[], task_key=_key("decision-"))
+    decisions.update(advisory=True, experiences=[], tags=[], task_key=_key("decision-"))
     decisions.update(question=ERASED, background="", reason="", ruling_note="")
     reach.rows(Turn).update(reason="")
     # With no options to choose from, an answer is a member's own words.
@@ -151,26 +158,10 @@ def _panels(reach: Reach) -> None:
     Round.objects.filter(decision__in=decisions).exclude(ending="").update(ending=ERASED)
 
 
-def _mentions(reach: Reach) -> None:
-    """What the inbox, the notifications and the audit log say about the records."""
+def _comments(reach: Reach) -> None:
+    """What people wrote under the records' items in the inbox."""
     reports = list(Report.objects.filter(run__in=reach.ids[Run]).values_list("pk", flat=True))
     ids: dict[type[Model], list[int]] = {**reach.ids, Report: reports}
-    items = []
     for kind in kinds.all_kinds():
-        model = kind.waiting().model
-        items += [f"{kind.name}-{pk}" for pk in ids.get(model, [])]
-        Comment.objects.filter(kind=kind.name, item_id__in=ids.get(model, [])).update(text=ERASED)
-    Decision.objects.filter(item__in=items).update(summary=ERASED)
-    for item in items:
-        link = re.compile(rf"\?item={item}(?!\d)")
-        for notification in Notification.objects.filter(body__contains=f"?item={item}"):
-            if link.search(notification.body):
-                parts = notification.body.split("\n\n")
-                notification.body = "\n\n".join(ERASED if link.search(part) else part for part in parts)
-                notification.subject = ERASED
-                notification.save(update_fields=["subject", "body"])
-    subjects = {f"{model._meta.model_name}:{pk}": model for model, pks in ids.items() for pk in pks}
-    for entry in AuditEntry.objects.filter(subject__in=[*subjects, *items]):
-        entry.label = ERASED if subjects.get(entry.subject) in _LABELLED else entry.label
-        entry.details |= {name: ERASED for name in _FREE_TEXT if entry.details.get(name)}
-        entry.save(update_fields=["label", "details"])
+        items = ids.get(kind.waiting().model, [])
+        Comment.objects.filter(kind=kind.name, item_id__in=items).update(text=ERASED)

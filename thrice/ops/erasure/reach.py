@@ -1,7 +1,5 @@
 """What an erasure takes: the run, the runs that hold a copy of it, and the records drawn from them."""
 
-import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,38 +28,13 @@ from rules_app.models import (
     Example,
     Pattern,
     Rule,
-    RuleVersion,
     SuiteTask,
     TrialTask,
 )
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Step
 from thrice.core.errors import Conflict
 from thrice.ops.erasure import writings
-from thrice.ops.erasure.quotes import Quotes, texts_in
 
-# The columns that Thrice quotes elsewhere.
-_QUOTED: dict[type[Model], tuple[str, ...]] = {
-    Run: ("task_key", "session", "output", "reason", "expected"),
-    Attempt: ("output",),
-    Reflection: ("text", "lesson"),
-    Correction: ("note", "original_output", "corrected_output"),
-    Evidence: ("text", "lesson", "distilled"),
-    Pattern: ("text",),
-    Example: ("task", "output"),
-    CheckResult: ("message",),
-    Effect: ("result",),
-    Hold: ("note",),
-    Action: ("topic", "target"),
-    Note: ("text",),
-    MemoryEntry: ("text",),
-    PlaybookProposal: ("reason",),
-    PanelDecision: ("question", "background", "reason", "ruling_note"),
-    Experience: ("situation",),
-    PipelineRun: ("task", "output", "reason"),
-    StageRun: ("output", "verification", "note"),
-}
-# Tools' arguments are quoted whole, as JSON, and also value by value.
-_ARGUMENTS = [(Effect, "arguments"), (Action, "arguments"), (Hold, "arguments"), (Hold, "edited_arguments")]
 # What the preview and the result count, by the name that the API gives it.
 _COUNTED: dict[str, type[Model]] = {
     "attempts": Attempt,
@@ -117,39 +90,19 @@ class Reach:
         corrected, learned = (self.rows(model).values("rule") for model in (Correction, Pattern))
         return list(Rule.objects.filter(Q(pk__in=corrected) | Q(pk__in=learned)).order_by("pk"))
 
-    def refuse_if_at_work(self, run: Run) -> None:
+    def refuse_if_at_work(self, chosen: list[int]) -> None:
         for busy in self.rows(Run).filter(status__in=UNFINISHED).order_by("pk")[:1]:
-            which = "This run" if busy.pk == run.pk else f"{busy}, which holds a copy of this run,"
+            which = str(busy) if busy.pk in chosen else f"{busy}, which holds a copy,"
             raise Conflict(f"{which} is still {busy.status}. Cancel it or let it end, and then erase.")
         if pipeline := self.rows(PipelineRun).filter(status__in=UNDER_WAY).first():
             raise Conflict(f"Pipeline run {pipeline.pk} is still under way. Cancel it or let it end first.")
         if decision := self.rows(PanelDecision).filter(status=PanelDecision.Status.RUNNING).first():
             raise Conflict(f"A panel is still at work on decision {decision.pk}. Cancel it or let it end.")
 
-    def quotes(self) -> Quotes:
-        """The texts to look for elsewhere, except those that are part of a rule, since the rule stays."""
-        staying = list(RuleVersion.objects.filter(rule__in=self.rules()).values_list("text", flat=True))
-        return Quotes(text for text in set(self._texts()) if not any(text in rule for rule in staying))
 
-    def _texts(self) -> Iterator[str]:
-        for model, columns in _QUOTED.items():
-            yield from texts_in(list(self.rows(model).values_list(*columns)))
-        for writing in self.written:
-            yield from writing.texts()
-        # A heartbeat's task is its checklist, which every other heartbeat has too.
-        yield from self.rows(Run).exclude(firing__schedule__heartbeat=True).values_list("task", flat=True)
-        for messages in self.rows(Run).exclude(source=Run.Source.TRIAL).values_list("messages", flat=True):
-            yield from texts_in([message.get("content") for message in messages])
-        for findings in self.rows(Attempt).values_list("findings", flat=True):
-            yield from texts_in([[each["message"], each.get("advice")] for each in findings])
-        for model, column in _ARGUMENTS:
-            for arguments in self.rows(model).values_list(column, flat=True):
-                yield json.dumps(arguments, ensure_ascii=False)
-                yield from texts_in(arguments)
-
-
-def of(run: Run) -> Reach:
-    reach, runs = Reach(), {run.pk}
+def of(chosen: list[int]) -> Reach:
+    """Refuses while any of it is still at work."""
+    reach, runs = Reach(), set(chosen)
     while more := _copies(reach, runs) - runs:
         runs |= more
     reach.ids[Run] = sorted(runs)
@@ -165,6 +118,7 @@ def of(run: Run) -> Reach:
     remembered = Experience.objects.filter(panel__in=reach.rows(PanelDecision).values("panel"))
     histories = remembered.values_list("pk", "history")
     reach.ids[Experience] = [pk for pk, history in histories if any(each[0] in decisions for each in history)]
+    reach.refuse_if_at_work(chosen)
     return reach
 
 
@@ -186,6 +140,7 @@ def _copies(reach: Reach, runs: set[int]) -> set[int]:
     ways = [
         Q(intent__in=Run.everything.filter(pk__in=runs).values("intent")),
         Q(rerun_of__in=runs),
+        Q(reruns__in=runs),
         Q(follows__in=runs),
         Q(trial_run__task__in=tasks),
         Q(pk__in=reach.rows(Turn).values("run")),

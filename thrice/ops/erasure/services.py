@@ -1,56 +1,174 @@
-"""Says what erasing a run would take, and erases it."""
+"""Erasing a run, and forgetting a person. Each is all or nothing, and ends with a search for what is left.
 
-from django.db import connection, transaction
-from django.db.models import Min
+Other writers wait for an erasure, so the slow reading is done before it begins. The terms are never stored.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db.models import Max, Model, QuerySet
 
 from runs_app.models import Run
-from thrice.core import audit
-from thrice.core.derived import full_text
-from thrice.core.derived.tables import postgresql
+from thrice.core import audit, erasures
+from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
+from thrice.core.text import shorten, storable
 from thrice.ops import retention
-from thrice.ops.erasure import blanking, quotes, reach
+from thrice.ops.erasure import blanking, columns, places, quotes, reach, scrubbing
+from thrice.ops.erasure.places import Hit, Place
 from thrice.ops.erasure.reach import Erasure
+from thrice.ops.erasure.removal import Removal
+from thrice.ops.erasure.scrubbing import Scrubbed
+from thrice.ops.erasure.terms import Match, Term, folded
+
+MOST_TERMS = 100
+LONGEST_TERM = 2000
+
+
+@dataclass(frozen=True)
+class Found:
+    terms: list[str]
+    places: list[Place]
+
+
+@dataclass(frozen=True)
+class Result:
+    # The runs that were erased whole, and what went with them.
+    erasure: Erasure
+    scrubbed: Scrubbed
+    # What the search afterwards found.
+    left: Found
+    removed: list[Place] = field(default_factory=list)
 
 
 def preview(actor: Actor, run: Run) -> Erasure:
-    return _reach(actor, run).summary()
-
-
-def erase(actor: Actor, run: Run) -> Erasure:
-    """All or nothing.
-
-    Searching for quotes is slow, so it is done before the transaction, which then searches only newer rows.
-    """
-    before = _reach(actor, run)
-    texts, since = before.quotes(), before.rows(Run).aggregate(first=Min("created_at"))["first"]
-    places = quotes.places(before.ids[Run], since)
-    for place in places:
-        place.search(texts)
-    with transaction.atomic():
-        retention.lock(before.ids[Run])
-        reached = _reach(actor, run)
-        erasure, texts = reached.summary(), reached.quotes()
-        blanking.blank(actor, reached)
-        for place in places:
-            place.search(texts)
-            place.clean(texts)
-        rules = [rule.pk for rule in erasure.rules_kept]
-        audit.record(actor, "run.erased", run, runs=erasure.runs, rules_kept=rules)
-    full_text.catch_up_all()
-    _compact_indexes()
-    return erasure
-
-
-def _reach(actor: Actor, run: Run) -> reach.Reach:
     actor.require(Right.ADMINISTER)
-    reached = reach.of(run)
-    reached.refuse_if_at_work(run)
-    return reached
+    return reach.of([run.pk]).summary()
 
 
-def _compact_indexes() -> None:
-    """FTS5 only marks a deleted row's words, and keeps them until its segments are merged."""
-    for index in [] if postgresql() else full_text.indexes.values():
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute(f"INSERT INTO {index.table} ({index.table}) VALUES ('optimize')")
+def erase(actor: Actor, run: Run) -> Result:
+    actor.require(Right.ADMINISTER)
+    runs = _Runs([run.pk])
+    erasure = erasures.exclusively(lambda: runs.erase(actor))
+    scrubbed = scrubbing.scrub(columns.all_models())
+    return Result(erasure, scrubbed, _only_present(_search(runs.clues)))
+
+
+def search(actor: Actor, texts: Sequence[str]) -> Found:
+    """Every place that holds one of the terms. It changes nothing."""
+    actor.require(Right.ADMINISTER)
+    return _search(_checked(texts))
+
+
+def forget(actor: Actor, texts: Sequence[str], chosen: Collection[str]) -> Result:
+    """Removes the terms from the places with these ids. One that no longer holds them is passed over."""
+    found = search(actor, texts)
+    if not chosen:
+        raise Invalid("Choose at least one place to remove it from.", "places")
+    ticked = [place for place in found.places if place.id in chosen]
+    for place in ticked:
+        if place.busy:
+            raise Conflict(place.busy)
+    runs = _Runs([place.owner.pk for place in ticked if place.whole_run])
+
+    def write() -> Erasure:
+        erasure = runs.erase(actor)
+        _remove(actor, _terms(found.terms), ticked)
+        if ticked:
+            audit.record(actor, "workspace.forgot", "Forget", places=len(ticked), runs=erasure.runs)
+        return erasure
+
+    erasure = erasures.exclusively(write)
+    scrubbed = scrubbing.scrub(columns.all_models())
+    left = _search(list(dict.fromkeys([*found.terms, *runs.clues])))
+    return Result(erasure, scrubbed, _only_present(left, keep=found.terms), ticked)
+
+
+class _Runs:
+    """The erasure of some runs. Making it does the reading, and `erase` the writing."""
+
+    def __init__(self, ids: list[int]) -> None:
+        self._ids = ids
+        before = reach.of(ids)
+        self.clues = quotes.clues(before.ids[Run])
+        self._quoted = [
+            (
+                wanted,
+                rows,
+                rows.model._base_manager.aggregate(last=Max("pk"))["last"] or 0,
+                _holding(rows, wanted),
+            )
+            for wanted, records in (quotes.quoted(before) if ids else [])
+            for rows in records
+        ]
+        self._runs = before.ids[Run]
+
+    def erase(self, actor: Actor) -> Erasure:
+        retention.lock(self._runs)
+        reached = reach.of(self._ids)
+        erasure = reached.summary()
+        blanking.blank(actor, reached)
+        for wanted, rows, last, holding in self._quoted:
+            removal = Removal(actor, wanted)
+            for pk in [*holding, *_holding(rows.filter(pk__gt=last), wanted)]:
+                removal.clean(rows.model, pk, lambda match: match.whole)
+        for run in Run.everything.filter(pk__in=self._ids):
+            kept = [rule.pk for rule in erasure.rules_kept]
+            audit.record(actor, "run.erased", run, runs=erasure.runs, rules_kept=kept)
+        return erasure
+
+
+def _holding(rows: QuerySet[Any], wanted: Sequence[Term]) -> list[int]:
+    candidates = columns.rows_that_may_hold(rows, wanted) if wanted else []
+    return [row.pk for row in candidates if any(row.matches(wanted))]
+
+
+def _remove(actor: Actor, wanted: Sequence[Term], ticked: Sequence[Place]) -> None:
+    hits = {hit for place in ticked for hit in place.hits}
+    removal = Removal(actor, wanted)
+    for row in dict.fromkeys(hit.row for place in ticked for hit in sorted(place.hits, key=_in_order)):
+
+        def chosen(match: Match, row: tuple[type[Model], Any] = row) -> bool:
+            return Hit(row, match.term, match.whole) in hits
+
+        removal.clean(*row, chosen)
+    removal.finish()
+
+
+def _in_order(hit: Hit) -> tuple[str, Any]:
+    return hit.row[0].__name__, hit.row[1]
+
+
+def _checked(texts: Sequence[str]) -> list[str]:
+    given = list(dict.fromkeys(filter(None, (" ".join(storable(text).split()) for text in texts))))
+    if not 0 < len(given) <= MOST_TERMS or max(map(len, given)) > LONGEST_TERM:
+        raise Invalid(f"Give from 1 to {MOST_TERMS} terms, of {LONGEST_TERM:,} characters at most.", "terms")
+    for text in given:
+        if not (Term(text).searchable or _runs_of([text])):
+            problem = f"“{shorten(text, 20)}” is too short to search for, and is no run’s user."
+            raise Invalid(f"{problem} Give at least three letters or digits.", "terms")
+    return given
+
+
+def _terms(texts: Sequence[str]) -> list[Term]:
+    whole = [term for term in map(Term, texts) if term.searchable]
+    return list(dict.fromkeys([*whole, *(part for term in whole for part in term.parts())]))
+
+
+def _search(texts: list[str]) -> Found:
+    return Found(texts, places.search(_terms(texts), _runs_of(texts)))
+
+
+def _runs_of(texts: Sequence[str]) -> dict[int, str]:
+    """The runs whose `user` is one of the texts, in any letter case, each with that text."""
+    wanted = {folded(text): text for text in texts}
+    users = Run.everything.exclude(user="").values_list("pk", "user") if texts else []
+    return {pk: wanted[folded(user)] for pk, user in users if folded(user) in wanted}
+
+
+def _only_present(found: Found, keep: Sequence[str] = ()) -> Found:
+    """A guessed term that is nowhere to be found would only show the person's details again."""
+    present = {term for place in found.places for term in place.terms}
+    wanted = [text for text in found.terms if text in keep or present & {text, *text.split()}]
+    return replace(found, terms=wanted)

@@ -11,9 +11,12 @@ from agents_app.models import Checklist, ChecklistVersion, Document, DocumentVer
 from agents_app.versions import services as versions
 from runs_app.models import Run
 from thrice.core.roles import Actor
-from thrice.ops.erasure.quotes import ERASED, SHORTEST
+from thrice.ops.erasure import removal
+from thrice.ops.erasure.terms import ERASED
 
 Page = Document | Checklist
+# Anything shorter turns up in other texts by chance.
+SHORTEST = 12
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,7 @@ def _renumber(actor: Actor, page: Page) -> None:
     latest = page.versions.get(number=page.version)
     if latest.body != page.body:
         page.body = latest.body
-        origin = {"by_person": latest.by_person} if isinstance(latest, DocumentVersion) else {}
-        versions.add_version(actor, page, **origin)
+        removal.add_version(actor, page)
 
 
 def _versions(runs: list[int]) -> Iterator[tuple[Page, DocumentVersion | ChecklistVersion]]:

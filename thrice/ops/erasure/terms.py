@@ -1,0 +1,221 @@
+"""Finds a name, an address or a quote in a text, however it is spelled there.
+
+Letter case, accents, escapes and the signs between words do not matter: "José Díaz" is found in `jose-diaz`,
+in `JOSE%20DIAZ` and in `Jos\\u00e9\\nD\\u00edaz`. A long term is also found where an ellipsis cuts it short.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+ERASED = "[erased]"
+# How much of a term must stand before an ellipsis for that to count as a quote of it.
+_SHORTEST_CUT = 30
+# With fewer letters or digits, a term turns up inside other words and numbers by chance.
+_DISTINCT = 5
+
+# Scripts that put no space round a name, or that attach endings to it.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_ACCENT = "\u0300-\u036f\u064b-\u0652"
+# An invisible accent. It pads a decoded escape, so that a position in the folded text is one in the original.
+_PADDING = "\u034f"
+_LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_ACCENT}\u0900-\u0963\u0966-\u0dff])"
+_WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}+")
+_REST_OF_WORD = re.compile(f"{_LETTER}*")
+_ACCENTS = re.compile(f"[{_ACCENT}]+")
+_ESCAPE = re.compile(r"\\+ud[89ab]\w\w\\+ud[c-f]\w\w|\\+u[\da-f]{4}|(?:%[89a-f][\da-f])+", re.IGNORECASE)
+_ESCAPED_SIGN = r"\\+[nrt]|%[23][\da-f]|%40|%0a"
+_ENDS_IN_ESCAPED_SIGN = re.compile(rf"(?:{_ESCAPED_SIGN})$")
+_CUT = re.compile(r"([^\W_]*)…")
+_HASH = re.compile(r"[\da-f]{16,}|\w{60,}")
+
+
+class _Table(dict[int, str | None]):
+    """For `str.translate`. It works out each character's replacement when that is first needed."""
+
+    def __init__(self, replace: Callable[[str], str | None]) -> None:
+        self._replace = replace
+
+    def __missing__(self, code: int) -> str | None:
+        return self.setdefault(code, self._replace(chr(code)))
+
+
+def _plain(character: str) -> str:
+    """One character for another: the same letter in lower case, without its accents."""
+    if character in "…ßẞ":
+        return character.lower()
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", character).casefold())
+    return plain.translate(_ALIKE) if len(plain) == 1 else character.lower()[0]
+
+
+_ALIKE = str.maketrans("ıłøđيك’", "ilodیک'")
+_PLAIN = _Table(_plain)
+_LETTERS_ONLY = _Table(lambda character: character.casefold() if character.isalnum() else None)
+
+
+def _decoded(escape: re.Match[str]) -> str:
+    try:
+        meant = unquote(escape[0]) if escape[0][0] == "%" else json.loads(f'"{_one_backslash(escape[0])}"')
+    except ValueError:
+        return escape[0]
+    return str(meant).ljust(len(escape[0]), _PADDING)
+
+
+def _one_backslash(escape: str) -> str:
+    return re.sub(r"\\+", r"\\", escape)
+
+
+def folded(text: str) -> str:
+    """The text as terms are compared with it. It has the same length."""
+    return (_ESCAPE.sub(_decoded, text) if "\\u" in text or "%" in text else text).translate(_PLAIN)
+
+
+def squeezed(text: str) -> str:
+    """Only the folded letters and digits. If a term's `key` is not in this, the term is not in the text."""
+    return folded(text).translate(_LETTERS_ONLY)
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    term: "Term"
+    # False inside a longer word, as "Martin" is in "Martinez", and for a short number.
+    whole: bool
+
+
+@dataclass(frozen=True)
+class Term:
+    text: str
+    # It is one word of a longer term, such as the first name of a full name.
+    partial: bool = False
+
+    @cached_property
+    def letters(self) -> str:
+        return squeezed(self.text)
+
+    @cached_property
+    def key(self) -> str:
+        opening = re.findall(r"[^\W_]+", self._folded[:_SHORTEST_CUT])
+        return squeezed(max(opening, key=len, default=""))
+
+    @property
+    def searchable(self) -> bool:
+        return len(self.letters) >= (2 if re.search(f"[{_UNSPACED}]", self.letters) else 3)
+
+    def parts(self) -> list["Term"]:
+        """The words of what looks like a full name, since a reply says "Dear Maria"."""
+        words = self.text.split()
+        if not (2 <= len(words) <= 4 and self.letters.isalpha()):
+            return []
+        return [part for word in words if (part := Term(word, partial=True)).searchable]
+
+    def matches(self, text: str, plain: str) -> Iterator[Match]:
+        """`plain` is the text, `folded`."""
+        at = 0
+        while opening := self._pattern(self._words[0][1]).search(plain, at):
+            at = opening.start() + 1
+            if (end := self._end(plain, opening)) and (match := self._match(plain, opening.start(), end)):
+                # "Will" and "Rose" are names only with a capital.
+                if not (self.partial and (text[match.start].islower() or not match.whole)):
+                    yield match
+                at = end
+
+    @cached_property
+    def _folded(self) -> str:
+        return _ACCENTS.sub("", folded(self.text))
+
+    @cached_property
+    def _words(self) -> list[tuple[str, str]]:
+        """Each word, after the signs that stand before it."""
+        return list(zip(_WORD.split(self._folded), _WORD.findall(self._folded), strict=False))
+
+    @cached_property
+    def _is_number(self) -> bool:
+        """People group the digits of a phone, a card or an IBAN in any way."""
+        return len(self.letters) < 35 and sum(map(str.isdigit, self.letters)) >= 7
+
+    def _pattern(self, word: str) -> re.Pattern[str]:
+        return _word_pattern(word, self._is_number)
+
+    def _end(self, plain: str, opening: re.Match[str]) -> int:
+        """Where the term ends that begins with `opening`, or 0 if the text only begins like it."""
+        at = opening.end()
+        for signs, word in self._words[1:]:
+            after_signs = _after_signs(plain, at, signs)
+            if found := self._pattern(word).match(plain, after_signs):
+                at = found.end()
+                continue
+            cut = _CUT.match(plain, after_signs)
+            long_enough = after_signs - opening.start() >= _SHORTEST_CUT
+            return cut.end() if cut and long_enough and word.startswith(cut[1]) else 0
+        closing = _WORD.split(self._folded)[-1].strip()
+        return at + len(closing) * plain.startswith(closing, at)
+
+    def _match(self, plain: str, start: int, end: int) -> Match | None:
+        """A match inside a longer word takes in that word."""
+        before = plain[max(0, start - 60) : start]
+        joins_left = _letters_at(plain[start], 0) and not _ENDS_IN_ESCAPED_SIGN.search(before)
+        left = _letters_at(before[::-1], 0) if joins_left else 0
+        right = _letters_at(plain, end) if _letters_at(plain[end - 1], 0) else 0
+        short = len(self.letters) < _DISTINCT
+        if not (left or right):
+            opening = self._words[0][0].strip()
+            start -= len(opening) * before.endswith(opening)
+            return Match(start, end, self, not (short and self.letters.isdigit()))
+        # A short name can still have an ending, as in the German "Annas".
+        by_chance = short and (left or right > 2 or self.letters.isdigit())
+        if by_chance or _HASH.fullmatch(plain, start - left, end + right):
+            return None
+        return Match(start - left, end + right, self, False)
+
+
+def _letters_at(plain: str, at: int) -> int:
+    """How many letters follow one another from this position."""
+    found = _REST_OF_WORD.match(plain, at)
+    return len(found[0]) if found else 0
+
+
+@lru_cache(maxsize=4096)
+def _word_pattern(word: str, spaced: bool) -> re.Pattern[str]:
+    accents = f"[{_ACCENT}]*+"
+    letters = [
+        f"(?:ß|s{accents}s)" if letter == "ss" else re.escape(letter)
+        for letter in re.findall("ss|.", word.replace("ß", "ss"))
+    ]
+    return re.compile((accents + "[-. ()/]{0,2}" * spaced).join(letters) + accents)
+
+
+def _after_signs(plain: str, at: int, own: str) -> int:
+    """Skips what may part two words: space, the usual joiners, and the signs that the term has there."""
+    signs = re.escape("".join(sorted(set(own))))
+    found = re.compile(rf"(?:{_ESCAPED_SIGN}|[-\s_.,+()/\\\u200c{_PADDING}{signs}])*+").match(plain, at)
+    return found.end() if found else at
+
+
+def find(terms: Iterable[Term], text: str) -> list[Match]:
+    """In the order of the text. Of two matches that overlap, the earlier or longer one takes in the other."""
+    plain = folded(text)
+    letters = plain.translate(_LETTERS_ONLY)
+    found = [match for term in terms if term.key in letters for match in term.matches(text, plain)]
+    kept: list[Match] = []
+    for match in sorted(
+        found, key=lambda match: (match.start, -match.end, not match.whole, match.term.partial)
+    ):
+        if kept and match.start < kept[-1].end:
+            kept[-1] = kept[-1]._replace(end=max(match.end, kept[-1].end))
+        else:
+            kept.append(match)
+    return kept
+
+
+def replace(text: str, matches: Iterable[Match], stand_in: Callable[[str], str]) -> str:
+    pieces, at = [], 0
+    for match in matches:
+        pieces += [text[at : match.start], stand_in(text[match.start : match.end])]
+        at = match.end
+    return "".join([*pieces, text[at:]])
