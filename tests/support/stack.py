@@ -8,6 +8,7 @@ import random
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -162,6 +163,12 @@ class Stack:
             return current["status"] in statuses and current
 
         return eventually(arrived, seconds, f"run {run['id']} to be {' or '.join(sorted(statuses))}")
+
+    def connect(self):
+        """A connection of its own to the database that the processes use."""
+        if self._server:
+            return psycopg.connect(self.environment["DATABASE_URL"], autocommit=True)
+        return sqlite3.connect(Path(self.environment["THRICE_HOME"]) / "thrice.sqlite3", timeout=60)
 
     def _administer(self, statement):
         with psycopg.connect(self._server, autocommit=True) as connection:

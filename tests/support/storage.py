@@ -1,17 +1,27 @@
 """Looks for a text in the database with plain SQL, sharing no code with Forget."""
 
+import sqlite3
 import zlib
 
 from django.db import connection
 
+_TABLES = {
+    True: "SELECT name FROM sqlite_master WHERE type = 'table'",
+    False: "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+}
 
-def holding(text, cursor=None, tables=None):
+
+def holding(text):
     """Each `table.column` that holds the lower-case text, the full-text indexes' own tables included."""
-    if cursor is None:
-        with connection.cursor() as cursor:
-            return holding(text, cursor, connection.introspection.table_names())
-    found = set()
-    for table in tables:
+    connection.ensure_connection()
+    return holding_in(connection.connection, text)
+
+
+def holding_in(database, text):
+    """The same, over a connection of `sqlite3` or `psycopg`."""
+    found, cursor = set(), database.cursor()
+    cursor.execute(_TABLES[isinstance(database, sqlite3.Connection)])
+    for (table,) in cursor.fetchall():
         cursor.execute(f'SELECT * FROM "{table}"')
         columns = [column[0] for column in cursor.description]
         for row in cursor.fetchall():

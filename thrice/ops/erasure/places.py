@@ -95,7 +95,7 @@ class Place:
 
 
 def search(wanted: Sequence[Term], users: Mapping[int, str]) -> list[Place]:
-    """`users` has the `user` of each run that belongs to the person being forgotten. Certain places come first."""
+    """`users` has the `user` of each run of the person who is being forgotten."""
     found: dict[tuple[Owner, bool], Place] = {}
 
     def place(owner: Owner, certain: bool) -> Place:
