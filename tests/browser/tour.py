@@ -28,7 +28,8 @@ _WITHOUT_ARGUMENTS = """
     outcomes-analysis schedules pipelines panels actions documents heartbeat checklists channels agents
     playbooks tools providers folders people tokens audit
 
-    account retention forget run-new upload-new batch-new rule-new rules-import outcomes-import trial-new suite-add
+    account retention forget run-new upload-new batch-new rule-new rules-import outcomes-import trial-new
+    suite-add
     schedule-new pipeline-new panel-new document-new channel-new agent-new playbook-new tool-new
     mcp-server-new provider-new
 """
