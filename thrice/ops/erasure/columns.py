@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from django.apps import apps
 from django.db.models import (
@@ -30,7 +30,7 @@ from thrice.core.text import parse_json
 from thrice.ops.erasure import terms
 from thrice.ops.erasure.terms import ERASED, Match, Term
 
-Column = Field[Any, Any]
+Column: TypeAlias = "Field[Any, Any]"
 _BATCH = 200
 # As `max_chars` or `tool_calls`: in JSON, such a word is more likely Thrice's own than a person's name.
 _IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)*")
