@@ -121,7 +121,7 @@ def test_what_a_run_wrote_for_other_runs_goes_and_what_people_wrote_stays(api, m
     api.patch(
         "/agents/writer", memory_tools=True, playbooks=[api.put("/playbooks/voice", body="Be warm.")["slug"]]
     )
-    api.put("/documents/customers", body="Ada likes tea.\n")
+    api.put("/documents/customers", body="Ada likes tea.\n", agents=["writer"], locked=False)
     api.put("/agents/writer/checklist", body="- Is the disk full?\n", agent_edits="always")
     model.will(
         calling("write_document", name="customers", text=f"Debts:\nThe customer {MARK} owes us money."),
@@ -168,7 +168,7 @@ DEBT = f'The café "{MARK}" owes us money.'
 def wrote(api, model, agent, run_task):
     """A run that added to a document and to a checklist."""
     api.patch("/agents/writer", memory_tools=True)
-    api.put(DOCUMENT, body="Ada likes tea.\n")
+    api.put(DOCUMENT, body="Ada likes tea.\n", agents=["writer"], locked=False)
     api.put(CHECKLIST, body="- Is the disk full?\n", agent_edits="always")
 
     def run(*texts):

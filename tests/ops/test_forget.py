@@ -84,7 +84,8 @@ def test_a_call_stays_json_without_a_number_or_an_escaped_name(api, report):
     report("Look it up.", messages=[{"role": "assistant", "content": None, "tool_calls": [call]}])
     forget(api, "90817263", "ZOË MÜLLER")
     [stored] = Step.objects.get(data__has_key="calls").data["calls"]
-    assert json.loads(stored["arguments"]) == {"account": "[erased]", "name": "[erased]", "count": 2}
+    account, name, count = json.loads(stored["arguments"]).values()
+    assert (account[:7], name[:7], count) == ("erased-", "erased-", 2)
 
 
 def test_a_name_that_is_also_one_of_thrices_words_leaves_settings_alone(api, report):

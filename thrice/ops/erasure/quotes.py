@@ -39,6 +39,8 @@ def quoted(reach: Reach) -> list[tuple[list[Term], list[QuerySet[Any]]]]:
     executed = later.filter(source__in=[Run.Source.EXECUTED, Run.Source.QUIET, Run.Source.TRIAL])
     records: list[QuerySet[Any]] = [
         Step.objects.filter(recalled, run__in=executed),
+        # A trial's run has its prompt among its messages.
+        later.filter(source=Run.Source.TRIAL),
         Receipt.objects.filter(run__in=later),
         *(
             model._base_manager.filter(created_at__gte=since)

@@ -82,7 +82,8 @@ def forget(actor: Actor, texts: Sequence[str], chosen: Collection[str]) -> Resul
     erasure = erasures.exclusively(write)
     scrubbed = scrubbing.scrub(columns.all_models())
     left = _search(list(dict.fromkeys([*found.terms, *runs.clues])))
-    return Result(erasure, scrubbed, _only_present(left, keep=found.terms), ticked)
+    typed = [text for text in found.terms if Term(text).searchable]
+    return Result(erasure, scrubbed, _only_present(left, keep=typed), ticked)
 
 
 class _Runs:
