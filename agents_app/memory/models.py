@@ -129,7 +129,7 @@ class Document(VersionedText):
 class DocumentVersion(Version):
     document = models.ForeignKey(Document, models.PROTECT, related_name="versions", db_index=False)
     body = Text(blank=True)
-    agents = AgentSlugs(null=True)
+    agents = AgentSlugs(null=True)  # type: ignore[misc]
     locked = models.BooleanField(null=True)
     # What a model wrote is shown as plain text, and never as markup.
     by_person = models.BooleanField()

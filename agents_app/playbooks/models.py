@@ -48,7 +48,7 @@ class PlaybookVersion(Version):
     body = Text(blank=True)
     tags = Tags(default=list, blank=True)
     owner = models.CharField(max_length=100, blank=True, null=True)  # noqa: DJ001
-    outside_agents = AgentSlugs(null=True)
+    outside_agents = AgentSlugs(null=True)  # type: ignore[misc]
 
     class Meta:
         constraints = [
