@@ -66,7 +66,7 @@ class ErasedOut(ErasureOut):
     left: FoundOut = Field(description="Where the words are still to be found. Send it to `/forget`.")
     scrubbed: bool = Field(description="False while a worker has yet to clear the database's files.")
     copies: list[str] = Field(
-        description="Copies of the database in the data folder, which stay as they are."
+        description="Other files in the data folder, such as backups. They stay as they are."
     )
 
 

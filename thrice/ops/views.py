@@ -9,6 +9,7 @@ from thrice.core.errors import Conflict, Invalid
 from thrice.core.pages import Request, done, form_page
 from thrice.core.roles import Right
 from thrice.ops import retention
+from thrice.ops.erasure import scrubbing
 from thrice.ops.erasure import services as erasure
 from thrice.ops.forms import ForgetForm, RetentionForm
 
@@ -57,7 +58,7 @@ def forget(request: Request) -> HttpResponse:
             return _show(request, erasure.search(request.actor, terms), ticked=True)
         except Invalid as refusal:
             form.refuse(refusal)
-    return form.show(request, "thrice/ops/forget.html")
+    return form.show(request, "thrice/ops/forget.html", scrubbing=scrubbing.unfinished())
 
 
 def _remove(request: Request, terms: list[str]) -> HttpResponse:
@@ -78,6 +79,7 @@ def _show(request: Request, found: erasure.Found, status: int = 200, **context: 
     context |= {
         "form": ForgetForm(initial={"terms": "\n".join(found.terms)}),
         "found": found,
+        "scrubbing": scrubbing.unfinished(),
         "certain": [place for place in shown if place.certain],
         "possible": [place for place in shown if not place.certain],
         "more": len(found.places) - len(shown),

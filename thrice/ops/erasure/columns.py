@@ -110,8 +110,8 @@ class Eraser:
     for the same spelling, so that it stays valid, rows that shared it still do, and the others stay apart.
     """
 
-    def __init__(self, wanted: Sequence[Term]) -> None:
-        self._wanted = wanted
+    def __init__(self, wanted: Sequence[Term], *, all_prose: bool = False) -> None:
+        self._wanted, self._all_prose = wanted, all_prose
         self._salt = secrets.token_bytes(16)
 
     def changes(self, row: Row, chosen: Callable[[Match], bool]) -> dict[str, Any]:
@@ -120,7 +120,7 @@ class Eraser:
         return {column.name: self._value(column, row.texts[column], chosen) for column in holding}
 
     def _value(self, column: Column, text: str, chosen: Callable[[Match], bool]) -> Any:
-        prose = isinstance(column, TextField | BinaryField)
+        prose = self._all_prose or isinstance(column, TextField | BinaryField)
 
         def clean(string: str, structural: bool = False) -> str:
             found = filter(chosen, _find(self._wanted, string, structural))

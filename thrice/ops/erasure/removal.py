@@ -1,7 +1,7 @@
 """Takes matches out of rows in place, and keeps true whatever depends on those rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -15,14 +15,14 @@ from rules_app.rules import services as rules
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor
 from thrice.ops.erasure import columns
-from thrice.ops.erasure.terms import Match, Term
+from thrice.ops.erasure.terms import Match
 
 
 class Removal:
-    """One removal of these terms, inside the caller's transaction. Call `finish` after the last row."""
+    """One removal, inside the caller's transaction. Call `finish` after the last row."""
 
-    def __init__(self, actor: Actor, wanted: Sequence[Term]) -> None:
-        self._actor, self._eraser = actor, columns.Eraser(wanted)
+    def __init__(self, actor: Actor, eraser: columns.Eraser) -> None:
+        self._actor, self._eraser = actor, eraser
         self.changed: dict[type[Model], list[Any]] = defaultdict(list)
 
     def clean(self, model: type[Model], pk: Any, chosen: Callable[[Match], bool]) -> None:

@@ -111,7 +111,7 @@ class _Runs:
         erasure = reached.summary()
         blanking.blank(actor, reached)
         for wanted, rows, last, holding in self._quoted:
-            removal = Removal(actor, wanted)
+            removal = Removal(actor, columns.Eraser(wanted, all_prose=True))
             for pk in [*holding, *_holding(rows.filter(pk__gt=last), wanted)]:
                 removal.clean(rows.model, pk, lambda match: match.whole)
         for run in Run.everything.filter(pk__in=self._ids):
@@ -127,7 +127,7 @@ def _holding(rows: QuerySet[Any], wanted: Sequence[Term]) -> list[int]:
 
 def _remove(actor: Actor, wanted: Sequence[Term], ticked: Sequence[Place]) -> None:
     hits = {hit for place in ticked for hit in place.hits}
-    removal = Removal(actor, wanted)
+    removal = Removal(actor, columns.Eraser(wanted))
     for row in dict.fromkeys(hit.row for place in ticked for hit in sorted(place.hits, key=_in_order)):
 
         def chosen(match: Match, row: tuple[type[Model], Any] = row) -> bool:
