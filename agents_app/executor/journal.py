@@ -21,7 +21,7 @@ from rules_app.models import TrialRun
 from runs_app.failures import reflections
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
 from runs_app.runs.services import new_reflection
-from thrice.core import clock
+from thrice.core import clock, erasures
 from thrice.core.redaction import masked, original, stored
 
 # The fields of a run that the executor changes, and that a commit saves.
@@ -32,8 +32,10 @@ _RUN_FIELDS = (
 
 
 class Journal:
-    def __init__(self, lease: Lease, run: Run) -> None:
+    def __init__(self, lease: Lease, run: Run, watch: erasures.Watch) -> None:
         self.lease = lease
+        # No erasure changes an unfinished run, so only a step that copies from other records must ask this.
+        self.watch = watch
         self.run = run
         # The run stays masked, since other features are handed it. The task and the steps are as they came.
         self.task = original(run.task)
@@ -127,7 +129,8 @@ class Journal:
         return step
 
     def begin_attempt(self) -> None:
-        """Call it inside a commit."""
+        """Call it inside a commit. It raises `Overtaken` if the prompt may hold what has been erased."""
+        self.watch.check()
         self.attempts.append(Attempt.objects.create(run=self.run, number=len(self.attempts) + 1))
         self.run.attempt_count = len(self.attempts)
 

@@ -14,7 +14,7 @@ from agents_app.models import Agent
 from agents_app.panels import turns
 from runs_app.failures import heuristics
 from runs_app.models import Run, Status, Step
-from thrice.core import faults
+from thrice.core import erasures, faults
 from thrice.core.redaction import original, remembering
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def _execute(run_id: int) -> bool:
         if lease is None:
             return False
         try:
-            _work(_journal(lease))
+            _work_afresh(lease)
         except (leases.LeaseLost, Parked):
             raise
         except (OperationalError, InterfaceError, InternalError) as error:
@@ -61,7 +61,16 @@ def _execute(run_id: int) -> bool:
 
 
 def _journal(lease: leases.Lease) -> Journal:
-    return Journal(lease, Run.everything.select_related("execution__agent__provider").get(pk=lease.run_id))
+    watch = erasures.Watch()
+    run = Run.everything.select_related("execution__agent__provider").get(pk=lease.run_id)
+    return Journal(lease, run, watch)
+
+
+def _work_afresh(lease: leases.Lease) -> None:
+    """A step that an erasure overtakes has called no model and no outside tool, so it is safe to do again."""
+    while True:
+        with suppress(erasures.Overtaken):
+            return _work(_journal(lease))
 
 
 def _work(journal: Journal) -> None:

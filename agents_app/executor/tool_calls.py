@@ -73,7 +73,10 @@ def call_tool(journal: Journal, agent: Agent) -> None:
 
 
 def _answer(journal: Journal, agent: Agent, asked: Asked) -> Told | Callable[[], Told]:
-    """A write to Thrice's own records is handed back undone, to be committed together with its step."""
+    """A write to Thrice's own records is handed back undone, to be committed together with its step.
+
+    So is the check that nothing that was read from them has been erased since.
+    """
     tools = journal.tools()
     if (tool := tools.get(asked.name)) is None:
         where = " in this read-only run" if journal.run.execution.read_only else ""
@@ -88,7 +91,12 @@ def _answer(journal: Journal, agent: Agent, asked: Asked) -> Told | Callable[[],
     if tool.writes and journal.trial:
         return Told(dry_run.STAND_IN, notes={"stand_in": "stand-in"})
     handle = partial(_handle, tool, agent, journal.run, given)
-    return handle if tool.writes else handle()
+    return handle if tool.writes else partial(_unless_erased, journal, handle())
+
+
+def _unless_erased(journal: Journal, read: Told) -> Told:
+    journal.watch.check()
+    return read
 
 
 def _handle(tool: BuiltIn, agent: Agent, run: Run, given: dict[str, Any]) -> Told:

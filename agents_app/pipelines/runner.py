@@ -19,7 +19,7 @@ from agents_app.panels import selectors as panel_selectors
 from agents_app.pipelines import selectors, stages, verification
 from agents_app.tools.results import Fault
 from runs_app.models import Status
-from thrice.core import audit, clock
+from thrice.core import audit, clock, erasures
 from thrice.core.errors import Refusal
 from thrice.core.redaction import remembering, stored
 from thrice.core.roles import SYSTEM, Actor, Role
@@ -45,9 +45,9 @@ def advance(pk: int) -> None:
         current = lock(pk)
         if selectors.due().filter(pk=current.pk).exists():
             _move(current)
-        claimed = _claim_call(current)
-    if claimed:
-        _verify(current)
+        watch = erasures.Watch() if _claim_call(current) else None
+    if watch:
+        _verify(current, watch)
 
 
 def start_stage(run: PipelineRun, position: int, objection: str = "", last_try: str = "") -> None:
@@ -160,7 +160,7 @@ def _claim_call(current: StageRun) -> bool:
 
 
 @remembering()
-def _verify(claimed: StageRun) -> None:
+def _verify(claimed: StageRun, watch: erasures.Watch) -> None:
     verified, again = None, False
     try:
         verified, said = verification.call(claimed)
@@ -169,6 +169,11 @@ def _verify(claimed: StageRun) -> None:
     with transaction.atomic():
         current = lock(claimed.pipeline_run_id)
         if (current.pk, current.state, current.calls) != (claimed.pk, State.VERIFYING, claimed.calls):
+            return
+        if watch.overtaken():
+            # The answer may hold what has been erased. The call only reads, so it is made again.
+            current.calls -= 1
+            set_state(current, State.VERIFYING, due_in=0)
             return
         current.verified, current.verification = verified, said
         tool = current.stage.verify_with

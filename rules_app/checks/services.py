@@ -1,6 +1,7 @@
 """Stores the results of checks, and scores the runs that were reported from outside."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -18,6 +19,7 @@ from rules_app.patterns import counts
 from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import ReviewModels, review_models
 from runs_app.models import Run
+from thrice.core import erasures
 from thrice.core.queue import wake
 from thrice.core.text import fingerprint
 
@@ -89,11 +91,8 @@ def score_later(runs: Sequence[Run]) -> None:
 
 
 def check_waiting() -> None:
-    unchecked = Unchecked.objects.filter(needs_judge=False).select_related("run").order_by("pk")
-    while waiting := list(unchecked.all()[:50]):
-        work = selectors.work_of([each.run for each in waiting])
-        for each in waiting:
-            _check(each, work[each.run_id])
+    while _check_some():
+        pass
     # The review model that these were waiting for may have been taken away.
     at_stake = Unchecked.objects.filter(may_fail=True, withheld="")
     if at_stake.exists():
@@ -102,6 +101,17 @@ def check_waiting() -> None:
                 run = Run.objects.select_for_update(no_key=True).filter(pk=pk).first()
                 if run and at_stake.filter(pk=pk).exists():
                     at_stake.filter(pk=pk).update(withheld=statuses.withhold(run))
+
+
+def _check_some() -> bool:
+    """Says whether any run was waiting. Those that an erasure overtakes go on waiting."""
+    watch = erasures.Watch()
+    waiting = list(Unchecked.objects.filter(needs_judge=False).select_related("run").order_by("pk")[:50])
+    work = selectors.work_of([each.run for each in waiting]) if waiting else {}
+    with suppress(erasures.Overtaken):
+        for each in waiting:
+            _check(each, work[each.run_id], watch=watch)
+    return bool(waiting)
 
 
 def still_checkable() -> QuerySet[Unchecked]:
@@ -165,10 +175,12 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
     return _Progress(certain, question, may_fail=decisive is not None)
 
 
-def _check(waiting: Unchecked, work: Work, fault: str = "") -> None:
-    """`fault` says why the judge model could not be asked."""
+def _check(waiting: Unchecked, work: Work, fault: str = "", watch: erasures.Watch | None = None) -> None:
+    """`fault` says why the judge model could not be asked. Outside a transaction, it needs a `watch`."""
     results, question, may_fail = _evaluate(waiting, work)
     with transaction.atomic():
+        if watch:
+            watch.check()
         # The run is locked first, as whoever adds to it does. In the other order the two would deadlock.
         run = Run.objects.select_for_update(no_key=True).filter(pk=waiting.run_id).first()
         still = Unchecked.objects.filter(

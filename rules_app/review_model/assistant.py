@@ -70,11 +70,11 @@ class Assistant:
         for job, provider in self._askable():
             if processes.stopping.is_set() or not renew():
                 return False
-            asked |= self._do(job, provider)
+            asked |= self._do(job, provider, renew)
         return asked
 
-    def _do(self, job: Job, provider: Provider) -> bool:
-        """False if the provider must rest first, in which case the job comes up again."""
+    def _do(self, job: Job, provider: Provider, renew: Callable[[], bool]) -> bool:
+        """False if the job comes up again, because the provider must rest or an erasure has overtaken it."""
         question, reply, problem = job.question(), "", job.skipped
         if question:
             try:
@@ -88,10 +88,14 @@ class Assistant:
                 self._refusals[provider.pk] += 1
                 if fault.passing or fault.own or self._refusals[provider.pk] >= _MOST_REFUSALS:
                     del self._refusals[provider.pk]
-                    workspace.put(PROBLEM, problem)
+                    with transaction.atomic():
+                        if renew():
+                            workspace.put(PROBLEM, problem)
                     self._resting[provider.pk] = time.monotonic() + _REST_SECONDS
                     return False
         with transaction.atomic():
+            if not renew():
+                return False
             if question:
                 workspace.put(PROBLEM, None)
             job.save(reply, problem)

@@ -18,6 +18,7 @@ from runs_app.models import Run, Step
 from tests.support.servers import Response, calling
 from tests.support.threads import together
 from thrice.core import clock, processes
+from thrice.core.erasures import Watch
 from thrice.core.models import QueueMessage
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -170,7 +171,7 @@ class TestALostLease:
     def test_cannot_end_the_run(self, start, lose, ending):
         run = start()
         with leases.claim(run) as lease:
-            journal = Journal(lease, Run.objects.get(pk=run))
+            journal = Journal(lease, Run.objects.get(pk=run), Watch())
             lose()
             before = Execution.objects.values().get()
             with pytest.raises(leases.LeaseLost):
@@ -308,7 +309,7 @@ def test_a_death_after_progress_does_not_count(start):
         for _ in range(leases.GIVE_UP_AT - 1):
             die_with(run)
         with leases.claim(run) as lease:
-            journal = Journal(lease, Run.objects.get(pk=run))
+            journal = Journal(lease, Run.objects.get(pk=run), Watch())
             with journal.progress():
                 journal.add("notice", "A step.")
         die_with()
