@@ -46,7 +46,7 @@ class BatchIn(Body):
 
 class BatchOut(Schema):
     id: int
-    filters: dict[str, Any]
+    filters: dict[str, Any] = Field(description="`agent` and `status`, and true for each other one used.")
     skipped: dict[str, int]
     total: int
     finished: int

@@ -16,6 +16,8 @@ from thrice.core.errors import Invalid, TooLarge
 from thrice.core.roles import Actor
 
 MOST_RUNS = 1000
+# The other filters can name a person, so a batch keeps only the fact that they were used.
+_KEPT_FILTERS = ("agent", "status")
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,10 @@ def start(actor: Actor, filters: dict[str, Any], up_to: int | None = None) -> Ba
         raise Invalid("No run that matches can be rerun here.")
     if len(planned.run_ids) > MOST_RUNS:
         raise TooLarge(f"A batch may have {MOST_RUNS:,} runs at most; {len(planned.run_ids):,} match.")
-    batch = Batch.objects.create(filters=filters, skipped=planned.skipped, created_by=actor.name)
+    used = {name: value if name in _KEPT_FILTERS else True for name, value in filters.items() if value}
+    batch = Batch.objects.create(filters=used, skipped=planned.skipped, created_by=actor.name)
     services.rerun_all(actor, Run.objects.filter(pk__in=planned.run_ids).order_by("pk"), batch)
-    audit.record(actor, "batch.started", batch, runs=len(planned.run_ids), **filters)
+    audit.record(actor, "batch.started", batch, runs=len(planned.run_ids), **used)
     return batch
 
 

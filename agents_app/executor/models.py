@@ -10,6 +10,7 @@ from thrice.core.fields import Json, Line, Text
 class Batch(models.Model):
     """Reruns that were started together."""
 
+    # The agent and the status that its runs were chosen by, and true for each other filter that was used.
     filters = Json(default=dict)
     # How many matching runs were passed over, by reason.
     skipped = Json(default=dict)

@@ -28,8 +28,15 @@ _NOT_RUNNING = {
 class Problem:
     # The same for as long as it is the same problem.
     key: str
-    text: str
+    # It names runs, and quotes none.
+    summary: str
     url: str
+    # What a run said of it, which is shown and never stored.
+    quote: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.summary} {self.quote}".rstrip()
 
 
 def problems() -> list[Problem]:
@@ -82,6 +89,7 @@ def _of_schedules() -> Iterator[Problem]:
         )
         yield Problem(f"overdue:{late.pk}", text, late.get_absolute_url())
     for firing in schedule_selectors.current_faults(active):
-        why = shorten((firing.work or firing).reason or "It failed.", 300)
+        why = f"{firing.work} {firing.work.status}." if firing.work else shorten(firing.reason, 300)
         text = f"The last run of the schedule {firing.schedule} did not get through. {why}"
-        yield Problem(f"failing:{firing.schedule_id}", text, firing.schedule.get_absolute_url())
+        quote = shorten(firing.work.reason, 300) if firing.work else ""
+        yield Problem(f"failing:{firing.schedule_id}", text, firing.schedule.get_absolute_url(), quote)

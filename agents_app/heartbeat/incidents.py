@@ -21,7 +21,9 @@ def review() -> None:
     now, watch = clock.now(), erasures.Watch()
     known = {incident.key: incident for incident in Incident.objects.filter(closed=False)}
     present = {problem.key: problem for problem in health.problems()}
-    if new := [Incident(**vars(problem)) for key, problem in present.items() if key not in known]:
+    if new := [
+        Incident(key=key, text=one.summary, url=one.url) for key, one in present.items() if key not in known
+    ]:
         with transaction.atomic():
             if watch.overtaken():
                 return
@@ -32,7 +34,7 @@ def review() -> None:
             if incident.cleared_at:
                 changes = {"cleared_at": None}
             elif not incident.confirmed and abs(now - incident.opened_at) >= PATIENCE:
-                changes = {"confirmed": True, "text": present[key].text}
+                changes = {"confirmed": True, "text": present[key].summary}
         elif not incident.confirmed:
             Incident.objects.filter(pk=incident.pk, confirmed=False).delete()
         elif not incident.cleared_at:

@@ -22,6 +22,7 @@ class ChannelChange(Body):
     reports: bool | None = None
     digest: bool | None = None
     digest_hour: Count | None = None
+    quotes_runs: bool | None = Field(None, description="Quote tasks, outputs and reasons in its messages.")
 
 
 class ChannelIn(ChannelChange):
@@ -41,6 +42,7 @@ class ChannelOut(Schema):
     reports: bool
     digest: bool
     digest_hour: int
+    quotes_runs: bool
 
 
 class ChannelTestOut(Schema):

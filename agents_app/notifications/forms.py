@@ -15,3 +15,8 @@ class ChannelForm(SettingsForm):
     reports = forms.BooleanField(label="Reports from agents’ heartbeats, at once", required=False)
     digest = forms.BooleanField(label="A daily digest of the inbox, unless it is empty", required=False)
     digest_hour = forms.IntegerField(label="Hour of the digest", min_value=0, max_value=23)
+    quotes_runs = forms.BooleanField(
+        label="Quote tasks, outputs and reasons",
+        required=False,
+        help_text="Otherwise a message names the run and links to it. What has been sent cannot be erased.",
+    )

@@ -1,4 +1,5 @@
 import uuid
+from typing import ClassVar
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
@@ -30,6 +31,8 @@ class Channel(models.Model):
     reports = models.BooleanField(default=True)
     digest = models.BooleanField(default=True)
     digest_hour = models.PositiveIntegerField(default=9, validators=between(0, 23))
+    # Whether messages quote tasks, outputs and reasons, or only name the run and link to it.
+    quotes_runs = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:
@@ -79,6 +82,9 @@ class OutboxMessage(models.Model):
     problem = Text(blank=True)
     delivered_at = models.DateTimeField(null=True)
 
+    # The field that may quote a run. It is emptied once the message is delivered or given up on.
+    quoting_field: ClassVar[str]
+
     class Meta:
         abstract = True
         indexes = [
@@ -96,10 +102,16 @@ class Notification(OutboxMessage):
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
     to = Line(max_length=320, blank=True)
     subject = Text()
+    # Sent in place of `body`, on a channel that quotes runs.
+    quoting_body = Text(blank=True)
     created_at = models.DateTimeField(default=clock.now)
+
+    quoting_field = "quoting_body"
 
 
 class Announcement(OutboxMessage):
     """A run's end, on its way to the agent's webhook."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="announcements")
+
+    quoting_field = "body"

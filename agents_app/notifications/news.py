@@ -10,13 +10,14 @@ from functools import cache
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Model
 from django.urls import reverse
 from django.utils import timezone
 
 from agents_app.heartbeat import health
 from agents_app.heartbeat import selectors as heartbeat_selectors
 from agents_app.heartbeat.reports import ReportItems
-from agents_app.models import Channel, Told
+from agents_app.models import Channel, Hold, PanelDecision, Report, StageRun, Told
 from agents_app.notifications import services
 from rules_app.inbox import kinds
 from rules_app.inbox.selectors import Item, Queue
@@ -30,13 +31,13 @@ _MOST_AT_ONCE = 500
 @dataclass(frozen=True)
 class News:
     key: str
+    # It names records, and quotes none.
     text: str
     path: str
     # The key of earlier news. A channel that was not told that is not told this either.
     follows: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.text}\n{settings.THRICE_URL}{self.path}"
+    # For a channel that quotes runs.
+    quote: str = ""
 
 
 def spread() -> None:
@@ -60,9 +61,16 @@ def spread() -> None:
 
 
 def _problems() -> list[News]:
+    incidents = heartbeat_selectors.incidents().filter(closed=False).order_by("pk")
+    quotes = {problem.key: problem.quote for problem in health.of_work()} if incidents else {}
     return [
-        News(f"incident-{one.pk}", f"{one.text} (Since {health.stamp(one.opened_at)}.)", one.url)
-        for one in heartbeat_selectors.incidents().filter(closed=False).order_by("pk")
+        News(
+            f"incident-{one.pk}",
+            f"{one.text} (Since {health.stamp(one.opened_at)}.)",
+            one.url,
+            quote=quotes.get(one.key, ""),
+        )
+        for one in incidents
     ]
 
 
@@ -90,8 +98,33 @@ def _waiting(kind: kinds.Kind) -> list[News]:
 
 def _about(item: Item, length: int) -> News:
     whose = f" ({item.record.of_agent})" if item.record.of_agent else ""
-    text = f"{item.kind.label}{whose}: {shorten(item.record.title, length)}"
-    return News(item.key, text, f"{reverse('inbox')}?item={item.key}")
+    text = f"{item.kind.label}{whose}: {_name(item.record)}"
+    path = f"{reverse('inbox')}?item={item.key}"
+    return News(item.key, text, path, quote=shorten(item.record.title, length))
+
+
+def _name(record: Model) -> str:
+    if isinstance(record, Report):
+        return f"Run {record.run_id}"
+    # These are named by a tool or a stage and their run, or by their number.
+    return (
+        str(record)
+        if isinstance(record, Hold | StageRun | PanelDecision)
+        else f"{record._meta.verbose_name} {record.pk}".capitalize()
+    )
+
+
+def _notify(channel: Channel, subject: str, parts: Sequence[News | str]) -> None:
+    def lines(part: News | str, quoting: bool) -> list[str]:
+        if isinstance(part, str):
+            return [part]
+        return [part.text, part.quote if quoting else "", f"{settings.THRICE_URL}{part.path}"]
+
+    plain, quoting = (
+        "\n\n".join("\n".join(filter(None, lines(part, quoting))) for part in parts if part)
+        for quoting in (False, True)
+    )
+    services.notify(channel, subject, plain, quoting)
 
 
 def _untold(channel: Channel, news: Sequence[News]) -> list[News]:
@@ -113,11 +146,11 @@ def _claim(channel: Channel, news: Sequence[News], watch: erasures.Watch) -> lis
 def _tell(channel: Channel, news: Sequence[News], several: str, watch: erasures.Watch) -> None:
     """News that is found at the same time goes in one message."""
     if fresh := _claim(channel, news, watch):
-        parts = list(map(str, fresh[:MOST_IN_A_MESSAGE]))
+        parts: list[News | str] = [*fresh[:MOST_IN_A_MESSAGE]]
         if more := len(fresh) - len(parts):
             parts.append(f"And {more} more.")
         subject = shorten(fresh[0].text, 100) if len(fresh) == 1 else several.format(len(fresh))
-        services.notify(channel, subject, "\n\n".join(parts))
+        _notify(channel, subject, parts)
 
 
 def _digest(channel: Channel, watch: erasures.Watch) -> None:
@@ -131,7 +164,7 @@ def _digest(channel: Channel, watch: erasures.Watch) -> None:
     tally = "\n".join(f"{kind.plural}: {count:,}" for kind, count in counts.items())
     rest = [item for kind in counts if not kind.urgent for item in Queue(kind.name)[:MOST_IN_A_MESSAGE]]
     first = [_about(item, 200) for item in sorted(rest, key=lambda item: item.rank)]
-    parts = [subject, tally, *map(str, [*problems, *first][:MOST_IN_A_MESSAGE])]
+    parts: list[News | str] = [subject, tally, *[*problems, *first][:MOST_IN_A_MESSAGE]]
     with transaction.atomic():
         if _claim(channel, today, watch) and (total or problems):
-            services.notify(channel, subject, "\n\n".join(filter(None, parts)))
+            _notify(channel, subject, parts)

@@ -58,5 +58,6 @@ def deliver(message: M, send: Callable[[M], str], *, claim_for: timedelta) -> st
             problem=problem,
             delivered_at=None if problem else clock.now(),
             due_at=Now() + timedelta(seconds=DELAYS[earlier]) if again else None,
+            **({} if again else {message.quoting_field: ""}),
         )
     return problem

@@ -30,9 +30,10 @@ def delete_channel(actor: Actor, channel: Channel) -> None:
     channel.delete()
 
 
-def notify(channel: Channel, subject: str, body: str) -> None:
+def notify(channel: Channel, subject: str, body: str, quoting_body: str) -> None:
+    bodies = {"body": body, "quoting_body": quoting_body if channel.quotes_runs else ""}
     for to in channel.addresses:
-        outbox.add(Notification(channel=channel, to=to, subject=subject, body=body))
+        outbox.add(Notification(channel=channel, to=to, subject=subject, **bodies))
 
 
 def deliver_due() -> None:
@@ -68,7 +69,8 @@ def delete_old_notifications() -> None:
 
 
 def _send(notification: Notification) -> str:
-    channel, body = notification.channel, notification.body
+    channel = notification.channel
+    body = (channel.quotes_runs and notification.quoting_body) or notification.body
     tool = Tool(kind=channel.kind, secret_env=channel.secret_env, sender=channel.sender)
     tool.timeout_seconds = outbox.TIMEOUT_SECONDS
     # Slack reads `text`, and email the rest.

@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Schema
+from ninja import Field, Schema
 
 from agents_app.models import Folder
 from agents_app.sync import services
@@ -17,6 +17,7 @@ router = Router()
 class FolderChange(Body):
     cron: str | None = None
     commits: bool | None = None
+    quotes_runs: bool | None = Field(None, description="Quote tasks, outputs and reasons in its logs.")
 
 
 class FolderEventOut(Schema):
@@ -30,6 +31,7 @@ class FolderOut(Schema):
     path: str
     cron: str
     commits: bool
+    quotes_runs: bool
     due_at: datetime | None
     synced_at: datetime | None
     failed: bool

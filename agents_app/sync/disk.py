@@ -2,7 +2,9 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -52,6 +54,12 @@ class Disk:
             raise Conflict("It changed while it was being synced. Sync again.")
         files.replace(self._inside(path), data)
 
+    def delete(self, path: str) -> None:
+        try:
+            self._inside(path).unlink()
+        except OSError as error:
+            raise Invalid(f"It cannot be deleted: {error.strerror}.") from error
+
     def keep_copy(self, path: str, data: bytes) -> str:
         """Saves content that is about to be replaced without having been read in, and returns where."""
         copy = f"{KEPT}/{path.removesuffix('.md')}.{digest(text_of(data))[:8]}.md"
@@ -62,6 +70,14 @@ class Disk:
         """The names of the folder's Markdown files, without `.md`."""
         found = (path.name for path in (self.root / folder).glob("*.md"))
         return sorted(storable(name).removesuffix(".md") for name in found if not name.startswith("."))
+
+    def dated(self, kind: str) -> set[tuple[str, date]]:
+        """The agent and the day of each file of `notes` or `logs`."""
+        found = set()
+        for path in self.root.glob(f"agents/*/{kind}/????-??-??.md"):
+            with suppress(ValueError):
+                found.add((slug_for(storable(path.parts[-3])), date.fromisoformat(path.stem)))
+        return found
 
     def _inside(self, path: str) -> Path:
         target = Path(os.path.realpath(self.root / path))

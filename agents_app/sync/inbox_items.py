@@ -42,7 +42,7 @@ class DraftItems(Kind):
             raise Conflict(f"{draft.reviewed_by} has already decided on this.")
         if action == REJECT:
             rules.retire_rule(actor, draft)
-            return f"Rejected draft {draft.pk}: “{draft}”"
+            return f"Rejected draft {draft.pk}."
         shown = values.get("versions") or [draft.version, record.base_version]
         if shown[0] != draft.version or (rule and shown[1:] != [rule.version]):
             raise Stale(
@@ -103,7 +103,7 @@ class ConflictedFiles(Kind):
         record.save(update_fields=["keep"])
         audit.record(actor, "file.settled", record, folder=record.folder, keep=record.keep)
         services.request_sync(actor, record.folder)
-        return f"The next sync keeps {'the file' if action == APPROVE else 'Thrice'}’s text of {record}."
+        return f"The next sync keeps {'the file' if action == APPROVE else 'Thrice'}’s text."
 
     def context(self, record: Any) -> dict[str, Any]:
         return {"file": record, "open": bool(record.conflict and not record.keep), "initial": {}}

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Prefetch
 
 from agents_app.models import Agent, Document, Playbook
-from agents_app.sync import learned_rules, texts
+from agents_app.sync import days, learned_rules
 from agents_app.sync.disk import Disk, name_for, slug_for
 from agents_app.sync.mirrors import Mirror
 from agents_app.sync.texts import ChecklistFile, DocumentFile, MemoryFile, PlaybookFile, agent_folder
@@ -28,15 +28,16 @@ Thrice keeps this folder in step with its workspace. Before you act, read
 | `agents/NAME/logs/` | Runs by the day | Nothing is read back |"""
 
 
-def mirrors(disk: Disk) -> Iterator[Mirror]:
+def mirrors(disk: Disk, *, quoting: bool) -> Iterator[Mirror]:
     yield learned_rules.RulesFile(str(disk.root))
     for slug, path in _named(disk, "playbooks", Playbook):
         yield PlaybookFile(slug, path)
     for slug, path in _named(disk, "documents", Document):
         yield DocumentFile(slug, path)
+    noted = disk.dated("notes")
     for agent in Agent.objects.order_by("slug"):
-        yield from (MemoryFile(agent), ChecklistFile(agent), *texts.note_files(agent.slug))
-    yield from texts.log_files()
+        yield from (MemoryFile(agent), ChecklistFile(agent), *days.note_files(agent.slug, noted))
+    yield from days.log_files(disk.dated("logs"), quoting=quoting)
     yield Guide()
 
 

@@ -40,6 +40,10 @@ class Mirror:
     # Edits are taken one by one, so both sides may change. `basis` records what the file is written from.
     merges = False
     basis: Any = None
+    # Only added lines are read, so the file can be read even when its other lines are out of date.
+    appended = False
+    # It is about a day long past, and is left alone until there is an erasure or `basis` changes.
+    archived = False
     # If set, only the block between these two marks is Thrice's, and the rest of the file is left alone.
     marks: Marks | None = None
 

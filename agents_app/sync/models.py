@@ -12,6 +12,8 @@ class Folder(models.Model):
     # Empty if it is synced only on request.
     cron = Line(max_length=200, blank=True)
     commits = models.BooleanField(default=False)
+    # Whether its logs quote tasks, outputs and reasons, or only name each run and its status.
+    quotes_runs = models.BooleanField(default=False)
     # When a worker is to sync it next.
     due_at = models.DateTimeField(null=True, blank=True)
     synced_at = models.DateTimeField(null=True, blank=True)
@@ -38,9 +40,13 @@ class SyncedFile(models.Model):
 
     folder = models.ForeignKey(Folder, models.CASCADE, related_name="files")
     path = Line(max_length=400)
+    # A hash of the path, by which the file is still known after Forget has taken a name out of `path`.
+    path_key = Line(max_length=64)
+    # `erasures.latest()` as it was when the two sides were last compared.
+    erasure = Line(max_length=32, blank=True)
     # A hash of the text that they last agreed on. Empty if they never have.
     digest = Line(max_length=64, blank=True)
-    # What the file was written from, for one whose edits are merged.
+    # What the file was written from, as ids, hashes or settings.
     basis = Json(null=True)
     # Why it is a conflict, or empty.
     conflict = Text(blank=True)
@@ -51,7 +57,7 @@ class SyncedFile(models.Model):
     keep = Line(max_length=10, choices=Side.choices, blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["folder", "path"], name="file_synced_once")]
+        constraints = [models.UniqueConstraint(fields=["folder", "path_key"], name="file_synced_once")]
         indexes = [models.Index(fields=["keep"], condition=~models.Q(conflict=""), name="file_in_conflict")]
 
     def __str__(self) -> str:

@@ -33,6 +33,13 @@ def _explained(refusal: Refusal) -> str:
     return f"Rename it. {refusal.message}" if refusal.field == "slug" else refusal.message
 
 
+def _set_aside(copy: str) -> str:
+    return (
+        "Its edits were not read, because it may still hold words that have been erased. "
+        f"Take what you need from {copy}, and then delete that."
+    )
+
+
 class _Pair:
     def __init__(self, disk: Disk, mirror: Mirror, state: SyncedFile) -> None:
         self.disk, self.mirror, self.state = disk, mirror, state
@@ -42,11 +49,17 @@ class _Pair:
 
     def reconcile(self, keep: str) -> None:
         mirror, state = self.mirror, self.state
+        self.erasure = erasures.latest()
+        self.after_erasure = state.erasure != self.erasure
+        if mirror.archived and state.basis == mirror.basis and not (self.after_erasure or state.conflict):
+            return
         mirror.load()
         self.data = self.disk.read(mirror.path)
         theirs, ours = self._theirs(), mirror.text
         if theirs is not None and ours is not None and digest(theirs) == digest(ours):
             self._agree(theirs)
+        elif theirs is not None and self._was_erased():
+            self._delete(theirs)
         elif theirs is None or not theirs.strip():
             self._write("Missing or empty, and written again." if state.digest else WRITTEN)
         elif digest(theirs) == state.digest or (not state.digest and mirror.once_said(theirs)):
@@ -65,22 +78,51 @@ class _Pair:
     def _changed_here(self) -> bool:
         return self.mirror.text is not None and digest(self.mirror.text) != self.state.digest
 
+    def _was_erased(self) -> bool:
+        """Thrice had a document or playbook of this name, and an erasure has taken it or its name."""
+        named = self.mirror.read_back and not self.mirror.merges
+        return named and self.after_erasure and bool(self.state.digest) and self.mirror.text is None
+
+    def _delete(self, theirs: str) -> None:
+        """The event leaves out the path, which may hold what was erased."""
+        said = "A file was deleted, since its name was erased."
+        if digest(theirs) != self.state.digest:
+            said += f" {_set_aside(self.disk.keep_copy('erased.md', self.data or b''))}"
+        self.disk.delete(self.mirror.path)
+        with transaction.atomic():
+            self.state.delete()
+        self.events.append(Event("remark", "", said))
+
+    def _may_hold_erased_words(self) -> bool:
+        """In an edited file, nothing tells the words that a person typed from those that were erased."""
+        state = self.state
+        outdated = state.conflict or (state.digest and digest(self.mirror.text or "") != state.digest)
+        return self.after_erasure and bool(outdated) and not self.mirror.appended
+
     def _edited(self, theirs: str, keep: str) -> None:
         mirror = self.mirror
-        if keep == Side.THRICE:
+        if self._may_hold_erased_words():
+            copy = self.disk.keep_copy(mirror.path, self.data or b"")
+            self._write(WRITTEN)
+            self.events.append(Event("remark", mirror.path, _set_aside(copy)))
+        elif keep == Side.THRICE:
             self._write(f"Written. What it said is in {self.disk.keep_copy(mirror.path, self.data or b'')}.")
         elif self._changed_here() and not mirror.merges and not (keep and mirror.read_back):
             unrelated = "It differs from what Thrice has, and the two have never been synced."
             self._conflict(theirs, "It has changed on both sides." if self.state.digest else unrelated)
         elif not mirror.read_back:
-            self.events.append(Event("remark", mirror.path, "It was edited, and is not read back."))
+            # A file that Thrice never wrote, and has nothing for, is somebody else's.
+            if self.state.pk:
+                self._record(basis=mirror.basis)
+                self.events.append(Event("remark", mirror.path, "It was edited, and is not read back."))
         elif _UNMERGED.search(theirs) and not _UNMERGED.search(mirror.text or ""):
             raise Invalid("It has the marks of an unfinished merge, and was not read.")
         else:
             self._take(theirs, insist=keep == Side.FILE)
 
     def _take(self, theirs: str, *, insist: bool) -> None:
-        mirror, basis = self.mirror, self.state.basis
+        mirror = self.mirror
+        basis = None if self.after_erasure and mirror.appended else self.state.basis
         # Together, so that a crash cannot have the same edit taken twice.
         with transaction.atomic():
             self.watch.check()
@@ -100,7 +142,7 @@ class _Pair:
 
     def _write(self, message: str) -> None:
         text, marks = self.mirror.text, self.mirror.marks
-        if text is None and not (self.mirror.merges and self.data):
+        if text is None and not (self.data and (self.mirror.merges or not self.mirror.read_back)):
             return
         text = text or ""
         if text and not text.endswith("\n"):
@@ -129,6 +171,7 @@ class _Pair:
         self.events.append(Event("conflict", self.mirror.path, why))
 
     def _record(self, **values: object) -> None:
+        values |= {"path": self.mirror.path, "erasure": self.erasure}
         changed = [name for name, value in values.items() if getattr(self.state, name) != value]
         for name in changed:
             setattr(self.state, name, values[name])

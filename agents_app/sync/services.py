@@ -21,7 +21,7 @@ from thrice.core.errors import Conflict, Invalid, Refusal
 from thrice.core.queue import wake
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
-from thrice.core.text import storable
+from thrice.core.text import fingerprint, storable
 
 logger = logging.getLogger(__name__)
 _KEPT_EVENTS = 100
@@ -49,12 +49,19 @@ def checked_cron(cron: str) -> str:
 
 
 @transaction.atomic
-def configure(actor: Actor, folder: Folder, cron: str | None = None, commits: bool | None = None) -> Folder:
+def configure(
+    actor: Actor,
+    folder: Folder,
+    cron: str | None = None,
+    commits: bool | None = None,
+    quotes_runs: bool | None = None,
+) -> Folder:
     """An empty `cron` ends the schedule. None leaves a setting as it is."""
     actor.require(Right.ADMINISTER)
     if cron is not None and (cron := checked_cron(cron)) != folder.cron:
         audit.save(actor, folder, {"cron": cron, "due_at": _next(cron)})
-    return folder if commits is None else audit.save(actor, folder, {"commits": commits})
+    switches = {"commits": commits, "quotes_runs": quotes_runs}
+    return audit.save(actor, folder, {name: on for name, on in switches.items() if on is not None})
 
 
 @transaction.atomic
@@ -101,14 +108,18 @@ def sync(folder: Folder, keep: Mapping[str, str] | None = None) -> list[Event]:
             raise Conflict(f"{folder} is being synced already.")
         if not os.path.isdir(folder.path):
             return _conclude(folder, [Event("problem", "", f"This machine has no folder {folder}.")])
-        disk, states = Disk(Path(folder.path)), {state.path: state for state in folder.files.all()}
+        disk, states = Disk(Path(folder.path)), {state.path_key: state for state in folder.files.all()}
+        paths = set()
         events: list[Event] = []
-        for mirror in layout.mirrors(disk):
-            state = states.setdefault(mirror.path, SyncedFile(folder=folder, path=mirror.path))
+        for mirror in layout.mirrors(disk, quoting=folder.quotes_runs):
+            key = fingerprint(mirror.path)
+            state = states.setdefault(key, SyncedFile(folder=folder, path=mirror.path, path_key=key))
             events += reconcile(disk, mirror, state, (keep or {}).get(mirror.path, ""))
+            if state.digest:
+                paths.add(mirror.path)
         if folder.commits:
             unsettled = {event.path for event in events if event.kind in ("conflict", "problem")}
-            events += _commit(disk, {path for path in states if states[path].pk} - unsettled, events)
+            events += _commit(disk, paths - unsettled, events)
         return _conclude(folder, events)
 
 

@@ -28,7 +28,8 @@ def folder_list(request: Request) -> HttpResponse:
 @action(Right.ADMINISTER)
 def configure(request: Request, pk: int) -> HttpResponse:
     folder = get_object_or_404(Folder, pk=pk)
-    services.configure(request.actor, folder, request.POST.get("cron", ""), "commits" in request.POST)
+    switches = {name: name in request.POST for name in ("commits", "quotes_runs")}
+    services.configure(request.actor, folder, request.POST.get("cron", ""), **switches)
     return back(request, "The folder's settings are saved.")
 
 

@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from agents_app.executor.loop import execute
 from agents_app.heartbeat import incidents
-from agents_app.models import Channel
+from agents_app.models import Channel, Hold, Incident, Notification
 from agents_app.notifications import news, outbox, services
 from agents_app.notifications.outbox import DELAYS
+from runs_app.models import Run
 from tests.support.servers import Response, Server, calling
 from tests.support.stack import free_port
 from tests.support.threads import together
@@ -126,6 +127,7 @@ def test_processes_that_watch_together_send_one_message(slack):
 def test_a_held_action_is_told_at_once_and_tried_until_it_arrives(
     api, pages, slack, add_tool, model, run_task
 ):
+    api.patch("/channels/ops", quotes_runs=True)
     add_tool(needs_approval=True)
     model.will(calling("publish", text="Hi"))
     run_task("Tell <!channel> the news.")
@@ -139,6 +141,33 @@ def test_a_held_action_is_told_at_once_and_tried_until_it_arrives(
     assert first.headers["Idempotency-Key"] == second.headers["Idempotency-Key"]
     assert "publish: Tell &lt;!channel&gt; the news.\n/inbox?item=hold-" in second.body["text"]
     assert [(one["state"], one["tries"]) for one in api.items("/notifications")] == [("delivered", 2)]
+    assert "the news" not in str(list(Notification.objects.values()))
+
+
+def test_a_message_names_the_run_and_quotes_nothing_unless_asked(slack, add_tool, model, run_task):
+    add_tool(needs_approval=True)
+    model.will(calling("publish", text="Hi"))
+    run = run_task("Tell Mia the news.")["id"]
+    with at():
+        news.spread()
+    assert "Mia" not in str(list(Notification.objects.values()))
+    watch()
+    assert slack.texts() == [
+        f"Waiting run (writer): publish in run {run}\n/inbox?item=hold-{Hold.objects.get().pk}"
+    ]
+
+
+@pytest.mark.parametrize("quoting", [False, True])
+def test_an_incident_keeps_no_runs_reason(api, agent, slack, quoting):
+    api.patch("/channels/ops", quotes_runs=quoting, digest=False)
+    api.post("/schedules", slug="weekly", agent="writer", cron="@yearly", task="Write.")
+    run = api.post("/schedules/weekly/run")["run_id"]
+    Run.objects.update(status="errored", reason="The model refused Mia's request.")
+    watch()
+    watch(minutes=2)
+    [told] = slack.texts()
+    assert (f"Run {run} errored." in told, "Mia" in told) == (True, quoting)
+    assert "Mia" not in str([*Incident.objects.values(), *Notification.objects.values()])
 
 
 def test_a_message_is_given_up_in_the_end(api, slack):
@@ -152,13 +181,14 @@ def test_a_message_is_given_up_in_the_end(api, slack):
 
 
 def test_only_a_heartbeat_with_news_is_told(api, agent, model, slack):
+    api.patch("/channels/ops", quotes_runs=True)
     api.put("/agents/writer/checklist", body="- Is the disk full?", cron="@yearly")
     for answer in ("HEARTBEAT_OK", "The disk is full.", "The disk is full."):
         model.will(answer)
         execute(api.post("/schedules/heartbeat:writer/run")["run_id"])
         watch()
-    assert [text.splitlines()[0] for text in slack.texts()] == [
-        "Heartbeat report (writer): The disk is full."
+    assert [text.splitlines()[:2] for text in slack.texts()] == [
+        [f"Heartbeat report (writer): Run {Run.objects.earliest('pk').pk}", "The disk is full."]
     ]
 
 
@@ -168,12 +198,13 @@ def test_the_digest_comes_once_a_day_by_email_unless_there_is_nothing(pages, mai
         "secret_env": "THRICE_KEY_SMTP_URL",
         "sender": "thrice@acme.test",
         "digest_hour": 9,
+        "quotes_runs": "on",
     }
     pages.submit(
         "/heartbeat/new-channel?kind=email", **form, recipients="ann@acme.test, bo@acme.test", digest="on"
     )
     watch(hours=1)
-    report("Grüße schreiben", score=0)
+    run = report("Grüße schreiben", score=0)["id"]
     watch(hours=2)
     watch(hours=24)
     assert mailbox.received == []
@@ -183,7 +214,7 @@ def test_the_digest_comes_once_a_day_by_email_unless_there_is_nothing(pages, mai
     watch(hours=26)
     assert [message["To"] for message in mailbox.received] == ["ann@acme.test", "bo@acme.test"]
     assert mailbox.received[0]["Subject"] == "[Thrice] Daily digest: 1 in the inbox"
-    assert "Failed run (writer): Grüße schreiben" in mailbox.received[0].get_content()
+    assert f"Failed run (writer): Run {run}\r\nGrüße schreiben" in mailbox.received[0].get_content()
 
 
 def test_the_test_button_says_what_happened(api, pages, slack, monkeypatch):
@@ -222,7 +253,7 @@ def test_a_failing_channel_gets_one_try_and_holds_up_no_other(api, slack, monkey
     api.post("/channels", name="second", kind="slack", secret_env="THRICE_KEY_HOOK")
     failing, working = Channel.objects.order_by("pk")
     for channel in [failing] * 60 + [working]:
-        services.notify(channel, "News", channel.name)
+        services.notify(channel, "News", channel.name, "")
     slack.default = lambda request: Response("ok", 503 if request.body["text"] == "ops" else 200)
     if broken:
         send = services._send

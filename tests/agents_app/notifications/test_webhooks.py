@@ -33,6 +33,13 @@ def deliver(*, early=False):
         webhooks.deliver(pk)
 
 
+def test_a_body_is_kept_only_until_it_is_delivered(receiver, run_task):
+    run_task(task_key="ticket-7")
+    assert "ticket-7" in Announcement.objects.get().body
+    deliver()
+    assert (b"ticket-7" in receiver.requests[0].raw, Announcement.objects.get().body) == (True, "")
+
+
 def is_genuine(request):
     signed = f"{request.headers['webhook-id']}.{request.headers['webhook-timestamp']}.".encode() + request.raw
     wanted = base64.b64encode(hmac.new(KEY, signed, hashlib.sha256).digest()).decode()

@@ -41,7 +41,7 @@ def test_the_workspace_is_written_once(api, folder, report):
         MEMORY: "- The blog is in German.\n",
         HEARTBEAT: "- Is the queue empty?",
         f"agents/writer/notes/{today}.md": "was added",
-        f"agents/writer/logs/{today}.md": f"Run {run['id']}, unscored: Write about tea.\n  - Output: A post.",
+        f"agents/writer/logs/{today}.md": f"Run {run['id']}, unscored\n",
     }.items():
         assert text in files.pop(path)
     assert files == {}

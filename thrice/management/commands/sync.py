@@ -24,6 +24,11 @@ class Command(base.Command):
             "--git", action=BooleanOptionalAction, help="commit the synced files, from now on"
         )
         parser.add_argument(
+            "--quote-runs",
+            action=BooleanOptionalAction,
+            help="write tasks, outputs and reasons into the logs, from now on",
+        )
+        parser.add_argument(
             "--schedule", metavar="CRON", help="have a worker sync it at these times, or `off`"
         )
         for side, whose in (("file", "the file's"), ("thrice", "Thrice's")):
@@ -39,7 +44,9 @@ class Command(base.Command):
         self, *_: Any, directory: Path, git: bool | None, schedule: str | None, **options: Any
     ) -> None:
         cron = None if schedule is None else "" if schedule == "off" else sync.checked_cron(schedule)
-        folder = sync.configure(COMMAND_LINE, sync.add(COMMAND_LINE, directory), cron, git)
+        folder = sync.configure(
+            COMMAND_LINE, sync.add(COMMAND_LINE, directory), cron, git, options["quote_runs"]
+        )
         keep = {
             _in_conflict(folder, path): side
             for side in SyncedFile.Side.values
