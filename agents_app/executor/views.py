@@ -53,6 +53,7 @@ def rerun(request: Request, pk: int) -> HttpResponse:
 @form_page(Right.OPERATE)
 def follow_up(request: Request, pk: int) -> HttpResponse:
     old, form = get_object_or_404(Run, pk=pk), FollowUpForm.of(request)
+    old.refuse_if_erased("followed up")
     response = form.submit(lambda values: redirect(services.follow_up(request.actor, old, values["task"])))
     return response or form.show(request, "agents_app/executor/run_form.html", any_agent=True, follows=old)
 

@@ -78,7 +78,7 @@ class PromotionItems(Kind):
         keep = action == APPROVE
         entry = long_term.decide(actor, record, keep=keep, text=values.get("text") if keep else None)
         trail.on_undo(DECIDED, entry=entry.pk, version=entry.version)
-        return f"{entry.agent} will remember “{entry}”" if keep else f"Rejected “{entry}”"
+        return f"{entry.agent} will remember entry {entry.pk}." if keep else f"Rejected entry {entry.pk}."
 
     def context(self, record: Any) -> dict[str, Any]:
         others = long_term.find(record.agent).exclude(pk=record.pk)

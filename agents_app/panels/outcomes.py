@@ -45,7 +45,7 @@ def record(
         raise Conflict("Nothing was chosen, so nothing can have worked. Give the `choice` that was right.")
     right = "" if choice is None else votes.checked_choice(choice, decision.options)
     store(decision, source, actor.name, choice=right, success=success)
-    audit.record(actor, "panel.outcome", decision, source=source, choice=right, success=success)
+    audit.record(actor, "panel.outcome", decision, source=source, success=success)
     return decision
 
 

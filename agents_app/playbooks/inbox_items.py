@@ -72,7 +72,7 @@ class PatternItemsWithPlaybooks(PatternItems):
         trail.made(proposal, status=PlaybookProposal.Status.WITHDRAWN, decided_by=actor.name, version=None)
         if actor.may(Right.ADMINISTER):
             return _apply(actor, proposal, None, trail)
-        return f"Approved as an edit of {proposal.playbook}, which waits for an admin: “{record}”"
+        return f"Pattern {record.pk} is approved as an edit of {proposal.playbook}, which waits for an admin."
 
     def context(self, record: Any) -> dict[str, Any]:
         edits = record.playbook_edits.filter(status__in=["waiting", "approved"]).select_related("playbook")

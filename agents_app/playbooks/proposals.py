@@ -123,7 +123,7 @@ def _file(actor: Actor, playbook: Playbook, patch: Patch, reason: str, **origin:
         **vars(patch),
         **origin,
     )
-    audit.record(actor, "playbook_edit.proposed", proposal, reason=reason)
+    audit.record(actor, "playbook_edit.proposed", proposal)
     return proposal
 
 

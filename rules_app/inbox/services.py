@@ -21,6 +21,7 @@ from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Refusal, Stale
 from thrice.core.queue import wake
 from thrice.core.roles import Actor, Right
+from thrice.core.text import fingerprint
 
 MOST_AT_ONCE = 200
 _LONGEST_COMMENT = 4000
@@ -81,7 +82,7 @@ def comment(actor: Actor, key: str, text: str) -> Comment:
     kind, record = kinds.resolve(key)
     if not 0 < len(text.strip()) <= _LONGEST_COMMENT:
         raise Invalid(f"Write a comment of up to {_LONGEST_COMMENT:,} characters.", "text")
-    audit.record(actor, "item.commented", key, text=text)
+    audit.record(actor, "item.commented", f"{kind.name}-{record.pk}")
     return Comment.objects.create(kind=kind.name, item_id=record.pk, author=actor.name, text=text.strip())
 
 
@@ -154,7 +155,8 @@ def _target(change: dict[str, Any]) -> str:
 
 def _is_untouched_since(change: dict[str, Any]) -> bool:
     if "rule" not in change:
-        return bool(state_of(change) == change["after"])
+        state = state_of(change)
+        return change["after"] in (fingerprint(state), state)
     # Compares content and not version numbers, because undoing a later decision makes a new version.
     rule = Rule.objects.select_for_update(no_key=True).get(pk=change["rule"])
     left = rule.versions.get(number=change["after"])

@@ -32,9 +32,10 @@ def save_rules(actor: Actor, rows: Sequence[Row], name: str, status: str = Rule.
             saved = _create(actor, row, status)
             trail.made_rule(saved)
             row.rule_id = saved.pk
-        audit.record(actor, "rules.imported", name, rules=len(rows), status=status)
+        audit.record(actor, "rules.imported", "rules", rules=len(rows), status=status)
         what = f"{len(rows):,} {'draft' if status == Rule.Status.DRAFT else 'rule'}{'s' * (len(rows) != 1)}"
-        return trail.finish(f"Imported {what} from {name}.").summary
+        trail.finish(f"Imported {what} from a file.")
+        return f"Imported {what} from {name}."
 
 
 def _still_new(rows: Sequence[Row]) -> list[Row]:

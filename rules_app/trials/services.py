@@ -69,6 +69,8 @@ class Added:
 def add_runs(actor: Actor, name: str, runs: QuerySet[Run]) -> Added:
     """The latest run of each task."""
     latest = dict(runs.filter(erased_at=None).order_by("pk").values_list("task_key", "pk"))
+    if not latest and runs.exists():
+        raise Conflict("An erased run has no task, so it cannot be added to a suite.")
     _check_room(len(latest))
     return _add(
         actor,

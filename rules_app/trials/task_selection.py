@@ -59,8 +59,8 @@ def from_the_past(agent: str, about: str, tags: Sequence[str], evidence: Iterabl
 
 
 def _has_a_task(run: Run) -> bool:
-    """A Reflexion log gives only a task's name, which cannot be run."""
-    return bool(run.output or run.tool_calls or run.source == Run.Source.EXECUTED)
+    """A Reflexion log gives only a task's name, which cannot be run. An erased run has no task at all."""
+    return not run.erased_at and bool(run.output or run.tool_calls or run.source == Run.Source.EXECUTED)
 
 
 def _distinct(tasks: Iterable[TrialTask]) -> list[TrialTask]:

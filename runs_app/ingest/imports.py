@@ -92,9 +92,8 @@ def import_runs(
         read += batch.size
     tally.percent = 100
     if tally.added or tally.extended or tally.grown:
-        audit.record(
-            actor, "runs.imported", f"agent:{agent}", files=[file.name for file in files], result=tally
-        )
+        counts = {name: getattr(tally, name) for name in ("added", "extended", "grown", "known", "rejected")}
+        audit.record(actor, "runs.imported", f"agent:{agent}", files=len(files), **counts)
     return tally
 
 

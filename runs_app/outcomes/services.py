@@ -34,7 +34,7 @@ def record(
 ) -> Outcome:
     outcome, added = store(actor, run, metric, value, tags, measured_at=measured_at)
     if added:
-        audit.record(actor, "outcome.recorded", outcome, value=outcome.value, tags=outcome.tags)
+        audit.record(actor, "outcome.recorded", outcome, value=outcome.value)
     return outcome
 
 
@@ -61,7 +61,9 @@ def store(
     name, value, tags = readings.metric_name(metric), readings.checked_value(value), readings.tags_from(tags)
     # The search index copies the run's task, so this must wait while that text is being erased.
     # The run is always locked before the metric, which rules out a deadlock.
-    list(Run.everything.select_for_update(no_key=True).filter(pk=run.pk).values_list("pk"))
+    locked = Run.everything.select_for_update(no_key=True).filter(pk=run.pk)
+    if locked.values_list("erased_at", flat=True).first():
+        raise Conflict(f"Run {run.pk} was erased, so it takes no outcomes.")
     outcome = Outcome(
         run=run,
         agent=run.agent,

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from thrice.core import clock
+from thrice.core.errors import Conflict
 from thrice.core.fields import Json, Line, Tags, Text
 from thrice.core.text import shorten
 
@@ -138,13 +139,23 @@ class Run(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
 
+    def refuse_if_erased(self, done: str) -> None:
+        """Reads the row again, since the erasure may have come after this run was loaded."""
+        stored = Run.everything.filter(pk=self.pk).values_list("erased_at", flat=True)
+        if stored.first():
+            raise Conflict(f"Run {self.pk} was erased, so it cannot be {done}.")
+
     @property
     def finished(self) -> bool:
         return self.status not in UNFINISHED
 
     @property
     def reviewable(self) -> bool:
-        return self.status in REVIEWABLE and self.listed
+        return self.status in REVIEWABLE and self.listed and not self.erased_at
+
+    @property
+    def correctable(self) -> bool:
+        return self.finished and self.listed and not self.erased_at
 
     @property
     def listed(self) -> bool:
@@ -156,7 +167,7 @@ class Run(models.Model):
 
     @property
     def resumable(self) -> bool:
-        if self.steps_removed_at:
+        if self.steps_removed_at or self.erased_at:
             return False
         over_budget = self.status == Status.FAILED and self.over_budget and self.verdict is None
         return self.source == self.Source.EXECUTED and (

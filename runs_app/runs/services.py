@@ -27,6 +27,7 @@ def give_verdict(actor: Actor, run: Run, good: bool | None) -> Run:
     """`None` withdraws the verdict, and the evaluator's status stands again."""
     actor.require(Right.CURATE)
     run = Run.objects.select_for_update().get(pk=run.pk)
+    run.refuse_if_erased("judged")
     if not run.reviewable:
         raise Conflict(f"This run is {run.status}, so it has no result to judge.")
     if run.verdict == good:

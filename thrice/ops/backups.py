@@ -76,7 +76,7 @@ def restore(actor: Actor, path: Path, *, replace: bool = False) -> Restored:
                     tables.drop()
                     copy_rows(file, DEFAULT_DB_ALIAS)
                     tables.ensure()
-                    audit.record(actor, "workspace.restored", path.name)
+                    audit.record(actor, "workspace.restored", "workspace", backup=path.name)
                     if paused := _has_work_under_way():
                         pauses.pause_all(actor, True)
                     folders = _stop_syncing(actor)

@@ -15,7 +15,7 @@ TEXT = {"properties": {"text": {"type": "string"}}, "required": ["text"]}
 
 
 def jotted():
-    return list(audit.entries("jotted").values_list("label", flat=True))
+    return [entry.details["status"] for entry in audit.entries("jotted")]
 
 
 def offered(request):
@@ -25,7 +25,7 @@ def offered(request):
 @pytest.fixture(autouse=True)
 def _registered(monkeypatch):
     def jot(agent, run, given):
-        audit.record(SYSTEM, "jotted", given["text"])
+        audit.record(SYSTEM, "jotted", "workspace", status=given["text"])
         if given["text"] == "bad":
             raise Invalid("That is no note.")
         return "Noted."
