@@ -73,11 +73,18 @@ class AgentForm(SettingsForm):
     )
     memory_days = forms.IntegerField(label="Days until a reflection is forgotten", min_value=1)
 
+    shares_between_tasks = forms.BooleanField(
+        required=False,
+        label="Share between tasks",
+        help_text="Each run reads what the others were asked, answered and posted. Choose it only if the "
+        "tasks hold nothing private, as with a content writer.",
+    )
     memory_tools = forms.BooleanField(
         required=False,
         label="Give it the memory tools",
         help_text="To take notes, use shared documents, search its history, and propose lessons and "
-        "playbook edits. The model must support tools.",
+        "playbook edits. With these it shares between tasks, even if the box above is empty. "
+        "The model must support tools.",
     )
     notes_budget = _tokens("notes", "Of today and yesterday. With 0 they are written and not read.")
     long_term_budget = _tokens("long-term memory", "Entries that do not fit are named in the receipt.")
@@ -114,7 +121,13 @@ class AgentForm(SettingsForm):
             "rule_budget",
             "max_examples",
         ],
-        "Memory": ["memory_tools", "notes_budget", "long_term_budget", "playbook_budget"],
+        "Memory": [
+            "shares_between_tasks",
+            "memory_tools",
+            "notes_budget",
+            "long_term_budget",
+            "playbook_budget",
+        ],
         "Evaluation": ["self_evaluation", "evaluator_url", "evaluator_secret_env", "evaluator_threshold"],
         "Model settings": ["temperature", "max_tokens", "model_settings"],
         "Budgets": ["max_steps", "budget_steps", "budget_tokens", "budget_seconds"],

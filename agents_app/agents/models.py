@@ -37,6 +37,8 @@ class Agent(models.Model):
     notes_budget = models.PositiveIntegerField(default=600)
     # Off unless asked for, since some models refuse a request that has tools.
     memory_tools = models.BooleanField(default=False)
+    # Read `shares` instead, since the memory tools make the same choice.
+    shares_between_tasks = models.BooleanField(default=False)
 
     temperature = models.FloatField(null=True, blank=True, validators=between(0, 2))
     max_tokens = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
@@ -73,6 +75,11 @@ class Agent(models.Model):
     @property
     def settings(self) -> ModelSettings:
         return ModelSettings(self.temperature, self.max_tokens, self.model_settings)
+
+    @property
+    def shares(self) -> bool:
+        """Whether an admin lets one task's words reach the agent's other tasks."""
+        return self.shares_between_tasks or self.memory_tools
 
     @property
     def actor(self) -> Actor:

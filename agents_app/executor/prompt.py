@@ -7,7 +7,6 @@ from agents_app.executor import effects, model_calls, stops
 from agents_app.executor.journal import Journal
 from agents_app.memory import episodes
 from agents_app.models import Agent, Effect
-from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery import services as delivery
 from runs_app.models import Step
 from runs_app.runs import messages
@@ -34,13 +33,12 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
     run = journal.run
     # Later attempts repeat the first one's prompt, so that one receipt is true of them all.
     # A trial's run comes with its prompt among its messages.
-    if journal.attempts or run.in_trial:
-        context, recalled = None, delivery_selectors.memories(run)
-    else:
-        context, recalled = context_of(run), episodes.recall(agent, run)
+    context = None if journal.attempts or run.in_trial else context_of(run)
     first = {step.name: step.text for step in journal.steps_of(1, Step.Kind.SYSTEM) if step.name in PARTS}
+    parts = context.parts if context else first
+    recalled = (episodes.recall if context else episodes.recall_again)(agent, run, parts.values())
     system = {
-        **(context.parts if context else first),
+        **parts,
         **episodes.reminders(agent, journal.reflections(), recalled),
         "effects": _already_done(effects.done_under(run)),
     }
@@ -50,7 +48,7 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
     stops.room_for(journal, len(history))
     with journal.progress():
         if context:
-            memories = [reflection.pk for reflection in recalled]
+            memories = [memory.reflection_id for memory in recalled]
             delivery.issue_receipt(run, context.selection, memories=memories, **context.also_read)
             journal.checks = context.selection.checked
         journal.begin_attempt()

@@ -4,7 +4,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.heartbeat import health, selectors, services
+from agents_app.heartbeat import health, selectors, services, wording
 from agents_app.models import Agent, Checklist
 from agents_app.schedules.api import ScheduleOut
 from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
@@ -28,6 +28,11 @@ class ChecklistOut(TextOut):
     body: str
     agent_edits: str
     schedule: ScheduleOut
+    waiting: list[str] = Field(description="Items that the agent added. Saving the checklist confirms them.")
+
+    @staticmethod
+    def resolve_waiting(checklist: Checklist) -> list[str]:
+        return wording.items("\n".join(selectors.waiting_lines(checklist)))
 
 
 class ChecklistVersionOut(TextVersionOut):

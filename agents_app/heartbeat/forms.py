@@ -16,5 +16,7 @@ class ChecklistForm(TimingForm, VersionForm):
         help_text="Markdown. The agent checks it with its own tools. While it is empty, no model is called.",
     )
     agent_edits = forms.ChoiceField(
-        label="The agent may add and remove items", choices=Checklist.AgentEdits.choices
+        label="The agent may add and remove items",
+        choices=Checklist.AgentEdits.choices,
+        help_text="An item that it adds waits until you save the checklist, unless it shares between tasks.",
     )

@@ -37,6 +37,8 @@ class Checklist(VersionedText):
     schedule = models.OneToOneField(Schedule, models.PROTECT, related_name="checklist")
     body = Text(blank=True)
     agent_edits = Line(max_length=20, choices=AgentEdits.choices, default=AgentEdits.HEARTBEAT)
+    # The latest version that a person saved, and so has seen.
+    seen_version = models.PositiveIntegerField(default=0)
 
     def __str__(self) -> str:
         return f"The checklist of {self.agent}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet, Value
+from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import Coalesce, NullIf
 
 from agents_app.heartbeat import selectors, wording
@@ -31,9 +31,9 @@ def task_for(schedule: Schedule) -> str:
     checklist = schedule.checklist
     reported = still_open().filter(checklist=checklist).exclude(run__output="").order_by("-pk")
     return wording.task(
-        stored(checklist.body),
+        stored(selectors.readable_body(checklist)),
         f"{schedule.timing.local(clock.now()):%A %Y-%m-%d %H:%M %Z}",
-        list(reported.values_list("run__output", flat=True)[:_REMINDED_OF]),
+        list(reported.values_list("run__output", flat=True)[:_REMINDED_OF]) if checklist.agent.shares else [],
     )
 
 
@@ -53,7 +53,9 @@ def take_in(run: Run) -> None:
     if checklist is None or (wording.all_is_well(run.output) and not _met_a_fault(run)):
         return
     said = fingerprint(run.output.casefold().split())
-    if not still_open().filter(checklist=checklist, fingerprint=said).update(times=F("times") + 1):
+    reported = still_open().filter(checklist=checklist)
+    same = Q(fingerprint=said) | Q(pk__in=_reworded_by(run, reported))
+    if not Report.objects.filter(pk__in=reported.filter(same).values("pk")[:1]).update(times=F("times") + 1):
         Report.objects.create(checklist=checklist, run=run, fingerprint=said)
 
 
@@ -68,6 +70,21 @@ def take_in_pending() -> None:
         with faults.contained(f"Reporting run {run.pk}"), transaction.atomic():
             if Firing.objects.filter(run=run, report_pending=True).update(report_pending=False):
                 take_in(run)
+
+
+def _reworded_by(run: Run, reported: QuerySet[Report]) -> list[int]:
+    """An agent that does not share is not told what it has reported, so it reports that again in new words.
+
+    Similar words can be other news, so the tools must have given both heartbeats the same results.
+    """
+    latest = reported.select_related("run").order_by("-pk")[:_REMINDED_OF]
+    alike = [report for report in latest if wording.rewords(run.output, report.run.output)]
+    seen = _tool_results(run) if alike else set()
+    return [report.pk for report in alike if seen and _tool_results(report.run) == seen]
+
+
+def _tool_results(run: Run) -> set[tuple[str, str]]:
+    return set(run.steps.filter(kind=Step.Kind.TOOL, attempt=run.attempt_count).values_list("name", "text"))
 
 
 def _met_a_fault(run: Run) -> bool:

@@ -22,6 +22,21 @@ def checklist_behind(run: Run) -> Checklist | None:
     return Checklist.objects.filter(schedule__firings__run=run).first()
 
 
+def waiting_lines(checklist: Checklist) -> list[str]:
+    """What the agent added and no person has seen. No other run reads it, unless the agent shares."""
+    if checklist.seen_version == checklist.version or checklist.agent.shares:
+        return []
+    seen = checklist.versions.filter(number=checklist.seen_version).values_list("body", flat=True).first()
+    known = set((seen or "").splitlines())
+    return [line for line in checklist.body.splitlines() if line not in known]
+
+
+def readable_body(checklist: Checklist) -> str:
+    if not (waiting := waiting_lines(checklist)):
+        return checklist.body
+    return "".join(f"{line}\n" for line in checklist.body.splitlines() if line not in waiting)
+
+
 def may_edit(agent: Agent, run: Run) -> bool:
     when = Checklist.AgentEdits
     allowed = list(Checklist.objects.filter(agent=agent).values_list("agent_edits", flat=True))

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
-from agents_app.heartbeat import wording
+from agents_app.heartbeat import selectors, wording
 from agents_app.memory import copies
 from agents_app.models import Agent, Checklist, Schedule
 from agents_app.schedules import services as schedules
@@ -51,8 +51,15 @@ def save(
         checklist.schedule = schedules.save_schedule(actor, checklist.schedule, **timing)
     if agent_edits:
         audit.save(actor, checklist, {"agent_edits": agent_edits})
+    waiting = selectors.waiting_lines(checklist)
     checklist.body = body
-    return versions.commit(actor, checklist)
+    versions.commit(actor, checklist)
+    if actor.role != Role.AGENT:
+        checklist.seen_version = checklist.version
+        checklist.save(update_fields=["seen_version"])
+        if kept := set(waiting).intersection(body.splitlines()):
+            audit.record(actor, "checklist.confirmed", checklist, items=len(kept))
+    return checklist
 
 
 def restore(actor: Actor, checklist: Checklist, number: int, base_version: int | None = None) -> Checklist:
@@ -64,11 +71,14 @@ def edit_as_agent(agent: Agent, run: Run, arguments: dict[str, Any]) -> str:
     """Works on the text as it is now, so that it undoes nobody's edit."""
     current = _locked(agent)
     assert current
-    add = mask_secrets(arguments.get("add", ""))
+    add, remove = (mask_secrets(arguments.get(name, "")) for name in ("add", "remove"))
     copies.refuse(" ".join(add.split()), run, "An item")
-    body = wording.edited(current.body, add, mask_secrets(arguments.get("remove", "")))
+    # Tried first on what this run may read, since a refusal quotes the text.
+    wording.edited(selectors.readable_body(current), add, remove)
+    body = wording.edited(current.body, add, remove)
     saved = save(Actor(signature(agent.slug, run.pk), Role.AGENT), agent, body)
-    return f"The checklist now reads:\n{saved.body}"
+    waits = "The new item waits for an admin. " if add and selectors.waiting_lines(saved) else ""
+    return f"{waits}The checklist now reads:\n{selectors.readable_body(saved)}"
 
 
 def signature(agent: str, run: int) -> str:

@@ -39,6 +39,7 @@ def checklist_page(request: Request, slug: str) -> HttpResponse:
         around = checklist.versions.filter(number__lt=context["shown"].number + _VERSIONS_SHOWN // 2)
         context["versions"] = around.defer("body").order_by("-number")[:_VERSIONS_SHOWN]
         context["empty"] = not wording.items(context["shown"].body)
+        context["waiting"] = wording.items("\n".join(selectors.waiting_lines(checklist)))
     return render(request, "agents_app/heartbeat/checklist.html", context)
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from rules_app.language import particulars
+from rules_app.language.ngrams import similarity
 from thrice.core.errors import Invalid
 from thrice.core.text import shorten
 
@@ -11,11 +13,20 @@ _ALL_WELL = re.compile(r"[\s*_`\"'.!]*HEARTBEAT\\?[_ ]OK[\s*_`\"'.!]*", re.IGNOR
 _MARKER = re.compile(r"\s*(?:[-*+]|\d+[.)])(?:\s+|$)(?:\[[ xX]?\]\s*)?")
 _NO_ITEM = re.compile(r"\s*(?:#{1,6}(?:\s|$)|[-*_]{3,}\s*$)")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_REWORDED = 0.5
 
 
 def all_is_well(answer: str) -> bool:
     """Only the word by itself. Whatever stands beside it could be the news."""
     return bool(_ALL_WELL.fullmatch(answer))
+
+
+def rewords(new: str, old: str) -> bool:
+    """Whether a report is much like an earlier one, and has no name or number that it lacks."""
+    named = [*(found.text for found in particulars.find(new)), *re.findall(r"\d+", new)]
+    return similarity(new, old) >= _REWORDED and all(
+        re.search(rf"(?<!\w){re.escape(text)}(?!\w)", old) for text in named
+    )
 
 
 def items(body: str) -> list[str]:

@@ -13,7 +13,6 @@ from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.fields import parse_tags
 from thrice.core.pages import Request
 from thrice.core.roles import Right
-from thrice.core.search import matching
 
 router = Router()
 
@@ -126,8 +125,8 @@ def get_memory(request: Request, slug: str, task: str = "", tags: str = "") -> A
 
 @router.route("GET", "/agents/{slug}/notes", Right.READ, Listing[NoteOut])
 def list_notes(request: Request, slug: str, day: date | None = None, q: str = "", limit: Limit = 50) -> Any:
-    found = notes.of_agent(selectors.agent_running_here(slug).slug).filter(**({"day": day} if day else {}))
-    return listing(request, matching(found, q, "text"), limit)
+    found = notes.find(selectors.agent_running_here(slug).slug, q).filter(**({"day": day} if day else {}))
+    return listing(request, found, limit)
 
 
 @router.route("POST", "/agents/{slug}/notes", Right.CURATE, NoteOut, status=201)

@@ -5,20 +5,22 @@ from datetime import date
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents_app.memory import copies
-from agents_app.models import Agent, Note
+from agents_app.models import Agent, Note, Tool
+from agents_app.tools import built_in
 from rules_app.models import Correction, Rule, RuleVersion
 from runs_app.models import Run, Status, Step
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
-from thrice.core.text import shorten
+from thrice.core.search import matching
 
 LONGEST = 1000
+OF_A_RUNS_END = (Note.Kind.DID, Note.Kind.FAILED)
 _MOST_IN_A_RUN = 20
 _ENDINGS: dict[str, tuple[str, str]] = {
     Status.SUCCEEDED: (Note.Kind.DID, "succeeded"),
@@ -34,6 +36,11 @@ def of_agent(slug: str) -> QuerySet[Any]:
     return own.annotate(verdict=F("run__verdict"))
 
 
+def find(slug: str, q: str = "") -> QuerySet[Any]:
+    """For people, who may also read the `task` of each note's run."""
+    return matching(of_agent(slug), q, "text", "run__task").annotate(task=F("run__task"))
+
+
 def standing(slug: str) -> QuerySet[Any]:
     return of_agent(slug).filter(struck_by="")
 
@@ -41,7 +48,7 @@ def standing(slug: str) -> QuerySet[Any]:
 def wording(note: Any) -> str:
     if note.kind == Note.Kind.NOTE:
         return f"{'You' if note.run_id else note.author} noted: {note.text}"
-    judged = note.verdict is not None and note.kind in (Note.Kind.DID, Note.Kind.FAILED)
+    judged = note.verdict is not None and note.kind in OF_A_RUNS_END
     return (
         f"{note.text} A person judged it {'good' if note.verdict else 'bad'}." if judged else str(note.text)
     )
@@ -100,14 +107,16 @@ def strike(actor: Actor, note: Note, struck: bool = True) -> Note:
 
 
 def run_ended(run: Run) -> None:
-    """Notes the task, the tools and what failed, but no output or reflection: those could quote a rule."""
+    """Notes how it ended, its tools and what failed, in words that an admin or Thrice chose."""
     if run.execution.read_only:
         return
     kind, ending = _ENDINGS.get(run.status, (Note.Kind.DID, "finished"))
-    said = [f"Run {run.pk} {ending}: “{shorten(mask_secrets(run.task[:2000]), 120)}”"]
+    said = [f"Run {run.pk} {ending}."]
     if run.tool_calls:
-        names = run.steps.filter(kind=Step.Kind.TOOL, is_error=False).values_list("name", flat=True)
-        called = [name + f" ×{n}" * (n > 1) for name, n in Counter(filter(None, names)).most_common(5)]
+        # A step can have any name that the model or the caller made up, which may be a customer's.
+        real = Q(name__in=Tool.objects.values("name")) | Q(name__in=built_in.names())
+        names = run.steps.filter(real, kind=Step.Kind.TOOL, is_error=False).values_list("name", flat=True)
+        called = [name + f" ×{n}" * (n > 1) for name, n in Counter(names).most_common(5)]
         said += [f"Called {', '.join(called)}."] * bool(called)
     if run.status == Status.FAILED:
         findings = run.attempts.values_list("findings", flat=True).last() or []

@@ -4,16 +4,16 @@ from typing import Any
 
 from django.db.models import Case, Q, QuerySet, Value, When
 from django.db.models.expressions import Combinable
-from django.db.models.functions import Left
 from django.utils import timezone
 
+from agents_app.agents import sharing
 from agents_app.memory import copies, documents, long_term, notes
 from agents_app.models import Note
 from agents_app.playbooks import sections
 from rules_app.language.words import content_words, is_unspaced, stem, terms, words
 from runs_app.models import OWN_WORK, REVIEWABLE, Run
 from thrice.core.errors import Invalid
-from thrice.core.redaction import mask_secrets
+from thrice.core.fields import Head
 from thrice.core.text import shorten, storable
 
 _OF_EACH = 5
@@ -29,7 +29,8 @@ def search(run: Run, query: str) -> str:
         "Documents": _in_documents(run.agent, query),
         "Long-term memory": _in_long_term(run.agent, query),
     }
-    if not run.in_trial:
+    # Asked afresh, since a run that is under way keeps its tools, and a pipeline can verify with this one.
+    if not run.in_trial and sharing.slugs().filter(slug=run.agent).exists():
         found |= {"Your notes": _in_notes(run.agent, query), "Your earlier runs": _in_runs(run, query)}
     text = "\n\n".join("\n".join([f"{title}:", *lines]) for title, lines in found.items() if lines)
     return copies.withhold(text, run.agent) or "Nothing matches. Try other words."
@@ -58,14 +59,14 @@ def _in_runs(run: Run, query: str) -> list[str]:
     """Only runs executed here, since text from outside reaches an agent only once it is approved."""
     own = Run.objects.filter(OWN_WORK, agent=run.agent, source=Run.Source.EXECUTED, status__in=REVIEWABLE)
     latest = Run.objects.filter(pk__in=own.order_by("-pk").values("pk")[:_RUNS_SEARCHED])
-    brief = latest.only("status", "created_at").annotate(asked=Left("task", 600), said=Left("output", 900))
+    brief = latest.only("status", "created_at").annotate(asked=Head("task", 600), said=Head("output", 900))
     return [
         line
         for past in _best(brief, query, "task", "output")
         for line in (
             f"- Run {past.pk}, {timezone.localdate(past.created_at)}, {past.status}:",
             f"  Task: {shorten(past.asked, 200)}",
-            f"  Answer: {shorten(mask_secrets(past.said), 300)}",
+            f"  Answer: {shorten(past.said, 300)}",
         )
     ]
 

@@ -96,6 +96,9 @@ def _remembered(agent: Agent, context: Context) -> list[Layer]:
         return [shared]
     reflections = episodes.standing(agent)
     latest = list(reflections.order_by("-pk")[: agent.memory_size]) if agent.reflection else []
+    recalled = [
+        episodes.Memory(past.pk, past.lesson, past.text if agent.shares else past.lesson) for past in latest
+    ]
     return [
         Layer(
             "notes",
@@ -110,7 +113,7 @@ def _remembered(agent: Agent, context: Context) -> list[Layer]:
             "reflections",
             "Reflections",
             *_size(reflections, "text"),
-            estimate_tokens(episodes.reminders(agent, [], latest)["memories"]),
+            estimate_tokens(episodes.reminders(agent, [], recalled)["memories"]),
             remark=f"If the latest {len(latest)} are recalled" if latest else "",
         ),
         shared,

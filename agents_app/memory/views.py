@@ -16,7 +16,6 @@ from thrice.core import paging
 from thrice.core.forms import Form
 from thrice.core.pages import Request, action, back, form_page, page
 from thrice.core.roles import Right
-from thrice.core.search import matching
 
 Status = MemoryEntry.Status
 
@@ -133,9 +132,7 @@ def _show_entries(request: Request, agent: Agent, form: Form) -> HttpResponse:
 
 
 def _show_notes(request: Request, agent: Agent, form: Form) -> HttpResponse:
-    found = paging.newest_first(
-        request, matching(notes.of_agent(agent.slug), request.GET.get("q", ""), "text")
-    )
+    found = paging.newest_first(request, notes.find(agent.slug, request.GET.get("q", "")))
     recent = recall.recent_for(agent)
     return form.show(
         request,

@@ -51,11 +51,13 @@ def ask(
         raise Invalid("Say what the panel should decide.", "question")
     if len(question) > LONGEST_QUESTION:
         raise TooLarge(f"A question may be {LONGEST_QUESTION:,} characters at most.", "question")
+    options = votes.checked_options(options)
+    recalled = [] if about.get("advisory") else experiences.recall(panel, mask_secrets(question), options)
     seats = panel.seats.exclude(position=None).values_list("agent__slug", "trust")
     decision = PanelDecision.objects.create(
         panel=panel,
         question=question,
-        options=votes.checked_options(options),
+        options=options,
         task_key=task_key_for(question, task_key),
         tags=parse_tags(tags),
         protocol=panel.protocol,
@@ -63,7 +65,7 @@ def ask(
         max_rounds=panel.max_rounds,
         timeout_seconds=panel.timeout_seconds,
         seed=random.getrandbits(31) if seed is None else seed,
-        experiences=[] if about.get("advisory") else experiences.recall(panel, mask_secrets(question)),
+        experiences=recalled,
         asked_by=actor.name,
         **about,
     )

@@ -1,6 +1,6 @@
 """What a panel remembers: a situation, an action, and how that turned out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import reduce
 from heapq import nlargest
@@ -9,6 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
+from agents_app.agents import sharing
 from agents_app.models import Experience, Panel, PanelDecision
 from agents_app.panels import selectors
 from agents_app.panels.protocols import learning, votes
@@ -21,6 +22,7 @@ from thrice.core.text import fingerprint, shorten
 
 CAP = 10_000
 SHOWN = 3
+_CONSIDERED = 30
 # An experience is shown while its strength is at least 0.25: two half-lives, if it was seen once.
 _STRONG_FOR = 2 * learning.HALF_LIFE
 _SIMILAR = 0.3
@@ -33,14 +35,32 @@ def find(panel: Panel, q: str = "") -> QuerySet[Experience]:
     return matching(panel.experiences.defer("terms"), q, "situation", "action").order_by("-full_at", "-pk")
 
 
-def recall(panel: Panel, question: str) -> list[dict[str, Any]]:
-    """The strong experiences that share most words with the question; among equals, the strongest."""
+def recall(panel: Panel, question: str, options: Sequence[str]) -> list[dict[str, Any]]:
+    """The strong experiences that share most words with the question; among equals, the strongest.
+
+    One that may not be quoted comes with no `situation`, and only if its answer is among the options.
+    """
     wanted = words.terms(shorten(question, _LONGEST_SITUATION))
     strong = find(panel).filter(full_at__gte=clock.now() - _STRONG_FOR).values_list("pk", "terms")
     scored = [(pk, words.overlap(wanted, frozenset(terms.split()))) for pk, terms in strong]
-    best = [pk for pk, score in nlargest(SHOWN, scored, key=lambda each: each[1]) if score >= _SIMILAR]
-    found = Experience.objects.filter(pk__in=best).values("id", "situation", "action", "outcome")
-    return sorted(map(dict, found), key=lambda each: best.index(each["id"]))
+    best = [pk for pk, score in nlargest(_CONSIDERED, scored, key=lambda each: each[1]) if score >= _SIMILAR]
+    found = sorted(find(panel).filter(pk__in=best), key=lambda each: best.index(each.pk))
+    shared, asked = _shared(panel, found), task_key_for(question)
+    offered = {votes.key(option): option for option in options}
+    shown = []
+    for each in found:
+        if each in shared or each.situation_key == asked:
+            situation, action = each.situation, each.action
+        else:
+            situation, action = "", offered.get(votes.key(each.action), "")
+        if action:
+            shown.append({"id": each.pk, "situation": situation, "action": action, "outcome": each.outcome})
+    return shown[:SHOWN]
+
+
+def shares(panel: Panel) -> bool:
+    """Members read each other's reasons, so a panel shares between tasks only if all of them do."""
+    return not panel.seats.exclude(position=None).exclude(agent__slug__in=sharing.slugs()).exists()
 
 
 def remember(decision: PanelDecision, outcomes: Mapping[str, float]) -> None:
@@ -75,6 +95,15 @@ def remove(actor: Actor, experience: Experience) -> None:
         audit.record(
             actor, "experience.removed", panel, situation=experience.situation, answer=experience.action
         )
+
+
+def _shared(panel: Panel, found: Sequence[Experience]) -> list[Experience]:
+    """Those that any task may read. If one holds an agent's judged work, that agent must share too."""
+    if not (found and shares(panel)):
+        return []
+    judged = panel.decisions.filter(pk__in=[each.last_decision for each in found], run__isnull=False)
+    private = set(judged.exclude(run__agent__in=sharing.slugs()).values_list("pk", flat=True))
+    return [each for each in found if each.last_decision not in private]
 
 
 def _store(experience: Experience) -> None:

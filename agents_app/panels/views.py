@@ -72,7 +72,8 @@ def trust_page(request: Request, slug: str) -> HttpResponse:
 def experience_page(request: Request, slug: str) -> HttpResponse:
     panel = _panel(slug)
     found = paging.in_order(request, experiences.find(panel, request.GET.get("q", "")))
-    return render(request, "agents_app/panels/experience.html", {"panel": panel, "page": found})
+    context = {"panel": panel, "page": found, "shares": experiences.shares(panel)}
+    return render(request, "agents_app/panels/experience.html", context)
 
 
 @action(Right.CURATE)

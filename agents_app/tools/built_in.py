@@ -34,6 +34,10 @@ def register(*tools: BuiltIn) -> None:
     _registered.update({tool.name: tool for tool in tools})
 
 
+def names() -> list[str]:
+    return list(_registered)
+
+
 def readers() -> dict[str, BuiltIn]:
     return {name: tool for name, tool in sorted(_registered.items()) if not tool.writes}
 

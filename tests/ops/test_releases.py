@@ -1,6 +1,7 @@
 """`releases` holds a database for each release, with that release's demo in it. Never replace one."""
 
 import lzma
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -40,6 +41,8 @@ def test_a_released_database_opens_whole(stack, release):
     succeeds(stack.run("backup", "new"))
     opened = cells(stack.folder / "new")
     assert len(stored) > 10_000
+    notes = {place: text for place, text in stored.items() if place[::2] == ("agents_app_note", "text")}
+    stored |= {place: re.sub(": “.*”", ".", text) for place, text in notes.items()}
     assert [place for place, value in stored.items() if opened.get(place, ...) != value] == []
 
     stack.web()

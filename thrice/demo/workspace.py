@@ -92,6 +92,7 @@ def _set_up() -> None:
             instructions=instructions,
             playbooks=own,
             self_evaluation="fallback",
+            shares_between_tasks=slug == content.CONTENT,
         )
     pipelines.set_up(DEMO, PROVIDER)
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from django.db.models import Case, Count, F, Max, Q, QuerySet, Value, When
 
+from agents_app.agents import sharing
 from agents_app.models import Action, Agent, Effect, Tool
 from agents_app.tools.limits import labels
-from runs_app.models import Metric
+from runs_app.models import Metric, Run
 from runs_app.outcomes import readings
 from runs_app.outcomes import selectors as outcome_selectors
 from thrice.core import clock
@@ -78,6 +79,12 @@ def in_window(tool: Tool) -> QuerySet[Any]:
     return slots(tool).filter(at__gt=since).exclude(topic="").order_by("-at")
 
 
+def readable_by(run: Run) -> Q:
+    """The calls whose targets and topics a run may be told: its request's, and those of agents that share."""
+    own = Q(run__intent=run.intent)
+    return own | Q(agent__in=sharing.slugs()) if run.execution.agent.shares else own
+
+
 def find(tool: str = "", agent: str = "", status: str = "", target: str = "", q: str = "") -> QuerySet[Any]:
     check_status(status, State.values)
     wanted = {"tool": tool, "agent": agent, "state": status, "target": labels.target(target)}
@@ -116,7 +123,7 @@ def counters(tool: Tool) -> Counters:
 def ranked(tool: Tool) -> tuple[Metric | None, list[Target]]:
     """The free ones first. Among them, those with outcomes by merit, and then the longest unused."""
     used = dict(slots(tool).order_by().values_list("target").annotate(last=Max("at")))
-    known = _known(tool) or {key: key for key in sorted(used) if key}
+    known = listed_targets(tool) or {key: key for key in sorted(used) if key}
     metric, values = _performance(tool, set(known))
     merit = readings.merit(values, lower_is_better=bool(metric and metric.lower_is_better))
     rest, found = timedelta(hours=tool.cooldown_hours or 0), []
@@ -128,7 +135,7 @@ def ranked(tool: Tool) -> tuple[Metric | None, list[Target]]:
     return metric, [target for _, target in sorted(found, key=lambda pair: pair[0])]
 
 
-def _known(tool: Tool) -> dict[str, str]:
+def listed_targets(tool: Tool) -> dict[str, str]:
     """The targets that an admin listed, or else that the schema does, as they are to be written."""
     described = (tool.parameters.get("properties") or {}).get(tool.target_field)
     listed = tool.targets or (described.get("enum", []) if isinstance(described, dict) else [])

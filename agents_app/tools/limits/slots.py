@@ -42,7 +42,7 @@ def refusal(run: Run, place: str, tool: Tool, arguments: dict[str, Any]) -> Acti
     if not tool.limited:
         return None
     Tool.objects.select_for_update(no_key=True).filter(pk=tool.pk).values_list("pk").first()
-    found = list(_unclear(tool, arguments)) or list(_obstacles(tool, **tool.labels_of(arguments)))
+    found = list(_unclear(tool, arguments)) or list(_obstacles(run, tool, **tool.labels_of(arguments)))
     if not found:
         return None
     last = max(found, key=lambda obstacle: obstacle.until.timestamp() if obstacle.until else 0)
@@ -96,7 +96,7 @@ def _unclear(tool: Tool, arguments: dict[str, Any]) -> Iterator[Obstacle]:
         yield Obstacle(Limit.UNCLEAR, f"Give a {tool.topic_field}, so that a duplicate can be recognised.")
 
 
-def _obstacles(tool: Tool, target: str, topic: str) -> Iterator[Obstacle]:
+def _obstacles(run: Run, tool: Tool, target: str, topic: str) -> Iterator[Obstacle]:
     if tool.daily_cap and not (today := selectors.counters(tool)).left:
         yield Obstacle(Limit.CAP, f"{tool} has reached its daily cap of {tool.daily_cap:,}.", today.resets_at)
     if until := selectors.resting(tool, target):
@@ -107,11 +107,13 @@ def _obstacles(tool: Tool, target: str, topic: str) -> Iterator[Obstacle]:
     if tool.duplicate_hours:
         window, words = timedelta(hours=tool.duplicate_hours), labels.topic(topic)
         recent = selectors.in_window(tool).filter(**({"target": target} if tool.duplicates_by_target else {}))
-        for other, used in recent.values_list("topic", "at"):
+        for pk, other, used in recent.values_list("pk", "topic", "at"):
             if labels.same_topic(words, labels.topic(other)):
+                readable = recent.filter(selectors.readable_by(run), pk=pk).exists()
+                quoted = f": “{shorten(other, 200)}”" if readable else ""
                 why = (
                     f"{tool} was already used for this {tool.topic_field} "
-                    f"in the last {_hours(tool.duplicate_hours)}: “{shorten(other, 200)}”."
+                    f"in the last {_hours(tool.duplicate_hours)}{quoted}."
                 )
                 yield Obstacle(Limit.DUPLICATE, why, used + window)
                 return

@@ -21,17 +21,23 @@ def _answer(agent: Agent, run: Run, given: dict[str, Any]) -> str:
     tools = _limited(agent)
     if (wanted := given.get("tool")) and wanted not in tools:
         raise Invalid(f"{wanted!r} has no limits or targets. These have: {', '.join(tools)}.")
-    described = [_described(tool) for name, tool in tools.items() if not wanted or name == wanted]
+    described = [_described(tool, run) for name, tool in tools.items() if not wanted or name == wanted]
     return json.dumps(described, ensure_ascii=False)
 
 
-def _described(tool: Tool) -> dict[str, Any]:
-    today = selectors.counters(tool)
+def _described(tool: Tool, run: Run) -> dict[str, Any]:
+    """A target that no admin listed may be a customer's address, and a topic that customer's request."""
+    today, readable = selectors.counters(tool), selectors.readable_by(run)
     said: dict[str, Any] = {"tool": tool.name}
     if today.left is not None:
         said |= {"calls_left_today": today.left, "day_ends": slots.in_words(tool, today.resets_at)}
     if tool.target_field:
         metric, found = selectors.ranked(tool)
+        if not selectors.listed_targets(tool):
+            own = set(selectors.slots(tool).filter(readable).values_list("target", flat=True))
+            used, found = len(found), [target for target in found if target.name in own]
+            if used > len(found):
+                said["private_targets_of_other_tasks"] = used - len(found)
         free = [
             {tool.target_field: target.name}
             | ({f"median {metric}": target.median, "outcomes": target.outcomes} if target.outcomes else {})
@@ -44,13 +50,15 @@ def _described(tool: Tool) -> dict[str, Any]:
     elif until := selectors.resting(tool, ""):
         said["resting_until"] = slots.in_words(tool, until)
     if tool.duplicate_hours:
-        covered = selectors.in_window(tool).values_list("topic", "target")
+        covered = selectors.in_window(tool).filter(readable).values_list("topic", "target")
         said["topics_already_covered"] = _some(
             [
                 shorten(topic, 120) + (f" ({target})" if tool.duplicates_by_target else "")
                 for topic, target in covered
             ]
         )
+        if private := selectors.in_window(tool).exclude(readable).count():
+            said["private_topics_of_other_tasks"] = private
     return said
 
 

@@ -58,6 +58,7 @@ def test_a_heartbeat_that_finds_all_well_leaves_no_trace_but_its_history(api, pa
 
 
 def test_anything_else_is_reported_once_until_it_is_closed(api, model, beat, reports):
+    api.patch("/agents/writer", shares_between_tasks=True)
     beat("The <b>disk</b> is full.")
     beat("The <b>disk</b> is  FULL.")
     assert "already reported these" in model.requests[-1].last
@@ -70,6 +71,21 @@ def test_anything_else_is_reported_once_until_it_is_closed(api, model, beat, rep
     beat("The <b>disk</b> is full.")
     assert "already reported" not in model.requests[-1].last
     assert len(reports()) == 1
+
+
+def test_without_sharing_no_report_is_quoted_and_the_same_news_reworded_counts_once(
+    add_tool, tool_server, model, beat, reports
+):
+    add_tool("tickets")
+    beat(calling("tickets"), "The ticket of Brandvold is still unanswered.")
+    beat(calling("tickets"), "Still unanswered: the ticket from Brandvold.")
+    assert "Brandvold" not in str(model.requests[-1].body)
+    assert len(reports()) == 1
+    beat(calling("tickets"), "The ticket of Brandvold is still unanswered, as is 4417.")
+    beat(calling("tickets"), "The disk is full.")
+    tool_server.default = Response({"id": "p2"})
+    beat(calling("tickets"), "The ticket of Brandvold is now answered.")
+    assert len(reports()) == 4
 
 
 @pytest.mark.parametrize("answer", ["HEARTBEAT_OK, but the disk is full.", "The disk is full.\nHEARTBEAT_OK"])
@@ -118,6 +134,28 @@ def test_it_can_be_let_to_edit_in_any_run(api, agent, model, run_task):
     model.will(calling("edit_checklist", add="Has Ann replied?"))
     run_task()
     assert api.get("/agents/writer/checklist")["body"] == "- Has Ann replied?\n"
+
+
+def test_an_added_item_waits_for_an_admin_unless_the_agent_shares(api, pages, model, beat, run_task):
+    def read():
+        beat("HEARTBEAT_OK")
+        return "Brandvold" in model.requests[-1].last
+
+    api.put("/agents/writer/checklist", body=BODY, agent_edits="always")
+    model.will(calling("edit_checklist", add="Has Brandvold replied?"))
+    run_task("One.")
+    model.will(calling("edit_checklist", remove="No such thing"), calling("edit_checklist", add="Is it dry?"))
+    run_task("Two.")
+    assert "Brandvold" not in str(model.requests[-1].body)
+    assert "waits for an admin" in model.requests[-1].last
+    assert "until an admin saves" in pages.read("/heartbeat/agents/writer")
+    for shares in (False, True, False):
+        api.patch("/agents/writer", shares_between_tasks=shares)
+        assert read() is shares
+    stored = api.get("/agents/writer/checklist")
+    assert stored["waiting"] == ["Has Brandvold replied?", "Is it dry?"]
+    assert api.put("/agents/writer/checklist", body=stored["body"])["waiting"] == []
+    assert (read(), len(api.items("/audit?q=checklist.confirmed"))) == (True, 1)
 
 
 def test_the_pages_keep_a_stale_edit(api, pages, agent):

@@ -50,7 +50,8 @@ def test_another_kind_of_task_or_another_agent_recalls_nothing(api, learn, remin
     assert run_task(TASK.format("dark mode"), agent="other")["receipt"]["memories"] == []
 
 
-def test_memory_holds_the_three_latest_distinct_lessons(learn, reminded):
+def test_memory_holds_the_three_latest_distinct_lessons(api, learn, reminded):
+    api.post("/rules", text="Acme is spelled with a capital.")
     for lesson in [*OTHERS, OTHERS[-1]]:
         learn(lesson)
     prompt = reminded()

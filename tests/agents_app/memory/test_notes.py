@@ -47,8 +47,8 @@ def test_a_run_reads_what_was_done_what_failed_and_what_was_corrected(api, pages
         False,
     )
     for line in (
-        f"Run {good['id']} succeeded: “Announce dark mode.” A person judged it bad.",
-        f"Run {bad['id']} failed: “Add two and two.” It failed on: Expected answer.",
+        f"Run {good['id']} succeeded. A person judged it bad.",
+        f"Run {bad['id']} failed. It failed on: Expected answer.",
         f"(correction {made['id']}). It is now rule {made['rule_id']}.",
         f"Rule {made['rule_id']} was added",
         f"Rule {made['rule_id']} was retired",
@@ -73,14 +73,14 @@ def test_only_today_and_yesterday_are_read(api, prompt, days, read):
 
 
 def test_notes_keep_to_their_budget_and_say_how_many_did_not_fit(api, pages, model, run_task):
-    api.patch("/agents/writer", notes_budget=100)
+    api.patch("/agents/writer", notes_budget=110, shares_between_tasks=True)
     pages.submit("/agents/writer/take-note", text=FACT)
     for number in range(5):
         run = run_task(f"Write the post numbered {number} about the launch.")
     notes = model.requests[-1].system.removeprefix("You write posts.")
     memory = run["receipt"]["memory"]
     assert (FACT in notes, "numbered 3" in notes, "numbered 0" in notes) == (True, True, False)
-    assert (estimate_tokens(notes) <= 100, len(memory["notes"]) + memory["notes_over_budget"]) == (True, 5)
+    assert (estimate_tokens(notes) <= 110, len(memory["notes"]) + memory["notes_over_budget"]) == (True, 5)
     assert f"({memory['notes_over_budget']} more did not fit.)" in notes
     assert "over the token budget" in pages.read(f"/runs/{run['id']}")
 
@@ -217,5 +217,5 @@ def test_a_run_ends_though_a_listener_fails(api, agent, run_task, prompt, monkey
     monkeypatch.setattr("agents_app.heartbeat.reports.take_in", failing)
     run = run_task("Announce dark mode.")
     assert run["status"] in ("succeeded", "unscored")
-    assert ("dark mode" in prompt(), "Half done" in prompt()) == (True, False)
+    assert (f"Run {run['id']} " in prompt(), "Half done" in prompt()) == (True, False)
     assert f"end of run {run['id']} failed" in caplog.text

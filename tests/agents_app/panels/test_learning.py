@@ -3,7 +3,9 @@
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 
+from agents_app.models import PanelDecision
 from agents_app.panels import experiences
 from tests.support.clients import Api
 from tests.support.panels import vote
@@ -195,6 +197,35 @@ def test_a_repeat_averages_and_members_see_what_is_similar_and_strong(
         return '"yes" had 70% success' in members.asked["a"][-1].last, round(strength, 2)
 
     assert [shown(0), shown(60), shown(120)] == [(True, 2), (True, 0.5), (False, 0.12)]
+
+
+@pytest.mark.parametrize("sharing", ["", "a", "ab"])
+def test_an_earlier_question_is_quoted_only_if_every_member_shares(
+    api, pages, add_panel, decide, outcome, members, sharing
+):
+    add_panel(YES, YES)
+    for slug in sharing:
+        api.patch(f"/agents/{slug}", shares_between_tasks=True)
+    outcome(decide("Refund the damaged kettle of Brandvold?", options=[]), choice="Ring Ottilie")
+    later = decide("Refund the damaged kettle of Li?")
+    asked = members.asked["a"][-1].last
+    assert ["Brandvold" in asked, "Ottilie" in asked] == [sharing == "ab"] * 2
+    assert '"yes" had 0% success' in asked
+    assert ("not quoted" in pages.read(reverse("decision", args=[later["id"]]))) is (sharing != "ab")
+
+
+def test_the_work_of_an_agent_that_does_not_share_is_not_quoted(
+    api, agent, add_panel, decide, outcome, members
+):
+    add_panel(YES, YES)
+    for slug in "ab":
+        api.patch(f"/agents/{slug}", memory_tools=True)
+    first = decide("Refund the damaged kettle of Brandvold?")
+    outcome(first, success=1)
+    PanelDecision.objects.update(run=api.post("/runs", agent="writer", task="Refund it.")["id"])
+    assert [
+        each["situation"] for each in decide("Refund the kettle of Li?", skip=["writer"])["experiences"]
+    ] == [""]
 
 
 def test_a_removed_experience_is_shown_no_more(api, pages, add_panel, decide, outcome):

@@ -98,6 +98,7 @@ def test_a_target_rests_however_it_is_spelled(limit, post):
 
 
 def test_a_topic_is_not_repeated_within_its_window(api, limit, post):
+    api.patch("/agents/writer", shares_between_tasks=True)
     limit(duplicate_hours=168)
     assert post("blog", "Tips for caching") == SENT
     assert "in the last 7 days: “Tips for caching”" in post("forum", "Caching tip!")
@@ -205,6 +206,7 @@ def test_the_model_can_ask_for_free_targets_best_first(api, limit, run_task):
     def ask():
         return json.loads(run_task(json.dumps(["free_targets", {}]))["output"])[0]
 
+    api.patch("/agents/writer", shares_between_tasks=True)
     limit(daily_cap=2, cooldown_hours=6, duplicate_hours=5, targets=["New", "Viral", "Steady", "Busy"])
     history = {"Viral": [9000, 1, 2, 3], "Steady": [30, 40, 50], "Busy": [99, 98, 97]}
     for day, (channel, value) in enumerate((c, v) for c, values in history.items() for v in values):
@@ -224,6 +226,20 @@ def test_the_model_can_ask_for_free_targets_best_first(api, limit, run_task):
     ]
     run_task(task("New", "Queues"))
     assert ask()["free_best_first"] == []
+
+
+@pytest.mark.parametrize("sharing", [[], ["writer"], ["other"], ["writer", "other"]])
+def test_limits_name_another_tasks_target_and_topic_only_if_both_agents_share(api, limit, run_task, sharing):
+    limit(cooldown_hours=6, duplicate_hours=5)
+    api.post("/agents", slug="other", provider="loopback", tools=["publish"])
+    for slug in sharing:
+        api.patch(f"/agents/{slug}", shares_between_tasks=True)
+    run_task(task("ottilie@example.com", "Refund late damaged parcel Brandvold"), agent="other")
+    refused = run_task(task("joe@example.com", "Refund late damaged parcel"))["output"]
+    free = run_task(json.dumps(["free_targets", {}]))["output"]
+    assert "already used" in refused
+    told = ["Brandvold" in refused, "Brandvold" in free, "ottilie" in free, "private_topics" not in free]
+    assert told == [len(sharing) == 2] * 4
 
 
 def test_tagged_outcomes_rank_targets_that_were_never_used_here(api, limit, report):
