@@ -40,9 +40,9 @@ def logs() -> dict[str, Any]:
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {"lines": {"()": formatter}},
-        "filters": {"brief": {"()": "thrice.core.logs.Brief"}},
+        "filters": {"brief": {"()": "thrice.core.logs.Brief"}, "broker": {"()": "thrice.brokers.Advice"}},
         "handlers": {
-            "stderr": {"class": "logging.StreamHandler", "formatter": "lines", "filters": ["brief"]}
+            "stderr": {"class": "logging.StreamHandler", "formatter": "lines", "filters": ["brief", "broker"]}
         },
         "root": {"handlers": ["stderr"], "level": "WARNING"},
         "loggers": {

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from thrice import environment
+from thrice import brokers, environment
 
 THRICE_HOME = environment.data_folder()
 THRICE_URL = environment.public_url()
@@ -113,7 +113,9 @@ WHITENOISE_USE_FINDERS = True
 
 LOGGING = environment.logs()
 
-CELERY_BROKER_URL = environment.broker_url()
+CELERY_BROKER_URL, CELERY_BROKER_USE_SSL = brokers.parse(environment.broker_url())
+# Celery prefers the environment's CELERY_BROKER_URL to the setting of that name, and these two to both.
+CELERY_BROKER_READ_URL = CELERY_BROKER_WRITE_URL = CELERY_BROKER_URL
 # Messages name rows by id, so installations that share a broker each need a queue of their own.
 CELERY_TASK_DEFAULT_QUEUE = os.environ.get("THRICE_QUEUE") or "thrice"
 if CELERY_BROKER_URL.startswith("embedded:"):

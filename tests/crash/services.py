@@ -14,10 +14,10 @@ from tests.support.stack import free_port
 
 
 @contextmanager
-def redis(port, folder):
+def redis(port, folder, *options):
     if not shutil.which("redis-server"):
         pytest.skip("redis-server is not on the PATH.")
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", *options]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:
         try:
             yield server

@@ -18,6 +18,7 @@ from rules_app.language.embedding_models import DEFAULT_MODEL
 from rules_app.patterns.grouping.embeddings import NO_MODEL
 from rules_app.patterns.selectors import FALLBACK_NOTE
 from rules_app.review_model.selectors import PROVIDER_PREFIX
+from thrice import brokers
 from thrice.celery import app
 from thrice.core import outbound, processes, workspace
 from thrice.core.errors import Refusal
@@ -126,7 +127,14 @@ def _broker() -> Found:
             broker.channel().close()
         except Exception as error:  # The transports' errors share no base class.
             why = outbound.hide(str(error), [broker.password or ""])
+            if brokers.is_untrusted(error):
+                return "failed", f"{broker.as_uri()} is not trusted. {brokers.UNTRUSTED} {why}"
             return "failed", f"{broker.as_uri()} does not answer, so check CELERY_BROKER_URL: {why}"
+        if (tls := settings.CELERY_BROKER_USE_SSL) and not brokers.verifies(tls):
+            return (
+                "warning",
+                f"{broker.as_uri()} answers, but CELERY_BROKER_URL says not to verify who it is.",
+            )
         return "ok", f"{broker.as_uri()} answers."
 
 
