@@ -16,8 +16,19 @@ from thrice.core.text import Crowded, parse_json
 TOO_LARGE = "A request body may be 32 MB at most, after decompression."
 UPLOAD_TOO_LARGE = "An imported file may be 256 MB at most, and the files of one upload 1 GB together."
 MOST_UPLOADED = 1024**3
+# No more of a body than this is taken, and none of it reaches the disk, until its sender has been admitted.
+MOST_UNCHECKED = 512 * 1024
+# Keys of the WSGI environment. The web server sets the first on a request whose body it holds back. The
+# second is the answer that the sender may send it.
+HELD_BACK, ADMITTED = "thrice.held_back", "thrice.admitted"
 # 30 JSON values for each step of the longest run that is allowed, which has 10,000 steps.
 _MOST_VALUES = 300_000
+
+
+class HeldBack(Refusal):
+    """A client sees this only if it was refused a moment before, so that its body was discarded."""
+
+    status = 408
 
 
 def too_large(path: str, size: int) -> str:
@@ -29,12 +40,25 @@ def too_large(path: str, size: int) -> str:
     return UPLOAD_TOO_LARGE if size > MOST_UPLOADED else ""
 
 
-def declared_too_large(request: HttpRequest) -> str:
+def declared_size(request: HttpRequest) -> int:
     declared = request.META.get("CONTENT_LENGTH", "")
-    return too_large(request.path, int(declared)) if str(declared).isdecimal() else ""
+    return int(declared) if str(declared).isdecimal() else 0
+
+
+def declared_too_large(request: HttpRequest) -> str:
+    return too_large(request.path, declared_size(request))
+
+
+def admit(request: HttpRequest) -> None:
+    """Says that the sender may send the body. If the server holds it back, the request goes no further."""
+    if request.META.get(HELD_BACK):
+        request.META[ADMITTED] = True
+        raise HeldBack("The request's body was not received. Send it again.")
 
 
 def read(request: HttpRequest) -> bytes:
+    """Call it once the token has been checked, and before anything is changed."""
+    admit(request)
     encoding = request.headers.get("Content-Encoding", "").strip().lower() or "identity"
     if encoding not in ("identity", "gzip"):
         raise Unsupported("Send the body as it is, or with `Content-Encoding: gzip`.")

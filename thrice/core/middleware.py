@@ -1,11 +1,13 @@
-"""What holds for every request: the browser's security policy, the size of forms, and 405 in JSON."""
+"""What holds for every request: the browser's security policy, who may send how much, and 405 in JSON."""
 
 from collections.abc import Callable
+from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
 
-from thrice.core import bodies
+from thrice.core import bodies, pages
 
 # No inline code and nothing remote: text that slipped past escaping could neither run nor phone home.
 POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -33,6 +35,16 @@ def form_sizes(get_response: Handler) -> Handler:
         return get_response(request)
 
     return middleware
+
+
+class LargeForms(MiddlewareMixin):
+    """Checks the sender of a large form before the CSRF check reads it, and so spools its files."""
+
+    def process_view(self, request: HttpRequest, view: Any, *_: Any) -> HttpResponse | None:
+        # A view that takes a token is exempt from that check, and checks the token before it reads.
+        if bodies.declared_size(request) <= bodies.MOST_UNCHECKED or getattr(view, "csrf_exempt", False):
+            return None
+        return pages.refuse_large_body(request, getattr(view, "right", None))
 
 
 def api_methods(get_response: Handler) -> Handler:

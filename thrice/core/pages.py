@@ -67,8 +67,7 @@ def _guard(right: Right, methods: list[str], *, keyed: bool) -> Callable[[View[P
             except Unauthenticated as refusal:
                 return _error(request, 403, "You cannot sign in", refusal.message)
             if not incoming.user.is_authenticated:
-                wanted = request.get_full_path() if request.method == "GET" else came_from(request)
-                return HttpResponseClientRefresh() if request.htmx else redirect_to_login(wanted)
+                return _to_sign_in(request)
             request.actor = request.user.actor
             try:
                 request.actor.require(right)
@@ -84,6 +83,27 @@ def _guard(right: Right, methods: list[str], *, keyed: bool) -> Callable[[View[P
         return guarded
 
     return decorate
+
+
+def refuse_large_body(incoming: HttpRequest, right: Right | None) -> HttpResponse | None:
+    """Answers without reading the body, unless its sender has the page's right. A public page has none."""
+    request = cast(Request, incoming)
+    if right is None:
+        return _error(request, 413, "Too large", "This address takes no more than a small form.")
+    if (actor := proxy.actor_of(request)) is None:
+        return _to_sign_in(request)
+    request.actor = actor
+    try:
+        actor.require(right)
+        bodies.admit(request)
+    except Refusal as refusal:
+        return _refusal_page(request, refusal)
+    return None
+
+
+def _to_sign_in(request: Request) -> HttpResponse:
+    wanted = request.get_full_path() if request.method == "GET" else came_from(request)
+    return HttpResponseClientRefresh() if request.htmx else redirect_to_login(wanted)
 
 
 def once(request: Request, write: Callable[[], HttpResponseBase]) -> HttpResponseBase:
@@ -136,6 +156,10 @@ def _refuse(request: Request, refusal: Refusal) -> HttpResponse:
     if request.method == "POST" and not isinstance(refusal, Forbidden) and not request.htmx:
         messages.error(request, refusal.message)
         return redirect(came_from(request))
+    return _refusal_page(request, refusal)
+
+
+def _refusal_page(request: Request, refusal: Refusal) -> HttpResponse:
     title = "Your role does not allow this" if isinstance(refusal, Forbidden) else "That did not work"
     return render(request, "error.html", {"title": title, "message": str(refusal)}, status=refusal.status)
 

@@ -1,11 +1,16 @@
-"""Runs Waitress, with two changes.
+"""Runs Waitress, with three changes.
 
 On being told to stop, it answers the requests that have begun, which Waitress would cut off.
 
 Waitress receives a whole body before the application sees the request, so this stops reading at the size
 limit. Such a request is passed on with its length and no body, and its view then refuses it as too large.
+
+Waitress also spools a large body to the disk, whoever sends it. So this pauses while the body is still in
+memory, and shows the application the request without it. If the sender is not admitted, the body is discarded
+and the request is passed on in the same way, to get its refusal.
 """
 
+import copy
 import signal
 import socket
 import threading
@@ -18,6 +23,7 @@ from django.conf import settings
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
+from waitress.task import WSGITask
 from waitress.utilities import BadRequest
 
 from thrice.core import bodies
@@ -83,21 +89,60 @@ def _is_idle(channel: HTTPChannel) -> bool:
 
 
 class _Parser(HTTPRequestParser):
-    cut_short = False
+    cut_short = held_back = False
+    # Whether the sender may send a large body. None until the application has been asked.
+    admitted: bool | None = None
+
+    @property
+    def size(self) -> int:
+        return max(self.content_length, len(self.body_rcv or ()))
+
+    def without_body(self) -> "_Parser":
+        bare = copy.copy(self)
+        bare.body_rcv, bare.held_back = None, True
+        bare.headers = {**self.headers, "CONTENT_LENGTH": str(self.size)}
+        return bare
 
     def received(self, data: bytes) -> int:
         consumed = super().received(data)
         # Waitress keeps a chunk's unfinished heading, or the trailer, in memory however long it grows.
         if any(len(getattr(self.body_rcv, part, "")) > _LONGEST_LINE for part in ("control_line", "trailer")):
             self.error, self.completed = BadRequest("A chunk's heading or the trailer is over 64 KB."), True
-        size = max(self.content_length, len(self.body_rcv or ()))
-        if not bodies.too_large(getattr(self, "path", ""), size):
+        size, self.held_back = self.size, self.admitted is False
+        if not (self.held_back or bodies.too_large(getattr(self, "path", ""), size)):
             return consumed
         self.close()
         self.body_rcv = self.error = None
         self.headers = {**self.headers, "CONTENT_LENGTH": str(size), "CONNECTION": "close"}
         self.completed, self.cut_short, self.expect_continue = True, True, False
         return len(data)
+
+
+class _Task(WSGITask):
+    def get_environment(self) -> dict[str, Any]:
+        environ = super().get_environment()
+        environ[bodies.HELD_BACK] = self.request.held_back  # type: ignore[attr-defined]
+        return environ
+
+
+class _Admission:
+    """Asks whether a request may send its body. It runs in one of the server's threads, as a request does."""
+
+    def __init__(self, channel: Any, request: _Parser) -> None:
+        self._channel, self._request, self._bare = channel, request, request.without_body()
+
+    def service(self) -> None:
+        environ: dict[str, Any] = {}
+        try:
+            environ = _Task(self._channel, self._bare).get_environment()
+            self._channel.server.application(environ, lambda *_: None).close()
+        finally:
+            self._request.admitted = environ.get(bodies.ADMITTED, False)
+            self._channel.paused = False
+            self._channel.server.pull_trigger()
+
+    def cancel(self) -> None:
+        self._channel.cancel()
 
 
 class _Linger(wasyncore.dispatcher):
@@ -124,7 +169,19 @@ class _Linger(wasyncore.dispatcher):
 
 class Channel(HTTPChannel):
     parser_class = _Parser
-    _unread = False
+    task_class = _Task
+    _unread = paused = False
+
+    def readable(self) -> bool:
+        return not self.paused and super().readable()
+
+    def received(self, data: bytes) -> bool:
+        taken = super().received(data)
+        request: Any = self.request
+        if request and request.admitted is None and len(request.body_rcv or ()) > bodies.MOST_UNCHECKED:
+            self.paused = True
+            self.server.add_task(_Admission(self, request))  # type: ignore[arg-type]
+        return taken
 
     def service(self) -> None:
         self._unread = self.requests[0].cut_short  # type: ignore[attr-defined]

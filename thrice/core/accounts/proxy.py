@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from thrice.core.accounts import services, sessions
 from thrice.core.errors import Conflict, Invalid, Unauthenticated
 from thrice.core.models import Person
-from thrice.core.roles import SYSTEM
+from thrice.core.roles import SYSTEM, Actor
 from thrice.core.text import shorten
 
 
@@ -31,6 +31,17 @@ def follow(request: HttpRequest) -> None:
         auth.logout(request)
     if name:
         sessions.start(request, _person(name), "proxy")
+
+
+def actor_of(request: HttpRequest) -> Actor | None:
+    """Whom `follow` would leave signed in, found without changing the session or adding anyone."""
+    if name := _named(request):
+        if person := Person.objects.filter(username=name).first():
+            return person.actor if person.is_active else None
+        return None if settings.THRICE_PROXY_ROLE == "none" else Actor(name, settings.THRICE_PROXY_ROLE)
+    if request.user.is_authenticated and sessions.method(request) != "proxy":
+        return request.user.actor
+    return None
 
 
 def _named(request: HttpRequest) -> str:

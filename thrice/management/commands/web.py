@@ -45,6 +45,8 @@ class Command(base.Command):
             "clear_untrusted_proxy_headers": False,
             # Only a backstop: `web_server.Channel` holds each body to its limit.
             "max_request_body_size": 2 * bodies.MOST_UPLOADED,
+            # A body stays in memory for longer than `web_server.Channel` reads before it checks the sender.
+            "inbuf_overflow": 2 * bodies.MOST_UNCHECKED,
             "recv_bytes": 64 * 1024,
             "connection_limit": 1000,
             "asyncore_use_poll": True,
