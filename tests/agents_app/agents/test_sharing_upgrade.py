@@ -11,7 +11,7 @@ from agents_app.models import Checklist, Note
 from tests.support.servers import calling
 
 pytestmark = pytest.mark.database
-migration = import_module("agents_app.migrations.0005_sharing_between_tasks")
+migration = import_module("agents_app.migrations.0007_sharing_between_tasks")
 NOTES = {
     "Run 1 succeeded: “Refund Ann.”": "Run 1 succeeded.",
     "Run 2 stopped on an outside fault: “Say “hi” Called Ann.”": "Run 2 stopped on an outside fault.",

@@ -53,7 +53,7 @@ def find_seen_versions(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("agents_app", "0004_grants")]
+    dependencies = [("agents_app", "0006_file_synced_once")]
 
     operations = [
         migrations.AddField("agent", "shares_between_tasks", models.BooleanField(default=False)),
