@@ -136,7 +136,7 @@ def _correct(actor: Actor, hold: Hold, note: str, make_rule: bool, **edit: Any) 
 def _release(actor: Actor, hold: Hold, state: str, note: str) -> Hold:
     hold.state, hold.note, hold.decided_by, hold.decided_at = state, note.strip(), actor.name, clock.now()
     hold.save()
-    audit.record(actor, f"hold.{state}", hold, note=hold.note, edited=hold.edited_arguments is not None)
+    audit.record(actor, f"hold.{state}", hold, edited=hold.edited_arguments is not None)
     transitions.requeue(hold.run_id)
     return hold
 

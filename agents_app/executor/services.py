@@ -71,6 +71,7 @@ def start_run(
 
 def follow_up(actor: Actor, old: Run, task: str, *, expected: Any = None) -> Run:
     """A new request in the same conversation. It keeps the task key: one conversation, one data point."""
+    old.refuse_if_erased("followed up")
     if not old.reviewable:
         raise Conflict(f"This run is {old.status}, so it has no result to follow up.")
     _require_steps(old, "followed up")
@@ -97,8 +98,7 @@ def rerun(actor: Actor, old: Run, *, new_intent: bool = False) -> Run:
     """The same task with today's rules. Only under a new intent can it repeat what was already sent."""
     if not old.finished:
         raise Conflict(f"This run is still {old.status}. Rerun it when it has ended.")
-    if old.erased_at:
-        raise Conflict("This run was erased, so it has no task to run again.")
+    old.refuse_if_erased("rerun")
     [run] = enqueue(actor, [_copy(old, new_intent)])
     audit.record(actor, "run.rerun", run, of=old.pk, new_intent=new_intent)
     return run
@@ -159,6 +159,7 @@ def cancel(actor: Actor, run: Run) -> Run:
 def resume(actor: Actor, run: Run) -> Run:
     """Carries on from the last recorded step."""
     run = transitions.lock(run.pk)
+    run.refuse_if_erased("resumed")
     if run.status == Status.WAITING:
         raise Conflict(f"This run is waiting for a person, and carries on once they decide. {run.reason}")
     if run.finished:

@@ -14,7 +14,6 @@ from rules_app.inbox.kinds import APPROVE, REJECT, Kind
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import Head, Line
 from thrice.core.roles import Actor
-from thrice.core.text import shorten
 
 RULE = "rule"
 _TOO_LATE = "This cannot be undone, because the ruling has taken effect."
@@ -56,7 +55,7 @@ class Disagreements(Kind):
         seconds = approvals.UNDO_SECONDS
         for correction in decisions.rule(actor, record, choice, values.get("note", ""), after=seconds):
             trail.made_correction(correction, with_rule=False)
-        done = f"Ruled “{shorten(choice, 80)}” on" if choice else "Dismissed"
+        done = "Ruled on" if choice else "Dismissed"
         return f"{done} decision {record.pk}. It takes effect in {seconds} seconds."
 
     def context(self, record: Any) -> dict[str, Any]:

@@ -95,7 +95,7 @@ def set_status(run: PipelineRun, status: str, reason: str = "") -> None:
     run.finished_at = clock.now() if run.finished else None
     run.save()
     if status in (PipelineRun.Status.SUCCEEDED, PipelineRun.Status.FAILED):
-        audit.record(SYSTEM, f"pipelinerun.{status}", run, pipeline=run.pipeline.slug, reason=reason)
+        audit.record(SYSTEM, f"pipelinerun.{status}", run, pipeline=run.pipeline.slug)
 
 
 def set_state(current: StageRun, state: str, *, due_in: float | None = None) -> None:

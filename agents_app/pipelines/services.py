@@ -192,7 +192,7 @@ def decide_gate(
     current.note, current.decided_by = note, actor.name
     runner.set_state(current, State.APPROVED if approved else State.REJECTED, due_in=after)
     runner.set_status(current.pipeline_run, PipelineRun.Status.RUNNING)
-    audit.record(actor, f"gate.{current.state}", current, note=note, edited=current.edited)
+    audit.record(actor, f"gate.{current.state}", current, edited=current.edited)
     return correction
 
 

@@ -54,7 +54,7 @@ def start(actor: Actor, plan: Plan) -> Trial:
         TrialRun(run=run, task=arm.task, arm=arm.name, checks=[rule.stored() for rule in arm.checks])
         for run, arm in zip(queued, plan.arms, strict=True)
     )
-    audit.record(actor, "trial.started", trial, of=trial.title, runs=len(queued))
+    audit.record(actor, "trial.started", trial, agent=trial.agent, runs=len(queued))
     return trial
 
 
@@ -106,8 +106,8 @@ def _judge_pairs(trial: Trial) -> bool:
                     )
                 except Busy:
                     return False
-                except ModelFault as fault:
-                    logger.warning("The judge of trial %s gave no answer: %s", trial.pk, fault)
+                except ModelFault:
+                    logger.warning("The judge of trial %s gave no answer on task %s", trial.pk, pair.task.pk)
                     preference.judged.append(None)
                 preference.save(update_fields=["judged"])
     return True

@@ -23,7 +23,7 @@ def runs(
     wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session, "user": user}
     found = Run.objects.filter(**{name: mask_identifier(value) for name, value in wanted.items() if value})
     if unreviewed:
-        found = found.filter(OWN_WORK, reviewed_at=None, status__in=REVIEWABLE)
+        found = found.filter(OWN_WORK, reviewed_at=None, erased_at=None, status__in=REVIEWABLE)
     return matching(RUN_TAGS.having(found, tag), q, "task", "output", "task_key")
 
 

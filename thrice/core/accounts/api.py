@@ -104,4 +104,6 @@ def revoke_token(request: Request, id: int) -> Token:
 
 @router.route("GET", "/audit", Right.ADMINISTER, Listing[AuditOut])
 def list_audit_entries(request: Request, q: str = "", limit: Limit = 50) -> Any:
-    return listing(request, audit.entries(q), limit)
+    found = listing(request, audit.entries(q), limit)
+    audit.look_up(found["items"])
+    return found

@@ -139,5 +139,6 @@ def revoke_token(request: Request, pk: int) -> HttpResponse:
 
 @page(Right.ADMINISTER)
 def audit_log(request: Request) -> HttpResponse:
-    found = audit.entries(request.GET.get("q", ""))
-    return render(request, "thrice/accounts/audit.html", {"page": paging.newest_first(request, found)})
+    found = paging.newest_first(request, audit.entries(request.GET.get("q", "")))
+    audit.look_up(found.items)
+    return render(request, "thrice/accounts/audit.html", {"page": found})
