@@ -24,7 +24,7 @@ _REMINDED_OF = 5
 
 
 def still_open() -> QuerySet[Report]:
-    return Report.objects.filter(closed_by="")
+    return Report.objects.filter(closed_by="", run__erased_at=None)
 
 
 def task_for(schedule: Schedule) -> str:

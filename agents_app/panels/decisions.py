@@ -120,7 +120,7 @@ def rule(
     decision.ruling_note, decision.ruled_by = note.strip(), actor.name
     decision.ruling_due = clock.now() + timedelta(seconds=after)
     decision.save(update_fields=["ruling", "ruling_note", "ruled_by", "ruling_due"])
-    audit.record(actor, "panel.ruled", decision, choice=decision.ruling or "dismissed", note=note)
+    audit.record(actor, "panel.ruled", decision, dismissed=not decision.ruling)
     made = _correct_dissenters(actor, decision) if decision.ruling else []
     if not after:
         _apply_ruling(decision)

@@ -92,9 +92,7 @@ def remove(actor: Actor, experience: Experience) -> None:
     actor.require(Right.CURATE)
     panel = selectors.lock_panel(experience.panel_id)
     if Experience.objects.filter(pk=experience.pk).delete()[0]:
-        audit.record(
-            actor, "experience.removed", panel, situation=experience.situation, answer=experience.action
-        )
+        audit.record(actor, "experience.removed", panel, experience=experience.pk)
 
 
 def _shared(panel: Panel, found: Sequence[Experience]) -> list[Experience]:
