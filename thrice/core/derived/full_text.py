@@ -6,11 +6,11 @@ the new words in: a worker does so every few seconds, and each search first does
 
 from django.db import connection, transaction
 from django.db.models import Model
-from django.db.models.functions import Left
 
 from thrice.core.derived import words
 from thrice.core.derived.hits import Hits
 from thrice.core.derived.tables import PREFIX, Derived, change_of, id_column, postgresql
+from thrice.core.fields import Head
 from thrice.core.sqlite.pauses import Pauses
 
 # Of each field. A `tsvector` may not pass 1 MB.
@@ -30,7 +30,7 @@ class FullText(Derived):
         self._related = {key: getattr(model, key).field.related_model for key in keys}
         self.tables.append(self.pending)
         self.models += self._related.values()
-        self.settings = (fields, INDEXED_CHARACTERS, words.VERSION)
+        self.settings = (fields, INDEXED_CHARACTERS, words.VERSION, "masked")
         indexes[model, fields] = self
 
     def hits(self, phrases: list[str]) -> Hits:
@@ -61,7 +61,7 @@ class FullText(Derived):
             cursor.execute(f"DELETE FROM {self.pending} WHERE id IN ({oldest}) RETURNING item")
             if not (ids := [item for (item,) in cursor.fetchall()]):
                 return 0
-            columns = (Left(field, INDEXED_CHARACTERS) for field in self.fields)
+            columns = (Head(field, INDEXED_CHARACTERS) for field in self.fields)
             rows = self.model._base_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns)
             spaced = [(pk, words.spaced(" ".join(texts))) for pk, *texts in rows]
             value = "to_tsvector('simple', %s)" if postgresql() else "%s"

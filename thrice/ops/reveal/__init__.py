@@ -1,0 +1,1 @@
+"""Shows an admin the secrets that are masked in a run, a rule or another text."""
