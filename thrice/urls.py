@@ -3,12 +3,14 @@ from django.urls import include, path
 from thrice import api
 from thrice.core import api_docs
 from thrice.ops.metrics import metrics
+from thrice.ops.reveal.views import reveal
 from thrice.views import healthz, overview
 
 urlpatterns = [
     path("", overview, name="overview"),
     path("healthz", healthz, name="healthz"),
     path("metrics", metrics, name="metrics"),
+    path("reveal/<str:kind>/<str:key>", reveal, name="reveal"),
     path("api/v1/openapi.json", api_docs.openapi, name="openapi"),
     path("api/v1/docs", api_docs.docs, name="api-routes"),
     path("api/v1/", api.urls),

@@ -9,7 +9,6 @@ from math import inf
 from typing import Self, TypeVar
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Left
 
 from agents_app.agents import sharing
 from agents_app.memory import copies
@@ -22,6 +21,7 @@ from runs_app.models import Reflection, Run, Step
 from runs_app.runs import messages
 from runs_app.runs.selectors import material_of
 from thrice.core import clock
+from thrice.core.fields import Head
 from thrice.core.text import shorten
 
 CONSIDERED = 500
@@ -56,7 +56,7 @@ def recall(agent: Agent, run: Run, prompt: Collection[str]) -> list[Memory]:
         return []
     recent = (
         standing(agent, run.task_key)
-        .annotate(task=Left("run__task", 2000), task_key=Left("run__task_key", 200))
+        .annotate(task=Head("run__task", 2000), task_key=Head("run__task_key", 200))
         .order_by("-pk")[:CONSIDERED]
     )
     scored = [

@@ -12,6 +12,8 @@ from agents_app.models import MemoryEntry, Note
 from agents_app.versions import services as versions
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, Stale
+from thrice.core.masked_edits import keep_secrets
+from thrice.core.redaction import original
 from thrice.core.roles import SYSTEM, Actor, Right
 from thrice.core.search import matching
 
@@ -56,8 +58,8 @@ def change(
     if status and status != entry.status:
         entry.status, action = status, "activated" if status == Status.ACTIVE else status
     if text is not None:
-        entry.text = one_line(text)
-    return entry if entry.content == before else _commit(actor, entry, action)
+        entry.text = keep_secrets(one_line(text), entry.text)
+    return entry if original(entry.content) == original(before) else _commit(actor, entry, action)
 
 
 @transaction.atomic

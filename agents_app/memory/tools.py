@@ -12,7 +12,6 @@ from rules_app.delivery.selectors import READ_DOCUMENT, SEARCH_MEMORY
 from runs_app.failures.advice import is_empty_advice
 from runs_app.models import Run
 from thrice.core.errors import Conflict, Invalid
-from thrice.core.redaction import mask_secrets
 
 Handler = Callable[[Agent, Run, dict[str, Any]], str]
 TOOLS: list[BuiltIn] = []
@@ -87,7 +86,7 @@ def _write_document(agent: Agent, run: Run, given: dict[str, Any]) -> str:
     document = documents.write(
         agent.actor,
         given["name"],
-        mask_secrets(given["text"]),
+        given["text"],
         base_version=base,
         append=base is None,
         run=run,

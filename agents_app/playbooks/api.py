@@ -11,6 +11,7 @@ from agents_app.versions import grants
 from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
 from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
+from thrice.core.redaction import warnings_for
 from thrice.core.roles import Right
 from thrice.core.text import checked_slug
 
@@ -29,6 +30,12 @@ class PlaybookOut(TextOut):
     body: str
     tags: list[str]
     owner: str
+    warnings: list[str]
+
+    @staticmethod
+    def resolve_warnings(playbook: Playbook) -> list[str]:
+        return warnings_for(playbook.body)
+
     outside_agents: list[str]
 
     @staticmethod

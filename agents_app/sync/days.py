@@ -6,7 +6,6 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
-from django.db.models.functions import Left
 from django.utils import timezone
 
 from agents_app.memory import notes
@@ -14,13 +13,12 @@ from agents_app.sync.mirrors import SYNC, Mirror, Taken
 from agents_app.sync.texts import agent_folder
 from runs_app.models import Run
 from thrice.core import clock
-from thrice.core.redaction import mask_secrets
+from thrice.core.fields import Head
 from thrice.core.text import fingerprint, shorten
 
 DAYS = 30
 _LOGGED_RUNS = 500
-# Enough that a secret which the shown part touches is still whole when it is masked.
-_READ, _SHOWN = 2000, 200
+_SHOWN = 200
 _NOT_A_NOTE = re.compile(r"\s*(?:#.*|[-*+])?\s*")
 # The forms of the lines that Thrice writes.
 _NOTE_LINE = re.compile(
@@ -95,11 +93,11 @@ class LogFile(Mirror):
 
     def load(self) -> None:
         runs = _runs_on(self.day).filter(agent=self.slug).order_by("created_at", "pk")
-        texts = [Left(name, _READ) for name in ("task", "output", "reason") if self.quoting]
+        texts = [Head(name, 2 * _SHOWN) for name in ("task", "output", "reason") if self.quoting]
         rows = runs.values_list("pk", "created_at", "status", *texts)[:_LOGGED_RUNS]
         lines = [self.heading, ""]
         for pk, at, status, *said in rows:
-            task, output, reason = [shorten(mask_secrets(text), _SHOWN) for text in said] or ("", "", "")
+            task, output, reason = [shorten(text, _SHOWN) for text in said] or ("", "", "")
             lines.append(f"- {timezone.localtime(at):%H:%M} Run {pk}, {status}{task and f': {task}'}")
             lines += [f"  - {name}: {text}" for name, text in (("Output", output), ("Why", reason)) if text]
         if len(rows) == _LOGGED_RUNS and (more := runs.count() - _LOGGED_RUNS):

@@ -10,6 +10,7 @@ from agents_app.sync.mirrors import Event, Mirror
 from rules_app.rule_files.formats import marked
 from thrice.core import erasures
 from thrice.core.errors import Invalid, Refusal
+from thrice.core.redaction import masked, original, secrets_in
 from thrice.core.text import encoding_warnings
 
 Side = SyncedFile.Side
@@ -65,7 +66,8 @@ class _Pair:
         elif digest(theirs) == state.digest or (not state.digest and mirror.once_said(theirs)):
             self._write(WRITTEN)
         else:
-            decided = state.keep if (state.file_text, state.thrice_text) == (theirs, ours or "") else ""
+            seen = original(state.file_text), state.thrice_text
+            decided = state.keep if seen == (theirs, ours or "") else ""
             self._edited(theirs, keep or decided)
 
     def _theirs(self) -> str | None:
@@ -134,6 +136,8 @@ class _Pair:
                 self._agree(theirs)
         self.events += [Event("read", mirror.path, message) for message in taken.done]
         remarks = [*taken.remarks, *encoding_warnings(self.data or b"")]
+        if secrets_in(masked(theirs)):
+            remarks.append("It holds what looks like a secret, which Thrice writes as [masked].")
         self.events += [Event("remark", mirror.path, message) for message in remarks]
         if taken.conflict:
             self._conflict(theirs, taken.conflict.strip())
@@ -172,7 +176,9 @@ class _Pair:
 
     def _record(self, **values: object) -> None:
         values |= {"path": self.mirror.path, "erasure": self.erasure}
-        changed = [name for name, value in values.items() if getattr(self.state, name) != value]
+        changed = [
+            name for name, value in values.items() if original(getattr(self.state, name)) != original(value)
+        ]
         for name in changed:
             setattr(self.state, name, values[name])
         if changed:

@@ -111,7 +111,9 @@ class Tool(Endpoint):
 
     @property
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, {"type": "object", "properties": {}, **self.parameters})
+        return ToolSpec(
+            self.name, original(self.description), {"type": "object", "properties": {}, **self.parameters}
+        )
 
     @property
     def limited(self) -> bool:

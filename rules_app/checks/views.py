@@ -10,7 +10,9 @@ from rules_app.models import Rule
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
 from thrice.core.errors import Invalid, Stale
+from thrice.core.masked_edits import keep_secrets
 from thrice.core.pages import Request, action, done, form_page
+from thrice.core.redaction import original
 from thrice.core.roles import Right
 
 
@@ -55,7 +57,8 @@ def back_test(request: Request, pk: int) -> HttpResponse:
     try:
         if form.is_valid() and form.cleaned_data["value"]:
             check = form.built()
-            tested = None if check.judged else selectors.back_test(check, rule.agent, rule.tags)
+            whole = Check(**original(keep_secrets(check.stored(), rule.check_spec)))
+            tested = None if check.judged else selectors.back_test(whole, rule.agent, rule.tags)
             context = {"check": check, "tested": tested}
     except Invalid as problem:
         context = {"problem": problem.message}

@@ -10,6 +10,7 @@ from rules_app.rule_files.formats import reader, writer
 from thrice.core.api import Body, Router
 from thrice.core.errors import Invalid
 from thrice.core.pages import Request
+from thrice.core.redaction import masked, warnings_for
 from thrice.core.roles import Right
 
 router = Router()
@@ -77,6 +78,7 @@ def import_rules(request: Request, body: RuleFileIn) -> dict[str, Any]:
     playbook = None
     if body.playbook and not body.dry_run:
         playbook = str(services.save_playbook(request.actor, body.playbook, found.text))
+        found.warnings += warnings_for(masked(found.text))
     elif not body.dry_run:
         services.save_rules(
             request.actor, services.new(rows), body.name or "the API", body.status or "active"

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 
-from django.db.models.functions import Left
-
 from rules_app.checks import selectors as check_selectors
 from rules_app.language.ngrams import rank
 from rules_app.models import Suite, TaskContent, TrialTask
 from runs_app.models import Run, Status
 from runs_app.runs.records import task_key_for
 from thrice.core.errors import Invalid, TooLarge
+from thrice.core.fields import Head
 from thrice.core.text import fingerprint
 
 AT_LEAST = 20
@@ -41,7 +40,7 @@ def from_the_past(agent: str, about: str, tags: Sequence[str], evidence: Iterabl
         TrialTask(is_evidence=True, **content_of(run)) for run in list(own.values())[: MOST_TASKS // 4]
     )
     past = check_selectors.past_runs(agent, tags).exclude(output="", tool_calls=0)
-    rows = list(past.values_list("pk", "task_key", Left("task", 1000), "status")[:_CONSIDERED])
+    rows = list(past.values_list("pk", "task_key", Head("task", 1000), "status")[:_CONSIDERED])
     topic = " ".join([about, *(task.task[:300] for task in chosen)])
     similar = [rows[index] for index, _ in rank(topic, [row[2] for row in rows])]
     successes = [row for row in rows if row[3] == Status.SUCCEEDED]

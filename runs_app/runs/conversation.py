@@ -8,6 +8,7 @@ from django.db.models.functions import Length
 from runs_app.models import Run, Step
 from runs_app.runs.messages import take_call
 from thrice.core.fields import Head
+from thrice.core.redaction import secrets_in
 
 PREVIEW = 6000
 STEPS_AT_ONCE = 200
@@ -52,6 +53,7 @@ class Conversation:
     turns: list[Turn]
     # Where the part that is not loaded yet begins.
     more_from: int | None
+    has_secrets: bool
 
 
 def read(run: Run, attempt: int, start: int = 0) -> Conversation:
@@ -77,4 +79,5 @@ def read(run: Run, attempt: int, start: int = 0) -> Conversation:
                 {"id": call["id"], "exchange": made} for call, made in zip(calls, turn.exchanges, strict=True)
             ]
         turns.append(turn)
-    return Conversation(turns, steps[-1].position if len(steps) > STEPS_AT_ONCE else None)
+    more_from = steps[-1].position if len(steps) > STEPS_AT_ONCE else None
+    return Conversation(turns, more_from, bool(secrets_in([(step.head, step.data) for step in steps])))

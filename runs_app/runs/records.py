@@ -6,7 +6,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from thrice.core.errors import Invalid
-from thrice.core.redaction import mask_identifier, mask_secrets
+from thrice.core.redaction import mask_identifier, mask_secrets, remembering
 from thrice.core.text import fingerprint, storable
 
 PASSING_SCORE = 0.5
@@ -108,6 +108,7 @@ class RunRecord:
     def steps(self) -> list[StepRecord]:
         return [step for attempt in self.attempts for step in attempt.steps]
 
+    @remembering()
     def mask(self) -> None:
         if self.masked:
             return
@@ -115,12 +116,12 @@ class RunRecord:
             setattr(self, name, mask_identifier(getattr(self, name)))
         for name in ("task", "tags", "model", "extra", "reason", "messages", "expected"):
             setattr(self, name, mask_secrets(getattr(self, name)))
+        for step in self.steps:
+            step.mask()
         for attempt in self.attempts:
             for name in ("output", "reflections", "lessons"):
                 setattr(attempt, name, mask_secrets(getattr(attempt, name)))
             attempt.findings = [Finding(**mask_secrets(asdict(finding))) for finding in attempt.findings]
-        for step in self.steps:
-            step.mask()
         self.masked = True
 
 

@@ -40,6 +40,9 @@ _OF_MANY_LINES = ("private key",)
 _SHORTEST = 8
 # In a longer text, only the lines that hold a cue are searched.
 _SEARCHED_WHOLE = 300
+# A playbook is read by every run, and hashing it is far quicker than searching it. The cache keeps no text.
+_CACHED_FROM, _MOST_CACHED = 1000, 5000
+_cache: dict[tuple[int, int], list[Span]] = {}
 _NAMES_A_KEY = re.compile(rf"(?:{_KEY_NAME})$", re.IGNORECASE)
 _NAMES_A_PASSWORD = re.compile(rf"(?:{_PASSWORD_NAME})$", re.IGNORECASE)
 _CODE = re.compile(rf"(?:{_NAME}\.)++{_NAME}|[A-Z]+\d?(?:_[A-Z]+\d{{0,2}})+|[./~]\S*\.[a-z]{{2,4}}")
@@ -155,8 +158,17 @@ _CUES = _by_sign({cue for cues, _, _ in _FORMS for cue in cues}).items()
 
 def find(text: str) -> list[Span]:
     """Where the secrets are, in no order. Two may overlap."""
-    if len(text) < _SHORTEST:
-        return []
+    if len(text) < _CACHED_FROM:
+        return _search(text) if len(text) >= _SHORTEST else []
+    key = len(text), hash(text)
+    if (spans := _cache.get(key)) is None:
+        if len(_cache) >= _MOST_CACHED:
+            _cache.clear()
+        spans = _cache[key] = _search(text)
+    return list(spans)
+
+
+def _search(text: str) -> list[Span]:
     lower = text.lower()
     present = {cue for sign, cues in _CUES if sign in lower for cue in cues if cue in lower}
     if not present:

@@ -80,7 +80,7 @@ class Head(Left):
         self.length = length
 
     def get_db_converters(self, connection: Any) -> list[Any]:
-        return [lambda value, *_: value and redaction.mask_secrets(value)[: self.length]]
+        return [lambda value, *_: value and redaction.head(value, self.length)]
 
 
 def between(least: float, most: float) -> list[Any]:

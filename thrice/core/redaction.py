@@ -22,6 +22,10 @@ from thrice.core.text import fingerprint, shared_start
 
 T = TypeVar("T")
 MASK = "[masked]"
+NOT_DELIVERED = (
+    "This holds what looks like a secret. Agents read [masked] in its place. "
+    "If one needs it, give it to a tool through an environment variable."
+)
 # Unicode keeps these two code points for a program's internal use.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 # The second alternative is for a text that was cut before its closing marker.
@@ -63,14 +67,34 @@ def stored(value: T) -> T:
 
 def secrets_in(value: Any) -> list[str]:
     """The different secrets that a masked value hides."""
-    found: list[str] = []
+    return list(dict.fromkeys(secret for _, secret in hidden_in(value)))
 
-    def note(text: str, _: str) -> str:
-        found.extend(text.hidden if isinstance(text, Masked) else [])
+
+def hidden_in(value: Any) -> list[tuple[str, str]]:
+    """Each secret that a masked value hides, after the text that leads up to it."""
+    found = []
+
+    def note(text: str, name: str) -> str:
+        if isinstance(text, Masked):
+            for before, secret in zip(text.split(MASK), text.hidden, strict=False):
+                if secret != MASK:
+                    found.append((before or (name and f"{name}: "), _unmarked(secret)))
         return text
 
     _each_string(value, note)
-    return [secret for secret in dict.fromkeys(map(_unmarked, found)) if secret != MASK]
+    return found
+
+
+def head(text: str, length: int) -> str:
+    """The masked start of a text. It knows what it hides, but saving it saves the masks."""
+    whole = masked(text)
+    start = whole[:length]
+    return _carrying(start, start, whole.hidden[: start.count(MASK)]) if isinstance(whole, Masked) else start
+
+
+def warnings_for(*delivered: Any) -> list[str]:
+    """What to tell whoever saves these masked values, which agents are to read."""
+    return [NOT_DELIVERED] if secrets_in(delivered) else []
 
 
 def marked(secret: str) -> str:
@@ -128,11 +152,12 @@ def _masked(text: str, name: str) -> str:
     repeats = _repeats(text, spans, set() if known is None else known)
     if not (spans or repeats):
         return text
-    shown, kept, hidden, at, plain = [], [], [], 0, set(spans)
-    for start, end in _merged(spans + repeats):
-        before, secret = text[at:start], text[start:end]
-        # Repeats are marked only if they were found by remembering, which a later reader cannot do.
-        secret = secret if known is None or (start, end) in plain else marked(secret)
+    found = _merged(spans + repeats)
+    # What was found only by remembering, a later reader would not find.
+    needs_markers = known is not None and found != spans
+    shown, kept, hidden, at = [], [], [], 0
+    for start, end in found:
+        before, secret = text[at:start], marked(text[start:end]) if needs_markers else text[start:end]
         shown += [before, MASK]
         kept += [before, secret]
         hidden += [*[MASK] * before.count(MASK), secret]

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.db.models import Model
 from django.middleware.csrf import get_token
 from django.templatetags.static import static
 from django.urls import reverse
@@ -13,7 +14,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from thrice.core import clock, diffs, paging, text
+from thrice.core import clock, diffs, paging, redaction, text
 from thrice.core.errors import Invalid
 from thrice.core.markup import render_markdown
 from thrice.core.pages import FORM_KEY
@@ -66,6 +67,21 @@ def nav_link(
         label,
         format_html('<span class="count">{}</span>', capped(count)) if count else "",
     )
+
+
+@register.filter
+def has_secrets(value: Any) -> bool:
+    """Whether something is masked in a text, or in any column of a record."""
+    return bool(redaction.secrets_in(list(vars(value).values()) if isinstance(value, Model) else value))
+
+
+@register.inclusion_tag("parts/secrets.html", takes_context=True)
+def secrets_note(
+    context: template.RequestContext, kind: str, key: Any, *, delivered: bool = True
+) -> dict[str, Any]:
+    """Says that secrets are masked on this page, and offers an admin to reveal them."""
+    warning = "" if delivered else redaction.NOT_DELIVERED
+    return {"request": context["request"], "kind": kind, "key": key, "warning": warning}
 
 
 @register.filter

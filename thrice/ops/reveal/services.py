@@ -82,7 +82,8 @@ def reveal(actor: Actor, kind: str, subject: Model) -> list[Secret]:
     found: dict[str, Secret] = {}
     for place, value in _values(subject, KINDS[kind]):
         for before, hidden in redaction.hidden_in(value):
-            secret = found.setdefault(hidden, Secret(hidden, before[-_CONTEXT:].rpartition("\n")[2]))
+            line = before[-_CONTEXT:].rpartition("\n")[2].lstrip(" ,;.")
+            secret = found.setdefault(hidden, Secret(hidden, line))
             if place not in secret.places[-1:]:
                 secret.places.append(place)
     audit.record(actor, "secrets.revealed", subject, secrets=len(found))
