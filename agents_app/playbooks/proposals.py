@@ -42,10 +42,9 @@ def propose(
         replace, reason = mask_secrets(replace), mask_secrets(reason)
     playbook = versions.locked(Playbook, playbook.pk)
     waiting = playbook.proposals.filter(status=Status.WAITING)
-    if not actor.may(Right.READ):
-        # Another author's reason may quote that author's run.
-        waiting = waiting.filter(author=actor.name, **({"agent": actor.agent} if actor.agent else {}))
-    if same := waiting.filter(find=find, replace=replace, section=section).first():
+    # Another author's reason may quote that author's run.
+    readable = waiting if actor.may(Right.READ) else waiting.filter(author=actor.name, agent=agent)
+    if same := readable.filter(find=find, replace=replace, section=section).first():
         return same
     if waiting.filter(author=actor.name).count() >= _MOST_WAITING:
         raise Conflict(f"{_MOST_WAITING} of your edits of {playbook} are waiting already.")

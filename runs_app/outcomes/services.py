@@ -76,8 +76,10 @@ def store(
     )
     for other in _locked_readings(outcome):
         same_time = other.measured_at == measured_at if measured_at else other.stands
+        # Whoever may not read outcomes is not shown someone else's for guessing its value.
+        readable = actor.may(Right.READ) or other.recorded_by == actor.name
         if (import_key and other.import_key == import_key) or (
-            other.value == value and same_time and not other.withdrawn_by
+            other.value == value and same_time and readable and not other.withdrawn_by
         ):
             if import_key and not other.import_key:
                 other.import_key = import_key

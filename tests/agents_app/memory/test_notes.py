@@ -145,14 +145,14 @@ def test_an_echo_of_a_memory_adds_no_data_point(api, use, model, run_task, group
 
 
 def test_an_echo_of_a_document_adds_no_data_point(api, use, model, group):
-    api.put("/documents/tips", body=f"{FACT}\n{RULE}")
+    api.put("/documents/tips", body=f"{FACT}\n{RULE}", agents=["writer"])
     model.will(calling("read_document", name="tips"))
     use("propose_lesson", lesson=RULE)
     assert [pattern["data_points"] for pattern in group()] == [0]
 
 
 def test_search_finds_documents_notes_and_the_agents_own_runs(api, use, model, run_task, report):
-    api.put("/documents/kb", body=f"# Plans\nThree plans.\n# Servers\n{FACT}")
+    api.put("/documents/kb", body=f"# Plans\nThree plans.\n# Servers\n{FACT}", agents=["writer"])
     api.post("/agents/writer/notes", text="Staging has a new certificate.")
     model.will("It is up again.")
     run_task("Check the staging servers.")
