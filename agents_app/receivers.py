@@ -8,7 +8,7 @@ from django.dispatch import receiver
 from agents_app.agents import pauses
 from agents_app.agents import selectors as agent_selectors
 from agents_app.external import services as external
-from agents_app.memory import notes, promotions
+from agents_app.memory import notes, promotions, recall
 from agents_app.models import Playbook, Tool
 from agents_app.panels import outcomes
 from agents_app.playbooks import inbox_items as playbook_items
@@ -65,6 +65,11 @@ def agent_providers(**_: Any) -> dict[str, Provider]:
 @receiver(rule_signals.agent_pause_needed)
 def agent_is_paused(agent: str, **_: Any) -> bool:
     return pauses.stops_work_for(agent)
+
+
+@receiver(rule_signals.memory_texts_needed)
+def memory_texts(memory: dict[str, Any], **_: Any) -> list[tuple[str, str]]:
+    return recall.texts_read(memory)
 
 
 @receiver(rule_signals.playbook_imported)

@@ -20,6 +20,8 @@ mutating_tools_needed = RequiredSignal()
 agent_providers_needed = RequiredSignal()
 # Whether `agent`, or every agent, is paused.
 agent_pause_needed = RequiredSignal()
+# The name and the text of each long-term entry and note that a receipt's `memory` names.
+memory_texts_needed = RequiredSignal()
 # `actor` imports a file as a new playbook, with `slug` and `body`. The answer is the playbook.
 playbook_imported = RequiredSignal()
 # `actor` undoes a change that `agents_app` recorded as `reversal`, with its `arguments`.

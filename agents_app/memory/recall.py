@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Case, When
 
 from agents_app.memory import copies, long_term, notes, summaries
-from agents_app.models import Agent, MemoryEntry, Note
+from agents_app.models import Agent, MemoryEntry, MemoryEntryVersion, Note
 from rules_app.language.ngrams import rank
 from thrice.core import clock
 from thrice.core.text import estimate_tokens
@@ -114,19 +114,33 @@ def recent_for(agent: Agent, *, but_task: str = "") -> Recent:
 
 
 def receipt(lasting: LongTerm, recent: Recent) -> dict[str, Any]:
-    """Includes the texts, so that a lesson which merely repeats one of them can be recognised later."""
-    entries = [{"id": entry.pk, "version": entry.version, "text": entry.text} for entry in lasting.entries]
+    """Names what was read by id. `entries_read` and `texts_read` give the words."""
+    entries = [{"id": entry.pk, "version": entry.version} for entry in lasting.entries]
     parts = {
         "entries": entries,
         "entries_left_out": [{"id": pk, "reason": why} for pk, why in sorted(lasting.left_out.items())],
-        "notes": [
-            {"id": note.pk} | ({"text": note.text} if note.kind == Note.Kind.NOTE else {})
-            for note in recent.notes
-        ],
+        "notes": [{"id": note.pk} for note in recent.notes],
         "notes_withheld": [{"id": pk, "reason": why} for pk, why in sorted(recent.withheld.items())],
         "notes_over_budget": recent.over_budget,
     }
     return {name: part for name, part in parts.items() if part}
+
+
+def entries_read(memory: dict[str, Any]) -> list[MemoryEntryVersion]:
+    """The versions of long-term entries that a receipt's `memory` names, in its order."""
+    read = [(entry["id"], entry["version"]) for entry in memory.get("entries", [])]
+    versions = MemoryEntryVersion.objects.filter(entry__in=[pk for pk, _ in read])
+    found = {(version.entry_id, version.number): version for version in versions}
+    return [found[key] for key in read if key in found]
+
+
+def texts_read(memory: dict[str, Any]) -> list[tuple[str, str]]:
+    """The name and text of each entry and note that a receipt's `memory` names, except automatic notes."""
+    taken = Note.objects.filter(pk__in=[note["id"] for note in memory.get("notes", [])], kind=Note.Kind.NOTE)
+    return [
+        *((f"memory entry {version.entry_id}", version.text) for version in entries_read(memory)),
+        *((f"note {note.pk}", note.text) for note in taken.order_by("pk")),
+    ]
 
 
 def _cost(line: str) -> int:

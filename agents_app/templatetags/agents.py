@@ -7,6 +7,7 @@ from django import template
 from agents_app.agents import pauses
 from agents_app.agents.selectors import scripted_agents
 from agents_app.approvals.selectors import waiting_holds
+from agents_app.memory import recall
 from agents_app.models import Agent, Effect
 from rules_app.inbox.views import item_context
 from runs_app.models import Run, Status
@@ -15,6 +16,7 @@ from thrice.core.roles import Right
 from thrice.llm.models import Provider
 
 register = template.Library()
+register.filter("entries_read", recall.entries_read)
 
 
 @register.inclusion_tag("agents_app/executor/run_actions.html", takes_context=True)

@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
+from rules_app import signals
 from rules_app.checks.kinds import Check
 from rules_app.delivery import selection
 from rules_app.delivery.selection import RuleSnapshot, Selection
@@ -112,8 +113,7 @@ def memories(run: Run) -> list[Reflection]:
 def remembered(run: Run) -> Iterator[tuple[str, str]]:
     """The name and text of each long-term entry, note, checklist and document that the run was given."""
     memory = Receipt.objects.filter(run=run).values_list("memory", flat=True).first() or {}
-    yield from ((f"memory entry {entry['id']}", entry["text"]) for entry in memory.get("entries", []))
-    yield from ((f"note {note['id']}", note["text"]) for note in memory.get("notes", []) if "text" in note)
+    yield from signals.memory_texts_needed.ask(Receipt, memory=memory)
     if HEARTBEAT_TAG in run.tags:
         yield "its checklist", run.task
     read = run.steps.filter(kind=Step.Kind.TOOL, name__in=[READ_DOCUMENT, SEARCH_MEMORY], is_error=False)

@@ -42,9 +42,10 @@ def test_entries_over_the_budget_are_left_out_whole_and_named(api, pages, model,
     run = run_task("When does staging restart?")
     assert (FACT in model.requests[0].system, "Invoices" in model.requests[0].system) == (True, False)
     assert run["receipt"]["memory"] == {
-        "entries": [{"id": kept["id"], "version": 1, "text": FACT}],
+        "entries": [{"id": kept["id"], "version": 1}],
         "entries_left_out": [{"id": other["id"], "reason": "over the token budget"}],
     }
+    assert f'{FACT}</a> <span class="muted small">v1' in pages.read(f"/runs/{run['id']}")
     assert f"Entry {other['id']} was left out" in pages.read(f"/runs/{run['id']}")
 
 
