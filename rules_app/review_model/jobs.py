@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -16,6 +17,9 @@ from thrice.llm.chat import Purpose
 # Only this many of the latest notes are read, so that a large import or an upgrade costs a bounded sum.
 # Notes that no model may read take up none of the room.
 LATEST = 500
+# SQLite takes the index that is in the wanted order only if the query also bounds the column that it is
+# sorted by. So the queries below ask for ids above 0, and for dates after this one.
+_LONG_AGO = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ def readable(models: ReviewModels) -> QuerySet[Evidence]:
 def recent_notes(models: ReviewModels) -> QuerySet[Evidence]:
     """Of the latest readable corrections and reflections, those that are in a pattern and still stand."""
     # Corrections go by date, since an edited one counts as new. Reflections are never edited, and go by id.
-    corrections = readable(models).filter(correction__gt=0).order_by("-created_at", "-correction")
+    dated = readable(models).filter(correction__gt=0, created_at__gt=_LONG_AGO)
+    corrections = dated.order_by("-created_at", "-correction")
     reflections = readable(models).filter(reflection__gt=0).order_by("-reflection")
     return Evidence.objects.filter(
         Q(correction=None) | Q(correction__withdrawn=False, correction__rule=None),
@@ -64,7 +69,7 @@ def recent_notes(models: ReviewModels) -> QuerySet[Evidence]:
 
 def recent_evidence(models: ReviewModels) -> QuerySet[Evidence]:
     """`recent_notes`, and the latest evidence of any kind, so that findings are included."""
-    latest = _first(readable(models).order_by("-pk"))
+    latest = _first(readable(models).filter(pk__gt=0).order_by("-pk"))
     return Evidence.objects.filter(pk__in=recent_notes(models).values("pk").union(latest, all=True))
 
 
