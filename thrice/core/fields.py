@@ -22,9 +22,8 @@ if TYPE_CHECKING:
     _Char = models.CharField[str, str]
     _Text = models.TextField[str, str]
     _Tags = models.Field[list[str], list[str]]
-    _Field = models.Field[Any, Any]
 else:
-    _Char, _Text, _Tags, _Field = models.CharField, models.TextField, models.Field, object
+    _Char, _Text, _Tags = models.CharField, models.TextField, models.Field
 
 
 class Line(_Char):
@@ -32,11 +31,13 @@ class Line(_Char):
         return storable(value) if isinstance(value, str) else super().get_prep_value(value)
 
 
-class Masking(_Field):
+class Masking:
     """Stores a value as it came, and masks its secrets once it is saved or read. See `redaction`.
 
     `masked=False` is for a column of machinery or settings. It changes no table, so no migration records it.
     """
+
+    attname: str
 
     def __init__(self, *args: Any, masked: bool = True, **kwargs: Any) -> None:
         self.masked = masked
@@ -50,7 +51,7 @@ class Masking(_Field):
 
     def pre_save(self, model_instance: models.Model, add: bool) -> Any:
         # The instance goes on to an answer, a message or the audit log, as if it had just been read.
-        value = self.shown(super().pre_save(model_instance, add))
+        value = self.shown(super().pre_save(model_instance, add))  # type: ignore[misc]
         setattr(model_instance, self.attname, value)
         return value
 

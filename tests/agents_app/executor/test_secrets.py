@@ -169,3 +169,20 @@ def test_a_list_does_not_show_the_start_of_a_secret_that_it_cuts(api, agent):
     api.post("/runs", agent="writer", task=f"{' ' * 280}{NAMED}")
     assert KEY[:8] not in Pages("viewer").read("/runs")
     assert Api("viewer").items("/runs")[0]["task"].strip() == MASKED
+
+
+def test_a_heartbeat_reads_its_checklist_as_it_came(api, model, agent):
+    api.put("/agents/writer/checklist", body=f"- Look in with {NAMED}")
+    api.post("/schedules/heartbeat:writer/run")
+    execute(Run.everything.get().pk)
+    assert NAMED in model.requests[0].last
+    assert KEY not in json.dumps([api.get("/agents/writer/checklist"), api.items("/inbox")])
+
+
+def test_a_panels_members_read_its_question_as_it_came(api, model, agent):
+    api.post("/agents", slug="editor", provider="loopback")
+    api.post("/panels", slug="board", members=["writer", "editor"])
+    decision = api.post("/panels/board/decisions", question=TASK, options=["yes", "no"])
+    execute(Run.everything.earliest("pk").pk)
+    assert TASK in model.requests[0].last
+    assert KEY not in json.dumps(decision)

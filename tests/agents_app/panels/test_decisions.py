@@ -92,11 +92,11 @@ def test_a_turn_has_no_mutating_tool_and_is_not_the_agents_own_work(
     assert statistics.learning_curve("a") == statistics.learning_curve("b") == []
 
 
-def test_a_secret_in_the_question_is_masked(add_panel, decide, members):
+def test_a_secret_in_the_question_is_masked_for_all_but_the_members(add_panel, decide, members):
     add_panel(YES, YES)
     secret = "ghp_" + "a1B2" * 9
     assert decide(f"Revoke {secret} now?")["question"] == "Revoke [masked] now?"
-    assert secret not in members.asked["a"][0].last
+    assert secret in members.asked["a"][0].last
 
 
 def overdue(member, *, heard_from):
