@@ -38,7 +38,7 @@ def of_agent(slug: str) -> QuerySet[Any]:
 
 def find(slug: str, q: str = "") -> QuerySet[Any]:
     """For people, who may also read the `task` of each note's run."""
-    return matching(of_agent(slug), q, "text", "run__task").annotate(task=F("run__task"))
+    return matching(of_agent(slug).annotate(task=F("run__task")), q, "text", "run__task")
 
 
 def standing(slug: str) -> QuerySet[Any]:
