@@ -50,7 +50,9 @@ def overview(request: Request) -> HttpResponse:
     }
     waiting = Queue().capped_counts
     counts = {kind.name: count for kind, count in waiting.items()}
-    errored = statistics.recent_runs(2).filter(status=Status.ERRORED, reruns=None, reviewed_at=None)
+    errored = statistics.recent_runs(2).filter(
+        status=Status.ERRORED, reruns=None, reviewed_at=None, erased_at=None
+    )
     context = {
         "steps": steps,
         "latest": Run.objects.only("pk").order_by("-pk").first(),

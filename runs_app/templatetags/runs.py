@@ -15,6 +15,10 @@ def errored_notice() -> dict[str, Any]:
     """The latest run that stopped on a fault in the last day, and that nobody has dealt with."""
     latest = Run.objects.filter(status=Status.ERRORED).order_by("-pk").values("pk")[:_LOOKED_AT]
     open_ = Run.everything.filter(
-        pk__in=latest, finished_at__gte=clock.now() - timedelta(days=1), reruns=None, reviewed_at=None
+        pk__in=latest,
+        finished_at__gte=clock.now() - timedelta(days=1),
+        reruns=None,
+        reviewed_at=None,
+        erased_at=None,
     )
     return {"run": open_.only("agent", "reason").order_by("-pk").first()}

@@ -1,5 +1,7 @@
 """A folder gets a run's words only if an admin asks. An erasure takes them out, and none is read back."""
 
+import shutil
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -11,6 +13,7 @@ from rules_app.models import Rule, RuleVersion
 from runs_app.models import Run
 from thrice.core import clock, erasures
 from thrice.core.roles import COMMAND_LINE
+from thrice.ops.erasure import services as erasure
 
 NAME = "Quillfeather"
 RULES, VOICE = "memory/learned-rules.md", "playbooks/voice.md"
@@ -133,3 +136,23 @@ def test_a_document_whose_name_was_erased_does_not_come_back(api, folder, edited
     assert folder.sync()
     assert (holding(folder), NAME.lower() in stored(), Document.objects.count()) == ([], False, 1)
     assert any("Twice." in text for text in folder.files().values()) == edited
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="There is no git on the PATH.")
+def test_after_forget_the_next_commit_holds_the_name_nowhere(api, folder, report, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", "/dev/null")
+    with long_ago():
+        report(f"Refund {NAME}.")
+        notes.take(COMMAND_LINE, "writer", f"{NAME} called.")
+        folder.sync("--quote-runs", "--git")
+    api.post("/rules", text=f"Never call {NAME} at night.")
+    api.put(f"/documents/refund-{NAME.lower()}", body=f"Paid to {NAME}.\n")
+    notes.take(COMMAND_LINE, "writer", f"{NAME} called again.")
+    folder.sync()
+    assert len(holding(folder)) == 5
+    places = erasure.search(COMMAND_LINE, [NAME]).places
+    erasure.forget(COMMAND_LINE, [NAME], [place.id for place in places])
+    assert folder.sync(), folder.said
+    assert (holding(folder), erasure.search(COMMAND_LINE, [NAME]).places) == ([], [])
+    committed = subprocess.check_output(["git", "archive", "HEAD"], cwd=folder.root)
+    assert NAME.lower().encode() not in committed.lower()
