@@ -27,7 +27,8 @@ class Broker(NamedTuple):
 
 def parse(url: str) -> Broker:
     """`url` may list several addresses between semicolons, which Celery tries in turn."""
-    addresses, hosts, secure, given = [], set(), set(), {}
+    addresses, hosts, secure = [], set(), set()
+    given: dict[str, str] = {}
     for address in filter(None, url.split(";")):
         base, _, query = address.partition("?")
         options = dict(parse_qsl(query))

@@ -129,7 +129,8 @@ class _Admission:
     """Asks whether a request may send its body. It runs in one of the server's threads, as a request does."""
 
     def __init__(self, channel: Any, request: _Parser) -> None:
-        self._channel, self._request, self._bare = channel, request, request.without_body()
+        self._channel, self._request = channel, request
+        self._bare: Any = request.without_body()
 
     def service(self) -> None:
         environ: dict[str, Any] = {}
