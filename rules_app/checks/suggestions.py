@@ -1,10 +1,11 @@
 """Suggests a check where a correction's words or its edit make one plain."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import in_text
+from rules_app.language import particulars
 
 _LIMIT = re.compile(r"(\d[\d,]{0,6})[ -]?(char(?:acter)?|word|bullet|item|section)s?\b", re.IGNORECASE)
 _UNITS = {
@@ -38,16 +39,31 @@ _MARKS = {
 _SHORT = 60
 
 
-def suggest(note: str, original: str = "", corrected: str = "") -> Check | None:
-    """With an edit, only a check that the original breaks and the corrected text passes."""
+def suggest(
+    note: str, original: str = "", corrected: str = "", own: Iterable[str] = (), known: Iterable[str] = ()
+) -> Check | None:
+    """With an edit, only a check that the original breaks and the corrected text passes.
+
+    None quotes a particular of the corrected run, whose texts are `own`. `known` is its agent's instructions.
+    """
     edited = original != corrected
     for check in (
         *_from_note(note),
         *(_from_edit(note, original.strip(), corrected.strip()) if edited else ()),
     ):
-        if not edited or (in_text(check, original) and not in_text(check, corrected)):
+        fits = not edited or (in_text(check, original) and not in_text(check, corrected))
+        if fits and not _quotes_its_task(check, note, own, known):
             return check
     return None
+
+
+def _quotes_its_task(check: Check, note: str, own: Iterable[str], known: Iterable[str]) -> bool:
+    """A mark counts too, since no output starts with “Dear [name]”."""
+    if check.kind not in ("forbid_words", "starts_with", "ends_with"):
+        return False
+    quoted = check.value if isinstance(check.value, str) else " ".join(check.value)
+    found = particulars.in_draft(quoted, own, known, typed=[quoted], meant=[note])
+    return bool(found or particulars.MARK.search(quoted))
 
 
 def _from_note(note: str) -> Iterator[Check]:

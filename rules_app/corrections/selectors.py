@@ -6,6 +6,7 @@ from typing import Any
 from rules_app.language.drafts import instruction_in
 from rules_app.language.tokens import spelling
 from rules_app.models import Correction, Evidence, Pattern, Rule
+from rules_app.patterns import drafts
 from rules_app.patterns import selectors as patterns
 from rules_app.rules import scopes
 from rules_app.rules import selectors as rule_selectors
@@ -65,9 +66,9 @@ def draft_of(correction: Correction) -> dict[str, Any]:
     drafted = Pattern.objects.filter(
         evidence__correction=correction, evidence__opposes=False, drafted_by_model=True
     ).first()
-    if drafted and (text := instruction_in(drafted.text)):
+    if drafted and (text := instruction_in(drafts.for_pattern(drafted, drafted.draft))):
         return {"text": text, "category": drafted.category, "agent": correction.run.agent}
-    return {"text": instruction_in(correction.note), "agent": correction.run.agent}
+    return {"text": drafts.from_note(correction.note, correction.run), "agent": correction.run.agent}
 
 
 def evidence_of(correction: Correction) -> Evidence | None:

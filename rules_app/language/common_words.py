@@ -93,6 +93,7 @@ _ORDINARY = vocabulary("""
     warranty way web website week weekend weekly weight whole wide window wish wonderful word workflow world
     worry worth wrong year zone apartment street road postcode zip birth called named given taken gone seen
     shown chosen known forgotten hidden black white red green blue brown yellow grey gray young king
+    flat suite floor east west north south coast international
     monday tuesday wednesday thursday friday saturday sunday january february march april june july august
     september october november december english german french spanish
     angaben antwort antworten anfrage bestätigen bestätigung bestellung betrag buchung datum fehler frage

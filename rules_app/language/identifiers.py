@@ -17,6 +17,10 @@ class Shape:
     pattern: regex.Pattern[str]
     test: Callable[[str], object] = bool
 
+    @property
+    def sure(self) -> bool:
+        return self.kind not in ("number", "date") and self.mark not in ("place", "handle")
+
 
 def shape(kind: str, mark: str, pattern: str, test: Callable[[str], object] = bool) -> Shape:
     return Shape(kind, mark, regex.compile(pattern), test)
@@ -66,7 +70,7 @@ _NO_PHONE = regex.compile(
 )
 _STANDARD = regex.compile(
     r"(?i)(?:sha|iso|rfc|aes|rsa|utf|pep|base|http|es|wcag|ieee|ed|arm|float|u?int|wgs|gpt|python|covid|win)"
-    r"-?\d{1,5}$|\d+(?:st|nd|rd|th|[a-z]{1,2}|min|days?|hours?)$|\d+x\d+$"
+    r"-?\d{1,5}$|\d{1,4}(?:st|nd|rd|th|[a-z]{1,2}|min|days?|hours?)$|\d+x\d+$"
 )
 _CODE = r"#? ?\K(?=[A-Za-z_/-]{0,20}\d)[A-Za-z\d]++(?:[-_/][A-Za-z\d]++|(?<=\d{3}) \d{3,}+\b){0,6}"
 _NUMBERED = r"(?i:[ _-]?(?:numbers?|nummer|no|nr|n[°º]|id|code|ref(?:erence)?|番号|号)\.?)?"
@@ -81,7 +85,7 @@ _ID_CUES = {
     "tracking number": r"tracking|shipment|parcel|sendungs",
     "flight number": r"flight|flug",
     "id": r"account|customer|kunden|member(?:ship)?|policy|claim|patient|passport|licen[cs]e|serial|user"
-    r"|employee|transaction|payment|reference|ref|ssn|social security|id|pin",
+    r"|employee|transaction|payment|reference|ref|ssn|social security|id|pin|cpf|dni|nif|bsn",
 }
 _MONTHS = (
     "january jan januar janvier enero janeiro gennaio januari января",
@@ -143,7 +147,7 @@ _CONTACTS = (
         )
         for mark, cues in _ID_CUES.items()
     ),
-    shape("card", "card", rf"{_OPEN}[2-6](?:[ -]?\d){{12,18}}{_CLOSE}", _passes_luhn),
+    shape("card", "card", rf"{_OPEN}(?<!\d-)[2-6](?:[ -]?\d){{12,18}}{_CLOSE}", _passes_luhn),
     shape(
         "card",
         "last digits",
@@ -177,7 +181,7 @@ _POSTCODE = (
 )
 # What may follow a street: a flat, and a town before or after its postcode.
 _TOWN = (
-    rf"(?:,? {_UNIT})?(?:(?:,? |,?\n| in ){_POSTCODE} {_PLACE}"
+    rf"(?:,? (?:{_UNIT}|\d\d?[ºª] ?[A-Z]?\b))?(?:(?:,? |,?\n| in ){_POSTCODE} {_PLACE}"
     rf"|(?:,? |,?\n| in ){_PLACE}(?:,? [A-Z]{{2,3}})?,? {_POSTCODE}"
     rf"|(?:, | in )(?!I\b){_PLACE}(?=[.,;\n]|$)|, {_POSTCODE})?"
 )
@@ -196,6 +200,8 @@ _STREET_FORMS = (
     r"(?: |(?<=[./]))(?:\p{L}[\p{L}'’-]{0,40},? ){1,5}?"
     rf"(?:(?:n[º°o]\.?|д\.|дом|پلاک) ?)?{_HOUSE}(?:, кв\. ?\d+)?",
     rf"{_PROPER} (?:Caddesi|Cad\.|Sokak|Sokağı|Sk\.|utca) (?:No[:.]? ?)?{_HOUSE}",
+    # A street with no word for "street" is known by the postcode after it.
+    rf"{_HOUSE} {_PLACE}(?=, {_PLACE},? {_POSTCODE})|{_PROPER} {_HOUSE}(?=, {_POSTCODE} \p{{Lu}})",
     r"(?i:p\.? ?o\.? box|postfach) \d{1,8}",
 )
 _VALUE = r"""\K[^\s"'{\[\0][^"\n\0]{1,120}?(?=["\n\0]|'[,}]|\. |\.?$)"""
@@ -213,11 +219,12 @@ _ADDRESSES = (
         "address",
         "address",
         field(
-            r"(?<!(?:mail|ip|web)[ _-])address(?:[ _]?line)?[ _]?\d?|street|city|town"
+            r"(?<!(?:mail|ip|web)[ _-])address(?:[ _]?line)?[ _]?\d?|street"
             r"|adresse|dirección|住所|地址"
         )
         + _VALUE,
     ),
+    shape("address", "place", field("city|town") + _VALUE),
     shape(
         "address",
         "postcode",

@@ -4,6 +4,7 @@ With no dictionary, a place or a product cannot be told from a person, so those 
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import regex
 
@@ -47,6 +48,11 @@ _AS_A_PERSON = regex.compile(
     r"['’]s\b|, (?:you|your|we|I|thank|thanks)\b| (?:wants|asks|asked|says|said|wrote|writes|called|ordered"
     r"|emailed|phoned|complained|would like|here)\b"
 )
+_BEFORE_A_PLACE = regex.compile(
+    r"(?r)\b(?:in|near|via|(?:flights?|trip|fly\w*|travel\w*) (?:from|to)|from \p{Lu}[\w ()]+ to) $"
+)
+_INTRODUCTION = regex.compile(r"(?ri)\b(?:i['’]?m|i am|this is) $")
+_OF_PLACES = vocabulary("san santa las los fort saint")
 _SENTENCE_START = regex.compile(r"""(?r)(?:^|[.!?:\n|¿¡"“„«•>#\[(-]|\d\))[\s*_"'“]{0,8}$""")
 _GERMAN = vocabulary(
     "der die das und ich ist nicht sie ihre ihr für mit bitte wir eine einen meine wurde den dem"
@@ -70,16 +76,23 @@ _UNSPACED = regex.compile(
 )
 
 
-def spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where each name starts and ends."""
+class Name(NamedTuple):
+    start: int
+    end: int
+    # Something more than one capital letter says that it is a person's.
+    sure: bool = True
+    mark: str = "name"
+
+
+def find(text: str) -> Iterator[Name]:
     if not text.isascii():
-        yield from (found.span() for found in _UNSPACED.finditer(text))
+        yield from (Name(*found.span()) for found in _UNSPACED.finditer(text))
     reader = _Reader(text)
     at = 0
     while at < len(reader.found):
         if reader.opens_a_name(at):
             last = reader.last_word(at)
-            yield reader.found[at].start(), reader.found[last].end()
+            yield reader.name(at, last)
             at = last
         at += 1
 
@@ -121,12 +134,23 @@ class _Reader:
             return not common or (capital and word in GIVEN_NAMES)
         if word in GIVEN_NAMES or word.partition("-")[0] in GIVEN_NAMES:
             return not common or (capital and (self._has_surname(at) or self._acts_as_a_person(at)))
+        if not (common or capital) and self.english:
+            return self._is_a_full_name(at)
         if common or not capital or word in self.in_lower_case:
             return False
         if self.german:
             after_an_article = _DETERMINER.search(self.text, max(0, start - 12), start)
             return self._has_surname(at) and not (after_an_article or self._opens_a_sentence(at))
         return not self._opens_a_sentence(at) or self._has_surname(at) or self._acts_as_a_person(at)
+
+    def name(self, first: int, last: int) -> Name:
+        start, end = self.found[first].start(), self.found[last].end()
+        cued = start in self.announced or start in self.likely or start in self.possible
+        if cued or not GIVEN_NAMES.isdisjoint(self.folded[first : last + 1]):
+            return Name(start, end)
+        if _BEFORE_A_PLACE.search(self.text, max(0, start - 40), start) or self.folded[first] in _OF_PLACES:
+            return Name(start, end, sure=False, mark="place")
+        return Name(start, end, sure=last > first or self._acts_as_a_person(first))
 
     def last_word(self, first: int) -> int:
         last = first
@@ -164,6 +188,14 @@ class _Reader:
     def _has_surname(self, at: int) -> bool:
         last = self.last_word(at)
         return last > at and not self._is_common(last)
+
+    def _is_a_full_name(self, at: int) -> bool:
+        """For two uncommon words that are all in capitals, or have none."""
+        last, start = self.last_word(at), self.found[at].start()
+        if last != at + 1 or min(len(self.folded[at]), len(self.folded[last])) < 4:
+            return False
+        introduced = _INTRODUCTION.search(self.text, max(0, start - 12), start)
+        return self.found[at][0].isupper() or bool(introduced) or self._acts_as_a_person(last)
 
     def _acts_as_a_person(self, at: int) -> bool:
         is_an_adverb = self.folded[at].endswith("ly")

@@ -3,7 +3,7 @@
 `own` is the texts of the run that a text came from, and `known` the texts that its reader has anyway.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,17 +11,24 @@ import regex
 
 from rules_app.language import identifiers, names
 from rules_app.language.common_words import GRAMMAR, forms, is_common
-from rules_app.language.words import UNSPACED_FUNCTION_WORDS, fold, is_unspaced, stem
+from rules_app.language.words import UNSPACED_FUNCTION_WORDS, fold, stem
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+# Korean has spaces, but joins its grammar to the end of a name.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Hangul}"
 # A number, a word, or one character of a script without spaces.
 _TOKEN = regex.compile(rf"\d+|[{_UNSPACED}]|(?:(?![{_UNSPACED}])[\p{{L}}\p{{M}}])+")
+# There, two characters stand in for a word. Japanese writes its grammar in hiragana, so that is left out.
+_PAIR = regex.compile(r"[\p{Han}\p{Katakana}\p{Thai}]{2}|\b\p{Hangul}{2,}")
 _ESCAPE = regex.compile(r"\\+(?:u(?![dD][89a-fA-F])([\da-fA-F]{4})|([nrt])|(?=[\"/]))")
 _CASE_ENDING = regex.compile(r"(?<=\w{3})(?:s|[aeiouyаеиоуыяю]{1,2}[mм]?)$")
 _MOST_TOKENS = 24
-_DETAIL = "detail"
-_MARKS = {shape.mark for shape in identifiers.SHAPES} | {"name", _DETAIL}
+_READ_WHOLE, _PASSAGE, _OVERLAP = 50_000, 800, 200
+DETAIL = "detail"
+# A run often works these out, so they can be its own although it was never told them.
+_OF_ONE_TASK = ("amount", "date")
+_MARKS = {shape.mark for shape in identifiers.SHAPES} | {"name", "place", DETAIL}
 MARK = regex.compile(rf"\[({'|'.join(sorted(_MARKS))})\]")
+_SAME_MARKS = regex.compile(r"(\[(?:name|detail)\])(?:[ -]?\1)+|(\[address\])(?:,? \2)+")
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,8 @@ class Particular:
     # What stands in for it, without the brackets: "order number" is one kind of id.
     mark: str
     start: int
+    # A sum, a date or a lone word with a capital may be the business's and not the task's.
+    sure: bool = True
 
     @property
     def end(self) -> int:
@@ -44,11 +53,14 @@ def find(text: str) -> list[Particular]:
     rest = MARK.sub(lambda mark: "\0" * len(mark[0]), text)
     for shape in identifiers.SHAPES:
         matches = (match for match in shape.pattern.finditer(rest) if shape.test(match[0]))
-        new = [Particular(match[0], shape.kind, shape.mark, match.start()) for match in matches]
+        new = [Particular(match[0], shape.kind, shape.mark, match.start(), shape.sure) for match in matches]
         # What one shape has taken is blanked, so that an order number cannot be a phone number too.
         rest = _rewritten(rest, [(each, "\0" * len(each.text)) for each in new])
         found += new
-    found += (Particular(text[start:end], "name", "name", start) for start, end in names.spans(rest))
+    found += (
+        Particular(text[each.start : each.end], "name", each.mark, each.start, each.sure)
+        for each in names.find(rest)
+    )
     return _apart(found)
 
 
@@ -57,12 +69,10 @@ def replaced(text: str, own: Iterable[str], known: Iterable[str] = ()) -> str:
 
     Cards, IBANs, phone numbers and people's email addresses are replaced wherever they came from.
     """
-    return _marked(text, shared(text, own, known))
-
-
-def shared(text: str, own: Iterable[str], known: Iterable[str] = ()) -> list[Particular]:
-    """What `replaced` replaces."""
-    return _shared(text, _Texts(own), _Texts(known), strict=False)
+    run = _Texts(_bearing_on(text, own))
+    return marked(
+        text, _shared(text, run, _Texts(known), lambda each: _is_private(each) or _is_from(run, each))
+    )
 
 
 def general(text: str, own: Iterable[str], known: Iterable[str] = ()) -> str:
@@ -70,11 +80,63 @@ def general(text: str, own: Iterable[str], known: Iterable[str] = ()) -> str:
 
     Every particular goes, and so does every uncommon word that its run had and its reader has not.
     """
-    run, reader = _Texts(own), _Texts(known)
-    found = _apart([*_shared(text, run, reader, strict=True), *_borrowed(text, run, reader)])
-    lesson = _marked(text, found)
+    if not suspects(text):
+        return text
+    run, reader = _Texts(_bearing_on(text, own)), _Texts(known)
+    found = _apart([*_shared(text, run, reader, bool), *_borrowed(text, run, reader)])
+    lesson = marked(text, found)
     left = [word for word in _tokens(MARK.sub(" ", lesson)) if word not in GRAMMAR and not word.isdigit()]
     return "" if found and len(left) < max(2, len(MARK.findall(lesson)) + 1) else lesson
+
+
+def in_draft(
+    text: str,
+    own: Iterable[str],
+    known: Iterable[str],
+    *,
+    typed: Iterable[str] = (),
+    meant: Iterable[str] = (),
+    strict: bool = False,
+) -> list[Particular]:
+    """What a draft rule may not quote. `strict` adds the uncommon words that it has from its run.
+
+    A name in `typed`, which reviewers wrote, stays unless it is the run's. What is no sure particular stays
+    if it is in `meant`.
+    """
+    if not suspects(text):
+        return []
+    run, by_hand, wanted = _Texts(_bearing_on(text, own)), _Texts(typed), _Texts([*known, *meant])
+
+    def counts(found: Particular) -> bool:
+        return (
+            found.mark in _OF_ONE_TASK
+            or (found.sure and not by_hand.hold(found.text))
+            or _is_from(run, found)
+        )
+
+    found = _shared(text, run, _Texts(known), counts)
+    kept = [each for each in found if each.sure or not wanted.hold(each.text)]
+    return _apart([*kept, *(_borrowed(text, run, wanted) if strict else ())])
+
+
+def in_edit(output: str, own: Iterable[str], known: Iterable[str], *, by_hand: bool) -> list[Particular]:
+    """The particulars of an output, before or after a reviewer's edit."""
+    if not suspects(output):
+        return []
+    run = _Texts(_bearing_on(output, own))
+
+    def counts(found: Particular) -> bool:
+        return found.mark in _OF_ONE_TASK or (found.sure and not by_hand) or _is_from(run, found)
+
+    return _shared(output, run, _Texts(known), counts)
+
+
+def suspects(text: str) -> set[str]:
+    """The folded words that could be part of a particular. A text with none needs no comparing."""
+    rest = MARK.sub(" ", text)
+    rare = (word for word in _tokens(rest) if not is_common(word) and (len(word) > 1 or not word.isascii()))
+    named = regex.findall(r"(?<=[\w,] )\p{Lu}\p{Ll}+", rest)
+    return {*rare, *_tokens(" ".join([*named, *(each.text for each in find(text))]))}
 
 
 class _Texts:
@@ -125,8 +187,25 @@ class _Texts:
         whole = [each for each in self.particulars if each.kind not in ("number", "date")]
         parts = [part for each in whole for part in _parts(each)]
         # A later one wins, so the most telling marks come last.
-        whole.sort(key=lambda each: (each.kind == "id" and each.mark != "id", each.kind == "id"))
-        return {key: each for each in (*parts, *whole) if (key := "".join(_tokens(each.text)))}
+        ranked = sorted(
+            [*parts, *whole], key=lambda each: (each.sure, each.kind == "id", each.mark not in ("id", "name"))
+        )
+        return {key: each for each in ranked if (key := "".join(_tokens(each.text)))}
+
+
+def _bearing_on(text: str, own: Iterable[str]) -> list[str]:
+    """A run's texts. Of a long run, such as a coding session, only the passages that share a suspect word."""
+    texts = list(own)
+    if sum(map(len, texts)) <= _READ_WHOLE:
+        return texts
+    starts = {word[:3] if word.isdigit() else word[:4] for word in suspects(text)}
+    passages = (
+        whole[at : at + _PASSAGE + _OVERLAP]
+        for whole in (_ESCAPE.sub(_unescaped, each) for each in texts)
+        for at in range(0, len(whole), _PASSAGE)
+    )
+    folded = ((each, each.lower() if each.isascii() else fold(each)) for each in passages)
+    return [passage for passage, plain in folded if any(start in plain for start in starts)]
 
 
 def _unescaped(escape: regex.Match[str]) -> str:
@@ -154,17 +233,18 @@ def _parts(whole: Particular) -> Iterator[Particular]:
         yield from (replace(whole, text=digits) for digits in regex.findall(r"\d{4,}", whole.text))
 
 
-def _shared(text: str, run: _Texts, reader: _Texts, *, strict: bool) -> list[Particular]:
+def _shared(text: str, run: _Texts, reader: _Texts, counts: Callable[[Particular], bool]) -> list[Particular]:
+    """The run's particulars in the text, and whatever else looks like one and `counts`, unless known."""
     found = find(text)
     kept = [each for each in found if _is_known(each, reader)]
-    private = [each for each in found if each not in kept and (strict or _is_private(each, run))]
+    private = [each for each in found if each not in kept and counts(each)]
     repeated = [
         each
         for each in _repeated(text, run)
         if not _is_known(each, reader) and not any(k.start <= each.start and each.end <= k.end for k in kept)
     ]
-    # Where both cover the same words, the run's word for it wins, since the run had more context.
-    return _apart([*(each for each in repeated if each.mark != "id"), *private, *repeated])
+    # Where both cover the same words, the run's word for it wins if it has a sure one.
+    return _apart([*(each for each in repeated if each.sure and each.mark != "id"), *private, *repeated])
 
 
 def _is_known(found: Particular, reader: _Texts) -> bool:
@@ -173,13 +253,18 @@ def _is_known(found: Particular, reader: _Texts) -> bool:
     return reader.hold(found.text)
 
 
-def _is_private(found: Particular, run: _Texts) -> bool:
-    """Whether something that looks like a particular is the run's own, or is private whoever's it is."""
-    tokens = _tokens(found.text)
+def _is_private(found: Particular) -> bool:
+    """Whether it is private whoever's it is. A long bare number may be a phone's or an account's."""
     if found.kind == "email":
-        return run.hold(found.text) or fold(found.text).partition("@")[0] not in names.ROLES
-    if found.kind in ("card", "iban", "phone") or (found.mark == "number" and len(tokens[0]) >= 9):
-        return found.mark != "last digits" or tokens[0] in run.squeezed
+        return fold(found.text).partition("@")[0] not in names.ROLES
+    is_long = found.mark == "number" and len(_tokens(found.text)[0]) >= 9
+    return is_long or found.mark in ("card", "iban", "phone")
+
+
+def _is_from(run: _Texts, found: Particular) -> bool:
+    tokens = _tokens(found.text)
+    if found.mark == "last digits" and any(word.endswith(tokens[0]) for word in run.words):
+        return True
     if run.hold(found.text) or (len(key := "".join(tokens)) > 5 and key in run.squeezed):
         return True
     if found.mark == "time":
@@ -225,20 +310,15 @@ def _borrowed(text: str, run: _Texts, reader: _Texts) -> Iterator[Particular]:
     """The uncommon words that the text has from its run, and that its reader does not have."""
     rest = UNSPACED_FUNCTION_WORDS.sub(lambda word: " " * len(word[0]), text)
     rest = MARK.sub(lambda mark: " " * len(mark[0]), rest)
+    for pair in _PAIR.finditer(rest, overlapped=True):
+        if run.hold(pair[0][:2]) and not reader.hold(pair[0][:2]):
+            yield Particular(pair[0], "name", DETAIL, pair.start())
     for token in _TOKEN.finditer(rest):
         word = "".join(_tokens(token[0]))
-        if is_unspaced(word):
-            # Two characters stand in for a word. Japanese writes its grammar in hiragana.
-            pair = rest[token.start() : token.start() + 2]
-            is_a_word = regex.fullmatch(rf"[{_UNSPACED}ー]{{2}}", pair) and not regex.search(
-                r"\p{Hiragana}", pair
-            )
-            if is_a_word and run.hold(pair) and not reader.hold(pair):
-                yield Particular(pair, "name", _DETAIL, token.start())
-        elif len(word) > 1 and not is_common(word) and reader.forms.isdisjoint(forms(word)):
+        if len(token[0]) > 1 and not is_common(word) and reader.forms.isdisjoint(forms(word)):
             within_another = len(word) > 3 and not word.isdigit() and word in run.squeezed
             if stem(word) in run.stems or within_another:
-                yield Particular(token[0], "name", "number" if word.isdigit() else _DETAIL, token.start())
+                yield Particular(token[0], "name", "number" if word.isdigit() else DETAIL, token.start())
 
 
 def _apart(found: Iterable[Particular]) -> list[Particular]:
@@ -252,13 +332,10 @@ def _apart(found: Iterable[Particular]) -> list[Particular]:
     return apart
 
 
-def _marked(text: str, found: list[Particular]) -> str:
-    marked = _rewritten(text, [(each, f"[{each.mark}]") for each in found])
-    return (
-        regex.sub(r"(\[(?:name|detail)\])(?:[ -]?\1)+|(\[address\])(?:,? \2)+", r"\1\2", marked)
-        if found
-        else text
-    )
+def marked(text: str, found: list[Particular]) -> str:
+    """The text with a mark for each of these, which are in order and do not overlap."""
+    rewritten = _rewritten(text, [(each, f"[{each.mark}]") for each in found])
+    return _SAME_MARKS.sub(r"\1\2", rewritten) if found else text
 
 
 def _rewritten(text: str, changes: list[tuple[Particular, str]]) -> str:

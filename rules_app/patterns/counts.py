@@ -6,17 +6,12 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from rules_app.language.drafts import instruction_in, representative
-from rules_app.language.ngrams import similarity
 from rules_app.models import DATA_POINTS_NEEDED, STANDING_NOTES, Comment, Evidence, Pattern, Rule
-from rules_app.patterns import evidence
-from runs_app.failures.advice import lesson_of
+from rules_app.patterns import drafts, evidence
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.queue import wake
-
-_ON_THE_LESSON = 0.4
 
 
 def locked(pk: int) -> Pattern:
@@ -69,7 +64,9 @@ def _tally(pattern: Pattern, weighed: list[evidence.Weighed]) -> None:
     if pattern.undecided and not (pattern.drafted_by_model or pattern.measured):
         supporting = [row for row in weighed if not row.evidence.opposes]
         counted = [row for row in supporting if not row.why_not] or supporting
-        pattern.text = representative(_wording(row.evidence) for row in counted) or pattern.text
+        pattern.text = drafts.from_evidence([row.evidence for row in counted]) or pattern.text
+    elif pattern.undecided and pattern.drafted_by_model:
+        pattern.text = drafts.without_particulars(pattern.text, [row.evidence for row in weighed])
     pattern.save()
 
 
@@ -177,19 +174,3 @@ def _points_since_retired(pattern: Pattern, weighed: list[evidence.Weighed]) -> 
         return 0
     retired_at = pattern.rule.versions.get(number=pattern.rule.version).created_at
     return len(evidence.task_keys([row for row in weighed if row.evidence.run.created_at > retired_at]))
-
-
-def _wording(piece: Evidence) -> str:
-    """What a draft may be taken from. The author's own instruction comes before a model's."""
-    own = piece.text if _gives_its_lesson_a_context(piece) else piece.lesson
-    return piece.distilled if piece.translated or (piece.distilled and not instruction_in(own)) else own
-
-
-def _gives_its_lesson_a_context(piece: Evidence) -> bool:
-    """Whether a draft may use the whole note. A reflection may give advice besides the lesson that recurs."""
-    if piece.kind == Evidence.Kind.CORRECTION:
-        return True
-    return (
-        lesson_of(piece.text) == piece.lesson
-        and similarity(instruction_in(piece.text), piece.lesson) >= _ON_THE_LESSON
-    )

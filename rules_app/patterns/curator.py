@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from rules_app.language.encoders import EncoderUnavailable
-from rules_app.models import Evidence, RuleReading
+from rules_app.models import Evidence, Pattern, RuleReading
 from rules_app.patterns import counts, intake, recent_failures
 from rules_app.patterns.grouping import grouper
 from rules_app.patterns.grouping.embeddings import EncoderChoice
@@ -17,6 +17,9 @@ from thrice.core import clock, locks, processes, workspace
 _READ_WITH = "vectors_read_with"
 # Raise it when the method changes. Whatever nobody has touched is then grouped and compared again.
 _METHOD = "method 2"
+_DRAFTED_WITH = "drafts_worded_with"
+# Raise it when drafts are worded in another way. Every undecided pattern is then drafted again.
+_WORDING = "wording 1"
 _RECOUNT_ALL_EVERY = timedelta(minutes=1)
 
 
@@ -46,7 +49,13 @@ class Curator:
             counts.retally_reviewed(clock.now() - _RECOUNT_ALL_EVERY)
         else:
             counts.retally_reviewed()
+            self._redraft()
             self._recount_all_at = time.monotonic() + _RECOUNT_ALL_EVERY.total_seconds()
+
+    def _redraft(self) -> None:
+        if workspace.get(_DRAFTED_WITH) != _WORDING:
+            counts.retally(Pattern.objects.filter(status__in=Pattern.UNDECIDED, measured=False))
+            workspace.put(_DRAFTED_WITH, _WORDING)
 
     def _has_work(self) -> bool:
         return intake.any_ungrouped() or comparisons.waiting() or self._outdated()

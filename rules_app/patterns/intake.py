@@ -8,12 +8,12 @@ from django.db.models import Count, F, Q, QuerySet
 
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.language.echoes import echoes
+from rules_app.language.rewording import describe_edit
 from rules_app.models import Correction, Evidence, Examination, Receipt
-from rules_app.patterns import counts, findings
+from rules_app.patterns import counts, drafts, findings
 from runs_app.failures.advice import is_empty_advice, lesson_of
 from runs_app.models import UNGROUPED_RUNS, Attempt, Reflection, Run
-from thrice.core import clock, diffs
-from thrice.core.text import shorten
+from thrice.core import clock
 
 M = TypeVar("M", Reflection, Run)
 
@@ -81,7 +81,10 @@ def _claim(backlog: QuerySet[M], most: int) -> list[int]:
 
 
 def text_of(correction: Correction) -> str:
-    return correction.note or describe_edit(correction.original_output, correction.corrected_output)
+    if correction.note:
+        return correction.note
+    edit = (correction.original_output, correction.corrected_output)
+    return describe_edit(*edit, *drafts.own_and_known([correction.run]))
 
 
 def holds_a_lesson(evidence: Evidence) -> bool:
@@ -108,17 +111,6 @@ def _from_reflection(reflection: Reflection) -> Evidence:
     return findings.about(
         reflection.run, Evidence.Kind.REFLECTION, reflection.text, reflection.lesson, **source
     )
-
-
-def describe_edit(original: str, corrected: str) -> str:
-    changes = diffs.compare(original, corrected)
-    removed, added = (
-        shorten(" ".join(change.text for change in changes if change.kind == kind), 200)
-        for kind in ("removed", "added")
-    )
-    if removed and added:
-        return f"Write “{added}” instead of “{removed}”."
-    return f"Leave out “{removed}”." if removed else f"Include “{added}”." if added else ""
 
 
 def _mark_doubts(notes: list[Evidence]) -> None:

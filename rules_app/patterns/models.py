@@ -6,6 +6,7 @@ from django.urls import reverse
 from rules_app.corrections.models import Correction
 from rules_app.language.drafts import instruction_in
 from rules_app.language.lessons import general_instruction
+from rules_app.language.rewording import has_gaps, singles_somebody_out
 from rules_app.rules.models import DEFAULT_CATEGORY, Rule
 from runs_app.models import Outcome, Reflection, Run
 from thrice.core import clock
@@ -109,10 +110,13 @@ class Pattern(models.Model):
 
     @property
     def draft(self) -> str:
-        """The rule that it offers. Empty if its notes only tell what happened."""
-        if self.measured or self.status == self.Status.APPROVED:
+        """The rule that it offers. Empty if its notes only tell what happened, or hold for one task alone."""
+        if self.status == self.Status.APPROVED:
             return self.text
-        return general_instruction(self.text) if self.drafted_by_model else instruction_in(self.text)
+        if self.measured:
+            return "" if singles_somebody_out(self.text) else self.text
+        draft = general_instruction(self.text) if self.drafted_by_model else instruction_in(self.text)
+        return "" if has_gaps(draft) else draft
 
     def forget_draft(self) -> None:
         self.drafted_by_model, self.drafted_at_points, self.draft_problem = False, 0, ""

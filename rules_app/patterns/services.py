@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern, Rule, RuleReading
+from rules_app.patterns import drafts
 from rules_app.patterns.counts import lock_all, locked, regrouped, tally
 from rules_app.patterns.selectors import supporting_corrections
 from rules_app.rules import examples
@@ -19,12 +20,16 @@ from thrice.core.roles import Actor, Right
 
 def instruction_of(pattern: Pattern) -> str:
     """The pattern's draft rule. It refuses if there is none."""
-    if not pattern.draft:
+    draft = pattern.draft
+    if pattern.undecided and not pattern.measured:
+        # A worker may have yet to word a stored draft afresh.
+        draft = drafts.for_pattern(pattern, draft)
+    if not draft:
         raise Invalid(
             "Thrice found no general instruction in this pattern’s notes. Write the rule first.",
             "text",
         )
-    return pattern.draft
+    return draft
 
 
 @transaction.atomic

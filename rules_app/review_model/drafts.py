@@ -8,7 +8,7 @@ from rules_app.language.conflicts import conflict
 from rules_app.language.identification import READABLE, is_in, language_of
 from rules_app.language.lessons import general_instruction, turns_round
 from rules_app.models import DATA_POINTS_NEEDED, Evidence, Pattern, Rule
-from rules_app.patterns import evidence
+from rules_app.patterns import drafts, evidence
 from rules_app.patterns import selectors as patterns
 from rules_app.review_model import lessons, vetoes
 from rules_app.review_model.jobs import Job, readable, recent_evidence
@@ -94,9 +94,10 @@ def _job(pattern: Pattern, models: ReviewModels, language: str) -> Job:
         if set(there.values_list("pk", "lesson")) != {(piece.pk, piece.lesson) for piece in shown.values()}:
             # A note was edited, erased or moved meanwhile, so the pattern is drafted from what it holds now.
             return
-        if drafted := read(reply, pattern.text, language):
-            text, category = drafted
-            still_open.update(text=text, category=category or pattern.category, drafted_by_model=True)
+        rule, category = read(reply, pattern.text, language) or ("", "")
+        if drafted := drafts.for_pattern(pattern, rule):
+            category = category if drafts.for_pattern(pattern, category) == category else ""
+            still_open.update(text=drafted, category=category or pattern.category, drafted_by_model=True)
         note = "" if drafted else problem or f"Its reply was not a usable rule: {shorten(reply, 200)}"
         still_open.update(drafted_at_points=pattern.data_points, draft_problem=note)
 

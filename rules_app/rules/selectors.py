@@ -12,8 +12,10 @@ from rules_app.checks.suggestions import suggest
 from rules_app.language.ngrams import rank
 from rules_app.language.pairs import Judgement
 from rules_app.models import Delivery, Rule, RuleVersion
+from rules_app.patterns.drafts import own_and_known
 from rules_app.rules.relations import Entry, RuleIndex
 from rules_app.rules.rollups import DeliveryCount
+from runs_app.models import Run
 from runs_app.runs.selectors import agent_slugs
 from thrice.core.search import check_status, matching
 
@@ -48,7 +50,15 @@ def suggested_check(rule: Rule) -> Check | None:
     """From the latest edits that gave rise to the rule, or else from its wording."""
     edited = rule.corrections.filter(withdrawn=False).exclude(original_output="", corrected_output="")
     edits = edited.order_by("-pk")[:5]
-    from_edits = (suggest(rule.text, edit.original_output, edit.corrected_output) for edit in edits)
+    from_edits = (
+        suggest(
+            rule.text,
+            edit.original_output,
+            edit.corrected_output,
+            *own_and_known(Run.everything.filter(pk=edit.run_id)),
+        )
+        for edit in edits
+    )
     return next(filter(None, from_edits), None) or suggest(rule.text)
 
 

@@ -5,6 +5,7 @@ from statistics import median
 
 from django.db import transaction
 
+from rules_app.language.rewording import singles_somebody_out
 from rules_app.models import (
     CONFIDENCE_NEEDED,
     DATA_POINTS_NEEDED,
@@ -65,7 +66,8 @@ def _analyse(agent: str, renew: Callable[[], bool]) -> None:
             return
         claims = {(each.metric.name, each.tag, each.higher, each.better): each for each in proposals}
         for contrast in found:
-            if contrast.stands_out and _claim(contrast) not in claims:
+            is_new = contrast.stands_out and _claim(contrast) not in claims
+            if is_new and not singles_somebody_out(_wording(contrast, metrics[contrast.metric])):
                 claims[_claim(contrast)] = _propose(agent, contrast, metrics[contrast.metric])
         for (metric, tag, *_), proposal in claims.items():
             _update(proposal, by_tag.get((metric, tag)))
@@ -97,11 +99,15 @@ def _claim(contrast: Contrast) -> tuple[str, str, bool, bool]:
     return contrast.metric, contrast.tag, contrast.higher, contrast.better
 
 
-def _propose(agent: str, contrast: Contrast, metric: Metric) -> TagProposal:
+def _wording(contrast: Contrast, metric: Metric) -> str:
     name, _, value = contrast.tag.partition(":")
     what = f"the {name} “{value}”" if name and value else f"“{contrast.tag}”"
     verb, how = ("Prefer", "better") if contrast.better else ("Avoid", "worse")
-    text = f"{verb} {what}, which has done {how} than the rest on {metric}."
+    return f"{verb} {what}, which has done {how} than the rest on {metric}."
+
+
+def _propose(agent: str, contrast: Contrast, metric: Metric) -> TagProposal:
+    text = _wording(contrast, metric)
     pattern = Pattern.objects.create(agent=agent, text=text, category=CATEGORY, measured=True)
     audit.record(SYSTEM, "pattern.proposed", pattern, confidence=round(contrast.confidence, 3))
     return TagProposal.objects.create(
