@@ -9,6 +9,8 @@ class RulesConfig(AppConfig):
         from rules_app.inbox import kinds
         from rules_app.inbox.inbox_items import FailedRuns, SampledRuns
         from rules_app.patterns.inbox_items import PatternItems
-        from rules_app.rules.inbox_items import ConflictItems, PruneItems
+        from rules_app.rules.inbox_items import ConflictItems, ExampleItems, PruneItems
 
-        kinds.register(PatternItems(), ConflictItems(), PruneItems(), FailedRuns(), SampledRuns())
+        kinds.register(
+            PatternItems(), ConflictItems(), ExampleItems(), PruneItems(), FailedRuns(), SampledRuns()
+        )

@@ -229,6 +229,7 @@ document.documentElement.dataset.modifier = modifier;
 function correctionKeys() {
   const keys = [[`${modifier} 1…7`, "In a correction: same as that pattern or rule"], [`${modifier} 0`, "In a correction: it is new"]];
   if (document.querySelector(".correction [name=make_rule]")) keys.push([`${modifier} R`, "In a correction: make it a rule, or do not"]);
+  keys.push([`${modifier} K`, "In a correction: keep the example, or do not"]);
   return keys;
 }
 
@@ -279,8 +280,10 @@ document.addEventListener("formdata", ({ target: form, formData }) => {
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const form = detail.target.closest("form.correction");
-  if (!form || choiceIn(form) === (detail.requestConfig.parameters.same_as ?? "")) return;
-  // The reviewer chose while this preview was on its way, and it would undo their choice.
+  if (!form) return;
+  const [sent, now] = [detail.requestConfig.formData, new FormData(form)];
+  if (["same_as", "keep_example", "example_task", "example_output"].every((name) => (sent.get(name) ?? "") === (now.get(name) ?? ""))) return;
+  // The reviewer chose or typed while this preview was on its way, and it would undo that.
   detail.shouldSwap = false;
   setTimeout(() => htmx.trigger(detail.target, "outdated"));
 });

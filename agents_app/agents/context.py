@@ -34,6 +34,8 @@ class Context:
     playbooks: list[Excerpt]
     selection: Selection
     examples: list[Example]
+    # How many of the rules' examples are held back until a person has read them.
+    waiting_examples: int
     long_term: LongTerm
     recent: Recent = field(default_factory=Recent)
 
@@ -64,6 +66,7 @@ class Context:
         return {
             "playbooks": self.playbook_versions,
             "examples": [example.pk for example in self.examples],
+            "waiting_examples": self.waiting_examples,
             "memory": recall.receipt(self.long_term, self.recent),
         }
 
@@ -99,16 +102,23 @@ def assemble(
     ]
     fitted = excerpts.fit(fitting, " ".join([*asked.tags, asked.task]), agent.playbook_budget)
     shown = examples.choose(
-        offered, selection, asked.task, asked.task_key, most=agent.max_examples, budget=agent.rule_budget
+        offered,
+        selection,
+        agent.slug,
+        asked.task,
+        asked.task_key,
+        most=agent.max_examples,
+        budget=agent.rule_budget,
     )
+    waiting = sum(not example.confirmed_by for example in offered) if agent.max_examples else 0
     long_term = long_term or recall.long_term_for(agent, asked.task)
-    return Context(agent.instructions, fitted, selection, shown, long_term)
+    return Context(agent.instructions, fitted, selection, shown, waiting, long_term)
 
 
 def _without_notes(agent: Agent, asked: Asked) -> Context:
     selection = delivery_selectors.rules_for(agent.slug, asked.task, asked.tags, agent.rule_budget)
     playbooks = list(playbook_selectors.of_agent(agent.slug, asked.playbooks))
-    return assemble(agent, playbooks, selection, examples.available(selection), asked)
+    return assemble(agent, playbooks, selection, examples.available(selection, agent.slug), asked)
 
 
 def _joined(*texts: str) -> str:

@@ -31,6 +31,7 @@ class ContextOut(Schema):
     out_of_scope: list[Omission]
     playbooks: list[dict[str, Any]]
     examples: list[int]
+    waiting_examples: int = Field(description="How many are held back until a person has read them.")
 
 
 class DraftCheckIn(Body):
@@ -88,6 +89,7 @@ def get_context(
         "out_of_scope": out_of_scope,
         "playbooks": context.playbook_versions,
         "examples": [example.pk for example in context.examples],
+        "waiting_examples": context.waiting_examples,
     }
 
 

@@ -129,7 +129,7 @@ class _Layout:
         self._agent.instructions = stored(agent.instructions)
         tried = variant.rule.id if variant.rule else None
         self._active = [rule for rule in delivery_selectors.active_for(agent.slug) if rule.id != tried]
-        self._examples = examples.available(Selection(self._active))
+        self._examples = examples.available(Selection(self._active), agent.slug)
         self._playbooks = list(playbook_selectors.of_agent(agent.slug))
         self._long_term = cache(partial(recall.long_term_for, agent))
         self.comparisons: dict[str, Comparison] = {}

@@ -42,20 +42,19 @@ def of_rule(rule: Rule) -> Variant:
         Trial(kind=Trial.Kind.RULE, title=rule.text),
         replace(delivery_selectors.snapshot(rule), tags=(), expired=False),
         rule.tags,
-        list(examples.standing([rule.pk])[:100]),
+        list(examples.standing([rule.pk]).exclude(confirmed_by="")[:300]),
         [*corrected.order_by("-pk")[:200], *learned_from.order_by("-pk")[:200]],
     )
 
 
 def of_pattern(pattern: Pattern) -> Variant:
-    """The draft, with the check that its words suggest, and the examples that approving it would keep."""
+    """The draft, with the check that its words suggest, and the examples that approving it would bring."""
     text = instruction_of(pattern)
-    made = (examples.made_from(correction) for correction in supporting_corrections(pattern)[:100])
     evidence = Run.objects.filter(evidence__pattern=pattern, evidence__opposes=False)
     return Variant(
         Trial(kind=Trial.Kind.RULE, title=text, pattern=pattern),
         RuleSnapshot(0, 1, text, clock.today(), learned=True, check=suggest(text)),
-        examples=list(filter(None, made)),
+        examples=examples.of_corrections(supporting_corrections(pattern)),
         evidence=list(evidence.order_by("-pk")[:200]),
     )
 

@@ -5,9 +5,10 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from rules_app.corrections import edits, selectors, services
-from rules_app.models import Correction
+from rules_app.models import Correction, Example
 from rules_app.patterns.api import ApprovalIn
-from rules_app.rules.api import Draft, RuleOut
+from rules_app.rules import examples
+from rules_app.rules.api import KEEP_EXAMPLE, Draft, ExampleOut, MadeRuleOut
 from runs_app.models import Run
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.errors import Invalid
@@ -29,6 +30,7 @@ class CorrectionIn(Body):
     step: Count | None = None
     strengthens: Count | None = None
     pattern: PatternIn = Field(None, description=_PATTERN)
+    keep_example: bool | None = Field(None, description=KEEP_EXAMPLE)
 
 
 class CorrectionChange(Body):
@@ -36,6 +38,7 @@ class CorrectionChange(Body):
     note: str | None = None
     corrected_output: str | None = Field(None, description="Null takes the edit away.")
     pattern: PatternIn = Field(None, description=_PATTERN)
+    keep_example: bool | None = Field(None, description=KEEP_EXAMPLE)
 
 
 class WithdrawalIn(Body):
@@ -70,6 +73,11 @@ class CorrectionOut(Schema):
 
 class SavedCorrectionOut(CorrectionOut):
     message: str
+    example: ExampleOut | None
+
+    @staticmethod
+    def resolve_example(correction: Correction) -> Example | None:
+        return examples.current(correction)
 
 
 def _saved(pk: int, message: str) -> Correction:
@@ -85,7 +93,7 @@ def _saved(pk: int, message: str) -> Correction:
 def correct_run(request: Request, id: int, body: CorrectionIn) -> Correction:
     """Asking for a rule that is already active strengthens that rule.
 
-    An `agent` token's correction is always evidence for a pattern: its `rule_id` is null.
+    An `agent` token's correction is always evidence for a pattern: its `rule_id` and `example` are null.
     """
     rule: dict[str, str] | None = {} if body.make_rule else None
     if body.rule_text is not None:
@@ -95,7 +103,10 @@ def correct_run(request: Request, id: int, body: CorrectionIn) -> Correction:
         if not body.rule_text.strip():
             raise Invalid(services.NEEDS_WORDS, "rule_text")
         rule = {"text": body.rule_text}
-    entry = services.Entry(body.note, body.corrected_output, body.step, rule, body.strengthens, body.pattern)
+    example = examples.choice_of(body.keep_example)
+    entry = services.Entry(
+        body.note, body.corrected_output, body.step, rule, body.strengthens, body.pattern, example
+    )
     saved = services.submit(request.actor, get_object_or_404(Run, pk=id), entry)
     return _saved(saved.correction.pk, saved.message)
 
@@ -113,7 +124,8 @@ def edit_correction(request: Request, id: int, body: CorrectionChange) -> Correc
         changes["corrected_output"] = correction.original_output
     if changes.get("note", "") is None:
         changes["note"] = ""
-    return _saved(id, edits.edit(request.actor, correction, **changes))
+    example = examples.choice_of(changes.pop("keep_example", None))
+    return _saved(id, edits.edit(request.actor, correction, example=example, **changes))
 
 
 @router.route("POST", "/corrections/{int:id}/withdraw", Right.PROPOSE, SavedCorrectionOut, per_agent=True)
@@ -129,8 +141,9 @@ def get_draft(request: Request, id: int) -> Any:
     return selectors.draft_of(get_object_or_404(Correction, pk=id))
 
 
-@router.route("POST", "/corrections/{int:id}/rule", Right.CURATE, RuleOut, status=201)
+@router.route("POST", "/corrections/{int:id}/rule", Right.CURATE, MadeRuleOut, status=201)
 def promote_correction(request: Request, id: int, body: ApprovalIn | None = None) -> Any:
     """Makes a rule of a correction that was saved without one. Give `text` if its note is no instruction."""
-    correction = get_object_or_404(Correction, pk=id)
-    return services.promote(request.actor, correction, **(body.stated() if body else {})).correction.rule
+    correction, values = get_object_or_404(Correction, pk=id), body.stated() if body else {}
+    example = examples.choice_of(values.pop("keep_example", None))
+    return services.promote(request.actor, correction, example=example, **values).correction.rule

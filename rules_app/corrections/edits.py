@@ -1,11 +1,10 @@
 """Editing and withdrawing a saved correction. Neither rewords a rule, which has versions of its own."""
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from rules_app.corrections import selectors, services
 from rules_app.corrections.services import PatternChoice, as_typed
-from rules_app.models import Correction, Example, Pattern, Repeat, Rule
+from rules_app.models import Correction, Pattern, Repeat, Rule
 from rules_app.patterns import counts, intake, placement
 from rules_app.rules import examples
 from rules_app.rules import services as rules
@@ -40,6 +39,7 @@ def edit(
     note: str | None = None,
     corrected_output: str | None = None,
     pattern: PatternChoice | None = None,
+    example: examples.Choice | None = None,
 ) -> str:
     """Changes what is given, and returns a message. `revision` is the one that the editor started from."""
     correction = _locked(actor, correction)
@@ -52,18 +52,19 @@ def edit(
         )
     old_revision, old_text = selectors.revision_of(correction), intake.text_of(correction)
     old_note, old_output = correction.note, correction.corrected_output
-    old_example = examples.made_from(correction)
     _reword(actor, correction, note, corrected_output)
     changed = selectors.revision_of(correction) != old_revision
     reworded = intake.text_of(correction) != old_text
     pattern = _destination(correction, pattern, reworded)
-    if not changed and pattern is None:
+    output_changed = correction.corrected_output != old_output
+    # A refusal below takes this back with the rest.
+    of_example = _renew_example(actor, correction, example) if output_changed or example else []
+    if not (changed or of_example) and pattern is None:
         return "Nothing was changed."
     if revision != old_revision:
         raise Stale("This correction was edited after you opened it.")
     correction.matched &= not reworded
     correction.save(update_fields=["note", "original_output", "corrected_output", "matched"])
-    output_changed = correction.corrected_output != old_output
     audit.record(actor, "correction.edited", correction, note=old_note, output_changed=output_changed)
 
     said = ["Correction updated."]
@@ -75,12 +76,11 @@ def edit(
         said.append(f"Rule {correction.rule_id} keeps its wording; change that on the rule’s page.")
     elif reworded or pattern is not None:
         said.append(services.whereabouts(correction))
-    if output_changed:
-        said += _renew_examples(actor, correction, old_example)
+    said += of_example
     if reworded and Repeat.objects.filter(correction=correction).delete()[0]:
         said.append("It will be compared with the rules again.")
     wake("rules.group")
-    return " ".join(said)
+    return " ".join(filter(None, said))
 
 
 @transaction.atomic
@@ -92,7 +92,7 @@ def withdraw(actor: Actor, correction: Correction, *, retire_rule: bool = False)
     if correction.withdrawn:
         return "This correction was already withdrawn."
     said = ["Correction withdrawn."]
-    if _standing_examples(correction).exists():
+    if correction.examples.filter(dropped=False, rule__isnull=False).exists():
         said.append("Its edit is no longer shown as an example.")
     if Repeat.objects.filter(correction=correction).exclude(cause=Repeat.Cause.CONTRADICTS).exists():
         said.append("It no longer counts as a repeated mistake.")
@@ -152,24 +152,20 @@ def _destination(
     return piece.pattern_id if reworded else None
 
 
-def _standing_examples(correction: Correction) -> QuerySet[Example]:
-    return Example.objects.filter(correction=correction, dropped=False)
-
-
-def _renew_examples(actor: Actor, correction: Correction, as_made: Example | None) -> list[str]:
+def _renew_example(actor: Actor, correction: Correction, choice: examples.Choice | None) -> list[str]:
     """An example follows the edit, unless a reviewer has reworded it, perhaps to take out a name."""
-    said = []
-    for example in _standing_examples(correction):
-        if as_made is None or (example.task, example.output) != (as_made.task, as_made.output):
-            said.append(f"The example of rule {example.rule_id} was edited by hand, and stays as it is.")
-        elif new := examples.made_from(correction):
-            examples.edit(actor, example, new.task, new.output)
-            said.append(f"The example of rule {example.rule_id} now shows this edit.")
-        else:
-            examples.drop(actor, example)
-            said.append(f"The example of rule {example.rule_id} is dropped.")
-    if correction.rule and not said:
-        examples.keep(correction.rule, [correction])
-        if _standing_examples(correction).exists():
-            said.append(f"The edit is now an example for rule {correction.rule_id}.")
-    return said
+    if not correction.by_person:
+        return []
+    old = examples.current(correction)
+    examples.settle(actor, correction, choice)
+    new = examples.current(correction)
+    if new is None:
+        return []
+    named = f"The example of rule {new.rule_id}" if new.rule_id else "Its example"
+    if old and (old.pk, old.status) == (new.pk, new.status):
+        stays = new.reworded and not (new.dropped or choice)
+        return [f"{named} was edited by hand, and stays as it is."] if stays else []
+    if new.dropped:
+        return [f"{named} is dropped."]
+    follows = old and old.pk != new.pk and new.confirmed_by and not new.reworded
+    return [f"{named} now shows this edit." if follows else examples.outcome(new)]

@@ -10,6 +10,7 @@ from django.urls import reverse
 from rules_app.checks.kinds import Check
 from rules_app.checks.suggestions import suggest
 from rules_app.corrections import edits, selectors, services
+from rules_app.corrections.example_form import ExampleFields
 from rules_app.corrections.services import Entry, PatternChoice, as_typed
 from rules_app.language.drafts import instruction_in
 from rules_app.models import MAX_RULE_LENGTH, Correction
@@ -17,7 +18,7 @@ from rules_app.patterns.intake import describe_edit
 from rules_app.rules.forms import DraftForm, category_field, rule_id_field
 from runs_app.models import Run
 from thrice.core.errors import Invalid, Refusal
-from thrice.core.forms import Form, LongText
+from thrice.core.forms import LongText
 
 # A longer text is corrected by a note alone, so that its page stays quick.
 EDITABLE_LENGTH = 100_000
@@ -25,7 +26,7 @@ EDITABLE_LENGTH = 100_000
 _IF_AN_INSTRUCTION = "auto"
 
 
-class _NoteForm(Form):
+class _NoteForm(ExampleFields):
     """A note, an edit, and the choice of what they are the same as.
 
     Its properties read what has been typed so far, valid or not, because the live preview shows them.
@@ -39,6 +40,7 @@ class _NoteForm(Form):
     )
     corrected_output = LongText(label="Corrected output", rows=5, required=False)
     same_as = forms.RegexField(r"\A(?:new|(?:pattern|rule):[1-9][0-9]{0,8})\Z", required=False)
+    step: int | None
     offers_rules = True
     offers_patterns = True
 
@@ -48,9 +50,6 @@ class _NoteForm(Form):
         self.run, self.original = run, original or ""
         if original is None or len(original) > EDITABLE_LENGTH:
             del self.fields["corrected_output"]
-
-    def typed_in(self, field: str) -> str:
-        return as_typed(self[field].value() or "")
 
     @property
     def output(self) -> str | None:
@@ -66,6 +65,10 @@ class _NoteForm(Form):
     @property
     def edited(self) -> bool:
         return self.edit[0] != self.edit[1]
+
+    @property
+    def good_output(self) -> str:
+        return self.edit[1] if self.edited and self.step is None else ""
 
     @property
     def started(self) -> bool:
@@ -157,6 +160,12 @@ class CorrectionForm(_NoteForm):
         return self.own_text or super().wording
 
     @property
+    def rule_text(self) -> str:
+        """The words of the new rule, if saving would make one."""
+        makes_rule = self["make_rule"].value() and not self.chosen[1]
+        return (self.own_text or self.draft) if makes_rule else ""
+
+    @property
     def decided(self) -> bool:
         """Whether the reviewer has ticked or unticked the box themselves."""
         return self.is_bound and self.data.get("make_rule") != _IF_AN_INSTRUCTION
@@ -170,7 +179,12 @@ class CorrectionForm(_NoteForm):
     def entry(self) -> Entry:
         """What a valid form asks for. It is refused if that is a rule for which there are no words."""
         values, (kind, pk) = self.cleaned_data, self.chosen
-        written: dict[str, Any] = {"note": values["note"], "corrected_output": self.output, "step": self.step}
+        written: dict[str, Any] = {
+            "note": values["note"],
+            "corrected_output": self.output,
+            "step": self.step,
+            "example": self.example_choice(),
+        }
         text = self.own_text or self.draft
         wants_rule = values["make_rule"] and "as_evidence" not in self.data
         if wants_rule and kind == "rule":
@@ -189,6 +203,7 @@ class CorrectionForm(_NoteForm):
 
 class EditForm(_NoteForm):
     revision = forms.CharField(widget=forms.HiddenInput)
+    correction: Correction
     offers_rules = False
 
     def __init__(self, data: QueryDict | None, correction: Correction) -> None:
@@ -209,19 +224,31 @@ class EditForm(_NoteForm):
             revision=selectors.revision_of(correction),
             same_as=f"pattern:{evidence.pattern_id}" if evidence and placed else "",
         )
-        self.correction = correction
+        self.correction, self.step = correction, correction.step
         self.offers_patterns = not correction.rule_id
+
+    @property
+    def good_output(self) -> str:
+        # An agent's correction makes no example, even when an admin edits it.
+        return super().good_output if self.correction.by_person else ""
+
+    @property
+    def rule_text(self) -> str:
+        return self.correction.rule.text if self.correction.rule else ""
 
     @property
     def preview_url(self) -> str:
         return reverse("correction-preview", args=[self.correction.pk])
 
 
-class PromotionForm(DraftForm):
+class PromotionForm(ExampleFields, DraftForm):
     rule = rule_id_field()
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    correction: Correction
+
+    def __init__(self, data: QueryDict | None, correction: Correction, draft: dict[str, Any]) -> None:
+        super().__init__(data, initial=draft)
+        self.correction, self.run = correction, correction.run
         text = self.fields["text"]
         # Strengthening a rule needs no words.
         text.required = False
@@ -230,3 +257,11 @@ class PromotionForm(DraftForm):
             text.help_text = (
                 "The correction holds no general instruction. Write what the agent should do, on any task."
             )
+
+    @property
+    def good_output(self) -> str:
+        return as_typed(self.correction.corrected_output) if self.correction.step is None else ""
+
+    @property
+    def rule_text(self) -> str:
+        return self.typed_in("text")

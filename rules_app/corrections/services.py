@@ -31,7 +31,7 @@ NEEDS_WORDS = "A rule needs words. Say what the agent should do next time, on an
 
 @dataclass(frozen=True)
 class Entry:
-    """What the correction form or the API sends. The first five fields are the arguments of `correct`."""
+    """What the correction form or the API sends. All but `pattern` are the arguments of `correct`."""
 
     note: str = ""
     corrected_output: str | None = None
@@ -40,6 +40,7 @@ class Entry:
     strengthens: int | None = None
     # With no choice, a worker groups the correction.
     pattern: PatternChoice | None = None
+    example: examples.Choice | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def correct(
     original: str | None = None,
     rule: Mapping[str, Any] | None = None,
     strengthens: int | None = None,
+    example: examples.Choice | None = None,
 ) -> Correction:
     """Saves a correction. `rule` asks for a rule too, by default with the note's words, for the run's agent.
 
@@ -111,8 +113,8 @@ def correct(
             raise Invalid(NEEDS_WORDS, "note")
         correction.rule = rules.create_rule(actor, **content)
     correction.save()
-    if correction.rule:
-        examples.keep(correction.rule, [correction])
+    if edited and correction.by_person and (correction.rule or example):
+        examples.settle(actor, correction, example)
     audit.record(actor, "correction.created", correction, run=run.pk, rule=correction.rule_id)
     signals.correction_created.send(Correction, correction=correction)
     if correction.by_person and run.finished:
@@ -147,12 +149,13 @@ def submit(
         step=entry.step,
         rule=entry.rule,
         strengthens=strengthens,
+        example=entry.example,
     )
     if entry.pattern is not None:
         place(actor, correction, entry.pattern)
     if strengthens:
-        return Saved(correction, True, _strengthened(strengthens, entry.rule if duplicate else None))
-    return Saved(correction, False, outcome(correction))
+        return _saved(correction, True, _strengthened(strengthens, entry.rule if duplicate else None))
+    return _saved(correction, False, outcome(correction))
 
 
 def place(actor: Actor, correction: Correction, choice: PatternChoice) -> None:
@@ -165,7 +168,14 @@ def place(actor: Actor, correction: Correction, choice: PatternChoice) -> None:
 
 
 @transaction.atomic
-def promote(actor: Actor, correction: Correction, *, strengthens: int | None = None, **content: Any) -> Saved:
+def promote(
+    actor: Actor,
+    correction: Correction,
+    *,
+    strengthens: int | None = None,
+    example: examples.Choice | None = None,
+    **content: Any,
+) -> Saved:
     """Makes a rule of a correction that was saved without one. `content` overrides its own instruction."""
     correction = Correction.objects.select_for_update().get(pk=correction.pk)
     if correction.rule_id:
@@ -186,11 +196,13 @@ def promote(actor: Actor, correction: Correction, *, strengthens: int | None = N
         correction.rule = rules.create_rule(actor, **content)
     correction.matched = False
     correction.save(update_fields=["rule", "matched"])
+    if example:
+        examples.settle(actor, correction, example)
     examples.keep(correction.rule, [correction])
     counts.retally(Pattern.objects.filter(evidence__correction=correction))
     if existing:
-        return Saved(correction, True, _strengthened(existing, content if duplicate else None))
-    return Saved(correction, False, outcome(correction))
+        return _saved(correction, True, _strengthened(existing, content if duplicate else None))
+    return _saved(correction, False, outcome(correction))
 
 
 def outcome(correction: Correction) -> str:
@@ -217,6 +229,11 @@ def whereabouts(correction: Correction) -> str:
     else:
         state = "is ready for approval" if pattern.undecided else f"was already {pattern.status}"
     return f"It {joined} pattern {pattern.pk}, which {state}."
+
+
+def _saved(correction: Correction, strengthened: bool, said: str) -> Saved:
+    example = examples.current(correction) if correction.edited else None
+    return Saved(correction, strengthened, f"{said} {examples.outcome(example)}".strip())
 
 
 def _duplicate(content: Mapping[str, Any]) -> int | None:

@@ -9,6 +9,7 @@ from rules_app.corrections.forms import CorrectionForm, EditForm, PromotionForm
 from rules_app.models import Correction, Repeat
 from rules_app.rules import repeats
 from rules_app.rules import selectors as rule_selectors
+from rules_app.rules.forms import DraftForm
 from runs_app.models import Run
 from thrice.core.errors import Stale
 from thrice.core.pages import Request, action, back, form_page, page, whole_number
@@ -65,7 +66,12 @@ def edit(request: Request, pk: int) -> HttpResponse:
     form = EditForm(_posted(request), correction)
 
     def save(values: dict[str, Any]) -> HttpResponse:
-        changes = {"note": values["note"], "corrected_output": form.output, "pattern": form.pattern}
+        changes = {
+            "note": values["note"],
+            "corrected_output": form.output,
+            "pattern": form.pattern,
+            "example": form.example_choice(),
+        }
         messages.success(request, edits.edit(request.actor, correction, values["revision"], **changes))
         return redirect(correction.run)
 
@@ -96,11 +102,13 @@ def withdraw(request: Request, pk: int) -> HttpResponse:
 def promote(request: Request, pk: int) -> HttpResponse:
     correction = get_object_or_404(Correction, pk=pk)
     draft = selectors.draft_of(correction)
-    form = PromotionForm.of(request, **draft)
+    form = PromotionForm(_posted(request), correction, draft)
 
     def save(values: dict[str, Any]) -> HttpResponse:
-        content = {name: value for name, value in values.items() if name != "rule"}
-        saved = services.promote(request.actor, correction, strengthens=values["rule"], **content)
+        content = {name: values[name] for name in DraftForm.base_fields}
+        saved = services.promote(
+            request.actor, correction, strengthens=values["rule"], example=form.example_choice(), **content
+        )
         messages.success(request, saved.message)
         return redirect(correction.run)
 

@@ -45,6 +45,7 @@ class ReceiptOut(Schema):
     memories: list[int] = []
     memory: dict[str, Any] = {}
     examples: list[int] = []
+    waiting_examples: int = 0
 
     @staticmethod
     def resolve_rules(receipt: Any) -> list[dict[str, int]]:

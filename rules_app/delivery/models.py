@@ -19,6 +19,8 @@ class Receipt(models.Model):
     memories = Json(default=list)
     # The ids of the examples that were shown.
     examples = Json(default=list)
+    # How many more its rules had, which still waited for a person.
+    waiting_examples = models.PositiveIntegerField(default=0)
     # Long-term `entries` and `notes`, each `{id, text?}`, and what was left out of them.
     memory = Json(default=dict)
     rule_tokens = models.PositiveIntegerField(default=0)

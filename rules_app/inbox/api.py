@@ -9,7 +9,7 @@ from rules_app.inbox import kinds, selectors, services
 from rules_app.inbox.schemas import InboxDecisionOut
 from rules_app.inbox.services import undo_decision
 from rules_app.models import Comment, Decision
-from rules_app.rules.api import Draft
+from rules_app.rules.api import KEEP_EXAMPLE, Draft
 from thrice.core import paging
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
@@ -41,9 +41,11 @@ class InboxDecisionIn(Draft):
     note: str | None = None
     make_rule: bool | None = None
     corrected_output: str | None = None
+    keep_example: bool | None = Field(None, description=KEEP_EXAMPLE)
     pattern: PatternIn = None
     arguments: dict[str, Any] | None = None
     result: str | None = None
+    task: str | None = None
     output: str | None = None
     playbook: str | None = None
     section: str | None = None

@@ -45,10 +45,10 @@ class Trail:
         if correction.rule and with_rule:
             self.made_rule(correction.rule)
 
-    def made_examples(self, made: Iterable[Example]) -> None:
-        """Undoing drops them."""
-        for example in made:
-            self.made(example, dropped=True)
+    def brought_examples(self, brought: Iterable[Example]) -> None:
+        """Undoing takes them from the rule again, and leaves them with their corrections."""
+        for example in brought:
+            self.made(example, rule_id=None, dropped=False)
 
     def made(self, record: Model, **when_undone: Any) -> None:
         """For a new record, which undoing sets to these values and does not delete."""

@@ -20,6 +20,7 @@ class DecisionForm(DraftForm):
     make_rule = forms.BooleanField(required=False, label="Make it a rule now")
     arguments = JsonField(rows=6, help_text="Edit them to send something else. An edit is also a correction.")
     result = LongText(label="What it returned, if you know", rows=2, required=False)
+    task = LongText(rows=2, required=False)
     output = LongText(rows=8, required=False, help_text="Later stages read your version.")
     playbook = forms.CharField(required=False)
     section = forms.CharField(required=False)
@@ -69,7 +70,7 @@ class DecisionForm(DraftForm):
         """What the person wrote, to show again if the item no longer has a form for it."""
         return "\n".join(
             self.data[name]
-            for name in ("text", "note", "output", *self._long_arguments)
+            for name in ("text", "note", "task", "output", *self._long_arguments)
             if name in self.sent and self.data[name] != self.initial.get(name)
         )
 

@@ -12,6 +12,7 @@ from rules_app.corrections import services as corrections
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
 from rules_app.models import Evidence, Pattern, ReflectionAsked, Sample
+from rules_app.rules import examples
 from runs_app.models import Run, Status, Step
 from runs_app.runs import conversation
 from runs_app.runs import selectors as run_selectors
@@ -87,6 +88,7 @@ def _entry(values: Mapping[str, Any]) -> corrections.Entry:
         rule=rule if values.get("make_rule") else None,
         strengthens=None if declined else values.get("rule"),
         pattern=values.get("pattern"),
+        example=examples.choice_of(values.get("keep_example")),
     )
 
 

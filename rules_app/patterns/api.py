@@ -6,7 +6,8 @@ from ninja import Field, Schema
 
 from rules_app.models import Decision, Pattern, Rule
 from rules_app.patterns import counts, evidence, moves, selectors, services
-from rules_app.rules.api import Draft, RuleOut
+from rules_app.rules import examples
+from rules_app.rules.api import KEEP_EXAMPLE, Draft, MadeRuleOut
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -63,6 +64,7 @@ class PatternDetailOut(PatternOut):
 
 class ApprovalIn(Draft):
     strengthens: Count | None = None
+    keep_example: bool | None = Field(None, description=KEEP_EXAMPLE)
 
 
 class MergeIn(Body):
@@ -121,10 +123,15 @@ def get_pattern(request: Request, id: int) -> Any:
     }
 
 
-@router.route("POST", "/patterns/{int:id}/approve", Right.CURATE, RuleOut)
+@router.route("POST", "/patterns/{int:id}/approve", Right.CURATE, MadeRuleOut)
 def approve_pattern(request: Request, id: int, body: ApprovalIn | None = None) -> Rule:
     """The optional body overrides the draft's text, category and scope."""
-    return services.approve(request.actor, selectors.unmerged(id), **(body.stated() if body else {}))
+    pattern, values = selectors.unmerged(id), body.stated() if body else {}
+    keep_example = values.pop("keep_example", False)
+    rule = services.approve(request.actor, pattern, **values)
+    if keep_example:
+        examples.confirm_waiting(request.actor, rule, selectors.supporting_corrections(pattern))
+    return rule
 
 
 @router.route("POST", "/patterns/{int:id}/reject", Right.CURATE, PatternOut)

@@ -7,6 +7,7 @@ from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import REJECT, Kind
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
 from rules_app.patterns import evidence_pages, recent_failures, selectors, services
+from rules_app.rules import examples
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
 from thrice.core.roles import Actor
@@ -37,12 +38,19 @@ class PatternItems(Kind):
             rule = trail.watch_rule(rules.to_strengthen(values["rule"]).pk)
             known = list(rule.examples.values_list("pk", flat=True))
             services.approve(actor, record, strengthens=rule.pk)
-            trail.made_examples(rule.examples.exclude(pk__in=known))
-            return f"Strengthened rule {rule.pk}."
-        content = {name: values[name] for name in ("text", "category", "agent", "tags") if name in values}
-        rule = services.approve(actor, record, **content)
-        trail.made_rule(rule)
-        return f"Rule {rule.pk} is active: “{rule}”"
+            said = f"Strengthened rule {rule.pk}."
+        else:
+            content = {name: values[name] for name in ("text", "category", "agent", "tags") if name in values}
+            rule, known = services.approve(actor, record, **content), []
+            trail.made_rule(rule)
+            said = f"Rule {rule.pk} is active: “{rule}”"
+        if values.get("keep_example"):
+            examples.confirm_waiting(actor, rule, selectors.supporting_corrections(record))
+        brought = list(rule.examples.exclude(pk__in=known))
+        trail.brought_examples(brought)
+        if waiting := sum(example.status == "waiting" for example in brought):
+            said += f" {waiting} example{'s wait' if waiting > 1 else ' waits'} in the inbox."
+        return said
 
     def context(self, record: Any) -> dict[str, Any]:
         # This comes first, since it recounts the pattern.

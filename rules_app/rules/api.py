@@ -16,6 +16,10 @@ from thrice.core.pages import Request
 from thrice.core.roles import Right
 
 router = Router()
+KEEP_EXAMPLE = (
+    "You have seen the example that the edit makes, and let the agent's other tasks read it. "
+    "Without this it waits in the inbox. Its run's particulars are replaced either way."
+)
 
 
 class Draft(Body):
@@ -72,6 +76,14 @@ class RuleOut(ContentOut):
     origin: str
 
 
+class MadeRuleOut(RuleOut):
+    waiting_examples: int = Field(description="How many of its examples wait in the inbox.")
+
+    @staticmethod
+    def resolve_waiting_examples(rule: Rule) -> int:
+        return examples.waiting().filter(rule=rule).count()
+
+
 class VersionOut(ContentOut):
     version: int = Field(alias="number")
     action: str
@@ -82,12 +94,15 @@ class VersionOut(ContentOut):
 class ExampleIn(Body):
     task: str
     output: str
+    keep_example: bool | None = Field(None, description="Confirms an example that waits.")
 
 
 class ExampleOut(Schema):
     id: int
-    rule_id: int
+    rule_id: int | None
     correction_id: int
+    agent: str
+    status: Literal["waiting", "confirmed", "dropped"]
     task: str
     output: str
     dropped: bool
@@ -214,10 +229,18 @@ def list_examples(request: Request, id: int, limit: Limit = 50) -> Any:
     return listing(request, examples.standing([get_object_or_404(Rule, pk=id).pk]), limit)
 
 
+@router.route("GET", "/examples/{int:id}", Right.READ, ExampleOut)
+def get_example(request: Request, id: int) -> Example:
+    return get_object_or_404(Example, pk=id)
+
+
 @router.route("PUT", "/examples/{int:id}", Right.CURATE, ExampleOut)
 def edit_example(request: Request, id: int, body: ExampleIn) -> Example:
-    """The edited example has a new id, so that earlier receipts still name what was shown."""
-    return examples.edit(request.actor, get_object_or_404(Example, pk=id), body.task, body.output)
+    """Its run's particulars are replaced. It gets a new id, so that earlier receipts name what was shown."""
+    example = get_object_or_404(Example, pk=id)
+    wording = examples.without_particulars(example.correction.run, examples.Wording(body.task, body.output))
+    confirmed = bool(body.keep_example or example.confirmed_by)
+    return examples.edit(request.actor, example, wording, confirmed=confirmed)
 
 
 @router.route("POST", "/examples/{int:id}/drop", Right.CURATE, ExampleOut)

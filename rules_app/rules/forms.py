@@ -51,5 +51,5 @@ class ExampleForm(Form):
     output = LongText(
         label="Good answer",
         rows=6,
-        help_text="Other tasks are shown this, so take out names and anything private.",
+        help_text="Saving lets the agent’s other tasks read this as it is, so take out anything private.",
     )

@@ -1,4 +1,4 @@
-"""Conflicts and prune candidates as items of the inbox."""
+"""Conflicts, waiting examples and prune candidates as items of the inbox."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,13 +8,17 @@ from django.db.models.functions import Coalesce, Concat, Greatest, Left
 
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
-from rules_app.models import Delivery, Rule, RulePair
+from rules_app.models import Delivery, Example, Mark, Rule, RulePair
 from rules_app.patterns.recent_failures import recently
-from rules_app.rules import conflicts, pruning, selectors, services
+from rules_app.rules import conflicts, examples, pruning, selectors, services
 from runs_app.models import Status
-from thrice.core.errors import Invalid, Stale
+from thrice.core import clock
+from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.fields import Text
 from thrice.core.roles import Actor
+
+# How many other waiting examples an item shows, to be approved with it.
+_READ_TOGETHER = 9
 
 
 class ConflictItems(Kind):
@@ -75,6 +79,49 @@ class ConflictItems(Kind):
         }
         is_open = conflicts.open_conflicts().filter(pk=record.pk).exists()
         return {"pair": record, "first": first, "second": second, "initial": initial, "open": is_open}
+
+
+class ExampleItems(Kind):
+    """Approving lets the agent's other tasks read the example, and rejecting drops it."""
+
+    name, label, plural = "example", "Example", "Examples"
+    template = "rules_app/rules/example_item.html"
+    searched = ("task", "output")
+    order = 3
+
+    def waiting(self) -> QuerySet[Any]:
+        return examples.waiting().annotate(explains=Value(0), of_agent=F("agent"), title=Left("output", 300))
+
+    def find(self, pk: int) -> Any:
+        return Example.objects.select_related("rule", "correction").filter(pk=pk, rule__isnull=False).first()
+
+    def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
+        trail.watch(record, "confirmed_by", "dropped")
+        record.refresh_from_db()
+        if record.dropped or record.correction.withdrawn:
+            raise Conflict("Someone has already edited or dropped this example.")
+        if record.confirmed_by:
+            raise Conflict(f"{record.confirmed_by} has already approved this example.")
+        if action == REJECT:
+            examples.drop(actor, record)
+            return f"Dropped an example of rule {record.rule_id}."
+        wording = examples.Wording(values.get("task", record.task), values.get("output", record.output))
+        approved = examples.edit(actor, record, wording, confirmed=True)
+        if approved.pk != record.pk:
+            trail.made(approved, dropped=True)
+        return f"Other tasks of {record.agent} can be shown this example of rule {record.rule_id}."
+
+    def context(self, record: Any) -> dict[str, Any]:
+        is_open = record.status == "waiting" and not record.correction.withdrawn
+        snoozed = Mark.objects.filter(kind=self.name, snoozed_until__gt=clock.now()).values("item_id")
+        # Those that follow it in the queue, so that what was skipped above stays skipped.
+        others = examples.waiting().filter(agent=record.agent, pk__lt=record.pk).exclude(pk__in=snoozed)
+        return {
+            "example": record,
+            "open": is_open,
+            "others": list(others.order_by("-pk")[:_READ_TOGETHER]) if is_open else [],
+            "initial": {"task": record.task, "output": record.output},
+        }
 
 
 class PruneItems(Kind):

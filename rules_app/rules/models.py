@@ -178,10 +178,17 @@ class Repeat(models.Model):
 class Example(models.Model):
     """A corrected output that a rule keeps. Editing one drops it and adds another, so receipts stay true."""
 
-    rule = models.ForeignKey(Rule, models.PROTECT, related_name="examples")
+    # Null until its correction reaches a rule.
+    rule = models.ForeignKey(Rule, models.PROTECT, null=True, related_name="examples")
     correction = models.ForeignKey("rules_app.Correction", models.PROTECT, related_name="examples")
+    # The only agent that is shown it, whatever the rule's scope.
+    agent = Line(max_length=100)
     task = Text()
     output = Text()
+    # Whether someone worded it themselves, so that it does not follow edits of its correction.
+    reworded = models.BooleanField(default=False)
+    # Who saw it and let other tasks read it. Until someone has, it waits.
+    confirmed_by = Line(max_length=200, blank=True)
     # The task that it came from, by its key and by its words. That task is never shown it.
     task_key = Line(max_length=200)
     task_hash = Line(max_length=64)
@@ -189,7 +196,11 @@ class Example(models.Model):
     created_at = models.DateTimeField(default=clock.now)
 
     def __str__(self) -> str:
-        return f"Example {self.pk} of rule {self.rule_id}"
+        return f"Example {self.pk}" + (f" of rule {self.rule_id}" if self.rule_id else "")
+
+    @property
+    def status(self) -> str:
+        return "dropped" if self.dropped else "confirmed" if self.confirmed_by else "waiting"
 
     def get_absolute_url(self) -> str:
-        return f"{self.rule.get_absolute_url()}#examples"
+        return f"{self.rule.get_absolute_url()}#examples" if self.rule else self.correction.get_absolute_url()

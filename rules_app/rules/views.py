@@ -92,7 +92,8 @@ def _obedience(rule: Rule) -> dict[str, Any]:
         "chart": line_chart("Obeyed unaided, by week", points, top=100, unit="%"),
         "violations": violations.order_by("-created_at")[:5],
         "suggested": None if rule.check_spec else selectors.suggested_check(rule),
-        "examples": examples.standing([rule.pk])[:20],
+        "examples": examples.standing([rule.pk]).order_by("confirmed_by", "-pk")[:20],
+        "waiting_examples": examples.waiting().filter(rule=rule).count(),
     }
 
 
@@ -162,8 +163,11 @@ def revert(request: Request, pk: int, number: int) -> HttpResponse:
 def example_form(request: Request, pk: int) -> HttpResponse:
     example = get_object_or_404(Example, pk=pk)
     form = ExampleForm.of(request, example)
-    response = form.submit(lambda values: redirect(examples.edit(request.actor, example, **values)))
-    return response or form.show(request, "rules_app/rules/example.html", example=example)
+
+    def save(values: dict[str, Any]) -> HttpResponse:
+        return redirect(examples.edit(request.actor, example, examples.Wording(**values), confirmed=True))
+
+    return form.submit(save) or form.show(request, "rules_app/rules/example.html", example=example)
 
 
 @action(Right.CURATE)

@@ -128,12 +128,10 @@ def benchmark(stack):
     )
     yield "No rules", measure(stack, "No rules")
     corrected = [run(stack, feature) for feature, *_ in LESSONS]
-    rules = {
-        stack.post(f"/runs/{each['id']}/corrections", note=note, corrected_output=post, make_rule=True)[
-            "rule_id"
-        ]: check
-        for each, (_, note, post, check, _) in zip(corrected, LESSONS, strict=True)
-    }
+    rules = {}
+    for each, (_, note, post, check, _) in zip(corrected, LESSONS, strict=True):
+        correction = {"note": note, "corrected_output": post, "make_rule": True, "keep_example": True}
+        rules[stack.post(f"/runs/{each['id']}/corrections", **correction)["rule_id"]] = check
     for arm, (examples, enforce, fix) in ARMS.items():
         change(stack, "/agents/writer", max_examples=examples)
         for rule, check in rules.items():

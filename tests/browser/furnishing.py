@@ -79,7 +79,7 @@ def _correct(api, model):
     first = _run(api, "Write a post without hashtags.", tags=["blog"])
     rule = {"check": {"kind": "forbid_regex", "value": "#launch"}}
     note = {"note": "Never use hashtags.", "corrected_output": "A post"}
-    api.post(f"/runs/{first['id']}/corrections", make_rule=True, **note)
+    api.post(f"/runs/{first['id']}/corrections", make_rule=True, keep_example=True, **note)
     api.patch(f"/rules/{Example.objects.get().rule_id}", **rule)
     api.post(f"/runs/{_run(api, 'Write another.')['id']}/corrections", **note)
     _run(api, "How many guests fit?", expected="25")
@@ -94,6 +94,13 @@ def _try(api, model):
     conclude_finished()
     [comparison] = trial["comparisons"]
     api.post(f"/comparisons/{comparison['id']}/picks", task=TrialTask.objects.earliest("pk").pk, better="a")
+    shown = Example.objects.get()
+    waits = {
+        "note": "Never use hashtags.",
+        "corrected_output": "A post for [name]",
+        "strengthens": shown.rule_id,
+    }
+    api.post(f"/runs/{shown.correction.run_id}/corrections", **waits)
 
 
 def _ask_a_panel(api, model):

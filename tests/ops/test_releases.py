@@ -43,6 +43,8 @@ def test_a_released_database_opens_whole(stack, release):
     assert len(stored) > 10_000
     notes = {place: text for place, text in stored.items() if place[::2] == ("agents_app_note", "text")}
     stored |= {place: re.sub(": “.*”", ".", text) for place, text in notes.items()}
+    # This example names a customer, so one without the name takes its place.
+    stored["rules_app_example", 2, "dropped"] = plain(True)
     assert [place for place, value in stored.items() if opened.get(place, ...) != value] == []
 
     stack.web()

@@ -24,6 +24,7 @@ from rules_app.inbox.inbox_items import draw_sample
 from rules_app.models import Pattern, Rule
 from rules_app.patterns import selectors as pattern_selectors
 from rules_app.patterns import services as patterns
+from rules_app.rules import examples
 from rules_app.rules import services as rules
 from rules_app.trials import services as trial_services
 from runs_app.models import Run
@@ -166,7 +167,9 @@ def _review(days_ago: int, done: list[Run]) -> None:
         rule: dict[str, Any] | None = {"category": note.category} if note.category else None
         if rule and (check := suggest(note.text, run.output, edited or run.output)):
             rule["check_spec"] = check.stored()
-        corrections.correct(DEMO, run, note.text, corrected_output=edited, rule=rule)
+        corrections.correct(
+            DEMO, run, note.text, corrected_output=edited, rule=rule, example=examples.Choice()
+        )
         if note.rerun:
             runs.give_verdict(DEMO, _executed(executor.rerun(DEMO, run)), True)
 

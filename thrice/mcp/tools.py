@@ -45,6 +45,7 @@ class Rules(BaseModel):
     rules: list[dict[str, int]]
     omitted: list[dict[str, Any]]
     playbooks: list[str]
+    waiting_examples: int
 
 
 class Playbook(BaseModel):
@@ -76,6 +77,7 @@ def get_rules(task: str, agent: Agent = "", tags: Tags = None, task_key: TaskKey
         rules=[{"id": rule.id, "version": rule.version} for rule in context.selection.rules],
         omitted=delivery_selectors.left_out(context.selection.omitted),
         playbooks=_playbook_slugs(),
+        waiting_examples=context.waiting_examples,
     )
 
 

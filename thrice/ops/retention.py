@@ -94,7 +94,7 @@ def _needs() -> list[Exists]:
     standing = [Pattern.Status.GATHERING, Pattern.Status.READY, Pattern.Status.APPROVED]
     return [
         Exists(Correction.objects.filter(Q(rule__isnull=False) | not_grouped_yet, run=run)),
-        Exists(Example.objects.filter(correction__run=run)),
+        Exists(Example.objects.filter(correction__run=run, rule__isnull=False)),
         Exists(
             Evidence.objects.filter(
                 Q(waiting=True) | Q(pattern__status__in=standing) | Q(pattern__rule__isnull=False), run=run

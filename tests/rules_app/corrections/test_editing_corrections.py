@@ -112,9 +112,9 @@ def test_an_edit_cannot_empty_a_correction(correct, change):
 
 
 def test_the_example_follows_an_edit_and_the_rule_does_not(correct, change, read, active):
-    first = correct(corrected_output="One.", make_rule=True)
+    first = correct(corrected_output="One.", make_rule=True, keep_example=True)
     said = change("edit", first, note=OTHER, corrected_output="Two.")
-    assert ("keeps its wording" in said, "now shows this edit" in said) == (True, True)
+    assert ("keeps its wording" in said, "waits in the inbox" in said) == (True, True)
     assert (shown(first), active()) == (["Two."], [NOTE])
     assert "is dropped" in change("edit", read(first), corrected_output="A post.")
     assert (shown(first), read(first)["corrected_output"]) == ([], None)

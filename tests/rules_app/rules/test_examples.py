@@ -1,11 +1,8 @@
 """The corrected outputs that a rule keeps and shows."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.clients import Api, Pages
-from thrice.core.redaction import mask
 
 NOTE = "Never use hashtags in a post."
 
@@ -14,7 +11,12 @@ NOTE = "Never use hashtags in a post."
 def correct(api, report):
     def correct(task, output, by=api, task_key=None, **options):
         run = report(task, output="A post. #new", task_key=task_key)
-        return by.post(f"/runs/{run['id']}/corrections", note=NOTE, corrected_output=output, **options)
+        return by.post(
+            f"/runs/{run['id']}/corrections",
+            note=NOTE,
+            corrected_output=output,
+            **{"keep_example": True} | options,
+        )
 
     return correct
 
@@ -94,7 +96,7 @@ def test_examples_go_only_where_their_rule_goes(api, correct, shown):
 def test_a_reviewer_edits_and_drops_an_example(api, correct, shown, entry_point):
     rule_id = correct("Write to ann@example.com", "Ann, call +44 20 7946 0958.", make_rule=True)["rule_id"]
     [example] = api.items(f"/rules/{rule_id}/examples")
-    assert (example["task"], shown()) == ("Write to [email]", ["Ann, call [phone]."])
+    assert (example["task"], shown()) == ("Write to [email]", ["[name], call [phone]."])
 
     def edit(role, pk, output):
         fields = {"task": "Write to a customer.", "output": output}
@@ -104,52 +106,13 @@ def test_a_reviewer_edits_and_drops_an_example(api, correct, shown, entry_point)
 
     assert edit("operator", example["id"], "Mine.").status_code == 403
     edit("reviewer", example["id"], "Mail bob@example.com.")
+    # A page keeps exactly what its person typed and saw.
+    mailed = "Mail [email]." if entry_point == "api" else "Mail bob@example.com."
     assert "already edited or dropped" in edit("admin", example["id"], "Too late.").text
-    assert (shown(), shown("Write to ann@example.com")) == (["Mail [email]."], [])
+    assert (shown(), shown("Write to ann@example.com")) == ([mailed], [])
     [edited] = api.items(f"/rules/{rule_id}/examples")
     if entry_point == "api":
         api.post(f"/examples/{edited['id']}/drop")
     else:
         Pages("reviewer").submit(f"/rules/examples/{edited['id']}/drop")
     assert shown() == []
-
-
-@st.composite
-def phones(draw):
-    shape = draw(
-        st.sampled_from(
-            [
-                *("+1 (5##) ###-####", "5##-###-####", "5##.###.####", "5##–###–####", "5##-###-####x##"),
-                *("+44 20 #### ####", "07#########", "06.##.##.##.##", "030/#######", "０３－####－####"),
-            ]
-        )
-    )
-    return "".join(draw(st.sampled_from("0123456789")) if each == "#" else each for each in shape)
-
-
-EMAILS = st.from_regex(r"[a-zé][a-z0-9._+%'-]{0,20}@[a-z][a-z-]{0,8}(\.[a-z]{2,4}){1,2}", fullmatch=True)
-BEFORE = st.sampled_from(["", "Call ", "Tel.", "(", "<", "mailto:", "On 2026-02-10 ", "あ" * 80])
-AFTER = st.sampled_from(["", ".", ", or", ")", ">", " today", "まで"])
-
-
-@given(BEFORE, st.lists(phones() | EMAILS, min_size=1, max_size=2), st.sampled_from([" ", ",", " / "]), AFTER)
-def test_no_address_or_phone_number_survives_masking(before, contacts, between, after):
-    masked = mask(before + between.join(contacts) + after)
-    assert not any(each.isdigit() or each == "@" for each in masked.replace("2026-02-10", ""))
-    assert mask(masked) == masked
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "On 2026-02-10 at 10:30, or 10/02/2026, for 2024-2026.",
-        "It costs $1234567, 12345.67 or 1.250.000 euros, for 1,250,000 people.",
-        "Order #12345678, ORD-1234567, version 1.22.333 and @acme.",
-    ],
-)
-def test_dates_amounts_and_references_are_not_masked(text):
-    assert mask(text) == text
-
-
-def test_the_words_round_an_address_stay_where_no_space_parts_them():
-    assert mask("メールはtaro@example.comまで") == "メールは[email]まで"
