@@ -12,9 +12,9 @@ from rules_app.checks.suggestions import suggest
 from rules_app.corrections import edits, selectors, services
 from rules_app.corrections.example_form import ExampleFields
 from rules_app.corrections.services import Entry, PatternChoice, as_typed
-from rules_app.language.drafts import instruction_in
+from rules_app.language.rewording import describe_edit
 from rules_app.models import MAX_RULE_LENGTH, Correction
-from rules_app.patterns.intake import describe_edit
+from rules_app.patterns import drafts
 from rules_app.rules.forms import DraftForm, category_field, rule_id_field
 from runs_app.models import Run
 from thrice.core.errors import Invalid, Refusal
@@ -144,10 +144,10 @@ class CorrectionForm(_NoteForm):
             "run-correct-preview", args=[self.run.pk], query={"step": self.step} if self.step else {}
         )
 
-    @property
+    @cached_property
     def draft(self) -> str:
         """The note's instruction. An edit alone gives none, since its words belong to its task."""
-        return instruction_in(self.typed_in("note"))
+        return drafts.from_note(self.typed_in("note"), self.run)
 
     @property
     def own_text(self) -> str:
@@ -174,7 +174,7 @@ class CorrectionForm(_NoteForm):
     def suggested(self) -> Check | None:
         if self.step or not self.started:
             return None
-        return suggest(self.own_text or self.typed_in("note"), *self.edit)
+        return suggest(self.own_text or self.typed_in("note"), *self.edit, *drafts.own_and_known([self.run]))
 
     def entry(self) -> Entry:
         """What a valid form asks for. It is refused if that is a rule for which there are no words."""
