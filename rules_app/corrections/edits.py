@@ -10,6 +10,7 @@ from rules_app.rules import examples
 from rules_app.rules import services as rules
 from thrice.core import audit
 from thrice.core.errors import Conflict, Forbidden, Invalid, Stale
+from thrice.core.masked_edits import keep_secrets
 from thrice.core.queue import wake
 from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
@@ -128,13 +129,14 @@ def _reword(actor: Actor, correction: Correction, note: str | None, corrected_ou
     if not actor.may(Right.CURATE):
         note, corrected_output = mask_secrets(note), mask_secrets(corrected_output)
     if note is not None and as_typed(note) != as_typed(correction.note):
-        correction.note = note.strip()
+        correction.note = keep_secrets(note.strip(), correction.note)
     if corrected_output is not None:
         original = original_of(correction)
         if as_typed(corrected_output) == as_typed(original):
             correction.original_output = correction.corrected_output = ""
         elif not correction.edited or as_typed(corrected_output) != as_typed(correction.corrected_output):
-            correction.original_output, correction.corrected_output = original, corrected_output
+            correction.original_output = original
+            correction.corrected_output = keep_secrets(corrected_output, correction.corrected_output)
     if not (correction.note or correction.edited):
         raise Invalid("Say what was wrong or edit the output, or else withdraw the correction.", "note")
 

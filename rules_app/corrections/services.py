@@ -20,8 +20,9 @@ from runs_app.runs import services as runs
 from thrice.core import audit, locks
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import parse_tags
+from thrice.core.masked_edits import keep_secrets
 from thrice.core.queue import wake
-from thrice.core.redaction import mask_secrets
+from thrice.core.redaction import mask_secrets, stored, warnings_for
 from thrice.core.roles import Actor, Right
 
 # A pattern's id, or "new" for a pattern of the correction's own.
@@ -184,7 +185,8 @@ def promote(
         raise Conflict(
             "Only a reviewer's standing correction becomes a rule at once. Others count towards a pattern."
         )
-    content = {"text": instruction_in(correction.note), "agent": correction.run.agent} | content
+    content = {"text": instruction_in(stored(correction.note)), "agent": correction.run.agent} | content
+    content["text"] = keep_secrets(content["text"], correction.note)
     if not (strengthens or content["text"].strip()):
         raise Invalid(NEEDS_WORDS, "text")
     duplicate = None if strengthens else _duplicate(content)
@@ -208,7 +210,8 @@ def promote(
 def outcome(correction: Correction) -> str:
     """What became of a correction that has just been saved."""
     if correction.rule:
-        return f"Rule {correction.rule_id} is active. The next run will read it."
+        warnings = warnings_for(correction.rule.text)
+        return " ".join([f"Rule {correction.rule_id} is active. The next run will read it.", *warnings])
     return f"Correction saved as evidence. {whereabouts(correction)}"
 
 

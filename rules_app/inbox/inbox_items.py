@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, QuerySet, Value
-from django.db.models.functions import Left
 
 from rules_app.corrections import services as corrections
 from rules_app.inbox.decisions import Trail
@@ -19,6 +18,7 @@ from runs_app.runs import selectors as run_selectors
 from runs_app.runs import services as runs
 from thrice.core import clock
 from thrice.core.errors import Conflict
+from thrice.core.fields import Head
 from thrice.core.roles import Actor
 
 CORRECT = "correct"
@@ -38,7 +38,7 @@ class RunItems(Kind):
     def unreviewed(self) -> QuerySet[Any]:
         runs = run_selectors.runs(status=self.status, unreviewed=True).only("scripted")
         return runs.annotate(
-            explains=Value(int(self.status == Status.FAILED)), of_agent=F("agent"), title=Left("task", 300)
+            explains=Value(int(self.status == Status.FAILED)), of_agent=F("agent"), title=Head("task", 300)
         )
 
     def of_agent(self, rows: QuerySet[Any], slug: str) -> QuerySet[Any]:
@@ -73,7 +73,7 @@ class RunItems(Kind):
             "attempt": record.attempts.defer("output").last(),
             "reflections": record.reflections.order_by("-pk")[:2],
             "unreflected": ReflectionAsked.objects.filter(run=record).exclude(problem="").first(),
-            "tool_errors": tool_errors.annotate(head=Left("text", 300))[:5],
+            "tool_errors": tool_errors.annotate(head=Head("text", 300))[:5],
             "preview": conversation.PREVIEW,
         }
 

@@ -19,6 +19,15 @@ from thrice.core.roles import Actor
 
 # How many other waiting examples an item shows, to be approved with it.
 _READ_TOGETHER = 9
+# The line ends keep a secret at the end of one text from running on into the other.
+_BETWEEN = "\n\x1f\n"
+
+
+class _TwoHeads(Text):
+    """The start of each of two texts, which are masked before they are cut."""
+
+    def from_db_value(self, value: str | None, *_: Any) -> str:
+        return " ↔ ".join(text[:100] for text in self.shown(value or "").split(_BETWEEN))
 
 
 class ConflictItems(Kind):
@@ -38,7 +47,7 @@ class ConflictItems(Kind):
             receipt__deliveries__rule=OuterRef("older"),
         )
         failures = Subquery(given_both.values("rule").annotate(count=Count("pk")).values("count"))
-        title = Concat(Left("newer__text", 100), Value(" ↔ "), Left("older__text", 100), output_field=Text())
+        title = Concat("newer__text", Value(_BETWEEN), "older__text", output_field=_TwoHeads())
         return conflicts.open_conflicts().annotate(
             explains=Coalesce(failures, 0), of_agent=Greatest("older__agent", "newer__agent"), title=title
         )

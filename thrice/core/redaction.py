@@ -128,7 +128,7 @@ def _each_string(value: T, change: Callable[[str, str], str], name: str = "") ->
         return cast(T, items if isinstance(value, list) else tuple(items))
     if not isinstance(value, dict):
         return value
-    changed = {}
+    changed: dict[Any, Any] = {}
     for key, item in value.items():
         new = change(key, "") if isinstance(key, str) else key
         # Two names that are both secrets must not become one.
