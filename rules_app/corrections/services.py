@@ -9,9 +9,8 @@ from django.http import Http404
 
 from rules_app import signals
 from rules_app.corrections import selectors
-from rules_app.language.drafts import instruction_in
 from rules_app.models import DATA_POINTS_NEEDED, Correction, Pattern, Rule
-from rules_app.patterns import counts, placement
+from rules_app.patterns import counts, drafts, placement
 from rules_app.patterns.selectors import current as current_pattern
 from rules_app.rules import examples
 from rules_app.rules import services as rules
@@ -185,7 +184,8 @@ def promote(
         raise Conflict(
             "Only a reviewer's standing correction becomes a rule at once. Others count towards a pattern."
         )
-    content = {"text": instruction_in(stored(correction.note)), "agent": correction.run.agent} | content
+    draft = drafts.from_note(stored(correction.note), correction.run)
+    content = {"text": draft, "agent": correction.run.agent} | content
     content["text"] = keep_secrets(content["text"], correction.note)
     if not (strengthens or content["text"].strip()):
         raise Invalid(NEEDS_WORDS, "text")
