@@ -9,6 +9,7 @@ from ninja import Field, Schema
 
 from rules_app.inbox.schemas import InboxDecisionOut
 from rules_app.models import Correction, Example, Repeat, Rule
+from rules_app.review_model.selectors import agents_with_no_judge
 from rules_app.rules import conflicts, examples, history, pruning, repeats, selectors, services
 from thrice.core import clock, paging
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
@@ -74,6 +75,14 @@ class RuleOut(ContentOut):
     version: int
     date: datetime.date
     origin: str
+
+
+class SavedRuleOut(RuleOut):
+    needs_review_model: list[str] = Field(description="The agents whose reported runs wait for its judge.")
+
+    @staticmethod
+    def resolve_needs_review_model(rule: Rule) -> list[str]:
+        return agents_with_no_judge(rule)
 
 
 class MadeRuleOut(RuleOut):
@@ -183,7 +192,7 @@ def list_rules(
     return listing(request, _visible(request, found), limit)
 
 
-@router.route("POST", "/rules", Right.CURATE, RuleOut, status=201)
+@router.route("POST", "/rules", Right.CURATE, SavedRuleOut, status=201)
 def create_rule(request: Request, body: RuleIn) -> Rule:
     return services.create_rule(request.actor, **body.stated())
 
@@ -193,7 +202,7 @@ def get_rule(request: Request, id: int) -> Rule:
     return get_object_or_404(_visible(request, Rule.objects.all()), pk=id)
 
 
-@router.route("PATCH", "/rules/{int:id}", Right.CURATE, RuleOut)
+@router.route("PATCH", "/rules/{int:id}", Right.CURATE, SavedRuleOut)
 def edit_rule(request: Request, id: int, body: RuleChange) -> Rule:
     changes = {"base_version": None} | body.changes(Rule)
     return services.edit_rule(request.actor, get_object_or_404(Rule, pk=id), **changes)

@@ -117,3 +117,12 @@ def test_the_rule_the_agent_and_the_run_say_what_is_needed(api, pages, report, c
 
 def test_a_rule_for_an_agent_that_only_runs_here_needs_none(agent, rule, pages):
     assert "needs a review model" not in pages.read(f"/rules/{rule['id']}") + pages.read("/agents/writer")
+
+
+def test_saving_a_rule_names_the_agents_that_have_no_judge(api, rule, report, choose):
+    assert rule["needs_review_model"] == ["writer"]
+    for agent in ("writer", "support"):
+        report(agent=agent)
+    choose()
+    assert api.patch(f"/rules/{rule['id']}", agent="")["needs_review_model"] == ["support"]
+    assert api.patch(f"/rules/{rule['id']}", check=None, enforce=False)["needs_review_model"] == []
