@@ -14,6 +14,7 @@ from rules_app.rules import conflicts, examples, history, pruning, repeats, sele
 from thrice.core import clock, paging
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
+from thrice.core.redaction import warnings_for
 from thrice.core.roles import Right
 
 router = Router()
@@ -75,6 +76,11 @@ class RuleOut(ContentOut):
     version: int
     date: datetime.date
     origin: str
+    warnings: list[str]
+
+    @staticmethod
+    def resolve_warnings(rule: Rule) -> list[str]:
+        return warnings_for(rule.text, rule.check_spec)
 
 
 class SavedRuleOut(RuleOut):
