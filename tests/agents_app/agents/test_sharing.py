@@ -7,7 +7,7 @@ import pytest
 from agents_app.memory import nightly, search
 from runs_app.models import Run
 from tests.agents_app.replies import reflecting
-from tests.support.clients import Api
+from tests.support.clients import Api, Pages
 from tests.support.servers import calling
 from thrice.ops import retention
 
@@ -104,8 +104,10 @@ def test_an_agents_own_notes_stop_when_its_sharing_does(api, pages, agent, model
 
 def test_only_an_admin_lets_an_agent_share_and_its_page_says_so(api, pages, agent):
     assert api.get("/agents/writer")["shares_between_tasks"] is False
+    assert "Kept apart" in pages.read("/agents/writer")
     assert Api("operator").refused("PATCH", "/agents/writer", shares_between_tasks=True)[0] == 403
     api.patch("/agents/writer", shares_between_tasks=True)
+    assert "Shares between tasks" in Pages("viewer").read("/agents/writer")
     assert api.items("/audit?q=agent.changed")[0]["details"] == {"shares_between_tasks": "False → True"}
 
 
