@@ -45,12 +45,21 @@ def test_a_released_database_opens_whole(stack, release):
     stored |= {place: re.sub(": “.*”", ".", text) for place, text in notes.items()}
     # This example names a customer, so one without the name takes its place.
     stored["rules_app_example", 2, "dropped"] = plain(True)
+    # A person created each document, so it is locked, and its latest version says so.
+    latest = "SELECT document_id, max(id) FROM agents_app_documentversion GROUP BY document_id"
+    for document, version in read(old, latest):
+        stored["agents_app_document", document, "locked"] = plain(True)
+        stored["agents_app_documentversion", version, "locked"] = plain(True)
     assert [place for place, value in stored.items() if opened.get(place, ...) != value] == []
 
     stack.web()
     runs = [pk for (pk,) in read(old, "SELECT id FROM runs_app_run WHERE source NOT IN ('trial', 'quiet')")]
     assert stack.get("/stats")["runs"] == len(runs)
     assert stack.get("/runs?q=post")["items"]
+    assert {each["slug"]: each["agents"] for each in stack.get("/documents")["items"]} == {
+        **{slug: ["content-editor"] for slug in ("changelog", "published-posts")},
+        **{slug: [] for slug in ("content-calendar", "knowledge-base")},
+    }
     with httpx.Client(base_url=stack.url, timeout=60) as browser:
         browser.get(stack.run("link", "--port", stack.port).stdout.strip())
         lists = ("/", "/inbox", "/playbooks", "/documents", "/panels")
