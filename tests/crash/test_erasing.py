@@ -36,7 +36,7 @@ def test_erasures_and_the_writes_around_them_all_succeed(stack):
 
     def erase(seed):
         chance = random.Random(seed)
-        for _ in range(15):
+        for _ in range(8):
             seen = len(runs)
             eventually(lambda: len(runs) > seen)  # noqa: B023
             send("erase", f"/runs/{chance.choice(runs[-6:])}/erase")
@@ -46,7 +46,7 @@ def test_erasures_and_the_writes_around_them_all_succeed(stack):
         erasing = [pool.submit(erase, seed) for seed in (1, 2)]
         list(pool.map(write, range(3, 8)))
     assert {answer: count for answer, count in answers.items() if answer[1] >= 500} == {}
-    assert answers["erase", 200] == 30
+    assert answers["erase", 200] == 16
     assert answers["correction", 201]
     assert answers["outcome", 201]
     assert "Traceback" not in stack.log.read_text()

@@ -15,8 +15,8 @@ from thrice.core.derived import tables
 from thrice.core.sqlite.base import DatabaseWrapper
 from thrice.core.sqlite.pauses import Pauses
 
-# Several times what a slow disk needs.
-_SECONDS_A_GIGABYTE = 120
+# Far more than a slow, busy machine needs. Leases are shortened again afterwards.
+_SECONDS_A_GIGABYTE = 1000
 _READERS_SECONDS = 3
 
 
