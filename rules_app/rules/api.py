@@ -76,19 +76,16 @@ class RuleOut(ContentOut):
     version: int
     date: datetime.date
     origin: str
+    needs_review_model: bool = Field(description="An agent's reported runs have no model to judge its check.")
     warnings: list[str]
 
     @staticmethod
     def resolve_warnings(rule: Rule) -> list[str]:
         return warnings_for(rule.text, rule.check_spec)
 
-
-class SavedRuleOut(RuleOut):
-    needs_review_model: list[str] = Field(description="The agents whose reported runs wait for its judge.")
-
     @staticmethod
-    def resolve_needs_review_model(rule: Rule) -> list[str]:
-        return agents_with_no_judge(rule)
+    def resolve_needs_review_model(rule: Rule) -> bool:
+        return bool(agents_with_no_judge(rule))
 
 
 class MadeRuleOut(RuleOut):
@@ -198,7 +195,7 @@ def list_rules(
     return listing(request, _visible(request, found), limit)
 
 
-@router.route("POST", "/rules", Right.CURATE, SavedRuleOut, status=201)
+@router.route("POST", "/rules", Right.CURATE, RuleOut, status=201)
 def create_rule(request: Request, body: RuleIn) -> Rule:
     return services.create_rule(request.actor, **body.stated())
 
@@ -208,7 +205,7 @@ def get_rule(request: Request, id: int) -> Rule:
     return get_object_or_404(_visible(request, Rule.objects.all()), pk=id)
 
 
-@router.route("PATCH", "/rules/{int:id}", Right.CURATE, SavedRuleOut)
+@router.route("PATCH", "/rules/{int:id}", Right.CURATE, RuleOut)
 def edit_rule(request: Request, id: int, body: RuleChange) -> Rule:
     changes = {"base_version": None} | body.changes(Rule)
     return services.edit_rule(request.actor, get_object_or_404(Rule, pk=id), **changes)

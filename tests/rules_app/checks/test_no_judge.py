@@ -119,10 +119,11 @@ def test_a_rule_for_an_agent_that_only_runs_here_needs_none(agent, rule, pages):
     assert "needs a review model" not in pages.read(f"/rules/{rule['id']}") + pages.read("/agents/writer")
 
 
-def test_saving_a_rule_names_the_agents_that_have_no_judge(api, rule, report, choose):
-    assert rule["needs_review_model"] == ["writer"]
+def test_saving_a_rule_says_whether_an_agent_has_no_judge(api, rule, report, choose):
+    assert rule["needs_review_model"] is True
     for agent in ("writer", "support"):
         report(agent=agent)
     choose()
-    assert api.patch(f"/rules/{rule['id']}", agent="")["needs_review_model"] == ["support"]
-    assert api.patch(f"/rules/{rule['id']}", check=None, enforce=False)["needs_review_model"] == []
+    assert api.get(f"/rules/{rule['id']}")["needs_review_model"] is False
+    assert api.patch(f"/rules/{rule['id']}", agent="")["needs_review_model"] is True
+    assert api.patch(f"/rules/{rule['id']}", check=None, enforce=False)["needs_review_model"] is False
