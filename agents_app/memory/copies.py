@@ -6,6 +6,7 @@ from datetime import datetime
 
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.language.echoes import echoes
+from rules_app.language.particulars import MARK
 from rules_app.language.words import is_unspaced, words
 from rules_app.models import Pattern, Rule
 from runs_app.models import Run
@@ -20,11 +21,11 @@ class Original:
 
 
 def turned_down(agent: str) -> list[Original]:
-    """Retired rules and rejected lessons."""
+    """Retired rules and rejected lessons, without marks such as "[name]", which no copy would have."""
     retired = Rule.objects.filter(status=Rule.Status.RETIRED, agent__in=["", agent])
     rejected = Pattern.objects.filter(status=Pattern.Status.REJECTED, agent=agent)
     return [
-        Original(f"{kind} {pk}", text, at)
+        Original(f"{kind} {pk}", MARK.sub("", text), at)
         for kind, rows in (
             ("retired rule", retired.values_list("pk", "text", "reviewed_at")),
             ("rejected pattern", rejected.values_list("pk", "text", "decided_at")),

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from rules_app.models import Pattern
 from tests.agents_app.replies import reflecting
 from tests.support.clients import Api
 from thrice.core import clock
@@ -115,6 +116,12 @@ def test_a_rejected_lesson_is_not_remembered_even_when_it_is_drawn_again(api, le
     api.post(f"/patterns/{group()[0]['id']}/reject")
     assert LESSON not in reminded()
     learn(topic="exports")
+    assert LESSON not in reminded()
+
+
+def test_a_rejected_lesson_is_recognised_though_its_pattern_hides_a_name(api, learn, reminded):
+    Pattern.objects.create(agent="writer", status="rejected", text="Never put hashtags in a [name] post.")
+    learn()
     assert LESSON not in reminded()
 
 
