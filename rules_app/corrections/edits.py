@@ -66,7 +66,11 @@ def edit(
         raise Stale("This correction was edited after you opened it.")
     correction.matched &= not reworded
     correction.save(update_fields=["note", "original_output", "corrected_output", "matched"])
-    audit.record(actor, "correction.edited", correction, note=old_note, output_changed=output_changed)
+    # The earlier wording is kept nowhere, since the edit may be meant to take a name out.
+    note_changed = correction.note != old_note
+    audit.record(
+        actor, "correction.edited", correction, note_changed=note_changed, output_changed=output_changed
+    )
 
     said = ["Correction updated."]
     if pattern is not None:

@@ -87,6 +87,7 @@ def correct(
     """
     actor.require(Right.PROPOSE)
     actor.require_agent(run.agent)
+    run.refuse_if_erased("corrected")
     if step is None and not run.finished:
         raise Conflict(f"This run is still {run.status}. Correct it when it has ended.")
     if not actor.may(Right.CURATE):
@@ -178,6 +179,7 @@ def promote(
 ) -> Saved:
     """Makes a rule of a correction that was saved without one. `content` overrides its own instruction."""
     correction = Correction.objects.select_for_update().get(pk=correction.pk)
+    correction.run.refuse_if_erased("learned from")
     if correction.rule_id:
         raise Conflict(f"This correction has already become rule {correction.rule_id}.")
     if correction.withdrawn or not correction.by_person:

@@ -24,6 +24,7 @@ def form_context(request: HttpRequest, run: Run, step: int | None) -> dict[str, 
 @form_page(Right.CURATE)
 def correct(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
+    run.refuse_if_erased("corrected")
     context = form_context(request, run, whole_number(request, "step") or None)
     form: CorrectionForm = context["form"]
 

@@ -9,7 +9,9 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from rules_app.models import Correction, Decision, Example, Rule
+from thrice.core.redaction import original
 from thrice.core.roles import Actor, Right
+from thrice.core.text import fingerprint
 
 # Stored changes name models and columns. Raise this when one is renamed, so that undoing an older decision
 # is refused instead of failing.
@@ -60,9 +62,18 @@ class Trail:
         self.changes.append({"reversal": reversal, "arguments": arguments})
 
     def finish(self, summary: str, item: str = "") -> Decision:
+        """The summary names records by id, and quotes none."""
         for change in self.changes:
-            if "before" in change:
+            if "rule" in change:
                 change["after"] = state_of(change)
+            elif "before" in change:
+                # Undoing needs only the old values that changed, and a way to tell that the new ones stand.
+                after = state_of(change)
+                before = change["before"].items()
+                change["before"] = {
+                    name: old for name, old in before if original(old) != original(after.get(name))
+                }
+                change["after"] = fingerprint(after)
         self._decision.summary, self._decision.item, self._decision.changes = summary, item, self.changes
         self._decision.save()
         return self._decision

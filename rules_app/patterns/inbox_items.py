@@ -33,7 +33,7 @@ class PatternItems(Kind):
         if action == REJECT:
             services.reject(actor, record)
             until = "you reopen it" if record.measured else "three more data points arrive"
-            return f"Rejected, and quiet until {until}: “{record}”"
+            return f"Pattern {record.pk} is rejected, and quiet until {until}."
         if values.get("rule"):
             rule = trail.watch_rule(rules.to_strengthen(values["rule"]).pk)
             known = list(rule.examples.values_list("pk", flat=True))
@@ -43,7 +43,7 @@ class PatternItems(Kind):
             content = {name: values[name] for name in ("text", "category", "agent", "tags") if name in values}
             rule, known = services.approve(actor, record, **content), []
             trail.made_rule(rule)
-            said = f"Rule {rule.pk} is active: “{rule}”"
+            said = f"Rule {rule.pk} is active."
         if values.get("keep_example"):
             examples.confirm_waiting(actor, rule, selectors.supporting_corrections(record))
         brought = list(rule.examples.exclude(pk__in=known))

@@ -62,7 +62,7 @@ class ConflictItems(Kind):
         if action == APPROVE:
             retired = conflicts.supersede(actor, pair, values.get("rule"))
             kept = pair.other_than(retired)
-            return f"Rule {kept.pk} supersedes rule {retired.pk}, which is retired: “{retired}”"
+            return f"Rule {kept.pk} supersedes rule {retired.pk}, which is retired."
         if action == "merge":
             return f"Merged into rule {conflicts.merge(actor, pair, values.get('text', '')).pk}."
         if action == "narrow":
@@ -158,7 +158,7 @@ class PruneItems(Kind):
             return f"Kept rule {rule.pk}. Its clock starts again."
         if action == APPROVE:
             services.retire_rule(actor, rule)
-            return f"Retired rule {rule.pk}: “{rule}”"
+            return f"Retired rule {rule.pk}."
         if candidate.twin is None:
             raise Invalid(f"Rule {rule.pk} has no duplicate to be merged into.")
         twin = trail.watch_rule(candidate.twin.pk)

@@ -26,4 +26,4 @@ def test_a_point_is_taken_out_by_key_and_the_rule_that_was_typed_stays(stack, ta
     expect(tab.get_by_text("is ready, with 3 data points")).to_be_visible()
     expect(tab.locator("#id_text")).to_have_value(RULE)
     tab.keyboard.press("a")
-    expect(tab.get_by_text(f"is active: “{RULE}”")).to_be_visible()
+    expect(tab.get_by_text("Rule 1 is active.")).to_be_visible()

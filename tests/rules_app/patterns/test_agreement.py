@@ -139,7 +139,7 @@ def test_the_card_says_which_rule_the_key_retires(pages, clash):
 def test_the_decision_says_which_rule_it_retired(api, clash):
     _, older, newer = clash("Use npm.", "Use pnpm.")
     decision = api.post(f"/inbox/items/conflict-{RulePair.objects.get().pk}/decide", action="approve")
-    assert f"Rule {newer} supersedes rule {older}, which is retired: “Use npm.”" in decision.values()
+    assert f"Rule {newer} supersedes rule {older}, which is retired." in decision.values()
 
 
 def test_pairs_stored_by_an_earlier_release_are_judged_afresh(api, group):
