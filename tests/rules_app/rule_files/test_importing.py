@@ -66,7 +66,8 @@ def test_importing_saves_once_and_is_audited(api):
         "active",
     ]
     assert api.post("/rules/import", content=FILE, agent="writer")["imported"] == 0
-    assert [each["action"] for each in api.items("/audit?q=a.mdc")] == ["rules.imported"]
+    assert [each["action"] for each in api.items("/audit?q=rules.imported")] == ["rules.imported"]
+    assert "a.mdc" not in str(api.items("/audit"))
     assert api.post("/rules/import", content=FILE, agent="editor", status="draft")["imported"] == 3
     assert len(saved(api, "&status=draft")) == 3
 
