@@ -12,6 +12,7 @@ from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.queue import wake
+from thrice.core.sqlite.pauses import Pauses
 
 
 def locked(pk: int) -> Pattern:
@@ -95,10 +96,12 @@ def count_in(pattern: Pattern, arrivals: list[Evidence]) -> None:
 
 
 def retally(found: QuerySet[Pattern]) -> None:
+    pauses = Pauses()
     for pk in sorted(set(found.values_list("pk", flat=True))):
         with transaction.atomic():
             for pattern in lock_all([pk]).values():
                 tally(pattern)
+        pauses.give_way()
 
 
 def recount_echoes(run: Run) -> None:
