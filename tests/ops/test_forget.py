@@ -207,6 +207,27 @@ def test_erasing_a_run_ends_with_the_search(api, pages, report):
     assert api.get(f"/runs/{later['id']}")["output"] == f"It was {NAME}."
 
 
+def test_the_search_leaves_out_what_other_customers_say_too(api, report):
+    for other in ("Bo", "Cy", "Di"):
+        report(
+            f"I fly from Denver on HAT136, says {other}.",
+            output="Is there anything else that I can do for you?",
+        )
+    record = {"role": "tool", "tool_call_id": "a", "content": '{"first_name": "Odile", "last_name": "Li"}'}
+    call = {"id": "a", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    hers = report(
+        "I fly from Denver on HAT136.",
+        output="Is there anything else that I can do for you?",
+        messages=[{"role": "assistant", "content": None, "tool_calls": [call]}, record],
+    )
+    rule = api.post("/rules", text="Never upgrade Odile Li.")
+    left = api.post(f"/runs/{hers['id']}/erase")["left"]
+    assert (left["terms"], [place["id"] for place in left["places"]]) == (
+        ["Odile Li"],
+        [f"rule-{rule['id']}"],
+    )
+
+
 def test_erasing_a_rerun_as_a_new_request_takes_its_original(api, agent, run_task, carry_on):
     original = run_task(f"Refund {NAME}.")
     again = carry_on(api.post(f"/runs/{original['id']}/rerun", new_intent=True))

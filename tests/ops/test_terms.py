@@ -31,6 +31,7 @@ def marked(term, text):
         ("Maria Lopez", "MariaLopez", "#"),
         ("Maria Lopez", "Dear Maria, Mr Lopez called", "Dear ?, Mr ? called"),
         ("Will Rose", "The rose will grow.", "The rose will grow."),
+        ("Mia Li", "Fly to MIA", "Fly to MIA"),
         ("Jose Diaz", "JOSÉ DÍAZ", "#"),
         ("Ольга Иванова", "для ОЛЬГА ИВАНОВА.", "для #."),
         ("Иванов", "Письмо Ивановой", "Письмо ?"),

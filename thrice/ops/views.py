@@ -76,8 +76,10 @@ def _after(request: Request, result: erasure.Result, run: Run | None = None) -> 
 
 def _show(request: Request, found: erasure.Found, status: int = 200, **context: Any) -> HttpResponse:
     shown = found.places[:_MOST_SHOWN]
+    form = ForgetForm(initial={"terms": "\n".join(found.terms)})
+    form.fields["terms"].widget.attrs["rows"] = min(len(found.terms) + 2, 12)
     context |= {
-        "form": ForgetForm(initial={"terms": "\n".join(found.terms)}),
+        "form": form,
         "found": found,
         "scrubbing": scrubbing.unfinished(),
         "certain": [place for place in shown if place.certain],

@@ -103,21 +103,21 @@ def search(wanted: Sequence[Term], users: Mapping[int, str]) -> list[Place]:
 
     for run, user in users.items():
         place(Owner(Run, run), True).user = user
-    in_part = []
+    doubtful = []
     for owner, row in _rows(wanted):
         for column, text, match in row.matches(wanted):
-            if match.term.partial and owner.model is Run:
-                in_part.append((owner, replace(row, texts={}), column, *_near(text, match)))
+            certain = match.whole and not match.term.partial
+            if certain or owner.model is not Run:
+                place(owner, certain).add(row, column, text, match)
             else:
-                place(owner, match.whole and not match.term.partial).add(row, column, text, match)
+                doubtful.append((owner, replace(row, texts={}), column, *_near(text, match)))
     # In a run that has the full name, the first name alone is the same person.
-    for owner, row, column, text, match in in_part:
+    for owner, row, column, text, match in doubtful:
         place(owner, (owner, True) in found).add(row, column, text, match)
-    # All of such a run goes, so its doubtful matches need no decision.
-    whole = {Owner(Run, run) for run in users}
-    listed = [each for each in found.values() if each.certain or each.owner not in whole]
-    _describe(listed)
-    return sorted(listed, key=lambda each: (not each.certain, not each.whole_run, each.owner.model is Run))
+    _describe(list(found.values()))
+    return sorted(
+        found.values(), key=lambda each: (not each.certain, not each.whole_run, each.owner.model is Run)
+    )
 
 
 def _rows(wanted: Sequence[Term]) -> Iterator[tuple[Owner, Row]]:

@@ -4,7 +4,7 @@ Other writers wait for an erasure, so the slow reading is done before it begins.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Max, Model, QuerySet
@@ -15,7 +15,7 @@ from thrice.core.errors import Conflict, Invalid
 from thrice.core.roles import Actor, Right
 from thrice.core.text import shorten, storable
 from thrice.ops import retention
-from thrice.ops.erasure import blanking, columns, places, quotes, reach, scrubbing
+from thrice.ops.erasure import blanking, clues, columns, places, quotes, reach, scrubbing
 from thrice.ops.erasure.places import Hit, Place
 from thrice.ops.erasure.reach import Erasure
 from thrice.ops.erasure.removal import Removal
@@ -92,7 +92,7 @@ class _Runs:
     def __init__(self, ids: list[int]) -> None:
         self._ids = ids
         before = reach.of(ids)
-        self.clues = quotes.clues(before.ids[Run])
+        self.clues = clues.of(before.ids[Run])
         self._quoted = [
             (
                 wanted,
@@ -169,7 +169,11 @@ def _runs_of(texts: Sequence[str]) -> dict[int, str]:
 
 
 def _only_present(found: Found, keep: Sequence[str] = ()) -> Found:
-    """A guessed term that is nowhere to be found would only show the person's details again."""
-    present = {term for place in found.places for term in place.terms}
-    wanted = [text for text in found.terms if text in keep or present & {text, *text.split()}]
-    return replace(found, terms=wanted)
+    """Leaves out the guessed terms that are nowhere, and the places that hold just one word of a guess."""
+
+    def is_wanted(hit: Hit) -> bool:
+        return not hit.term.partial or any(hit.term.text in text.split() for text in keep)
+
+    listed = [place for place in found.places if place.whole_run or any(map(is_wanted, place.hits))]
+    present = {term for place in listed for term in place.terms}
+    return Found([text for text in found.terms if text in keep or text in present], listed)

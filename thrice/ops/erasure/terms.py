@@ -70,6 +70,10 @@ def _one_backslash(escape: str) -> str:
     return re.sub(r"\\+", r"\\", escape)
 
 
+def is_erased(text: str) -> bool:
+    return text == ERASED or text.startswith("erased-")
+
+
 def folded(text: str) -> str:
     """The text as terms are compared with it. It has the same length."""
     return (_ESCAPE.sub(_decoded, text) if "\\u" in text or "%" in text else text).translate(_PLAIN)
@@ -120,8 +124,7 @@ class Term:
         while opening := self._pattern(self._words[0][1]).search(plain, at):
             at = opening.start() + 1
             if (end := self._end(plain, opening)) and (match := self._match(plain, opening.start(), end)):
-                # "Will" and "Rose" are names only with a capital.
-                if not (self.partial and (text[match.start].islower() or not match.whole)):
+                if not self.partial or (match.whole and _is_written_as_a_name(text[match.start : match.end])):
                     yield match
                 at = end
 
@@ -172,6 +175,11 @@ class Term:
         if by_chance or _HASH.fullmatch(plain, start - left, end + right):
             return None
         return Match(start - left, end + right, self, False)
+
+
+def _is_written_as_a_name(word: str) -> bool:
+    """As "Will" is, and "will" is not. Three capitals, as in "MIA", are more likely a code."""
+    return not (word[0].islower() or (word.isupper() and len(word) < 4))
 
 
 def _letters_at(plain: str, at: int) -> int:
