@@ -10,6 +10,7 @@ from rules_app.patterns import evidence_pages, recent_failures, selectors, servi
 from rules_app.rules import examples
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
+from thrice.core.redaction import warnings_for
 from thrice.core.roles import Actor
 
 DECIDED = ("status", "rule_id", "decided_by", "decided_at", "points_when_decided")
@@ -43,7 +44,7 @@ class PatternItems(Kind):
             content = {name: values[name] for name in ("text", "category", "agent", "tags") if name in values}
             rule, known = services.approve(actor, record, **content), []
             trail.made_rule(rule)
-            said = f"Rule {rule.pk} is active."
+            said = " ".join([f"Rule {rule.pk} is active.", *warnings_for(rule.text)])
         if values.get("keep_example"):
             examples.confirm_waiting(actor, rule, selectors.supporting_corrections(record))
         brought = list(rule.examples.exclude(pk__in=known))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Count, F, OuterRef, QuerySet, Subquery, Value
-from django.db.models.functions import Coalesce, Concat, Greatest, Left
+from django.db.models.functions import Coalesce, Concat, Greatest
 
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, REJECT, Kind
@@ -14,7 +14,7 @@ from rules_app.rules import conflicts, examples, pruning, selectors, services
 from runs_app.models import Status
 from thrice.core import clock
 from thrice.core.errors import Conflict, Invalid, Stale
-from thrice.core.fields import Text
+from thrice.core.fields import Head, Text
 from thrice.core.roles import Actor
 
 # How many other waiting examples an item shows, to be approved with it.
@@ -99,7 +99,7 @@ class ExampleItems(Kind):
     order = 3
 
     def waiting(self) -> QuerySet[Any]:
-        return examples.waiting().annotate(explains=Value(0), of_agent=F("agent"), title=Left("output", 300))
+        return examples.waiting().annotate(explains=Value(0), of_agent=F("agent"), title=Head("output", 300))
 
     def find(self, pk: int) -> Any:
         return Example.objects.select_related("rule", "correction").filter(pk=pk, rule__isnull=False).first()

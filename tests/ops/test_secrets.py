@@ -44,6 +44,7 @@ def test_what_a_tool_showed_one_run_is_not_taught_to_others(api, model, run_task
         note="Be polite.",
         corrected_output=f"Please. {SAID}",
         make_rule=True,
+        keep_example=True,
     )
     group()
     model.will(calling("search_memory", query="kettles sign"), "Done.")

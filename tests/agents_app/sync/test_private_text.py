@@ -37,9 +37,9 @@ def stored():
 
 
 def test_logs_quote_runs_only_while_an_admin_asks(api, pages, folder, report):
-    report(f"Refund {NAME}.", output=f"Done, {NAME}.")
+    run = report(f"Refund {NAME}.", output=f"Done, {NAME}.")["id"]
     folder.sync()
-    assert (holding(folder), "Run 1, unscored\n" in folder[of_day("logs")]) == ([], True)
+    assert (holding(folder), f"Run {run}, unscored\n" in folder[of_day("logs")]) == ([], True)
     folder.sync("--quote-runs")
     assert f"unscored: Refund {NAME}.\n  - Output: Done, {NAME}." in folder[of_day("logs")]
     [listed] = api.items("/folders")
