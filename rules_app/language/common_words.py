@@ -103,7 +103,18 @@ _ORDINARY = vocabulary("""
     pedido pedir preguntar próxima reembolso reserva responder respuesta verificar resposta ordine rimborso
     risposta verificare bestelling klant заказ заказа клиент клиента ответ проверить проверять статус возврат
 """)
-_COMMON = GRAMMAR | _ORDINARY | VERBS | IRREGULAR_PAST
+# Channels and tools that millions use. Those for dating, health or betting are left out, as are surnames.
+_PRODUCTS = vocabulary("""
+    airtable amazon amex android ansible asana atlassian aws azure bitbucket bluesky chatgpt chrome chromium
+    cloudflare confluence datadog debian dhl discord docker dropbox ebay etsy excel facebook fastapi fedex
+    figma firefox flask git github gitlab gmail google grafana graphql heroku hubspot instagram intercom ios
+    ipad iphone java javascript jira kotlin kubernetes linkedin linux macos mailchimp markdown mastercard
+    mastodon microsoft mongodb mysql nginx nodejs notion openai oracle outlook paypal pinterest postgres
+    postgresql powerpoint python quickbooks react reddit redis safari salesforce sentry shopify skype slack
+    snapchat spotify sqlite stripe substack telegram terraform tiktok trello twitch twitter typescript ubuntu
+    vercel whatsapp wikipedia wordpress youtube zapier zendesk zoom
+""")
+_COMMON = GRAMMAR | _ORDINARY | _PRODUCTS | VERBS | IRREGULAR_PAST
 GIVEN_NAMES = vocabulary("""
     aarav aaron abdul abdullah abigail adam aditya adrian agnieszka ahmad ahmed aiko aisha akira alan albert
     alberto alejandro aleksandr alessandro alex alexander alexandra alexei ali alice alicia amanda amara

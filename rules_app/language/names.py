@@ -52,7 +52,7 @@ _BEFORE_A_PLACE = regex.compile(
     r"(?r)\b(?:in|near|via|(?:flights?|trip|fly\w*|travel\w*) (?:from|to)|from \p{Lu}[\w ()]+ to) $"
 )
 _INTRODUCTION = regex.compile(r"(?ri)\b(?:i['’]?m|i am|this is) $")
-_OF_PLACES = vocabulary("san santa las los fort saint")
+_OF_PLACES = vocabulary("san santa las los fort saint new")
 _SENTENCE_START = regex.compile(r"""(?r)(?:^|[.!?:\n|¿¡"“„«•>#\[(-]|\d\))[\s*_"'“]{0,8}$""")
 _GERMAN = vocabulary(
     "der die das und ich ist nicht sie ihre ihr für mit bitte wir eine einen meine wurde den dem"
@@ -124,6 +124,8 @@ class _Reader:
     def opens_a_name(self, at: int) -> bool:
         word, start = self.folded[at], self.found[at].start()
         capital, common = self._has_capital(at), self._is_common(at)
+        if capital and word in _OF_PLACES and self._has_surname(at):
+            return word != "new" or not self._opens_a_sentence(at)
         if word in GRAMMAR and word not in GIVEN_NAMES:
             opens = start in self.announced or start in self.likely
             return word in PARTICLES and opens and self.last_word(at) > at

@@ -53,10 +53,11 @@ def publisher(api, agent, monkeypatch):
         api.post("/tools", name="publish", mutating=True, topic_field="text", duplicate_hours=24, **tool)
         api.patch("/agents/writer", tools=["publish"], max_attempts=2, memory_tools=True)
         api.patch("/agents/writer", webhook_url=f"{server.url}/ended", webhook_secret_env="THRICE_KEY_HOOK")
-        api.post("/channels", name="ops", kind="slack", secret_env="THRICE_KEY_SLACK")
+        api.post("/channels", name="ops", kind="slack", secret_env="THRICE_KEY_SLACK", quotes_runs=True)
         yield server
 
 
+@pytest.mark.django_db(transaction=True)
 def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher, carry_on, run_task, group):
     post = calling("publish", text=f"The kettle is here, {MARK}!")
     note = calling("take_note", text=f"The customer {MARK} lives in Lyon.", lasting=True)
@@ -90,8 +91,8 @@ def test_an_erased_run_is_in_no_column_of_any_table(api, pages, model, publisher
     assert api.items(f"/runs?q={MARK}")
     assert tables_with(MARK) >= {
         *("run", "step", "attempt", "reflection", "correction", "evidence", "pattern", "example", "effect"),
-        *("hold", "action", "suitetask", "trialtask", "note", "notification", "announcement", "auditentry"),
-        *("checkresult", "memoryentry", "receipt", "comment", "decision", "answeredrequest", "words"),
+        *("hold", "action", "suitetask", "trialtask", "note", "notification", "announcement"),
+        *("checkresult", "memoryentry", "comment", "answeredrequest", "words"),
     }
     keys = list(Effect.objects.values_list("key", "state"))
     asked = pages.read(f"{path}/erase")

@@ -235,7 +235,7 @@ def slack(api, monkeypatch):
 
 def test_a_message_that_waits_its_turn_is_sent_once_as_it_is_stored(slack):
     for body in ("First.", f"About {NAME}."):
-        notifications.notify(Channel.objects.get(), "News", body)
+        notifications.notify(Channel.objects.get(), "News", body, "")
     slack.will(after_forgetting("ok"))
     for _ in range(2):
         notifications.deliver_due()
@@ -243,7 +243,7 @@ def test_a_message_that_waits_its_turn_is_sent_once_as_it_is_stored(slack):
 
 
 def test_a_refusal_that_repeats_the_message_is_not_kept(slack):
-    notifications.notify(Channel.objects.get(), "News", f"About {NAME}.")
+    notifications.notify(Channel.objects.get(), "News", f"About {NAME}.", "")
     slack.will(after_forgetting(Response(f"Cannot post about {NAME}.", 400)))
     notifications.deliver_due()
     assert (places(), bool(Notification.objects.get().problem)) == ([], True)

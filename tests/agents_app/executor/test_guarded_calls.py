@@ -32,9 +32,8 @@ def test_a_report_that_breaks_an_enforced_check_is_not_answered_as_a_success(api
 
 
 def test_an_example_that_breaks_an_enforced_check_is_not_shown(api, report):
-    api.post(
-        f"/runs/{report()['id']}/corrections", note="Say hi.", corrected_output="Hi #launch", make_rule=True
-    )
+    path = f"/runs/{report()['id']}/corrections"
+    api.post(path, note="Say hi.", corrected_output="Hi #launch", make_rule=True, keep_example=True)
     assert "Hi #launch" in api.get("/agents/writer/context")["prompt"]
     api.post("/rules", text="No hashtags.", check=NO_HASHTAGS, enforce=True)
     assert "Hi #launch" not in api.get("/agents/writer/context")["prompt"]

@@ -14,6 +14,7 @@ from agents_app.sync import services as sync
 from agents_app.sync.texts import PlaybookFile
 from tests.support.clients import Api
 from thrice.core import clock
+from thrice.core.redaction import original
 from thrice.core.roles import COMMAND_LINE
 
 VOICE, MEMORY, HEARTBEAT = "playbooks/voice.md", "agents/writer/MEMORY.md", "agents/writer/HEARTBEAT.md"
@@ -197,7 +198,7 @@ def test_a_folder_that_was_never_synced_keeps_what_it_holds(api, folder):
     assert folder["AGENTS.md"].startswith("# Ours\n\n<!-- thrice:workspace:begin -->")
 
 
-def test_what_looks_like_a_secret_in_a_file_is_stored_and_left_as_written(api, folder):
+def test_a_secret_in_a_file_is_stored_and_the_file_is_masked(api, folder):
     line = "Connect to postgres://app:devpass@localhost/db first."
     noted = f"agents/writer/notes/{clock.today()}.md"
     paths = ["documents/setup.md", VOICE, MEMORY, HEARTBEAT, noted]
@@ -206,15 +207,13 @@ def test_what_looks_like_a_secret_in_a_file_is_stored_and_left_as_written(api, f
         folder[path] = f"- {line}\n"
     assert folder.sync()
     assert folder.sync()
-    assert [path for path in paths if line not in folder[path]] == []
-    assert api.get("/documents/setup")["body"] == f"- {line}\n"
+    shown = line.replace("devpass", "[masked]")
+    assert [path for path in paths if shown not in folder[path]] == []
+    assert api.get("/documents/setup")["body"] == f"- {shown}\n"
 
-    api.put("/documents/setup", body=f"- {line}\n", agents=["*"], locked=False)
-    bot = Api("agent")
-    assert "devpass" not in bot.put("/documents/setup", body=line)["body"]
-    bot.post("/documents/setup/restore", version=2)
+    folder["documents/setup.md"] += "- Then migrate.\n"
     assert folder.sync()
-    assert folder["documents/setup.md"] == f"- {line}\n"
+    assert original(Document.objects.get().body) == f"- {line}\n- Then migrate.\n"
 
 
 def test_a_line_added_to_the_notes_is_taken_once_and_a_log_is_never_read(api, folder, report):

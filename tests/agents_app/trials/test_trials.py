@@ -130,11 +130,10 @@ def test_by_default_the_evidence_is_topped_up_to_twenty_and_reported_apart(
     made = {"make_rule": True}
     for name in ("one", "two"):
         path = f"/runs/{report(f'Mend {name}.')['id']}/corrections"
-        made = {
-            "strengthens": api.post(path, note="No hashtags.", corrected_output=f"Mended {name}!", **made)[
-                "rule_id"
-            ]
-        }
+        saved = api.post(
+            path, note="No hashtags.", corrected_output=f"Mended {name}!", keep_example=True, **made
+        )
+        made = {"strengthens": saved["rule_id"]}
     api.patch(f"/rules/{made['strengthens']}", check=NO_HASHTAGS)
     model.default = lambda request: obeying(request) if "Mend" in request.last else "A post."
     trial = finish(api.post(f"/rules/{made['strengthens']}/trials", agent="writer"))

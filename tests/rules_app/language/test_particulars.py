@@ -227,3 +227,15 @@ def test_real_replies_lose_their_customers_details_and_little_else():
     assert said.total() > 150
     assert survived.total() <= 0.01 * said.total()
     assert lost.total() <= 0.02 * words
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Never put hashtags in a LinkedIn post, or on Slack.", None),
+        ("I fly to New York and then to Los Angeles.", "I fly to [place] and then to [place]."),
+        ("Ask Mr Jenkins on WhatsApp.", "Ask Mr [name] on WhatsApp."),
+    ],
+)
+def test_a_well_known_product_is_no_particular_and_a_place_goes_whole(text, kept):
+    assert replaced(text, [text]) == (kept or text)

@@ -240,4 +240,8 @@ def test_a_draft_from_an_erased_note_is_dropped(api, review, group, monkeypatch)
     group()
     review.while_it_thinks(monkeypatch, "Write the rule", erase)
     Assistant().work()
+    assert [(each["draft"], each["drafted_by_model"]) for each in group()] == [
+        ("Never use hashtags in a post.", False)
+    ]
+    Assistant().work()
     assert [pattern["draft"] for pattern in group()] == ["Leave hashtags out."]

@@ -116,7 +116,7 @@ def test_the_marks_stand_out_and_the_text_stays_data(pages, run):
 def test_a_name_in_the_rule_itself_is_not_replaced(pages, report):
     run = report("Tell Marta Kowalczyk about Zephyr Labs.", output="Hi.")["id"]
     typed = {
-        "note": "Always sign as Zephyr Labs.",
+        "text": "Always sign as Zephyr Labs.",
         "corrected_output": "Hi Marta. Zephyr Labs",
         "make_rule": "on",
     }

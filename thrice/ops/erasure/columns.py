@@ -148,7 +148,8 @@ class _Unpacked(str):
 
 
 def _read(rows: QuerySet[Any]) -> list[Row]:
-    columns = of(rows.model)
+    model: type[Model] = rows.model
+    columns = of(model)
     stored = [
         F(each.name) if isinstance(each, BinaryField) else Cast(each.name, TextField()) for each in columns
     ]
