@@ -30,3 +30,8 @@ def tab(browser):
     yield page
     context.close()
     assert problems == []
+
+
+@pytest.fixture
+def site(live_server):
+    return live_server.url.replace("localhost", "127.0.0.1")

@@ -1,10 +1,10 @@
 from playwright.sync_api import expect
 
 
-def test_a_route_is_read_and_tried_without_signing_in(tab, live_server, api):
+def test_a_route_is_read_and_tried_without_signing_in(tab, site, api):
     """`tab` fails on a breach of the security policy, and on a request to another site."""
     api.post("/rules", text="Never use hashtags.")
-    tab.goto(f"{live_server.url}/api/v1/docs".replace("localhost", "127.0.0.1"))
+    tab.goto(f"{site}/api/v1/docs")
     tab.locator("button.authorize").click()
     tab.locator(".modal-ux input").fill(api.secret)
     tab.get_by_role("button", name="Apply credentials").click()

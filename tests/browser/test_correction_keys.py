@@ -6,11 +6,6 @@ DESCRIPTION = "Gave a partial list of bars"
 
 
 @pytest.fixture
-def site(live_server):
-    return live_server.url.replace("localhost", "127.0.0.1")
-
-
-@pytest.fixture
 def desk(site, tab, api, pages, report):
     """Opens a failed run's correction form, for an agent that has one rule and one pattern."""
     api.post("/rules", text=RULE)

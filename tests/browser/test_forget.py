@@ -7,17 +7,17 @@ NAME = "Odile Quillfeather"
 
 
 @pytest.fixture
-def admin(tab, live_server, pages):
-    tab.context.add_cookies([pages.cookie_for(live_server.url)])
+def admin(tab, site, pages):
+    tab.context.add_cookies([pages.cookie_for(site)])
     tab.on("dialog", lambda dialog: dialog.accept())
     return tab
 
 
-def test_erasing_a_run_and_then_forgetting_what_is_left(admin, live_server, api, report):
+def test_erasing_a_run_and_then_forgetting_what_is_left(admin, site, api, report):
     run = report(f"My name is {NAME}.")
     report("Who called?", output=f"It was {NAME}.")
     api.put("/playbooks/voice", body=f"Be kind to {NAME}.")
-    admin.goto(f"{live_server.url}/runs/{run['id']}/erase")
+    admin.goto(f"{site}/runs/{run['id']}/erase")
     admin.get_by_role("button", name="Erase for good").click()
 
     expect(admin.get_by_role("heading", name="Found in 2 places")).to_be_visible()
