@@ -20,9 +20,10 @@ from tests.support.storage import holding_in
 
 pytestmark = pytest.mark.database
 
-MARK = "zorblat"
+# A stemmer would cut the name, so the searches look for its start.
+MARK, WORD = "zorbl", "zorblat"
 NAME = "Ingrid Zorblat"
-ABOUT = f"My name is {NAME}, card 4111 1111 1111 1111. Please refund the order of tablets for my {MARK}itis."
+ABOUT = f"My name is {NAME}, card 4111 1111 1111 1111. Please refund the order of tablets for my {WORD}itis."
 NEXT = "My name is Bo Second. Please refund the order of tablets for my headache."
 INSTRUCTIONS = "You help the customers of a pharmacy."
 LESSON = "Always look up the order before you promise a refund"
@@ -34,7 +35,7 @@ def marked(value):
 
 def parrot(request):
     """A model that repeats the marker whenever it has read it, and never otherwise."""
-    who = f"{NAME} and her {MARK}itis" if marked(request.body) else "the customer"
+    who = f"{NAME} and her {WORD}itis" if marked(request.body) else "the customer"
     roles = [message["role"] for message in request.body["messages"]]
     if '"confidence"' in request.raw.decode().replace("\\", ""):
         return vote("yes", reason=f"It suits {who}.")
@@ -112,29 +113,29 @@ class Workspace:
 
     def serve_the_customer(self):
         post = self.post
-        own = {"session": f"chat-{MARK}", "user": f"user-{MARK}", "tags": [f"for-{MARK}"]}
+        own = {"session": f"chat-{WORD}", "user": f"user-{WORD}", "tags": [f"for-{WORD}"]}
         history = [{"role": "user", "content": f"Hello, this is {NAME}."}]
-        body = {"agent": "support", "task": ABOUT, "task_key": f"ticket-{MARK}", "messages": history, **own}
+        body = {"agent": "support", "task": ABOUT, "task_key": f"ticket-{WORD}", "messages": history, **own}
         sent = self.stack.api.post(
-            "/runs", json=body | {"expected": f"no {MARK}"}, headers={"Idempotency-Key": "a"}
+            "/runs", json=body | {"expected": f"no {WORD}"}, headers={"Idempotency-Key": "a"}
         )
         run = self.finish(sent.json())
         assert (run["status"], marked(run["output"])) == ("failed", True)
         path = f"/runs/{run['id']}"
-        edit = f"Dear {NAME}, the tablets for your {MARK}itis are refunded."
+        edit = f"Dear {NAME}, the tablets for your {WORD}itis are refunded."
         rule = post(f"{path}/corrections", note="Greet the customer.", corrected_output=edit, make_rule=True)
         self.stack.api.patch(f"/rules/{rule['rule_id']}", json={"agent": None}).raise_for_status()
         post(f"{path}/corrections", note=f"It was rude to {NAME}.")
         post(f"{path}/corrections", corrected_output=run["output"].replace(NAME, ""))
-        post(f"{path}/outcomes", metric="stars", value=1, tags=[f"by-{MARK}"])
+        post(f"{path}/outcomes", metric="stars", value=1, tags=[f"by-{WORD}"])
         post(f"{path}/verdict", good=False)
         post("/suites", name="Core", runs=[run["id"]])
         self.finish(post(f"{path}/follow-up", task=f"And the rest for {NAME}?"))
-        post("/batches", q=MARK, task_key=f"ticket-{MARK}")
+        post("/batches", q=WORD, task_key=f"ticket-{WORD}")
         self.settle()
         self.finish(post(f"{path}/rerun", new_intent=True))
         post("/trials", agent="support", rule=rule["rule_id"])
-        self.stack.api.get("/runs/export", params={"q": MARK}).raise_for_status()
+        self.stack.api.get("/runs/export", params={"q": WORD}).raise_for_status()
         self.pipeline(ABOUT)
 
         told = {"task": ABOUT, "output": f"No, {NAME}.", "messages": history, "score": 0, **own}
@@ -142,7 +143,7 @@ class Workspace:
         post(
             "/runs/report",
             agent="outside",
-            task_key=f"{MARK}-2",
+            task_key=f"{WORD}-2",
             reflections=[f"{LESSON} to {NAME}."],
             **told,
         )
@@ -153,6 +154,14 @@ class Workspace:
         ]
         request = {"resourceSpans": [{"scopeSpans": [{"spans": trace}]}]}
         self.stack.api.post(f"{self.stack.url}/v1/traces", json=request).raise_for_status()
+        record = json.dumps({"task": ABOUT, "output": f"Sorry, {NAME}.", "score": 0, **own})
+        (self.stack.folder / "runs.jsonl").write_text(record)
+        self.command("import", "runs", "runs.jsonl", "--agent", "outside")
+        self.settle()
+        post("/trials", agent="support", rule=rule["rule_id"], suite="Core")
+        for pattern in self.get("/patterns?agent=support")["items"]:
+            if pattern["draft"]:
+                post(f"/patterns/{pattern['id']}/opinions", panel="board")
         post("/memory/nights")
         self.settle()
 
@@ -170,9 +179,12 @@ class Workspace:
         self.pipeline(NEXT)
         return [request for request in self.model.requests[start:] if "Bo Second" in request.raw.decode()]
 
+    def command(self, *arguments):
+        done = self.stack.run(*arguments)
+        assert done.returncode == 0, done.stderr
+
     def sync(self):
-        synced = self.stack.run("sync", self.folder)
-        assert synced.returncode == 0, synced.stderr
+        self.command("sync", self.folder)
 
     def within_reach_of(self, agent):
         """The answers that hold the marker, among all that a token for this agent can read."""
@@ -191,7 +203,10 @@ class Workspace:
                     )
                     read += answer.is_success
                     leaks += [str(answer.url)] * marked(answer.text)
-        assert read > 3
+            for name, answer in _tool_results(client, agent):
+                read += not answer.get("isError")
+                leaks += [name] * marked(answer)
+        assert read > 5
         return leaks
 
     def files(self):
@@ -203,6 +218,23 @@ class Workspace:
     def tables(self):
         with closing(self.stack.connect()) as database:
             return holding_in(database, MARK)
+
+
+def _tool_results(client, agent):
+    """Calls each MCP tool that only reads."""
+
+    def ask(method, **params):
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        answer = client.post("/mcp", json=message, headers={"Accept": "application/json, text/event-stream"})
+        return answer.json()["result"]
+
+    values = {"agent": agent, "task": NEXT, "query": "refund tablets", "answer": "Done."}
+    for tool in ask("tools/list")["tools"]:
+        if tool["annotations"]["readOnlyHint"]:
+            arguments = {
+                name: values[name] for name in values.keys() & tool["inputSchema"]["properties"].keys()
+            }
+            yield tool["name"], ask("tools/call", name=tool["name"], arguments=arguments)
 
 
 def _bytes(path):
@@ -245,7 +277,9 @@ def test_a_customers_words_reach_nobody_else_and_forget_leaves_none(workspace):
     assert planted >= {"run", "step", "reflection", "evidence", "example", "effect", "trace", "turn", "words"}
     assert planted.isdisjoint({"auditentry", "batch", "note"})
 
-    terms = [MARK.upper()]
+    first = min(run["id"] for run in workspace.get("/runs?agent=support")["items"])
+    assert NAME in workspace.post(f"/runs/{first}/erase")["left"]["terms"]
+    terms = [NAME.lower(), WORD.upper()]
     found = workspace.post("/forget/search", terms=terms)["places"]
     answer = workspace.post("/forget", terms=terms, places=[place["id"] for place in found])
 

@@ -1,6 +1,6 @@
 """What a panel remembers: a situation, an action, and how that turned out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import reduce
 from heapq import nlargest
@@ -75,7 +75,7 @@ def remember(decision: PanelDecision, outcomes: Mapping[str, float]) -> None:
     for action, outcome in outcomes.items():
         action_key = fingerprint(votes.key(action))
         new = Experience(panel=panel, situation=situation, situation_key=situation_key, action=action)
-        new.action_key, new.terms = action_key, " ".join(sorted(words.terms(situation)))
+        new.action_key, new.terms = action_key, _terms_of(situation)
         experience = known.setdefault(action_key, new)
         entry = [decision.pk, outcome, clock.now().isoformat()]
         experience.history = [*experience.history, entry][-_HISTORY:]
@@ -93,6 +93,16 @@ def remove(actor: Actor, experience: Experience) -> None:
     panel = selectors.lock_panel(experience.panel_id)
     if Experience.objects.filter(pk=experience.pk).delete()[0]:
         audit.record(actor, "experience.removed", panel, experience=experience.pk)
+
+
+def texts_changed(ids: Collection[int]) -> None:
+    """Call it when situations have lost words, whose stems no search for those words would find."""
+    for pk, situation in Experience.objects.filter(pk__in=ids).values_list("pk", "situation"):
+        Experience.objects.filter(pk=pk).update(terms=_terms_of(situation))
+
+
+def _terms_of(situation: str) -> str:
+    return " ".join(sorted(words.terms(situation)))
 
 
 def _shared(panel: Panel, found: Sequence[Experience]) -> list[Experience]:

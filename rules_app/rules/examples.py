@@ -296,8 +296,11 @@ def choose(
 
 
 def prompt(chosen: Sequence[Example]) -> str:
-    shown = [f"Task: {example.task}\nGood answer: {example.output}" for example in chosen]
-    return "\n\n".join([_HEADING, *shown]) if shown else ""
+    return "\n\n".join([_HEADING, *map(as_shown, chosen)]) if chosen else ""
+
+
+def as_shown(example: Example) -> str:
+    return f"Task: {example.task}\nGood answer: {example.output}"
 
 
 def _broken(checks: Sequence[Check], example: Example) -> int:

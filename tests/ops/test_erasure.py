@@ -22,6 +22,7 @@ from tests.support.threads import together
 from tests.support.workers import drain
 from tests.test_demo import crawl
 from thrice.core import clock
+from thrice.core.errors import Conflict
 from thrice.core.roles import COMMAND_LINE
 from thrice.ops.erasure import blanking
 from thrice.ops.erasure.terms import ERASED
@@ -254,8 +255,8 @@ def test_an_outcome_that_arrives_during_an_erasure_indexes_no_old_words(
     monkeypatch.setattr(blanking, "blank", one_arrives_meanwhile)
     with ThreadPoolExecutor(1) as pool:
         api.post(f"/runs/{run.pk}/erase")
-        sent[0].result()
-    assert [outcome["value"] for outcome in api.items("/outcomes?q=likes")] == [3]
+        with pytest.raises(Conflict, match="was erased"):
+            sent[0].result()
     assert holding(MARK) == set()
 
 

@@ -1,4 +1,6 @@
+import html
 import json
+import re
 import zlib
 
 import pytest
@@ -240,3 +242,24 @@ def test_only_an_admin_forgets(db):
     for path in ("/forget/search", "/forget"):
         assert Api("reviewer").refused("POST", path, terms=[NAME])[0] == 403
     assert Pages("operator").submit("/people/forget", terms=NAME).status_code == 403
+
+
+def test_the_ticked_runs_can_be_erased_whole_and_otherwise_the_page_says_what_stays(api, pages, report):
+    edited, whole = (report(f"{NAME} needs {what}.") for what in ("tea", "insulin"))
+    page = pages.submit("/people/forget", terms=NAME, remove="1", places=[f"run-{edited['id']}"]).text
+    assert "The rest of this run stays" in page
+    answer = api.post("/forget", terms=[NAME], places=[f"run-{whole['id']}"], whole_runs=True)
+    assert (answer["runs"], holding("insulin")) == ([whole["id"]], set())
+
+
+def test_reloading_after_an_erasure_searches_again_and_the_run_offers_nothing(api, pages, report):
+    run, other = report("My name is Sean O'Brien.", task_key="ticket-7731"), report("Ask Sean O'Brien.")
+    api.post(f"/runs/{run['id']}/corrections", note="Be brief.", make_rule=True)
+    report(task_key="ticket-7731")
+    path = f"/runs/{run['id']}/erase"
+    clues = html.unescape(re.search(r'name="clues" value="([^"]*)"', pages.read(path))[1])
+    for _ in range(2):
+        page = pages.submit(path, clues=clues).text
+        assert (f'value="run-{other["id"]}"' in page, "&amp;#x27;" in page) == (True, False)
+    page = pages.submit(path).text
+    assert ("already erased" in page, "Erase…" in page, "Withdraw" in page) == (True, False, False)

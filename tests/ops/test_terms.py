@@ -13,9 +13,9 @@ from thrice.ops.erasure.terms import Term
 
 def marked(term, text):
     """The text with `#` for each whole match, and `?` for each possible one."""
-    wanted = [Term(term), *Term(term).parts()]
+    wanted = terms.with_parts([term])
     for match in reversed(terms.find(wanted, text)):
-        mark = "#" if match.whole and not match.term.partial else "?"
+        mark = "#" if match.whole and not match.weak else "?"
         text = text[: match.start] + mark + text[match.end :]
     return text
 
@@ -30,6 +30,9 @@ def marked(term, text):
         ("Maria Lopez", "?q=to%20Maria%20Lopez&p=2", "?q=to%20#&p=2"),
         ("Maria Lopez", "MariaLopez", "#"),
         ("Maria Lopez", "Dear Maria, Mr Lopez called", "Dear ?, Mr ? called"),
+        ("Maria Lopez", "maria.lopez82@example.com", "#@example.com"),
+        ("Mark Price", "Always mark price changes, Mark Price", "Always ? changes, #"),
+        ("cust-1001", "cust-1001 and cust-1001-b", "# and ?-b"),
         ("Will Rose", "The rose will grow.", "The rose will grow."),
         ("Mia Li", "Fly to MIA", "Fly to MIA"),
         ("Jose Diaz", "JOSÉ DÍAZ", "#"),

@@ -38,6 +38,7 @@ class SearchIn(Body):
 
 class ForgetIn(SearchIn):
     places: list[str] = Field(description="The ids of places that a search for the same terms gave.")
+    whole_runs: bool = Field(False, description="Erase all of each run among the places, not only the terms.")
 
 
 class ExcerptOut(Schema):
@@ -49,7 +50,7 @@ class PlaceOut(Schema):
     id: str
     title: str
     url: str
-    certain: bool = Field(description="False for part of a name, or for a match inside a longer word.")
+    certain: bool = Field(description="False for a match that may be someone or something else.")
     whole_run: bool = Field(description="The run's `user` is a term, so forgetting erases all of the run.")
     busy: str = Field(description="Why nothing can be removed from it yet, or empty.")
     terms: list[str]
@@ -112,5 +113,5 @@ def search_to_forget(request: Request, body: SearchIn) -> Any:
 @router.route("POST", "/forget", Right.ADMINISTER, ForgottenOut, keyed=False)
 def forget(request: Request, body: ForgetIn) -> Any:
     """Removes the terms from these places for good. Sending it again does no harm."""
-    result = erasure.forget(request.actor, body.terms, set(body.places))
+    result = erasure.forget(request.actor, body.terms, set(body.places), whole_runs=body.whole_runs)
     return _erased(result) | {"removed": [place.id for place in result.removed]}

@@ -9,7 +9,7 @@ from thrice.core.errors import Conflict, Invalid
 from thrice.core.pages import Request, done, form_page
 from thrice.core.roles import Right
 from thrice.ops import retention
-from thrice.ops.erasure import scrubbing
+from thrice.ops.erasure import clues, scrubbing
 from thrice.ops.erasure import services as erasure
 from thrice.ops.forms import ForgetForm, RetentionForm
 
@@ -31,7 +31,12 @@ def retention_page(request: Request) -> HttpResponse:
 def erase(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run.everything, pk=pk)
     if request.method == "POST":
-        return _after(request, erasure.erase(request.actor, run), run)
+        # The form carries the clues, so that reloading the answer searches for them again.
+        earlier = request.POST.get("clues", "").splitlines()
+        if earlier or not run.erased_at:
+            return _after(request, erasure.erase(request.actor, run, earlier), run)
+    if run.erased_at:
+        return done(request, f"{run} is already erased. To look for a name, use People → Forget.", run)
     try:
         preview = erasure.preview(request.actor, run)
     except Conflict as at_work:
@@ -42,6 +47,7 @@ def erase(request: Request, pk: int) -> HttpResponse:
         "others": [other for other in preview.runs if other != run.pk],
         "records": [(name.replace("_", " "), count) for name, count in preview.records.items()],
         "rules": preview.rules_kept,
+        "clues": clues.of(preview.runs),
     }
     return render(request, "thrice/ops/erase.html", context)
 
@@ -63,11 +69,14 @@ def forget(request: Request) -> HttpResponse:
 
 def _remove(request: Request, terms: list[str]) -> HttpResponse:
     chosen = {*request.POST.getlist("places"), *request.POST.getlist("possible")}
+    whole_runs = "whole_runs" in request.POST
     try:
-        return _after(request, erasure.forget(request.actor, terms, chosen))
+        return _after(request, erasure.forget(request.actor, terms, chosen, whole_runs=whole_runs))
     except (Conflict, Invalid) as refusal:
         found = erasure.search(request.actor, terms)
-        return _show(request, found, refusal.status, chosen=chosen, problem=refusal.message)
+        return _show(
+            request, found, refusal.status, chosen=chosen, whole_runs=whole_runs, problem=refusal.message
+        )
 
 
 def _after(request: Request, result: erasure.Result, run: Run | None = None) -> HttpResponse:
@@ -84,6 +93,7 @@ def _show(request: Request, found: erasure.Found, status: int = 200, **context: 
         "scrubbing": scrubbing.unfinished(),
         "certain": [place for place in shown if place.certain],
         "possible": [place for place in shown if not place.certain],
+        "has_runs": any(place.run and not place.whole_run for place in shown),
         "more": len(found.places) - len(shown),
     }
     return render(request, "thrice/ops/forget.html", context, status=status)

@@ -78,7 +78,7 @@ def read(value: Any) -> RunRecord:
         [attempt],
         task_key=task_key,
         session=session,
-        user=_named(_USERS, [fields, _inner(fields, "metadata")]),
+        user=_named(_USERS, [fields, _inner(fields, "metadata"), _inner(_inner(fields, "info"), "task")]),
         identity=identity,
         tags=_texts(tags),
         model=_text(fields, "model"),

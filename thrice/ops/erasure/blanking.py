@@ -30,13 +30,12 @@ from rules_app.models import (
     Evidence,
     Example,
     Pattern,
-    Receipt,
     ReflectionAsked,
     SuiteTask,
     TrialTask,
     Unchecked,
 )
-from rules_app.patterns import counts
+from rules_app.patterns import counts, drafts
 from runs_app.models import OWN_WORK, PANEL_TAG, Attempt, Outcome, Reflection, Run
 from thrice.core import clock
 from thrice.core.roles import Actor
@@ -45,6 +44,8 @@ from thrice.ops.erasure import columns, writings
 from thrice.ops.erasure.reach import Reach
 from thrice.ops.erasure.terms import ERASED
 
+# How many of the notes that stay in a pattern are read for its new title.
+_WORDINGS = 50
 # Every other text column of a run is emptied, so a new one is erased unless it is listed here.
 _KEPT = {
     "agent",
@@ -93,7 +94,6 @@ def _runs(reach: Reach) -> None:
     reach.rows(Announcement).delete()
     Unchecked.objects.filter(run__in=runs).delete()
     ReflectionAsked.objects.filter(run__in=runs).update(problem="")
-    Receipt.objects.filter(run__in=runs).update(memory={})
 
 
 def _calls(reach: Reach) -> None:
@@ -117,16 +117,16 @@ def _memory(actor: Actor, reach: Reach) -> None:
 
 
 def _lessons(reach: Reach) -> None:
-    drafts = list(Pattern.objects.filter(pk__in=reach.ids[Pattern]).select_for_update().order_by("pk"))
+    patterns = list(Pattern.objects.filter(pk__in=reach.ids[Pattern]).select_for_update().order_by("pk"))
     reach.rows(Evidence).delete()
     Evidence.objects.filter(run__in=reach.ids[Run]).update(task_key=_key(column="run"))
     reach.rows(Reflection).delete()
     reach.rows(Example).update(task=ERASED, output=ERASED, task_key="", task_hash="", dropped=True)
     reach.rows(Correction).update(note=ERASED, original_output="", corrected_output="", matched=True)
     reach.rows(Correction).filter(rule=None).update(withdrawn=True)
-    for pattern in drafts:
-        left = pattern.evidence.filter(opposes=False).order_by("pk").first()
-        pattern.text = left.lesson if left else ERASED
+    for pattern in patterns:
+        left = list(pattern.evidence.filter(opposes=False).defer("vector").order_by("pk")[:_WORDINGS])
+        pattern.text = (left and drafts.from_evidence(left)) or ERASED
         counts.regrouped(pattern)
 
 

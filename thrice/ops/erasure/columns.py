@@ -68,13 +68,14 @@ class Row:
         for column, text in self.texts.items():
             strings = _strings(json.loads(text)) if isinstance(column, JSONField) else [(text, False)]
             for string, structural in strings:
-                for match in _find(wanted, string, structural):
+                for match in _find(wanted, column, string, structural):
                     yield column, string, match
 
 
 def rows_that_may_hold(rows: QuerySet[Any], wanted: Sequence[Term]) -> Iterator[Row]:
     """Reads in short queries, so that writers never wait. One test rules out most batches whole."""
-    keys = {term.key for term in wanted}
+    # A name as short as "Li" is only looked for in the rows that hold more.
+    keys = {term.key for term in wanted if term.searchable}
     batch = _read(rows.order_by("pk")[:_BATCH])
     while batch:
         texts = ["\n".join(row.texts.values()) for row in batch]
@@ -123,7 +124,7 @@ class Eraser:
         prose = self._all_prose or isinstance(column, TextField | BinaryField)
 
         def clean(string: str, structural: bool = False) -> str:
-            found = filter(chosen, _find(self._wanted, string, structural))
+            found = filter(chosen, _find(self._wanted, column, string, structural))
             cleaned = terms.replace(string, found, (lambda _: ERASED) if prose else self._stand_in)
             # A call's arguments are JSON inside a text, and must stay JSON when a number in them goes.
             if cleaned != string and _as_json(string) is not None and _as_json(cleaned) is None:
@@ -176,11 +177,15 @@ def _as_text(cell: str | bytes | memoryview) -> str:
         return ""
 
 
-def _find(wanted: Sequence[Term], string: str, structural: bool) -> list[Match]:
+def _find(wanted: Sequence[Term], column: Column, string: str, structural: bool) -> list[Match]:
     """One short word in JSON's own structure, as "Max" in `max_chars`, is only a possible match."""
+    found = terms.find(wanted, string)
+    if column.name == "user":
+        # Part of a user's id may be another person's.
+        return [match._replace(weak=match.weak or match.end - match.start < len(string)) for match in found]
     return [
         match._replace(whole=False) if structural and re.fullmatch("[a-zA-Z]{,9}", match.term.text) else match
-        for match in terms.find(wanted, string)
+        for match in found
     ]
 
 

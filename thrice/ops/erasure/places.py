@@ -7,11 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from django.db.models import ForeignKey, Model
+from django.db.models import CharField, ForeignKey, Model
 
-from runs_app.models import UNFINISHED, Run
+from agents_app.models import Agent, Channel, Panel, Pipeline, Tool
+from runs_app.models import UNFINISHED, Run, Step
+from thrice.core.models import Person, Token
 from thrice.core.redaction import mask_secrets
 from thrice.core.text import storable
+from thrice.llm.models import Provider
 from thrice.ops.erasure import columns, terms
 from thrice.ops.erasure.columns import Column, Row
 from thrice.ops.erasure.terms import Match, Term
@@ -20,6 +23,7 @@ _EXCERPTS = 3
 _AROUND = 60
 # A secret is recognised by what stands before it, which may lie outside the excerpt.
 _MASKED_AROUND = 4000
+_SET_UP: list[type[Model]] = [Agent, Channel, Panel, Person, Pipeline, Provider, Token, Tool]
 # The places whose model's name would mean little to an admin.
 _TITLES = {
     "auditentry": "The audit log",
@@ -55,6 +59,7 @@ class Hit(NamedTuple):
     row: tuple[type[Model], Any]
     term: Term
     whole: bool
+    weak: bool
 
 
 @dataclass
@@ -69,6 +74,7 @@ class Place:
     user: str = ""
     title: str = ""
     url: str = ""
+    run: Run | None = None
     # Why nothing can be removed from it yet.
     busy: str = ""
 
@@ -84,14 +90,25 @@ class Place:
 
     @property
     def terms(self) -> list[str]:
-        return sorted({self.user, *(hit.term.text for hit in self.hits)} - {""})
+        return sorted({self.user, *(text for hit in self.hits for text in hit.term.given)} - {""})
 
     def add(self, row: Row, column: Column, text: str, match: Match) -> None:
-        self.hits.add(Hit((row.model, row.pk), match.term, match.whole))
+        self.hits.add(Hit((row.model, row.pk), match.term, match.whole, match.weak))
         self.matches += 1
         where = _where(self.owner, row, column)
         if len(self.excerpts) < _EXCERPTS and all(where != shown.where for shown in self.excerpts):
             self.excerpts.append(_excerpt(where, text, match))
+
+
+def set_up_names() -> set[str]:
+    """The names and addresses by which the set-up's parts refer to each other. Changing one breaks those."""
+    names = {
+        name for row in Run.everything.order_by().values_list("agent", "model").distinct() for name in row
+    }
+    for model in _SET_UP:
+        lines = [column.name for column in columns.of(model) if isinstance(column, CharField)]
+        names |= {name for row in model._base_manager.values_list(*lines) for name in row}
+    return names
 
 
 def search(wanted: Sequence[Term], users: Mapping[int, str]) -> list[Place]:
@@ -103,21 +120,31 @@ def search(wanted: Sequence[Term], users: Mapping[int, str]) -> list[Place]:
 
     for run, user in users.items():
         place(Owner(Run, run), True).user = user
-    doubtful = []
+    # The terms that a run, or any other row, has for certain. There, a first name alone is the same person.
+    named: set[tuple[Any, str]] = set()
+    weak = []
     for owner, row in _rows(wanted):
-        for column, text, match in row.matches(wanted):
-            certain = match.whole and not match.term.partial
-            if certain or owner.model is not Run:
-                place(owner, certain).add(row, column, text, match)
-            else:
-                doubtful.append((owner, replace(row, texts={}), column, *_near(text, match)))
-    # In a run that has the full name, the first name alone is the same person.
-    for owner, row, column, text, match in doubtful:
-        place(owner, (owner, True) in found).add(row, column, text, match)
+        scope = owner if owner.model is Run else (row.model, row.pk)
+        matches = list(row.matches(wanted))
+        parted = {text for *_, match in matches for text in match.term.part_of}
+        named |= {(scope, text) for text in parted if any(map(Term(text).is_in_a_record, row.texts.values()))}
+        for column, text, match in matches:
+            if match.whole and match.weak:
+                weak.append((owner, scope, replace(row, texts={}), column, *_near(text, match)))
+            elif match.term.searchable:
+                place(owner, match.whole).add(row, column, text, match)
+                if match.whole and owner.model is Run:
+                    named.add((scope, match.term.text))
+    for owner, scope, row, column, text, match in weak:
+        certain = any((scope, given) in named for given in match.term.given)
+        if certain or match.term.searchable:
+            place(owner, certain).add(row, column, text, match)
     _describe(list(found.values()))
-    return sorted(
-        found.values(), key=lambda each: (not each.certain, not each.whole_run, each.owner.model is Run)
-    )
+    return sorted(found.values(), key=_likeliest_first)
+
+
+def _likeliest_first(place: Place) -> tuple[int, ...]:
+    return not place.certain, not place.whole_run, place.owner.model is Run, -len(place.terms)
 
 
 def _rows(wanted: Sequence[Term]) -> Iterator[tuple[Owner, Row]]:
@@ -158,12 +185,17 @@ def _describe(places: Sequence[Place]) -> None:
                 f"{model._meta.verbose_name} {name}".capitalize(),
                 record.get_absolute_url(),
             )
-            if model is Run and record.status in UNFINISHED:
+            place.run = record if model is Run else None
+            if place.run and record.status in UNFINISHED:
                 place.busy = f"{place.title} is still {record.status}. Cancel it or let it end first."
 
 
 def _where(owner: Owner, row: Row, column: Column) -> str:
-    """Such as "Task", or "Step: text" for a row that belongs to the place."""
+    """Such as "Task", or "Correction: note" for a row that belongs to the place."""
+    if row.model is Step:
+        return "Conversation"
+    if column.name == "extra":
+        return "Other fields"
     inside = "" if row.model is owner.model else f"{row.model._meta.verbose_name}: "
     return f"{inside}{column.verbose_name}".capitalize()
 

@@ -7,7 +7,8 @@ from typing import Any
 from django.db import IntegrityError, transaction
 from django.db.models import Model
 
-from agents_app.models import DocumentVersion, VersionedText
+from agents_app.models import DocumentVersion, Experience, VersionedText
+from agents_app.panels import experiences
 from agents_app.versions import services as versions
 from rules_app.models import CONTENT_FIELDS, Evidence, Pattern, Rule
 from rules_app.patterns import services as patterns
@@ -47,6 +48,7 @@ class Removal:
             if issubclass(model, VersionedText):
                 for pk in ids:
                     add_version(self._actor, versions.locked(model, pk))
+        experiences.texts_changed(self.changed.get(Experience, []))
         patterns.texts_changed(*(self.changed.get(model, []) for model in (Evidence, Pattern, Rule)))
 
 

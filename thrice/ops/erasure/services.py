@@ -20,7 +20,7 @@ from thrice.ops.erasure.places import Hit, Place
 from thrice.ops.erasure.reach import Erasure
 from thrice.ops.erasure.removal import Removal
 from thrice.ops.erasure.scrubbing import Scrubbed
-from thrice.ops.erasure.terms import Match, Term, folded
+from thrice.ops.erasure.terms import Match, Term, folded, with_parts
 
 MOST_TERMS = 100
 LONGEST_TERM = 2000
@@ -41,18 +41,25 @@ class Result:
     left: Found
     removed: list[Place] = field(default_factory=list)
 
+    @property
+    def edited_runs(self) -> list[Run]:
+        """Those that lost the terms and keep the rest."""
+        edited = (place.run for place in self.removed if place.run and place.run.pk not in self.erasure.runs)
+        return list(dict.fromkeys(edited))
+
 
 def preview(actor: Actor, run: Run) -> Erasure:
     actor.require(Right.ADMINISTER)
     return reach.of([run.pk]).summary()
 
 
-def erase(actor: Actor, run: Run) -> Result:
+def erase(actor: Actor, run: Run, earlier_clues: Sequence[str] = ()) -> Result:
+    """A run that is already erased gives no clues, so a repeated request brings those of the first."""
     actor.require(Right.ADMINISTER)
     runs = _Runs([run.pk])
     erasure = erasures.exclusively(lambda: runs.erase(actor))
     scrubbed = scrubbing.scrub(columns.all_models())
-    return Result(erasure, scrubbed, _only_present(_search(runs.clues)))
+    return Result(erasure, scrubbed, _only_present(_search(runs.clues or list(earlier_clues[:MOST_TERMS]))))
 
 
 def search(actor: Actor, texts: Sequence[str]) -> Found:
@@ -61,8 +68,13 @@ def search(actor: Actor, texts: Sequence[str]) -> Found:
     return _search(_checked(texts))
 
 
-def forget(actor: Actor, texts: Sequence[str], chosen: Collection[str]) -> Result:
-    """Removes the terms from the places with these ids. One that no longer holds them is passed over."""
+def forget(
+    actor: Actor, texts: Sequence[str], chosen: Collection[str], *, whole_runs: bool = False
+) -> Result:
+    """Removes the terms from the places with these ids. One that no longer holds them is passed over.
+
+    With `whole_runs`, the runs among them are erased, as those of a forgotten `user` always are.
+    """
     found = search(actor, texts)
     if not chosen:
         raise Invalid("Choose at least one place to remove it from.", "places")
@@ -70,11 +82,14 @@ def forget(actor: Actor, texts: Sequence[str], chosen: Collection[str]) -> Resul
     for place in ticked:
         if place.busy:
             raise Conflict(place.busy)
-    runs = _Runs([place.owner.pk for place in ticked if place.whole_run])
+    runs = _Runs(
+        sorted({place.owner.pk for place in ticked if place.whole_run or (whole_runs and place.run)})
+    )
+    wanted = _terms(found.terms)
 
     def write() -> Erasure:
         erasure = runs.erase(actor)
-        _remove(actor, _terms(found.terms), ticked)
+        _remove(actor, wanted, ticked)
         if ticked:
             audit.record(actor, "workspace.forgot", "Forget", places=len(ticked), runs=erasure.runs)
         return erasure
@@ -131,7 +146,7 @@ def _remove(actor: Actor, wanted: Sequence[Term], ticked: Sequence[Place]) -> No
     for row in dict.fromkeys(hit.row for place in ticked for hit in sorted(place.hits, key=_in_order)):
 
         def chosen(match: Match, row: tuple[type[Model], Any] = row) -> bool:
-            return Hit(row, match.term, match.whole) in hits
+            return Hit(row, match.term, match.whole, match.weak) in hits
 
         removal.clean(*row, chosen)
     removal.finish()
@@ -153,8 +168,7 @@ def _checked(texts: Sequence[str]) -> list[str]:
 
 
 def _terms(texts: Sequence[str]) -> list[Term]:
-    whole = [term for term in map(Term, texts) if term.searchable]
-    return list(dict.fromkeys([*whole, *(part for term in whole for part in term.parts())]))
+    return with_parts(texts, places.set_up_names())
 
 
 def _search(texts: list[str]) -> Found:
@@ -171,9 +185,9 @@ def _runs_of(texts: Sequence[str]) -> dict[int, str]:
 def _only_present(found: Found, keep: Sequence[str] = ()) -> Found:
     """Leaves out the guessed terms that are nowhere, and the places that hold just one word of a guess."""
 
-    def is_wanted(hit: Hit) -> bool:
-        return not hit.term.partial or any(hit.term.text in text.split() for text in keep)
+    def is_wanted(place: Place) -> bool:
+        return place.certain or any(not hit.term.part_of or hit.term.part_of & {*keep} for hit in place.hits)
 
-    listed = [place for place in found.places if place.whole_run or any(map(is_wanted, place.hits))]
+    listed = list(filter(is_wanted, found.places))
     present = {term for place in listed for term in place.terms}
     return Found([text for text in found.terms if text in keep or text in present], listed)

@@ -13,6 +13,8 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from rules_app.language.common_words import is_common
+
 ERASED = "[erased]"
 # How much of a term must stand before an ellipsis for that to count as a quote of it.
 _SHORTEST_CUT = 30
@@ -32,6 +34,9 @@ _ESCAPE = re.compile(r"\\+ud[89ab]\w\w\\+ud[c-f]\w\w|\\+u[\da-f]{4}|(?:%[89a-f][
 _ESCAPED_SIGN = r"\\+[nrt]|%[23][\da-f]|%40|%0a"
 _ENDS_IN_ESCAPED_SIGN = re.compile(rf"(?:{_ESCAPED_SIGN})$")
 _CUT = re.compile(r"([^\W_]*)…")
+_GOES_ON = re.compile(r"[-_][^\W_]")
+_WORD_BEFORE = re.compile(r"([^\W\d_]+) $")
+_SENTENCE_START = re.compile(r"(?:^|[.!?]\s|\n)$")
 _HASH = re.compile(r"[\da-f]{16,}|\w{60,}")
 
 
@@ -88,15 +93,23 @@ class Match(NamedTuple):
     start: int
     end: int
     term: "Term"
-    # False inside a longer word, as "Martin" is in "Martinez", and for a short number.
+    # False where it is likely something else, as "Martin" is in "Martinez".
     whole: bool
+    # It is this person only if the same run names them for certain, as with a first name alone.
+    weak: bool = False
 
 
 @dataclass(frozen=True)
 class Term:
     text: str
-    # It is one word of a longer term, such as the first name of a full name.
-    partial: bool = False
+    # The full names that this is one word of. Empty for a term that was given.
+    part_of: frozenset[str] = frozenset()
+    # The folded names in the set-up that hold it, as a model's name holds "Claude".
+    set_up: frozenset[str] = frozenset()
+
+    @property
+    def given(self) -> frozenset[str]:
+        return self.part_of or frozenset([self.text])
 
     @cached_property
     def letters(self) -> str:
@@ -111,12 +124,12 @@ class Term:
     def searchable(self) -> bool:
         return len(self.letters) >= (2 if re.search(f"[{_UNSPACED}]", self.letters) else 3)
 
-    def parts(self) -> list["Term"]:
+    @cached_property
+    def name_parts(self) -> list[str]:
         """The words of what looks like a full name, since a reply says "Dear Maria"."""
         words = self.text.split()
-        if not (2 <= len(words) <= 4 and self.letters.isalpha()):
-            return []
-        return [part for word in words if (part := Term(word, partial=True)).searchable]
+        is_a_name = 2 <= len(words) <= 4 and self.letters.isalpha()
+        return [word for word in words if len(squeezed(word)) > 1] if is_a_name else []
 
     def matches(self, text: str, plain: str) -> Iterator[Match]:
         """`plain` is the text, `folded`."""
@@ -124,9 +137,40 @@ class Term:
         while opening := self._pattern(self._words[0][1]).search(plain, at):
             at = opening.start() + 1
             if (end := self._end(plain, opening)) and (match := self._match(plain, opening.start(), end)):
-                if not self.partial or (match.whole and _is_written_as_a_name(text[match.start : match.end])):
-                    yield match
+                if not self.part_of or (match.whole and _is_written_as_a_name(text[match.start : match.end])):
+                    whole = match.whole and not self._is_something_else(text, plain, match)
+                    yield match._replace(whole=whole, weak=bool(self.part_of))
                 at = end
+
+    def is_in_a_record(self, text: str) -> bool:
+        """Whether the first and last name are two fields of one record, or stand as in "Lopez, Maria"."""
+        if len(self.name_parts) < 2:
+            return False
+        first, last = (self._pattern(self._words[at][1]).pattern for at in (0, -1))
+        pairs = (
+            rf"""["']{one}\\*["'][^{{}}]{{0,80}}["']{other}\\*["']"""
+            for one, other in ((first, last), (last, first))
+        )
+        return bool(re.search("|".join([*pairs, rf"\b{last}, ?{first}\b"]), folded(text)))
+
+    def _is_something_else(self, text: str, plain: str, match: Match) -> bool:
+        before, after = text[max(0, match.start - 30) : match.start], text[match.end : match.end + 2]
+        if any(name in plain for name in self.set_up) and len(text.split()) == 1:
+            return True
+        if self.part_of:
+            # Another person's name, or the word that opens "Will it ship?".
+            neighbour = word[1] if (word := _WORD_BEFORE.search(before)) else ""
+            another = neighbour.istitle() and not is_common(squeezed(neighbour))
+            opens = self._is_plain_words and _SENTENCE_START.search(before)
+            return another or (after[:1] == " " and bool(after[1:].isupper() or opens))
+        if self.letters[-1].isdigit():
+            return bool(_GOES_ON.match(after))
+        return self._is_plain_words and text[match.start : match.end].islower() and " " in text
+
+    @cached_property
+    def _is_plain_words(self) -> bool:
+        """As the name "Mark Price" is."""
+        return len(self._words) < 4 and all(is_common(word) for _, word in self._words)
 
     @cached_property
     def _folded(self) -> str:
@@ -170,6 +214,9 @@ class Term:
             opening = self._words[0][0].strip()
             start -= len(opening) * before.endswith(opening)
             return Match(start, end, self, not (short and self.letters.isdigit()))
+        # A handle, as in maria.lopez82@example.com.
+        if self.name_parts and not left and plain[end : end + right].isdigit():
+            return Match(start, end + right, self, True)
         # A short name can still have an ending, as in the German "Annas".
         by_chance = short and (left or right > 2 or self.letters.isdigit())
         if by_chance or _HASH.fullmatch(plain, start - left, end + right):
@@ -205,15 +252,28 @@ def _after_signs(plain: str, at: int, own: str) -> int:
     return found.end() if found else at
 
 
+def with_parts(texts: Iterable[str], set_up: Iterable[str] = ()) -> list[Term]:
+    """The terms that can be searched for, and each word of those that are full names."""
+    given = [term for term in map(Term, dict.fromkeys(texts)) if term.searchable]
+    parts = {
+        word: frozenset(term.text for term in given if word in term.name_parts)
+        for term in given
+        for word in term.name_parts
+    }
+    names = [folded(name) for name in set_up]
+    return [
+        Term(text, part_of, frozenset(name for name in names if squeezed(text) in squeezed(name)))
+        for text, part_of in [*((term.text, frozenset[str]()) for term in given), *parts.items()]
+    ]
+
+
 def find(terms: Iterable[Term], text: str) -> list[Match]:
     """In the order of the text. Of two matches that overlap, the earlier or longer one takes in the other."""
     plain = folded(text)
     letters = plain.translate(_LETTERS_ONLY)
     found = [match for term in terms if term.key in letters for match in term.matches(text, plain)]
     kept: list[Match] = []
-    for match in sorted(
-        found, key=lambda match: (match.start, -match.end, not match.whole, match.term.partial)
-    ):
+    for match in sorted(found, key=lambda match: (match.start, -match.end, not match.whole, match.weak)):
         if kept and match.start < kept[-1].end:
             kept[-1] = kept[-1]._replace(end=max(match.end, kept[-1].end))
         else:

@@ -163,3 +163,8 @@ FIELDS = ["task_id", "score", "tags", "usage", "reflections", "response", "choic
 def test_a_record_with_fields_of_any_type_is_one_run_or_one_problem(fields, messages):
     runs, problems = read([fields | {"traj": [*chat(), *messages]}])
     assert len(runs) + len(problems) == 1
+
+
+def test_a_tau_bench_run_keeps_its_user():
+    record = {"info": {"task": {"user_id": "ada_7"}}, "traj": [{"role": "user", "content": "Hi."}]}
+    assert only([record]).user == "ada_7"
