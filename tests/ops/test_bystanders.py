@@ -22,6 +22,7 @@ def looked_up(*records):
             "Martin flies to Martinique with Dr Martinez.",
             "[erased] flies to Martinique with Dr Martinez.",
         ),
+        (["Mia Li"], "It is Mia Li. Mia wants tea.", "It is [erased]. [erased] wants tea."),
         (["Lena Ortiz", "Paul Marsh"], "Lena Ortiz thanks Mr Marsh.", "[erased] thanks Mr Marsh."),
         (
             ["Ivan Smith"],

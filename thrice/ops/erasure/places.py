@@ -97,7 +97,9 @@ class Place:
         self.matches += 1
         where = _where(self.owner, row, column)
         if len(self.excerpts) < _EXCERPTS and all(where != shown.where for shown in self.excerpts):
-            self.excerpts.append(_excerpt(where, text, match))
+            excerpt = _excerpt(where, text, match)
+            if all(excerpt.text != shown.text for shown in self.excerpts):
+                self.excerpts.append(excerpt)
 
 
 def set_up_names() -> set[str]:

@@ -13,7 +13,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from rules_app.language.common_words import is_common
+from rules_app.language.common_words import GRAMMAR, is_common
 
 ERASED = "[erased]"
 # How much of a term must stand before an ellipsis for that to count as a quote of it.
@@ -36,6 +36,7 @@ _ENDS_IN_ESCAPED_SIGN = re.compile(rf"(?:{_ESCAPED_SIGN})$")
 _CUT = re.compile(r"([^\W_]*)…")
 _GOES_ON = re.compile(r"[-_][^\W_]")
 _WORD_BEFORE = re.compile(r"([^\W\d_]+) $")
+_WORD_AFTER = re.compile(r" ([^\W\d_]+)")
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s|\n)$")
 _HASH = re.compile(r"[\da-f]{16,}|\w{60,}")
 
@@ -154,15 +155,16 @@ class Term:
         return bool(re.search("|".join([*pairs, rf"\b{last}, ?{first}\b"]), folded(text)))
 
     def _is_something_else(self, text: str, plain: str, match: Match) -> bool:
-        before, after = text[max(0, match.start - 30) : match.start], text[match.end : match.end + 2]
+        before, after = text[max(0, match.start - 30) : match.start], text[match.end : match.end + 30]
         if any(name in plain for name in self.set_up) and len(text.split()) == 1:
             return True
         if self.part_of:
             # Another person's name, or the word that opens "Will it ship?".
             neighbour = word[1] if (word := _WORD_BEFORE.search(before)) else ""
             another = neighbour.istitle() and not is_common(squeezed(neighbour))
-            opens = self._is_plain_words and _SENTENCE_START.search(before)
-            return another or (after[:1] == " " and bool(after[1:].isupper() or opens))
+            following = word[1] if (word := _WORD_AFTER.match(after)) else ""
+            opens = self._is_plain_words and following in GRAMMAR and _SENTENCE_START.search(before)
+            return another or bool(opens) or (following.istitle() and following != "I")
         if self.letters[-1].isdigit():
             return bool(_GOES_ON.match(after))
         return self._is_plain_words and text[match.start : match.end].islower() and " " in text
