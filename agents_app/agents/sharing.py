@@ -5,7 +5,8 @@ import re
 from django.db.models import Q, QuerySet
 
 from agents_app.models import Agent
-from runs_app.models import Run
+from runs_app.models import PANEL_TAG, Run
+from thrice.core.redaction import original
 
 # A task key that nobody gave. It is a hash of the task's words.
 _HASHED = re.compile(r"[0-9a-f]{16}")
@@ -20,6 +21,19 @@ def slugs() -> QuerySet[Agent, str]:
 
 def same_task(one: Run, other: Run) -> bool:
     """Two people who both ask "Where is my order?" get one task key, so the key alone does not settle it."""
+    if one.intent == other.intent:
+        return True
     if (one.task_key, one.user) != (other.task_key, other.user):
         return False
-    return one.messages == other.messages or not _HASHED.fullmatch(one.task_key)
+    # With no user, two conversations about one ticket may be with two people.
+    if not one.user and one.session != other.session:
+        return False
+    # A vote has the key of the work that it judges, but not its session.
+    if _HASHED.fullmatch(one.task_key) or PANEL_TAG in one.tags:
+        return _request(one) == _request(other)
+    return True
+
+
+def _request(run: Run) -> tuple[object, ...]:
+    """With its secrets, since a token may be all that tells two customers apart."""
+    return original(run.task).split(), original(run.messages), sorted(run.tags)

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from agents_app.agents.sharing import same_task
 from agents_app.memory import nightly, search
-from runs_app.models import Run
+from runs_app.models import PANEL_TAG, Run
 from tests.agents_app.replies import reflecting
 from tests.support.clients import Api, Pages
 from tests.support.servers import calling
@@ -15,6 +16,7 @@ ASKS = "Refund the order of {}, who wants the money back on the card."
 HERS, HIS = ASKS.format("Ottilie Brandvold"), ASKS.format("Joe Li")
 LESSON = "Look the order up before refunding it."
 CAUSE = "I refunded the insulin pump of Ottilie Brandvold unseen."
+HER_TOKEN, HIS_TOKEN = (f"Authorization: Bearer {part * 3}" for part in ("aaaa1111", "zzzz9999"))
 SWITCHES = ["shares_between_tasks", "memory_tools"]
 
 
@@ -152,12 +154,29 @@ def saying(text):
         ({"task_key": "T-1"}, {"task_key": "T-2"}, False),
         ({"user": "u1"}, {"user": "u2"}, False),
         ({"messages": saying("I am Ottilie.")}, {"messages": saying("I am Joe.")}, False),
+        ({"messages": saying(HER_TOKEN)}, {"messages": saying(HIS_TOKEN)}, False),
+        ({"task": f"My order? {HER_TOKEN}"}, {"task": f"My order? {HIS_TOKEN}"}, False),
+        ({"task": f"My order? {HER_TOKEN}"}, {"task": f"My order? {HER_TOKEN}"}, True),
+        ({"tags": ["customer:1"]}, {"tags": ["customer:2"]}, False),
+        ({"session": "a"}, {"session": "a", "messages": saying("Me again.")}, True),
+        ({"task_key": "T-1", "session": "a"}, {"task_key": "T-1", "session": "b"}, False),
+        ({"task_key": "7"}, {"session": "7"}, False),
+        (
+            {"task_key": "T", "user": "u", "session": "a"},
+            {"task_key": "T", "user": "u", "session": "b"},
+            True,
+        ),
     ],
 )
 def test_the_same_words_from_someone_else_are_another_task(fail, told, first, second, whole):
-    fail("Where is my order?", **first)
-    sent = told("Where is my order?", **second)
+    fail(**{"task": "Where is my order?"} | first)
+    sent = told(**{"task": "Where is my order?"} | second)
     assert (LESSON in sent, CAUSE in sent) == (True, whole)
+
+
+def test_votes_on_different_work_are_different_tasks_under_one_key():
+    hers, his, again = (Run(task=task, task_key="T-1", tags=[PANEL_TAG]) for task in (HERS, HIS, HERS))
+    assert (same_task(hers, his), same_task(hers, again)) == (False, True)
 
 
 def test_a_run_whose_steps_are_gone_is_recalled_by_its_own_task_alone(fail, told):
