@@ -18,7 +18,7 @@ from rules_app.trials import services as trials
 from rules_app.trials.results import Pair
 from runs_app.models import UNFINISHED, Run, Status
 from thrice.core import audit, locks, processes
-from thrice.core.errors import Conflict
+from thrice.core.errors import Conflict, Forbidden
 from thrice.core.roles import Actor, Right
 from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest
@@ -26,9 +26,25 @@ from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest
 logger = logging.getLogger(__name__)
 
 
+def why_not(actor: Actor, plan: Plan) -> str:
+    """Only an admin may send one agent's tasks to another agent's model."""
+    if actor.may(Right.ADMINISTER):
+        return ""
+    sources = Run.everything.filter(pk__in=[task.source_run_id for task in plan.tasks if task.source_run_id])
+    others = sorted(set(sources.exclude(agent=plan.agent.slug).values_list("agent", flat=True)))
+    if not others:
+        return ""
+    return (
+        f"This suite has tasks from runs of {', '.join(others)}. Only an admin can send those to "
+        f"{plan.agent}’s model. Choose other tasks, or ask an admin to start the trial."
+    )
+
+
 @transaction.atomic
 def start(actor: Actor, plan: Plan) -> Trial:
     actor.require(Right.TRY)
+    if problem := why_not(actor, plan):
+        raise Forbidden(problem)
     trial = plan.variant.trial
     trial.agent, trial.created_by = plan.agent.slug, actor.name
     trial.scripted |= plan.agent.provider.scripted

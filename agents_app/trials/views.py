@@ -37,10 +37,12 @@ def trial_form(request: Request) -> HttpResponseBase:
             agent, variant = variants.resolve(request.actor, values["agent"], body=values["body"], **about)
             context |= {"agent": agent, "variant": variant, "provider": about.get("provider")}
             texts = [line for line in values["tasks"].splitlines() if line.strip()] or None
-            plan = context["plan"] = plans.plan(
+            plan = plans.plan(
                 agent, variant, texts=texts, suite=suites.named(values["suite"]) if values["suite"] else None
             )
-            if "start" in request.POST:
+            problem = services.why_not(request.actor, plan)
+            context |= {"problem": problem} if problem else {"plan": plan}
+            if "start" in request.POST and not problem:
                 return once(request, lambda: redirect(services.start(request.actor, plan)))
     except Forbidden:
         raise

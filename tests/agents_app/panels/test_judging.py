@@ -7,7 +7,7 @@ from agents_app.models import Execution
 from agents_app.panels.outcomes import follow_verdicts
 from agents_app.trials.services import conclude_finished
 from runs_app.models import Run
-from tests.support.clients import Api
+from tests.support.clients import Api, Pages
 from tests.support.panels import vote
 
 PASS, FAIL = vote("pass"), vote("fail", reason="It names no date.")
@@ -141,7 +141,7 @@ def pattern(report, group):
 
 
 def test_an_opinion_approves_nothing_and_the_reviewers_decision_is_its_outcome(
-    api, add_panel, work, members, pattern
+    api, add_panel, work, members, pattern, review_model
 ):
     add_panel(vote("support"), vote("support"))
     asked = Api("reviewer").post(f"{pattern}/opinions", panel="board")
@@ -165,4 +165,48 @@ def test_a_split_opinion_is_shown_on_its_pattern_and_adds_no_item(api, pages, ad
     assert (
         api.refused("POST", f"/decisions/{api.items('/decisions')[0]['id']}/ruling", choice="support")[0]
         == 409
+    )
+
+
+def test_an_opinion_is_asked_without_the_particulars_of_the_evidence(
+    api, add_panel, work, members, report, group
+):
+    names = ["Ingrid Zorblat", "Pavel Quimby", "Marta Velloso"]
+    for name in names:
+        lesson = f"Always look up the order before you promise a refund to {name}."
+        report(f"I am {name}. Refund me.", score=0, reflections=[lesson])
+    add_panel(vote("support"), vote("support"))
+    api.post(f"/patterns/{group()[0]['id']}/opinions", panel="board")
+    work()
+    sent = members.asked["a"][0].last
+    assert sent.count("- Always look up the order") == 3
+    assert [word for name in names for word in name.split() if word in sent] == []
+
+
+def test_only_an_admin_asks_a_panel_whose_models_were_not_chosen_for_the_agent(
+    api, model, add_panel, pattern
+):
+    add_panel(vote("support"), vote("support"))
+    reviewer = Api("reviewer")
+
+    def refusal():
+        return reviewer.refused("POST", f"{pattern}/opinions", panel="board")
+
+    assert (refusal()[0], "writer’s runs to loopback" in refusal()[1]) == (403, True)
+    assert "An admin can ask" in Pages("reviewer").submit(f"{pattern}/opinions", panel="board").text
+    api.post("/providers", name="other", kind="openai", base_url=f"{model.url}/v1", model="other")
+    api.put("/agents/writer/review-model", model="provider:loopback")
+    api.patch("/agents/b", provider="other")
+    assert ("runs to other," in refusal()[1], api.items("/decisions")) == (True, [])
+    api.patch("/agents/b", provider="loopback")
+    assert reviewer.post(f"{pattern}/opinions", panel="board")["status"] == "running"
+
+
+def test_a_reviewer_may_ask_a_panel_on_the_model_that_the_runs_were_executed_on(
+    api, add_panel, run_task, group
+):
+    add_panel(vote("support"), vote("support"))
+    api.post(f"/runs/{run_task()['id']}/corrections", note="Never use hashtags in a post.")
+    assert (
+        Api("reviewer").post(f"/patterns/{group()[0]['id']}/opinions", panel="board")["status"] == "running"
     )

@@ -276,3 +276,16 @@ def test_a_reviewer_picks_the_better_of_two_unlabelled_outputs(
             pages.submit(f"/trials{path}?task={pair['task_id']}", better=better)
     trial = api.get(f"/trials/{trial['id']}")
     assert (trial["verdict"], trial["fixed"]) == ("helps", 6)
+
+
+def test_only_an_admin_tries_a_suite_that_has_another_agents_tasks(api, agent, report, rule):
+    reviewer, pages = Api("reviewer"), Pages("reviewer")
+    reviewer.post("/suites", name="Own", runs=[report("Post it.")["id"]])
+    reviewer.post("/suites", name="Theirs", runs=[report("I am Ingrid Zorblat.", agent="outside")["id"]])
+    about = {"agent": "writer", "rule": rule["id"]}
+    status, said = reviewer.refused("POST", "/trials", suite="Theirs", **about)
+    assert (status, "tasks from runs of outside" in said) == (403, True)
+    assert said in pages.submit(f"/trials/new?rule={rule['id']}", suite="Theirs", start="1", **about).text
+    assert api.items("/trials") == []
+    assert reviewer.post("/trials", suite="Own", **about)["runs"] == 2
+    assert api.post("/trials", suite="Theirs", **about)["runs"] == 2
