@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thrice.core.errors import Invalid
 from thrice.core.masked_edits import keep_secrets
 from thrice.core.redaction import MASK, mask_secrets, masked, original, remembering, stored
 
@@ -27,6 +28,43 @@ def test_each_mask_that_an_edit_leaves_keeps_its_own_secret(edit):
     before = masked(TEXT)
     after = masked(stored(keep_secrets(edit(str(before)), before)))
     assert (after, original(after)) == (edit(str(before)), edit(TEXT))
+
+
+TOKENS = f"PROD_TOKEN={ONE}\nTEST_TOKEN={TWO}\nNever print these."
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        "Use STAGING_TOKEN={}",
+        "STAGED_TOKEN={}",
+        "STAGING_TOKEN={}\nNever print these.",
+        "LIVE_TOKEN={0}\nDEV_TOKEN={0}",
+        "{}",
+    ],
+)
+def test_an_edit_is_refused_if_a_mask_could_stand_for_either_secret(edited):
+    with pytest.raises(Invalid, match="which of several secrets"):
+        keep_secrets(edited.format(MASK), masked(TOKENS))
+
+
+@pytest.mark.parametrize(
+    "meant",
+    [
+        f"Use TEST_TOKEN={TWO}",
+        f"export PROD_TOKEN={ONE} first",
+        f"TEST_TOKEN={TWO}\nLIVE_TOKEN={ONE}",
+        "No tokens.",
+    ],
+)
+def test_a_mask_keeps_the_secret_of_its_name_or_the_only_one_left(meant):
+    assert original(keep_secrets(mask_secrets(meant), masked(TOKENS))) == meant
+
+
+def test_a_list_item_that_could_be_either_of_two_is_refused():
+    stages = [{"name": "mail", "api_key": ONE}, {"name": "chat", "api_key": TWO}]
+    with pytest.raises(Invalid):
+        keep_secrets([{"name": "post", "api_key": MASK}], masked(stages))
 
 
 def test_a_secret_that_is_typed_over_a_mask_replaces_it():

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -128,8 +129,8 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode("utf-8", "replace")) / 4)
 
 
-def shared_start(one: str, other: str) -> int:
-    """How many characters the two texts begin with in common."""
+def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many characters, or words, the two begin with in common."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))
 

@@ -186,3 +186,13 @@ def test_a_panels_members_read_its_question_as_it_came(api, model, agent):
     execute(Run.everything.earliest("pk").pk)
     assert TASK in model.requests[0].last
     assert KEY not in json.dumps(decision)
+
+
+def test_an_edit_that_leaves_a_secret_in_doubt_is_refused_and_stays_in_its_form(api, pages, agent):
+    before = api.patch("/agents/writer", instructions=f"PROD_TOKEN={KEY}\nTEST_TOKEN={KEY[::-1]}")
+    typed = "Use STAGING_TOKEN=[masked]"
+    status, said = api.refused("PATCH", "/agents/writer", instructions=typed)
+    assert (status, "which of several secrets" in said) == (422, True)
+    fields = {name: value for name, value in before.items() if value and name != "id"}
+    form = pages.submit("/agents/writer/edit", **fields | {"instructions": typed}).text
+    assert (said in form, typed in form, api.get("/agents/writer")) == (True, True, before)
