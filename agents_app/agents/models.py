@@ -10,6 +10,7 @@ from rules_app.delivery.selection import DEFAULT_BUDGET, DEFAULT_EXAMPLES
 from runs_app.runs.records import PASSING_SCORE
 from thrice.core import clock, outbound
 from thrice.core.fields import Json, Line, Text, between
+from thrice.core.redaction import original
 from thrice.core.roles import Actor, Role
 from thrice.llm.chat import ModelSettings
 from thrice.llm.models import Provider
@@ -43,7 +44,7 @@ class Agent(models.Model):
     temperature = models.FloatField(null=True, blank=True, validators=between(0, 2))
     max_tokens = models.PositiveIntegerField(null=True, blank=True, validators=[MinValueValidator(1)])
     # Any other fields of the provider's request, such as `top_p` or `seed`.
-    model_settings = Json(default=dict, blank=True, masked=False)
+    model_settings = Json(default=dict, blank=True)
 
     max_attempts = models.PositiveIntegerField(default=3, validators=between(1, 20))
     self_evaluation = Line(max_length=20, choices=SelfEvaluation.choices, default=SelfEvaluation.NEVER)
@@ -74,7 +75,7 @@ class Agent(models.Model):
 
     @property
     def settings(self) -> ModelSettings:
-        return ModelSettings(self.temperature, self.max_tokens, self.model_settings)
+        return ModelSettings(self.temperature, self.max_tokens, original(self.model_settings))
 
     @property
     def shares(self) -> bool:

@@ -13,7 +13,7 @@ from rules_app.checks import selectors as check_selectors
 from rules_app.checks.work import ToolUse, Work, read_attempt
 from runs_app.models import Step
 from thrice.core import schemas
-from thrice.core.redaction import mask_secrets
+from thrice.core.redaction import mask_secrets, original
 from thrice.core.text import fingerprint
 from thrice.llm.chat import Message
 
@@ -24,7 +24,7 @@ def repaired_call(journal: Journal, call: Call) -> tuple[Call, dict[str, Any]]:
     """The call with its arguments repaired, and the notes that say so on its step."""
     fixing = [rule for rule in journal.checks if rule.fix]
     arguments, rule_ids = evaluation.repair_arguments(fixing, call.tool.name, call.arguments)
-    if not rule_ids or schemas.violations(arguments, call.tool.parameters, "arguments"):
+    if not rule_ids or schemas.violations(arguments, original(call.tool.parameters), "arguments"):
         return call, {}
     return replace(call, arguments=arguments), {"repaired": rule_ids, "sent": arguments}
 

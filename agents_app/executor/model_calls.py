@@ -69,7 +69,7 @@ def _settings(agent: Agent, purpose: Purpose) -> ModelSettings:
     return replace(
         agent.settings,
         max_tokens=agent.max_tokens and max(agent.max_tokens, _ROOM_TO_JUDGE),
-        extra={name: value for name, value in agent.model_settings.items() if name not in _FOR_THE_ANSWER},
+        extra={name: value for name, value in agent.settings.extra.items() if name not in _FOR_THE_ANSWER},
     )
 
 

@@ -6,13 +6,14 @@ from uuid import UUID
 
 from thrice.core import schemas
 from thrice.core.errors import Invalid
+from thrice.core.redaction import original
 from thrice.core.text import fingerprint, parse_json
 
 
 def schema_problem(schema: Any) -> str:
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         return 'Give a JSON Schema whose "type" is "object".'
-    return schemas.problem_with(schema)
+    return schemas.problem_with(original(schema))
 
 
 def undeclared(schema: dict[str, Any], names: Sequence[str]) -> list[str]:
@@ -28,7 +29,7 @@ def checked(given: Any, schema: dict[str, Any]) -> dict[str, Any]:
     """Raises `Invalid` with a message from which a model, or a person, can put the arguments right."""
     if not isinstance(given, dict):
         raise Invalid("The arguments must be a JSON object.")
-    if problems := schemas.violations(given, schema, "arguments"):
+    if problems := schemas.violations(given, original(schema), "arguments"):
         raise Invalid(problems)
     return given
 

@@ -68,7 +68,7 @@ class Tool(Endpoint):
     name = Line(max_length=64, unique=True, validators=[_NAME])
     kind = Line(max_length=20, choices=Kind.choices, default=Kind.HTTP)
     description = Text(blank=True)
-    parameters = Json(default=dict, blank=True, masked=False)
+    parameters = Json(default=dict, blank=True)
     timeout_seconds = models.PositiveIntegerField(default=60, validators=between(1, 3600))
 
     server = models.ForeignKey(McpServer, models.CASCADE, null=True, blank=True, related_name="tools")
@@ -111,9 +111,8 @@ class Tool(Endpoint):
 
     @property
     def spec(self) -> ToolSpec:
-        return ToolSpec(
-            self.name, original(self.description), {"type": "object", "properties": {}, **self.parameters}
-        )
+        schema = {"type": "object", "properties": {}, **original(self.parameters)}
+        return ToolSpec(self.name, original(self.description), schema)
 
     @property
     def limited(self) -> bool:

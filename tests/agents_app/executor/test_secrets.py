@@ -196,3 +196,25 @@ def test_an_edit_that_leaves_a_secret_in_doubt_is_refused_and_stays_in_its_form(
     fields = {name: value for name, value in before.items() if value and name != "id"}
     form = pages.submit("/agents/writer/edit", **fields | {"instructions": typed}).text
     assert (said in form, typed in form, api.get("/agents/writer")) == (True, True, before)
+
+
+def test_a_key_in_the_request_fields_reaches_the_provider_and_no_reader(api, pages, agent, model, run_task):
+    api.patch("/agents/writer", model_settings={"api_key": KEY}, planning=True)
+    api.patch("/agents/writer", model_settings={"api_key": "[masked]", "seed": 7})
+    assert Api("viewer").get("/agents/writer")["model_settings"] == {"api_key": "[masked]", "seed": 7}
+    assert KEY not in pages.read("/agents/writer") + pages.read("/agents/writer/edit") + str(
+        api.get("/audit")
+    )
+    run_task()
+    assert [request.body["api_key"] for request in model.requests] == [KEY, KEY]
+
+
+def test_a_key_in_a_tools_schema_is_executed_and_shown_to_no_reader(
+    api, model, add_tool, tool_server, run_task
+):
+    key = f"sk-{KEY}"
+    add_tool(parameters={"type": "object", "properties": {"account": {"const": key}}})
+    model.will(calling("publish", account=key), "Done.")
+    run_task()
+    assert (key in str(model.requests[0].body), tool_server.requests[0].body) == (True, {"account": key})
+    assert KEY not in str([Api("viewer").get("/tools"), api.get("/audit")])
