@@ -1,6 +1,7 @@
 """Runs that outside agents report, and the receipts and checks that every reported or traced run gets."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 from django.db import transaction
@@ -9,6 +10,8 @@ from django.db.models import F
 from agents_app.external import handouts
 from agents_app.models import Handout
 from rules_app.checks import services as checks
+from rules_app.checks.selectors import mutating_tools
+from rules_app.checks.work import read_attempt
 from rules_app.models import Receipt
 from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
@@ -43,8 +46,13 @@ def report(
     record = RunRecord(
         task, [attempt], task_key=task_key, session=session, user=user, tags=list(tags), extra=extra
     )
+    # Ingesting masks the record in place.
+    as_sent = [copy(step) for step in attempt.steps]
     [result] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
     assert result.run, "A report has no identity to be known by, so it is either added or refused."
+    had_secrets = (as_sent, output) != (attempt.steps, attempt.output)
+    sent = read_attempt(as_sent, task, output, mutating_tools(), executed=False) if had_secrets else None
+    checks.score(result.run, sent)
     audit.record(actor, "run.reported", result.run, agent=agent)
     return result.run
 
@@ -53,6 +61,7 @@ def take_in(runs: Sequence[Run], *, awaited: bool) -> None:
     """Gives each run the receipt and the tags of the context that it read, and has it checked.
 
     If these cannot be used, a sender who is waiting is refused. Otherwise the run is kept, with a note.
+    A run that is `awaited` is checked by `report`, which still has its secrets.
     """
     named = {run: key for run in runs if isinstance(key := run.extra.get(RECEIPT), str)}
     found = Handout.objects.in_bulk(set(named.values()))
@@ -80,8 +89,5 @@ def take_in(runs: Sequence[Run], *, awaited: bool) -> None:
                 not_used(run, "The context's tags were not used", error)
         if run.pk not in issued:
             handouts.issue_receipt(run, handout)
-    if awaited:
-        for run in runs:
-            checks.score(run)
-    else:
+    if not awaited:
         checks.score_later(runs)

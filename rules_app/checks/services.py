@@ -24,6 +24,7 @@ from thrice.core.queue import wake
 from thrice.core.text import fingerprint
 
 Outcome = CheckResult.Outcome
+_BY_A_SECRET = "It broke the check as it was sent, with a secret where [masked] now stands."
 
 
 class _Progress(NamedTuple):
@@ -64,15 +65,18 @@ def record(run: Run, results: Sequence[Result], at: datetime) -> None:
         counts.recount_echoes(run)
 
 
-def score(run: Run) -> Run:
-    """Call it in the transaction that stores a reported run and its receipt."""
+def score(run: Run, sent: Work | None = None) -> Run:
+    """Call it in the transaction that stores a reported run and its receipt.
+
+    `sent` is its work as it came, if that held secrets. They are not stored, so it is checked now or never.
+    """
     if _ever_checked().filter(agent__in=["", run.agent]).exists() and (
         rules := delivery_selectors.checks_for(run)
     ):
         waiting = Unchecked.objects.create(run=run)
         # With a check enforced, the answer to the report must not say that a broken output succeeded.
-        if any(rule.enforce for rule in rules):
-            _check(waiting, selectors.work_of([run])[run.pk])
+        if sent or any(rule.enforce for rule in rules):
+            _check(waiting, selectors.work_of([run])[run.pk], sent=sent)
             run.refresh_from_db()
         wake("rules.check")
     return run
@@ -175,9 +179,27 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
     return _Progress(certain, question, may_fail=decisive is not None)
 
 
-def _check(waiting: Unchecked, work: Work, fault: str = "", watch: erasures.Watch | None = None) -> None:
+def _evaluate_as_sent(waiting: Unchecked, work: Work, sent: Work) -> _Progress:
+    """The verdicts on the work as it came, in the words of those on the stored work, which quote no secret."""
+    said = {result.rule.id: result.problem or result.unaided for result in _evaluate(waiting, work).results}
+
+    def reworded(result: Result) -> Result:
+        why = said.get(result.rule.id) or _BY_A_SECRET
+        return replace(result, problem=result.problem and why, unaided=result.unaided and why)
+
+    progress = _evaluate(waiting, sent)
+    return progress._replace(results=[*map(reworded, progress.results)])
+
+
+def _check(
+    waiting: Unchecked,
+    work: Work,
+    fault: str = "",
+    watch: erasures.Watch | None = None,
+    sent: Work | None = None,
+) -> None:
     """`fault` says why the judge model could not be asked. Outside a transaction, it needs a `watch`."""
-    results, question, may_fail = _evaluate(waiting, work)
+    results, question, may_fail = _evaluate_as_sent(waiting, work, sent) if sent else _evaluate(waiting, work)
     with transaction.atomic():
         if watch:
             watch.check()

@@ -47,7 +47,7 @@ def ingest(
     """Adds each record as a run, or brings its stored run up to date. The results are in the same order.
 
     If `agent` is empty, each record names its own. `awaited` means that the sender is waiting for the run, so
-    a bad record is refused with an exception, and enforced checks are scored before this returns.
+    a bad record is refused with an exception, and the caller has the run checked.
     """
     for slug in {agent or record.agent for record in records}:
         actor.require_agent(slug)

@@ -3,9 +3,11 @@
 import pytest
 
 from rules_app.checks.services import check_waiting
-from rules_app.models import Unchecked
+from rules_app.models import CheckResult, Unchecked
 from rules_app.review_model.assistant import Assistant
+from runs_app.models import Attempt, Step
 from tests.support.servers import Response, calling, completion
+from thrice.core.redaction import original
 
 NOT_CHEAP = {"kind": "forbid_words", "value": ["cheap"]}
 NO_HASHTAGS = {"kind": "forbid_regex", "value": r"#\w+"}
@@ -287,3 +289,37 @@ def test_a_ban_names_the_call_that_broke_it(api, report):
     api.post("/rules", text="Never say cheap.", check=NOT_CHEAP, enforce=True)
     [result] = report(messages=called("search", "cheap flights"), score=1)["checks"]
     assert result["message"] == "In its call of search: It contains “cheap”."
+
+
+SECRET = "sk-abcdefghijklmnop1234567890ABCDEF"
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        ({"kind": "forbid_regex", "value": r"sk-\w+"}, "failed"),
+        ({"kind": "forbid_regex", "value": r"\d{10}"}, "failed"),
+        ({"kind": "max_chars", "value": 30}, "failed"),
+        ({"kind": "forbid_words", "value": ["masked"]}, "succeeded"),
+    ],
+)
+def test_a_report_is_checked_with_its_secrets_and_stored_without(
+    api, agent, model, run_task, report, check, status
+):
+    api.patch("/agents/writer", max_attempts=1, reflection=False)
+    api.post("/rules", text="Never print a key.", check=check, enforce=True)
+    answer = f"Your key is {SECRET}"
+    reported = report(output=answer, score=1)
+    check_waiting()
+    kept = [list(table.objects.values()) for table in (Attempt, CheckResult, Step)]
+    assert "1234567890" not in str(original(kept))
+    model.will(answer)
+    assert (reported["status"], run_task()["status"]) == (status, status)
+    assert api.post("/agents/writer/check", answer=answer)["ok"] == (status == "succeeded")
+
+
+def test_a_secret_in_a_reported_call_breaks_a_check_that_is_not_enforced(api, report):
+    api.post("/rules", text="Never post a key.", check={"kind": "forbid_regex", "value": r"sk-\w+"})
+    run = report(messages=called("publish", SECRET), score=1)
+    check_waiting()
+    assert (run["status"], CheckResult.objects.get().outcome) == ("succeeded", "broken")
