@@ -1,7 +1,7 @@
 """Documents and playbooks name the agents that they are granted to, and a person's document is locked.
 
-A document goes to one agent if that agent created it, or is the only one that has written in it. One that only people
-have written goes to the agents that have read it. So none carries one agent's text to another.
+A document goes to an agent if that is the only agent that has written in it, and to none if several have. One that only
+people have written goes to the agents that have read it. So none carries one agent's text to another.
 """
 
 from collections import defaultdict
@@ -37,9 +37,7 @@ def grant_and_lock(apps, schema_editor):
             None if each["by_person"] else each["run__agent"] or agent_by_author.get(each["author"]) for each in saved
         ]
         creator, others = writers[0], set(writers) - {None}
-        if creator is not None:
-            agents = {creator}
-        elif others:
+        if others:
             agents = others if len(others) == 1 else set()
         else:
             agents = readers[document.slug]
@@ -48,7 +46,8 @@ def grant_and_lock(apps, schema_editor):
             "agents": sorted(agents - {ANY_AGENT}),
             "locked": document.locked or (creator is None and not was_unlocked),
         }
-        own_token = saved[0]["author"] if creator == ANY_AGENT else ""
+        names = {each["author"] for each, writer in zip(saved, writers) if writer is not None}
+        own_token = saved[0]["author"] if creator == ANY_AGENT and len(names) == 1 else ""
         rows("agents_app.Document").filter(pk=document.pk).update(own_token=own_token, **settings)
         versions.filter(number=document.version).update(**settings)
 

@@ -157,7 +157,9 @@ def test_the_upgrade_keeps_each_document_with_one_agent_and_locks_those_of_peopl
     write("synced", SYNC)
     write("calendar", person, "writer")
     write("mixed", person, "writer", limited)
-    write("diary", "writer", "editor", person)
+    write("diary", "writer", person)
+    write("joint", "writer", "editor")
+    write("joint-log", unlimited, "writer")
     write("remote", limited)
     write("log", unlimited)
     write("opened", person, "editor")
@@ -179,9 +181,11 @@ def test_the_upgrade_keeps_each_document_with_one_agent_and_locks_those_of_peopl
         "calendar": (["writer"], True),
         "mixed": ([], True),
         "diary": (["writer"], False),
+        "joint": ([], False),
+        "joint-log": ([], False),
         "remote": (["bot"], False),
         "log": ([], False),
         "opened": (["editor"], False),
     }
-    assert documents.find(unlimited).filter(slug="log").exists()
+    assert [each.slug for each in documents.find(unlimited, "log")] == ["log"]
     assert [api.put(f"/documents/{each['slug']}", body=each["body"]) for each in upgraded] == upgraded
