@@ -76,14 +76,15 @@ class AgentForm(SettingsForm):
     shares_between_tasks = forms.BooleanField(
         required=False,
         label="Share between tasks",
-        help_text="Each run reads what the others were asked, answered and posted. Choose it only if the "
-        "tasks hold nothing private, as with a content writer.",
+        help_text="Each run reads what the others were asked, answered and posted, earlier runs included. "
+        "Choose it only if the tasks hold nothing private, as with a content writer.",
+        template_name="agents_app/agents/sharing_field.html",
     )
     memory_tools = forms.BooleanField(
         required=False,
         label="Give it the memory tools",
         help_text="To take notes, use shared documents, search its history, and propose lessons and "
-        "playbook edits. With these it shares between tasks, even if the box above is empty. "
+        "playbook edits. They turn sharing on, for its earlier runs too. "
         "The model must support tools.",
     )
     notes_budget = _tokens("notes", "Of today and yesterday. With 0 they are written and not read.")

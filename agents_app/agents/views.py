@@ -4,10 +4,12 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 
 from agents_app.agents import pauses, services
 from agents_app.agents.context import context_for
 from agents_app.agents.forms import AgentForm
+from agents_app.memory import selectors as memory_selectors
 from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.delivery import selectors as delivery_selectors
@@ -91,8 +93,15 @@ def agent_form(request: Request, slug: str | None = None) -> HttpResponse:
     form = AgentForm.about(request, agent)
 
     def save(values: dict[str, Any]) -> HttpResponse:
+        shared, searched = agent.shares, agent.memory_tools
         services.save_agent(request.actor, agent, **values)
-        return done(request, f"{agent} is saved.", agent)
+        said = f"{agent} is saved."
+        if slug and (agent.shares > shared or agent.memory_tools > searched):
+            runs = memory_selectors.shared_runs(agent)
+            said += (
+                f" It shares between tasks: other tasks can now recall {runs:,} earlier run{pluralize(runs)}."
+            )
+        return done(request, said, agent)
 
     return form.submit(save) or form.show(request, "agents_app/agents/form.html", slug=slug)
 

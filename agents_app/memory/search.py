@@ -55,10 +55,14 @@ def _in_notes(agent: str, query: str) -> list[str]:
     return [line for note in _best(taken, query, "text") for line in (f"- {note.day}:", f"  {note.text}")]
 
 
-def _in_runs(run: Run, query: str) -> list[str]:
+def searched_runs(agent: str) -> QuerySet[Run]:
     """Only runs executed here, since text from outside reaches an agent only once it is approved."""
-    own = Run.objects.filter(OWN_WORK, agent=run.agent, source=Run.Source.EXECUTED, status__in=REVIEWABLE)
-    latest = Run.objects.filter(pk__in=own.order_by("-pk").values("pk")[:_RUNS_SEARCHED])
+    own = Run.objects.filter(OWN_WORK, agent=agent, source=Run.Source.EXECUTED, status__in=REVIEWABLE)
+    return Run.objects.filter(pk__in=own.order_by("-pk").values("pk")[:_RUNS_SEARCHED])
+
+
+def _in_runs(run: Run, query: str) -> list[str]:
+    latest = searched_runs(run.agent)
     brief = latest.only("status", "created_at").annotate(asked=Head("task", 600), said=Head("output", 900))
     return [
         line

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.db.models.functions import Length
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from agents_app.agents.context import Context, context_for
-from agents_app.memory import documents, episodes, long_term, notes, tools
+from agents_app.memory import documents, episodes, long_term, notes, search, tools
 from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.models import Rule
 from rules_app.rules import selectors as rule_selectors
 from runs_app.models import Run
+from thrice.core import clock
 from thrice.core.text import canonical_json, estimate_tokens
 
 
@@ -81,6 +83,15 @@ def _written_by_people(agent: Agent, context: Context) -> list[Layer]:
             len(context.long_term.left_out),
         ),
     ]
+
+
+def shared_runs(agent: Agent) -> int:
+    """How many runs another task can recall if the agent shares: by a note, a reflection or a search."""
+    noted = notes.standing(agent.slug).filter(day__gte=clock.today() - timedelta(days=1))
+    reached = Q(pk__in=noted.values("run")) | Q(pk__in=episodes.standing(agent).values("run"))
+    if agent.memory_tools:
+        reached |= Q(pk__in=search.searched_runs(agent.slug).values("pk"))
+    return Run.objects.filter(reached, agent=agent.slug, erased_at=None).count()
 
 
 def _remembered(agent: Agent, context: Context) -> list[Layer]:

@@ -39,3 +39,18 @@ def test_what_an_agent_proposes_is_decided_by_key_and_read_by_the_next_run(stack
     stack.reached(stack.post("/runs", agent="writer", task="Write another."))
     lasting = model.requests[-1].system.partition("# Your notes")[0]
     assert ("Use 80 words." in lasting, FACT in lasting) == (True, True)
+
+
+def test_the_form_shows_sharing_as_on_while_the_memory_tools_are(site, tab, api, pages, agent):
+    tab.context.add_cookies([pages.cookie_for(site)])
+    tab.goto(f"{site}/agents/writer/edit")
+    tab.locator("summary", has_text="Memory").click()
+    sharing = tab.get_by_role("checkbox", name="Share between tasks")
+    expect(sharing).not_to_be_checked()
+    tab.get_by_label("Give it the memory tools").check()
+    expect(sharing).to_be_checked()
+    expect(sharing).to_be_disabled()
+    press(tab, "Save agent")
+    expect(tab.get_by_text("other tasks can now recall")).to_be_visible()
+    # So turning the tools off again ends the sharing.
+    assert api.get("/agents/writer")["shares_between_tasks"] is False

@@ -1,11 +1,13 @@
 """One task's words reach another task only where an admin lets the agent share."""
 
 import json
+from datetime import date
 
 import pytest
 
 from agents_app.agents.sharing import same_task
 from agents_app.memory import nightly, search
+from agents_app.models import Note
 from runs_app.models import PANEL_TAG, Run
 from tests.agents_app.replies import reflecting
 from tests.support.clients import Api, Pages
@@ -201,3 +203,20 @@ def test_search_finds_no_other_task_of_an_agent_that_does_not_share(api, agent, 
     assert "Brandvold" not in search.search(run, "refund")
     api.patch("/agents/writer", shares_between_tasks=True)
     assert "Brandvold" in search.search(run, "refund")
+
+
+@pytest.mark.parametrize(("switch", "runs"), [("shares_between_tasks", 2), ("memory_tools", 3)])
+def test_turning_sharing_on_says_how_many_earlier_runs_it_opens(
+    api, pages, fail, run_task, report, switch, runs
+):
+    """An old run with no reflection is found only by a search."""
+    fail()
+    run_task("Long ago.")
+    Note.objects.update(day=date(2020, 1, 1))
+    run_task("Today.")
+    report("From outside.")
+    assert "earlier runs included" in pages.read("/agents/writer/edit")
+    fields = {name: value for name, value in api.get("/agents/writer").items() if value} | {switch: "on"}
+    assert f"can now recall {runs} earlier runs." in pages.submit("/agents/writer/edit", **fields).text
+    again = pages.submit("/agents/writer/edit", **fields).text
+    assert ("writer is saved." in again, "can now recall" in again) == (True, False)
