@@ -41,6 +41,7 @@ def ask(
     *,
     options: Sequence[str] = (),
     task_key: str = "",
+    user: str = "",
     tags: Sequence[str] = (),
     seed: int | None = None,
     **about: Any,
@@ -70,7 +71,7 @@ def ask(
         **about,
     )
     audit.record(actor, "panel.asked", decision, panel=panel.slug)
-    _take_next_step(decision)
+    _take_next_step(decision, user)
     return decision
 
 
@@ -175,7 +176,7 @@ def _withdraw(decision: PanelDecision, reason: str) -> None:
     _settle(decision, Status.CANCELLED, reason)
 
 
-def _take_next_step(decision: PanelDecision) -> None:
+def _take_next_step(decision: PanelDecision, user: str = "") -> None:
     so_far = turns.history(decision)
     next_move = quorum.next_move if decision.protocol == Protocol.QUORUM else weighted.next_move
     move = next_move(decision.terms, so_far)
@@ -186,7 +187,7 @@ def _take_next_step(decision: PanelDecision) -> None:
             so_far.append(asked)
         plan = {"proposer": asked.proposer, "explores": asked.explores, "draw": asked.draw}
         stored, _ = Round.objects.get_or_create(decision=decision, number=asked.number, defaults=plan)
-        turns.start(decision, stored, so_far, move.members)
+        turns.start(decision, stored, so_far, move.members, user)
     elif move:
         status = Status.ESCALATED if move.choice is None else Status.DECIDED
         _settle(decision, status, move.why, move.choice or "")

@@ -39,8 +39,10 @@ def for_protocol(stored: Round) -> rounds.Round:
 
 
 def start(
-    decision: PanelDecision, stored: Round, so_far: Sequence[rounds.Round], members: Sequence[str]
+    decision: PanelDecision, stored: Round, so_far: Sequence[rounds.Round], members: Sequence[str], user: str
 ) -> None:
+    """Later turns take the `user` of the first."""
+    user = user or turns_of(decision).values_list("run__user", flat=True).first() or ""
     question = prompts.Question(
         redaction.stored(decision.question), decision.background, decision.experiences
     )
@@ -51,6 +53,7 @@ def start(
                 agent=member,
                 task=prompts.task(question, decision.terms, so_far, member),
                 task_key=decision.task_key,
+                user=user,
                 tags=[*decision.tags[: MAX_TAGS - 1], PANEL_TAG],
             )
             for member in members

@@ -48,6 +48,7 @@ class PipelineChanges(PipelineFields):
 class PipelineStartIn(Body):
     task: str | None = None
     task_key: Key | None = None
+    user: Key | None = None
     tags: list[str] | None = None
 
 

@@ -21,6 +21,9 @@ class StartForm(Form):
     task_key = forms.CharField(
         required=False, help_text="Runs with the same key count as one task. Empty for a hash of the task."
     )
+    user = forms.CharField(
+        required=False, max_length=200, help_text="Your own id for the person that the run is for."
+    )
     tags = TagsField(help_text="Every stage gets these beside its own.")
 
 

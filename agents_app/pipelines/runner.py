@@ -50,8 +50,10 @@ def advance(pk: int) -> None:
         _verify(current, watch)
 
 
-def start_stage(run: PipelineRun, position: int, objection: str = "", last_try: str = "") -> None:
-    """Starts a try at a stage. Call it with the run locked."""
+def start_stage(
+    run: PipelineRun, position: int, objection: str = "", last_try: str = "", user: str = ""
+) -> None:
+    """Starts a try at a stage. Call it with the run locked. Later tries take the `user` of the first."""
     stage = run.stages[position]
     earlier = {one.name: one.output for one in selectors.before(run, position)}
     # What the stage is asked keeps its secrets. What other runs produced is passed on masked.
@@ -62,6 +64,7 @@ def start_stage(run: PipelineRun, position: int, objection: str = "", last_try: 
     )
     actor = Actor(f"pipeline {run.pipeline}", SYSTEM.role)
     shared: dict[str, Any] = {"task_key": run.task_key, "tags": [*run.tags, *stage.tags]}
+    shared["user"] = user or _user_of(run)
     if stage.panel:
         panel = panel_selectors.named(stage.panel)
         current.decision = decisions.ask(actor, panel, task, options=stage.options, **shared)
@@ -71,6 +74,12 @@ def start_stage(run: PipelineRun, position: int, objection: str = "", last_try: 
             actor, stage.agent, task, intent=current.intent, playbooks=books, **shared
         )
     current.save()
+
+
+def _user_of(run: PipelineRun) -> str:
+    """Only the stages' runs and votes hold it, so erasing those leaves no copy."""
+    users = run.tries.order_by("pk").values_list("run__user", "decision__rounds__turns__run__user")
+    return next(filter(None, users.first() or ()), "")
 
 
 def start_next_stage(done: StageRun) -> None:

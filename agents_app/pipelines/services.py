@@ -21,7 +21,7 @@ from agents_app.tools import arguments
 from rules_app.corrections import services as corrections
 from rules_app.models import Correction
 from runs_app.models import Run
-from runs_app.runs.records import task_key_for
+from runs_app.runs.records import checked_id, task_key_for
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.fields import parse_tags
@@ -74,7 +74,13 @@ def delete_pipeline(actor: Actor, pipeline: Pipeline) -> None:
 
 @transaction.atomic
 def start(
-    actor: Actor, pipeline: Pipeline, task: str = "", *, task_key: str = "", tags: Sequence[str] = ()
+    actor: Actor,
+    pipeline: Pipeline,
+    task: str = "",
+    *,
+    task_key: str = "",
+    user: str = "",
+    tags: Sequence[str] = (),
 ) -> PipelineRun:
     """Without a task, the pipeline's own is used."""
     task = keep_secrets(task, pipeline.task) if task.strip() else pipeline.task
@@ -93,7 +99,7 @@ def start(
         started_by=actor.name,
     )
     audit.record(actor, "pipelinerun.started", run, pipeline=pipeline.slug)
-    runner.start_stage(run, 0)
+    runner.start_stage(run, 0, user=checked_id(user, "user"))
     return run
 
 

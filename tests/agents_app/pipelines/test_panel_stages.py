@@ -1,6 +1,7 @@
 import pytest
 
 from agents_app.models import PanelDecision
+from runs_app.models import Run
 from tests.support.panels import Members, vote
 
 
@@ -68,3 +69,18 @@ def test_the_word_at_the_gate_is_the_decisions_outcome(api, board, go, work, dec
     work(run)
     recorded = PanelDecision.objects.get().outcome
     assert (recorded.choice, recorded.success) == outcome
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_every_run_and_vote_has_the_user_so_that_forget_reaches_them(api, board, go, work, first):
+    members = board("tea", "tea")
+    members.scripts["b"] = [vote("coffee"), vote("tea")]
+    api.patch("/panels/board", max_rounds=2)
+    stages = [{"name": "gather", "agent": "writer"}, {"name": "draft", "panel": "board"}]
+    api.patch("/pipelines/daily", stages=[*stages[first:], {"name": "publish", "agent": "writer"}])
+    run = go(task="Post about my insulin.", user="cust-4711")
+    assert (run["status"], len(members.asked["b"])) == ("succeeded", 2)
+    assert set(Run.everything.values_list("user", flat=True)) == {"cust-4711"}
+    found = api.post("/forget/search", terms=["cust-4711"])["places"]
+    api.post("/forget", terms=["cust-4711"], places=[place["id"] for place in found])
+    assert "insulin" not in str([work(run), api.items("/runs"), api.items("/decisions")])
