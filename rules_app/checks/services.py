@@ -180,7 +180,7 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
 
 
 def _evaluate_as_sent(waiting: Unchecked, work: Work, sent: Work) -> _Progress:
-    """The verdicts on the work as it came, in the words of those on the stored work, which quote no secret."""
+    """The verdicts on the work as it came. Their wording is from the stored work, so it has no secret."""
     said = {result.rule.id: result.problem or result.unaided for result in _evaluate(waiting, work).results}
 
     def reworded(result: Result) -> Result:
