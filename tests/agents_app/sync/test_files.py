@@ -211,6 +211,7 @@ def test_a_secret_in_a_file_is_stored_and_the_file_is_masked(api, folder):
     assert [path for path in paths if shown not in folder[path]] == []
     assert api.get("/documents/setup")["body"] == f"- {shown}\n"
 
+    api.put("/documents/setup", body=f"- {shown}\n", locked=False)
     folder["documents/setup.md"] += "- Then migrate.\n"
     assert folder.sync()
     assert original(Document.objects.get().body) == f"- {line}\n- Then migrate.\n"
