@@ -17,6 +17,7 @@ from rules_app.delivery import selectors as delivery_selectors
 from rules_app.language import particulars
 from rules_app.language.ngrams import similarity
 from rules_app.models import Pattern
+from rules_app.patterns.drafts import said_in
 from runs_app.models import Reflection, Run, Step
 from runs_app.runs import messages
 from runs_app.runs.selectors import material_of
@@ -130,7 +131,7 @@ def _readable(
             yield Memory.whole(past)
         # Without its steps, there is no telling which words of the lesson came from them.
         elif not past.run.steps_removed_at:
-            lesson = particulars.general(past.lesson, _private_to(past.run), known())
+            lesson = particulars.general(past.lesson, _private_to(past.run), known(), said_in(past.run))
             if lesson:
                 yield Memory(past.pk, lesson, lesson)
 

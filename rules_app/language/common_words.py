@@ -27,10 +27,10 @@ GRAMMAR = FUNCTION_WORDS | vocabulary("""
     sich sollte über um uns unser unsere unter vom vor war weil wenn werde wie wir wird wo wurde zuerst beim
     hallo liebe lieber geehrte geehrter danke dank vielen grüße grüßen gruß freundlichen guten herr frau
     ai alors après aurais aussi avant avez avoir c cela cet cette chez comme dois donc dû elle été être faut
-    fois ici j je leur lui ma mais mes moi mon n nos notre nous où plus qu quand qui sa sans ses si son sont
+    fois ici j je leur lui ma mais mes moi mon n nos notre nous où plus qu quand qui sa sans ses si sont
     suis très tu vos votre bonjour cher chère merci cordialement madame monsieur
     antes aquí como cuando debería debo desde después donde ella era es esa ese eso esta está este esto fue ha
-    haber hasta hay he le más mi mis muy pero porque si sin sobre son soy sus también te tu usted vez ya yo
+    haber hasta hay he le más mi mis muy pero porque si sin sobre soy sus también te tu usted vez ya yo
     hola gracias saludos estimado estimada señor señora ao às ela ele eu foi isso meu minha nas nos seu sou
     sua você olá obrigado obrigada alla anche ciao della dopo grazie gentile ho io mia mio nel prima sono suo
     aan bij dat een het ik je jij maar met mijn naar niet om op te uw van voor wij zijn beste
@@ -93,6 +93,7 @@ _ORDINARY = vocabulary("""
     warranty way web website week weekend weekly weight whole wide window wish wonderful word workflow world
     worry worth wrong year zone apartment street road postcode zip birth called named given taken gone seen
     shown chosen known forgotten hidden black white red green blue brown yellow grey gray young king
+    hmm segment setup outgoing incoming inbound nonstop
     flat suite floor east west north south coast international
     monday tuesday wednesday thursday friday saturday sunday january february march april june july august
     september october november december english german french spanish
@@ -145,6 +146,17 @@ GIVEN_NAMES = vocabulary("""
     yasmin yuki yusuf zahra zainab zoe
     александр алексей анна андрей дмитрий елена иван ирина мария михаил наталья ольга сергей татьяна
     محمد احمد حسین حسن رضا مهدی فاطمه زهرا مریم سارا لیلا خالد یوسف राहुल अमित प्रिया सुनीता
+""")
+# These only choose the mark: a place is replaced as a name is.
+PLACES = vocabulary("""
+    africa america amsterdam arizona asia athens atlanta australia austria baltimore bangkok barcelona beijing
+    belgium berlin boston brazil brussels cairo california canada chicago china colorado copenhagen dallas
+    delhi denmark denver detroit dubai dublin edinburgh egypt england europe florida frankfurt germany greece
+    hamburg hawaii honolulu houston illinois india indianapolis ireland istanbul italy japan korea lagos
+    lisbon london madrid manchester melbourne mexico miami michigan milan minneapolis montreal moscow mumbai
+    munich nashville netherlands nevada newark nigeria norway ohio oregon orlando oslo paris philadelphia
+    phoenix pittsburgh poland portland portugal prague rome russia scotland seattle seoul shanghai singapore
+    spain stockholm sweden switzerland sydney tampa texas tokyo toronto vancouver vegas vienna warsaw zurich
 """)
 _ENDINGS = (
     *(("s", ""), ("es", ""), ("ies", "y"), ("ied", "y"), ("ily", "y"), ("ly", ""), ("ally", "")),

@@ -1,6 +1,6 @@
 """The shapes of the particulars that are not names: contact details, accounts, ids, dates and amounts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import regex
@@ -129,6 +129,15 @@ _CONTACTS = (
         rf"{_OPEN}[A-Za-z]{{2}}\d\d(?:[A-Za-z\d]{{11,30}}|[ -][A-Za-z\d]{{4}}"
         rf"(?:[ -](?=[A-Za-z]{{0,3}}\d)[A-Za-z\d]{{4}}){{2,6}}(?:[ -]\d[A-Z\d]{{0,2}})?){_CLOSE}",
         _is_iban,
+    ),
+    shape(
+        "id",
+        "number plate",
+        rf"(?<![A-Za-z])(?i:plates?|registration|reg|kennzeichen|immatriculation|matrícula){_NUMBERED}{_IS}\K"
+        rf"(?=[A-Z -]{{0,8}}\d)[A-Z\d]{{1,8}}(?:[ -](?!I\b)[A-Z\d]{{1,4}}){{0,2}}{_CLOSE}"
+        rf"|{_OPEN}(?:[A-Z]{{2}}\d\d [A-Z]{{3}}|[A-Z]{{2}}-\d{{3}}-[A-Z]{{2}}"
+        rf"|[A-Z]{{1,3}}-[A-Z]{{1,2}} \d{{2,4}}){_CLOSE}",
+        lambda found: len(found) >= 5,
     ),
     shape("card", "card", r"(?<![\d+]|\d[ -])\d{4}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{5})(?!\d)"),
     shape(
@@ -277,6 +286,28 @@ _NUMBERS = (
 )
 # The more certain shapes come first.
 SHAPES = (*_CONTACTS, *_ADDRESSES, *_CODES, *_NUMBERS)
+_BEFORE_A_LIMIT = regex.compile(
+    r"(?ri)(?:\b(?:than|at (?:most|least)|over|under|above|below|beyond|up to|within|exceed\w*|before|after"
+    r"|until|till|since|between(?: \S+(?: \S+)? and)?|(?:max|min)(?:imum)?|limit|threshold|cap(?:ped)?"
+    r"|(?:cap|limit) [\w ]{1,30} (?:at|to)|als|über|unter|höchstens|vor|bis|(?:plus|moins|más|menos) de|avant"
+    r"|antes del?|hasta)(?: of| at| is| the|:)? |[<>≤≥]=? ?)$"
+)
+_AFTER_A_LIMIT = regex.compile(
+    r"(?i)\+| (?:(?:or|and) (?:more|less|over|under|above|below|up|higher|lower|later|earlier)|limit|cap"
+    r"|threshold|deadline|max(?:imum)?|min(?:imum)?|at (?:most|least|the latest)|onwards?)\b"
+)
+
+
+def is_limit(text: str, start: int, end: int) -> bool:
+    """Whether the sum or date at this place is a bound, as in "more than $100" and "May 3 or later"."""
+    return bool(_BEFORE_A_LIMIT.search(text, max(0, start - 60), start) or _AFTER_A_LIMIT.match(text, end))
+
+
+def sums_and_dates(texts: Iterable[str]) -> list[str]:
+    """With the numbers in JSON, since a call's arguments give a sum no currency."""
+    patterns = [each.pattern for each in SHAPES if each.mark in ("amount", "date")]
+    patterns.append(regex.compile(r'": ?\d[\d.]*[,}]'))
+    return [found for text in texts for each in patterns for found in (m[0] for m in each.finditer(text))]
 
 
 def days_in(date: str) -> set[tuple[int, ...]]:

@@ -1,15 +1,17 @@
 """Find names, by the words that announce one, by well-known given names and by capital letters.
 
-With no dictionary, a place or a product cannot be told from a person, so those are found too.
+With no dictionary, a small place or a product cannot be told from a person, so those are found too.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
-from rules_app.language.common_words import GIVEN_NAMES, GRAMMAR, is_common
+from rules_app.language.common_words import GIVEN_NAMES, GRAMMAR, PLACES, forms, is_common
 from rules_app.language.identifiers import field
+from rules_app.language.verbs import VERBS
 from rules_app.language.words import fold, may_be_english, vocabulary, words
 
 PARTICLES = vocabulary("al bin bint da das de del della den der di do dos du el ibn la le ten ter van von zu")
@@ -44,10 +46,16 @@ _POSSIBLE = regex.compile(
     r"(?i)\b(?:hi|hello|hey|hallo|hola|bonjour|ciao|olá|guten tag|ich bin|hier ist|thanks|thank you|danke),? "
     r"|\b(?:regards|sincerely|cheers|best|thanks|grüßen?|gruß|cordialement|saludos),?\s{1,4}"
 )
-_AS_A_PERSON = regex.compile(
-    r"['’]s\b|, (?:you|your|we|I|thank|thanks)\b| (?:wants|asks|asked|says|said|wrote|writes|called|ordered"
-    r"|emailed|phoned|complained|would like|here)\b"
+_SPEAKS = regex.compile(
+    r" (?:wants|asks|asked|says|said|wrote|writes|called|ordered|emailed|phoned|complained|would like|here)\b"
 )
+_AS_A_PERSON = regex.compile(rf"['’]s\b|, (?:you|your|we|I|thank|thanks)\b|{_SPEAKS.pattern}")
+# Where a common word is somebody, whatever its case, if the run has somebody of that name.
+_ADDRESSED = regex.compile(
+    r"(?i)(?<=\b(?:greet|thank|tell|told|remind|reassure|address|dear|hi|hello|mrs?\.?|ms\.?)(?:ed|ing)? )\w+"
+    r"|\b\w+(?=['’]s\b| (?:said|says|asked|asks|wants|wrote)\b)|(?<=\bask(?:ed|ing)? )\w+(?= (?:for|to|if)\b)"
+)
+_AFTER_A_PLACE = regex.compile(r" (?:\([A-Z]{3}\)|(?i:international|airport|county|station)\b)")
 _BEFORE_A_PLACE = regex.compile(
     r"(?r)\b(?:in|near|via|(?:flights?|trip|fly\w*|travel\w*) (?:from|to)|from \p{Lu}[\w ()]+ to) $"
 )
@@ -97,6 +105,24 @@ def find(text: str) -> Iterator[Name]:
         at += 1
 
 
+def is_written_as_one(text: str, start: int, end: int) -> bool:
+    """For a name that is a common word too: "thanks, Will" and "greet will", but not "Will it?"."""
+    if _ADDRESSED.match(text, start):
+        return True
+    before = text[max(0, start - 6) : start]
+    within = regex.search(r"[\w,] $", before)
+    return text[start].isupper() and bool(
+        within or regex.match(r"$|[,'’]| (?:is|was|has|had)\b", text, pos=end)
+    )
+
+
+def possible_in(text: str) -> list[str]:
+    """The common words that only a run's own names can show to be somebody's."""
+    pairs = pairwise(_WORD.findall(text.lower()))
+    full = (f"{a} {b}" for a, b in pairs if a in GIVEN_NAMES and b not in GRAMMAR and b not in VERBS)
+    return [*full, *(word for word in _ADDRESSED.findall(text) if fold(word) in GIVEN_NAMES)]
+
+
 def in_handle(handle: str) -> list[str]:
     """The words of "mia_li_3668" or of "mia.li@example.com" that may be names."""
     parts = regex.findall(r"\p{L}{2,}", fold(handle.partition("@")[0] or handle))
@@ -131,11 +157,15 @@ class _Reader:
             return word in PARTICLES and opens and self.last_word(at) > at
         if start in self.announced:
             return True
+        # A card's brand, while a visa in lower case is a private matter.
+        if self.found[at][0] == "Visa":
+            return False
         greeted = capital and start in self.possible
         if greeted or start in self.likely:
             return not common or (capital and word in GIVEN_NAMES)
         if word in GIVEN_NAMES or word.partition("-")[0] in GIVEN_NAMES:
-            return not common or (capital and (self._has_surname(at) or self._acts_as_a_person(at)))
+            alone = capital and (self._has_surname(at) or self._acts_as_a_person(at))
+            return not common or alone or self._has_a_common_surname(at)
         if not (common or capital) and self.english:
             return self._is_a_full_name(at)
         if common or not capital or word in self.in_lower_case:
@@ -148,11 +178,15 @@ class _Reader:
     def name(self, first: int, last: int) -> Name:
         start, end = self.found[first].start(), self.found[last].end()
         cued = start in self.announced or start in self.likely or start in self.possible
-        if cued or not GIVEN_NAMES.isdisjoint(self.folded[first : last + 1]):
+        is_a_town = self.folded[first] in _OF_PLACES and not self._acts_as_a_person(last)
+        if cued or not (is_a_town or GIVEN_NAMES.isdisjoint(self.folded[first : last + 1])):
             return Name(start, end)
-        if _BEFORE_A_PLACE.search(self.text, max(0, start - 40), start) or self.folded[first] in _OF_PLACES:
+        if is_a_town or _BEFORE_A_PLACE.search(self.text, max(0, start - 40), start):
             return Name(start, end, sure=False, mark="place")
-        return Name(start, end, sure=last > first or self._acts_as_a_person(first))
+        acts = self._acts_as_a_person(last)
+        is_a_place = not acts and (self.folded[first] in PLACES or _AFTER_A_PLACE.match(self.text, end))
+        # Two words stay sure either way, since "Sydney Thorsby" may be somebody.
+        return Name(start, end, sure=last > first or acts, mark="place" if is_a_place else "name")
 
     def last_word(self, first: int) -> int:
         last = first
@@ -170,7 +204,9 @@ class _Reader:
                 fits = not written.islower() and (surname or not self._is_common(at))
             else:
                 alike = written.isupper() == self.found[first][0].isupper()
+                alike &= is_a_person or not self._has_capital(at)
                 fits = alike and (announced or self.english) and not self._is_common(at) and last - first < 2
+                fits |= at == first + 1 and self._has_a_common_surname(first)
             if not fits:
                 break
             last = at
@@ -191,13 +227,30 @@ class _Reader:
         last = self.last_word(at)
         return last > at and not self._is_common(last)
 
+    def _has_a_common_surname(self, at: int) -> bool:
+        """As in "Will Brown here", "a refund for Mark Price" and "this is will brown"."""
+        if self.folded[at] not in GIVEN_NAMES or at + 1 == len(self.found) or not self._follows(at + 1):
+            return False
+        if self.folded[at + 1] in GRAMMAR or self._has_capital(at) != self._has_capital(at + 1):
+            return False
+        start, end = self.found[at].start(), self.found[at + 1].end()
+        if self._has_capital(at):
+            return not self._opens_a_sentence(at) or self._acts_as_a_person(at + 1) or end == len(self.text)
+        introduced = start in self.announced or _INTRODUCTION.search(self.text, max(0, start - 12), start)
+        is_a_verb = not VERBS.isdisjoint(forms(self.folded[at + 1]))
+        return not is_a_verb and bool(introduced or _SPEAKS.match(self.text, end))
+
     def _is_a_full_name(self, at: int) -> bool:
         """For two uncommon words that are all in capitals, or have none."""
         last, start = self.last_word(at), self.found[at].start()
         if last != at + 1 or min(len(self.folded[at]), len(self.folded[last])) < 4:
             return False
         introduced = _INTRODUCTION.search(self.text, max(0, start - 12), start)
-        return self.found[at][0].isupper() or bool(introduced) or self._acts_as_a_person(last)
+        # Within a sentence a comma says nothing: "due to a family emergency, I cannot fly".
+        acts = (_AS_A_PERSON if self._opens_a_sentence(at) else _SPEAKS).match(
+            self.text, self.found[last].end()
+        )
+        return self.found[at][0].isupper() or bool(introduced or acts)
 
     def _acts_as_a_person(self, at: int) -> bool:
         is_an_adverb = self.folded[at].endswith("ly")

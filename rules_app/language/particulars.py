@@ -1,6 +1,7 @@
 """Find a task's particulars (its names, addresses and numbers), and keep them out of what other tasks read.
 
 `own` is the texts of the run that a text came from, and `known` the texts that its reader has anyway.
+`said` is the part of `own` that the customer wrote.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +10,7 @@ from functools import cached_property
 
 import regex
 
-from rules_app.language import identifiers, names
+from rules_app.language import facts, identifiers, names
 from rules_app.language.common_words import GRAMMAR, forms, is_common
 from rules_app.language.words import UNSPACED_FUNCTION_WORDS, fold, stem
 
@@ -28,7 +29,7 @@ DETAIL = "detail"
 _OF_ONE_TASK = ("amount", "date")
 _MARKS = {shape.mark for shape in identifiers.SHAPES} | {"name", "place", DETAIL}
 MARK = regex.compile(rf"\[({'|'.join(sorted(_MARKS))})\]")
-_SAME_MARKS = regex.compile(r"(\[(?:name|detail)\])(?:[ -]?\1)+|(\[address\])(?:,? \2)+")
+_SAME_MARKS = regex.compile(r"(\[(?:name|place|detail)\])(?:[ -]?\1)+|(\[address\])(?:,? \2)+")
 
 
 @dataclass(frozen=True)
@@ -75,18 +76,24 @@ def replaced(text: str, own: Iterable[str], known: Iterable[str] = ()) -> str:
     )
 
 
-def general(text: str, own: Iterable[str], known: Iterable[str] = ()) -> str:
+def general(
+    text: str, own: Iterable[str], known: Iterable[str] = (), said: Iterable[str] | None = None
+) -> str:
     """What is safe of a lesson that nobody sees before another task reads it, or "" if too little is.
 
-    Every particular goes, and so does every uncommon word that its run had and its reader has not.
+    What it tells about the customer goes, as does every particular, and every uncommon word that its run had
+    and its reader has not.
     """
-    if not suspects(text):
-        return text
     run, reader = _Texts(_bearing_on(text, own)), _Texts(known)
-    found = _apart([*_shared(text, run, reader, bool), *_borrowed(text, run, reader)])
-    lesson = marked(text, found)
-    left = [word for word in _tokens(MARK.sub(" ", lesson)) if word not in GRAMMAR and not word.isdigit()]
-    return "" if found and len(left) < max(2, len(MARK.findall(lesson)) + 1) else lesson
+    people = people_in(_shared(text, run, reader, bool))
+    lesson = facts.without(text, people, own if said is None else said, known)
+    lesson = marked(lesson, _apart([*_shared(lesson, run, reader, bool), *_borrowed(lesson, run, reader)]))
+    left = [word for word in tokens(MARK.sub(" ", lesson)) if word not in GRAMMAR and not word.isdigit()]
+    return "" if lesson != text and len(left) < max(2, len(MARK.findall(lesson)) + 1) else lesson
+
+
+def people_in(found: Iterable[Particular]) -> list[tuple[int, int]]:
+    return [(each.start, each.end) for each in found if each.mark == "name" and each.sure]
 
 
 def in_draft(
@@ -96,16 +103,29 @@ def in_draft(
     *,
     typed: Iterable[str] = (),
     meant: Iterable[str] = (),
+    shared: Iterable[str] = (),
     strict: bool = False,
 ) -> list[Particular]:
     """What a draft rule may not quote. `strict` adds the uncommon words that it has from its run.
 
     A name in `typed`, which reviewers wrote, stays unless it is the run's. What is no sure particular stays
-    if it is in `meant`.
+    if several tasks have `shared` it. It also stays if it is in `meant`, but for a sum or a date of the run
+    that is no limit.
     """
     if not suspects(text):
         return []
-    run, by_hand, wanted = _Texts(_bearing_on(text, own)), _Texts(typed), _Texts([*known, *meant])
+    run, by_hand, by_several = _Texts(_bearing_on(text, own)), _Texts(typed), _Texts(shared)
+    wanted = _Texts([*known, *meant, *shared])
+
+    def stays(found: Particular) -> bool:
+        if found.sure or not wanted.hold(found.text):
+            return False
+        is_the_runs = found.mark in _OF_ONE_TASK and _is_a_figure_of(run, found)
+        return (
+            not is_the_runs
+            or by_several.hold(found.text)
+            or identifiers.is_limit(text, found.start, found.end)
+        )
 
     def counts(found: Particular) -> bool:
         return (
@@ -115,7 +135,7 @@ def in_draft(
         )
 
     found = _shared(text, run, _Texts(known), counts)
-    kept = [each for each in found if each.sure or not wanted.hold(each.text)]
+    kept = [each for each in found if not stays(each)]
     return _apart([*kept, *(_borrowed(text, run, wanted) if strict else ())])
 
 
@@ -134,9 +154,9 @@ def in_edit(output: str, own: Iterable[str], known: Iterable[str], *, by_hand: b
 def suspects(text: str) -> set[str]:
     """The folded words that could be part of a particular. A text with none needs no comparing."""
     rest = MARK.sub(" ", text)
-    rare = (word for word in _tokens(rest) if not is_common(word) and (len(word) > 1 or not word.isascii()))
-    named = regex.findall(r"(?<=[\w,] )\p{Lu}\p{Ll}+", rest)
-    return {*rare, *_tokens(" ".join([*named, *(each.text for each in find(text))]))}
+    rare = (word for word in tokens(rest) if not is_common(word) and (len(word) > 1 or not word.isascii()))
+    named = regex.findall(r"(?<=[\w,] )\p{Lu}\p{Ll}+", rest) + names.possible_in(rest)
+    return {*rare, *tokens(" ".join([*named, *(each.text for each in find(text))]))}
 
 
 class _Texts:
@@ -144,11 +164,11 @@ class _Texts:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.texts = [_ESCAPE.sub(_unescaped, text) for text in dict.fromkeys(texts) if text]
-        self._spaced = " \n ".join(["", *(" ".join(_tokens(text)) for text in self.texts), ""])
+        self._spaced = " \n ".join(["", *(" ".join(tokens(text)) for text in self.texts), ""])
         self.words = frozenset(self._spaced.split())
 
     def hold(self, text: str) -> bool:
-        return f" {' '.join(_tokens(text))} " in self._spaced
+        return f" {' '.join(tokens(text))} " in self._spaced
 
     @cached_property
     def squeezed(self) -> str:
@@ -190,7 +210,7 @@ class _Texts:
         ranked = sorted(
             [*parts, *whole], key=lambda each: (each.sure, each.kind == "id", each.mark not in ("id", "name"))
         )
-        return {key: each for each in ranked if (key := "".join(_tokens(each.text)))}
+        return {key: each for each in ranked if (key := "".join(tokens(each.text)))}
 
 
 def _bearing_on(text: str, own: Iterable[str]) -> list[str]:
@@ -213,7 +233,7 @@ def _unescaped(escape: regex.Match[str]) -> str:
     return chr(int(escape[1], 16)) if escape[1] else "\n" if escape[2] else ""
 
 
-def _tokens(text: str) -> list[str]:
+def tokens(text: str) -> list[str]:
     return _TOKEN.findall(text.lower() if text.isascii() else fold(text))
 
 
@@ -223,7 +243,7 @@ def _parts(whole: Particular) -> Iterator[Particular]:
         yield from (replace(whole, text=word) for word in words if fold(word) not in names.PARTICLES)
     elif whole.kind == "address":
         for part in regex.findall(r"\d{4,}|[^\d,\n]{4,}", whole.text):
-            if not all(map(is_common, _tokens(part))):
+            if not all(map(is_common, tokens(part))):
                 yield replace(whole, text=part)
     elif whole.kind in ("card", "iban", "phone"):
         yield replace(whole, text=identifiers.digits_of(whole.text)[-4:], mark="last digits")
@@ -243,8 +263,8 @@ def _shared(text: str, run: _Texts, reader: _Texts, counts: Callable[[Particular
         for each in _repeated(text, run)
         if not _is_known(each, reader) and not any(k.start <= each.start and each.end <= k.end for k in kept)
     ]
-    # Where both cover the same words, the run's word for it wins if it has a sure one.
-    return _apart([*(each for each in repeated if each.sure and each.mark != "id"), *private, *repeated])
+    # Where both cover the same words the run's mark wins, so that a value has one mark in every text.
+    return _apart(sorted([*repeated, *private], key=lambda each: not each.sure))
 
 
 def _is_known(found: Particular, reader: _Texts) -> bool:
@@ -257,53 +277,53 @@ def _is_private(found: Particular) -> bool:
     """Whether it is private whoever's it is. A long bare number may be a phone's or an account's."""
     if found.kind == "email":
         return fold(found.text).partition("@")[0] not in names.ROLES
-    is_long = found.mark == "number" and len(_tokens(found.text)[0]) >= 9
+    is_long = found.mark == "number" and len(tokens(found.text)[0]) >= 9
     return is_long or found.mark in ("card", "iban", "phone")
 
 
 def _is_from(run: _Texts, found: Particular) -> bool:
-    tokens = _tokens(found.text)
-    if found.mark == "last digits" and any(word.endswith(tokens[0]) for word in run.words):
+    words = tokens(found.text)
+    if found.mark == "last digits" and any(word.endswith(words[0]) for word in run.words):
         return True
-    if run.hold(found.text) or (len(key := "".join(tokens)) > 5 and key in run.squeezed):
+    if run.hold(found.text) or (len(key := "".join(words)) > 5 and key in run.squeezed):
         return True
     if found.mark == "time":
-        hour, minute = int(tokens[0]) % 12, tokens[1] if tokens[1].isdigit() else "00"
+        hour, minute = int(words[0]) % 12, words[1] if words[1].isdigit() else "00"
         return any(run.hold(f"{each} {minute}") for each in (hour, f"{hour:02}", hour + 12))
     if found.kind == "date":
         return not run.days.isdisjoint(identifiers.days_in(found.text))
     if found.kind == "number":
         return identifiers.figure_of(found.text) in run.figures
     if found.kind in ("name", "address"):
-        return any(len(word) > 2 and _CASE_ENDING.sub("", word) in run.roots for word in tokens)
+        return any(len(word) > 2 and _CASE_ENDING.sub("", word) in run.roots for word in words)
     return False
+
+
+def _is_a_figure_of(run: _Texts, found: Particular) -> bool:
+    """Stricter than `_is_from`, for what a reviewer wrote: the 10 of "10:30" is not their "$10"."""
+    if found.kind == "date" or len(figure := identifiers.figure_of(found.text)) > 2:
+        return _is_from(run, found)
+    sums = (identifiers.figure_of(each.text) for each in run.particulars if each.mark == "amount")
+    return figure in sums or any(regex.search(rf'": ?{figure}(?:\.0+)?[,}}]', text) for text in run.texts)
 
 
 def _repeated(text: str, run: _Texts) -> Iterator[Particular]:
     """The run's particulars in the text, however they are spaced there."""
-    tokens = list(_TOKEN.finditer(MARK.sub(lambda mark: "\0" * len(mark[0]), text)))
-    folded = ["".join(_tokens(token[0])) for token in tokens]
-    for first, opening in enumerate(tokens):
+    read = list(_TOKEN.finditer(MARK.sub(lambda mark: "\0" * len(mark[0]), text)))
+    folded = ["".join(tokens(token[0])) for token in read]
+    for first, opening in enumerate(read):
         key = ""
-        for last in range(first, min(first + _MOST_TOKENS, len(tokens))):
-            if last > first and tokens[last].start() - tokens[last - 1].end() > 3:
+        for last in range(first, min(first + _MOST_TOKENS, len(read))):
+            if last > first and read[last].start() - read[last - 1].end() > 3:
                 break
             key += folded[last]
             theirs = run.by_key.get(key)
             # "Alan" is not in "a lan".
-            if theirs and not (last > first and theirs.kind == "name" and len(_tokens(theirs.text)) == 1):
+            if theirs and not (last > first and theirs.kind == "name" and len(tokens(theirs.text)) == 1):
                 start = opening.start()
-                found = replace(theirs, text=text[start : tokens[last].end()], start=start)
-                if not is_common(key) or _is_written_as_a_name(found, text):
+                found = replace(theirs, text=text[start : read[last].end()], start=start)
+                if not is_common(key) or names.is_written_as_one(text, start, found.end):
                     yield found
-
-
-def _is_written_as_a_name(found: Particular, text: str) -> bool:
-    """For a name that is a common word too: "thanks, Will" and "Will, it has shipped", but not "Will it?"."""
-    within = regex.search(r"[\w,.] $", text[max(0, found.start - 2) : found.start]) and not regex.search(
-        r"(?<!\b(?:Mr|Mrs|Ms|Dr))\. $", text[max(0, found.start - 6) : found.start]
-    )
-    return found.text[0].isupper() and bool(within or text[found.end : found.end + 1] in ",'’")
 
 
 def _borrowed(text: str, run: _Texts, reader: _Texts) -> Iterator[Particular]:
@@ -314,7 +334,7 @@ def _borrowed(text: str, run: _Texts, reader: _Texts) -> Iterator[Particular]:
         if run.hold(pair[0][:2]) and not reader.hold(pair[0][:2]):
             yield Particular(pair[0], "name", DETAIL, pair.start())
     for token in _TOKEN.finditer(rest):
-        word = "".join(_tokens(token[0]))
+        word = "".join(tokens(token[0]))
         if len(token[0]) > 1 and not is_common(word) and reader.forms.isdisjoint(forms(word)):
             within_another = len(word) > 3 and not word.isdigit() and word in run.squeezed
             if stem(word) in run.stems or within_another:

@@ -105,6 +105,11 @@ def describe_edit(original: str, corrected: str, own: Iterable[str] = (), known:
     return f"{verb} “{changed}”." if changed else ""
 
 
+def only_leaves_out(described: str) -> bool:
+    """Whether `describe_edit` found that an edit only removed particulars, and so quoted none of it."""
+    return described.startswith("Leave out the ")
+
+
 def _changed(changes: list[diffs.Change], kind: str, found: list[Particular]) -> tuple[str, list[str]]:
     """What was removed or added, with a mark for each particular that it holds any part of, and those."""
     pieces, at = [], 0
@@ -114,7 +119,8 @@ def _changed(changes: list[diffs.Change], kind: str, found: list[Particular]) ->
             pieces.append(particulars.marked(change.text, list(_within(found, at, change.text))))
             touched += (each.text for each in found if each.start < at + len(change.text) and at < each.end)
         at += len(change.text)
-    return shorten(" ".join(pieces), _LONGEST_QUOTE), touched
+    once = {piece.strip(): piece for piece in pieces}.values()
+    return shorten(" ".join(once), _LONGEST_QUOTE), list(dict.fromkeys(touched))
 
 
 def _within(found: list[Particular], at: int, piece: str) -> Iterator[Particular]:

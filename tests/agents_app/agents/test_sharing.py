@@ -123,6 +123,15 @@ def test_another_task_recalls_the_lesson_alone_in_every_attempt(api, model, fail
     assert (sent.count(LESSON), "Brandvold" in sent, "insulin" in sent) == (2, False, False)
 
 
+def test_a_lesson_is_recalled_without_what_its_customer_said(fail, told):
+    fail(
+        lesson="Offer a voucher first, because the customer lost their job.",
+        messages=saying("I lost my job."),
+    )
+    sent = told()
+    assert ("Offer a voucher first." in sent, "job" in sent) == (True, False)
+
+
 def test_a_lesson_is_recalled_without_its_particulars(fail, told):
     fail(lesson="Ask Ottilie Brandvold for the receipt before refunding order 88412907.")
     sent = told()

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.language.particulars import find, general, replaced
+from rules_app.language.particulars import MARK, find, general, replaced
 from tests.bench import learning
 from tests.bench import particulars as bench
 
@@ -48,6 +48,9 @@ TASK = (
         ("Where is ", "112-3456789-1234567", "?", "id"),
         ("It is ", "mia_li_3668", ".", "id"),
         ("The reservation is ", "AQLBTL", ".", "id"),
+        ("It is ", "AB12 CDE", ".", "id"),
+        ("My plate is ", "7ABC 123", " I think.", "id"),
+        ("It is for my friend ", "Ivan", "'s trip.", "name"),
         ("It cost ", "1.250,00 €", ".", "number"),
         ("Born ", "3 Feb 1961", ".", "date"),
         ("See ", "linkedin.com/in/zthorsby", ".", "url"),
@@ -63,6 +66,7 @@ def test_a_particular_is_found_whole(before, particular, after, kind):
     [
         "Will you mark the bill as paid? Reservation Details: Basic Economy, 2 bags.",
         "Keep it under 280 characters, in UTF-8, and see https://example.com/help/returns.",
+        "Due to a family emergency, I cannot fly. Use the Visa card.",
         "Die Kaffeemaschine ist kaputt, bitte gib dem Kunden Bescheid.",
     ],
 )
@@ -87,6 +91,20 @@ def test_ordinary_text_holds_none(text):
 def test_what_a_text_shares_with_its_run_is_replaced_however_it_is_written(text, expected):
     assert replaced(text, [TASK]) == expected
     assert replaced(expected, [TASK]) == expected
+
+
+@pytest.mark.parametrize(
+    ("task", "answer", "mark"),
+    [
+        ("My SSN is 123-45-6789.", "Done: 123-45-6789.", "[id]"),
+        ("It is AQ4BTL.", "Reservation AQ4BTL is cancelled.", "[id]"),
+        ("It is plate AB12 CDE.", "Done: ab12cde.", "[number plate]"),
+        ("I land in Las Vegas.", "Enjoy Las Vegas.", "[place]"),
+        ("Make it Chicago O'Hare.", "You leave from Chicago O'Hare.", "[place]"),
+    ],
+)
+def test_a_value_has_one_mark_in_the_task_and_in_the_answer(task, answer, mark):
+    assert [MARK.findall(replaced(text, [task])) for text in (task, answer)] == [[mark[1:-1]]] * 2
 
 
 def test_a_name_is_known_from_a_field_an_id_or_an_address():
@@ -223,7 +241,7 @@ def test_no_odd_word_of_a_run_reaches_another_task(word, case):
 @pytest.mark.skipif("THRICE_SAMPLES" not in os.environ, reason="THRICE_SAMPLES names no folder.")
 def test_real_replies_lose_their_customers_details_and_little_else():
     runs = json.loads(Path(os.environ["THRICE_SAMPLES"], "runs/tau-bench-airline.json").read_text())
-    said, survived, words, lost = bench.measure(runs[::5])
+    said, survived, words, lost = bench.measure(runs[:50])
     assert said.total() > 150
     assert survived.total() <= 0.01 * said.total()
     assert lost.total() <= 0.02 * words
