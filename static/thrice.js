@@ -252,10 +252,12 @@ const choiceIn = (form) => form.querySelector("[name=same_as]:checked")?.value ?
 const followsDraft = (form) => !form.dataset.wanted && !choiceIn(form).includes(":");
 
 function showRuleChoice(form) {
-  const { make_rule: box, text } = form.elements;
+  const { make_rule: box, text, drafted } = form.elements;
   if (!box) return;
   const lacksWords = !text.value.trim() && form.querySelector("[data-draft]") !== null;
-  if (followsDraft(form)) box.checked = !lacksWords;
+  // Words that were drafted from an edit alone wait for the reviewer to tick the box.
+  const onlyOffered = form.querySelector("[data-offered]") !== null && text.value === drafted.value;
+  if (followsDraft(form)) box.checked = !lacksWords && !onlyOffered;
   else box.checked = choiceIn(form).includes(":") ? choiceIn(form).startsWith("rule:") : form.dataset.wanted === "yes";
   form.toggleAttribute("data-asking", lacksWords && (followsDraft(form) || box.checked));
 }

@@ -146,8 +146,17 @@ class CorrectionForm(_NoteForm):
 
     @cached_property
     def draft(self) -> str:
-        """The note's instruction. An edit alone gives none, since its words belong to its task."""
+        """The note's instruction."""
         return drafts.from_note(self.typed_in("note"), self.run)
+
+    @cached_property
+    def offered(self) -> str:
+        """Words for an edit that only removes particulars. They make a rule only if the box is ticked."""
+        return drafts.from_edit(*self.edit, self.run) if self.edited and not self.draft else ""
+
+    @property
+    def _rule_words(self) -> str:
+        return self.own_text or self.draft or (self.offered if self.decided else "")
 
     @property
     def own_text(self) -> str:
@@ -163,7 +172,7 @@ class CorrectionForm(_NoteForm):
     def rule_text(self) -> str:
         """The words of the new rule, if saving would make one."""
         makes_rule = self["make_rule"].value() and not self.chosen[1]
-        return (self.own_text or self.draft) if makes_rule else ""
+        return self._rule_words if makes_rule else ""
 
     @property
     def decided(self) -> bool:
@@ -185,7 +194,7 @@ class CorrectionForm(_NoteForm):
             "step": self.step,
             "example": self.example_choice(),
         }
-        text = self.own_text or self.draft
+        text = self._rule_words
         wants_rule = values["make_rule"] and "as_evidence" not in self.data
         if wants_rule and kind == "rule":
             return Entry(**written, strengthens=pk)

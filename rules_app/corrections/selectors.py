@@ -68,7 +68,12 @@ def draft_of(correction: Correction) -> dict[str, Any]:
     ).first()
     if drafted and (text := instruction_in(drafts.for_pattern(drafted, drafted.draft))):
         return {"text": text, "category": drafted.category, "agent": correction.run.agent}
-    return {"text": drafts.from_note(correction.note, correction.run), "agent": correction.run.agent}
+    return {"text": own_draft(correction, correction.note), "agent": correction.run.agent}
+
+
+def own_draft(correction: Correction, note: str) -> str:
+    edit = (correction.original_output, correction.corrected_output)
+    return drafts.from_note(note, correction.run) or drafts.from_edit(*edit, correction.run)
 
 
 def evidence_of(correction: Correction) -> Evidence | None:

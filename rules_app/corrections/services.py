@@ -10,7 +10,7 @@ from django.http import Http404
 from rules_app import signals
 from rules_app.corrections import selectors
 from rules_app.models import DATA_POINTS_NEEDED, Correction, Pattern, Rule
-from rules_app.patterns import counts, drafts, placement
+from rules_app.patterns import counts, placement
 from rules_app.patterns.selectors import current as current_pattern
 from rules_app.rules import examples
 from rules_app.rules import services as rules
@@ -186,7 +186,7 @@ def promote(
         raise Conflict(
             "Only a reviewer's standing correction becomes a rule at once. Others count towards a pattern."
         )
-    draft = drafts.from_note(stored(correction.note), correction.run)
+    draft = selectors.own_draft(correction, stored(correction.note))
     content = {"text": draft, "agent": correction.run.agent} | content
     content["text"] = keep_secrets(content["text"], correction.note)
     if not (strengthens or content["text"].strip()):

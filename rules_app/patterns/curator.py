@@ -19,7 +19,7 @@ _READ_WITH = "vectors_read_with"
 _METHOD = "method 2"
 _DRAFTED_WITH = "drafts_worded_with"
 # Raise it when drafts are worded in another way. Every undecided pattern is then drafted again.
-_WORDING = "wording 1"
+_WORDING = "wording 2"
 _RECOUNT_ALL_EVERY = timedelta(minutes=1)
 
 

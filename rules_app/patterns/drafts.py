@@ -1,13 +1,19 @@
 """Keeps the particulars of a task out of the drafts that are made from its run."""
 
+import json
+import re
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain, groupby
 from typing import cast
 
 from django.db.models import Case, Q, TextField, When
 from django.utils.functional import SimpleLazyObject
 
-from rules_app.language import particulars, rewording
+from rules_app.language import facts, identifiers, particulars, rewording
+from rules_app.language.common_words import GRAMMAR
 from rules_app.language.drafts import instruction_in, representative
+from rules_app.language.lessons import general_instruction
 from rules_app.language.ngrams import similarity
 from rules_app.language.words import fold
 from rules_app.models import Correction, Evidence, Pattern
@@ -26,17 +32,27 @@ def own_and_known(runs: Iterable[Run]) -> tuple[list[str], list[str]]:
 
     Most drafts hold nothing that could be a particular, so neither list is read until it is needed.
     """
-    own = SimpleLazyObject(lambda: [text for run in runs for text in material_of(run)])
+    own = SimpleLazyObject(lambda: [text for run in runs for text in (*material_of(run), *_figures_of(run))])
     known = SimpleLazyObject(lambda: [text for run in runs for text in _instructions_of(run)])
     return cast(list[str], own), cast(list[str], known)
+
+
+def said_in(run: Run) -> list[str]:
+    """What the customer wrote."""
+    return [run.task, *run.steps.filter(kind=Step.Kind.USER).values_list("text", flat=True)]
 
 
 def from_note(note: str, run: Run) -> str:
     """The instruction in a reviewer's note, or "" if it cannot do without its task's particulars."""
     order = instruction_in(note)
-    found = particulars.in_draft(order, *own_and_known([run]), typed=[note], meant=[note])
-    draft = rewording.without(order, found)
-    return "" if found and rewording.has_gaps(draft) else draft
+    draft = _reworded(order, [run], [note], [], strict=False, is_a_lesson=bool(order))
+    return "" if draft != order and rewording.has_gaps(draft) else draft
+
+
+def from_edit(original: str, corrected: str, run: Run) -> str:
+    """A rule for an edit that only removes particulars. Any other edit's words belong to its task."""
+    described = rewording.describe_edit(original, corrected, *own_and_known([run]))
+    return described if rewording.only_leaves_out(described) else ""
 
 
 def from_evidence(pieces: Sequence[Evidence]) -> str:
@@ -56,30 +72,69 @@ def from_evidence(pieces: Sequence[Evidence]) -> str:
 
 def for_pattern(pattern: Pattern, text: str) -> str:
     """A text that was drafted from the pattern's evidence, or "" if it cannot do without its particulars."""
-    if not particulars.suspects(text):
-        return text
     pieces = pattern.evidence.filter(opposes=False).defer("vector")
     draft = without_particulars(text, list(pieces.order_by("pk")))
     return "" if rewording.has_gaps(draft) else draft
 
 
 def without_particulars(text: str, pieces: Sequence[Evidence]) -> str:
-    """A sum, a place or a rare word is the lesson's if a reviewer wrote it or two tasks' notes have it."""
-    if not (pieces and (suspects := particulars.suspects(text))):
+    """A sum, a place or a word is the lesson's if a reviewer wrote it or two tasks' notes have it."""
+    if not pieces:
         return text
-    said = {piece: fold(f"{piece.text}\n{piece.lesson}\n{piece.distilled}") for piece in pieces}
-    sources, corrections, meant = set(), set(), []
-    for word in suspects:
-        holders = [piece for piece, words in said.items() if word in words] or pieces[:1]
-        sources.add(holders[0].run_id)
-        corrections |= {piece.correction_id for piece in holders[:_NOTES_READ] if piece.correction_id}
-        meant += [piece.text for piece in holders if piece.task_key != holders[0].task_key][:1]
+    # A finding is Thrice's own advice, round an error message that tells nothing of a customer's life.
+    is_a_lesson = any(each.kind != Evidence.Kind.FINDING for each in pieces) and bool(
+        general_instruction(text)
+    )
+    suspects = particulars.suspects(text)
+    if not (suspects or is_a_lesson):
+        return text
+    notes = {piece: fold(f"{piece.text}\n{piece.lesson}\n{piece.distilled}") for piece in pieces}
+    sources, corrections, of_one_task = set(), set(), set()
+    for word in suspects | set(particulars.tokens(text)) - GRAMMAR:
+        holders = _holders(word, notes) or pieces[:1]
+        is_shared = any(piece.task_key != holders[0].task_key for piece in holders)
+        of_one_task |= set() if is_shared else {word}
+        if word in suspects or not is_shared:
+            sources.add(holders[0].run_id)
+            corrections |= {piece.correction_id for piece in holders[:_NOTES_READ] if piece.correction_id}
+    runs = groupby(particulars.tokens(text), of_one_task.__contains__)
+    shared = [" ".join(words) for alone, words in runs if not alone]
     typed = list(Correction.objects.filter(pk__in=corrections, by_person=True).values_list("note", flat=True))
-    own, known = own_and_known(Run.everything.filter(pk__in=sources))
-    # With one task, nothing shows which of its rare words are the lesson's. Such a draft cannot be approved.
-    strict = len({piece.task_key for piece in pieces}) > 1
-    found = particulars.in_draft(text, own, known, typed=typed, meant=[*typed, *meant], strict=strict)
+    # The title of a pattern that has one task and no instruction is no draft, and keeps its rare words.
+    strict = len({piece.task_key for piece in pieces}) > 1 or bool(general_instruction(text))
+    origins = Run.everything.filter(pk__in=sources)
+    return _reworded(text, origins, typed, shared, strict=strict, is_a_lesson=is_a_lesson)
+
+
+def _reworded(
+    text: str, runs: Iterable[Run], typed: list[str], shared: list[str], *, strict: bool, is_a_lesson: bool
+) -> str:
+    own, known = own_and_known(runs)
+    find = partial(
+        particulars.in_draft, own=own, known=known, typed=typed, meant=typed, shared=shared, strict=strict
+    )
+    found = find(text)
+    if is_a_lesson:
+        said = (each for run in runs for each in said_in(run))
+        reader = chain(typed, shared, known)
+        lesson = facts.without(text, particulars.people_in(found), said, reader)
+        text, found = lesson, found if lesson == text else find(lesson)
     return rewording.without(text, found)
+
+
+def _holders(word: str, notes: dict[Evidence, str]) -> list[Evidence]:
+    """The pieces whose notes have this word: "sons" has "son", but "reason" has not."""
+    whole = re.compile(
+        rf"(?<!\d){word}(?!\d)" if word.isdigit() else rf"(?<![a-z]){word}(?:e?[sd]|ing)?(?![a-z])"
+    )
+    return [piece for piece, note in notes.items() if word in note and whole.search(note)]
+
+
+def _figures_of(run: Run) -> list[str]:
+    """The sums and dates that the agent worked out, which are its task's although it was not told them."""
+    steps = run.steps.filter(kind=Step.Kind.ASSISTANT).values_list("text", "data")
+    calls = (f"{text}\n{json.dumps(data.get('calls', ''))}" for text, data in steps)
+    return identifiers.sums_and_dates([run.output, *calls])
 
 
 def _instructions_of(run: Run) -> list[str]:

@@ -82,6 +82,18 @@ def test_a_description_becomes_a_rule_once_the_reviewer_words_it(desk, tab, api)
     assert len(api.items("/rules?q=result")) == 1
 
 
+def test_removing_a_name_offers_its_rule_and_leaves_the_box_unticked(desk, tab, site, report, api):
+    run = report("I am Maria Gonzalez.", output="It is late. Maria Gonzalez")
+    tab.goto(f"{site}/runs/{run['id']}")
+    tab.keyboard.press("c")
+    tab.locator("[name=corrected_output]").fill("It is late.")
+    expect(tab.locator("[name=text]")).to_have_value("Leave out the customer’s name.")
+    expect(tab.get_by_label("Make this a rule now")).not_to_be_checked()
+    tab.keyboard.press("Alt+r")
+    desk.save("is active")
+    assert len(api.items("/rules?q=customer")) == 1
+
+
 def test_the_form_works_with_no_javascript(desk, browser, pages, site):
     with browser.new_context(java_script_enabled=False) as context:
         context.add_cookies([pages.cookie_for(site)])

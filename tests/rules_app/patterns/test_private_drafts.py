@@ -56,6 +56,11 @@ def test_deleting_names_from_outputs_drafts_a_general_rule(api, serve, group, ap
         ("Sent to 14 Elm Street.", "Sent.", "Leave out the customer’s address."),
         ("It is late.", "Dear Maria, It is late.", "Include the customer’s name."),
         ("Done. Maria was charged.", "Done.", "Leave out “[name] was charged.”."),
+        (
+            "Paid (Visa ending in 7447) today and refunded (Visa ending in 7447) later.",
+            "Paid today and refunded later.",
+            "Leave out “(Visa ending in [last digits])”.",
+        ),
         ("Done. #ai", "Done. Regards, Tom", "Write “Regards, Tom” instead of “#ai”."),
     ],
 )
@@ -93,6 +98,28 @@ def test_a_rare_word_is_drafted_only_if_several_tasks_taught_it(api, report, gro
     [pattern] = group()
     assert pattern["draft"] == (draft and lesson.format(draft))
     assert (api.send("POST", f"/patterns/{pattern['id']}/approve").status_code < 300) == bool(draft)
+
+
+@pytest.mark.parametrize("tasks", [1, 3])
+def test_no_draft_tells_of_a_customers_life(report, group, tasks):
+    lesson = "Offer a hardship plan before you cancel an account and refund the balance"
+    lives = [
+        ("Will Baker here. I have cancer and lost my job.", ": Will Baker has cancer and lost his job"),
+        ("My son is in prison. Thanks, Rose", ", because Rose said her son is in prison"),
+        ("I lost my home.", ", since the customer lost their home"),
+    ]
+    for task, fact in lives[:tasks]:
+        report(f"Please cancel the account and refund me. {task}", score=0, reflections=[f"{lesson}{fact}."])
+    assert {(pattern["text"], pattern["draft"]) for pattern in group()} == {(f"{lesson}.", f"{lesson}.")}
+
+
+@pytest.mark.parametrize("goods", [["insulin"], ["insulin", "warfarin"], ["warfarin", "insulin"]])
+def test_a_rare_word_of_one_task_is_in_no_draft(report, group, goods):
+    for item in goods:
+        lesson = f"Never promise a pharmacy delivery for {item} before you have checked the warehouse."
+        report(f"Send me {item}.", score=0, reflections=[lesson])
+    [pattern] = group()
+    assert (pattern["draft"], "delivery for [detail] before" in pattern["text"]) == ("", True)
 
 
 def test_a_tool_error_is_drafted_without_the_name_in_it(report, group):
@@ -138,6 +165,7 @@ def test_a_stored_draft_is_made_general(api, serve, group, approve, by_model, wo
         ("Never tell Maria Gonzalez her balance.", "Never tell the customer her balance."),
         ('Leave out "Maria Gonzalez".', "Leave out the customer’s name."),
         ('Start with "Dear Maria".', 'Start with "Dear [name]".'),
+        ("Offer a voucher, because Maria is ill.", "Offer a voucher."),
         ("Sag Maria Gonzalez niemals den Kontostand.", ""),
         (
             "Ask Tom before you refund $250 or more in Houston.",
@@ -154,6 +182,40 @@ def test_a_reviewers_note_is_drafted_without_the_customer(api, pages, report, no
     assert api.get(f"/corrections/{correction['id']}/draft")["text"] == draft
     api.send("POST", f"/corrections/{correction['id']}/rule", {})
     assert [rule["text"] for rule in api.items("/rules")] == ([draft] if draft else [])
+
+
+@pytest.mark.parametrize(
+    ("note", "drafted"),
+    [
+        ("Never refund Maria Gonzalez's $2580 without asking.", False),
+        ("Never refund the $250 without asking.", False),
+        ("Never send a $75 voucher without asking.", False),
+        ("Never promise delivery on May 3.", False),
+        ("Never refund more than $2580 without asking.", True),
+        ("Refund at most $250.", True),
+        ("Never promise delivery before May 3.", True),
+        ("Always offer a $10 voucher.", True),
+        ("Always mention the $30 fee.", True),
+    ],
+)
+def test_a_sum_or_date_of_the_run_is_drafted_only_as_a_limit(api, report, note, drafted):
+    policy = {"role": "system", "content": "The fee is $30."}
+    report("Hello.", messages=[policy])
+    call = {"id": "1", "function": {"name": "voucher", "arguments": '{"amount": 75}'}}
+    messages = [policy, {"role": "user", "content": TASK}, {"role": "assistant", "tool_calls": [call]}]
+    run = report(TASK, output="You get $2,580.00 less $30 on 2026-05-03 at 10:15.", messages=messages)
+    correction = api.post(f"/runs/{run['id']}/corrections", note=note)
+    assert api.get(f"/corrections/{correction['id']}/draft")["text"] == (note if drafted else "")
+
+
+@pytest.mark.parametrize(("box", "made"), [("auto", False), ("on", True)])
+def test_removing_a_name_offers_a_rule_that_waits_for_a_tick(api, pages, report, box, made):
+    rule, edit = "Leave out the customer’s name.", {"corrected_output": "It is late."}
+    path = f"/runs/{report(TASK, output='It is late. Maria Gonzalez')['id']}"
+    assert f'data-draft="{rule}" data-offered' in pages.submit(f"{path}/correct/preview", **edit).text
+    assert 'data-draft=""' in pages.submit(f"{path}/correct/preview", corrected_output="Maria Gonzalez").text
+    pages.submit(f"{path}/correct", make_rule=box, text=rule, drafted=rule, **edit)
+    assert [each["text"] for each in api.items("/rules")] == [rule] * made
 
 
 def test_a_rule_that_a_reviewer_typed_stays_as_typed(api, pages, report):
