@@ -78,7 +78,7 @@ def test_every_page_is_accessible_and_shows_markup_as_text(
         inspector.page.goto(reverse("api-routes"))
         for address in tour.addresses(api):
             inspector.visit(address)
-        type_and_press(inspector, model, remote)
+        type_and_press(inspector, api, model, remote)
     paths, templates = seen
     assert not inspector.findings, "\n".join(inspector.findings)
 
@@ -89,7 +89,7 @@ def test_every_page_is_accessible_and_shows_markup_as_text(
     assert written - templates == set(), "Have the tour show these."
 
 
-def type_and_press(inspector, model, remote):
+def type_and_press(inspector, api, model, remote):
     """What only a form or a key brings up."""
     page, typed = inspector.page, f"Never say {MARK} ![image]({remote}/typed)"
 
@@ -135,11 +135,23 @@ def type_and_press(inspector, model, remote):
 
     page.goto(reverse("tokens"))
     page.get_by_label("Name", exact=True).fill(MARK)
+    page.get_by_label("For the agent").fill("writer")
     inspector.context.clear_cookies(name=settings.CSRF_COOKIE_NAME)
     page.get_by_role("button", name="Create token").click()
     shows("This form expired")
     page.get_by_role("button", name="Send it as new").click()
     shows("thrice_")
+
+    page.goto(reverse("forget"))
+    page.get_by_label("What to forget").fill("x-planted\nNever say")
+    page.get_by_role("main").get_by_role("button", name="Search").click()
+    shows("Found in")
+
+    rule = api.post("/rules", text=f"{MARK} Sign in with api_key=zq7f3k9w2m5x8c1v4b6n0r7t.")
+    page.goto(reverse("rule", args=[rule["id"]]))
+    shows("looks like a secret")
+    page.get_by_role("button", name="Reveal secrets").click()
+    shows("zq7f3k9w")
 
 
 def names_that_answer_a_get(pages):

@@ -23,4 +23,6 @@ def test_imported_outcomes_become_a_charted_pattern_and_then_a_rule(stack, tab):
     tab.get_by_role("link", name="Pattern 1").click(timeout=120_000)
     expect(tab.get_by_role("img", name="style:story: from 36")).to_be_visible()
     press(tab, "Approve as a rule")
-    expect(tab.get_by_text("Rule 1 is active")).to_contain_text("Prefer the style “story”")
+    expect(tab.get_by_text("Rule 1 is active")).to_be_visible()
+    tab.goto(f"{stack.url}/rules/1")
+    expect(tab.get_by_role("main")).to_contain_text("Prefer the style “story”")

@@ -241,7 +241,7 @@ def test_no_odd_word_of_a_run_reaches_another_task(word, case):
 @pytest.mark.skipif("THRICE_SAMPLES" not in os.environ, reason="THRICE_SAMPLES names no folder.")
 def test_real_replies_lose_their_customers_details_and_little_else():
     runs = json.loads(Path(os.environ["THRICE_SAMPLES"], "runs/tau-bench-airline.json").read_text())
-    said, survived, words, lost = bench.measure(runs[:50])
+    said, survived, words, lost = bench.measure(runs)
     assert said.total() > 150
     assert survived.total() <= 0.01 * said.total()
     assert lost.total() <= 0.02 * words
