@@ -112,7 +112,7 @@ def test_search_and_counts_follow_what_another_program_writes(transactional_db):
     assert found("zebra")
     from_another_program("UPDATE runs_app_run SET task = '办理退款', status = 'succeeded'")
     assert (found("zebra"), found("退款"), statistics.totals()["succeeded"]) == (set(), {"办理退款"}, 1)
-    others = ", ".join(field.column for field in Run._meta.fields if field.name not in ("id", "task"))
+    others = ", ".join(f'"{field.column}"' for field in Run._meta.fields if field.name not in ("id", "task"))
     from_another_program(
         f"INSERT INTO runs_app_run (task, {others}) SELECT 'كتاب', {others} FROM runs_app_run"
     )

@@ -241,7 +241,7 @@ def test_spans_that_arrive_while_their_run_is_checked_wait_their_turn(transactio
     api.post("/rules", text="End with the town.", check=ENDS_WITH_TOWN, enforce=enforce)
     first, *rest = parcel()
     send(api, [first])
-    record, sent = checks._record, []
+    record, sent = checks.record, []
 
     def someone_waits():
         with connection.cursor() as cursor:
@@ -255,7 +255,7 @@ def test_spans_that_arrive_while_their_run_is_checked_wait_their_turn(transactio
             time.sleep(0.01)
         record(*arguments)
 
-    monkeypatch.setattr(checks, "_record", more_arrives_meanwhile)
+    monkeypatch.setattr(checks, "record", more_arrives_meanwhile)
     with ThreadPoolExecutor(1) as pool:
         checks.check_waiting()
         sent[0].result()
