@@ -85,9 +85,11 @@ def general(
     and its reader has not.
     """
     run, reader = _Texts(_bearing_on(text, own)), _Texts(known)
-    people = people_in(_shared(text, run, reader, bool))
-    lesson = facts.without(text, people, own if said is None else said, known)
-    lesson = marked(lesson, _apart([*_shared(lesson, run, reader, bool), *_borrowed(lesson, run, reader)]))
+    found = _shared(text, run, reader, bool)
+    lesson = facts.without(text, people_in(found), own if said is None else said, known)
+    if lesson != text:
+        found = _shared(lesson, run, reader, bool)
+    lesson = marked(lesson, _apart([*found, *_borrowed(lesson, run, reader)]))
     left = [word for word in tokens(MARK.sub(" ", lesson)) if word not in GRAMMAR and not word.isdigit()]
     return "" if lesson != text and len(left) < max(2, len(MARK.findall(lesson)) + 1) else lesson
 

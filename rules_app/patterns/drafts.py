@@ -81,10 +81,9 @@ def without_particulars(text: str, pieces: Sequence[Evidence]) -> str:
     """A sum, a place or a word is the lesson's if a reviewer wrote it or two tasks' notes have it."""
     if not pieces:
         return text
+    instructs = bool(general_instruction(text))
     # A finding is Thrice's own advice, round an error message that tells nothing of a customer's life.
-    is_a_lesson = any(each.kind != Evidence.Kind.FINDING for each in pieces) and bool(
-        general_instruction(text)
-    )
+    is_a_lesson = instructs and any(each.kind != Evidence.Kind.FINDING for each in pieces)
     suspects = particulars.suspects(text)
     if not (suspects or is_a_lesson):
         return text
@@ -101,7 +100,7 @@ def without_particulars(text: str, pieces: Sequence[Evidence]) -> str:
     shared = [" ".join(words) for alone, words in runs if not alone]
     typed = list(Correction.objects.filter(pk__in=corrections, by_person=True).values_list("note", flat=True))
     # The title of a pattern that has one task and no instruction is no draft, and keeps its rare words.
-    strict = len({piece.task_key for piece in pieces}) > 1 or bool(general_instruction(text))
+    strict = instructs or len({piece.task_key for piece in pieces}) > 1
     origins = Run.everything.filter(pk__in=sources)
     return _reworded(text, origins, typed, shared, strict=strict, is_a_lesson=is_a_lesson)
 

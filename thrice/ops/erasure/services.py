@@ -4,7 +4,7 @@ Other writers wait for an erasure, so the slow reading is done before it begins.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db.models import Max, Model, QuerySet
@@ -30,6 +30,8 @@ LONGEST_TERM = 2000
 class Found:
     terms: list[str]
     places: list[Place]
+    # What was looked for: the terms, and the parts of the names among them.
+    wanted: list[Term]
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,10 @@ def forget(
     runs = _Runs(
         sorted({place.owner.pk for place in ticked if place.whole_run or (whole_runs and place.run)})
     )
-    wanted = _terms(found.terms)
 
     def write() -> Erasure:
         erasure = runs.erase(actor)
-        _remove(actor, wanted, ticked)
+        _remove(actor, found.wanted, ticked)
         if ticked:
             audit.record(actor, "workspace.forgot", "Forget", places=len(ticked), runs=erasure.runs)
         return erasure
@@ -167,12 +168,9 @@ def _checked(texts: Sequence[str]) -> list[str]:
     return given
 
 
-def _terms(texts: Sequence[str]) -> list[Term]:
-    return with_parts(texts, places.set_up_names())
-
-
 def _search(texts: list[str]) -> Found:
-    return Found(texts, places.search(_terms(texts), _runs_of(texts)))
+    wanted = with_parts(texts, places.set_up_names())
+    return Found(texts, places.search(wanted, _runs_of(texts)), wanted)
 
 
 def _runs_of(texts: Sequence[str]) -> dict[int, str]:
@@ -190,4 +188,6 @@ def _only_present(found: Found, keep: Sequence[str] = ()) -> Found:
 
     listed = list(filter(is_wanted, found.places))
     present = {term for place in listed for term in place.terms}
-    return Found([text for text in found.terms if text in keep or text in present], listed)
+    return replace(
+        found, terms=[text for text in found.terms if text in keep or text in present], places=listed
+    )
