@@ -5,6 +5,7 @@ from runs_app.outcomes.models import Metric, Outcome
 from runs_app.runs.models import (
     JUDGED,
     MAX_STEPS,
+    OUTSIDE,
     OWN_WORK,
     PANEL_TAG,
     REVIEWABLE,

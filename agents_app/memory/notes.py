@@ -1,7 +1,7 @@
 """Daily notes: what Thrice writes down as things happen, and what agents and people add."""
 
 from collections import Counter
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +13,7 @@ from agents_app.models import Agent, Note, Tool
 from agents_app.tools import built_in
 from rules_app.models import Correction, Rule, RuleVersion
 from runs_app.models import Run, Status, Step
-from thrice.core import audit
+from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
@@ -43,6 +43,12 @@ def find(slug: str, q: str = "") -> QuerySet[Any]:
 
 def standing(slug: str) -> QuerySet[Any]:
     return of_agent(slug).filter(struck_by="")
+
+
+def recent(slug: str) -> QuerySet[Any]:
+    """Those that a run may read: today's and yesterday's."""
+    today = clock.today()
+    return standing(slug).filter(day__range=(today - timedelta(days=1), today))
 
 
 def wording(note: Any) -> str:

@@ -1,7 +1,6 @@
 """What a run reads of its agent's long-term memory and notes, each within its budget."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +9,6 @@ from django.db.models import Case, When
 from agents_app.memory import copies, long_term, notes, summaries
 from agents_app.models import Agent, MemoryEntry, MemoryEntryVersion, Note
 from rules_app.language.ngrams import rank
-from thrice.core import clock
 from thrice.core.text import estimate_tokens
 
 OVER_BUDGET = "over the token budget"
@@ -79,8 +77,7 @@ def recent_for(agent: Agent, *, but_task: str = "") -> Recent:
     """Whole notes while they fit: by kind, and then the latest. `but_task` is a task key to leave out."""
     if not (agent.pk and agent.notes_budget):
         return Recent()
-    today = clock.today()
-    recent = notes.standing(agent.slug).filter(day__range=(today - timedelta(days=1), today))
+    recent = notes.recent(agent.slug)
     if but_task:
         recent = recent.exclude(run__task_key=but_task)
     columns = ("pk", "kind", "text", "author", "run_id", "verdict", "day", "created_at")

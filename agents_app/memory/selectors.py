@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 from django.db.models import Count, Q, QuerySet, Sum
@@ -17,7 +16,6 @@ from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.models import Rule
 from rules_app.rules import selectors as rule_selectors
 from runs_app.models import Run
-from thrice.core import clock
 from thrice.core.text import canonical_json, estimate_tokens
 
 
@@ -87,7 +85,7 @@ def _written_by_people(agent: Agent, context: Context) -> list[Layer]:
 
 def shared_runs(agent: Agent) -> int:
     """How many runs another task can recall if the agent shares: by a note, a reflection or a search."""
-    noted = notes.standing(agent.slug).filter(day__gte=clock.today() - timedelta(days=1))
+    noted = notes.recent(agent.slug)
     reached = Q(pk__in=noted.values("run")) | Q(pk__in=episodes.standing(agent).values("run"))
     if agent.memory_tools:
         reached |= Q(pk__in=search.searched_runs(agent.slug).values("pk"))

@@ -11,7 +11,7 @@ from rules_app.models import Evidence, Pattern
 from rules_app.patterns import drafts, evidence
 from rules_app.patterns.services import instruction_of
 from rules_app.review_model.selectors import review_models
-from runs_app.models import Run
+from runs_app.models import OUTSIDE
 from thrice.core.errors import Conflict, Forbidden
 from thrice.core.roles import Actor, Right
 from thrice.core.text import shorten
@@ -49,8 +49,7 @@ def _refuse_unchosen_models(panel: Panel, pattern: Pattern) -> None:
     readers = {each for seat in seats for each in (seat.agent.provider, seat.agent.provider.fallback) if each}
     models = review_models()
     for agent, source in pattern.evidence.order_by().values_list("agent", "run__source").distinct():
-        outside = source in (Run.Source.REPORTED, Run.Source.IMPORTED)
-        chosen = models.for_outside_runs(agent) if outside else models.provider_for(agent)
+        chosen = models.for_outside_runs(agent) if source in OUTSIDE else models.provider_for(agent)
         allowed = {chosen, chosen.fallback} if chosen else set()
         if others := sorted(each.name for each in readers - allowed if not each.scripted):
             raise Forbidden(

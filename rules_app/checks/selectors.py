@@ -15,7 +15,7 @@ from rules_app.checks.work import Work, read_attempt
 from rules_app.delivery.selection import RuleSnapshot
 from rules_app.models import CheckResult, Rule
 from rules_app.rules.rollups import DeliveryCount, ResultCount, day_number, numbered_day
-from runs_app.models import OWN_WORK, REVIEWABLE, Run, Step
+from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Run, Step
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs.records import StepRecord
 from thrice.core import clock
@@ -117,7 +117,7 @@ def past_runs(agent: str, tags: Sequence[str]) -> QuerySet[Run]:
 
 def work_of(runs: Sequence[Run]) -> dict[int, Work]:
     """By run id, the work of its last attempt with its secrets, as the executor checked it."""
-    executed = {run.pk for run in runs if run.source not in (Run.Source.REPORTED, Run.Source.IMPORTED)}
+    executed = {run.pk for run in runs if run.source not in OUTSIDE}
     calling = {run.pk for run in runs if run.tool_calls}
     rows = Step.objects.filter(run__in=executed | calling, attempt=F("run__attempt_count"))
     # Only the user's words are needed, to find where the task was put. Other texts can be very long.

@@ -176,6 +176,11 @@ def forms(word: str) -> Iterator[str]:
                 yield base[:-1]
 
 
+def is_verb(word: str) -> bool:
+    """Takes a folded word, which may be inflected."""
+    return not VERBS.isdisjoint(forms(word))
+
+
 def is_common(word: str) -> bool:
     """Takes a folded word. "Will" is common although it is a name, but "James" is no plural."""
     if word in _COMMON or word in _COMPARATIVES:

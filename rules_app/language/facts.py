@@ -11,7 +11,7 @@ from itertools import pairwise
 import regex
 
 from rules_app.language import moods
-from rules_app.language.common_words import GRAMMAR, forms, is_common
+from rules_app.language.common_words import GRAMMAR, is_common, is_verb
 from rules_app.language.imperatives import as_imperative
 from rules_app.language.verbs import IRREGULAR_PAST, VERBS
 from rules_app.language.words import fold, stem
@@ -141,7 +141,7 @@ class _Reader:
 
     def new(self, words: Iterable[regex.Match[str]]) -> list[str]:
         """Those that the reader lacks, but for the verbs that any instruction might use."""
-        return [word for word in self.lacks(words) if VERBS.isdisjoint(forms(word))]
+        return [word for word in self.lacks(words) if not is_verb(word)]
 
     def repeats(self, clause: _Clause) -> Iterator[tuple[int, int]]:
         """The runs of the customer's words. Two give away what they told, while a request takes more."""
@@ -197,11 +197,8 @@ def _with_gaps(clause: _Clause, reader: _Reader) -> str:
     if subject := _THIS_ONE.search(clause.masked):
         # "Before she confirms" tells nothing, but the "work" of "he is out of work" is no verb.
         lacking = reader.lacks(clause.words(subject.start()))
-        cut = (
-            subject.start()
-            if any(word in VERBS or VERBS.isdisjoint(forms(word)) for word in lacking)
-            else cut
-        )
+        if any(word in VERBS or not is_verb(word) for word in lacking):
+            cut = subject.start()
     elif subject := _ANY_ONE.search(clause.masked):
         new = reader.new(clause.words(subject.end()))
         cut = subject.start() if any(stem(word) in reader.confided for word in new) else cut

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-from rules_app.language.common_words import GIVEN_NAMES, GRAMMAR, PLACES, forms, is_common
+from rules_app.language.common_words import GIVEN_NAMES, GRAMMAR, PLACES, is_common, is_verb
 from rules_app.language.identifiers import field
 from rules_app.language.verbs import VERBS
 from rules_app.language.words import fold, may_be_english, vocabulary, words
@@ -236,21 +236,23 @@ class _Reader:
         start, end = self.found[at].start(), self.found[at + 1].end()
         if self._has_capital(at):
             return not self._opens_a_sentence(at) or self._acts_as_a_person(at + 1) or end == len(self.text)
-        introduced = start in self.announced or _INTRODUCTION.search(self.text, max(0, start - 12), start)
-        is_a_verb = not VERBS.isdisjoint(forms(self.folded[at + 1]))
-        return not is_a_verb and bool(introduced or _SPEAKS.match(self.text, end))
+        introduced = start in self.announced or self._is_introduced(at)
+        return not is_verb(self.folded[at + 1]) and bool(introduced or _SPEAKS.match(self.text, end))
 
     def _is_a_full_name(self, at: int) -> bool:
         """For two uncommon words that are all in capitals, or have none."""
-        last, start = self.last_word(at), self.found[at].start()
+        last = self.last_word(at)
         if last != at + 1 or min(len(self.folded[at]), len(self.folded[last])) < 4:
             return False
-        introduced = _INTRODUCTION.search(self.text, max(0, start - 12), start)
         # Within a sentence a comma says nothing: "due to a family emergency, I cannot fly".
         acts = (_AS_A_PERSON if self._opens_a_sentence(at) else _SPEAKS).match(
             self.text, self.found[last].end()
         )
-        return self.found[at][0].isupper() or bool(introduced or acts)
+        return self.found[at][0].isupper() or self._is_introduced(at) or bool(acts)
+
+    def _is_introduced(self, at: int) -> bool:
+        start = self.found[at].start()
+        return bool(_INTRODUCTION.search(self.text, max(0, start - 12), start))
 
     def _acts_as_a_person(self, at: int) -> bool:
         is_an_adverb = self.folded[at].endswith("ly")

@@ -12,6 +12,8 @@ from thrice.core.fields import Json, Line, Tags, Text
 from thrice.core.text import shorten
 
 MAX_STEPS = 10_000
+# The sources of runs that were not executed here.
+OUTSIDE = ("reported", "imported")
 PANEL_TAG = "panel-turn"
 # A member's turn on a panel is a run, but not the agent's own work: nobody reviews, retries or tries it.
 OWN_WORK = ~Q(tags__has=PANEL_TAG, source="executed")

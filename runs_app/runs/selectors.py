@@ -2,7 +2,7 @@
 
 from django.db.models import OuterRef, QuerySet, Sum
 
-from runs_app.models import OWN_WORK, REVIEWABLE, Reflection, Run, Status, Step
+from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Reflection, Run, Status, Step
 from runs_app.runs.blocks import as_text
 from runs_app.runs.rollups import RUN_TAGS, run_counts
 from thrice.core.redaction import mask_identifier
@@ -79,7 +79,7 @@ def standing_prompt_of(run: Run) -> list[str]:
 
 
 def _outside_prompt(run: Run) -> list[str]:
-    if run.source not in (Run.Source.REPORTED, Run.Source.IMPORTED):
+    if run.source not in OUTSIDE:
         return []
     prompts = run.steps.filter(kind=Step.Kind.SYSTEM).values_list("text", flat=True)
     return [line for prompt in prompts for line in prompt.splitlines() if line.strip()]
