@@ -17,7 +17,7 @@ Typed = dict[str, Any]
 
 
 class StartForm(Form):
-    task = LongText(rows=3, required=False)
+    task = LongText(rows=3, required=False, help_text="{date} and {time} become the present ones.")
     task_key = forms.CharField(
         required=False, help_text="Runs with the same key count as one task. Empty for a hash of the task."
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import ProtectedError
+from django.utils import timezone
 
 from agents_app.agents import selectors as agent_selectors
 from agents_app.executor import services as executor
@@ -17,17 +18,18 @@ from agents_app.panels.protocols import votes
 from agents_app.pipelines import runner, verification
 from agents_app.pipelines.runner import State
 from agents_app.pipelines.stages import MAX_STAGES, Stage
+from agents_app.schedules.timing import fill_in
 from agents_app.tools import arguments
 from rules_app.corrections import services as corrections
 from rules_app.models import Correction
 from runs_app.models import Run
 from runs_app.runs.records import checked_id, task_key_for
-from thrice.core import audit
+from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.fields import parse_tags
 from thrice.core.masked_edits import keep_secrets
 from thrice.core.queue import wake
-from thrice.core.redaction import original
+from thrice.core.redaction import original, stored
 from thrice.core.roles import Actor, Right
 from thrice.core.text import checked_slug
 
@@ -82,8 +84,9 @@ def start(
     user: str = "",
     tags: Sequence[str] = (),
 ) -> PipelineRun:
-    """Without a task, the pipeline's own is used."""
+    """Without a task, the pipeline's own is used. `{date}` and `{time}` become the present ones."""
     task = keep_secrets(task, pipeline.task) if task.strip() else pipeline.task
+    task = fill_in(stored(task), timezone.localtime(clock.now()))
     if not task.strip():
         raise Invalid("Say what the pipeline should do.", "task")
     # Too many tags are refused now, and not halfway through.

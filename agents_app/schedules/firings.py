@@ -9,12 +9,12 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Q
 
-from agents_app.agents import pauses
 from agents_app.executor import services as executor
 from agents_app.heartbeat import reports
 from agents_app.models import UNDER_WAY, Firing, PipelineRun, Schedule
 from agents_app.pipelines import services as pipelines
-from agents_app.schedules.timing import GRACE
+from agents_app.schedules import selectors
+from agents_app.schedules.timing import GRACE, fill_in
 from runs_app.models import UNFINISHED, Run
 from thrice.core import clock, faults
 from thrice.core.errors import Refusal
@@ -59,6 +59,8 @@ def advance(schedule: Schedule) -> None:
     _record(schedule, {slot: _why_missed(now - slot) for slot in due[:cut]}, State.MISSED)
     for slot in due[cut:]:
         _fire(schedule, slot, catching_up=len(due) - cut > 1)
+    if (busy := blocked_by(schedule)) and selectors.waits_for_a_person(busy):
+        schedule.overdue_at = schedule.timing.overdue_at(now)
     schedule.save(update_fields=["next_at", "advanced_at", "overdue_at"])
 
 
@@ -79,9 +81,8 @@ def blocked_by(schedule: Schedule) -> Run | PipelineRun | None:
 def task_of(schedule: Schedule, firing: Firing) -> str:
     if schedule.heartbeat:
         return reports.task_for(schedule)
-    local = firing.local_time
     task = stored(schedule.task).strip() or (stored(schedule.pipeline.task) if schedule.pipeline else "")
-    return task.replace("{date}", f"{local:%Y-%m-%d}").replace("{time}", f"{local:%H:%M}")
+    return fill_in(task, firing.local_time)
 
 
 def start(actor: Actor, schedule: Schedule, firing: Firing, task: str) -> None:
@@ -126,7 +127,8 @@ def _fire(schedule: Schedule, slot: datetime, *, catching_up: bool) -> None:
         return
     late = f"It came {_span(now - slot)} late." if now - slot > GRACE else ""
     firing = Firing.objects.create(schedule=schedule, slot=slot, state=State.WAITING, reason=late)
-    if not (busy := blocked_by(schedule)):
+    # A slot that passes during a pause is skipped at once, or it would wait and run afterwards.
+    if selectors.pause_on(schedule) or not (busy := blocked_by(schedule)):
         _try_to_start(schedule, firing)
     elif schedule.if_overlapping == Schedule.IfOverlapping.SKIP and not catching_up:
         _close(firing, State.SKIPPED, f"{busy} was still under way.")
@@ -144,9 +146,8 @@ def _start_waiting(schedule: Schedule) -> None:
 def _try_to_start(schedule: Schedule, firing: Firing) -> None:
     task = task_of(schedule, firing)
     empty = schedule.heartbeat and not task
-    if empty or pauses.stops_work_for(str(schedule.agent or "")):
-        paused = "All agents were paused." if pauses.all_paused_by() else f"{schedule.agent} was paused."
-        _close(firing, State.SKIPPED, "The checklist was empty." if empty else paused)
+    if why := "The checklist was empty." if empty else selectors.pause_on(schedule):
+        _close(firing, State.SKIPPED, why)
         # A person chose this, so the schedule must not be reported as overdue.
         schedule.overdue_at = schedule.timing.overdue_at(clock.now())
         return

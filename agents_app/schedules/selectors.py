@@ -1,7 +1,8 @@
 from django.db.models import Case, OuterRef, Q, QuerySet, Subquery, When
 
-from agents_app.models import Firing, PipelineRun, Schedule
-from runs_app.models import UNFINISHED, Status
+from agents_app.agents import pauses
+from agents_app.models import Agent, Firing, PanelDecision, PipelineRun, Schedule, Seat
+from runs_app.models import UNFINISHED, Run, Status
 from thrice.core.search import check_status, matching
 
 _ENDED = (
@@ -48,3 +49,29 @@ def with_state(schedules: QuerySet[Schedule]) -> QuerySet[Schedule]:
     latest = Firing.objects.filter(_ENDED, schedule=OuterRef("pk")).order_by("-pk")
     faulty = latest.annotate(faulty=Case(When(_FAULTY, then=True), default=False))
     return schedules.annotate(failing=Subquery(faulty.values("faulty")[:1]))
+
+
+def pause_on(schedule: Schedule) -> str:
+    """Names the pause that would hold up the schedule's work at any of its stages, if there is one."""
+    if pauses.all_paused_by():
+        return "All agents were paused."
+    stages = schedule.pipeline.stages if schedule.pipeline else []
+    needed = Q(pk=schedule.agent_id) | Q(slug__in=[stage.agent for stage in stages])
+    if agent := Agent.objects.filter(needed, paused=True).order_by("slug").first():
+        return f"{agent} was paused."
+    for panel in [stage.panel for stage in stages if stage.panel]:
+        if not Seat.objects.filter(panel__slug=panel, agent__paused=False).exclude(position=None).exists():
+            return f"Every member of {panel} was paused."
+    return ""
+
+
+def waits_for_a_person(work: Run | PipelineRun) -> bool:
+    """For an approval, a ruling, a word on an unknown outcome or the end of a pause. That is no fault."""
+    if work.status == Status.WAITING:
+        return True
+    if isinstance(work, Run):
+        return pauses.stops_work_for(work.agent)
+    current = work.tries.latest("pk")
+    if current.decision:
+        return current.decision.status == PanelDecision.Status.ESCALATED
+    return bool(current.run and waits_for_a_person(current.run))

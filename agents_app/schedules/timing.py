@@ -73,6 +73,11 @@ class Timing:
         return slots[0] + max(GRACE, period / 12)
 
 
+def fill_in(task: str, local: datetime) -> str:
+    """Puts the moment in place of `{date}` and `{time}`."""
+    return task.replace("{date}", f"{local:%Y-%m-%d}").replace("{time}", f"{local:%H:%M}")
+
+
 @cache
 def zones() -> list[str]:
     return sorted(available_timezones() - {"localtime", "Factory"} | {"UTC"})
