@@ -12,6 +12,7 @@ import signal
 import sys
 import threading
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from http.client import HTTPConnection
 
 import django
@@ -23,7 +24,8 @@ _SLOW_IMPORTS = (
     *("celery.worker.components", "celery.worker.autoscale", "celery.worker.strategy", "celery.app.amqp"),
     *("kombu.transport.redis", "kombu.transport.pyamqp", "httpcore"),
 )
-_thread = threading.local()
+# The run in hand and its fence.
+_claim = ContextVar("claim", default=(None, None))
 
 
 def report(event, **facts):
@@ -40,16 +42,16 @@ def watch_claims():
 
     @contextmanager
     def reported(run_id):
-        _thread.run = run_id
+        _claim.set((run_id, None))
         with claim(run_id) as lease:
             if lease:
-                _thread.fence = lease.fence
+                _claim.set((run_id, lease.fence))
                 recorded = Step.objects.filter(run=run_id).exclude(kind__in=["system", "user"]).count()
                 report("claimed", run=run_id, fence=lease.fence, recorded=recorded)
             try:
                 yield lease
             finally:
-                _thread.run = None
+                _claim.set((None, None))
                 if lease:
                     report("left", run=run_id, fence=lease.fence)
 
@@ -60,7 +62,7 @@ def sign_requests():
     from thrice.core import outbound
 
     def sign(request):
-        request.headers["Claim"] = f"{os.getpid()} {_thread.run} {_thread.fence}"
+        request.headers["Claim"] = " ".join(map(str, [os.getpid(), *_claim.get()]))
 
     outbound._client().event_hooks["request"].append(sign)
 
@@ -71,7 +73,7 @@ def watch_commits():
     commit = BaseDatabaseWrapper.commit
 
     def reported(connection):
-        if not (run := getattr(_thread, "run", None)):
+        if not (run := _claim.get()[0]):
             return commit(connection)
         report("before commit", run=run)
         commit(connection)

@@ -1,6 +1,7 @@
 """Real HTTP servers on loopback that answer as a test tells them to."""
 
 import json
+import socketserver
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -122,3 +123,33 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class Hanging(socketserver.ThreadingTCPServer):
+    """Reads requests and never finishes an answer. It sends `opening`, and then `drip` again and again."""
+
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self, opening=b"", drip=b""):
+        super().__init__(("127.0.0.1", 0), None)
+        self.opening, self.drip = opening, drip
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        # The connections on which something has arrived, until the client closes them.
+        self.open = set()
+
+    __enter__, __exit__ = Server.__enter__, Server.__exit__
+
+    def finish_request(self, request, _):
+        with suppress(OSError):
+            if request.recv(65536):
+                self.open.add(request)
+                request.sendall(self.opening)
+                request.settimeout(0.02 if self.drip else None)
+                while True:
+                    try:
+                        if not request.recv(65536):
+                            break
+                    except TimeoutError:
+                        request.sendall(self.drip)
+        self.open.discard(request)

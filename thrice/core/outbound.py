@@ -4,11 +4,16 @@ import functools
 import json
 import os
 import re
+import socket
+import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, wait
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from http.cookiejar import CookieJar, DefaultCookiePolicy
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -17,10 +22,13 @@ from django.db import connection
 
 from thrice.core.text import storable
 
+T = TypeVar("T")
 OWN_KEY_PREFIX = "THRICE_KEY_"
 _OWN_KEY = re.compile(OWN_KEY_PREFIX + "[A-Z0-9_]+")
 # Read a little past the cap, so that a secret lying across it is still recognised and masked.
 _MASKING_ROOM = 4096
+_POLL_SECONDS = 0.2
+_unwanted: ContextVar[Callable[[], bool]] = ContextVar("unwanted", default=lambda: False)
 
 
 class Unreachable(Exception):
@@ -28,6 +36,17 @@ class Unreachable(Exception):
 
     def __init__(self, message: str, *, sent: bool) -> None:
         super().__init__(message)
+        self.sent = sent
+
+
+class Interrupted(BaseException):
+    """The call was ended because its answer is no longer wanted. `sent` is as in `Unreachable`.
+
+    Like asyncio's `CancelledError` it is no `Exception`, so nothing takes it for a fault and tries again.
+    """
+
+    def __init__(self, *, sent: bool = True) -> None:
+        super().__init__("The call was interrupted.")
         self.sent = sent
 
 
@@ -87,6 +106,41 @@ def release_database() -> None:
         connection.close()
 
 
+@contextmanager
+def interrupted_when(unwanted: Callable[[], bool]) -> Iterator[None]:
+    """Calls inside raise `Interrupted` once `unwanted` says so. It is asked often, so it must be cheap."""
+    before = _unwanted.set(unwanted)
+    try:
+        yield
+    finally:
+        _unwanted.reset(before)
+
+
+def wait_for(call: Callable[[], T], seconds: float) -> T:
+    """Makes the call on a thread of its own, so that the wait can end wherever the call is stuck.
+
+    After `TimeoutError` or `Interrupted` the call is still going, and the caller must close its connection.
+    """
+    deadline, unwanted = time.monotonic() + seconds, _unwanted.get()
+    outcome: Future[T] = Future()
+
+    def make() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    if unwanted():
+        raise Interrupted(sent=False)
+    threading.Thread(target=copy_context().run, args=[make], daemon=True).start()
+    while not wait([outcome], min(_POLL_SECONDS, deadline - time.monotonic())).done:
+        if unwanted():
+            raise Interrupted
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+    return outcome.result()
+
+
 def post(
     url: str,
     body: Any,
@@ -98,30 +152,70 @@ def post(
 ) -> Answer:
     """Posts bytes as they are, and anything else as JSON."""
     release_database()
-    deadline = time.monotonic() + seconds
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
     # Without compression the cap also bounds memory.
     sent = {"Content-Type": "application/json", "Accept-Encoding": "identity", **headers}
     timeout = httpx.Timeout(seconds, connect=min(seconds, 10))
-    received = bytearray()
-    try:
-        with _client().stream("POST", url, content=content, headers=sent, timeout=timeout) as response:
+    received, line = bytearray(), _Line()
+
+    def exchange() -> httpx.Response:
+        with _client().stream(
+            "POST", url, content=content, headers=sent, timeout=timeout, extensions={"trace": line.follow}
+        ) as response:
             for chunk in response.iter_bytes():
-                received += chunk
+                received.extend(chunk)
                 if len(received) > most_bytes + _MASKING_ROOM:
                     break
-                if time.monotonic() > deadline:
-                    raise httpx.ReadTimeout("deadline")
+        return response
+
+    try:
+        with closing(line):
+            response = wait_for(exchange, seconds)
+    except Interrupted:
+        raise Interrupted(sent=line.used) from None
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout) as error:
         raise Unreachable(hide(f"Could not connect: {error}", secrets), sent=False) from None
-    except httpx.TimeoutException:
-        raise Unreachable(f"No answer within {seconds:g} seconds.", sent=True) from None
+    except (httpx.TimeoutException, TimeoutError):
+        failed = "No answer" if line.used else "Could not connect"
+        raise Unreachable(f"{failed} within {seconds:g} seconds.", sent=line.used) from None
     except httpx.HTTPError as error:
         raise Unreachable(hide(f"The connection broke: {error}", secrets), sent=True) from None
     text = hide(storable(received.decode("utf-8", "replace")), secrets)
     cut = len(received) > most_bytes
     kept = text.encode()[:most_bytes].decode(errors="ignore") if cut else text
     return Answer(response.status_code, response.headers, kept, cut)
+
+
+class _Line:
+    """One request's connection, which another thread can close, even before it has been opened."""
+
+    def __init__(self) -> None:
+        # Whether the request began to leave. Once the line is closed, false means that it never will.
+        self.used = False
+        self._socket: socket.socket | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def follow(self, event: str, details: dict[str, Any]) -> None:
+        """httpcore's `trace` extension."""
+        if event.endswith(".send_request_headers.started"):
+            self.used = True
+        elif event.endswith(".connect_tcp.complete"):
+            with self._lock:
+                # A copy, because starting TLS takes the descriptor away from the original.
+                self._socket = details["return_value"].get_extra_info("socket").dup()
+                if self._closed:
+                    self._hang_up()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._hang_up()
+
+    def _hang_up(self) -> None:
+        if self._socket:
+            with self._socket, suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
 
 
 @functools.cache
