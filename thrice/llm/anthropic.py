@@ -1,10 +1,9 @@
 """The client for Anthropic's Messages API."""
 
 import json
-from dataclasses import replace
 from typing import Any
 
-from thrice.llm import history, wire
+from thrice.llm import history, usage, wire
 from thrice.llm.chat import Ending, Message, ModelRequest, Reply, ToolCall
 from thrice.llm.models import Provider
 
@@ -29,16 +28,7 @@ def complete(provider: Provider, request: ModelRequest) -> Reply:
     answer = wire.send(provider, "/v1/messages", body, headers)
     with wire.reading(provider, answer, "message"):
         reply = _reply(provider, answer, history.call_ids(request.messages))
-    usage = answer.get("usage")
-    fresh = wire.count(usage, "input_tokens")
-    cached = wire.count(usage, "cache_read_input_tokens") or 0
-    stored = wire.count(usage, "cache_creation_input_tokens") or 0
-    return wire.with_usage(
-        replace(reply, cached_tokens=cached, cache_write_tokens=stored),
-        body,
-        None if fresh is None else fresh + cached + stored,
-        wire.count(usage, "output_tokens"),
-    )
+    return usage.counted(reply, body, answer)
 
 
 def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
@@ -48,7 +38,7 @@ def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
     # Writing to the cache costs extra, so the conversation goes there only if it is likely to be sent again.
     if messages[-1]["role"] == "user" and (request.tools or len(messages) > 1):
         messages[-1]["content"][-1] |= _CACHED
-    budget = wire.count(settings.extra, "thinking", "budget_tokens") or 0
+    budget = usage.count(settings.extra, "thinking", "budget_tokens") or 0
     body = settings.extra | _tools(request, turns)
     body |= {
         "model": provider.model,

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-from thrice.llm import history, wire
+from thrice.llm import history, usage, wire
 from thrice.llm.chat import Ending, Message, ModelRequest, Reply, ToolCall
 from thrice.llm.models import Provider
 
@@ -20,12 +19,7 @@ def complete(provider: Provider, request: ModelRequest) -> Reply:
     answer = wire.send(provider, "/chat/completions", body, _headers(provider))
     with wire.reading(provider, answer, "message"):
         reply = _reply(provider, answer, history.call_ids(request.messages))
-    usage = answer.get("usage")
-    cached = wire.count(usage, "prompt_tokens_details", "cached_tokens")
-    reply = replace(reply, cached_tokens=cached or wire.count(usage, "prompt_cache_hit_tokens") or 0)
-    return wire.with_usage(
-        reply, body, wire.count(usage, "prompt_tokens"), wire.count(usage, "completion_tokens")
-    )
+    return usage.counted(reply, body, answer)
 
 
 def embed(provider: Provider, texts: Sequence[str]) -> tuple[list[list[float]], Reply]:
@@ -38,7 +32,7 @@ def embed(provider: Provider, texts: Sequence[str]) -> tuple[list[list[float]], 
         vectors = [[number + 0.0 for number in found[place]] for place in range(len(texts))]
         if len(found) != len(texts) or len(set(map(len, vectors))) != 1 or not vectors[0]:
             raise ValueError
-    return vectors, wire.with_usage(Reply(""), body, wire.count(answer, "usage", "prompt_tokens"), 0)
+    return vectors, usage.counted(Reply(""), body, answer)
 
 
 def _headers(provider: Provider) -> dict[str, str]:

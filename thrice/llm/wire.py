@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -13,8 +12,9 @@ import httpx
 
 from thrice.core import clock, outbound
 from thrice.core.errors import Invalid
-from thrice.core.text import estimate_tokens, parse_json, shorten
-from thrice.llm.chat import ModelFault, Reply
+from thrice.core.text import parse_json, shorten
+from thrice.llm import usage
+from thrice.llm.chat import ModelFault
 from thrice.llm.models import Provider
 
 MOST_BYTES = 16 * 1024 * 1024
@@ -54,23 +54,25 @@ def send(
 ) -> dict[str, Any]:
     key = api_key(provider)
     try:
-        answer = outbound.post(
-            address(provider, path),
-            body,
-            headers,
-            seconds=provider.timeout_seconds,
-            most_bytes=most_bytes,
-            secrets=[key] if len(key) >= _SHORTEST_SECRET else [],
-        )
+        with usage.sending(body):
+            answer = outbound.post(
+                address(provider, path),
+                body,
+                headers,
+                seconds=provider.timeout_seconds,
+                most_bytes=most_bytes,
+                secrets=[key] if len(key) >= _SHORTEST_SECRET else [],
+            )
     except outbound.Unreachable as error:
         host = httpx.URL(provider.base_url).netloc.decode()
         raise ModelFault(f"{host}: {outbound.hide(str(error), [key])}", passing=True) from None
-    if answer.cut:
-        raise ModelFault(f"The reply was larger than {most_bytes // 2**20} MB.")
     try:
         parsed = parse_json(answer.text)
     except Invalid:
         parsed = None
+    usage.answered(body, answer.status, parsed)
+    if answer.cut:
+        raise ModelFault(f"The reply was larger than {most_bytes // 2**20} MB.")
     if answer.ok and isinstance(parsed, dict) and not parsed.get("error"):
         return parsed
     raise _fault(answer, parsed, key)
@@ -84,24 +86,6 @@ def reading(provider: Provider, answer: dict[str, Any], wanted: str) -> Iterator
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         shown = shorten(outbound.hide(json.dumps(answer), [api_key(provider)]), 300)
         raise ModelFault(f"The reply holds no {wanted}: {shown}", passing=True) from None
-
-
-def count(usage: Any, *path: str) -> int | None:
-    """The number of tokens at that place, if the server gave a believable one."""
-    for name in path:
-        usage = usage.get(name) if isinstance(usage, dict) else None
-    return usage if type(usage) is int and 0 <= usage < 2**29 else None
-
-
-def with_usage(reply: Reply, body: dict[str, Any], read: int | None, written: int | None) -> Reply:
-    """Fills in the token counts, estimating any that the server left out."""
-    estimated = read is None or written is None
-    if read is None:
-        read = estimate_tokens(json.dumps(body, ensure_ascii=False))
-    if written is None:
-        written = estimate_tokens(reply.reasoning + reply.text + "".join(c.arguments for c in reply.calls))
-    cached = min(reply.cached_tokens, read)
-    return replace(reply, input_tokens=read, output_tokens=written, cached_tokens=cached, estimated=estimated)
 
 
 def model_name(provider: Provider, answer: dict[str, Any]) -> str:
