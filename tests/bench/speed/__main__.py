@@ -12,6 +12,8 @@ PARTS = [
     "startup",
     "first_view",
     "throughput",
+    "rounds",
+    "checks",
     "pages",
     "otlp",
     "imports",

@@ -1,7 +1,9 @@
 """What the benchmark prints."""
 
+import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import quantiles
 
 
@@ -38,6 +40,12 @@ def p95_in_turn(jobs, times):
 
     _, *rounds = ([once(job) for job in jobs] for _ in range(1 + times))
     return [quantiles(spent, n=20, method="inclusive")[-1] for spent in zip(*rounds, strict=True)]
+
+
+def cpu_seconds(process):
+    """What a running process has used so far, on Linux."""
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _short(number):
