@@ -7,7 +7,7 @@ import regex
 from rules_app.checks import marks, markup
 from rules_app.checks.marks import Cut
 from rules_app.checks.markup import UNSPACED, Span, Spans
-from rules_app.checks.phrases import Searchable
+from rules_app.checks.phrases import searchable
 from thrice.core import regexes
 
 _WORD = rf"[^\W{UNSPACED}]++"
@@ -25,12 +25,12 @@ _BRACKETS = ("()", "“”", "（）", "「」")
 
 def of_phrases(phrases: list[str], text: str, replacement: str) -> Iterator[Cut]:
     """Never in code, and never a piece of an address or a number. A piece of a compound can be replaced."""
-    searchable, code = Searchable(text), Spans(markup.code(text))
+    find, code = searchable(text).phrase, Spans(markup.code(text))
     units = [*_UNIT.finditer(text), *(() if replacement else _COMPOUND.finditer(text))]
     # An underscore at the edge of a word is emphasis, or else the phrase would not have been found.
     whole = Spans([*markup.addresses(text), *(_without_underscores(unit) for unit in units)])
     for phrase in phrases:
-        for start, end in searchable.phrase(phrase):
+        for start, end in find(phrase):
             yield Cut(start, end, None if code.hold(start) or whole.split_by(start, end) else replacement)
 
 
@@ -53,7 +53,7 @@ def of_expression(expression: str, text: str, replacement: str) -> Iterator[Cut]
         if name == "hashtags":
             cuts = (cut._replace(put=replacement) for cut in cuts)
         return (cut for cut in cuts if any(map(matched.hold, range(cut.start, cut.end))))
-    return (Cut(*span, replacement) for span in Searchable(text).matches(expression))
+    return (Cut(*span, replacement) for span in searchable(text).matches(expression))
 
 
 def apply(text: str, cuts: Iterable[Cut]) -> str:

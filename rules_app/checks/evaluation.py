@@ -14,6 +14,7 @@ from rules_app.checks import matching, repairs, suggestions
 from rules_app.checks.judge import UNDECIDED
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import Judge
+from rules_app.checks.phrases import reading_once
 from rules_app.checks.work import ToolUse, Work
 from rules_app.delivery.selection import RuleSnapshot
 from runs_app.runs.records import Finding
@@ -48,6 +49,7 @@ class Result:
         return Finding("check", f"Rule {self.rule.id}", not self.problem, message)
 
 
+@reading_once()
 def evaluate(
     rules: Rules, work: Work, judge: Judge | None = None, *, skip: Collection[int] = ()
 ) -> list[Result]:
@@ -66,6 +68,7 @@ def evaluate(
                 left_stopped.pop(call.name, None)
     unresolved = {rule_id: why for stopped in left_stopped.values() for rule_id, why in stopped.items()}
     done, asked = Work(work.answer, made, work.history), work.as_asked
+    as_asked = asked == done
 
     results = []
     for rule in rules:
@@ -77,13 +80,12 @@ def evaluate(
             results.append(Result(rule, None, None, note=UNDECIDED))
             continue
         # No judge is passed, since one is paid only to read what was finally done.
-        unaided = ever_stopped.get(rule.id) or (
-            problem if asked == done else matching.problem(rule.check, asked)
-        )
+        unaided = ever_stopped.get(rule.id) or (problem if as_asked else matching.problem(rule.check, asked))
         results.append(Result(rule, problem, unaided, rule.id in work.repaired))
     return results
 
 
+@reading_once()
 def objections(rules: Rules, before: Work, call: ToolUse, judge: Judge | None = None) -> dict[int, str]:
     """By rule id, why enforcement stops a call. A read-only call is made, and checked afterwards."""
     return {
@@ -127,6 +129,7 @@ def certain(rules: Rules, work: Work, said: Callable[[str, str], str | None]) ->
     return [result for result in first if all(result in other for other in others)]
 
 
+@reading_once()
 def repair_answer(rules: Rules, answer: str) -> tuple[str, list[int]]:
     """The answer with every safe repair made, and the ids of the rules that needed one."""
     return repairs.repair({pk: check for pk, check in _repairing(rules) if check.on_answer}, answer)
@@ -190,16 +193,17 @@ class Review:
     unchecked: list[Question]
 
 
+@reading_once()
 def review(rules: Rules, work: Work, call: ToolUse | None = None) -> Review:
     """Reviews an outside agent's draft: the call that it is about to make, or else the work's answer."""
     problems, questions = _examine(rules, work, call)
     repair = None
-    if call:
+    if problems and call:
         arguments, repaired = repair_arguments(rules, call.name, call.arguments)
         if repaired:
             left, _ = _examine(rules, work, replace(call, arguments=arguments))
             repair = Repair(None, arguments, repaired, left)
-    else:
+    elif problems:
         answer, repaired = repair_answer(rules, work.answer)
         if repaired:
             left, _ = _examine(rules, replace(work, answer=answer), None)

@@ -14,7 +14,7 @@ from typing import Any
 
 from rules_app.checks import cuts, marks, values
 from rules_app.checks.markup import UNSPACED
-from rules_app.checks.phrases import Searchable
+from rules_app.checks.phrases import searchable
 from rules_app.checks.work import ToolUse, Work
 from thrice.core import schemas
 from thrice.core.errors import Invalid
@@ -92,14 +92,14 @@ def _sections(text: str) -> int:
 
 
 def _forbid_words(phrases: list[str], text: str) -> str:
-    searchable = Searchable(text)
-    found = [phrase for phrase in phrases if any(searchable.phrase(phrase))]
+    find = searchable(text).phrase
+    found = [phrase for phrase in phrases if any(find(phrase))]
     return f"It contains {values.WORDS.shown(found)}." if found else ""
 
 
 def _require_words(phrases: list[str], text: str) -> str:
-    searchable = Searchable(text)
-    missing = [phrase for phrase in phrases if not any(searchable.phrase(phrase))]
+    find = searchable(text).phrase
+    missing = [phrase for phrase in phrases if not any(find(phrase))]
     return f"It lacks {values.WORDS.shown(missing)}." if missing else ""
 
 
@@ -109,7 +109,7 @@ def _forbid_marks(names: list[str], text: str) -> str:
 
 
 def _forbid_regex(expression: str, text: str) -> str:
-    found = next(Searchable(text).matches(expression), None)
+    found = next(searchable(text).matches(expression), None)
     return _contains(text[slice(*found)]) if found else ""
 
 
@@ -118,27 +118,27 @@ def _contains(match: str) -> str:
 
 
 def _require_regex(expression: str, text: str) -> str:
-    return "" if any(Searchable(text).matches(expression)) else f"Nothing in it matches {expression}"
+    return "" if any(searchable(text).matches(expression)) else f"Nothing in it matches {expression}"
 
 
 def _starts_with(start: str, text: str) -> str:
-    found = text.startswith(start) or Searchable(text).edge(start, at_end=False)
+    found = text.startswith(start) or searchable(text).edge(start, at_end=False)
     return "" if found else f"It does not start with “{start}”."
 
 
 def _ends_with(end: str, text: str) -> str:
-    found = text.endswith(end) or Searchable(text).edge(end, at_end=True)
+    found = text.endswith(end) or searchable(text).edge(end, at_end=True)
     return "" if found else f"It does not end with “{end}”."
 
 
 def _add_start(start: str, text: str) -> str:
     """One that is there in another case is put right, and not said twice. So is an end."""
-    nearly = Searchable(text).edge(start, at_end=False, any_case=True)
+    nearly = searchable(text).edge(start, at_end=False, any_case=True)
     return text[: nearly[0]] + start + text[nearly[1] :] if nearly else start + _gap(text) + text
 
 
 def _add_end(end: str, text: str) -> str:
-    nearly = Searchable(text).edge(end, at_end=True, any_case=True)
+    nearly = searchable(text).edge(end, at_end=True, any_case=True)
     return text[: nearly[0]] + end + text[nearly[1] :] if nearly else text + _gap(text) + end
 
 

@@ -58,13 +58,17 @@ _LINK = regex.compile(
 )
 
 
+def _found(pattern: "regex.Pattern[str]", text: str) -> list[tuple[regex.Match[str], bool]]:
+    """Each match, and whether it is in code or an address. Those are slow to find, so only if need be."""
+    matches = list(pattern.finditer(text))
+    literal = Spans([*markup.code(text), *markup.addresses(text)] if matches else [])
+    return [(found, literal.hold(found.start())) for found in matches]
+
+
 def _hashtags(text: str) -> Iterator[Cut]:
     """One that is a word of its sentence only loses its sign."""
-    literal = Spans([*markup.code(text), *markup.addresses(text)])
     tags = [
-        tag
-        for tag in _TAGS.finditer(text)
-        if not (literal.hold(tag.start()) or _NO_TAG.match(text, tag.start() + 1))
+        tag for tag, literal in _found(_TAGS, text) if not (literal or _NO_TAG.match(text, tag.start() + 1))
     ]
     run: list[regex.Match[str]] = []
     for tag, following in zip(tags, [*tags[1:], None], strict=False):
@@ -89,22 +93,20 @@ def _stands_apart(text: str, start: int, end: int, *, several: bool) -> bool:
 
 def _emoji(text: str) -> Iterator[Cut]:
     """A keycap leaves its digit."""
-    literal = Spans([*markup.code(text), *markup.addresses(text)])
-    for found in _EMOJI.finditer(text):
+    for found, literal in _found(_EMOJI, text):
         start, end = found.span()
         parts_words = regex.fullmatch(
             rf"(?:{_SPACED_LETTER}|[.,!?]){_SPACED_LETTER}", text[start - 1 : start] + text[end : end + 1]
         )
         put = found["key"] or ""
-        yield Cut(start, end, None if literal.hold(start) else put or " " * bool(parts_words))
+        yield Cut(start, end, None if literal else put or " " * bool(parts_words))
 
 
 def _exclamation_marks(text: str) -> Iterator[Cut]:
     """Each becomes a full stop, unless its sentence already has an end, or goes on as after "Yahoo!"."""
-    literal = Spans([*markup.code(text), *markup.addresses(text)])
-    for found in _EXCLAMATION.finditer(text):
+    for found, literal in _found(_EXCLAMATION, text):
         start, end = found.span()
-        if literal.hold(start) or _FACTORIAL.match(text, start) or _COMMAND.match(text, start):
+        if literal or _FACTORIAL.match(text, start) or _COMMAND.match(text, start):
             continue
         before, after = text[max(0, start - 40) : start], text[end : end + 10]
         put: str | None = "。" if regex.search(rf"[{UNSPACED}]\Z", before) else "."

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import regex
 
@@ -18,6 +21,8 @@ _HAS_A_PLAIN_FORM = regex.compile(r"[\p{L}\p{M}\p{Nd}\p{P}\p{Zs}\uff00-\uffef]+"
 _NOT_ASCII = regex.compile(r"[ -~]?[^\x00-\x7f]+")
 _LETTER = rf"[^\W{UNSPACED}]"
 _ESCAPES_AND_SETS = re.compile(r"\\[pPN]\{[^}]*\}|\\x..|\\u....|\\.|\[[^\]]*\]|\(\?(?:P?<\w+>|[a-z]*[:)])")
+_CAPITAL = regex.compile(r"\p{Changes_When_Casefolded}")
+_searchables: ContextVar[dict[str, "Searchable"] | None] = ContextVar("searchables", default=None)
 
 
 def plain(text: str) -> str:
@@ -40,6 +45,10 @@ class _Folded:
                 at = end
         self._pieces.append((at, len(source), None))
         self.text = "".join(source[start:end] if put is None else put for start, end, put in self._pieces)
+
+    @cached_property
+    def caseless(self) -> str | None:
+        return _caseless(self.text)
 
     @cached_property
     def _origins(self) -> tuple[list[int], list[int]]:
@@ -66,6 +75,40 @@ def _changes(text: str) -> Iterator[tuple[int, int, str]]:
                     yield *letter.span(), put
 
 
+def _caseless(text: str) -> str | None:
+    """One spelling for all that `(?i)` takes as equal. None if it has a capital too new for this Python."""
+    folded = text.replace("İ", "i").replace("ı", "i").casefold()
+    return folded if folded.isascii() or not _CAPITAL.search(folded) else None
+
+
+class _Phrase(NamedTuple):
+    expression: str
+    # Its plain form. Empty for punctuation or a symbol by itself, which is looked for as it is.
+    wanted: str
+    # A text without this in it cannot match, and that is far quicker to tell than to search it.
+    cue: str = ""
+
+
+@lru_cache(maxsize=50_000)
+def _phrase(phrase: str) -> _Phrase:
+    if not any(map(str.isalnum, wanted := plain(phrase).strip())):
+        styled = phrase.replace("\ufe0f", "") or phrase
+        return _Phrase("".join(re.escape(mark) + r"[\ufe0f\p{Emoji_Modifier}]*" for mark in styled), "")
+    before = f"(?<!{_LETTER})" if regex.match(_LETTER, wanted[0]) else ""
+    after = f"(?!{_LETTER})" if regex.match(_LETTER, wanted[-1]) else ""
+    body = r"\s+".join(map(re.escape, wanted.split()))
+    return _Phrase(f"(?i){before}{body}{after}", wanted, _caseless(max(wanted.split(), key=len)) or "")
+
+
+@lru_cache(maxsize=regexes.MOST_KEPT)
+def _for_plain_form(expression: str) -> tuple[str, str] | None:
+    """If it spells out a word: the expression with its accents composed, and the emphasis that it names."""
+    spelt = _ESCAPES_AND_SETS.sub(" ", expression)
+    if not regex.search(r"(?:\p{L}\p{M}*){2}", spelt) or re.search(r"\(\?<?!|\[\^", expression):
+        return None
+    return unicodedata.normalize("NFC", expression), "".join(re.findall(r"\\\*|[_~]", expression))
+
+
 class Searchable:
     """A text to look for phrases and expressions in. Every span is a place in the text as it was given."""
 
@@ -82,18 +125,15 @@ class Searchable:
 
     def _for(self, wanted: str) -> _Folded:
         """Whoever looks for an asterisk or an underscore must be shown them."""
-        return self._bare if set(wanted).isdisjoint("*_~") else self._with_emphasis
+        return self._with_emphasis if "*" in wanted or "_" in wanted or "~" in wanted else self._bare
 
-    def phrase(self, phrase: str) -> Iterator[Span]:
+    def phrase(self, phrase: str) -> Iterable[Span]:
         """In any case, but not inside a longer word. Punctuation or a symbol by itself is taken as it is."""
-        if not any(map(str.isalnum, wanted := plain(phrase).strip())):
-            styled = phrase.replace("\ufe0f", "") or phrase
-            marks = "".join(re.escape(mark) + r"[\ufe0f\p{Emoji_Modifier}]*" for mark in styled)
-            return regexes.spans(marks, self.text)
-        before = f"(?<!{_LETTER})" if regex.match(_LETTER, wanted[0]) else ""
-        after = f"(?!{_LETTER})" if regex.match(_LETTER, wanted[-1]) else ""
-        body = r"\s+".join(map(re.escape, wanted.split()))
-        return self._for(wanted).spans(f"(?i){before}{body}{after}")
+        expression, wanted, cue = _phrase(phrase)
+        if not wanted:
+            return regexes.spans(expression, self.text)
+        folded = self._for(wanted)
+        return folded.spans(expression) if folded.caseless is None or cue in folded.caseless else ()
 
     def edge(self, wanted: str, *, at_end: bool, any_case: bool = False) -> Span | None:
         """Where the text starts or ends with it. With `any_case`, a closing full stop may follow too."""
@@ -111,9 +151,25 @@ class Searchable:
         Any other is about characters, and so is one that says what must not be there.
         """
         yield from regexes.spans(expression, self.text)
-        spelt = _ESCAPES_AND_SETS.sub(" ", expression)
-        if regex.search(r"(?:\p{L}\p{M}*){2}", spelt) and not re.search(r"\(\?<?!|\[\^", expression):
-            composed = unicodedata.normalize("NFC", expression)
-            folded = self._for("".join(re.findall(r"\\\*|[_~]", expression)))
+        if plain_form := _for_plain_form(expression):
+            composed, emphasis = plain_form
+            folded = self._for(emphasis)
             if (folded.text, composed) != (self.text, expression):
                 yield from folded.spans(composed)
+
+
+def searchable(text: str) -> Searchable:
+    known = _searchables.get()
+    if known is None:
+        return Searchable(text)
+    return known.get(text) or known.setdefault(text, Searchable(text))
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within it, a text is brought to its plain form once, however many checks read it."""
+    token = _searchables.set(_searchables.get() or {})
+    try:
+        yield
+    finally:
+        _searchables.reset(token)

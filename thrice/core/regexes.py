@@ -1,13 +1,18 @@
 """Regular expressions that people write, run in bounded time."""
 
 import re
+import sys
 from collections.abc import Iterator
+from functools import lru_cache
 
 import regex
 
 from thrice.core.errors import Invalid
 
 SECONDS = 0.25
+# The `regex` module keeps 500 compiled, and one request may go through thousands in turn.
+MOST_KEPT = 10_000
+_LARGEST_KEPT_BYTES = 16_000
 _LONGEST = 1000
 # Counted repeats are unrolled when compiled, so nested ones can take any amount of memory.
 _MOST_REPEATS = 100_000
@@ -23,6 +28,12 @@ class TooSlow(Exception):
 
 
 def compiled(expression: str) -> "regex.Pattern[str]":
+    return _kept(expression) or regex.compile(expression)
+
+
+@lru_cache(maxsize=MOST_KEPT)
+def _kept(expression: str) -> "regex.Pattern[str] | None":
+    """None for a valid one that is too large to keep."""
     repeats = 1
     for count in _COUNTED.findall(expression[:_LONGEST]):
         repeats *= max(1, int(count))
@@ -31,9 +42,10 @@ def compiled(expression: str) -> "regex.Pattern[str]":
     if _RECURSIVE.search(expression):
         raise Invalid("A regular expression may not call itself, since that can take any amount of memory.")
     try:
-        return regex.compile(expression)
+        pattern = regex.compile(expression)
     except (regex.error, OverflowError, RecursionError, ValueError, KeyError) as error:
         raise Invalid(f"This is not a valid regular expression: {error}.") from error
+    return pattern if sys.getsizeof(pattern) <= _LARGEST_KEPT_BYTES else None
 
 
 def matches_empty(expression: str) -> bool:
