@@ -36,8 +36,8 @@ def agent_slugs(**_: Any) -> tuple[list[Slugs], list[Slugs]]:
 
 
 @receiver(run_signals.runs_reported)
-def issue_receipts(runs: Sequence[Run], awaited: bool = False, **_: Any) -> None:
-    external.take_in(runs, awaited=awaited)
+def issue_receipts(runs: Sequence[Run], **_: Any) -> None:
+    external.take_in(runs)
 
 
 @receiver(run_signals.outcome_changed)

@@ -7,8 +7,7 @@ from django.dispatch import Signal
 
 from thrice.core.signals import RequiredSignal
 
-# `runs` were reported from outside, or more of them has arrived. `awaited` is true if the sender waits for
-# the result, and can be told of a refusal.
+# `runs` were reported from outside, or more of them has arrived, and their sender does not wait for them.
 runs_reported = Signal()
 # Runs were rewritten. `moved` pairs each run with the new position of each of its old steps.
 runs_rebuilt = Signal()

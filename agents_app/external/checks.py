@@ -1,6 +1,5 @@
 """Checks an outside agent's draft against the rules that are active now. Nothing is stored."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,10 +42,8 @@ def check_draft(
         raise Invalid("Give either an answer or a call.")
     if len(earlier_calls or ()) > MAX_STEPS:
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "earlier_calls")
-    tags = parse_tags([*(tags or ()), *(handouts.find(agent, receipt).tags if receipt else ())])
-    rules = sorted(
-        delivery_selectors.rules_for(agent, "", tags, budget=sys.maxsize).rules, key=lambda rule: rule.id
-    )
+    tags = parse_tags([*(tags or ()), *(handouts.tags_of(agent, receipt) if receipt else ())])
+    rules = [rule for rule in delivery_selectors.active_for(agent) if rule.is_for(tags) and not rule.expired]
     mutating = check_selectors.mutating_tools() if call or earlier_calls else {}
 
     def use(draft: DraftCall) -> ToolUse:

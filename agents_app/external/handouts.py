@@ -1,7 +1,8 @@
 """Hands a context to an outside agent, and turns its id into the receipt of the run that read it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
+from typing import TypeVar
 
 from agents_app.agents.context import Context, context_for
 from agents_app.models import Handout
@@ -15,6 +16,7 @@ from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug, fingerprint
 
+T = TypeVar("T")
 KEPT = timedelta(days=90)
 
 
@@ -45,25 +47,33 @@ def hand_out(
 
 
 def find(agent: str, receipt: str) -> Handout:
-    handout = Handout.objects.filter(pk=receipt, agent=agent).first()
-    if handout is None:
-        raise Invalid(unknown(agent), "receipt")
-    return handout
+    return _only(Handout.objects.filter(pk=receipt, agent=agent), agent)
+
+
+def tags_of(agent: str, receipt: str) -> list[str]:
+    return _only(Handout.objects.filter(pk=receipt, agent=agent).values_list("tags", flat=True), agent)
+
+
+def _only(found: Iterable[T], agent: str) -> T:
+    for each in found:
+        return each
+    raise Invalid(unknown(agent), "receipt")
 
 
 def unknown(agent: str) -> str:
     return f"No context of {agent} has this id. It comes with the context, and lasts {KEPT.days} days."
 
 
-def issue_receipt(run: Run, handout: Handout) -> None:
+def issue_receipt(run: Run, handout: Handout) -> Selection:
+    """Returns the rules as they were when the context was fetched."""
     selection = Selection()
-    for version, reason in delivery_selectors.with_texts(handout.rules):
-        rule = delivery_selectors.snapshot(version.rule, version)
-        if reason:
-            selection.omitted.append((rule, reason))
+    for rule, entry in zip(delivery_selectors.snapshots_of(handout.rules), handout.rules, strict=True):
+        if entry["reason"]:
+            selection.omitted.append((rule, entry["reason"]))
         else:
             selection.rules.append(rule)
     delivery.issue_receipt(run, selection, **handout.also_read)
+    return selection
 
 
 def forget_unused() -> None:

@@ -12,6 +12,7 @@ from agents_app.models import Handout
 from rules_app.checks import services as checks
 from rules_app.checks.selectors import mutating_tools
 from rules_app.checks.work import read_attempt
+from rules_app.delivery.selectors import checks_in_force_for
 from rules_app.models import Receipt
 from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
@@ -22,6 +23,7 @@ from thrice.core import audit
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
+from thrice.core.text import checked_slug
 
 
 @transaction.atomic
@@ -46,26 +48,35 @@ def report(
     attempt = AttemptRecord(
         with_answer(steps, output), output, score, list(reflections), scale=as_scale(score_scale)
     )
-    extra = {RECEIPT: receipt} if receipt else {}
+    actor.require_agent(agent)
+    handout = handouts.find(checked_slug(agent), receipt) if receipt else None
     record = RunRecord(
-        task, [attempt], task_key=task_key, session=session, user=user, tags=list(tags), extra=extra
+        task,
+        [attempt],
+        task_key=task_key,
+        session=session,
+        user=user,
+        tags=[*tags, *(handout.tags if handout else ())],
+        extra={RECEIPT: receipt} if receipt else {},
     )
     # Ingesting masks the record in place.
     as_sent = [copy(step) for step in attempt.steps]
-    [result] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
-    assert result.run, "A report has no identity to be known by, so it is either added or refused."
-    had_secrets = (as_sent, output) != (attempt.steps, attempt.output)
-    sent = read_attempt(as_sent, task, output, mutating_tools(), executed=False) if had_secrets else None
-    checks.score(result.run, sent)
-    audit.record(actor, "run.reported", result.run, agent=agent)
-    return result.run
+    [(_, run, _)] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
+    assert run, "A report has no identity to be known by, so it is either added or refused."
+    if rules := handouts.issue_receipt(run, handout).checked if handout else checks_in_force_for(run):
+        mutating = mutating_tools() if run.tool_calls else {}
+        work = read_attempt(attempt.steps, record.task, attempt.output, mutating, executed=False)
+        had_secrets = (as_sent, output) != (attempt.steps, attempt.output)
+        sent = read_attempt(as_sent, task, output, mutating, executed=False) if had_secrets else None
+        checks.score(run, rules, work, sent)
+    audit.record(actor, "run.reported", run, agent=agent)
+    return run
 
 
-def take_in(runs: Sequence[Run], *, awaited: bool) -> None:
-    """Gives each run the receipt and the tags of the context that it read, and has it checked.
+def take_in(runs: Sequence[Run]) -> None:
+    """Gives each traced run the receipt and the tags of the context that it read, and has it checked.
 
-    If these cannot be used, a sender who is waiting is refused. Otherwise the run is kept, with a note.
-    A run that is `awaited` is checked by `report`, which still has its secrets.
+    If these cannot be used, the run is kept with a note, since its sender cannot be asked to put it right.
     """
     named = {run: key for run in runs if isinstance(key := run.extra.get(RECEIPT), str)}
     found = Handout.objects.in_bulk(set(named.values()))
@@ -74,24 +85,21 @@ def take_in(runs: Sequence[Run], *, awaited: bool) -> None:
     receipts.exclude(agent=F("run__agent")).delete()
     issued = set(receipts.values_list("run", flat=True))
 
-    def not_used(run: Run, note: str, error: Invalid) -> None:
-        if awaited:
-            raise error
-        run.extra[note] = error.message
+    def not_used(run: Run, note: str, why: str) -> None:
+        run.extra[note] = why
         run.save(update_fields=["extra"])
 
     for run, key in named.items():
         handout = found.get(key)
         if handout is None or handout.agent != run.agent:
-            not_used(run, "thrice.receipt was not used", Invalid(handouts.unknown(run.agent), "receipt"))
+            not_used(run, "thrice.receipt was not used", handouts.unknown(run.agent))
             continue
         if not set(handout.tags) <= set(run.tags):
             try:
                 run.tags = parse_tags([*run.tags, *handout.tags])
                 run.save(update_fields=["tags"])
             except Invalid as error:
-                not_used(run, "The context's tags were not used", error)
+                not_used(run, "The context's tags were not used", error.message)
         if run.pk not in issued:
             handouts.issue_receipt(run, handout)
-    if not awaited:
-        checks.score_later(runs)
+    checks.score_later(runs)

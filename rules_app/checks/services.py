@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from rules_app.checks import evaluation, judge, selectors, statuses
-from rules_app.checks.evaluation import Result
+from rules_app.checks.evaluation import Result, Rules
 from rules_app.checks.work import Work
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import CheckResult, RuleVersion, Unchecked
@@ -38,9 +38,11 @@ class _Progress(NamedTuple):
 
 def record(run: Run, results: Sequence[Result], at: datetime) -> None:
     """Keeps one row for each rule and run, which a later attempt brings up to date."""
-    if not results:
-        return
-    earlier = {row.rule_id: row for row in CheckResult.objects.filter(run=run)}
+    if results:
+        _record(run, results, at, {row.rule_id: row for row in CheckResult.objects.filter(run=run)})
+
+
+def _record(run: Run, results: Sequence[Result], at: datetime, earlier: dict[int, CheckResult]) -> None:
     versions = delivery_selectors.version_ids([result.rule for result in results])
     rows = []
     for result in results:
@@ -49,7 +51,7 @@ def record(run: Run, results: Sequence[Result], at: datetime) -> None:
             # The rule was edited during the run, and the old version's slip says nothing of the new one.
             earlier.pop(rule_id).delete()
         row = earlier.get(rule_id) or CheckResult(
-            run=run, rule_id=rule_id, version_id=versions[rule_id], created_at=at
+            run_id=run.pk, rule_id=rule_id, version_id=versions[rule_id], created_at=at
         )
         slip = result.unaided or (row.message if row.outcome != Outcome.NOT_APPLICABLE else "")
         row.message = result.problem or slip or result.note
@@ -68,33 +70,50 @@ def record(run: Run, results: Sequence[Result], at: datetime) -> None:
         counts.recount_echoes(run)
 
 
-def score(run: Run, sent: Work | None = None) -> Run:
-    """Call it in the transaction that stores a reported run and its receipt.
+def score(run: Run, rules: Rules, work: Work, sent: Work | None = None) -> None:
+    """Call it in the transaction that adds a reported run, which nobody else can have read or changed.
 
     `sent` is its work as it came, if that held secrets. They are not stored, so it is checked now or never.
     """
-    if _ever_checked().filter(agent__in=["", run.agent]).exists() and (
-        rules := delivery_selectors.checks_for(run)
-    ):
-        waiting = Unchecked.objects.create(run=run)
-        # With a check enforced, the answer to the report must not say that a broken output succeeded.
-        if sent or any(rule.enforce for rule in rules):
-            _check(waiting, selectors.work_of([run])[run.pk], sent=sent)
-            run.refresh_from_db()
-        wake("rules.check")
-    return run
+    waiting = Unchecked(run=run)
+    # With a check enforced, the answer to the report must not say that a broken output succeeded.
+    if not (sent or any(rule.enforce for rule in rules)):
+        _leave_to_a_worker([waiting])
+        return
+    progress = _progress_as_sent(waiting, rules, work, sent) if sent else _progress(waiting, rules, work)
+    _record(run, progress.results, run.created_at, {})
+    if failures := [result.finding for result in progress.results if result.fails]:
+        statuses.fail(run, failures)
+    if progress.question is not None:
+        waiting.needs_judge, waiting.may_fail = True, progress.may_fail
+        if progress.may_fail and not review_models().for_outside_runs(run.agent):
+            waiting.withheld = statuses.withhold(run)
+        waiting.save(force_insert=True)
 
 
 def score_later(runs: Sequence[Run]) -> None:
     """For runs that arrive in bulk and in parts. Results about an earlier part are thrown away."""
-    checked = set(_ever_checked().values_list("agent", flat=True).distinct())
+    ever_checked = RuleVersion.objects.filter(check_spec__isnull=False)
+    checked = set(ever_checked.values_list("agent", flat=True).distinct())
     if not checked:
         return
     Unchecked.objects.filter(run__in=runs).delete()
     CheckResult.objects.filter(run__in=runs).delete()
     if waiting := [Unchecked(run=run) for run in runs if run.finished and checked & {"", run.agent}]:
-        Unchecked.objects.bulk_create(waiting)
-        wake("rules.check")
+        _leave_to_a_worker(waiting)
+
+
+def _leave_to_a_worker(waiting: Sequence[Unchecked]) -> None:
+    """One message serves a burst: whoever checks an earlier run goes on until none is left."""
+    Unchecked.objects.bulk_create(waiting)
+    earlier = due().filter(pk__lt=min(each.pk for each in waiting))
+    # Asked after the commit, when that worker is sure to see these.
+    transaction.on_commit(lambda: earlier.exists() or wake("rules.check"), robust=True)
+
+
+def due() -> QuerySet[Unchecked]:
+    """The runs that a worker can check now, without a judge."""
+    return Unchecked.objects.filter(needs_judge=False)
 
 
 def check_waiting() -> None:
@@ -113,7 +132,7 @@ def check_waiting() -> None:
 def _check_some() -> bool:
     """Says whether any run was waiting. Those that an erasure overtakes go on waiting."""
     watch = erasures.Watch()
-    waiting = list(Unchecked.objects.filter(needs_judge=False).select_related("run").order_by("pk")[:50])
+    waiting = list(due().select_related("run").order_by("pk")[:50])
     work = selectors.work_of([each.run for each in waiting]) if waiting else {}
     with suppress(erasures.Overtaken):
         for each in waiting:
@@ -158,6 +177,11 @@ def _job(waiting: Unchecked) -> Job:
 
 
 def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
+    answered = set(waiting.run.check_results.values_list("rule", flat=True))
+    return _progress(waiting, delivery_selectors.checks_for(waiting.run), work, answered)
+
+
+def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection[int] = ()) -> _Progress:
     run, unasked = waiting.run, []
 
     def recall(question: str, text: str) -> str | None:
@@ -166,13 +190,11 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
             unasked.append(asked)
         return said
 
-    def so_far(rules: evaluation.Rules) -> tuple[list[Result], str | None]:
+    def so_far(rules: Rules) -> tuple[list[Result], str | None]:
         unasked.clear()
         results = evaluation.evaluate(rules, work, lambda *asked: recall(*asked) or "", skip=answered)
         return results, unasked[0] if results and unasked else None
 
-    rules = delivery_selectors.checks_for(run)
-    answered = set(run.check_results.values_list("rule", flat=True))
     results, question = so_far(rules)
     if question is None:
         return _Progress(results)
@@ -182,27 +204,21 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
     return _Progress(certain, question, may_fail=decisive is not None)
 
 
-def _evaluate_as_sent(waiting: Unchecked, work: Work, sent: Work) -> _Progress:
+def _progress_as_sent(waiting: Unchecked, rules: Rules, work: Work, sent: Work) -> _Progress:
     """The verdicts on the work as it came. Their wording is from the stored work, so it has no secret."""
-    said = {result.rule.id: result.problem or result.unaided for result in _evaluate(waiting, work).results}
+    said = {each.rule.id: each.problem or each.unaided for each in _progress(waiting, rules, work).results}
 
     def reworded(result: Result) -> Result:
         why = said.get(result.rule.id) or _BY_A_SECRET
         return replace(result, problem=result.problem and why, unaided=result.unaided and why)
 
-    progress = _evaluate(waiting, sent)
+    progress = _progress(waiting, rules, sent)
     return progress._replace(results=[*map(reworded, progress.results)])
 
 
-def _check(
-    waiting: Unchecked,
-    work: Work,
-    fault: str = "",
-    watch: erasures.Watch | None = None,
-    sent: Work | None = None,
-) -> None:
+def _check(waiting: Unchecked, work: Work, fault: str = "", watch: erasures.Watch | None = None) -> None:
     """`fault` says why the judge model could not be asked. Outside a transaction, it needs a `watch`."""
-    results, question, may_fail = _evaluate_as_sent(waiting, work, sent) if sent else _evaluate(waiting, work)
+    results, question, may_fail = _evaluate(waiting, work)
     with transaction.atomic():
         if watch:
             watch.check()
@@ -227,7 +243,3 @@ def _check(
             row.update(withheld=statuses.withhold(run))
         elif waiting.withheld:
             row.update(withheld="")
-
-
-def _ever_checked() -> QuerySet[RuleVersion]:
-    return RuleVersion.objects.filter(check_spec__isnull=False)

@@ -6,8 +6,12 @@ from thrice.core.queue import every
 
 @every(5, "rules.check")
 def check_reported_runs() -> None:
-    """Every report wakes this. Side by side they would all take the same runs, and use up the connections."""
-    if Unchecked.objects.exists():
+    """One worker does it at a time. Side by side they would all take the same runs."""
+    pending = Unchecked.objects.exists()
+    while pending:
         with locks.kept_alive("checking") as held:
-            if held:
-                services.check_waiting()
+            if not held:
+                return
+            services.check_waiting()
+        # The message for a run that came just now may have found the lock still held.
+        pending = services.due().exists()

@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Prefetch
+from django.db.models import F, Prefetch
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
+from pydantic import BaseModel
 
 from rules_app.delivery import selectors
 from rules_app.models import CheckResult, Delivery, Receipt
@@ -23,7 +24,8 @@ from thrice.core.roles import Right
 router = Router()
 
 
-class RuleRef(Schema):
+# An answer has one of these for each rule, and ninja's `Schema` takes ten times as long to fill.
+class RuleRef(BaseModel, from_attributes=True):
     id: int
     version: int
 
@@ -32,7 +34,7 @@ class Omission(RuleRef):
     reason: str
 
 
-class CheckResultOut(Schema):
+class CheckResultOut(BaseModel, from_attributes=True):
     rule_id: int
     outcome: str
     message: str
@@ -60,10 +62,15 @@ class ReceiptOut(Schema):
 
     @staticmethod
     def resolve_rules(receipt: Any) -> list[dict[str, int]]:
-        rows = sorted(receipt.deliveries.all(), key=lambda row: row.pk) if receipt else []
-        readings = receipt.readings if receipt else []
-        read = [(rule["id"], rule["version"]) for reading in readings for rule in reading["rules"]]
-        read += [(row.rule_id, row.version.number) for row in rows]
+        if not receipt:
+            return []
+        read = [(rule["id"], rule["version"]) for reading in receipt.readings for rule in reading["rules"]]
+        if hasattr(receipt, "prefetched"):
+            read += [(row.rule_id, row.number) for row in receipt.prefetched]
+        else:
+            read += (
+                Delivery.objects.filter(receipt=receipt).order_by("pk").values_list("rule", "version__number")
+            )
         return [{"id": pk, "version": number} for pk, number in dict.fromkeys(read)]
 
 
@@ -119,7 +126,8 @@ class StatsOut(Schema):
 
 
 def with_receipts(runs: Any) -> Any:
-    deliveries = Prefetch("receipt__deliveries", Delivery.objects.select_related("version"))
+    numbered = Delivery.objects.annotate(number=F("version__number")).order_by("pk")
+    deliveries = Prefetch("receipt__deliveries", numbered, to_attr="prefetched")
     results = Prefetch("check_results", CheckResult.objects.order_by("rule"))
     return runs.select_related("receipt").prefetch_related(deliveries, results)
 

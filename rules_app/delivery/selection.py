@@ -44,6 +44,8 @@ class RuleSnapshot:
     fix: bool = False
     heading: str = ""
     globs: Sequence[str] = ()
+    # The primary key of its version, if that was at hand.
+    version_id: int | None = field(default=None, compare=False)
 
     @property
     def judged(self) -> bool:
@@ -74,6 +76,9 @@ class RuleSnapshot:
     @cached_property
     def tokens(self) -> int:
         return estimate_tokens(self.line)
+
+    def is_for(self, tags: Collection[str]) -> bool:
+        return not self.tags or not set(self.tags).isdisjoint(tags)
 
     def stored(self) -> dict[str, Any]:
         """What a trial's run keeps in order to be scored, however the rule is edited in the meantime."""
@@ -119,7 +124,7 @@ def select(candidates: Sequence[RuleSnapshot], task: str, tags: Collection[str],
     selection = Selection()
     fitting: list[RuleSnapshot] = []
     for rule in candidates:
-        if rule.tags and set(rule.tags).isdisjoint(tags):
+        if not rule.is_for(tags):
             selection.out_of_scope.append((rule, OTHER_TAGS))
         elif rule.expired:
             selection.omitted.append((rule, EXPIRED))

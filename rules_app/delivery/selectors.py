@@ -1,11 +1,14 @@
 """Which rules a run is given, the receipt that records it, and what can be read from receipts."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from django.db.models import QuerySet, Subquery
+from django.db.models import QuerySet, Subquery, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from rules_app import signals
@@ -17,12 +20,14 @@ from rules_app.models import Correction, Delivery, Receipt, Rule, RuleVersion
 from rules_app.rules import scopes
 from rules_app.rules import selectors as rule_selectors
 from runs_app.models import Reflection, Run, Step
-from thrice.core.redaction import original
+from thrice.core import clock
+from thrice.core.redaction import masked, original
 
 # The built-in tools whose results are memory, so that repeating one is an echo.
 READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
 # The task of a run with this tag is a checklist, which its agent may have written.
 HEARTBEAT_TAG = "heartbeat"
+_CONTENT = ("text", "heading", "tags", "globs", "pinned", "enforce", "fix")
 
 
 def rules_for(
@@ -34,34 +39,80 @@ def rules_for(
 def active_for(agent: str) -> list[RuleSnapshot]:
     """The only source of the rules that an agent reads outside a trial."""
     active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
-    return [snapshot(rule) for rule in active]
+    return _snapshots(active, "pk", "version", "date", "origin")
 
 
-def snapshot(rule: Rule, version: RuleVersion | None = None) -> RuleSnapshot:
-    """A snapshot of the rule as it stands, or of one of its versions."""
-    content = version or rule
+def _of_versions(versions: QuerySet[RuleVersion]) -> list[RuleSnapshot]:
+    return _snapshots(versions, "rule", "number", "rule__date", "rule__origin", "pk")
+
+
+def _snapshots(rows: QuerySet[Any], *identity: str) -> list[RuleSnapshot]:
+    """Every request of an agent comes here, so it builds no model instances, and parses no check twice."""
+    today, found = clock.today(), []
+    columns = (Cast("check_spec", TextField()), "expires_on", *_CONTENT, *identity)
+    for spec, last_day, text, heading, tags, globs, pinned, enforce, fix, *whose in rows.values_list(
+        *columns
+    ):
+        pk, number, date, origin, *version_id = whose
+        found.append(
+            RuleSnapshot(
+                id=pk,
+                version=number,
+                text=text,
+                date=date,
+                tags=tags,
+                pinned=pinned,
+                learned=origin == Rule.Origin.LEARNED,
+                expired=last_day is not None and last_day < today,
+                check=_check(spec) if spec else None,
+                enforce=enforce,
+                fix=fix,
+                heading=heading,
+                globs=globs,
+                version_id=version_id[0] if version_id else None,
+            )
+        )
+    return found
+
+
+@lru_cache(maxsize=10_000)
+def _check(stored: str) -> Check | None:
+    """Kept by the column's own text, so it cannot be out of date, whichever process changed the rule."""
+    spec = original(masked(json.loads(stored)))
+    return Check(**spec) if spec else None
+
+
+def snapshot(rule: Rule) -> RuleSnapshot:
+    """Of a rule that is at hand, as it stands."""
     return RuleSnapshot(
         id=rule.pk,
-        version=version.number if version else rule.version,
-        text=content.text,
+        version=rule.version,
         date=rule.date,
-        tags=content.tags,
-        pinned=content.pinned,
         learned=rule.origin == Rule.Origin.LEARNED,
-        expired=content.expired,
-        check=Check(**original(content.check_spec)) if content.check_spec else None,
-        enforce=content.enforce,
-        fix=content.fix,
-        heading=content.heading,
-        globs=content.globs,
+        expired=rule.expired,
+        check=Check(**original(rule.check_spec)) if rule.check_spec else None,
+        **{name: getattr(rule, name) for name in _CONTENT},
     )
 
 
 def version_ids(rules: Sequence[RuleSnapshot]) -> dict[int, int]:
     """By rule id, the primary key of the version that its snapshot was taken of."""
-    numbers = {rule.id: rule.version for rule in rules}
-    found = RuleVersion.objects.filter(rule__in=numbers).values_list("rule", "number", "pk")
-    return {rule_id: pk for rule_id, number, pk in found if numbers[rule_id] == number}
+    ids = {rule.id: rule.version_id for rule in rules if rule.version_id}
+    if numbers := {rule.id: rule.version for rule in rules if not rule.version_id}:
+        found = RuleVersion.objects.filter(rule__in=numbers).values_list("rule", "number", "pk")
+        ids |= {rule_id: pk for rule_id, number, pk in found if numbers[rule_id] == number}
+    return ids
+
+
+def snapshots_of(entries: list[dict[str, Any]]) -> list[RuleSnapshot]:
+    """Of the versions that a receipt or a handout names by `id` and `version`."""
+    if not entries:
+        return []
+    named = [(entry["id"], entry["version"]) for entry in entries]
+    rules, numbers = map(set, zip(*named, strict=True))
+    versions = RuleVersion.objects.filter(rule__in=rules, number__in=numbers)
+    found = {(rule.id, rule.version): rule for rule in _of_versions(versions)}
+    return [found[key] for key in named]
 
 
 def left_out(entries: list[tuple[RuleSnapshot, str]]) -> list[dict[str, Any]]:
@@ -97,8 +148,11 @@ def changes_in(receipt: Receipt) -> list[dict[str, Any]]:
 
 def in_force_for(run: Run) -> list[RuleVersion]:
     """The versions that were active and in the run's scope when it arrived, whatever has changed since."""
-    current = _active_at(run.created_at, run.agent).exclude(expires_on__lt=timezone.localdate(run.created_at))
-    return [version for version in current if scopes.fits(version, run)]
+    return [version for version in _current_for(run) if scopes.fits(version, run)]
+
+
+def _current_for(run: Run) -> QuerySet[RuleVersion]:
+    return _active_at(run.created_at, run.agent).exclude(expires_on__lt=timezone.localdate(run.created_at))
 
 
 def for_other_tags(receipt: Receipt) -> list[RuleVersion]:
@@ -120,16 +174,19 @@ def checks_for(run: Run) -> list[RuleSnapshot]:
     """
     receipt = Receipt.objects.filter(run=run).only("omitted", "readings").first()
     if receipt is None:
-        versions = in_force_for(run)
-    else:
-        versions = [version for version, why in with_texts(receipt.omitted) if why == selection.OVER_BUDGET]
-        read = Delivery.objects.filter(receipt=receipt, version__check_spec__isnull=False)
-        if receipt.readings:
-            read = read.filter(rule__in=[rule["id"] for rule in receipt.readings[-1]["rules"]])
-        versions += [row.version for row in read.select_related("version__rule")]
-    return sorted(
-        (snapshot(each.rule, each) for each in versions if each.check_spec), key=lambda rule: rule.id
-    )
+        return checks_in_force_for(run)
+    read = Delivery.objects.filter(receipt=receipt)
+    if receipt.readings:
+        read = read.filter(rule__in=[rule["id"] for rule in receipt.readings[-1]["rules"]])
+    rules = snapshots_of([entry for entry in receipt.omitted if entry["reason"] == selection.OVER_BUDGET])
+    rules += _of_versions(RuleVersion.objects.filter(pk__in=read.values("version"), check_spec__isnull=False))
+    return Selection(rules).checked
+
+
+def checks_in_force_for(run: Run) -> list[RuleSnapshot]:
+    """`checks_for` a run that is known to have no receipt."""
+    rules = _of_versions(_current_for(run).filter(check_spec__isnull=False))
+    return Selection([rule for rule in rules if rule.is_for(run.tags)]).checked
 
 
 def memories(run: Run) -> list[Reflection]:

@@ -46,7 +46,8 @@ def _reading(receipt: Receipt, rules: list[tuple[int, int]], step: int, at: date
 
 
 def _deliver(receipt: Receipt, rules: list[RuleSnapshot]) -> None:
-    versions = version_ids(rules)
+    versions, now = version_ids(rules), clock.now()
     Delivery.objects.bulk_create(
-        Delivery(receipt=receipt, rule_id=rule.id, version_id=versions[rule.id]) for rule in rules
+        Delivery(receipt_id=receipt.pk, rule_id=rule.id, version_id=versions[rule.id], created_at=now)
+        for rule in rules
     )

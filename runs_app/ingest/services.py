@@ -47,7 +47,7 @@ def ingest(
     """Adds each record as a run, or brings its stored run up to date. The results are in the same order.
 
     If `agent` is empty, each record names its own. `awaited` means that the sender is waiting for the run, so
-    a bad record is refused with an exception, and the caller has the run checked.
+    a bad record is refused with an exception, and the caller gives the run its receipt and checks.
     """
     for slug in {agent or record.agent for record in records}:
         actor.require_agent(slug)
@@ -87,8 +87,9 @@ def _ingest(
         results[index] = Result("added", run)
     if longer:
         _rebuild(longer)
-    if reported := [run for _, run, _ in results if run and run.source == Run.Source.REPORTED]:
-        signals.runs_reported.send(Run, runs=reported, awaited=awaited)
+    reported = [run for _, run, _ in results if run and run.source == Run.Source.REPORTED]
+    if reported and not awaited:
+        signals.runs_reported.send(Run, runs=reported)
     return results
 
 
@@ -121,6 +122,8 @@ def _unseen(agent: str, records: Sequence[RunRecord]) -> list[tuple[int, Run | N
 
     That leaves out all but the last record of each identity, and exports of runs that the agent still has.
     """
+    if not any(each.original or each.identity or each.run_id for each in records):
+        return [(index, None) for index in range(len(records))]
     exported = Run.objects.filter(agent=agent, pk__in=[each.original[0] for each in records if each.original])
     originals = set(exported.values_list("pk", "intent"))
     same_file = imported(agent, [each.identity for each in records if each.identity])
