@@ -22,8 +22,8 @@ from thrice.core.errors import Invalid, TooLarge
 from thrice.core.redaction import stored
 from thrice.core.text import estimate_tokens
 from thrice.llm import spending
-from thrice.llm.chat import Reply
 from thrice.llm.models import Provider
+from thrice.llm.usage import Usage
 
 MOST_RUNS = 2000
 _USUAL_ANSWER = 300
@@ -69,18 +69,18 @@ class Plan:
         usual_input, output = _usual_tokens(self.agent)
         other = Provider.objects.filter(pk=self.variant.trial.change.get("provider", 0)).first()
         judging = 2 * sum(bool(comparison.question) for comparison in self.comparisons) * len(self.tasks)
-        calls = [(self.agent.provider, Reply("", input_tokens=2 * output + 200, output_tokens=60))] * judging
+        calls = [(self.agent.provider, Usage(input_tokens=2 * output + 200, output_tokens=60))] * judging
         for arm in self.arms:
             prompt = estimate_tokens("".join([*arm.system, arm.task.task, str(arm.task.messages)]))
             provider = other if other and arm.name == WITH else self.agent.provider
-            calls.append((provider, Reply("", input_tokens=max(usual_input, prompt), output_tokens=output)))
-        priced = all(provider.priced for provider, _ in calls)
+            calls.append((provider, Usage(input_tokens=max(usual_input, prompt), output_tokens=output)))
+        priced = all(provider.priced for provider in {provider for provider, _ in calls})
         return Estimate(
             tasks=len(self.tasks),
             evidence=sum(task.is_evidence for task in self.tasks),
             runs=len(self.arms),
-            tokens=sum(reply.input_tokens + reply.output_tokens for _, reply in calls),
-            cost=sum(spending.cost(*call) for call in calls) if priced else None,
+            tokens=sum(used.input_tokens + used.output_tokens for _, used in calls),
+            cost=sum(spending.charge(*call).cost for call in calls) if priced else None,
         )
 
 

@@ -49,6 +49,7 @@ class CapIn(Body):
 class TodayOut(Schema):
     day: date
     spent: float
+    assumed: float
     daily_cap: float | None
     reached: bool
     unpriced: list[str]

@@ -10,11 +10,13 @@ from django.db import transaction
 
 from thrice.core import outbound
 from thrice.core.text import fingerprint
-from thrice.llm import anthropic, limits, openai, scripted, setbacks, spending
+from thrice.llm import anthropic, limits, openai, scripted, setbacks, spending, usage
 from thrice.llm.chat import Busy, ModelFault, ModelRequest, Purpose, Reply
 from thrice.llm.models import Provider, Slot
 
 TRIES = 5
+# No further try begins once a provider's have taken this long, so the default time-out is sat out only twice.
+LONGEST_TRYING = 15 * 60
 # Instead of waiting longer than this, `Busy` is raised, so that the caller can free its worker meanwhile.
 SHORT_WAIT = 5
 # A server whose Retry-After is longer than this counts as down.
@@ -65,8 +67,8 @@ def embed(
     vectors: list[list[float]] = []
 
     def send(to: Provider) -> Reply:
-        vectors[:], usage = openai.embed(to, texts)
-        return usage
+        vectors[:], reply = openai.embed(to, texts)
+        return reply
 
     if texts:
         call = _Call(fingerprint(provider.pk, list(texts)), "embed", send, tries, wait)
@@ -91,6 +93,8 @@ class _Call:
     wait: Wait
     # Failed tries by provider id, including those from before a postponement.
     failed: dict[int, int] = field(default_factory=dict)
+    # What its tries have cost so far, those that failed included.
+    cost: float = 0.0
 
     @contextmanager
     def counting_tries(self) -> Iterator[None]:
@@ -106,11 +110,14 @@ class _Call:
         setbacks.forget(self.key)
 
     def ask(self, provider: Provider) -> Reply:
+        give_up_at = time.monotonic() + LONGEST_TRYING
         while True:
             try:
                 return self._try(provider)
             except ModelFault as fault:
                 failed = (self.failed.get(provider.pk) or setbacks.recall(self.key, provider)) + 1
+                if time.monotonic() >= give_up_at:
+                    failed = self.tries
                 self.failed[provider.pk] = min(failed, self.tries)
                 seconds = backoff(failed) if fault.retry_after is None else fault.retry_after
                 if not fault.passing or failed >= self.tries or seconds > LONGEST_RETRY_AFTER:
@@ -121,17 +128,30 @@ class _Call:
 
     def _try(self, provider: Provider) -> Reply:
         slot = self._admit(provider)
-        try:
-            with limits.kept(slot):
-                reply = self.send(provider)
-        except BaseException:
+        with usage.metered() as meter:
+            try:
+                with limits.kept(slot):
+                    reply = self.send(provider)
+            except BaseException:
+                self._settle(provider, slot, meter.used, None)
+                raise
+        self._settle(
+            provider, slot, meter.used or usage.Usage(reply.input_tokens, reply.output_tokens), reply
+        )
+        return replace(reply, cost=self.cost, provider=provider.name)
+
+    def _settle(
+        self, provider: Provider, slot: Slot | None, used: usage.Usage | None, reply: Reply | None
+    ) -> None:
+        """Frees the slot and records the cost together, so that the slot's next user sees the cost."""
+        if used is None:
             limits.release(slot)
-            raise
-        reply = replace(reply, cost=spending.cost(provider, reply), provider=provider.name)
+            return
+        charged = spending.charge(provider, used, reply.model if reply else "")
+        self.cost += charged.cost
         with transaction.atomic():
             limits.release(slot)
-            spending.record(reply, self.purpose)
-        return reply
+            spending.record(provider, self.purpose, used, charged, failed=reply is None)
 
     def _admit(self, provider: Provider) -> Slot | None:
         waited = 0.0

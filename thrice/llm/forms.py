@@ -5,6 +5,7 @@ from django.http import HttpRequest
 
 from thrice.core.forms import Form, SettingsForm
 from thrice.llm.models import Provider
+from thrice.llm.prices import Rates
 
 _DEFAULTED = ("max_tokens_field", "timeout_seconds", "rate_window_seconds")
 
@@ -33,10 +34,13 @@ class ProviderForm(SettingsForm):
         help_text="The name of the server's environment variable that holds the key: a known provider's, "
         "or one starting with THRICE_KEY_. Thrice never stores the key. Leave empty if none is needed.",
     )
-    input_price = _dollars("Input", "All prices are in dollars per million tokens. Enter 0 for a free model.")
+    input_price = _dollars(
+        "Input",
+        "In dollars per million tokens. Leave prices empty to use the price list's. Enter 0 for a free model.",
+    )
     output_price = _dollars("Output")
-    cached_input_price = _dollars("Input read from the cache", placeholder="Same as input")
-    cache_write_price = _dollars("Input written to the cache", placeholder="Same as input")
+    cached_input_price = _dollars("Input read from the cache")
+    cache_write_price = _dollars("Input written to the cache")
     rate_limit = _limit("Requests per window", "Across all workers; retries count. Empty means no limit.")
     rate_window_seconds = _limit("Window in seconds")
     max_concurrent = _limit("Requests at once", "Across all workers. Empty means no limit.")
@@ -54,7 +58,7 @@ class ProviderForm(SettingsForm):
         required=False,
         help_text="An agent's temperature is then left out of the request.",
     )
-    timeout_seconds = _limit("Time-out in seconds")
+    timeout_seconds = _limit("Time-out in seconds", "For one try. A try that times out is usually billed.")
 
     sections = {
         "": ["name", "kind", "base_url", "model", "api_key_env"],
@@ -68,7 +72,18 @@ class ProviderForm(SettingsForm):
         form = cls.of(request, provider, fallback=str(provider.fallback or ""), **initial)
         others = Provider.objects.exclude(kind=Provider.Kind.SCRIPTED).exclude(pk=provider.pk)
         form.offer("fallback", [("", "None"), *others.order_by("name").values_list("name", "name")])
+        form._show_prices(provider)
         return form
+
+    def _show_prices(self, provider: Provider) -> None:
+        """Each empty field shows the price that holds for it."""
+        rates = provider.rates if provider.pk and not provider.scripted else Rates()
+        for name, price in vars(rates).items():
+            unknown = "Same as input" if "cache" in name else "Not in the price list"
+            shown = f"{price:g}" if price is not None else unknown if provider.pk else "From the price list"
+            self.fields[f"{name}_price"].widget.attrs["placeholder"] = shown
+        if provider.pk and not rates.known:
+            self.unfolded = "Prices"
 
     def clean(self) -> dict[str, Any]:
         emptied = [name for name in _DEFAULTED if not self.cleaned_data.get(name)]

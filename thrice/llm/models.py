@@ -7,6 +7,7 @@ from django.urls import reverse
 from thrice.core import clock, outbound
 from thrice.core.fields import Line, between
 from thrice.core.text import fingerprint
+from thrice.llm import prices
 from thrice.llm.presets import KNOWN_KEYS
 
 
@@ -36,7 +37,7 @@ class Provider(models.Model):
         choices=[(name, name) for name in ("max_tokens", "max_completion_tokens")],
     )
     refuses_temperature = models.BooleanField(default=False)
-    timeout_seconds = models.PositiveIntegerField(default=300, validators=between(1, 3600))
+    timeout_seconds = models.PositiveIntegerField(default=600, validators=between(1, 3600))
     rate_limit = models.PositiveIntegerField(null=True, blank=True, validators=between(1, 100_000))
     rate_window_seconds = models.PositiveIntegerField(default=60, validators=between(1, 86_400))
     max_concurrent = models.PositiveIntegerField(null=True, blank=True, validators=between(1, 10_000))
@@ -59,8 +60,19 @@ class Provider(models.Model):
         return self.kind == self.Kind.SCRIPTED
 
     @property
+    def own_rates(self) -> prices.Rates:
+        return prices.Rates(
+            self.input_price, self.output_price, self.cached_input_price, self.cache_write_price
+        )
+
+    @property
+    def rates(self) -> prices.Rates:
+        """Its own prices, and the price list's where it has none."""
+        return prices.rates(self.own_rates, self.model, self.base_url, clock.now())
+
+    @property
     def priced(self) -> bool:
-        return self.input_price is not None and self.output_price is not None
+        return self.own_rates.known or (not self.scripted and self.rates.known)
 
     @property
     def source(self) -> str:
@@ -122,6 +134,12 @@ class Spending(models.Model):
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
     cost = models.FloatField(default=0)
+    # Of the calls: those that gave no usable reply, and those whose server did not say what they used.
+    failed_calls = models.PositiveBigIntegerField(default=0)
+    estimated_calls = models.PositiveBigIntegerField(default=0)
+    # Of the tokens: those that had no price, and so are missing from the cost.
+    unpriced_input_tokens = models.PositiveBigIntegerField(default=0)
+    unpriced_output_tokens = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["day", "provider", "purpose"], name="one_ledger_line")]

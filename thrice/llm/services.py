@@ -12,7 +12,7 @@ from thrice.core import audit
 from thrice.core.errors import Conflict
 from thrice.core.roles import Actor
 from thrice.core.text import shorten
-from thrice.llm import calls
+from thrice.llm import calls, spending
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
 from thrice.llm.selectors import named
@@ -36,7 +36,9 @@ def save_provider(actor: Actor, provider: Provider, **values: Any) -> Provider:
         values["fallback"] = named(values["fallback"], "fallback")
     elif "fallback" in values:
         values["fallback"] = None
-    return audit.save(actor, provider, values)
+    former_name = provider.name
+    spending.settle(audit.save(actor, provider, values), former_name)
+    return provider
 
 
 @transaction.atomic

@@ -36,6 +36,7 @@ class Usage:
     cache_write_1h_tokens: int = 0
     web_searches: int = 0
     service_tier: str = ""
+    speed: str = ""
     # In dollars, if the server says what it charged.
     reported_cost: float | None = None
     estimated: bool = False
@@ -119,43 +120,41 @@ def read(answer: Any, body: dict[str, Any], likely_output: int) -> Usage:
         "input_tokens_details.cache_write_tokens",
         "cache_creation_input_tokens",
     )
-    taken, written = _totals(stated)
-    estimated = taken is None or written is None
+    taken, written, total = _totals(stated)
+    estimated = [taken, written, total].count(None) > 1
+    if written is None:
+        written = likely_output if total is None else min(likely_output, max(0, total - (taken or 0)))
     if taken is None:
-        taken = estimate_tokens(json.dumps(body, ensure_ascii=False))
+        taken = max(0, total - written) if total else estimate_tokens(json.dumps(body, ensure_ascii=False))
+    # Gemini and xAI leave reasoning out of the output, and bill it as output.
+    written = max(written, (total or 0) - taken)
     cached = min(cached, taken)
     stored = min(stored, taken - cached)
-    tier = _at(answer, "service_tier") or _at(stated, "service_tier")
     return Usage(
         input_tokens=taken,
-        output_tokens=likely_output if written is None else written,
+        output_tokens=written,
         cached_tokens=cached,
         cache_write_tokens=stored,
         cache_write_1h_tokens=min(stored, _most(stated, "cache_creation.ephemeral_1h_input_tokens")),
         web_searches=_most(stated, "server_tool_use.web_search_requests"),
-        service_tier=tier if isinstance(tier, str) else "",
+        service_tier=str(_at(answer, "service_tier") or ""),
+        speed=str(_at(stated, "speed") or ""),
         reported_cost=_reported_cost(stated),
         estimated=estimated,
     )
 
 
-def _totals(stated: Any) -> tuple[int | None, int | None]:
-    """All input and all output, where they are known."""
-    taken, total = count(stated, "prompt_tokens"), count(stated, "total_tokens")
-    written = count(stated, "completion_tokens")
-    if written is None:
+def _totals(stated: Any) -> tuple[int | None, int | None, int | None]:
+    """The input, cached or not, the output and their total, where they are stated."""
+    taken, total = count(stated, "prompt_tokens"), count(stated, "total_tokens") or None
+    if (written := count(stated, "completion_tokens")) is None:
         written = count(stated, "output_tokens")
     if taken is None and (taken := count(stated, "input_tokens")) is not None:
-        # Only Anthropic's input leaves out the cache. A total that adds up without it shows an imitation.
+        # Anthropic's input leaves out the cache. The Responses API's, which has details, includes it.
         apart = _most(stated, "cache_read_input_tokens") + _most(stated, "cache_creation_input_tokens")
-        taken += 0 if total == taken + (written or 0) and _at(stated, "input_tokens_details") else apart
-    if total and taken is None:
-        taken = max(0, total - (written or 0))
-    if total and taken is not None:
-        # Gemini and xAI leave reasoning out of the output, and bill it as output.
-        written = max(written or 0, total - taken)
+        taken += 0 if _at(stated, "input_tokens_details") else apart
     # No request is empty, so zeros are a server's way of not counting.
-    return (taken, written) if taken or written else (None, None)
+    return (taken, written, total) if taken or written else (None, None, total)
 
 
 def _reported_cost(stated: Any) -> float | None:
