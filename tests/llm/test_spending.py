@@ -77,8 +77,8 @@ def test_the_ledger_is_by_day_provider_and_purpose_and_outlives_the_provider(api
 def test_the_page_sets_the_cap_and_warns_of_providers_without_prices(api, pages, priced, connect, model):
     connect(model, "unknown", input_price=1)
     connect(model, "free", input_price=0, output_price=0)
-    assert "cannot count" not in pages.read("/models")
-    assert "cannot count what <b>unknown</b> spends" in pages.submit("/models/cap", daily_cap="12.5").text
+    assert "No price is known" not in pages.read("/models")
+    assert "No price is known for <b>unknown</b>." in pages.submit("/models/cap", daily_cap="12.5").text
     assert api.get("/spending")["unpriced"] == ["unknown"]
     for bad in ("-1", "nan", "lots", "1e300"):
         assert spending.BAD_CAP in pages.submit("/models/cap", daily_cap=bad).text

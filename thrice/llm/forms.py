@@ -36,7 +36,7 @@ class ProviderForm(SettingsForm):
     )
     input_price = _dollars(
         "Input",
-        "In dollars per million tokens. Leave prices empty to use the price list's. Enter 0 for a free model.",
+        "In dollars per million tokens. Empty prices come from the price list. Enter 0 for a free model.",
     )
     output_price = _dollars("Output")
     cached_input_price = _dollars("Input read from the cache")
