@@ -4,20 +4,18 @@ from typing import Any
 
 from celery import Celery, signals
 from django.apps import apps
-from django.db import close_old_connections
 
 app = Celery("thrice", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.update(
-    # RabbitMQ closes the channel when a run outlasts its consumer_timeout, which would end the worker.
+    # Otherwise a channel that RabbitMQ closes would end the worker.
     broker_channel_error_retry=True,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
-    task_acks_late=True,
     task_ignore_result=True,
     task_publish_retry=False,
     worker_enable_remote_control=False,
-    worker_prefetch_multiplier=1,
+    worker_prefetch_multiplier=8,
     beat_scheduler="celery.beat:Scheduler",
     # Filled by `thrice.core.queue.every`.
     beat_schedule={},
@@ -29,8 +27,3 @@ app.set_default()
 @signals.setup_logging.connect
 def _keep_django_logging(**_: Any) -> None:
     """Having a receiver stops Celery from replacing the logging that the settings describe."""
-
-
-@signals.task_postrun.connect
-def _return_connection(**_: Any) -> None:
-    close_old_connections()

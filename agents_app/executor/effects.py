@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, field
 
+from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.db.models.functions import Now
 
-from agents_app.executor import stops
+from agents_app.executor import stops, transitions
 from agents_app.executor.journal import Journal
+from agents_app.executor.leases import LeaseLost
 from agents_app.executor.stops import Call, Stop
 from agents_app.models import Effect, Execution, Hold
 from agents_app.tools import arguments, dispatch
 from agents_app.tools.limits import slots
 from agents_app.tools.results import Fault, Result
 from runs_app.models import Run, Status
+from thrice.core import outbound
 from thrice.core.redaction import original
 
 
@@ -40,7 +43,10 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
     # A worker that stalled in that commit may be too late: an operator could be settling this call by now.
     journal.lease.check()
     try:
-        result = dispatch.send(call.tool, original(effect.arguments), effect.key, repeated=decision.repeated)
+        # Hanging up would not undo the call, only lose its outcome.
+        with outbound.interrupted_when(lambda: False):
+            sent = original(effect.arguments)
+            result = dispatch.send(call.tool, sent, effect.key, repeated=decision.repeated)
     except Fault as fault:
         unknown = fault.maybe_applied or decision.repeated
         state = Effect.State.SENDING if unknown else Effect.State.NOT_DONE
@@ -133,6 +139,24 @@ def _approval_needed(journal: Journal, call: Call, effect: Effect, earlier: list
 def _record(journal: Journal, effect: Effect, state: str, result: str, *, retrying: bool = False) -> None:
     effect.state, effect.result = state, result
     # Only success resets the crash count, or a call that fails and then kills its worker would never stop.
-    with journal.progress() if state == Effect.State.DONE else journal.commit():
-        effect.save(update_fields=["state", "result", "in_doubt"])
-        slots.between_tries(effect, retrying)
+    try:
+        with journal.progress() if state == Effect.State.DONE else journal.commit():
+            effect.save(update_fields=["state", "result", "in_doubt"])
+            slots.between_tries(effect, retrying)
+    except LeaseLost:
+        _record_if_cancelled(journal, effect)
+        raise
+
+
+@transaction.atomic
+def _record_if_cancelled(journal: Journal, effect: Effect) -> None:
+    """Keeps the answer to a call whose run was cancelled meanwhile, unless anyone has dealt with it since."""
+    if transitions.lock(journal.run.pk).status != Status.CANCELLED:
+        return
+    as_sent = Effect.objects.filter(
+        pk=effect.pk, run=journal.run, fence=journal.lease.fence, state=Effect.State.SENDING
+    )
+    # A cancelled run can be erased, and the answer may repeat its words.
+    result = "" if journal.watch.overtaken() else effect.result
+    if as_sent.update(state=effect.state, result=result, in_doubt=effect.in_doubt):
+        slots.between_tries(effect, False)

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -14,14 +14,14 @@ from django.db.models import F, Max, Q, QuerySet
 from django.db.models.functions import Greatest, Now
 
 from agents_app.agents import pauses
-from agents_app.executor import sql
+from agents_app.executor import capacity, sql
 from agents_app.models import Execution
 from runs_app.models import Run, Status
 from thrice.core import logs, processes
 from thrice.core.processes import this_process
 
 logger = logging.getLogger(__name__)
-_held: set["Lease"] = set()
+_held: dict["Lease", capacity.Seat] = {}
 _claiming = threading.Lock()
 # A run whose worker died this often at the same step may be the cause. A worker takes one such run at a
 # time, so that the runs which merely shared its worker get past their step while it goes on dying.
@@ -76,32 +76,24 @@ def due() -> QuerySet[Execution]:
     return pauses.due().filter(Q(strikes__lt=GIVE_UP_AT - 1) | Q(due_at__lte=long_ago))
 
 
-def overdue(seconds: float, most: int) -> list[int]:
-    """What has been due for that long, oldest first."""
-    found = due().filter(due_at__lte=Now() - timedelta(seconds=seconds)).order_by("due_at")
-    return list(found.values_list("pk", flat=True)[:most])
-
-
 @contextmanager
 def claim(run_id: int) -> Iterator[Lease | None]:
-    """Yields None if the run is not there for the taking, as when a message arrives twice."""
-    with _claiming:
-        lease = None if processes.stopping.is_set() else _take(run_id)
-    if lease is None:
-        yield None
-        return
-    _held.add(lease)
-    try:
-        with logs.about_run(run_id):
-            logger.info("Took the run up")
-            yield lease
-            logger.info("Let the run go")
-    finally:
-        _held.discard(lease)
+    """Yields None if the run is not there for the taking, or if this worker has no room for it."""
+    with ExitStack() as holding:
+        with _claiming:
+            # Reading first keeps a duplicate message off the write lock.
+            agent = _agent_with_room(run_id)
+            if lease := _take(run_id) if agent else None:
+                holding.enter_context(_holding(lease, capacity.Seat(agent)))
+        yield lease
 
 
-def in_hand() -> int:
-    return len(_held)
+def notice_losses() -> None:
+    """Marks the runs that were cancelled or taken away in the middle of a call, which ends the call."""
+    if calling := {lease: seat for lease, seat in _held.copy().items() if seat.call}:
+        live = Execution.objects.filter(pk__in=[lease.run_id for lease in calling], lease_until__gt=Now())
+        for lease in calling.keys() - {Lease(*each) for each in live.values_list("pk", "fence")}:
+            calling[lease].lost = True
 
 
 def heartbeat() -> None:
@@ -128,11 +120,27 @@ def prolonged(seconds: float) -> Iterator[None]:
             live.filter(lease_until__gt=Now() + _length()).update(lease_until=Now() + _length())
 
 
+def _agent_with_room(run_id: int) -> int:
+    """The run's agent, or 0."""
+    fields = ("agent", "agent__provider__name", "agent__provider__max_concurrent")
+    found = pauses.due().filter(pk=run_id).values_list(*fields).first()
+    return found[0] if found and capacity.room_for(*found).runs and not processes.stopping.is_set() else 0
+
+
+@contextmanager
+def _holding(lease: Lease, seat: capacity.Seat) -> Iterator[None]:
+    _held[lease] = seat
+    try:
+        with capacity.seated(seat), logs.about_run(lease.run_id):
+            logger.info("Took the run up")
+            yield
+            logger.info("Let the run go")
+    finally:
+        del _held[lease]
+
+
 def _take(run_id: int) -> Lease | None:
     wanted = due().filter(pk=run_id).values_list("fence", flat=True)
-    # Reading first keeps a duplicate message off the write lock.
-    if not wanted.exists():
-        return None
     with transaction.atomic():
         # A locked row is being taken by another worker, or cancelled. Should that fail, a sweep finds it.
         for fence in wanted.select_for_update(skip_locked=True):

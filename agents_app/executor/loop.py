@@ -1,13 +1,12 @@
 """The agent's loop. What to do next follows from the committed steps alone, so any worker can carry on."""
 
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from django.db import InterfaceError, InternalError, OperationalError
 
-from agents_app.executor import dry_run, evaluation, leases, model_calls, prompt, sweeper, tool_calls
+from agents_app.executor import backlog, dry_run, evaluation, leases, model_calls, prompt, tool_calls
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Parked, Stop
 from agents_app.models import Agent
@@ -26,21 +25,15 @@ _ENDINGS = {
 }
 
 
-def execute(run_id: int, go_on_for: float = 0) -> None:
-    """For `go_on_for` seconds it takes the next run of a backlog itself, which saves a trip to the broker."""
-    until = time.monotonic() + go_on_for
-    if not _execute(run_id):
-        return
-    while time.monotonic() < until and (following := sweeper.next_waiting()) and _execute(following):
-        pass
-    sweeper.refill()
+def execute(run_id: int) -> None:
+    _execute(run_id)
+    backlog.refill()
 
 
-def _execute(run_id: int) -> bool:
-    """Says whether the run was there for the taking."""
+def _execute(run_id: int) -> None:
     with leases.claim(run_id) as lease, suppress(leases.LeaseLost, Parked), remembering():
         if lease is None:
-            return False
+            return
         try:
             _work_afresh(lease)
         except (leases.LeaseLost, Parked):
@@ -57,7 +50,6 @@ def _execute(run_id: int) -> bool:
             logger.exception("Run %s hit an internal error", run_id)
             reason = "Thrice hit an internal error; the worker's log has the details."
             _journal(lease).leave(Status.ERRORED, reason)
-    return True
 
 
 def _journal(lease: leases.Lease) -> Journal:

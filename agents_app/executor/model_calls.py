@@ -7,7 +7,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from agents_app.executor import renewal, stops
+from agents_app.executor import capacity, renewal, stops
 from agents_app.executor.journal import Journal
 from agents_app.models import Agent
 from rules_app.models import WITH
@@ -43,7 +43,8 @@ def ask(journal: Journal, agent: Agent, purpose: Purpose, messages: list[Message
     provider = _provider(journal, agent, purpose)
     started = time.monotonic()
     try:
-        reply = calls.complete(provider, request, wait=partial(stops.wait, journal, agent))
+        with stops.calling(journal, agent, capacity.model_named(provider.name)):
+            reply = calls.complete(provider, request, wait=partial(stops.wait, journal, agent))
     except Busy as busy:
         raise stops.Stop(Status.QUEUED, str(busy), busy.seconds) from None
     except ModelFault as fault:

@@ -1,11 +1,14 @@
 """The ways that work on a run stops short: a pause, a budget, a wait for a person, or a lasting fault."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NoReturn, TypeVar
+from urllib.parse import urlsplit
 
 from agents_app.agents import pauses
+from agents_app.executor import capacity
 from agents_app.executor.journal import Journal
 from agents_app.models import Agent, Effect, Hold, Tool
 from agents_app.tools import arguments
@@ -75,10 +78,29 @@ def room_for(journal: Journal, steps: int) -> None:
         raise Stop(Status.FAILED, f"A run may have {MAX_STEPS:,} steps at most.")
 
 
+@contextmanager
+def calling(journal: Journal, agent: Agent, callee: str) -> Iterator[None]:
+    """Round a call and its retries. A cancel, a lost lease, the time budget or a shutdown ends it."""
+
+    def unwanted() -> bool:
+        late = agent.budget_seconds is not None and journal.seconds >= agent.budget_seconds
+        return seat.lost or late or processes.out_of_time()
+
+    try:
+        with capacity.calling(callee) as seat, outbound.interrupted_when(unwanted):
+            yield
+    except outbound.Interrupted:
+        # If the lease is lost, leaving the run finds that out.
+        before_call(journal, agent)
+        raise Stop(Status.QUEUED) from None
+
+
 def wait(journal: Journal, agent: Agent, seconds: float) -> None:
     """Waits between the tries of a call, which is then checked like a new one."""
     outbound.release_database()
-    processes.stopping.wait(seconds)
+    while not processes.stopping.wait(min(seconds, 0.5)) and (seconds := seconds - 0.5) > 0:
+        if outbound.is_unwanted():
+            break
     journal.lease.check()
     before_call(journal, agent)
 
@@ -123,11 +145,18 @@ def wait_for_person(
 def retried(journal: Journal, agent: Agent, what: object, try_once: Callable[[], T]) -> T:
     """An outside fault that outlasts its tries ends the run as errored, and nothing is learned from it."""
     tries = 0
-    while True:
-        try:
-            return try_once()
-        except Fault as fault:
-            tries += 1
-            if not fault.passing or tries == TRIES or (fault.retry_after or 0) > _LONGEST_WAIT:
-                raise Stop(Status.ERRORED, f"{what}: {fault}") from None
-            wait(journal, agent, calls.backoff(tries) if fault.retry_after is None else fault.retry_after)
+    with calling(journal, agent, _callee(agent, what)):
+        while True:
+            try:
+                return try_once()
+            except Fault as fault:
+                tries += 1
+                if not fault.passing or tries == TRIES or (fault.retry_after or 0) > _LONGEST_WAIT:
+                    raise Stop(Status.ERRORED, f"{what}: {fault}") from None
+                wait(journal, agent, calls.backoff(tries) if fault.retry_after is None else fault.retry_after)
+
+
+def _callee(agent: Agent, what: object) -> str:
+    if not isinstance(what, Tool):
+        return f"the evaluator at {urlsplit(agent.evaluator_url).netloc}"
+    return f"the MCP server {what.server}" if what.server_id else f"the tool {what}"

@@ -1,29 +1,25 @@
 """Finds the work that a dead worker or a lost message left. Every worker sweeps, so it cannot be left off."""
 
-import random
-from collections import deque
-
 from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 
 from agents_app.approvals import services as approvals
-from agents_app.executor import leases, transitions
+from agents_app.executor import backlog, leases, transitions
 from agents_app.models import Execution
 from agents_app.notifications import webhooks
 from agents_app.panels import sweeper as panel_sweeper
 from agents_app.pipelines import selectors as pipeline_selectors
 from runs_app.models import Status
-from thrice.core import faults, processes
-from thrice.core.queue import wake
+from thrice.core import faults, lanes, processes
+from thrice.core.queue import backed_up, wake
 
 SWEEP_SECONDS = 1
-# The runs that this worker sent for last, whose messages may still be on their way.
-_asked: deque[int] = deque(maxlen=32)
 
 
 def start() -> None:
     processes.repeat(settings.THRICE_LEASE_SECONDS / 4, leases.heartbeat)
+    processes.repeat(SWEEP_SECONDS / 2, leases.notice_losses)
     processes.repeat(SWEEP_SECONDS, sweep)
     processes.repeat(panel_sweeper.SECONDS, panel_sweeper.sweep)
 
@@ -33,30 +29,11 @@ def sweep() -> None:
     approvals.expire_overdue()
     if processes.stopping.is_set():
         return
-    # Only as many as this worker has room for, so that a long queue does not breed messages.
-    room = max(0, settings.THRICE_CONCURRENCY - leases.in_hand())
-    for run_id in leases.overdue(SWEEP_SECONDS, room):
-        _asked.append(run_id)
-        wake("agents.execute", run_id)
-    for pk in webhooks.due().values_list("pk", flat=True)[:room]:
-        wake("agents.announce", pk)
-    for pk in pipeline_selectors.due().values_list("pipeline_run", flat=True)[:room]:
+    backlog.sweep()
+    webhooks.wake_due()
+    stages = pipeline_selectors.due().exclude(pipeline_run__pipeline__in=backed_up("pipelines.advance"))
+    for pk in stages.values_list("pipeline_run", flat=True)[: lanes.MOST_WAITING]:
         wake("pipelines.advance", pk)
-
-
-def refill() -> None:
-    """Called when a run has left its thread, so that a backlog need not wait for the next sweep."""
-    if run_id := next_waiting():
-        wake("agents.execute", run_id)
-
-
-def next_waiting() -> int | None:
-    # Threads that come free together would otherwise all go for the same run.
-    waiting = leases.overdue(SWEEP_SECONDS, 2 * settings.THRICE_CONCURRENCY)
-    if unasked := list(set(waiting).difference(_asked.copy())) or waiting:
-        _asked.append(run_id := random.choice(unasked))
-        return run_id
-    return None
 
 
 def _recover_expired() -> None:

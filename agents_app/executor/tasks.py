@@ -1,9 +1,10 @@
-from celery import shared_task
+from django.conf import settings
 
-from agents_app.executor import loop
+from agents_app.executor import capacity, loop
+from thrice.core.queue import task
 
 
-@shared_task(name="agents.execute")
+# `capacity` decides which runs are taken. The one thread more turns the others away.
+@task("agents.execute", threads=capacity.THREADS_FACTOR * settings.THRICE_CONCURRENCY + 1)
 def execute_run(run_id: int) -> None:
-    # Soon enough the thread goes back to the queue, where other work may be waiting.
-    loop.execute(run_id, go_on_for=5)
+    loop.execute(run_id)

@@ -52,4 +52,4 @@ def start_watching() -> None:
     """Every web server, worker and beat does this on threads of its own, so any one can report the rest."""
     processes.repeat(15, review)
     processes.repeat(3, news.spread)
-    processes.repeat(2, notifications.deliver_due)
+    processes.repeat(2, notifications.start_deliveries)

@@ -1,5 +1,6 @@
 """Sets channels up, and sends their notifications with the Slack and email senders of agents' tools."""
 
+from collections import defaultdict
 from datetime import timedelta
 from typing import Any
 
@@ -10,11 +11,13 @@ from agents_app.notifications import outbox
 from agents_app.tools import dispatch
 from agents_app.tools.results import Fault
 from thrice.core import audit, clock
+from thrice.core.lanes import Lane
 from thrice.core.roles import Actor
 from thrice.core.text import checked_slug
 
 # A mail server answers several times during one send, and has the whole time-out for each answer.
 _LONGEST_SEND = timedelta(minutes=5)
+_lanes: defaultdict[int, Lane] = defaultdict(lambda: Lane(deliver_due))
 
 
 def save_channel(actor: Actor, channel: Channel, **values: Any) -> Channel:
@@ -36,14 +39,20 @@ def notify(channel: Channel, subject: str, body: str, quoting_body: str) -> None
         outbox.add(Notification(channel=channel, to=to, subject=subject, **bodies))
 
 
-def deliver_due() -> None:
+def start_deliveries() -> None:
     """Sends from this process, so that news of a dead worker or broker needs neither. Several may at once.
 
-    A failure can take a whole time-out, so after one the channel's other messages wait for the next call.
+    Each channel has a thread, so one that hangs holds up no other.
     """
-    due = outbox.due(Notification)
-    for channel in sorted(set(due.values_list("channel", flat=True))):
-        for notification in due.filter(channel=channel).select_related("channel").order_by("pk")[:50]:
+    for channel in _with_news():
+        _lanes[channel].offer(channel)
+
+
+def deliver_due(*channels: int) -> None:
+    """To those channels, or all. After a failure, a channel's other messages wait for the next call."""
+    for channel in channels or _with_news():
+        due = outbox.due(Notification).filter(channel=channel)
+        for notification in due.select_related("channel").order_by("pk")[:50]:
             if outbox.deliver(notification, _send, claim_for=_LONGEST_SEND):
                 break
 
@@ -66,6 +75,10 @@ def send_test(actor: Actor, channel: Channel) -> str:
 
 def delete_old_notifications() -> None:
     Notification.objects.filter(created_at__lt=clock.now() - timedelta(days=30), due_at=None).delete()
+
+
+def _with_news() -> list[int]:
+    return sorted(set(outbox.due(Notification).values_list("channel", flat=True)))
 
 
 def _send(notification: Notification) -> str:

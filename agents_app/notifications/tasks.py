@@ -1,10 +1,8 @@
-from celery import shared_task
-
 from agents_app.notifications import services, webhooks
-from thrice.core.queue import every
+from thrice.core.queue import every, task
 
 
-@shared_task(name="agents.announce")
+@task("agents.announce", threads=64, group=webhooks.address_of)
 def announce(pk: int) -> None:
     webhooks.deliver(pk)
 

@@ -12,8 +12,10 @@ from django.db.models import QuerySet
 from agents_app.models import Agent, Announcement
 from agents_app.notifications import outbox
 from runs_app.models import PANEL_TAG, Run
-from thrice.core import clock, faults, outbound
-from thrice.core.queue import wake
+from thrice.core import clock, faults, lanes, outbound
+from thrice.core.queue import backed_up, wake
+
+_ADDRESS = "run__execution__agent__webhook_url"
 
 
 def prepare(run: Run) -> None:
@@ -30,6 +32,17 @@ def prepare(run: Run) -> None:
 
 def due() -> QuerySet[Announcement]:
     return outbox.due(Announcement).select_related("run__execution__agent")
+
+
+def address_of(pk: int) -> str:
+    return Announcement.objects.filter(pk=pk).values_list(_ADDRESS, flat=True).first() or ""
+
+
+def wake_due() -> None:
+    """Passes over the addresses that have enough waiting, so that their backlog hides no other's."""
+    wanted = due().exclude(**{f"{_ADDRESS}__in": backed_up("agents.announce")}).order_by("due_at")
+    for pk in wanted.values_list("pk", flat=True)[: lanes.MOST_WAITING]:
+        wake("agents.announce", pk)
 
 
 def deliver(pk: int) -> None:

@@ -1,10 +1,8 @@
-from celery import shared_task
-
 from agents_app.panels import decisions, outcomes
-from thrice.core.queue import every
+from thrice.core.queue import every, task
 
 
-@shared_task(name="panels.advance")
+@task("panels.advance", threads=4)
 def advance(pk: int) -> None:
     decisions.advance(pk)
 

@@ -4,8 +4,8 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -108,7 +108,6 @@ def _session(
     async def session() -> None:
         nonlocal connected
         async with (
-            asyncio.timeout(seconds),
             httpx2.AsyncClient(
                 headers={**headers, **secret_headers, "Accept-Encoding": "identity"},
                 timeout=seconds,
@@ -125,9 +124,7 @@ def _session(
 
     outbound.release_database()
     try:
-        # On a thread of its own, in case the caller's already runs an event loop.
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, session()).result()
+        _complete(session, seconds)
     except Exception as error:
         # An answer counts even if closing the session failed.
         if not answers:
@@ -136,6 +133,23 @@ def _session(
             lasting = status in _LOCKED or 300 <= status < 400
             raise Fault(reason, maybe_applied=connected, passing=not lasting) from None
     return answers[0]
+
+
+def _complete(work: Callable[[], Coroutine[Any, Any, None]], seconds: float) -> None:
+    over = threading.Event()
+
+    async def until_over() -> None:
+        task = asyncio.create_task(work())
+        while not (await asyncio.wait([task], timeout=0.1))[0]:
+            # Again and again, since closing a session makes requests that can hang too.
+            if over.is_set():
+                task.cancel()
+        task.result()
+
+    try:
+        outbound.wait_for(lambda: asyncio.run(until_over()), seconds)
+    finally:
+        over.set()
 
 
 class _Capped(httpx2.AsyncByteStream):

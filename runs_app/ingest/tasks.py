@@ -1,11 +1,9 @@
-from celery import shared_task
-
 from runs_app.ingest import uploads
 from runs_app.ingest.otlp import services as otlp
-from thrice.core.queue import every
+from thrice.core.queue import every, task
 
 
-@shared_task(name="runs.import")
+@task("runs.import", threads=3)
 def import_upload(pk: int) -> None:
     uploads.process(pk)
 

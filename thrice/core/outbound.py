@@ -116,12 +116,16 @@ def interrupted_when(unwanted: Callable[[], bool]) -> Iterator[None]:
         _unwanted.reset(before)
 
 
+def is_unwanted() -> bool:
+    return _unwanted.get()()
+
+
 def wait_for(call: Callable[[], T], seconds: float) -> T:
     """Makes the call on a thread of its own, so that the wait can end wherever the call is stuck.
 
     After `TimeoutError` or `Interrupted` the call is still going, and the caller must close its connection.
     """
-    deadline, unwanted = time.monotonic() + seconds, _unwanted.get()
+    deadline = time.monotonic() + seconds
     outcome: Future[T] = Future()
 
     def make() -> None:
@@ -130,11 +134,11 @@ def wait_for(call: Callable[[], T], seconds: float) -> T:
         except BaseException as error:
             outcome.set_exception(error)
 
-    if unwanted():
+    if is_unwanted():
         raise Interrupted(sent=False)
     threading.Thread(target=copy_context().run, args=[make], daemon=True).start()
     while not wait([outcome], min(_POLL_SECONDS, deadline - time.monotonic())).done:
-        if unwanted():
+        if is_unwanted():
             raise Interrupted
         if time.monotonic() >= deadline:
             raise TimeoutError

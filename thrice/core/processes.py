@@ -22,6 +22,20 @@ PULSE_SECONDS = 10
 _SILENCE = timedelta(seconds=3 * PULSE_SECONDS)
 # Set when this worker is shutting down, so that long work stops at its next step.
 stopping = threading.Event()
+# How long the calls that are under way then have to finish. It is within the time that `thrice up` allows.
+LAST_SECONDS = 2
+_stopped_at = 0.0
+
+
+def stop() -> None:
+    global _stopped_at
+    if not stopping.is_set():
+        _stopped_at = time.monotonic()
+        stopping.set()
+
+
+def out_of_time() -> bool:
+    return stopping.is_set() and time.monotonic() >= _stopped_at + LAST_SECONDS
 
 
 def this_process() -> str:

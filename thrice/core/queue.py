@@ -1,11 +1,15 @@
-"""The embedded queue: a kombu transport over a table, so that one machine needs no broker."""
+"""Declares background tasks and wakes workers for them. A message only hands a job to its task's lane.
+
+The embedded queue is a kombu transport over a table, so that one machine needs no broker.
+"""
 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from queue import Empty
-from typing import Any, cast
+from typing import Any, TypeVar
 
 from celery import current_app, shared_task
 from django.conf import settings
@@ -13,33 +17,75 @@ from django.db import InterfaceError, OperationalError, close_old_connections, t
 from kombu.transport import virtual
 from kombu.utils import json
 
+from thrice.core import processes
+from thrice.core.lanes import Lane
 from thrice.core.models import QueueMessage
 
 logger = logging.getLogger(__name__)
+Work = TypeVar("Work", bound=Callable[..., None])
 # How long a caller waits for a broker, and for how long nothing is then sent to one that did not answer.
 _WAIT_SECONDS = 1
 _SKIP_SECONDS = 5
 _stalled: tuple[threading.Thread, float] | None = None
+_lanes: dict[str, Lane] = {}
+_in_worker = False
 
 
-def wake(task: str, *arguments: Any) -> None:
-    """Sends a task once the transaction commits. Sweepers find the work anyway if the message is lost."""
+def task(name: str, threads: int, group: Callable[..., Hashable] | None = None) -> Callable[[Work], Work]:
+    """Declares a task, with a `Lane` of its own in each worker."""
+
+    def declare(work: Work) -> Work:
+        lane = _lanes[name] = Lane(work, threads, group)
+        shared_task(name=name)(lambda *arguments: lane.offer(*arguments))
+        return work
+
+    return declare
+
+
+def every(seconds: float, name: str, threads: int = 1) -> Callable[[Work], Work]:
+    """Declares a task that beat sends. Its messages expire, so they do not pile up while workers are down."""
+    entry = {"task": name, "schedule": seconds, "options": {"expires": max(60, seconds)}}
+    current_app.conf.beat_schedule[name] = entry
+    return task(name, threads)
+
+
+def wake(name: str, *arguments: Any) -> None:
+    """Sends a task once the transaction commits. Sweepers find the work anyway if the message is lost.
+
+    A worker needs no message to wake itself.
+    """
+    here = _in_worker and not processes.stopping.is_set()
 
     def send() -> None:
         try:
-            current_app.send_task(task, arguments)
+            if here:
+                _lanes[name].offer(*arguments)
+            else:
+                current_app.send_task(name, arguments)
         except Exception as error:
-            logger.warning("Could not wake a worker for %s; it will be swept up: %s", task, error)
+            logger.warning("Could not wake a worker for %s; it will be swept up: %s", name, error)
 
-    embedded = settings.CELERY_BROKER_URL.startswith("embedded:")
-    transaction.on_commit(send if embedded else lambda: _without_hanging(send))
+    quick = here or settings.CELERY_BROKER_URL.startswith("embedded:")
+    transaction.on_commit(send if quick else lambda: _without_hanging(send))
 
 
-def every(seconds: float, task: str) -> Callable[[Callable[[], None]], Callable[[], None]]:
-    """Declares a task that beat sends. Its messages expire, so they do not pile up while workers are down."""
-    entry = {"task": task, "schedule": seconds, "options": {"expires": max(60, seconds)}}
-    current_app.conf.beat_schedule[task] = entry
-    return cast("Callable[[Callable[[], None]], Callable[[], None]]", shared_task(name=task))
+def backed_up(name: str) -> list[Hashable]:
+    """The groups for which this worker has more of that task than it can start."""
+    return _lanes[name].backed_up() if _in_worker else []
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    """Makes this process a worker. On leaving, it waits for the jobs that have begun."""
+    global _in_worker
+    current_app.loader.import_default_modules()
+    _in_worker = True
+    try:
+        yield
+    finally:
+        processes.stop()
+        for lane in _lanes.values():
+            lane.join()
 
 
 def _without_hanging(send: Callable[[], None]) -> None:
@@ -90,6 +136,5 @@ class Transport(virtual.Transport):  # type: ignore[misc]
         return super().establish_connection()
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        # Celery asks for two seconds, but acknowledges finished tasks and notices a shutdown only between
-        # these waits. Until a task is acknowledged, its thread gets no new one.
+        # Celery asks for two seconds, but acknowledges messages and notices a shutdown only between waits.
         super().drain_events(connection, timeout and min(timeout, self.polling_interval))

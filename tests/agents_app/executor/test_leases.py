@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection, transaction
 
-from agents_app.executor import leases, sweeper
+from agents_app.executor import backlog, leases, sweeper
 from agents_app.executor.journal import Journal
 from agents_app.executor.loop import execute
 from agents_app.models import Effect, Execution, Hold
@@ -255,23 +255,13 @@ def test_the_sweeper_wakes_no_more_than_the_worker_has_room_for(start, settings)
     assert len(woken()) == 2
 
 
-def test_a_thread_goes_on_through_a_backlog_without_messages(start):
-    runs = [start() for _ in range(3)]
+def test_a_run_that_ends_wakes_the_oldest_that_nobody_has_gone_for(start):
+    first, second, third = [start() for _ in range(3)]
+    backlog._asked.clear()
     woken()
-    backdate("due_at")
-    execute(runs[0], go_on_for=600)
-    assert (Run.objects.filter(finished_at__isnull=False).count(), woken()) == (3, [])
-
-
-def test_a_run_that_ends_wakes_one_from_the_backlog_and_a_duplicate_message_wakes_none(start):
-    first, *backlog = [start() for _ in range(4)]
-    woken()
-    backdate("due_at")
-    execute(first)
-    [next_one] = woken()
-    assert next_one in backlog
-    execute(first)
-    assert woken() == []
+    for expected in ([second], [third], []):
+        execute(first)
+        assert woken() == expected
 
 
 def test_the_sweeper_leaves_a_live_lease_alone(start):

@@ -10,7 +10,7 @@ from django.conf import settings
 from agents_app.executor import sweeper
 from agents_app.heartbeat import incidents
 from thrice.celery import app
-from thrice.core import processes
+from thrice.core import processes, queue
 from thrice.management import base
 from thrice.management.supervisor import follow_supervisor
 
@@ -24,11 +24,12 @@ class Command(base.Command):
         warnings.filterwarnings("ignore", category=SecurityWarning)
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         warnings.filterwarnings("ignore", "Cannot enable progress bars")
-        signals.worker_shutting_down.connect(lambda **_: processes.stopping.set(), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: processes.stop(), weak=False)
         worker = app.Worker(
             hostname=f"thrice@{processes.this_process()}",
-            pool_cls="threads",
-            concurrency=settings.THRICE_CONCURRENCY,
+            # A task only hands its job to a lane, which has the threads.
+            pool_cls="solo",
+            concurrency=1,
             quiet=True,
             redirect_stdouts=False,
             without_gossip=True,
@@ -40,10 +41,11 @@ class Command(base.Command):
         processes.limit_idle_transactions(settings.THRICE_LEASE_SECONDS)
         processes.announce("worker")
         incidents.start_watching()
-        sweeper.start()
-        gc.freeze()
         try:
-            worker.start()
+            with queue.working():
+                sweeper.start()
+                gc.freeze()
+                worker.start()
         finally:
             processes.sign_off()
         raise SystemExit(worker.exitcode)
