@@ -35,8 +35,12 @@ def task(name: str, threads: int, group: Callable[..., Hashable] | None = None) 
     """Declares a task, with a `Lane` of its own in each worker."""
 
     def declare(work: Work) -> Work:
-        lane = _lanes[name] = Lane(work, threads, group)
-        shared_task(name=name)(lambda *arguments: lane.offer(*arguments))
+        _lanes[name] = Lane(work, threads, group)
+
+        @shared_task(name=name)
+        def offer(*arguments: Any) -> None:
+            _lanes[name].offer(*arguments)
+
         return work
 
     return declare
