@@ -2,6 +2,7 @@
 
 import agents_app.executor.tasks
 import agents_app.external.tasks
+import agents_app.heartbeat.tasks
 import agents_app.memory.tasks
 import agents_app.notifications.tasks
 import agents_app.panels.tasks

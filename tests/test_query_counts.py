@@ -5,6 +5,7 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from agents_app.heartbeat import backlogs
 from rules_app.models import Pattern, Rule
 from runs_app.models import Run
 from tests.bench.speed import workspace
@@ -14,6 +15,8 @@ from tests.bench.speed.pages import PAGES
 def test_each_page_stays_under_its_ceiling_of_queries(api, pages, monkeypatch):
     monkeypatch.setattr("rules_app.inbox.selectors._BADGE_SECONDS", 10**6)
     workspace.fill(500, lambda progress: None)
+    # Every running process does so, which spares pages from measuring the backlogs.
+    backlogs.watch()
     ids = {
         "runs": Run.objects.filter(receipt__isnull=False, status="failed").latest("pk").pk,
         "rules": Rule.objects.earliest("pk").pk,

@@ -14,9 +14,10 @@ from rules_app.checks import evaluation
 from rules_app.checks.work import ToolUse, Work
 from rules_app.corrections import services as corrections
 from runs_app.models import Status
-from thrice.core import audit, clock
+from thrice.core import audit, clock, set_aside
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.masked_edits import keep_secrets
+from thrice.core.models import Loop
 from thrice.core.redaction import mask_secrets, original, remembering, stored
 from thrice.core.roles import SYSTEM, Actor, Right
 
@@ -79,8 +80,8 @@ def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hol
 
 
 def expire_overdue() -> None:
-    for hold in waiting_holds().filter(expires_at__lte=clock.now()):
-        with transaction.atomic():
+    for hold in set_aside.skip(Loop.EXPIRY, waiting_holds().filter(expires_at__lte=clock.now())):
+        with set_aside.on_error(Loop.EXPIRY, Hold, hold.pk), transaction.atomic():
             transitions.lock(hold.run_id)
             if waiting_holds().filter(pk=hold.pk).update(state=Hold.State.EXPIRED):
                 reason = (

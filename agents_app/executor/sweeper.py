@@ -6,12 +6,13 @@ from django.db.models.functions import Now
 
 from agents_app.approvals import services as approvals
 from agents_app.executor import backlog, leases, transitions
-from agents_app.models import Execution
+from agents_app.models import Execution, PipelineRun
 from agents_app.notifications import webhooks
 from agents_app.panels import sweeper as panel_sweeper
 from agents_app.pipelines import selectors as pipeline_selectors
-from runs_app.models import Status
-from thrice.core import faults, lanes, processes
+from runs_app.models import Run, Status
+from thrice.core import lanes, processes, set_aside
+from thrice.core.models import Loop
 from thrice.core.queue import backed_up, wake
 
 SWEEP_SECONDS = 1
@@ -32,14 +33,15 @@ def sweep() -> None:
     backlog.sweep()
     webhooks.wake_due()
     stages = pipeline_selectors.due().exclude(pipeline_run__pipeline__in=backed_up("pipelines.advance"))
+    stages = set_aside.skip(Loop.PIPELINES, stages, "pipeline_run", PipelineRun)
     for pk in stages.values_list("pipeline_run", flat=True)[: lanes.MOST_WAITING]:
         wake("pipelines.advance", pk)
 
 
 def _recover_expired() -> None:
     expired = Execution.objects.filter(lease_until__lte=Now())
-    for run_id in expired.values_list("pk", flat=True):
-        with faults.contained(f"Recovering run {run_id}"), transaction.atomic():
+    for run_id in set_aside.skip(Loop.RECOVERY, expired, "pk", Run).values_list("pk", flat=True):
+        with set_aside.on_error(Loop.RECOVERY, Run, run_id), transaction.atomic():
             # A frozen worker may hold the row, and must not hold up the recovery of other runs.
             execution = expired.select_for_update(skip_locked=True).filter(pk=run_id).first()
             if execution is None:

@@ -4,12 +4,12 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.heartbeat import health, selectors, services, wording
+from agents_app.heartbeat import bad_rows, health, selectors, services, wording
 from agents_app.models import Agent, Checklist
 from agents_app.schedules.api import ScheduleOut
 from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
-from thrice.core import processes
-from thrice.core.api import Limit, Listing, Router, listing
+from thrice.core import paging, processes
+from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
@@ -55,6 +55,34 @@ class HealthOut(Schema):
     problems: list[HealthProblemOut]
 
 
+class BacklogOut(Schema):
+    name: str
+    label: str
+    waiting: int = Field(description="Counted up to 1,000.")
+    age_seconds: int = Field(description="How long its oldest work has waited.")
+    late: bool
+
+
+class SetAsideOut(Schema):
+    id: int
+    loop: str
+    name: str
+    url: str
+    text: str
+    cause: str
+    tries: int
+    created_at: datetime
+    retry_at: datetime
+
+
+class RetryIn(Body):
+    ids: list[int] | None = Field(None, max_length=500, description="All of them, if it is left out.")
+
+
+class RetriedOut(Schema):
+    retried: int
+
+
 class IncidentOut(HealthProblemOut):
     id: int
     opened_at: datetime
@@ -92,6 +120,28 @@ def get_health(request: Request) -> Any:
 def forget_dead_processes(request: Request) -> Any:
     services.forget_dead(request.actor)
     return _health()
+
+
+@router.route("GET", "/health/backlogs", Right.READ, Listing[BacklogOut])
+def list_backlogs(request: Request, limit: Limit = 50) -> Any:
+    return listing(request, health.all_backlogs(health.of_work()), limit, paging.in_order)
+
+
+@router.route("GET", "/health/set-aside", Right.READ, Listing[SetAsideOut])
+def list_rows_set_aside(request: Request, limit: Limit = 50) -> Any:
+    found = listing(request, bad_rows.current(), limit)
+    bad_rows.named(found["items"])
+    return found
+
+
+@router.route("POST", "/health/set-aside/retry", Right.OPERATE, RetriedOut)
+def retry_rows_set_aside(request: Request, body: RetryIn) -> Any:
+    entries = bad_rows.current()
+    return {
+        "retried": bad_rows.retry(
+            request.actor, entries if body.ids is None else entries.filter(pk__in=body.ids)
+        )
+    }
 
 
 @router.route("GET", "/incidents", Right.READ, Listing[IncidentOut])

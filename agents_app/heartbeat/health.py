@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -10,6 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from agents_app.agents import pauses
+from agents_app.heartbeat import backlogs, bad_rows
 from agents_app.models import Execution, Schedule
 from agents_app.schedules import selectors as schedule_selectors
 from agents_app.schedules.timing import GRACE
@@ -18,6 +20,7 @@ from thrice.core.text import shorten
 
 LONG_WAIT_MINUTES = 5
 _TREND = timedelta(minutes=15)
+_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 _NOT_RUNNING = {
     "worker": "No worker is running, so runs wait and no schedule fires. Start one with “thrice worker”.",
     "beat": "Beat is not running, so no schedule fires. Start it with “thrice beat”.",
@@ -38,22 +41,80 @@ class Problem:
     def text(self) -> str:
         return f"{self.summary} {self.quote}".rstrip()
 
+    @property
+    def page(self) -> str:
+        return self.url.partition("#")[0]
+
 
 def problems() -> list[Problem]:
-    return [*_of_processes(), *of_work()]
+    of_processes = [*_of_processes()]
+    # With no worker or no beat, every backlog stands still for that one reason.
+    stopped = any(problem.key.startswith("no-") for problem in of_processes)
+    return [*of_processes, *of_work(), *(() if stopped else of_backlogs())]
 
 
 def of_work() -> list[Problem]:
-    return [*_of_the_queue(), *_of_schedules()]
+    return [*_of_the_queue(), *_of_schedules(), *_of_bad_rows()]
+
+
+def of_backlogs() -> list[Problem]:
+    """Queued runs are judged by their trend, in `_of_the_queue`."""
+    return [
+        Problem(
+            f"backlog:{each.name}",
+            f"{each.label}: {each.size} waiting, and none has moved for {span(each.still)}."
+            if each.stands_still
+            else f"{each.label}: {each.size} waiting, the oldest for {span(each.age)}.",
+            f"{_page()}#backlogs",
+        )
+        for each in backlogs.late()
+        if each.name != "runs"
+    ]
+
+
+def all_backlogs(found: list[Problem]) -> list[dict[str, Any]]:
+    """Each is late if one of the problems is about it."""
+    late = {"runs" if problem.key == "queue" else problem.key.removeprefix("backlog:") for problem in found}
+    return [
+        {
+            "name": each.name,
+            "label": each.label,
+            "waiting": each.waiting,
+            "size": each.size,
+            "age_seconds": int(each.age.total_seconds()),
+            "age": span(each.age),
+            "late": each.name in late or (each.late and each.name != "runs"),
+        }
+        for each in backlogs.measure()
+    ]
+
+
+def span(length: timedelta) -> str:
+    seconds = int(length.total_seconds())
+    size, unit = next(pair for pair in _UNITS if seconds >= 2 * pair[0] or pair[0] == 1)
+    return f"{seconds // size} {unit}{'s' * (seconds // size != 1)}"
 
 
 def stamp(moment: datetime) -> str:
     return f"{timezone.localtime(moment):%Y-%m-%d %H:%M %Z}"
 
 
-def _of_processes() -> Iterator[Problem]:
+def _page() -> str:
     # Naming the module spares workers and beat from loading every view and route.
-    alive, url = processes.alive(), reverse("heartbeat", "agents_app.heartbeat.urls")
+    return reverse("heartbeat", "agents_app.heartbeat.urls")
+
+
+def _of_bad_rows() -> Iterator[Problem]:
+    entries = bad_rows.current()
+    if first := bad_rows.named(list(entries.order_by("pk")[:1])):
+        more = entries.count() - 1
+        which = f"{first[0].name} and {more:,} more are" if more else f"{first[0].name} is"
+        text = f"{which} set aside, and other work goes on. {first[0].text}"
+        yield Problem("set-aside", text, f"{_page()}#set-aside")
+
+
+def _of_processes() -> Iterator[Problem]:
+    alive, url = processes.alive(), _page()
     for kind, text in _NOT_RUNNING.items():
         if kind not in alive:
             yield Problem(f"no-{kind}", text, url)

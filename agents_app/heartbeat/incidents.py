@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.db import transaction
 
-from agents_app.heartbeat import health
+from agents_app.heartbeat import backlogs, health
 from agents_app.models import Incident
 from agents_app.notifications import news
 from agents_app.notifications import services as notifications
@@ -50,6 +50,7 @@ def review() -> None:
 
 def start_watching() -> None:
     """Every web server, worker and beat does this on threads of its own, so any one can report the rest."""
+    processes.repeat(15, backlogs.watch)
     processes.repeat(15, review)
     processes.repeat(3, news.spread)
     processes.repeat(2, notifications.start_deliveries)

@@ -12,9 +12,10 @@ from agents_app.models import Firing, Report, Schedule
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, Kind
 from runs_app.models import REVIEWABLE, Run, Step
-from thrice.core import audit, clock, faults
+from thrice.core import audit, clock, set_aside
 from thrice.core.errors import Conflict
 from thrice.core.fields import Head, Text
+from thrice.core.models import Loop
 from thrice.core.redaction import stored
 from thrice.core.roles import Actor, Right
 from thrice.core.text import fingerprint
@@ -66,8 +67,9 @@ def take_in_later(run: Run) -> None:
 def take_in_pending() -> None:
     """Tries again for the heartbeats whose report could not be written when they ended."""
     pending = Firing.objects.filter(schedule__heartbeat=True, report_pending=True)
-    for run in Run.everything.filter(pk__in=pending.values("run"), erased_at=None):
-        with faults.contained(f"Reporting run {run.pk}"), transaction.atomic():
+    runs = Run.everything.filter(pk__in=pending.values("run"), erased_at=None)
+    for run in set_aside.skip(Loop.REPORTS, runs):
+        with set_aside.on_error(Loop.REPORTS, Run, run.pk), transaction.atomic():
             if Firing.objects.filter(run=run, report_pending=True).update(report_pending=False):
                 take_in(run)
 

@@ -6,7 +6,7 @@ from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from agents_app.heartbeat import health, selectors, services, wording
+from agents_app.heartbeat import bad_rows, health, selectors, services, wording
 from agents_app.heartbeat.forms import ChecklistForm
 from agents_app.models import Agent, Channel, Checklist, Schedule
 from agents_app.schedules import selectors as schedule_selectors
@@ -19,6 +19,7 @@ from thrice.core.roles import Right
 from thrice.core.search import matching
 
 _VERSIONS_SHOWN = 10
+_SET_ASIDE_SHOWN = 20
 
 
 @page(Right.READ)
@@ -60,8 +61,13 @@ def restore(request: Request, slug: str, number: int) -> HttpResponse:
 
 @page(Right.READ)
 def health_page(request: Request) -> HttpResponse:
+    problems, set_aside = health.problems(), bad_rows.current()
     context = {
-        "problems": health.problems(),
+        # The rows that are set aside have a list of their own.
+        "problems": [problem for problem in problems if problem.key != "set-aside"],
+        "set_aside": bad_rows.named(list(set_aside.order_by("-pk")[:_SET_ASIDE_SHOWN])),
+        "set_aside_count": set_aside.count(),
+        "backlogs": [backlog for backlog in health.all_backlogs(problems) if backlog["waiting"]],
         "page": paging.newest_first(request, selectors.incidents(request.GET.get("q", "")), 20),
         "processes": Process.objects.order_by("-kind", "name"),
         "dead": set(processes.dead().values_list("name", flat=True)),
@@ -74,3 +80,13 @@ def health_page(request: Request) -> HttpResponse:
 def forget_dead(request: Request) -> HttpResponse:
     count = services.forget_dead(request.actor)
     return back(request, f"Forgot {count} dead process{'es' * (count != 1)}.")
+
+
+@action(Right.OPERATE)
+def retry_set_aside(request: Request, pk: int | None = None) -> HttpResponse:
+    entries = bad_rows.current()
+    count = bad_rows.retry(request.actor, entries if pk is None else entries.filter(pk=pk))
+    if not count:
+        return back(request, "That is no longer set aside.")
+    which = "It is" if count == 1 else f"All {count:,} are"
+    return back(request, f"{which} being tried again. What succeeds leaves the list.")

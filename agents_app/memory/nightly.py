@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
-from itertools import product
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents_app.memory import episodes, long_term, promotions
@@ -14,8 +13,9 @@ from agents_app.models import Agent, Forgotten, Night
 from rules_app.language.ngrams import similarity
 from rules_app.rules import pruning
 from runs_app.models import Reflection, Run
-from thrice.core import audit, clock, faults, locks, processes
+from thrice.core import audit, clock, locks, processes, set_aside
 from thrice.core.fields import Head
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.roles import SYSTEM, Actor, Right
 
@@ -42,30 +42,42 @@ def run_if_due() -> None:
     today = Night.objects.filter(day=clock.today())
     if timezone.localtime(clock.now()).hour >= HOUR and not today.exists():
         Night.objects.bulk_create([Night(day=clock.today())], ignore_conflicts=True)
-    if not today.filter(finished_at=None).exists():
+    if not (today.filter(finished_at=None).exists() or _to_try_again()):
         return
     with locks.kept_alive(TASK) as renew:
         if renew and (night := today.filter(finished_at=None).first()):
             _work(night, renew)
+        elif renew and (night := Night.objects.order_by("day").last()):
+            _tidy(_to_try_again(), night, renew)
+
+
+def _to_try_again() -> QuerySet[Agent]:
+    return Agent.objects.filter(pk__in=set_aside.due(Loop.MEMORY, Agent))
+
+
+def _tidy(agents: QuerySet[Agent], night: Night, renew: Callable[[], bool]) -> bool:
+    """False if it was told to stop. A step that raises sets its agent aside, and the other steps go on."""
+    for agent in agents.select_related("provider").order_by("pk"):
+        steps = [_expiries, _merges, _promotions]
+        for changes in steps.copy():
+            with set_aside.catching(Loop.MEMORY, Agent, agent.pk):
+                for counter, change in changes(agent):
+                    with transaction.atomic():
+                        if processes.stopping.is_set() or not renew():
+                            return False
+                        change()
+                        Night.objects.filter(pk=night.pk).update(**{counter: F(counter) + 1})
+                steps.remove(changes)
+        if not steps:
+            set_aside.release(Loop.MEMORY, Agent, [agent.pk])
+    return True
 
 
 def _work(night: Night, renew: Callable[[], bool]) -> None:
-    row = Night.objects.filter(pk=night.pk)
-    agents = Agent.objects.select_related("provider").order_by("pk")
-    steps = list(product(agents, (_expiries, _merges, _promotions)))
-    left = len(steps)
-    for agent, changes in steps:
-        with faults.contained(f"A step of the nightly job for {agent}"):
-            for counter, change in changes(agent):
-                with transaction.atomic():
-                    if processes.stopping.is_set() or not renew():
-                        return
-                    change()
-                    row.update(**{counter: F(counter) + 1})
-            left -= 1
-    if left:
-        # The night stays unfinished, so the next tick tries again.
+    # The night waits for an agent's second try, at the next tick, and for no later one.
+    if not _tidy(Agent.objects.all(), night, renew) or _to_try_again():
         return
+    row = Night.objects.filter(pk=night.pk)
     found = sorted(pruning.candidates().values_list("pk", flat=True))
     last = Night.objects.filter(day__lt=night.day).exclude(finished_at=None).order_by("day").last()
     new = sorted(set(found) - set(last.prune_candidates if last else []))

@@ -21,7 +21,8 @@ from agents_app.models import Channel, Hold, PanelDecision, Report, StageRun, To
 from agents_app.notifications import services
 from rules_app.inbox import kinds
 from rules_app.inbox.selectors import Item, Queue
-from thrice.core import clock, erasures, faults
+from thrice.core import clock, erasures, set_aside
+from thrice.core.models import Loop
 from thrice.core.text import shorten
 
 MOST_IN_A_MESSAGE = 10
@@ -49,14 +50,18 @@ def spread() -> None:
         ("holds", cache(_blocking_work), "{} decisions are holding up work"),
         ("reports", cache(lambda: _waiting(ReportItems())), "{} heartbeat reports"),
     ]
-    watch = erasures.Watch()
-    for channel in Channel.objects.order_by("pk"):
+    watch, channels = erasures.Watch(), Channel.objects.order_by("pk")
+    # Each topic is set aside by itself, so that the channel still hears of the incident.
+    resting = set_aside.resting(Loop.NEWS, None) if channels else set()
+    for channel in channels:
         for wanted, gather, several in topics:
-            with faults.contained(f"Telling {channel} of {wanted}"):
-                if getattr(channel, wanted) and _untold(channel, gather()):
-                    _tell(channel, gather(), several, watch)
-        if channel.digest:
-            with faults.contained(f"The digest for {channel}"):
+            key = f"“{several.format('Some')}”, for channel {channel.pk}"
+            if getattr(channel, wanted) and key not in resting:
+                with set_aside.on_error(Loop.NEWS, None, key):
+                    if _untold(channel, gather()):
+                        _tell(channel, gather(), several, watch)
+        if channel.digest and (key := f"The digest for channel {channel.pk}") not in resting:
+            with set_aside.on_error(Loop.NEWS, None, key):
                 _digest(channel, watch)
 
 
@@ -93,7 +98,14 @@ def _blocking_work() -> list[News]:
 
 
 def _waiting(kind: kinds.Kind) -> list[News]:
-    return [_about(Item(kind, record), 1000) for record in kind.waiting().order_by("-pk")[:_MOST_AT_ONCE]]
+    waiting = set_aside.skip(Loop.NEWS, kind.waiting())
+    records, news = {record.pk: record for record in waiting.order_by("-pk")[:_MOST_AT_ONCE]}, []
+
+    def write(keys: list[int]) -> None:
+        news.extend([_about(Item(kind, records[pk]), 1000) for pk in keys])
+
+    set_aside.in_batch(Loop.NEWS, waiting.model, [*records], write)
+    return news
 
 
 def _about(item: Item, length: int) -> News:

@@ -20,9 +20,10 @@ from rules_app.corrections import services as corrections
 from rules_app.models import Correction
 from runs_app.models import Status as RunStatus
 from runs_app.runs.records import task_key_for
-from thrice.core import audit, clock, faults
+from thrice.core import audit, clock, set_aside
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.redaction import mask_secrets
 from thrice.core.roles import Actor, Right
@@ -130,8 +131,8 @@ def rule(
 
 def apply_due_rulings() -> None:
     due = PanelDecision.objects.filter(status=Status.ESCALATED, ruling_due__lte=clock.now())
-    for pk in due.values_list("pk", flat=True):
-        with faults.contained(f"The ruling on decision {pk}"), transaction.atomic():
+    for pk in set_aside.skip(Loop.RULINGS, due).values_list("pk", flat=True):
+        with set_aside.on_error(Loop.RULINGS, PanelDecision, pk), transaction.atomic():
             decision = lock_decision(pk)
             if due.filter(pk=pk).exists():
                 _apply_ruling(decision)

@@ -13,8 +13,9 @@ from agents_app.panels.protocols import learning, quorum, votes
 from rules_app.models import Pattern
 from runs_app.models import PANEL_TAG, Outcome
 from runs_app.outcomes import selectors as outcome_selectors
-from thrice.core import audit
+from thrice.core import audit, set_aside
 from thrice.core.errors import Conflict, Invalid
+from thrice.core.models import Loop
 from thrice.core.roles import Actor, Right
 
 PASS, FAIL = "pass", "fail"
@@ -110,11 +111,12 @@ def follow_verdicts(latest: int | None = None) -> None:
     about = PanelDecision.objects.filter(Q(run__isnull=False) | Q(pattern__isnull=False), status__in=_ENDED)
     if latest:
         about = about.filter(pk__in=PanelDecision.objects.order_by("-pk").values("pk")[:latest])
+    about = set_aside.skip(Loop.VERDICTS, about)
     changed = about.annotate(verdict=verdict).exclude(verdict_seen=F("verdict")).order_by("pk")
     for pk, said, of_run, of_pattern in changed.values_list(
         "pk", "verdict", "run__verdict_by", "pattern__decided_by"
     ):
-        with transaction.atomic():
+        with set_aside.on_error(Loop.VERDICTS, PanelDecision, pk), transaction.atomic():
             decision = selectors.lock_decision(pk)
             PanelDecision.objects.filter(pk=pk).update(verdict_seen=said)
             by = (of_run or of_pattern or "") if said else decision.ruled_by

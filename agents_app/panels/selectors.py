@@ -1,6 +1,7 @@
 from django.db.models import QuerySet
 
 from agents_app.models import Agent, Panel, PanelDecision, Turn
+from runs_app.models import UNFINISHED
 from thrice.core.errors import Invalid
 from thrice.core.search import check_status, matching
 
@@ -40,6 +41,15 @@ def lock_panel(pk: int) -> Panel:
 
 def open_turns() -> QuerySet[Turn]:
     return Turn.objects.filter(state=Turn.State.OPEN)
+
+
+def ready_to_advance() -> QuerySet[PanelDecision]:
+    """Those with a turn that has ended unread, or whose judged run has ended without them."""
+    unread = open_turns().exclude(run__status__in=UNFINISHED).values("round__decision")
+    undecided = [PanelDecision.Status.RUNNING, PanelDecision.Status.ESCALATED]
+    judging = PanelDecision.objects.filter(status__in=undecided, run__isnull=False)
+    unwanted = judging.exclude(run__status__in=UNFINISHED).values("pk")
+    return PanelDecision.objects.filter(pk__in=unread.order_by().union(unwanted, all=True))
 
 
 def turns_of(decision: PanelDecision) -> QuerySet[Turn]:

@@ -5,8 +5,8 @@ Every worker sweeps on a thread of its own, since silent members may be holding 
 
 from agents_app.models import PanelDecision
 from agents_app.panels import decisions, selectors, turns
-from runs_app.models import UNFINISHED
-from thrice.core import faults
+from thrice.core import set_aside
+from thrice.core.models import Loop
 
 SECONDS = 2
 
@@ -14,10 +14,7 @@ SECONDS = 2
 def sweep() -> None:
     turns.time_out()
     decisions.apply_due_rulings()
-    ended_turns = selectors.open_turns().exclude(run__status__in=UNFINISHED)
-    unread = ended_turns.values_list("round__decision", flat=True)
-    judging = PanelDecision.objects.filter(status__in=decisions.UNFINISHED, run__isnull=False)
-    unwanted = judging.exclude(run__status__in=UNFINISHED).values_list("pk", flat=True)
-    for pk in sorted({*unread, *unwanted}):
-        with faults.contained(f"Advancing decision {pk}"):
+    ready = set_aside.skip(Loop.PANELS, selectors.ready_to_advance())
+    for pk in ready.order_by("pk").values_list("pk", flat=True):
+        with set_aside.on_error(Loop.PANELS, PanelDecision, pk):
             decisions.advance(pk)

@@ -14,9 +14,10 @@ from agents_app.models import PanelDecision, Round, Turn
 from agents_app.panels.protocols import prompts, rounds, votes
 from agents_app.panels.selectors import open_turns, turns_of
 from runs_app.models import PANEL_TAG, REVIEWABLE, UNFINISHED, Run, Status
-from thrice.core import clock, redaction
+from thrice.core import clock, redaction, set_aside
 from thrice.core.errors import Invalid
 from thrice.core.fields import MAX_TAGS
+from thrice.core.models import Loop
 from thrice.core.roles import Actor, Role
 
 # How many time-outs a turn may spend held back by its provider's limits.
@@ -102,21 +103,24 @@ def start_clock(run: Run, fence: int) -> None:
 def time_out() -> None:
     """Stops the turns that took too long. Time lost to the queue or a dead worker does not count."""
     # A lease that was renewed after the deadline shows that the worker lived to see it.
-    overdue = open_turns().filter(
+    turns = set_aside.skip(Loop.TIME_OUTS, open_turns())
+    overdue = turns.filter(
         fence=F("run__execution__fence"),
         run__execution__lease_until__gte=F("deadline") + timedelta(seconds=settings.THRICE_LEASE_SECONDS),
     )
     for turn in overdue.annotate(allowed=F("round__decision__timeout_seconds")):
-        stop(turn, f"It timed out: it gave no answer in {turn.allowed:,} seconds.")
+        with set_aside.on_error(Loop.TIME_OUTS, Turn, turn.pk):
+            stop(turn, f"It timed out: it gave no answer in {turn.allowed:,} seconds.")
     stuck = Q(run__status=Status.WAITING) | Q(run__status=Status.QUEUED, run__execution__agent__paused=True)
     hindrances = [
         (stuck, 1, "its agent was paused, or it waited for a person"),
         (Q(run__execution__due_at__gt=Now()), _TIMEOUTS_HELD_BACK, "its model’s limits held it back"),
     ]
     for hindered, timeouts, why in hindrances:
-        waiting = open_turns().filter(hindered)
+        waiting = turns.filter(hindered)
         for turn in waiting.annotate(
             allowed=F("round__decision__timeout_seconds"), since=F("run__created_at")
         ):
             if clock.now() - turn.since >= timedelta(seconds=timeouts * turn.allowed):
-                stop(turn, f"It timed out: {why}.")
+                with set_aside.on_error(Loop.TIME_OUTS, Turn, turn.pk):
+                    stop(turn, f"It timed out: {why}.")

@@ -19,8 +19,9 @@ from agents_app.panels import selectors as panel_selectors
 from agents_app.pipelines import selectors, stages, verification
 from agents_app.tools.results import Fault
 from runs_app.models import Status
-from thrice.core import audit, clock, erasures
+from thrice.core import audit, clock, erasures, set_aside
 from thrice.core.errors import Refusal
+from thrice.core.models import Loop
 from thrice.core.redaction import remembering, stored
 from thrice.core.roles import SYSTEM, Actor, Role
 from thrice.core.text import shorten
@@ -39,8 +40,12 @@ def lock(pk: int) -> StageRun:
 
 def advance(pk: int) -> None:
     # Reading first keeps a duplicate message off the write lock.
-    if not selectors.due().filter(pipeline_run=pk).exists():
-        return
+    if selectors.due().filter(pipeline_run=pk).exists():
+        with set_aside.on_error(Loop.PIPELINES, PipelineRun, pk):
+            _advance(pk)
+
+
+def _advance(pk: int) -> None:
     with transaction.atomic():
         current = lock(pk)
         if selectors.due().filter(pk=current.pk).exists():

@@ -16,8 +16,9 @@ from agents_app.pipelines import services as pipelines
 from agents_app.schedules import selectors
 from agents_app.schedules.timing import GRACE, fill_in
 from runs_app.models import UNFINISHED, Run
-from thrice.core import clock, faults
+from thrice.core import clock, set_aside
 from thrice.core.errors import Refusal
+from thrice.core.models import Loop
 from thrice.core.redaction import stored
 from thrice.core.roles import SYSTEM, Actor
 
@@ -34,8 +35,8 @@ def tick() -> None:
     waited_for = Firing.objects.filter(state=State.WAITING).values("schedule")
     wanted = Q(next_at__lte=now) | Q(advanced_at__gt=now) | Q(pk__in=waited_for)
     active = Schedule.objects.filter(wanted, paused=False)
-    for pk in list(active.order_by("next_at").values_list("pk", flat=True)):
-        with faults.contained(f"Firing schedule {pk}"), transaction.atomic():
+    for pk in list(set_aside.skip(Loop.SCHEDULES, active).order_by("next_at").values_list("pk", flat=True)):
+        with set_aside.on_error(Loop.SCHEDULES, Schedule, pk), transaction.atomic():
             if schedule := active.select_for_update(skip_locked=True).filter(pk=pk).first():
                 advance(schedule)
 

@@ -1,6 +1,5 @@
 """Synced folders: adding one, its schedule, and the sync itself."""
 
-import logging
 import os
 from collections.abc import Mapping
 from datetime import datetime
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from agents_app.models import Folder, SyncedFile
 from agents_app.schedules import timing
@@ -16,14 +15,14 @@ from agents_app.sync import git, layout
 from agents_app.sync.disk import Disk
 from agents_app.sync.mirrors import SYNC, Event
 from agents_app.sync.reconciliation import reconcile
-from thrice.core import audit, clock, locks
+from thrice.core import audit, clock, faults, locks, set_aside
 from thrice.core.errors import Conflict, Invalid, Refusal
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
 from thrice.core.text import fingerprint, storable
 
-logger = logging.getLogger(__name__)
 _KEPT_EVENTS = 100
 _WORST_FIRST = ("problem", "conflict", "remark", "read", "committed", "written")
 
@@ -85,20 +84,26 @@ def forget(actor: Actor, folder: Folder) -> None:
 
 def sync_due() -> None:
     """Syncs each folder that is due, once, however many of its times were missed."""
-    for folder in Folder.objects.filter(due_at__lte=clock.now()):
+    again = Q(pk__in=set_aside.due(Loop.SYNC, Folder))
+    for folder in set_aside.skip(Loop.SYNC, Folder.objects.filter(Q(due_at__lte=clock.now()) | again)):
+        with set_aside.on_error(Loop.SYNC, Folder, folder.pk):
+            _sync_slot(folder)
+
+
+def _sync_slot(folder: Folder) -> None:
+    with transaction.atomic():
+        this_slot = Folder.objects.filter(pk=folder.pk, due_at=folder.due_at)
+        claimed = this_slot.update(due_at=_next(folder.cron))
+    try:
+        if claimed:
+            sync(folder)
+    except Conflict:
+        # The sync under way may have passed the file that this one was asked for.
         with transaction.atomic():
-            this_slot = Folder.objects.filter(pk=folder.pk, due_at=folder.due_at)
-            claimed = this_slot.update(due_at=_next(folder.cron))
-        try:
-            if claimed:
-                sync(folder)
-        except Conflict:
-            # The sync under way may have passed the file that this one was asked for.
-            with transaction.atomic():
-                Folder.objects.filter(pk=folder.pk).update(due_at=folder.due_at)
-        except Exception:
-            logger.exception("The sync of %s failed", folder)
-            _conclude(folder, [Event("problem", "", "The sync failed. The worker's log has the details.")])
+            Folder.objects.filter(pk=folder.pk).update(due_at=folder.due_at)
+    except Exception:
+        _conclude(folder, [Event("problem", "", "The sync failed. The worker's log has the details.")])
+        raise
 
 
 def sync(folder: Folder, keep: Mapping[str, str] | None = None) -> list[Event]:
@@ -114,7 +119,12 @@ def sync(folder: Folder, keep: Mapping[str, str] | None = None) -> list[Event]:
         for mirror in layout.mirrors(disk, quoting=folder.quotes_runs):
             key = fingerprint(mirror.path)
             state = states.setdefault(key, SyncedFile(folder=folder, path=mirror.path, path_key=key))
-            events += reconcile(disk, mirror, state, (keep or {}).get(mirror.path, ""))
+            happened = [
+                Event("problem", mirror.path, "Thrice hit an internal error; the log has the details.")
+            ]
+            with faults.contained(f"Syncing a file of folder {folder.pk}"):
+                happened = [*reconcile(disk, mirror, state, (keep or {}).get(mirror.path, ""))]
+            events += happened
             if state.digest:
                 paths.add(mirror.path)
         if folder.commits:

@@ -17,8 +17,9 @@ from rules_app.trials import results
 from rules_app.trials import services as trials
 from rules_app.trials.results import Pair
 from runs_app.models import UNFINISHED, Run, Status
-from thrice.core import audit, locks, processes
+from thrice.core import audit, locks, processes, set_aside
 from thrice.core.errors import Conflict, Forbidden
+from thrice.core.models import Loop
 from thrice.core.roles import Actor, Right
 from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest
@@ -100,10 +101,13 @@ def progress(trial: Trial) -> dict[str, int]:
 
 def conclude_finished() -> None:
     unfinished = TrialRun.objects.filter(task__trial=OuterRef("pk"), run__status__in=UNFINISHED)
-    for trial in Trial.objects.filter(~Exists(unfinished), ended_at=None).order_by("pk"):
+    over = Trial.objects.filter(~Exists(unfinished), ended_at=None)
+    for trial in set_aside.skip(Loop.TRIALS, over).order_by("pk"):
         with locks.kept_alive(f"trial:{trial.pk}") as renew:
-            if renew and _judge_pairs(trial):
-                trials.conclude(trial)
+            if renew:
+                with set_aside.on_error(Loop.TRIALS, Trial, trial.pk):
+                    if _judge_pairs(trial):
+                        trials.conclude(trial)
 
 
 def _judge_pairs(trial: Trial) -> bool:

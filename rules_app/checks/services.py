@@ -19,7 +19,8 @@ from rules_app.patterns import counts
 from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import ReviewModels, review_models
 from runs_app.models import Run
-from thrice.core import erasures
+from thrice.core import erasures, set_aside
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.text import fingerprint
 
@@ -77,10 +78,15 @@ def score(run: Run, rules: Rules, work: Work, sent: Work | None = None) -> None:
     """
     waiting = Unchecked(run=run)
     # With a check enforced, the answer to the report must not say that a broken output succeeded.
-    if not (sent or any(rule.enforce for rule in rules)):
+    progress = None
+    if sent or any(rule.enforce for rule in rules):
+        with set_aside.catching(Loop.CHECKS, Unchecked, run.pk):
+            progress = (
+                _progress_as_sent(waiting, rules, work, sent) if sent else _progress(waiting, rules, work)
+            )
+    if progress is None:
         _leave_to_a_worker([waiting])
         return
-    progress = _progress_as_sent(waiting, rules, work, sent) if sent else _progress(waiting, rules, work)
     _record(run, progress.results, run.created_at, {})
     if failures := [result.finding for result in progress.results if result.fails]:
         statuses.fail(run, failures)
@@ -113,7 +119,7 @@ def _leave_to_a_worker(waiting: Sequence[Unchecked]) -> None:
 
 def due() -> QuerySet[Unchecked]:
     """The runs that a worker can check now, without a judge."""
-    return Unchecked.objects.filter(needs_judge=False)
+    return set_aside.skip(Loop.CHECKS, Unchecked.objects.filter(needs_judge=False))
 
 
 def check_waiting() -> None:
@@ -122,8 +128,9 @@ def check_waiting() -> None:
     # The review model that these were waiting for may have been taken away.
     at_stake = Unchecked.objects.filter(may_fail=True, withheld="")
     if at_stake.exists():
-        for pk in at_stake.exclude(review_models().readable_runs("run__")).values_list("pk", flat=True):
-            with transaction.atomic():
+        unread = set_aside.skip(Loop.CHECKS, at_stake.exclude(review_models().readable_runs("run__")))
+        for pk in unread.values_list("pk", flat=True):
+            with set_aside.on_error(Loop.CHECKS, Unchecked, pk), transaction.atomic():
                 run = Run.objects.select_for_update(no_key=True).filter(pk=pk).first()
                 if run and at_stake.filter(pk=pk).exists():
                     at_stake.filter(pk=pk).update(withheld=statuses.withhold(run))
@@ -131,13 +138,20 @@ def check_waiting() -> None:
 
 def _check_some() -> bool:
     """Says whether any run was waiting. Those that an erasure overtakes go on waiting."""
-    watch = erasures.Watch()
-    waiting = list(due().select_related("run").order_by("pk")[:50])
-    work = selectors.work_of([each.run for each in waiting]) if waiting else {}
+    ids = list(due().order_by("pk").values_list("pk", flat=True)[:50])
     with suppress(erasures.Overtaken):
-        for each in waiting:
-            _check(each, work[each.run_id], watch=watch)
-    return bool(waiting)
+        set_aside.in_batch(Loop.CHECKS, Unchecked, ids, _check_runs)
+    return bool(ids)
+
+
+def _check_runs(ids: list[int]) -> None:
+    watch = erasures.Watch()
+    waiting = list(
+        Unchecked.objects.filter(pk__in=ids, needs_judge=False).select_related("run").order_by("pk")
+    )
+    work = selectors.work_of([each.run for each in waiting]) if waiting else {}
+    for each in waiting:
+        _check(each, work[each.run_id], watch=watch)
 
 
 def still_checkable() -> QuerySet[Unchecked]:
@@ -154,6 +168,7 @@ def give_up(runs: Collection[int]) -> None:
 def jobs(models: ReviewModels) -> Iterator[Job]:
     """For each agent, the next question for a judge, which the review model answers."""
     waiting = Unchecked.objects.filter(models.readable_runs("run__"), needs_judge=True)
+    waiting = set_aside.skip(Loop.REVIEW, waiting)
     for agent in waiting.order_by("run__agent").values_list("run__agent", flat=True).distinct():
         if first := waiting.filter(run__agent=agent).select_related("run").order_by("pk").first():
             yield _job(first)
@@ -173,7 +188,7 @@ def _job(waiting: Unchecked) -> Job:
             waiting.replies.setdefault(fingerprint(asked), []).append(judge.read(reply))
         _check(waiting, work(), fault)
 
-    return Job(waiting.run.agent, "evaluate", question, save)
+    return Job(waiting.run.agent, (Unchecked, waiting.pk), "evaluate", question, save)
 
 
 def _evaluate(waiting: Unchecked, work: Work) -> _Progress:

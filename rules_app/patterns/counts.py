@@ -9,8 +9,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from rules_app.models import DATA_POINTS_NEEDED, STANDING_NOTES, Comment, Evidence, Pattern, Rule
 from rules_app.patterns import drafts, evidence
 from runs_app.models import Run
-from thrice.core import clock
+from thrice.core import clock, set_aside
 from thrice.core.errors import Conflict
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.sqlite.pauses import Pauses
 
@@ -104,6 +105,15 @@ def retally(found: QuerySet[Pattern]) -> None:
         pauses.give_way()
 
 
+def retally_in_background(found: QuerySet[Pattern]) -> None:
+    """`retally` for a worker, which sets a pattern aside if it raises."""
+    pauses = Pauses()
+    for pk in sorted(set(set_aside.skip(Loop.COUNTS, found).values_list("pk", flat=True))):
+        with set_aside.on_error(Loop.COUNTS, Pattern, pk):
+            retally(Pattern.objects.filter(pk=pk))
+        pauses.give_way()
+
+
 def recount_echoes(run: Run) -> None:
     """A check has failed the run's task, so an echo about that task now counts."""
     echoes = Evidence.objects.filter(agent=run.agent, task_key=run.task_key).exclude(echo_of="")
@@ -126,7 +136,7 @@ def retally_reviewed(after: datetime | None = None) -> None:
         reviewed_at__gt=OuterRef("pattern__tallied_at"),
     )
     affected = Evidence.objects.filter(Exists(since), task_key__in=reviewed.values("task_key"))
-    retally(Pattern.objects.filter(pk__in=affected.values("pattern")))
+    retally_in_background(Pattern.objects.filter(pk__in=affected.values("pattern")))
 
 
 def regrouped(pattern: Pattern, successor: Pattern | None = None) -> None:

@@ -12,7 +12,8 @@ from rules_app.patterns import counts, intake, recent_failures
 from rules_app.patterns.grouping import grouper
 from rules_app.patterns.grouping.embeddings import EncoderChoice
 from rules_app.rules import comparisons
-from thrice.core import clock, locks, processes, workspace
+from thrice.core import clock, locks, processes, set_aside, workspace
+from thrice.core.models import Loop
 
 _READ_WITH = "vectors_read_with"
 # Raise it when the method changes. Whatever nobody has touched is then grouped and compared again.
@@ -49,12 +50,13 @@ class Curator:
             counts.retally_reviewed(clock.now() - _RECOUNT_ALL_EVERY)
         else:
             counts.retally_reviewed()
+            counts.retally_in_background(Pattern.objects.filter(pk__in=set_aside.due(Loop.COUNTS, Pattern)))
             self._redraft()
             self._recount_all_at = time.monotonic() + _RECOUNT_ALL_EVERY.total_seconds()
 
     def _redraft(self) -> None:
         if workspace.get(_DRAFTED_WITH) != _WORDING:
-            counts.retally(Pattern.objects.filter(status__in=Pattern.UNDECIDED, measured=False))
+            counts.retally_in_background(Pattern.objects.filter(status__in=Pattern.UNDECIDED, measured=False))
             workspace.put(_DRAFTED_WITH, _WORDING)
 
     def _has_work(self) -> bool:

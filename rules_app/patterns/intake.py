@@ -1,6 +1,6 @@
 """Turns corrections, reflections and runs into evidence, and keeps it true to a run that is rebuilt."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from django.db import transaction
@@ -13,7 +13,8 @@ from rules_app.models import Correction, Evidence, Examination, Receipt
 from rules_app.patterns import counts, drafts, findings
 from runs_app.failures.advice import is_empty_advice, lesson_of
 from runs_app.models import UNGROUPED_RUNS, Attempt, Reflection, Run
-from thrice.core import clock
+from thrice.core import clock, set_aside
+from thrice.core.models import Loop
 
 M = TypeVar("M", Reflection, Run)
 
@@ -21,7 +22,7 @@ M = TypeVar("M", Reflection, Run)
 def ungrouped(agent: str = "") -> int:
     """How much grouping has left to do."""
     total = 0
-    for rows in _backlogs():
+    for rows in backlogs():
         # The agent is not filtered on, or the database might go through all of that agent's runs.
         theirs = Q(run__agent=agent) if rows.model in (Correction, Reflection) else Q(agent=agent)
         total += rows.aggregate(count=Count("pk", filter=theirs if agent else None))["count"]
@@ -29,21 +30,21 @@ def ungrouped(agent: str = "") -> int:
 
 
 def any_ungrouped() -> bool:
-    first, *others = (rows.order_by().values("pk") for rows in _backlogs())
+    first, *others = (rows.order_by().values("pk") for rows in backlogs())
     return first.union(*others, all=True).exists()
 
 
-def _backlogs() -> list[QuerySet[Any]]:
+def backlogs() -> list[QuerySet[Any]]:
     return [
         _new_corrections(),
-        Reflection.objects.filter(grouped_at=None, evidence=None),
-        findings.unexamined().filter(UNGROUPED_RUNS),
-        Evidence.objects.filter(waiting=True),
+        set_aside.skip(Loop.INTAKE, Reflection.objects.filter(grouped_at=None, evidence=None)),
+        set_aside.skip(Loop.INTAKE, findings.unexamined().filter(UNGROUPED_RUNS)),
+        set_aside.skip(Loop.GROUPING, Evidence.objects.filter(waiting=True)),
     ]
 
 
 def _new_corrections() -> QuerySet[Correction]:
-    return Correction.objects.filter(evidence=None, rule=None, withdrawn=False)
+    return set_aside.skip(Loop.INTAKE, Correction.objects.filter(evidence=None, rule=None, withdrawn=False))
 
 
 def take(most: int) -> int:
@@ -51,33 +52,51 @@ def take(most: int) -> int:
 
     Returns how many were taken. Call it in a transaction.
     """
-    ids = list(_new_corrections().order_by("pk").values_list("pk", flat=True)[:most])
+    sources: list[tuple[QuerySet[Any], Callable[[list[int]], None]]] = [
+        (_new_corrections(), _take_corrections),
+        (_free(Reflection.objects.filter(grouped_at=None)), _take_reflections),
+        (_free(Run.everything.filter(UNGROUPED_RUNS)), _take_runs),
+    ]
+    taken = 0
+    for rows, take_in in sources:
+        ids = list(rows.order_by("pk").values_list("pk", flat=True)[: most - taken])
+        set_aside.in_batch(Loop.INTAKE, rows.model, ids, take_in)
+        taken += len(ids)
+    return taken
+
+
+def _free(backlog: QuerySet[M]) -> QuerySet[M]:
+    """A row that is being changed is left for the next round."""
+    return set_aside.skip(Loop.INTAKE, backlog).select_for_update(no_key=True, skip_locked=True)
+
+
+@transaction.atomic
+def _take_corrections(ids: list[int]) -> None:
     corrections = Correction.objects.filter(pk__in=ids).select_related("run").order_by("pk")
-    pieces = list(map(_from_correction, corrections.select_for_update(no_key=True, of=["self"])))
-    taken = len(ids)
-    if ids := _claim(Reflection.objects.filter(grouped_at=None), most - taken):
-        reflections = Reflection.objects.filter(pk__in=ids, evidence=None).select_related("run")
-        pieces += map(_from_reflection, reflections.order_by("pk"))
-        taken += len(ids)
-    _mark_doubts(pieces)
-    if ids := _claim(Run.everything.filter(UNGROUPED_RUNS), most - taken):
-        runs = list(findings.unexamined().filter(pk__in=ids).order_by("pk"))
-        Examination.objects.bulk_create(Examination(run=run) for run in runs)
-        pieces += findings.findings_in(runs)
-        taken += len(ids)
+    _store([*map(_from_correction, corrections.select_for_update(no_key=True, of=["self"]))])
+
+
+@transaction.atomic
+def _take_reflections(ids: list[int]) -> None:
+    Reflection._base_manager.filter(pk__in=ids).update(grouped_at=clock.now())
+    reflections = Reflection.objects.filter(pk__in=ids, evidence=None).select_related("run")
+    _store([*map(_from_reflection, reflections.order_by("pk"))])
+
+
+@transaction.atomic
+def _take_runs(ids: list[int]) -> None:
+    Run.everything.filter(pk__in=ids).update(grouped_at=clock.now())
+    runs = list(findings.unexamined().filter(pk__in=ids).order_by("pk"))
+    Examination.objects.bulk_create(Examination(run=run) for run in runs)
+    _store(findings.findings_in(runs))
+
+
+def _store(pieces: list[Evidence]) -> None:
+    _mark_doubts([piece for piece in pieces if piece.kind != Evidence.Kind.FINDING])
     for piece in pieces:
         piece.waiting = piece.kind == Evidence.Kind.FINDING or holds_a_lesson(piece)
     # A reviewer may have just placed one of the corrections.
     Evidence.objects.bulk_create(pieces, ignore_conflicts=True)
-    return taken
-
-
-def _claim(backlog: QuerySet[M], most: int) -> list[int]:
-    """Takes the oldest rows out of a backlog. One that is being changed is left for the next round."""
-    free = backlog.select_for_update(no_key=True, skip_locked=True)
-    ids = list(free.order_by("pk").values_list("pk", flat=True)[:most])
-    backlog.model._base_manager.filter(pk__in=ids).update(grouped_at=clock.now())
-    return ids
 
 
 def text_of(correction: Correction) -> str:

@@ -8,7 +8,8 @@ from django.db.models.functions import Coalesce
 
 from rules_app.models import Evidence, Pattern
 from runs_app.models import Run
-from thrice.core import clock
+from thrice.core import clock, set_aside
+from thrice.core.models import Loop
 
 RECENT_DAYS = 30
 
@@ -38,8 +39,9 @@ def explained() -> Case:
 def refresh() -> None:
     """Counts again for ready patterns that have changed, or whose oldest failure is no longer recent."""
     ready = Pattern.objects.filter(status=Pattern.Status.READY)
-    for pk in ready.exclude(recent_until__gte=clock.now()).values_list("pk", flat=True):
-        with transaction.atomic():
+    outdated = set_aside.skip(Loop.COUNTS, ready.exclude(recent_until__gte=clock.now()))
+    for pk in outdated.values_list("pk", flat=True):
+        with set_aside.on_error(Loop.COUNTS, Pattern, pk), transaction.atomic():
             list(ready.select_for_update().filter(pk=pk).values("pk"))
             failures = _recent().filter(pattern=pk)
             found = failures.aggregate(

@@ -11,7 +11,8 @@ from rules_app.checks import services as checks
 from rules_app.review_model import drafts, lessons, opinions, reflections, vetoes
 from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import ReviewModels, review_models, workspace_language
-from thrice.core import locks, processes, workspace
+from thrice.core import locks, processes, set_aside, workspace
+from thrice.core.models import Loop
 from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
@@ -70,7 +71,11 @@ class Assistant:
         for job, provider in self._askable():
             if processes.stopping.is_set() or not renew():
                 return False
-            asked |= self._do(job, provider, renew)
+            # A job that raises makes way for the next of its kind.
+            done = True
+            with set_aside.on_error(Loop.REVIEW, *job.row):
+                done = self._do(job, provider, renew)
+            asked |= done
         return asked
 
     def _do(self, job: Job, provider: Provider, renew: Callable[[], bool]) -> bool:

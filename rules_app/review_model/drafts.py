@@ -14,6 +14,8 @@ from rules_app.review_model import lessons, vetoes
 from rules_app.review_model.jobs import Job, readable, recent_evidence
 from rules_app.review_model.selectors import ReviewModels, workspace_language
 from runs_app.runs.blocks import as_text
+from thrice.core import set_aside
+from thrice.core.models import Loop
 from thrice.core.text import shorten
 from thrice.llm.replies import find_json
 
@@ -37,7 +39,9 @@ def jobs(models: ReviewModels, language: str) -> Iterator[Job]:
     undrafted = patterns.find(status="open").filter(
         Q(drafted_at_points=0) | grown, data_points__gt=0, scripted=False, measured=False
     )
-    due = list(undrafted.filter(pk__in=recent_evidence(models).values("pattern")))
+    due = list(
+        set_aside.skip(Loop.REVIEW, undrafted).filter(pk__in=recent_evidence(models).values("pattern"))
+    )
     if not due:
         return
     unread = {
@@ -101,4 +105,11 @@ def _job(pattern: Pattern, models: ReviewModels, language: str) -> Job:
         note = "" if drafted else problem or f"Its reply was not a usable rule: {shorten(reply, 200)}"
         still_open.update(drafted_at_points=pattern.data_points, draft_problem=note)
 
-    return Job(pattern.agent, "draft", question, save, skipped="It may read none of the notes that count.")
+    return Job(
+        pattern.agent,
+        (Pattern, pattern.pk),
+        "draft",
+        question,
+        save,
+        skipped="It may read none of the notes that count.",
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from rules_app.models import Evidence
 from rules_app.review_model.selectors import ReviewModels
@@ -27,6 +27,8 @@ class Job:
     """One question for a model, and where its answer goes."""
 
     agent: str
+    # The model and id of the row that is set aside if the job raises.
+    row: tuple[type[Model], int]
     purpose: Purpose
     # None if it turns out that there is nothing to ask, for the reason in `skipped`.
     question: Callable[[], str | None]

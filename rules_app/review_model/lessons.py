@@ -10,7 +10,8 @@ from rules_app.models import Evidence, Pattern
 from rules_app.patterns import counts
 from rules_app.review_model.jobs import Job, quoted, recent_notes
 from rules_app.review_model.selectors import ReviewModels, workspace_language
-from thrice.core import workspace
+from thrice.core import set_aside, workspace
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.llm.replies import find_json
 
@@ -50,7 +51,8 @@ _EXAMPLES = {
 
 def due(models: ReviewModels, language: str) -> QuerySet[Evidence]:
     """An edit with no note is left out, since its reason could only be guessed."""
-    return recent_notes(models).exclude(distilled_in=language).exclude(correction__note="")
+    notes = recent_notes(models).exclude(distilled_in=language).exclude(correction__note="")
+    return set_aside.skip(Loop.REVIEW, notes)
 
 
 def unfinished(models: ReviewModels, language: str) -> QuerySet[Evidence]:
@@ -63,14 +65,16 @@ def unfinished(models: ReviewModels, language: str) -> QuerySet[Evidence]:
 
 def jobs(models: ReviewModels, language: str) -> Iterator[Job]:
     """For each agent, its newest note."""
-    by_agent: dict[str, list[Evidence]] = {}
+    by_agent: dict[str, list[tuple[Evidence, bool]]] = {}
     for note in due(models, language).defer("vector").order_by("-pk"):
-        by_agent.setdefault(note.agent, []).append(note)
+        with set_aside.catching(Loop.REVIEW, Evidence, note.pk):
+            worth_asking = _is_worth_asking(note, language)
+            by_agent.setdefault(note.agent, []).append((note, worth_asking))
     for notes in by_agent.values():
-        if needless := [note for note in notes if not _is_worth_asking(note, language)]:
+        if needless := [note for note, worth_asking in notes if not worth_asking]:
             yield _passing_over(needless, language)
         else:
-            yield _job(notes[0], language)
+            yield _job(notes[0][0], language)
 
 
 def read(reply: str, note: str, language: str) -> tuple[str, str]:
@@ -111,7 +115,7 @@ def _job(note: Evidence, language: str) -> Job:
             why = "The model refused the request." if problem else fault
             workspace.put(DISCARDED, {"count": count, "why": why, "run": note.run_id})
 
-    return Job(note.agent, "draft", question, save, steady=True)
+    return Job(note.agent, (Evidence, note.pk), "draft", question, save, steady=True)
 
 
 def _passing_over(notes: list[Evidence], language: str) -> Job:
@@ -123,7 +127,7 @@ def _passing_over(notes: list[Evidence], language: str) -> Job:
         untouched = Evidence.objects.filter(pk__in=[note.pk for note in notes], distilled="")
         untouched.update(distilled_in=language)
 
-    return Job(notes[0].agent, "draft", lambda: None, save)
+    return Job(notes[0].agent, (Evidence, notes[0].pk), "draft", lambda: None, save)
 
 
 def _store(note: Evidence, lesson: str, language: str) -> bool:

@@ -7,6 +7,8 @@ from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import WORKSPACE, ReviewModels
 from rules_app.rules import conflicts
 from runs_app.runs.blocks import as_text
+from thrice.core import set_aside
+from thrice.core.models import Loop
 from thrice.core.text import shorten
 from thrice.llm.replies import YES_OR_NO, read_verdict
 
@@ -25,7 +27,8 @@ Reply with one JSON object and nothing else. It has two keys:
 
 def jobs(models: ReviewModels) -> Iterator[Job]:
     """One pair for each combination of the two rules' agents."""
-    unasked = conflicts.live_pairs().filter(model_sees_conflict=None, opinion="", both_kept=False)
+    pairs = set_aside.skip(Loop.REVIEW, conflicts.live_pairs())
+    unasked = pairs.filter(model_sees_conflict=None, opinion="", both_kept=False)
     for older, newer in unasked.values_list("older__agent", "newer__agent").distinct():
         agent = _reader({older, newer} - {""}, models)
         if agent is not None and (pair := unasked.filter(older__agent=older, newer__agent=newer).first()):
@@ -50,4 +53,7 @@ def _job(pair: RulePair, agent: str) -> Job:
             model_sees_conflict=sees, opinion=opinion
         )
 
-    return Job(agent, "draft", lambda: _QUESTION.format(a=pair.older.full_text, b=pair.newer.full_text), save)
+    def question() -> str:
+        return _QUESTION.format(a=pair.older.full_text, b=pair.newer.full_text)
+
+    return Job(agent, (RulePair, pair.pk), "draft", question, save)

@@ -15,8 +15,9 @@ from runs_app.models import Reflection, Run, Status, Step
 from runs_app.runs.records import Finding
 from runs_app.runs.rollups import run_counts
 from runs_app.runs.services import new_reflection
-from thrice.core import audit, clock, workspace
+from thrice.core import audit, clock, set_aside, workspace
 from thrice.core.errors import Conflict
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.roles import Actor
 from thrice.core.text import shorten
@@ -69,7 +70,7 @@ def request(actor: Actor, agent: str) -> int:
 
 
 def jobs(models: ReviewModels) -> Iterator[Job]:
-    readable = unreflected().filter(models.readable_runs())
+    readable = set_aside.skip(Loop.REVIEW, unreflected().filter(models.readable_runs()))
     for agent in readable.order_by("agent").values_list("agent", flat=True).distinct():
         due = readable.filter(agent=agent)
         arriving = Run.objects.filter(
@@ -110,7 +111,7 @@ def _job(run: Run) -> Job:
             run=run, problem="" if text else problem or "The reply holds no reflection."
         )
 
-    return Job(run.agent, "reflect", question, save, skipped="It ended on an outside fault.")
+    return Job(run.agent, (Run, run.pk), "reflect", question, save, skipped="It ended on an outside fault.")
 
 
 def _transcript(run: Run) -> str:

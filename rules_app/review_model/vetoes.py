@@ -15,6 +15,8 @@ from rules_app.patterns import counts, evidence
 from rules_app.review_model import lessons
 from rules_app.review_model.jobs import Job, quoted, readable, recent_notes
 from rules_app.review_model.selectors import ReviewModels
+from thrice.core import set_aside
+from thrice.core.models import Loop
 from thrice.llm.replies import YES_OR_NO, read_verdict
 
 # How many of a pattern's data points are asked about, those already vetoed included.
@@ -39,15 +41,19 @@ def jobs(models: ReviewModels, language: str) -> Iterator[Job]:
     """For each agent, its newest note, so that a pattern's first is judged when most is known."""
     newest = dict(due(models, language).order_by("pk").values_list("agent", "pattern"))
     for pk in newest.values():
-        if pattern := Pattern.objects.defer("summary").filter(pk=pk).first():
-            yield _next_in(pattern, models, language)
+        job = None
+        with set_aside.catching(Loop.REVIEW, Pattern, pk):
+            if pattern := Pattern.objects.defer("summary").filter(pk=pk).first():
+                job = _next_in(pattern, models, language)
+        if job:
+            yield job
 
 
 def due(models: ReviewModels, language: str) -> QuerySet[Evidence]:
     """In a pattern of two notes only the later is due, since comparing them once is enough."""
     supporting = Evidence.objects.filter(pattern=OuterRef("pattern"), opposes=False)
     return (
-        recent_notes(models)
+        set_aside.skip(Loop.REVIEW, recent_notes(models), "pattern", Pattern)
         .filter(
             Q(pattern__data_points__gte=DATA_POINTS_NEEDED)
             | Exists(supporting.filter(Q(pk__lt=OuterRef("pk")) | Q(unsure=Evidence.Unsure.VETOED))),
@@ -72,7 +78,7 @@ def _next_in(pattern: Pattern, models: ReviewModels, language: str) -> Job:
     def pass_over(reply: str, problem: str) -> None:
         pattern.evidence.filter(pk__in=unchecked).update(model_checked=True)
 
-    return Job(pattern.agent, "draft", lambda: None, pass_over)
+    return Job(pattern.agent, (Pattern, pattern.pk), "draft", lambda: None, pass_over)
 
 
 def _points(pattern: Pattern, models: ReviewModels) -> list[Evidence]:
@@ -127,7 +133,7 @@ def _job(note: Evidence, points: list[Evidence]) -> Job:
         if read_verdict(reply, "same", YES_OR_NO)[0] is False:
             _veto(pattern, note, points)
 
-    return Job(note.agent, "draft", question, save, steady=True)
+    return Job(note.agent, (Pattern, note.pattern_id or 0), "draft", question, save, steady=True)
 
 
 def _are_unchanged(notes: list[Evidence]) -> bool:

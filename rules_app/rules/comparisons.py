@@ -10,10 +10,10 @@ from operator import attrgetter
 
 import numpy as np
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q
 
 from rules_app.language.conflicts import opposes
-from rules_app.language.encoders import Encoder, Vectors
+from rules_app.language.encoders import Encoder, EncoderUnavailable, Vectors
 from rules_app.language.headings import compared
 from rules_app.language.ngrams import similarity
 from rules_app.language.notes import gist
@@ -24,9 +24,10 @@ from rules_app.patterns import intake
 from rules_app.patterns.grouping import embeddings
 from rules_app.patterns.grouping.sides import Sides
 from rules_app.patterns.grouping.similarity import SURELY_THE_SAME, Reading, read, scores
-from rules_app.rules import repeats, scopes
+from rules_app.rules import repeats, scopes, uncompared
 from rules_app.rules.relations import Entry, RuleIndex
-from thrice.core import clock
+from thrice.core import clock, set_aside
+from thrice.core.models import Loop
 from thrice.core.text import fingerprint
 
 BATCH = 50
@@ -37,7 +38,7 @@ _FINDINGS = ["overlaps", "reason", "redundant", "redundancy"]
 
 
 def waiting() -> bool:
-    return _changed_rules().exists() or _unmatched().exists()
+    return uncompared.rules().exists() or uncompared.corrections().exists()
 
 
 def compare_again() -> None:
@@ -49,29 +50,51 @@ def compare_all(encoder: Encoder, renew: Callable[[], bool]) -> None:
     """`renew` extends the worker's lock. The job stops as soon as that fails."""
     if not waiting():
         return
-    active = {rule.pk: rule for rule in _active().select_related("reading")}
-    index = _Index(rule for rule in active.values() if hasattr(rule, "reading"))
-    while batch := list(_changed_rules().order_by("pk")[:BATCH]):
-        for rule, reading in zip(
-            batch, _read([(rule.agent, _stated(rule)) for rule in batch], encoder), strict=True
-        ):
-            related = _pairs_of(rule, list(active.values()), index.nearest(reading))
+    comparer = _Comparer(encoder, renew)
+    for rows, work in ((uncompared.rules, comparer.rules), (uncompared.corrections, comparer.corrections)):
+        while not comparer.stopped and (ids := [*rows().order_by("pk").values_list("pk", flat=True)[:BATCH]]):
+            set_aside.in_batch(Loop.COMPARISON, rows().model, ids, work, unless=(EncoderUnavailable,))
+
+
+class _Comparer:
+    def __init__(self, encoder: Encoder, renew: Callable[[], bool]) -> None:
+        self._encoder, self._renew, self.stopped = encoder, renew, False
+        usable = set_aside.skip(Loop.COMPARISON, Rule.objects.filter(status=Rule.Status.ACTIVE))
+        self._active = {rule.pk: rule for rule in usable.select_related("reading")}
+        self._index = _Index(rule for rule in self._active.values() if hasattr(rule, "reading"))
+
+    def rules(self, ids: list[int]) -> None:
+        batch = list(uncompared.rules().filter(pk__in=ids).order_by("pk"))
+        # A rule that is taken alone meets no other that waits, which may be the one that raises. Those
+        # meet it in their own turn.
+        absent = {*map(int, set_aside.resting(Loop.COMPARISON, Rule))}
+        if len(ids) == 1:
+            absent.update(uncompared.rules().values_list("pk", flat=True))
+        readings = _read([(rule.agent, _stated(rule)) for rule in batch], self._encoder)
+        for rule, reading in zip(batch, readings, strict=True):
+            others = [other for pk, other in self._active.items() if pk not in absent]
+            related = _pairs_of(rule, others, self._index.nearest(reading))
+            stored = {"vector": reading.packed, "encoder": reading.encoder, "read_under": self._encoder.name}
             with transaction.atomic():
-                if not renew():
+                if not self._may_go_on():
                     return
                 _store_pairs(rule, related)
-                stored = {"vector": reading.packed, "encoder": reading.encoder, "read_under": encoder.name}
                 RuleReading.objects.update_or_create(rule=rule, defaults={"version": rule.version, **stored})
-            active[rule.pk] = rule
-            index.put(rule.pk, reading)
-    while corrections := list(_unmatched().select_related("run").order_by("pk")[:BATCH]):
-        readings = _read([(each.run.agent, intake.text_of(each)) for each in corrections], encoder)
-        alike = [index.same_lesson(reading, encoder) for reading in readings]
+            self._active[rule.pk] = rule
+            self._index.put(rule.pk, reading)
+
+    def corrections(self, ids: list[int]) -> None:
+        batch = list(uncompared.corrections().filter(pk__in=ids).select_related("run").order_by("pk"))
+        readings = _read([(each.run.agent, intake.text_of(each)) for each in batch], self._encoder)
+        alike = [self._index.same_lesson(reading, self._encoder) for reading in readings]
         with transaction.atomic():
-            if not renew():
-                return
-            for correction, ids in zip(corrections, alike, strict=True):
-                _record_repeat(correction, [active[pk] for pk in ids])
+            if self._may_go_on():
+                for correction, rules in zip(batch, alike, strict=True):
+                    _record_repeat(correction, [self._active[pk] for pk in rules])
+
+    def _may_go_on(self) -> bool:
+        self.stopped = not self._renew()
+        return not self.stopped
 
 
 class _Index:
@@ -81,7 +104,9 @@ class _Index:
         self._readings: dict[int, Reading] = {}
         self._vectors: dict[int, Vectors] = {}
         for rule in rules:
-            self.put(rule.pk, Reading(gist(_stated(rule)), rule.reading.encoder, bytes(rule.reading.vector)))
+            with set_aside.catching(Loop.COMPARISON, Rule, rule.pk):
+                stored = rule.reading
+                self.put(rule.pk, Reading(gist(_stated(rule)), stored.encoder, bytes(stored.vector)))
 
     def put(self, pk: int, reading: Reading) -> None:
         self._readings[pk], self._vectors[pk] = reading, reading.vectors[0]
@@ -109,18 +134,6 @@ def _read(texts: Sequence[tuple[str, str]], encoder: Encoder) -> list[Reading]:
         found = read([gist(text) for _, text in own], embeddings.for_agent(encoder, agent))
         readings.update(zip(own, found, strict=True))
     return [readings[each] for each in texts]
-
-
-def _active() -> QuerySet[Rule]:
-    return Rule.objects.filter(status=Rule.Status.ACTIVE)
-
-
-def _changed_rules() -> QuerySet[Rule]:
-    return _active().filter(Q(reading=None) | Q(reading__version__lt=F("version")))
-
-
-def _unmatched() -> QuerySet[Correction]:
-    return Correction.objects.filter(matched=False, by_person=True)
 
 
 def _record_repeat(correction: Correction, alike: list[Rule]) -> None:

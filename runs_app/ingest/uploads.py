@@ -17,8 +17,9 @@ from runs_app.ingest.files.detection import MAX_FILE_BYTES, TOO_LARGE, File
 from runs_app.ingest.imports import Tally, import_runs
 from runs_app.models import Upload, UploadPiece
 from runs_app.runs.scores import Scale, as_scale
-from thrice.core import audit, clock, locks
+from thrice.core import audit, clock, locks, set_aside
 from thrice.core.errors import TooLarge
+from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.roles import Actor, Role
 from thrice.core.text import checked_slug
@@ -102,7 +103,7 @@ def process(pk: int) -> None:
 def resume_all() -> None:
     """Wakes a worker for each unfinished upload, and deletes the files of those that were never started."""
     unfinished = Upload.objects.filter(state__in=_UNFINISHED)
-    for pk in unfinished.values_list("pk", flat=True):
+    for pk in set_aside.skip(Loop.IMPORTS, unfinished).values_list("pk", flat=True):
         wake("runs.import", pk)
     abandoned = UploadPiece.objects.filter(created_at__lt=clock.now() - timedelta(hours=1))
     if abandoned.exists():

@@ -17,13 +17,13 @@ from rules_app.models import Example, ReflectionAsked, TrialTask
 from rules_app.patterns.analysis import proposals
 from rules_app.patterns.curator import Curator
 from runs_app.ingest import uploads
-from runs_app.models import Upload
+from runs_app.models import Run, Upload
 from tests.browser.planting import MARK
 from tests.support.panels import CALM, Members, vote
 from tests.support.servers import HANG_UP, Response, calling
 from tests.support.workers import drain
-from thrice.core import clock
-from thrice.core.models import Process
+from thrice.core import clock, set_aside
+from thrice.core.models import Loop, Process
 from thrice.core.roles import COMMAND_LINE
 
 _LESSON = "Link the source of every statistic you quote."
@@ -194,6 +194,7 @@ def _review(api):
 def _watch(api):
     api.post("/channels", name="team", kind="slack", secret_env="THRICE_KEY_SLACK")
     Process.objects.create(name="host:1", kind="worker", seen_at=clock.now())
+    set_aside.add(Loop.RETENTION, Run, Run.objects.earliest("pk").pk, OverflowError())
     incidents.review()
     api.post("/channels/team/test")
 

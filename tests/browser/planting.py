@@ -19,7 +19,7 @@ _PARSED = {
     *("Process.kind", "Decision.actor_key", "Decision.item", "Decision.right", "Decision.changes"),
     *("Mark.kind", "Comment.kind", "Run.phase", "Run.evaluated_status", "Setting.name", "Setting.value"),
     *("Comparison.baseline", "Comparison.own_criterion", "TrialRun.arm", "SyncedFile.basis"),
-    "RuleVersion.action",
+    *("RuleVersion.action", "SetAside.model", "SetAside.key", "SetAside.url"),
 }
 _PARSED_KEYS = {"kind", "role", "type"}
 

@@ -107,3 +107,53 @@ class Process(models.Model):
     name = Line(max_length=200, primary_key=True)
     kind = Line(max_length=20)
     seen_at = models.DateTimeField()
+
+
+class Loop(models.TextChoices):
+    """The kinds of background work. A label ends the sentence "Thrice could not…"."""
+
+    RECOVERY = "recovery", "take it from its dead worker"
+    EXPIRY = "expiry", "let it expire"
+    CHECKS = "checks", "check it"
+    INTAKE = "intake", "read it as evidence"
+    GROUPING = "grouping", "group it"
+    COUNTS = "counts", "count its evidence"
+    COMPARISON = "comparison", "compare it with the rules"
+    ANALYSIS = "analysis", "analyse its outcomes"
+    REVIEW = "review", "have the review model read it"
+    TRIALS = "trials", "conclude it"
+    PANELS = "panels", "take its next step"
+    TIME_OUTS = "time_outs", "time it out"
+    RULINGS = "rulings", "apply its ruling"
+    VERDICTS = "verdicts", "learn from its outcome"
+    PIPELINES = "pipelines", "move it on"
+    SCHEDULES = "schedules", "fire it"
+    REPORTS = "reports", "report its heartbeat"
+    NEWS = "news", "tell people of it"
+    DELIVERIES = "deliveries", "send its message"
+    MEMORY = "memory", "tidy its memory"
+    SYNC = "sync", "sync it"
+    IMPORTS = "imports", "import it"
+    WORDS = "words", "index it for search"
+    RETENTION = "retention", "remove its old steps"
+    TASKS = "tasks", "finish it"
+
+
+class SetAside(models.Model):
+    """A row on which a background loop raised. See `set_aside`."""
+
+    loop = Line(max_length=20, choices=Loop.choices)
+    # The row's model, as `app.model`, and its primary key. Work with no row has no model, and a name as key.
+    model = Line(max_length=100, blank=True)
+    key = Line(max_length=100)
+    url = Line(max_length=300, blank=True)
+    # The kind of exception and its place in the code. Never its message, which may quote a run or a secret.
+    cause = Line(max_length=300)
+    tries = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=clock.now)
+    # On the database's clock.
+    retry_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name = "row set aside"
+        constraints = [models.UniqueConstraint(fields=["loop", "model", "key"], name="set_aside_once")]

@@ -148,10 +148,11 @@ def _running(kind: str) -> Found:
 
 
 def _work() -> Found:
-    if problems := health.of_work():
+    # While Thrice is stopped, every backlog stands still.
+    if problems := health.of_work() + (health.of_backlogs() if processes.alive() else []):
         more = f" The Heartbeat page lists {len(problems) - 1} more." if problems[1:] else ""
         return "warning", problems[0].text + more
-    return "ok", "No schedule is overdue or failing, and the queue is not growing."
+    return "ok", "No schedule is overdue or failing, no backlog is late, and nothing is set aside."
 
 
 def _keys() -> Found:

@@ -8,6 +8,7 @@ from django.db.models import Count, DurationField, F, Max, Sum
 from django.db.models.functions import Now
 from django.http import HttpResponse
 
+from agents_app.heartbeat import backlogs, bad_rows
 from agents_app.models import Execution
 from rules_app.inbox.selectors import Queue
 from rules_app.models import Rule, Unchecked
@@ -15,7 +16,7 @@ from runs_app.models import Status
 from runs_app.runs.rollups import run_counts
 from thrice.core import processes
 from thrice.core.api import token_required
-from thrice.core.models import QueueMessage
+from thrice.core.models import Loop, QueueMessage
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 from thrice.llm import spending
@@ -46,6 +47,13 @@ def _families() -> Iterator[str]:
     if settings.CELERY_BROKER_URL.startswith("embedded:"):
         yield _family("queue_messages", "Messages in the embedded queue.", QueueMessage.objects.count())
     yield _family("unchecked_runs", "Reported runs that wait for their checks.", Unchecked.objects.count())
+    measured = backlogs.measure()
+    sizes = {each.name: each.waiting for each in measured}
+    yield _family("backlog_items", "Work that waits for a loop, counted up to 1,000.", sizes, "backlog")
+    ages = {each.name: round(each.age.total_seconds()) for each in measured}
+    yield _family("backlog_age_seconds", "How long a backlog's oldest work has waited.", ages, "backlog")
+    bad = dict.fromkeys(Loop.values, 0) | dict(bad_rows.current().values_list("loop").annotate(Count("pk")))
+    yield _family("set_aside", "Rows on which a background loop raised.", bad, "loop")
     alive = {"worker": 0, "beat": 0} | processes.alive()
     yield _family("processes", "Workers and beats that are alive.", alive, "kind")
     rules = dict(Rule.objects.values_list("status").annotate(Count("pk")))

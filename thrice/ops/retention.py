@@ -19,8 +19,9 @@ from rules_app.models import (
     TrialRun,
 )
 from runs_app.models import UNFINISHED, Run, Step, Trace
-from thrice.core import audit, clock, workspace
+from thrice.core import audit, clock, set_aside, workspace
 from thrice.core.errors import Invalid
+from thrice.core.models import Loop
 from thrice.core.roles import SYSTEM, Actor, Right
 
 MAX_DAYS = 36_500
@@ -55,16 +56,21 @@ def due() -> QuerySet[Run]:
 
 def sweep() -> int:
     """Returns how many runs lost their trajectories."""
-    found = list(due().order_by("pk").values_list("pk", flat=True)[:_RUNS_A_SWEEP])
+    old = set_aside.skip(Loop.RETENTION, due())
+    found = list(old.order_by("pk").values_list("pk", flat=True)[:_RUNS_A_SWEEP])
     removed = 0
-    for start in range(0, len(found), _RUNS_AT_ONCE):
-        some = found[start : start + _RUNS_AT_ONCE]
+
+    def remove(some: list[int]) -> None:
+        nonlocal removed
         with transaction.atomic():
             lock(some)
             # Asked again, since a run may have been resumed or cited meanwhile.
             still = list(due().filter(pk__in=some).values_list("pk", flat=True))
             remove_steps(still)
         removed += len(still)
+
+    for start in range(0, len(found), _RUNS_AT_ONCE):
+        set_aside.in_batch(Loop.RETENTION, Run, found[start : start + _RUNS_AT_ONCE], remove)
     if removed:
         audit.record(SYSTEM, "retention.applied", "Retention", runs=removed)
     return removed

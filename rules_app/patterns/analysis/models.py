@@ -1,4 +1,5 @@
 from django.db import models
+from django.urls import reverse
 
 from rules_app.patterns.analysis import charts
 from rules_app.patterns.models import Pattern
@@ -15,6 +16,9 @@ class Analysis(models.Model):
     # The names of the metrics on which lower was better at the time.
     reversed_metrics = Json(default=list)
     done_at = models.DateTimeField(null=True)
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('outcomes')}?agent={self.agent}"
 
 
 class _AboutATag(models.Model):

@@ -23,7 +23,8 @@ from rules_app.patterns.analysis.contrasts import Contrast, Reading
 from runs_app.models import Metric, Status
 from runs_app.outcomes import selectors as outcome_selectors
 from runs_app.outcomes.readings import amount, is_dated
-from thrice.core import audit, clock, faults, locks
+from thrice.core import audit, clock, locks, set_aside
+from thrice.core.models import Loop
 from thrice.core.roles import SYSTEM
 
 CATEGORY = "What works"
@@ -31,13 +32,19 @@ CATEGORY = "What works"
 
 def catch_up() -> None:
     """One worker does it at a time."""
-    if not selectors.waiting():
+    if not _waiting():
         return
     with locks.kept_alive("analysing") as renew:
         if renew:
-            for agent in selectors.waiting():
-                with faults.contained(f"Analysing the outcomes of {agent}"):
+            for agent in _waiting():
+                with set_aside.on_error(Loop.ANALYSIS, Analysis, agent):
                     _analyse(agent, renew)
+
+
+def _waiting() -> list[str]:
+    agents = selectors.waiting()
+    resting = set_aside.resting(Loop.ANALYSIS, Analysis) if agents else set()
+    return [agent for agent in agents if agent not in resting]
 
 
 def _analyse(agent: str, renew: Callable[[], bool]) -> None:

@@ -5,18 +5,21 @@ Findings are grouped by what they are, not by how they read, and apart from peop
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from rules_app.language.conflicts import opposes
-from rules_app.language.encoders import Encoder
+from rules_app.language.encoders import Encoder, EncoderUnavailable
 from rules_app.models import STANDING_NOTES, Evidence, NearMiss, Pattern
 from rules_app.patterns import counts, findings, intake, selectors
 from rules_app.patterns.grouping import embeddings, neighbourhood
 from rules_app.patterns.grouping.arrangement import Group, Stance, arrange, stances_by_majority
 from rules_app.patterns.grouping.neighbourhood import Neighbourhood
+from thrice.core import set_aside
+from thrice.core.models import Loop
 
 BATCH = 50
 # The cosine from which two agents' patterns are pointed out as one lesson.
@@ -46,15 +49,19 @@ class Grouper:
                     continue
                 Evidence.objects.filter(waiting=True, correction__withdrawn=True).update(waiting=False)
             by_agent = defaultdict(list)
-            for note in neighbourhood.waiting_notes()[:BATCH]:
-                by_agent[note.agent].append(note)
+            notes = set_aside.skip(Loop.GROUPING, neighbourhood.waiting_notes())
+            for pk, agent in notes.values_list("pk", "agent")[:BATCH]:
+                by_agent[agent].append(pk)
             if not (taken or by_agent):
                 return
             for agent, arrivals in by_agent.items():
-                self._group(arrivals, embeddings.for_agent(encoder, agent), renew, standing_in)
+                group = partial(self._group, embeddings.for_agent(encoder, agent), renew, standing_in)
+                set_aside.in_batch(Loop.GROUPING, Evidence, arrivals, group, unless=(EncoderUnavailable,))
 
-    def _group(self, arrivals: list[Evidence], encoder: Encoder, renew: Renew, standing_in: bool) -> None:
+    def _group(self, encoder: Encoder, renew: Renew, standing_in: bool, ids: list[int]) -> None:
         """If a person gets there first, nothing is saved, and the notes wait for the next round."""
+        if not (arrivals := list(neighbourhood.waiting_notes().filter(pk__in=ids))):
+            return
         self._centres.refresh()
         near = neighbourhood.load(arrivals, encoder, self._centres)
         groups = arrange(near, encoder, keep_patterns=standing_in)
@@ -194,9 +201,18 @@ def _offer_near_misses(groups: list[Group]) -> None:
 
 def file_findings(most: int) -> int:
     """Puts waiting findings in their patterns, in the caller's transaction. Returns how many there were."""
-    waiting = Evidence.objects.filter(waiting=True, kind=Evidence.Kind.FINDING).order_by("pk")
-    if not (ids := list(waiting.values_list("pk", flat=True)[:most])):
-        return 0
+    ids = list(set_aside.skip(Loop.GROUPING, _waiting_findings()).values_list("pk", flat=True)[:most])
+    set_aside.in_batch(Loop.GROUPING, Evidence, ids, _file)
+    return len(ids)
+
+
+def _waiting_findings() -> QuerySet[Evidence]:
+    return Evidence.objects.filter(waiting=True, kind=Evidence.Kind.FINDING).order_by("pk")
+
+
+@transaction.atomic
+def _file(ids: list[int]) -> None:
+    waiting = _waiting_findings()
     batch = waiting.filter(pk__in=ids)
     filed_before = list(batch.filter(pattern__isnull=False).values_list("pattern", flat=True))
     successors = _read_again(ids, filed_before)
@@ -212,7 +228,6 @@ def file_findings(most: int) -> int:
         counts.count_in(home, arrivals)
     emptied = counts.redirect_emptied(successors)
     counts.retally(Pattern.objects.filter(pk__in=set(filed_before) - emptied))
-    return len(ids)
 
 
 def _read_again(ids: list[int], patterns: list[int]) -> dict[int, int | None]:

@@ -7,10 +7,12 @@ the new words in: a worker does so every few seconds, and each search first does
 from django.db import connection, transaction
 from django.db.models import Model
 
+from thrice.core import set_aside
 from thrice.core.derived import words
 from thrice.core.derived.hits import Hits
 from thrice.core.derived.tables import PREFIX, Derived, change_of, id_column, postgresql
 from thrice.core.fields import Head
+from thrice.core.models import Loop, SetAside
 from thrice.core.sqlite.pauses import Pauses
 
 # Of each field. A `tsvector` may not pass 1 MB.
@@ -59,15 +61,25 @@ class FullText(Derived):
                 cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
             oldest = f"SELECT id FROM {self.pending} ORDER BY id LIMIT {_BATCH}"
             cursor.execute(f"DELETE FROM {self.pending} WHERE id IN ({oldest}) RETURNING item")
-            if not (ids := [item for (item,) in cursor.fetchall()]):
-                return 0
-            columns = (Head(field, INDEXED_CHARACTERS) for field in self.fields)
-            rows = self.model._base_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns)
-            spaced = [(pk, words.spaced(" ".join(texts))) for pk, *texts in rows]
-            value = "to_tsvector('simple', %s)" if postgresql() else "%s"
+            ids = [item for (item,) in cursor.fetchall()]
+        set_aside.in_batch(Loop.WORDS, self.model, [*dict.fromkeys(ids)], self._index)
+        return len(ids)
+
+    @transaction.atomic
+    def _index(self, ids: list[int]) -> None:
+        columns = (Head(field, INDEXED_CHARACTERS) for field in self.fields)
+        rows = self.model._base_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns)
+        spaced = [(pk, words.spaced(" ".join(texts))) for pk, *texts in rows]
+        value = "to_tsvector('simple', %s)" if postgresql() else "%s"
+        with connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM {self.table} WHERE rowid IN ({', '.join(['%s'] * len(ids))})", ids)
             cursor.executemany(f"INSERT INTO {self.table} (rowid, words) VALUES (%s, {value})", spaced)
-        return len(ids)
+
+    def try_again(self) -> None:
+        """Makes the rows that were set aside pending, once their next try has come."""
+        if ids := set_aside.due(Loop.WORDS, self.model):
+            with transaction.atomic(), connection.cursor() as cursor:
+                cursor.executemany(f"INSERT INTO {self.pending} (item) VALUES (%s)", [[pk] for pk in ids])
 
     def create(self) -> list[str]:
         pending = [
@@ -124,6 +136,18 @@ class FullText(Derived):
         )
 
 
+def backlog(most: int) -> tuple[int, int]:
+    """How many texts are pending, up to `most` of each index, and a number that changes with the first."""
+    oldest = "SELECT count(*), min(id) + min(item) FROM (SELECT * FROM {} ORDER BY id LIMIT {}) AS oldest"
+    with connection.cursor() as cursor:
+        cursor.execute(" UNION ALL ".join(oldest.format(index.pending, most) for index in indexes.values()))
+        found = cursor.fetchall()
+    return sum(count for count, _ in found), sum(front or 0 for _, front in found)
+
+
 def catch_up_all() -> None:
+    any_set_aside = SetAside.objects.filter(loop=Loop.WORDS).exists()
     for index in indexes.values():
+        if any_set_aside:
+            index.try_again()
         index.catch_up()

@@ -92,6 +92,8 @@ def ensure() -> None:
     """Builds the derived tables that are missing or outdated, and leaves the others as they are."""
     outdated = _outdated()
     sources = {model._meta.db_table for derived in outdated for model in derived.models}
+    # Indexing sets a bad row aside.
+    sources.add("core_setaside")
     # A source is missing while only some of the apps have been migrated.
     if not outdated or not sources <= _existing(DEFAULT_DB_ALIAS):
         return
