@@ -153,7 +153,14 @@ def set_up(api, site):
         duplicates_by_target=True,
     )
     number = {"properties": {"id": {"type": "integer"}}}
-    api.post("/tools", name="find", description="Finds a post.", parameters=number, url=f"{site.url}/find")
+    api.post(
+        "/tools",
+        name="find",
+        mutating=False,
+        description="Finds a post.",
+        parameters=number,
+        url=f"{site.url}/find",
+    )
     api.patch("/agents/writer", tools=["publish"], max_attempts=1)
     api.put("/review-model", model="none")
     check = {"verify_with": "find", "verify_arguments": {"id": "{publish.id}"}, "verify_contains": "{choose}"}

@@ -2,15 +2,17 @@ import uuid
 from typing import ClassVar
 
 from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
 from django.db import models
 from django.urls import reverse
 
 from agents_app.heartbeat.models import MAX_RECIPIENTS
 from agents_app.models.validators import validate_secret_name
+from agents_app.tools import addresses
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.fields import Line, Text, between
+
+_LONGEST_ADDRESS = 320
 
 
 class Channel(models.Model):
@@ -46,7 +48,7 @@ class Channel(models.Model):
         """Each gets a message of its own, so that one refusal does not repeat the others."""
         if self.kind == self.Kind.SLACK:
             return [""]
-        return list(dict.fromkeys(self.recipients.replace(",", " ").split()))
+        return list(dict.fromkeys(addresses.split(self.recipients)))
 
     def clean(self) -> None:
         if self.kind != self.Kind.EMAIL:
@@ -54,10 +56,8 @@ class Channel(models.Model):
         if not 0 < len(self.addresses) <= MAX_RECIPIENTS:
             raise ValidationError({"recipients": f"Give from 1 to {MAX_RECIPIENTS} addresses."})
         for field, address in [("sender", self.sender), *(("recipients", to) for to in self.addresses)]:
-            try:
-                validate_email(address)
-            except ValidationError:
-                raise ValidationError({field: f"{address[:80]!r} is not an email address."}) from None
+            if len(address) > _LONGEST_ADDRESS or not addresses.parse(address):
+                raise ValidationError({field: f"{address[:80]!r} is not an email address."})
 
 
 class Told(models.Model):
@@ -100,7 +100,7 @@ class Notification(OutboxMessage):
     """News for people, on its way to one address of a channel."""
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="notifications")
-    to = Line(max_length=320, blank=True)
+    to = Line(max_length=_LONGEST_ADDRESS, blank=True)
     subject = Text()
     # Sent in place of `body`, on a channel that quotes runs.
     quoting_body = Text(blank=True)

@@ -58,7 +58,8 @@ class ToolForm(EndpointForm):
     mutating = forms.BooleanField(
         required=False,
         label="It changes something",
-        help_text="Each call then carries an idempotency key, and is never blindly repeated.",
+        help_text="Each call then carries an idempotency key, and is never blindly repeated. "
+        "Untick this only for a tool that just reads: its calls are retried freely, and made in trials too.",
     )
     needs_approval = forms.BooleanField(required=False, label="A reviewer approves each call")
     honours_keys = forms.BooleanField(

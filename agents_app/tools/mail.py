@@ -8,27 +8,27 @@ from email.utils import formatdate
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from django.core.exceptions import ValidationError
-from django.core.validators import validate_email
-
 from agents_app.models import Tool
+from agents_app.tools import addresses
 from agents_app.tools.http import secret_of
 from agents_app.tools.results import Fault, Result
 from thrice.core import outbound
 
 _PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
-# This starts an encoded word, which the email package would decode, line breaks and all, into the header.
-_ENCODED = "=?"
+_NO_UTF8 = "it takes only ASCII before the @ (it lacks SMTPUTF8)."
 
 
 def send(tool: Tool, arguments: dict[str, Any], key: str, repeated: bool) -> Result:
-    to = arguments["to"].strip()
-    if problem := _recipient_problem(tool, to):
-        return Result(f"Error: {problem}", is_error=True)
+    if not (sender := addresses.parse(tool.sender)):
+        raise Fault(f"The sender {tool.sender!r} is no email address.", maybe_applied=False, passing=False)
+    if not (to := addresses.parse(arguments["to"])):
+        return Result("Error: `to` must be one email address.", is_error=True)
+    if (allowed := addresses.split(tool.recipients)) and not addresses.is_listed(to, tool.recipients):
+        return Result(f"Error: Mail may only go to {', '.join(allowed)}.", is_error=True)
     message = EmailMessage()
-    message["From"], message["To"], message["Date"] = tool.sender, to, formatdate()
-    message["Subject"] = " ".join(arguments["subject"].replace(_ENCODED, "= ?").split())
-    message["Message-ID"] = f"<{key[:40]}@{tool.sender.rpartition('@')[2]}>"
+    message["From"], message["To"], message["Date"] = sender.header, to.header, formatdate()
+    message["Subject"] = " ".join(arguments["subject"].replace(addresses.ENCODED_WORD, "= ?").split())
+    message["Message-ID"] = f"<{key[:40]}@{sender.domain}>"
     message.set_content(arguments["body"], cte="quoted-printable")
     server = _server(tool)
     secrets = [server.geturl(), unquote(server.password or "")]
@@ -36,12 +36,15 @@ def send(tool: Tool, arguments: dict[str, Any], key: str, repeated: bool) -> Res
     handing_over = False
     try:
         with closing(_connect(server, tool.timeout_seconds)) as smtp:
+            smtp.ehlo_or_helo_if_needed()
+            if not (to.bare.isascii() or smtp.has_extn("smtputf8")):
+                return Result(f"Error: The mail server cannot write to {to.bare}: {_NO_UTF8}", is_error=True)
             handing_over = True
-            smtp.send_message(message, tool.sender, [to])
+            smtp.send_message(message, sender.bare, [to.bare])
             with suppress(OSError):
                 smtp.quit()
     except smtplib.SMTPRecipientsRefused as error:
-        code, said = error.recipients[to]
+        code, said = error.recipients[to.bare]
     except smtplib.SMTPResponseException as error:
         code, said = error.smtp_code, error.smtp_error  # type: ignore[assignment]
         handing_over = isinstance(error, smtplib.SMTPDataError)
@@ -50,22 +53,11 @@ def send(tool: Tool, arguments: dict[str, Any], key: str, repeated: bool) -> Res
         failed = outbound.hide(f"The mail server failed: {error}", secrets)
         raise Fault(failed, maybe_applied=handing_over and not unsupported, passing=not unsupported) from None
     else:
-        return Result(f"Sent to {to}.")
+        return Result(f"Sent to {arguments['to'].strip()}.")
     refusal = outbound.hide(f"The mail server refused: {code} {said.decode(errors='replace')}", secrets)
     if handing_over and code >= 500:
         return Result(f"Error: {refusal}", is_error=True)
     raise Fault(refusal, maybe_applied=handing_over and code < 400, passing=code < 500)
-
-
-def _recipient_problem(tool: Tool, to: str) -> str:
-    try:
-        validate_email(to.replace(_ENCODED, " "))
-    except ValidationError:
-        return "`to` must be one email address."
-    allowed = tool.recipients.lower().replace(",", " ").split()
-    if allowed and not {to.lower(), "@" + to.lower().rpartition("@")[2]}.intersection(allowed):
-        return f"Mail may only go to {', '.join(allowed)}."
-    return ""
 
 
 def _server(tool: Tool) -> SplitResult:

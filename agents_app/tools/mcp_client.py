@@ -14,9 +14,9 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from agents_app.models import McpServer, Tool
+from agents_app.tools import mcp_content
 from agents_app.tools.http import credentials
 from agents_app.tools.results import CUT, MOST_BYTES, Fault, Result
-from runs_app.failures.tool_errors import is_outside_fault
 from thrice.core import outbound
 from thrice.core.text import shorten, storable
 
@@ -74,22 +74,17 @@ def call(tool: Tool, arguments: dict[str, Any], key: str, repeated: bool) -> Res
             if error.code not in _CALLERS_ERRORS:
                 raise
             return Result(f"Error: {error.message}", is_error=True)
-        parts = [
-            part.text if isinstance(part, types.TextContent) else f"[{part.type} left out]"
-            for part in answer.content
-        ]
-        if not parts and answer.structured_content is not None:
-            parts = [json.dumps(answer.structured_content, ensure_ascii=False)]
-        return Result("\n".join(parts), is_error=answer.is_error)
+        return Result(mcp_content.as_text(answer), is_error=answer.is_error)
 
     assert tool.server
     result = _session(tool.server, {"Idempotency-Key": key} if key else {}, tool.timeout_seconds, calling)
     text = outbound.hide(storable(result.text), credentials(tool.server)[1]).encode()
     kept = text[:MOST_BYTES].decode(errors="ignore") + (CUT if len(text) > MOST_BYTES else "")
-    # A server also reports a crash or a time-out as an error, and either may come after it has acted.
-    if result.is_error and (is_outside_fault(kept) or _CRASHED.fullmatch(kept)):
+    crashed = result.is_error and bool(_CRASHED.fullmatch(kept))
+    # A crash is no refusal, and may come after the tool has acted.
+    if crashed and tool.mutating:
         raise Fault(shorten(kept, 400), maybe_applied=True)
-    return Result(kept, result.is_error)
+    return Result(kept, result.is_error, outside=crashed)
 
 
 def _session(

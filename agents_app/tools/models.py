@@ -4,14 +4,14 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.core.exceptions import ValidationError
-from django.core.validators import RegexValidator, validate_email
+from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
 from agents_app.models.tools import validate_time_zone
 from agents_app.models.validators import validate_secret_name
-from agents_app.tools import arguments
+from agents_app.tools import addresses, arguments
 from agents_app.tools.limits import labels
 from thrice.core import clock, outbound
 from thrice.core.fields import Json, Line, Text, between
@@ -73,11 +73,12 @@ class Tool(Endpoint):
 
     server = models.ForeignKey(McpServer, models.CASCADE, null=True, blank=True, related_name="tools")
     remote_name = Line(max_length=200, blank=True)
-    sender = Line(max_length=254, blank=True, validators=[validate_email])
+    sender = Line(max_length=254, blank=True)
     # Addresses and @domains that mail may go to, separated by commas. Empty for anyone.
     recipients = Line(max_length=2000, blank=True)
 
-    mutating = models.BooleanField(default=False)
+    # Taking a write for a read would repeat it on every retry, so reading only has to be stated.
+    mutating = models.BooleanField(default=True)
     honours_keys = models.BooleanField(default=False)
     # Null: all arguments make the key. A list: only those, so an empty one means once per intent.
     key_fields = Json(null=True, blank=True)
@@ -124,6 +125,9 @@ class Tool(Endpoint):
 
     def labels_of(self, call: dict[str, Any]) -> dict[str, str]:
         """The target and the topic in a call's arguments."""
+        if self.kind == self.Kind.EMAIL and (to := addresses.parse(str(original(call.get("to"))))):
+            # A display name, or the domain's other spelling, does not make another recipient.
+            call = call | {"to": to.bare}
         target, topic = (
             mask_identifier(labels.as_text(original(call.get(name)))) if name else ""
             for name in (self.target_field, self.topic_field)
@@ -139,8 +143,8 @@ class Tool(Endpoint):
             yield "url", "Give the tool's address."
         if self.kind in (self.Kind.SLACK, self.Kind.EMAIL) and not self.secret_env:
             yield "secret_env", "Name the variable that holds the address."
-        if self.kind == self.Kind.EMAIL and not self.sender:
-            yield "sender", "Give the address that mail comes from."
+        if self.kind == self.Kind.EMAIL and not addresses.parse(self.sender):
+            yield "sender", "Give the one email address that mail comes from."
 
     def _schema_problems(self) -> Iterator[tuple[str, str]]:
         if problem := arguments.schema_problem(self.parameters):

@@ -6,6 +6,8 @@ from typing import Any
 
 MOST_BYTES = 64 * 1024
 CUT = "\n[The reply was cut off at 64 KB.]"
+# Starts the last line of an MCP tool's result, if that has data beside its content.
+STRUCTURED = "Structured content: "
 _SAYS_WHETHER = ("ok", "success", "verified", "exists", "found")
 
 
@@ -35,6 +37,14 @@ class Fault(Exception):
 
 
 def as_json(text: str) -> Any:
+    """A result's data, or its text if it has none."""
+    content, _, last = text.rpartition("\n")
+    if last.startswith(STRUCTURED) and isinstance(data := _parsed(last.removeprefix(STRUCTURED)), dict):
+        return (said if isinstance(said := _parsed(content), dict) else {}) | data
+    return _parsed(text)
+
+
+def _parsed(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -36,14 +36,12 @@ PRESETS: dict[str, dict[str, Any]] = {
         "description": "Post a message to the team's channel.",
         "parameters": _texts(text="The message."),
         "secret_env": "THRICE_KEY_SLACK_WEBHOOK",
-        "mutating": True,
     },
     Tool.Kind.EMAIL: {
         "name": "send_email",
         "description": "Send a plain-text email to one person.",
         "parameters": _texts(to="The recipient's address.", subject="The subject line.", body="The text."),
         "secret_env": "THRICE_KEY_SMTP_URL",
-        "mutating": True,
         "needs_approval": True,
     },
 }

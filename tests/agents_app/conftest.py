@@ -22,11 +22,11 @@ def tool_server():
 
 @pytest.fixture
 def add_tool(api, agent, tool_server):
-    """Gives the agent a tool on `tool_server`, at a path of the tool's name."""
+    """Gives the agent a tool on `tool_server`, at a path of the tool's name. It reads, unless told."""
 
     def add_tool(name="publish", **options):
         defaults = {"description": "Publish a post.", "parameters": TEXT, "url": f"{tool_server.url}/{name}"}
-        tool = api.post("/tools", name=name, **(defaults | options))
+        tool = api.post("/tools", name=name, **(defaults | {"mutating": False} | options))
         api.patch("/agents/writer", tools=[*api.get("/agents/writer")["tools"], name])
         return tool
 

@@ -126,7 +126,9 @@ def _use_tools(api, model, server):
     api.post("/tools", name="charge", **common)
     # Not by the API, which would ask the server for its tools.
     shop = McpServer.objects.create(name="shop", url=server.url)
-    Tool.objects.create(name="shop_find", kind="mcp", server=shop, remote_name="find", parameters=texts)
+    Tool.objects.create(
+        name="shop_find", mutating=False, kind="mcp", server=shop, remote_name="find", parameters=texts
+    )
     hook = {"webhook_url": server.url, "webhook_secret_env": "THRICE_KEY_HOOK"}
     api.patch("/agents/writer", tools=["publish", "announce", "charge"], planning=False, **hook)
     arguments = {"text": "Hello", "to": "blog", MARK: "yes"}

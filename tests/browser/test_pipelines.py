@@ -12,7 +12,14 @@ def test_a_pipeline_is_built_in_the_editor_and_passes_its_gate_after_a_restart(s
     stack.add_agent(model.url)
     stack.api.put("/review-model", json={"model": "none"}).raise_for_status()
     with Server({"found": True}) as site:
-        stack.post("/tools", name="find_post", description="Finds a post.", parameters={}, url=site.url)
+        stack.post(
+            "/tools",
+            name="find_post",
+            mutating=False,
+            description="Finds a post.",
+            parameters={},
+            url=site.url,
+        )
         tab.goto(stack.link)
         tab.goto(f"{stack.url}/pipelines")
         press(tab, "New pipeline")

@@ -182,7 +182,14 @@ def test_forms_that_change_their_fields_come_back_whole_and_show_hidden_errors(p
     press(page, "Discard")
     expect(field(page, "value")).to_have_value("")
 
-    api.post("/tools", name="find", description="Finds a post.", parameters={}, url=f"{model.url}/find")
+    api.post(
+        "/tools",
+        name="find",
+        mutating=False,
+        description="Finds a post.",
+        parameters={},
+        url=f"{model.url}/find",
+    )
     page.goto("/new/pipeline")
     first, second = (page.get_by_role("region", name=f"Stage {number}") for number in (1, 2))
     first.get_by_label("Name").fill("publish")

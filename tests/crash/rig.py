@@ -40,7 +40,7 @@ class Rig:
             parts.enter_context(self.stack).web()
             for name, options in TOOLS.items():
                 fields = {"description": name, "parameters": {"type": "object"}, "url": f"{tools.url}/{name}"}
-                self.stack.post("/tools", name=name, **fields, **options)
+                self.stack.post("/tools", name=name, **fields, **{"mutating": False} | options)
             self.stack.add_agent(
                 self.model.url, tools=list(TOOLS), planning=True, self_evaluation="always", memory_size=0
             )

@@ -23,6 +23,7 @@ def test_a_real_model_calls_a_tool_and_is_given_its_result(tmp_path):
             description="Get the status of an order.",
             parameters=ORDER,
             url=shop.url,
+            mutating=False,
         )
         stack.post(
             "/agents",

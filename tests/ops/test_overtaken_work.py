@@ -204,7 +204,7 @@ def test_a_pipelines_verifying_call_is_made_again(api, agent, report):
     report(f"Refund {NAME}.")
     with Server("Posted.") as site:
         site.will(after_forgetting(f"Posted for {NAME}."))
-        api.post("/tools", name="look_up", description="Finds a post.", url=site.url)
+        api.post("/tools", name="look_up", mutating=False, description="Finds a post.", url=site.url)
         stage = {"name": "post", "agent": "writer", "instructions": "Post.", "verify_with": "look_up"}
         api.post("/pipelines", slug="daily", task="Post.", stages=[stage])
         api.post("/pipelines/daily/runs")

@@ -32,7 +32,7 @@ def test_what_an_outside_agent_sends_is_masked_before_it_is_stored(api, group):
 
 def test_what_a_tool_showed_one_run_is_not_taught_to_others(api, model, run_task, group):
     with Server({"key": SECRET}) as server:
-        api.post("/tools", name="look", description="Look.", url=server.url)
+        api.post("/tools", name="look", mutating=False, description="Look.", url=server.url)
         api.patch("/agents/writer", tools=["look"], max_attempts=2, memory_tools=True)
         reflection = json.dumps({"cause": f"I printed {SECRET}.", "lesson": SAID})
         model.will(calling("look"), SAID, reflection, calling("take_note", text=SAID), f"42. {SAID}")

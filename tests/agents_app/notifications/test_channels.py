@@ -262,3 +262,13 @@ def test_a_failing_channel_gets_one_try_and_holds_up_no_other(api, slack, monkey
     assert working.notifications.get().state == "delivered"
     [tried] = failing.notifications.exclude(tries=0)
     assert ("internal error" if broken else "503") in tried.problem
+
+
+def test_mail_reaches_international_addresses(api, mailbox):
+    to = '"Müller, Jörg" <jorg@bücher.test>, 用户@例子.test'
+    channel = {"name": "team", "kind": "email", "secret_env": "THRICE_KEY_SMTP_URL"}
+    api.post("/channels", **channel, sender="Thrice <thrice@bücher.test>", recipients=to)
+    assert not api.post("/channels/team/test")["problem"]
+    first, second = (message["To"].addresses[0] for message in mailbox.received)
+    assert (first.display_name, first.domain) == ("Müller, Jörg", "xn--bcher-kva.test")
+    assert second.domain == "xn--fsqu00a.test"

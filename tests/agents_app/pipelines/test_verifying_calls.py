@@ -12,7 +12,14 @@ def site(api, model, tool_server, add_tool, define):
     tool_server.default = {"post": {"id": 7}}
     model.will("News.", "A post.", calling("publish", text="A post."), '{"post": {"id": 99}}')
     with Server({"text": "A post."}) as site:
-        api.post("/tools", name="look_up", description="Finds a post.", parameters=LOOK_UP, url=site.url)
+        api.post(
+            "/tools",
+            name="look_up",
+            mutating=False,
+            description="Finds a post.",
+            parameters=LOOK_UP,
+            url=site.url,
+        )
         arguments = {"id": "{publish.post.id}", "text": "On {task_key}: {draft}"}
         define(
             publish={"verify_with": "look_up", "verify_arguments": arguments, "verify_contains": "{draft}"}

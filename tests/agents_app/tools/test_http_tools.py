@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.llm.vendors import tool_call
@@ -35,7 +37,7 @@ def test_an_admin_adds_edits_and_removes_a_tool_on_its_page(api, pages, agent, t
         {"parameters": {"properties": {"a": {"$ref": "other.json"}}}},
         {"parameters": {"$schema": 7}},
         {"key_fields": ["order"], "mutating": True, "parameters": {"properties": {"text": {}}}},
-        {"key_fields": []},
+        {"key_fields": [], "mutating": False},
         {"verify_with": "missing", "mutating": True},
     ],
     ids=str,
@@ -134,3 +136,16 @@ def test_a_read_is_tried_four_times(add_tool, tool_server, model, run_task):
     tool_server.default = HANG_UP
     model.will(POST)
     assert (run_task()["status"], len(tool_server.requests)) == ("errored", 4)
+
+
+def test_a_tool_mutates_unless_marked_so_a_payment_that_answers_504_is_posted_once(
+    api, pages, agent, tool_server, model, run_task, hold_of
+):
+    assert re.search(r'name="mutating"[^>]* checked', pages.read("/new/tool"))
+    assert api.post("/tools", name="pay", url=tool_server.url)["mutating"]
+    api.patch("/agents/writer", tools=["pay"])
+    tool_server.default = Response("Gateway Timeout", 504)
+    model.will(calling("pay"))
+    assert (hold_of(run_task())["kind"], len(tool_server.requests)) == ("unknown", 1)
+    api.patch("/tools/pay", mutating=False)
+    assert not api.patch("/tools/pay", description="Reads.")["mutating"]

@@ -1,11 +1,15 @@
 """MCP tools, against a server built with the official SDK."""
 
+import base64
+import json
+import random
 import socket
 import threading
 from typing import Annotated
 
 import pytest
 import uvicorn
+from mcp import types
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
@@ -13,6 +17,7 @@ from pydantic import Field
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 
+from agents_app.tools import mcp_content, results
 from tests.support.servers import Server, calling
 from tests.support.stack import eventually
 
@@ -162,3 +167,98 @@ def test_a_reply_too_large_to_read_leaves_the_outcome_unknown(shop, model, run_t
 def test_a_crash_after_acting_is_an_unknown_outcome(shop, model, run_task, hold_of):
     model.will(calling("shop_orders_refund", order=-1))
     assert (hold_of(run_task())["kind"], shop.refunds) == ("unknown", [-1])
+
+
+@pytest.fixture
+def told(api, shop, model, run_task):
+    """What the model is told by a tool that this function serves."""
+
+    def told(function, **options):
+        shop.mcp.add_tool(function, name="serve", **options)
+        api.patch("/agents/writer", tools=api.post("/mcp-servers/shop/refresh")["added"])
+        model.will(calling("shop_serve"))
+        assert run_task()["status"] == "succeeded"
+        return model.requests[1].last
+
+    return told
+
+
+def text(words):
+    return types.TextContent(type="text", text=words)
+
+
+def embedded(uri, mime_type, **held):
+    kind = types.TextResourceContents if "text" in held else types.BlobResourceContents
+    return types.EmbeddedResource(type="resource", resource=kind(uri=uri, mime_type=mime_type, **held))
+
+
+def test_every_kind_of_content_is_shown_or_named(told):
+    noise = base64.b64encode(random.Random(1).randbytes(6000)).decode()
+    link = {"uri": "https://shop.test/7", "name": "Order 7", "description": "Its page."}
+
+    def serve() -> types.CallToolResult:
+        content = [
+            text("Found."),
+            embedded("file:///note.txt", "text/plain", text="Leave it at the door."),
+            embedded("file:///lines.csv", "text/csv", blob=base64.b64encode("Käse,2".encode()).decode()),
+            embedded("file:///bill.pdf", "application/pdf", blob=noise),
+            types.ResourceLink(type="resource_link", **link),
+            types.ImageContent(type="image", data=noise, mime_type="image/png"),
+            types.AudioContent(type="audio", data=noise, mime_type="audio/wav"),
+        ]
+        data = {"id": 7, "scan": noise, "icon": f"data:image/png;base64,{noise[:40]}"}
+        return types.CallToolResult(content=content, structured_content=data)
+
+    said = told(serve)
+    assert said.splitlines()[:-1] == [
+        "Found.",
+        "[Resource: file:///note.txt, text/plain]",
+        "Leave it at the door.",
+        "[Resource: file:///lines.csv, text/csv]",
+        "Käse,2",
+        "[Resource: file:///bill.pdf, application/pdf, 6,000 bytes, which cannot be shown]",
+        "[Link: https://shop.test/7, Order 7, Its page.]",
+        "[Image: image/png, 6,000 bytes, which cannot be shown]",
+        "[Audio: audio/wav, 6,000 bytes, which cannot be shown]",
+    ]
+    assert results.as_json(said) == {
+        "id": 7,
+        "scan": "[base64 data, which cannot be shown]",
+        "icon": "[data: image/png, which cannot be shown]",
+    }
+
+
+def test_the_sdks_structured_copy_of_a_value_is_not_shown_twice(told):
+    def serve() -> list[dict[str, int]]:
+        return [{"id": 7}]
+
+    assert json.loads(told(serve)) == {"id": 7}
+
+
+@pytest.mark.parametrize(
+    ("texts", "structured", "said", "data"),
+    [
+        (["Done."], {"result": "Done."}, "Done.", "Done."),
+        (['{"id":7}'], {"id": 7}, '{"id":7}', {"id": 7}),
+        ([], {"result": []}, '{"result": []}', {"result": []}),
+        (['{"a": 1}'], {"id": 7}, '{"a": 1}\nStructured content: {"id": 7}', {"a": 1, "id": 7}),
+    ],
+)
+def test_structured_content_is_what_later_steps_read(texts, structured, said, data):
+    answer = types.CallToolResult(content=list(map(text, texts)), structured_content=structured)
+    assert (mcp_content.as_text(answer), results.as_json(said)) == (said, data)
+
+
+@pytest.mark.parametrize("annotations", [READ_ONLY, None])
+def test_an_error_is_told_to_the_model_whatever_its_words(told, annotations):
+    words, calls = "The timeout must be under 60. Rate limit: 429 too many requests; service unavailable.", []
+
+    def serve() -> str:
+        calls.append(1)
+        raise ToolError(words)
+
+    assert (words in told(serve, annotations=annotations), calls) == (True, [1])
+
+
+def test_a_read_only_tools_crash_is_told_to_the_model(told):
+    assert told(lambda: 1 / 0, annotations=READ_ONLY) == "Error executing tool serve"

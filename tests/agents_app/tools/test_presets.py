@@ -29,9 +29,8 @@ class Mailbox:
         if answer is None:
             server.transport.close()
         elif answer.startswith("250"):
-            self.received.append(
-                (envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=policy.default))
-            )
+            message = email.message_from_string(envelope.content.decode(), policy=policy.default)
+            self.received.append((envelope.rcpt_tos, message))
         return answer or "250 OK"
 
 
@@ -45,13 +44,14 @@ def slack(api, pages, agent, tool_server, monkeypatch):
 
 
 @pytest.fixture
-def mailbox(api, agent, monkeypatch):
+def mailbox(request, api, agent, monkeypatch):
     box = Mailbox()
     server = Controller(
         box,
         hostname="127.0.0.1",
         port=free_port(),
         auth_require_tls=False,
+        enable_SMTPUTF8=getattr(request, "param", False),
         authenticator=lambda *given: AuthResult(success=given[-1].password == b"s3cret@", handled=False),
     )
     server.start()
@@ -132,3 +132,48 @@ def test_a_bad_mail_set_up_errors_the_run_and_shows_no_password(
     model.will(mail())
     run = run_task()
     assert (run["status"], mailbox.received, "s3cret" in on_record(run)) == ("errored", [], False)
+
+
+@pytest.mark.parametrize(
+    ("to", "allowed", "envelope", "name"),
+    [
+        ("ann@bücher.test", "@xn--bcher-kva.test", "ann@xn--bcher-kva.test", ""),
+        ("ann@xn--bcher-kva.test", "Ann@BÜCHER.test", "ann@xn--bcher-kva.test", ""),
+        ("Müller, Jörg <jorg@straße.test>", "@straße.test", "jorg@xn--strae-oqa.test", "Müller, Jörg"),
+    ],
+)
+def test_an_international_domain_needs_nothing_of_the_server(
+    api, mailbox, model, run_task, to, allowed, envelope, name
+):
+    api.patch("/tools/send_email", sender="Büro <bot@例え.test>", recipients=allowed)
+    model.will(mail(to=to))
+    run_task()
+    [(recipients, message)] = mailbox.received
+    [shown] = message["To"].addresses
+    assert (recipients, shown.addr_spec, shown.display_name) == ([envelope], envelope, name)
+    assert message["From"] == "Büro <bot@xn--r8jz45g.test>"
+    assert message["Message-ID"].endswith("@xn--r8jz45g.test>")
+
+
+@pytest.mark.parametrize("mailbox", [True], indirect=True)
+def test_a_non_ascii_local_part_goes_by_smtputf8(mailbox, model, run_task):
+    model.will(mail(to="Jörg <jörg@acme.test>"))
+    run_task()
+    [(recipients, message)] = mailbox.received
+    assert (recipients, message["To"]) == (["jörg@acme.test"], "Jörg <jörg@acme.test>")
+
+
+def test_a_server_without_smtputf8_is_named_as_the_cause(api, mailbox, model, run_task):
+    model.will(mail(to="jörg@acme.test"), "Done.", mail())
+    assert (run_task()["status"], "SMTPUTF8" in model.requests[1].last) == ("succeeded", True)
+    api.patch("/tools/send_email", sender="büro@acme.test")
+    run = run_task("Another task.")
+    assert (run["status"], "SMTPUTF8" in run["reason"], mailbox.received) == ("errored", True, [])
+
+
+def test_a_recipient_rests_however_it_is_spelled(api, mailbox, model, run_task):
+    api.patch("/tools/send_email", recipients="", target_field="to", cooldown_hours=1)
+    model.will(mail(to="ann@bücher.test"), "Done.", mail(to="Ann <ann@xn--bcher-kva.test>"))
+    run_task()
+    run_task("Another task.")
+    assert (len(mailbox.received), "was not made" in model.requests[3].last) == (1, True)
