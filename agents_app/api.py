@@ -3,6 +3,7 @@ from ninja import Router
 router = Router()
 router.add_router("", "agents_app.agents.api.router")
 router.add_router("", "agents_app.approvals.api.router")
+router.add_router("", "agents_app.batches.api.router")
 router.add_router("", "agents_app.executor.api.router")
 router.add_router("", "agents_app.external.api.router")
 router.add_router("", "agents_app.heartbeat.api.router")

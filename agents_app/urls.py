@@ -3,6 +3,8 @@ from django.urls import include, path
 # Forms for new things sit under /new/, so that no agent's or playbook's name is reserved.
 urlpatterns = [
     path("", include("agents_app.agents.urls")),
+    path("", include("agents_app.approvals.urls")),
+    path("", include("agents_app.batches.urls")),
     path("", include("agents_app.executor.urls")),
     path("", include("agents_app.heartbeat.urls")),
     path("", include("agents_app.memory.urls")),

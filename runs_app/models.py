@@ -8,6 +8,7 @@ from runs_app.runs.models import (
     OUTSIDE,
     OWN_WORK,
     PANEL_TAG,
+    PASSING,
     REVIEWABLE,
     UNFINISHED,
     UNGROUPED_RUNS,

@@ -52,16 +52,12 @@ def overview(request: Request) -> HttpResponse:
     }
     waiting = Queue().capped_counts
     counts = {kind.name: count for kind, count in waiting.items()}
-    errored = statistics.recent_runs(2).filter(
-        status=Status.ERRORED, reruns=None, reviewed_at=None, erased_at=None
-    )
     context = {
         "steps": steps,
         "latest": Run.objects.only("pk").order_by("-pk").first(),
         "scripted": agent_selectors.scripted_agents(),
         "counts": counts,
         "blocking": sum(count for kind, count in waiting.items() if kind.urgent),
-        "errored": errored.count(),
         "rules_to_settle": counts["conflict"] + counts["prune"],
         "patterns": patterns.find(status="open")[:5],
         "runs": for_listing(Run.objects.all()).order_by("-pk")[:6],

@@ -1,10 +1,11 @@
+import json
 from datetime import datetime
 from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Schema
+from ninja import Field, Schema
 
-from agents_app.approvals import services
+from agents_app.approvals import selectors, services
 from agents_app.approvals.selectors import waiting_holds
 from agents_app.models import Effect, Hold
 from runs_app.models import Run
@@ -28,7 +29,13 @@ class RejectionIn(Body):
 
 class SettlementIn(Body):
     happened: bool
-    result: str | None = None
+    result: str | dict[str, Any] | None = None
+
+    def stated(self) -> dict[str, Any]:
+        as_text = (
+            {"result": json.dumps(self.result, ensure_ascii=False)} if isinstance(self.result, dict) else {}
+        )
+        return super().stated() | as_text
 
 
 class EffectOut(Schema):
@@ -45,6 +52,13 @@ class EffectOut(Schema):
 class HoldOut(ModelOut, model=Hold, exclude=["call", "decided_at"]):
     run_id: int
     effects: list[EffectOut]
+    needs: list[str] = Field(
+        description="The fields of the call's result that a verifying call will look for."
+    )
+
+    @staticmethod
+    def resolve_needs(hold: Hold) -> list[str]:
+        return selectors.needs(hold)
 
 
 @router.route("GET", "/holds", Right.READ, Listing[HoldOut])
@@ -69,6 +83,7 @@ def reject_hold(request: Request, id: int, body: RejectionIn) -> Hold:
 
 @router.route("POST", "/holds/{int:id}/settle", Right.OPERATE, HoldOut)
 def settle_hold(request: Request, id: int, body: SettlementIn) -> Hold:
+    """A call that was settled as having happened takes its `result` later too."""
     return services.settle(request.actor, get_object_or_404(Hold, pk=id), **body.stated())
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Concat, Now
 
-from agents_app.approvals import services
+from agents_app.approvals import selectors, services
 from agents_app.approvals.selectors import waiting_holds
 from agents_app.models import Effect, Execution, Hold
 from rules_app.inbox.decisions import Trail
@@ -84,5 +84,6 @@ class HoldItems(Kind):
             "hold": record,
             "run": record.run,
             "shown": record.effects.order_by("pk"),
+            "needs": selectors.needs(record),
             "initial": {"arguments": arguments},
         }

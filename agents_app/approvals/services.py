@@ -6,14 +6,17 @@ from typing import Any
 from django.db import transaction
 
 from agents_app.agents.context import selection_of
-from agents_app.approvals.selectors import waiting_holds
-from agents_app.executor import transitions
-from agents_app.models import Effect, Hold, Tool
+from agents_app.approvals import selectors
+from agents_app.approvals.selectors import NO_RESULT, waiting_holds
+from agents_app.executor import dependants, transitions
+from agents_app.executor import services as executor
+from agents_app.models import Effect, Hold, StageRun, Tool
+from agents_app.pipelines import services as pipelines
 from agents_app.tools import arguments as tool_arguments
 from rules_app.checks import evaluation
 from rules_app.checks.work import ToolUse, Work
 from rules_app.corrections import services as corrections
-from runs_app.models import Status
+from runs_app.models import Run, Status
 from thrice.core import audit, clock, set_aside
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.masked_edits import keep_secrets
@@ -61,22 +64,54 @@ def reject(actor: Actor, hold: Hold, reason: str, *, make_rule: bool = False) ->
 
 @transaction.atomic
 def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hold:
-    """Records whether a call with an unknown outcome happened. If it did not, it is sent again."""
+    """Records whether a call with an unknown outcome happened. If it did not, it is sent again.
+
+    The result of one that did can also be given later.
+    """
     actor.require(Right.OPERATE)
+    if happened and result.strip() and selectors.wanting_a_result(pk=hold.pk):
+        return give_result(actor, hold, result)
     hold = _locked(hold)
     if hold.kind != Hold.Kind.UNKNOWN:
         raise Conflict("This call has not been sent. A reviewer approves or rejects it.")
     state = Effect.State.DONE if happened else Effect.State.NOT_DONE
-    said = (
-        result.strip()
-        or f"An operator confirmed that this {'went through' if happened else 'did not go through'}."
+    said = result.strip() or (
+        NO_RESULT if happened else "An operator confirmed that this did not go through."
     )
+    if happened and (unknown := hold.effects.first()):
+        said = selectors.as_result(unknown, said)
     # Another run of the same request may have settled or resent the call since this hold began. Then the
     # effect is left alone, and this run reads its state again when it carries on.
     for effect in hold.effects.filter(state=Effect.State.SENDING):
         if not effect.holds.filter(kind=Hold.Kind.UNKNOWN, decided_at__gte=hold.created_at).exists():
             Effect.objects.filter(pk=effect.pk, state=Effect.State.SENDING).update(state=state, result=said)
     return _release(actor, hold, Hold.State.SETTLED, said)
+
+
+@transaction.atomic
+def give_result(actor: Actor, hold: Hold, result: str) -> Hold:
+    """Adds or corrects the result of a call that went through, and carries on what stopped for want of it."""
+    dependants.lock([hold.run_id])
+    transitions.lock(hold.run_id)
+    if not (wanting := selectors.wanting_a_result(pk=hold.pk)):
+        raise Conflict("This call needs no result from an operator.")
+    [(hold, effect)] = wanting
+    hold.run.refuse_if_erased("given a result")
+    if not result.strip():
+        raise Invalid(f"Say what {hold.tool} returned.", "result")
+    hold.note = selectors.as_result(effect, result.strip())
+    if lacking := selectors.fields_needed(effect, hold.note):
+        example = json.dumps({lacking[0].split(".")[0]: "…"}, ensure_ascii=False)
+        raise Invalid(f"This lacks {', '.join(lacking)}. Give the result as JSON, like {example}.", "result")
+    hold.save(update_fields=["note"])
+    Effect.objects.filter(pk=effect.pk).update(result=hold.note, verified=effect.verified or None)
+    audit.record(actor, "hold.result_given", hold)
+    latest = Run.objects.filter(intent=effect.intent).latest("pk")
+    if effect.verified is False and latest.status == Status.FAILED and latest.verdict is None:
+        executor.rerun(actor, latest)
+    elif stage := StageRun.objects.filter(intent=effect.intent).last():
+        pipelines.go_on_with_result(actor, stage)
+    return Hold.objects.get(pk=hold.pk)
 
 
 def expire_overdue() -> None:

@@ -1,27 +1,9 @@
 from django.db import models
-from django.urls import reverse
 
 from agents_app.agents.models import Agent
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.fields import Json, Line, Text
-
-
-class Batch(models.Model):
-    """Reruns that were started together."""
-
-    # The agent and the status that its runs were chosen by, and true for each other filter that was used.
-    filters = Json(default=dict)
-    # How many matching runs were passed over, by reason.
-    skipped = Json(default=dict)
-    created_by = Line(max_length=200)
-    created_at = models.DateTimeField(default=clock.now)
-
-    def __str__(self) -> str:
-        return f"Batch {self.pk}"
-
-    def get_absolute_url(self) -> str:
-        return reverse("batch", args=[self.pk])
 
 
 class Execution(models.Model):
@@ -32,7 +14,8 @@ class Execution(models.Model):
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="execution")
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="executions")
-    batch = models.ForeignKey(Batch, models.SET_NULL, null=True, related_name="executions")
+    # The batch that started it as a rerun.
+    batch = models.ForeignKey("agents_app.Batch", models.SET_NULL, null=True, related_name="executions")
     # The run is offered no tool that changes anything.
     read_only = models.BooleanField(default=False)
     # Slugs of playbooks that the run reads beside its agent's own, whatever their tags.

@@ -4,20 +4,19 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 
 from agents_app.agents import selectors as agent_selectors
-from agents_app.executor import evaluators, transitions
+from agents_app.executor import dependants, evaluators, transitions
 from agents_app.models import Batch, Execution
+from agents_app.panels import reopening
 from runs_app.models import MAX_STEPS, PANEL_TAG, Run, Status, Step
 from runs_app.runs import messages as run_messages
 from runs_app.runs.records import checked_id, task_key_for
 from thrice.core import audit
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
-from thrice.core.queue import wake
 from thrice.core.redaction import stored
 from thrice.core.roles import Actor
 
@@ -99,13 +98,18 @@ def rerun(actor: Actor, old: Run, *, new_intent: bool = False) -> Run:
     if not old.finished:
         raise Conflict(f"This run is still {old.status}. Rerun it when it has ended.")
     old.refuse_if_erased("rerun")
+    dependants.lock([old.pk])
     [run] = enqueue(actor, [_copy(old, new_intent)])
+    dependants.follow_rerun(actor, old, run)
     audit.record(actor, "run.rerun", run, of=old.pk, new_intent=new_intent)
     return run
 
 
-def rerun_all(actor: Actor, old: Iterable[Run], batch: Batch) -> None:
-    enqueue(actor, [_copy(run, new_intent=False) for run in old], batch)
+def rerun_all(actor: Actor, old: Iterable[Run], batch: Batch) -> dict[int, int]:
+    """Returns the new runs' ids by the old ones'."""
+    runs = list(old)
+    new = enqueue(actor, [_copy(run, new_intent=False) for run in runs], batch)
+    return {before.pk: after.pk for before, after in zip(runs, new, strict=True)}
 
 
 def enqueue(
@@ -137,9 +141,7 @@ def enqueue(
             )
         )
     Execution.objects.bulk_create(executions)
-    # The sweeper feeds in the rest as there is room, so that a batch does not stand in front of other work.
-    for run in runs[: settings.THRICE_CONCURRENCY]:
-        wake("agents.execute", run.pk)
+    transitions.wake_workers([run.pk for run in runs])
     return runs
 
 
@@ -157,7 +159,8 @@ def cancel(actor: Actor, run: Run) -> Run:
 
 @transaction.atomic
 def resume(actor: Actor, run: Run) -> Run:
-    """Carries on from the last recorded step."""
+    """Carries on from the last recorded step, and with it whatever stopped because this run did."""
+    dependants.lock([run.pk])
     run = transitions.lock(run.pk)
     run.refuse_if_erased("resumed")
     if run.status == Status.WAITING:
@@ -166,9 +169,19 @@ def resume(actor: Actor, run: Run) -> Run:
         _require_steps(run, "resumed")
         if not run.resumable:
             raise Conflict(f"This run is {run.status}, with nothing left to do. Rerun it instead.")
-        transitions.requeue(run.pk)
+        resume_all(actor, [run.pk])
         audit.record(actor, "run.resumed", run)
     return Run.objects.get(pk=run.pk)
+
+
+def resume_all(actor: Actor, run_ids: Sequence[int]) -> None:
+    """Hold the locks of the runs and of their dependants."""
+    turn_ids = reopening.turns_to_reopen(run_ids)
+    dependants.follow_slots({pk: pk for pk in run_ids})
+    dependants.follow_stages(actor, run_ids)
+    transitions.requeue_all(run_ids)
+    if turn_ids:
+        reopening.reopen(turn_ids)
 
 
 def _require_steps(run: Run, done: str) -> None:

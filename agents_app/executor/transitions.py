@@ -3,6 +3,9 @@
 Call these in a transaction, after `lock`. The execution is always locked before its run.
 """
 
+from collections.abc import Sequence
+
+from django.conf import settings
 from django.db.models import F
 from django.db.models.functions import Now
 
@@ -21,11 +24,22 @@ def lock(run_id: int) -> Run:
     return Run.everything.select_for_update(no_key=True).get(pk=run_id)
 
 
+def lock_all(run_ids: Sequence[int]) -> None:
+    list(Execution.objects.select_for_update().filter(pk__in=run_ids).order_by("pk").values_list("pk"))
+    list(
+        Run.everything.select_for_update(no_key=True).filter(pk__in=run_ids).order_by("pk").values_list("pk")
+    )
+
+
 def requeue(run_id: int, reason: str = "", *, strikes: int = 0) -> None:
-    Execution.objects.filter(pk=run_id).update(
+    requeue_all([run_id], reason, strikes=strikes)
+
+
+def requeue_all(run_ids: Sequence[int], reason: str = "", *, strikes: int = 0) -> None:
+    Execution.objects.filter(pk__in=run_ids).update(
         due_at=Now(), lease_until=None, fence=F("fence") + 1, strikes=strikes
     )
-    Run.everything.filter(pk=run_id).update(
+    Run.everything.filter(pk__in=run_ids).update(
         status=Status.QUEUED,
         reason=reason,
         over_budget=False,
@@ -33,7 +47,13 @@ def requeue(run_id: int, reason: str = "", *, strikes: int = 0) -> None:
         reviewed_at=None,
         reviewed_by="",
     )
-    wake("agents.execute", run_id)
+    wake_workers(run_ids)
+
+
+def wake_workers(run_ids: Sequence[int]) -> None:
+    """The sweeper feeds in the rest as there is room, so a batch never stands in front of other work."""
+    for run_id in run_ids[: settings.THRICE_CONCURRENCY]:
+        wake("agents.execute", run_id)
 
 
 def end(run_id: int, status: str, reason: str) -> None:

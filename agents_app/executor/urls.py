@@ -8,7 +8,4 @@ urlpatterns = [
     path("runs/<int:pk>/follow-up", views.follow_up, name="run-follow-up"),
     path("runs/<int:pk>/cancel", views.cancel, name="run-cancel"),
     path("runs/<int:pk>/resume", views.resume, name="run-resume"),
-    path("runs/batches/new", views.batch_form, name="batch-new"),
-    path("runs/batches/<int:pk>", views.batch_page, name="batch"),
-    path("runs/batches/<int:pk>/cancel", views.cancel_batch, name="batch-cancel"),
 ]

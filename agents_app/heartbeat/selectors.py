@@ -19,7 +19,7 @@ def checklist_of(agent: str) -> Checklist | None:
 
 def checklist_behind(run: Run) -> Checklist | None:
     """The checklist that this run goes through, if it is a heartbeat."""
-    return Checklist.objects.filter(schedule__firings__run=run).first()
+    return Checklist.objects.filter(schedule__firings__run__intent=run.intent).first()
 
 
 def waiting_lines(checklist: Checklist) -> list[str]:

@@ -2,7 +2,8 @@
 
 from agents_app.agents.models import Agent
 from agents_app.approvals.models import Hold
-from agents_app.executor.models import Batch, Effect, Execution
+from agents_app.batches.models import Batch, Resumption
+from agents_app.executor.models import Effect, Execution
 from agents_app.external.models import Handout
 from agents_app.heartbeat.models import Checklist, ChecklistVersion, Incident, Report
 from agents_app.memory.models import (

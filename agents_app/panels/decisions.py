@@ -11,8 +11,8 @@ from typing import Any
 from django.db import transaction
 
 from agents_app.executor import transitions
-from agents_app.models import DecisionOutcome, Panel, PanelDecision, Protocol, Round, StageRun, Turn
-from agents_app.panels import experiences, outcomes, selectors, turns
+from agents_app.models import DecisionOutcome, Panel, PanelDecision, Protocol, StageRun, Turn
+from agents_app.panels import experiences, outcomes, reopening, selectors, turns
 from agents_app.panels.protocols import quorum, votes, weighted
 from agents_app.panels.protocols.rounds import Ask
 from agents_app.panels.selectors import lock_decision
@@ -162,7 +162,7 @@ def _release_run(decision: PanelDecision) -> None:
     if decision.run_id is None or (run := transitions.lock(decision.run_id)).finished:
         return
     if decision.status == Status.CANCELLED:
-        reason = f"The panel’s decision {decision.pk} was cancelled. Resume the run to ask again."
+        reason = f"{reopening.JUDGEMENT_CANCELLED} {decision.pk} was cancelled. Resume the run to ask again."
         transitions.end(run.pk, RunStatus.ERRORED, reason)
     elif decision.status == Status.ESCALATED and run.in_trial:
         transitions.end(run.pk, RunStatus.ERRORED, "The panel did not agree, and a trial asks no person.")
@@ -187,7 +187,7 @@ def _take_next_step(decision: PanelDecision, user: str = "") -> None:
             decision.rounds.filter(ending="").update(ending=move.why)
             so_far.append(asked)
         plan = {"proposer": asked.proposer, "explores": asked.explores, "draw": asked.draw}
-        stored, _ = Round.objects.get_or_create(decision=decision, number=asked.number, defaults=plan)
+        stored, _ = decision.rounds.get_or_create(number=asked.number, set_aside=False, defaults=plan)
         turns.start(decision, stored, so_far, move.members, user)
     elif move:
         status = Status.ESCALATED if move.choice is None else Status.DECIDED

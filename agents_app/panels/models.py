@@ -173,7 +173,7 @@ class DecisionOutcome(models.Model):
 
 
 class Round(models.Model):
-    decision = models.ForeignKey(PanelDecision, models.CASCADE, related_name="rounds", db_index=False)
+    decision = models.ForeignKey(PanelDecision, models.CASCADE, related_name="rounds")
     number = models.PositiveIntegerField()
     proposer = Line(max_length=100, blank=True)
     # In an exploring round, the minority choice that members argue for, and the random number behind it.
@@ -181,10 +181,16 @@ class Round(models.Model):
     draw = models.FloatField(null=True)
     # How it ended; empty while it is open.
     ending = Text(blank=True)
+    # The decision went back to an earlier round after an outage, so this one counts for nothing.
+    set_aside = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["number"]
-        constraints = [models.UniqueConstraint(fields=["decision", "number"], name="round_numbered_once")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["decision", "number"], condition=models.Q(set_aside=False), name="round_numbered_once"
+            )
+        ]
 
 
 class Turn(models.Model):
@@ -209,6 +215,7 @@ class Turn(models.Model):
     # this `fence`, that is, until another worker takes the run over.
     deadline = models.DateTimeField(null=True)
     fence = models.PositiveIntegerField(default=0)
+    resumed_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["pk"]

@@ -32,6 +32,8 @@ class Standing:
     sides: list[Side]
     # The last turn of each member that was asked and never voted.
     silent: list[Turn]
+    # How many rounds an outage made it give up.
+    set_aside: int
     runs: int
     tokens: int
     cost: float
@@ -47,10 +49,13 @@ def of(decision: PanelDecision) -> Standing:
     light = Turn.objects.select_related("run", "round").defer("run__task", "run__output", "run__messages")
     by_quorum, terms = decision.protocol == Protocol.QUORUM, decision.terms
     tally = quorum.tally if by_quorum else weighted.tally
+    held = decision.rounds.prefetch_related(Prefetch("turns", light))
     counted = [
         CountedRound(each, list(each.turns.all()), tally(terms, turns.for_protocol(each)))
-        for each in decision.rounds.prefetch_related(Prefetch("turns", light))
+        for each in held
+        if not each.set_aside
     ]
+    paid_for = [turn.run for each in held for turn in each.turns.all()]
     every = [turn for each in counted for turn in each.turns]
     last = {turn.member: turn for turn in every if turn.vote and not turn.round.explores}
     cast = {member: vote for member, turn in last.items() if (vote := turn.vote)}
@@ -73,8 +78,9 @@ def of(decision: PanelDecision) -> Standing:
         counted,
         sorted(sides, key=lambda side: not side.chosen),
         list(silent.values()),
-        runs=len(every),
-        tokens=sum(turn.run.input_tokens + turn.run.output_tokens for turn in every),
-        cost=sum(turn.run.cost for turn in every),
+        set_aside=len(held) - len(counted),
+        runs=len(paid_for),
+        tokens=sum(run.input_tokens + run.output_tokens for run in paid_for),
+        cost=sum(run.cost for run in paid_for),
         scripted=any(turn.run.scripted for turn in every),
     )

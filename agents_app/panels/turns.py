@@ -6,12 +6,13 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, Q, Sum
-from django.db.models.functions import Now
+from django.db.models.functions import Coalesce, Now
 
 from agents_app.executor import services as executor
 from agents_app.executor import transitions
 from agents_app.models import PanelDecision, Round, Turn
 from agents_app.panels.protocols import prompts, rounds, votes
+from agents_app.panels.reopening import TIMED_OUT
 from agents_app.panels.selectors import open_turns, turns_of
 from runs_app.models import PANEL_TAG, REVIEWABLE, UNFINISHED, Run, Status
 from thrice.core import clock, redaction, set_aside
@@ -25,7 +26,9 @@ _TIMEOUTS_HELD_BACK = 10
 
 
 def history(decision: PanelDecision) -> list[rounds.Round]:
-    return [for_protocol(stored) for stored in decision.rounds.prefetch_related("turns")]
+    return [
+        for_protocol(stored) for stored in decision.rounds.filter(set_aside=False).prefetch_related("turns")
+    ]
 
 
 def for_protocol(stored: Round) -> rounds.Round:
@@ -110,7 +113,7 @@ def time_out() -> None:
     )
     for turn in overdue.annotate(allowed=F("round__decision__timeout_seconds")):
         with set_aside.on_error(Loop.TIME_OUTS, Turn, turn.pk):
-            stop(turn, f"It timed out: it gave no answer in {turn.allowed:,} seconds.")
+            stop(turn, f"{TIMED_OUT}: it gave no answer in {turn.allowed:,} seconds.")
     stuck = Q(run__status=Status.WAITING) | Q(run__status=Status.QUEUED, run__execution__agent__paused=True)
     hindrances = [
         (stuck, 1, "its agent was paused, or it waited for a person"),
@@ -119,8 +122,8 @@ def time_out() -> None:
     for hindered, timeouts, why in hindrances:
         waiting = turns.filter(hindered)
         for turn in waiting.annotate(
-            allowed=F("round__decision__timeout_seconds"), since=F("run__created_at")
+            allowed=F("round__decision__timeout_seconds"), since=Coalesce("resumed_at", "run__created_at")
         ):
             if clock.now() - turn.since >= timedelta(seconds=timeouts * turn.allowed):
                 with set_aside.on_error(Loop.TIME_OUTS, Turn, turn.pk):
-                    stop(turn, f"It timed out: {why}.")
+                    stop(turn, f"{TIMED_OUT}: {why}.")

@@ -91,6 +91,8 @@ class StageRun(models.Model):
         DONE = "done"
         # The verifying call answered, and did not confirm the work.
         UNCONFIRMED = "unconfirmed"
+        # Its run passed, but what it tried to send was turned down.
+        REFUSED = "refused"
         FAILED = "failed"
         CANCELLED = "cancelled"
 

@@ -12,13 +12,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models.functions import Now
 
+from agents_app.approvals import selectors as approvals
 from agents_app.executor import services as executor
 from agents_app.models import PipelineRun, StageRun, Tool
 from agents_app.panels import decisions, outcomes
 from agents_app.panels import selectors as panel_selectors
 from agents_app.pipelines import selectors, stages, verification
 from agents_app.tools.results import Fault
-from runs_app.models import Status
+from runs_app.models import PASSING
 from thrice.core import audit, clock, erasures, set_aside
 from thrice.core.errors import Refusal
 from thrice.core.models import Loop
@@ -29,7 +30,6 @@ from thrice.core.text import shorten
 State = StageRun.State
 # Seconds before each further verifying call, when the tool gave no answer.
 DELAYS = (2, 10, 30)
-PASSING = (Status.SUCCEEDED, Status.UNSCORED)
 
 
 def lock(pk: int) -> StageRun:
@@ -60,7 +60,7 @@ def start_stage(
 ) -> None:
     """Starts a try at a stage. Call it with the run locked. Later tries take the `user` of the first."""
     stage = run.stages[position]
-    earlier = {one.name: one.output for one in selectors.before(run, position)}
+    earlier = {one.name: _passed_on(one) for one in selectors.before(run, position)}
     # What the stage is asked keeps its secrets. What other runs produced is passed on masked.
     stored_stage = replace(stage, instructions=stored(stage.instructions))
     task = stages.task_for(stored_stage, stored(run.task), earlier, objection, last_try)
@@ -79,6 +79,21 @@ def start_stage(
             actor, stage.agent, task, intent=current.intent, playbooks=books, **shared
         )
     current.save()
+
+
+def _passed_on(done: StageRun) -> str:
+    """A stage's model may have answered before an operator gave the result of its call."""
+    vouched = [effect for _, effect in approvals.vouched_for(run__intent=done.intent)]
+    given = [f"{each.tool} returned: {each.result}" for each in vouched if each.result != approvals.NO_RESULT]
+    return "\n\n".join([done.output, *given])
+
+
+def _lacking(current: StageRun) -> str:
+    """Says which result an operator has yet to give, if that may be why the verifying call failed."""
+    for hold, effect in approvals.vouched_for(run__intent__in=current.pipeline_run.tries.values("intent")):
+        if needed := approvals.fields_needed(effect):
+            return f"Give the {', '.join(needed)} that {hold.tool} returned (hold {hold.pk}), and it goes on."
+    return ""
 
 
 def _user_of(run: PipelineRun) -> str:
@@ -198,11 +213,14 @@ def _verify(claimed: StageRun, watch: erasures.Watch) -> None:
         elif verified is None:
             _fail(current, State.FAILED, f"could not be verified. {tool}: {shorten(said, 300)}")
         else:
-            _fail(current, State.UNCONFIRMED, f"was not confirmed by {tool}: {shorten(said, 300)}")
+            cause = _lacking(current) or selectors.turned_down(current)
+            _fail(current, State.UNCONFIRMED, f"was not confirmed by {tool}: {shorten(said, 300)} {cause}")
 
 
 def _reach_gate(current: StageRun) -> None:
-    if current.stage.gate:
+    if why := selectors.turned_down(current):
+        _fail(current, State.REFUSED, f"did not do its work. {why}")
+    elif current.stage.gate:
         set_state(current, State.WAITING)
         reason = f"The stage {current.name} needs a reviewer's approval."
         set_status(current.pipeline_run, PipelineRun.Status.WAITING, reason)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from agents_app.models import PanelDecision, Pipeline, PipelineRun, StageRun
+from agents_app.models import Action, Effect, Hold, PanelDecision, Pipeline, PipelineRun, StageRun, Tool
 from agents_app.pipelines.stages import Stage
+from agents_app.tools.limits import selectors as limit_selectors
 from runs_app.models import UNFINISHED
 from thrice.core.errors import Invalid
 from thrice.core.search import check_status, matching
+from thrice.core.text import shorten
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,29 @@ def before(run: PipelineRun, position: int) -> list[StageRun]:
     """The latest try at each stage that comes before this position."""
     latest = {one.position: one for one in run.tries.filter(position__lt=position)}
     return [latest[earlier] for earlier in range(position)]
+
+
+def turned_down(one: StageRun) -> str:
+    """Says how a try came to send nothing of what it meant to, whatever its model answered. Else "".
+
+    After a limit's refusal, another call of that tool must go through. After a server's or a reviewer's,
+    any call will do, since the agent may have found another way. A person's verdict outranks both.
+    """
+    if one.run is None or one.run.verdict:
+        return ""
+    sent = set(
+        Effect.objects.filter(intent=one.intent, state=Effect.State.DONE).values_list("tool", flat=True)
+    )
+    states = [Action.State.REFUSED] if sent else [Action.State.REFUSED, Action.State.FAILED]
+    refusals = limit_selectors.actions().filter(run=one.run, state__in=states).exclude(tool__in=sent)
+    if action := refusals.order_by("pk").last():
+        return f"Its call of {action.tool} was refused: {shorten(action.detail, 300)}"
+    rejected = one.run.holds.filter(
+        state=Hold.State.REJECTED, tool__in=Tool.objects.filter(mutating=True).values("name")
+    )
+    if not sent and (hold := rejected.last()):
+        return f"{hold.decided_by} rejected its call of {hold.tool}."
+    return ""
 
 
 def due() -> QuerySet[StageRun]:

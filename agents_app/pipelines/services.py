@@ -9,20 +9,20 @@ from django.db.models import ProtectedError
 from django.utils import timezone
 
 from agents_app.agents import selectors as agent_selectors
+from agents_app.executor import dependants, transitions
 from agents_app.executor import services as executor
-from agents_app.executor import transitions
 from agents_app.models import UNDER_WAY, Pipeline, PipelineRun, Playbook, StageRun
 from agents_app.panels import decisions
 from agents_app.panels import selectors as panel_selectors
 from agents_app.panels.protocols import votes
-from agents_app.pipelines import runner, verification
+from agents_app.pipelines import runner, selectors, verification
 from agents_app.pipelines.runner import State
 from agents_app.pipelines.stages import MAX_STAGES, Stage
 from agents_app.schedules.timing import fill_in
 from agents_app.tools import arguments
 from rules_app.corrections import services as corrections
 from rules_app.models import Correction
-from runs_app.models import Run
+from runs_app.models import PASSING, Run
 from runs_app.runs.records import checked_id, task_key_for
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Stale
@@ -159,6 +159,19 @@ def resume(actor: Actor, run: PipelineRun, *, stage: str = "", latest: bool = Fa
     return run
 
 
+def go_on_with_result(actor: Actor, stage: StageRun) -> None:
+    """Carries on a run that stopped for want of a result of this stage, which an operator has now given."""
+    current = runner.lock(stage.pipeline_run_id)
+    run = current.pipeline_run
+    if run.status != PipelineRun.Status.FAILED:
+        return
+    if current.state == State.UNCONFIRMED:
+        dependants.reopen_tries(actor, [current.pk])
+        wake("pipelines.advance", run.pk)
+    elif current.state != State.REJECTED and current.position > stage.position:
+        resume(actor, run)
+
+
 @transaction.atomic
 def decide_gate(
     actor: Actor,
@@ -252,7 +265,8 @@ def _take_latest(run: PipelineRun, names: list[str]) -> None:
 
 def _reopen(actor: Actor, current: StageRun) -> bool:
     """Reopens the try if its work can still be used: resumed, or put right by a person since."""
-    if current.state not in (State.FAILED, State.CANCELLED):
+    judged_good = current.state == State.REFUSED and not selectors.turned_down(current)
+    if current.state not in (State.FAILED, State.CANCELLED) and not judged_good:
         return False
     if current.decision:
         if current.decision.status != current.decision.Status.DECIDED:
@@ -260,8 +274,9 @@ def _reopen(actor: Actor, current: StageRun) -> bool:
     else:
         current.run = work = transitions.lock(Run.objects.filter(intent=current.intent).latest("pk").pk)
         if work.resumable:
-            executor.resume(actor, work)
-        elif work.finished and work.status not in runner.PASSING:
+            transitions.requeue(work.pk)
+            audit.record(actor, "run.resumed", work)
+        elif work.finished and work.status not in PASSING:
             return False
     current.calls, current.verified, current.verification = 0, None, ""
     runner.set_state(current, State.WORKING)

@@ -103,14 +103,33 @@ def fill(template: str, known: Mapping[str, Produced]) -> str:
     def value(found: re.Match[str]) -> str:
         if not found[2]:
             return known[found[1]].output.strip()
-        held: Any = known[found[1]].fields
-        for key in found[2][1:].split("."):
-            if not isinstance(held, Mapping) or key not in held:
-                raise Invalid(f"{found[0]} has no value: {found[1]} produced no field named {key}.")
-            held = held[key]
+        try:
+            held = field_at(known[found[1]].fields, found[2][1:])
+        except KeyError as key:
+            raise Invalid(
+                f"{found[0]} has no value: {found[1]} produced no field named {key.args[0]}."
+            ) from None
         return held if isinstance(held, str) else json.dumps(held, ensure_ascii=False)
 
     return _REFERENCE.sub(value, template)
+
+
+def fields_read(stages: Sequence[Stage], name: str) -> list[str]:
+    """The fields of the named stage that verifying calls refer to, such as `post.id`."""
+    templates = [
+        text for stage in stages for text in (*stage.verify_arguments.values(), stage.verify_contains)
+    ]
+    references = [found for text in templates for found in _REFERENCE.finditer(text)]
+    return list(dict.fromkeys(found[2][1:] for found in references if found[1] == name and found[2]))
+
+
+def field_at(held: Any, path: str) -> Any:
+    """Raises `KeyError` with the part of the path that is missing."""
+    for key in path.split("."):
+        if not isinstance(held, Mapping) or key not in held:
+            raise KeyError(key)
+        held = held[key]
+    return held
 
 
 def _fenced(text: str) -> str:

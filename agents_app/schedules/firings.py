@@ -153,9 +153,21 @@ def _try_to_start(schedule: Schedule, firing: Firing) -> None:
         schedule.overdue_at = schedule.timing.overdue_at(clock.now())
         return
     try:
-        start(SYSTEM, schedule, firing, task)
+        if firing.work:
+            _resume(firing)
+        else:
+            start(SYSTEM, schedule, firing, task)
     except Refusal as refusal:
         _close(firing, State.REFUSED, refusal.message)
+
+
+def _resume(firing: Firing) -> None:
+    """A batch had this slot's stopped work wait for its turn. A person may have seen to it meanwhile."""
+    if firing.run and firing.run.resumable:
+        executor.resume(SYSTEM, firing.run)
+    elif firing.pipeline_run and firing.pipeline_run.status == PipelineRun.Status.FAILED:
+        pipelines.resume(SYSTEM, firing.pipeline_run)
+    _close(firing, State.STARTED, firing.reason)
 
 
 def _close(firing: Firing, state: str, reason: str) -> None:

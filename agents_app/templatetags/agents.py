@@ -6,9 +6,9 @@ from django import template
 
 from agents_app.agents import pauses
 from agents_app.agents.selectors import scripted_agents
-from agents_app.approvals.selectors import waiting_holds
+from agents_app.approvals import selectors as approvals
 from agents_app.memory import recall
-from agents_app.models import Agent, Effect
+from agents_app.models import Agent, Effect, PipelineRun
 from rules_app.inbox.views import item_context
 from runs_app.models import Run, Status
 from thrice.core import processes
@@ -26,7 +26,7 @@ def run_actions(context: template.RequestContext, run: Run) -> dict[str, Any]:
 
 @register.inclusion_tag("agents_app/executor/run_notices.html", takes_context=True)
 def run_notices(context: template.RequestContext, run: Run) -> dict[str, Any]:
-    if run.status == Status.WAITING and (hold := waiting_holds().filter(run=run).first()):
+    if run.status == Status.WAITING and (hold := approvals.waiting_holds().filter(run=run).first()):
         return {
             "request": context.request,
             "then_url": run.get_absolute_url(),
@@ -43,6 +43,19 @@ def run_effects(context: template.RequestContext, run: Run) -> dict[str, Any]:
     effects = Effect.objects.filter(intent=run.intent).exclude(state=Effect.State.NOT_DONE).order_by("pk")
     announcement = run.announcements.defer("body").order_by("-pk").first()
     return {"request": context.request, "run": run, "effects": effects[:100], "announcement": announcement}
+
+
+@register.inclusion_tag("agents_app/approvals/results_wanted.html", takes_context=True)
+def results_wanted(context: template.RequestContext, work: Run | PipelineRun) -> dict[str, Any]:
+    """Only once the work has stopped, since until then its page reloads itself."""
+    intents = [work.intent] if isinstance(work, Run) else work.tries.values("intent")
+    stopped = work.finished if isinstance(work, Run) else work.resumable
+    found = approvals.wanting_a_result(run__intent__in=intents, run__erased_at=None) if stopped else []
+    wanted = [
+        (hold, effect, approvals.fields_needed(effect), effect.result == approvals.NO_RESULT)
+        for hold, effect in found
+    ]
+    return {"request": context.request, "wanted": wanted}
 
 
 @register.inclusion_tag("agents_app/executor/follow_up.html", takes_context=True)

@@ -13,6 +13,8 @@ from thrice.core.pages import Request
 from thrice.core.roles import Right
 
 router = Router()
+SINCE = "Started on or after this day, in the workspace's time zone. An ISO 8601 time works too."
+UNTIL = "Started on or before this day, or this time."
 
 
 class StepOut(Schema):
@@ -68,6 +70,8 @@ class RunFilters(Schema):
     session: str = ""
     user: str = ""
     unreviewed: bool = False
+    since: str = Field("", description=SINCE)
+    until: str = Field("", description=UNTIL)
 
 
 @router.route("GET", "/runs/export", Right.READ, None)

@@ -33,6 +33,8 @@ class Status(models.TextChoices):
 UNFINISHED = (Status.QUEUED, Status.RUNNING, Status.WAITING)
 JUDGED = (Status.SUCCEEDED, Status.FAILED)
 REVIEWABLE = (*JUDGED, Status.UNSCORED)
+# It came to a result, and nothing found fault with that.
+PASSING = (Status.SUCCEEDED, Status.UNSCORED)
 # The outside runs whose tool calls grouping has yet to search for mistakes. A partial index holds just these.
 # SQLite uses that index only if the condition has no `IN`, and hides the status behind a double negation.
 UNGROUPED_RUNS = (

@@ -1,11 +1,16 @@
 """The filters behind the lists of runs and reflections, and what a run was told."""
 
+import re
+from datetime import date, datetime, time
+
 from django.db.models import OuterRef, QuerySet, Sum
+from django.utils import timezone
 
 from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Reflection, Run, Status, Step
 from runs_app.runs.blocks import as_text
 from runs_app.runs.rollups import RUN_TAGS, run_counts
 from thrice.core.agent_names import Slugs
+from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_identifier
 from thrice.core.search import check_status, matching
 
@@ -19,13 +24,35 @@ def runs(
     task_key: str = "",
     session: str = "",
     user: str = "",
+    since: str = "",
+    until: str = "",
 ) -> QuerySet[Run]:
     check_status(status, Status.values)
     wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session, "user": user}
     found = Run.objects.filter(**{name: mask_identifier(value) for name, value in wanted.items() if value})
+    if since:
+        found = found.filter(created_at__gte=_bound(since, time.min, "since"))
+    if until:
+        found = found.filter(created_at__lte=_bound(until, time.max, "until"))
     if unreviewed:
         found = found.filter(OWN_WORK, reviewed_at=None, erased_at=None, status__in=REVIEWABLE)
     return matching(RUN_TAGS.having(found, tag), q, "task", "output", "task_key")
+
+
+def _bound(text: str, on_a_day: time, field: str) -> datetime:
+    """Reads an ISO 8601 day or time, in the workspace's zone unless it names another."""
+    # In a query string, the + of an offset that was not escaped arrives as a space.
+    text = re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", text.strip())
+    try:
+        is_day = len(text) <= len("2026-01-31")
+        given = (
+            datetime.combine(date.fromisoformat(text), on_a_day) if is_day else datetime.fromisoformat(text)
+        )
+        aware = given if given.tzinfo else timezone.make_aware(given)
+    except ValueError:
+        raise Invalid("Give a day like 2026-01-31, or a time like 2026-01-31T09:00.", field) from None
+    # The first and the last year cannot be converted between zones.
+    return aware.replace(year=min(max(aware.year, 2), 9998))
 
 
 def next_unreviewed(run: Run) -> Run | None:

@@ -14,7 +14,7 @@ from thrice.core.fields import Head
 from thrice.core.pages import Request, action, done, page, whole_number
 from thrice.core.roles import Right
 
-FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session", "user")
+FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session", "user", "since", "until")
 LONG_FIELDS = ("task", "output", "messages", "extra")
 
 
@@ -93,8 +93,8 @@ def whole_text(request: Request, pk: int, part: str) -> HttpResponse:
 
 @page(Right.READ)
 def compare(request: Request, pk: int) -> HttpResponse:
-    new = get_object_or_404(Run.objects.select_related("rerun_of"), pk=pk)
-    if new.rerun_of is None:
+    new = get_object_or_404(Run.everything.select_related("rerun_of"), pk=pk)
+    if new.rerun_of is None or new.in_trial:
         return redirect(new)
     if unchanged(request, new):
         return HttpResponse(status=204)

@@ -1,0 +1,1 @@
+"""Rerunning many runs at once, and resuming what an outage stopped."""
