@@ -93,13 +93,13 @@ def test_two_stages_and_two_runs_may_each_use_the_same_tool(model, tool_server, 
     assert len({request.headers["Idempotency-Key"] for request in tool_server.requests}) == 4
 
 
-def test_resuming_takes_over_a_rerun_that_an_operator_made(api, model, define, go, work, resume):
+def test_it_goes_on_with_a_rerun_that_an_operator_made(api, model, define, go, work):
     define()
     model.will("News.", REFUSED, "Second go.")
     run = go()
     rerun = api.post(f"/runs/{run['stages'][1]['run_id']}/rerun")
-    assert work(run)["status"] == "failed"
-    draft = resume(run)["stages"][1]
+    assert work(run)["status"] == "succeeded"
+    draft = work(run)["stages"][1]
     assert (draft["run_id"], draft["output"]) == (rerun["id"], "Second go.")
 
 
