@@ -187,7 +187,7 @@ def _take_next_step(decision: PanelDecision, user: str = "") -> None:
             decision.rounds.filter(ending="").update(ending=move.why)
             so_far.append(asked)
         plan = {"proposer": asked.proposer, "explores": asked.explores, "draw": asked.draw}
-        stored, _ = decision.rounds.get_or_create(number=asked.number, set_aside=False, defaults=plan)
+        stored, _ = decision.rounds.get_or_create(number=asked.number, void=False, defaults=plan)
         turns.start(decision, stored, so_far, move.members, user)
     elif move:
         status = Status.ESCALATED if move.choice is None else Status.DECIDED

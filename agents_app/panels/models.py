@@ -182,13 +182,13 @@ class Round(models.Model):
     # How it ended; empty while it is open.
     ending = Text(blank=True)
     # The decision went back to an earlier round after an outage, so this one counts for nothing.
-    set_aside = models.BooleanField(default=False)
+    void = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["number"]
         constraints = [
             models.UniqueConstraint(
-                fields=["decision", "number"], condition=models.Q(set_aside=False), name="round_numbered_once"
+                fields=["decision", "number"], condition=models.Q(void=False), name="round_numbered_once"
             )
         ]
 

@@ -1,6 +1,6 @@
 """Takes a decision that a fault left without agreement back to the round that the fault spoiled.
 
-The votes that were cast in that round and before it stand. Later rounds are set aside and held anew.
+The votes that were cast in that round and before it stand. Later rounds are made void and held anew.
 """
 
 from collections.abc import Collection
@@ -20,9 +20,7 @@ JUDGEMENT_CANCELLED = "The panel’s decision"
 def stopped_turns() -> QuerySet[Turn]:
     """The turns that gave no vote because of an error or a time-out."""
     fault = Q(run__status=Status.ERRORED) | Q(run__status=Status.CANCELLED, reason__startswith=TIMED_OUT)
-    return Turn.objects.filter(
-        fault, state=Turn.State.NO_VOTE, round__set_aside=False, run__steps_removed_at=None
-    )
+    return Turn.objects.filter(fault, state=Turn.State.NO_VOTE, round__void=False, run__steps_removed_at=None)
 
 
 def unsettled() -> QuerySet[PanelDecision]:
@@ -38,7 +36,7 @@ def stalled() -> QuerySet[PanelDecision]:
     """Those in which some member's last turn was stopped. In the others, the members really disagreed."""
     later = Turn.objects.filter(
         round__decision=OuterRef("round__decision"),
-        round__set_aside=False,
+        round__void=False,
         member=OuterRef("member"),
         pk__gt=OuterRef("pk"),
     )
@@ -55,7 +53,7 @@ def reopen(turn_ids: Collection[int]) -> None:
     spoiled = Round.objects.filter(turns__in=turn_ids)
     decisions = PanelDecision.objects.filter(pk__in=spoiled.values("decision"))
     follows = Exists(spoiled.filter(decision=OuterRef("decision"), number__lt=OuterRef("number")))
-    Round.objects.filter(follows, decision__in=decisions).update(set_aside=True)
+    Round.objects.filter(follows, decision__in=decisions).update(void=True)
     spoiled.update(ending="")
     Turn.objects.filter(round__in=spoiled).update(late=False)
     others = stopped_turns().filter(round__in=spoiled).values_list("pk", flat=True)

@@ -58,4 +58,4 @@ def turns_of(decision: PanelDecision) -> QuerySet[Turn]:
 
 def own_votes(decision: PanelDecision) -> QuerySet[Turn]:
     """The members' own votes, oldest first. In an exploring round they argue a choice given to them."""
-    return turns_of(decision).filter(state=Turn.State.VOTED, round__explores="", round__set_aside=False)
+    return turns_of(decision).filter(state=Turn.State.VOTED, round__explores="", round__void=False)

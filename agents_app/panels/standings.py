@@ -33,7 +33,7 @@ class Standing:
     # The last turn of each member that was asked and never voted.
     silent: list[Turn]
     # How many rounds an outage made it give up.
-    set_aside: int
+    void: int
     runs: int
     tokens: int
     cost: float
@@ -53,7 +53,7 @@ def of(decision: PanelDecision) -> Standing:
     counted = [
         CountedRound(each, list(each.turns.all()), tally(terms, turns.for_protocol(each)))
         for each in held
-        if not each.set_aside
+        if not each.void
     ]
     paid_for = [turn.run for each in held for turn in each.turns.all()]
     every = [turn for each in counted for turn in each.turns]
@@ -78,7 +78,7 @@ def of(decision: PanelDecision) -> Standing:
         counted,
         sorted(sides, key=lambda side: not side.chosen),
         list(silent.values()),
-        set_aside=len(held) - len(counted),
+        void=len(held) - len(counted),
         runs=len(paid_for),
         tokens=sum(run.input_tokens + run.output_tokens for run in paid_for),
         cost=sum(run.cost for run in paid_for),

@@ -26,9 +26,7 @@ _TIMEOUTS_HELD_BACK = 10
 
 
 def history(decision: PanelDecision) -> list[rounds.Round]:
-    return [
-        for_protocol(stored) for stored in decision.rounds.filter(set_aside=False).prefetch_related("turns")
-    ]
+    return [for_protocol(stored) for stored in decision.rounds.filter(void=False).prefetch_related("turns")]
 
 
 def for_protocol(stored: Round) -> rounds.Round:

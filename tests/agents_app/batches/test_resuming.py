@@ -191,7 +191,7 @@ def test_a_panel_asks_only_those_who_could_not_vote(api, pages, office, model, p
     office.resume()
     assert api.get(f"/decisions/{decision['id']}")["choice"] == "yes"
     assert sorted(request.system[15] for request in model.requests) == list("bcd")
-    assert "set aside" in pages.read(f"/panels/decisions/{decision['id']}")
+    assert "made void" in pages.read(f"/panels/decisions/{decision['id']}")
 
 
 def test_a_real_disagreement_stays_with_the_reviewers(api, office, model):
