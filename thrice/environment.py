@@ -144,7 +144,7 @@ def database(home: Path) -> dict[str, Any]:
         # The pool doubles its wait between tries until it gives up, by default after five minutes.
         pool = {"min_size": 1, "max_size": 16, "timeout": 10, "reconnect_timeout": 10}
         options = {"pool": pool, "connect_timeout": 5, **config.get("OPTIONS", {})}
-        return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+        return config | {"ENGINE": "thrice.core.postgresql", "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
     return {
         "ENGINE": "thrice.core.sqlite",
         "NAME": config.get("NAME") or home / "thrice.sqlite3",

@@ -10,6 +10,7 @@ from thrice import brokers, environment
 THRICE_HOME = environment.data_folder()
 THRICE_URL = environment.public_url()
 THRICE_CONCURRENCY = environment.whole_number("THRICE_CONCURRENCY", 32)
+THRICE_WEB_PROCESSES = environment.whole_number("THRICE_WEB_PROCESSES", 1)
 THRICE_LEASE_SECONDS = environment.whole_number("THRICE_LEASE_SECONDS", 30)
 THRICE_EMBEDDING_MODEL = os.environ.get("THRICE_EMBEDDING_MODEL", "")
 THRICE_TRUSTED_PROXIES = environment.trusted_proxies()
@@ -65,7 +66,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "thrice.core.middleware.browser_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "thrice.core.middleware.CommonMiddleware",
     "thrice.core.middleware.api_methods",
     "thrice.core.middleware.form_sizes",
     "thrice.core.middleware.LargeForms",

@@ -134,6 +134,34 @@ def test_behind_a_proxy_forms_work_and_cookies_are_secure(tmp_path):
         response = httpx.post(f"{stack.url}/rules/new", data=form, cookies=sent, headers={"Origin": public})
         assert response.headers["Location"] == "/rules/1"
 
+        # A probe or a scraper addresses one container. Nothing else answers to such a name.
+        for host in ("10.1.2.3:8000", "thrice_web_1"):
+            own = {"Host": host}
+            assert httpx.get(f"{stack.url}/healthz", headers=own).status_code == 200
+            assert httpx.get(f"{stack.url}/metrics", headers=own).status_code == 401
+            assert "thrice_runs" in stack.api.get(f"{stack.url}/metrics", headers=own).text
+            assert stack.api.get("/runs", headers=own).status_code == 400
+            assert httpx.get(f"{stack.url}/sign-in", headers=own).status_code == 400
+
+
+@pytest.mark.parametrize("command", ["up", "web"])
+def test_several_web_processes_share_the_port_and_stop_together(stack, command):
+    def serving():
+        return [pid for pid, line in stack.members(parent).items() if "--listener" in line]
+
+    parent = stack.start(command, "--port", stack.port, THRICE_WEB_PROCESSES="2")
+    eventually(lambda: stack.healthy() and len(serving()) == 2)
+    for frozen in serving():
+        os.kill(frozen, signal.SIGSTOP)
+        eventually(stack.healthy, what="the other process to answer")
+        os.kill(frozen, signal.SIGCONT)
+    killed = serving()[0]
+    os.kill(killed, signal.SIGKILL)
+    eventually(lambda: len(set(serving()) - {killed}) == 2, what="another to be started")
+    parent.terminate()
+    assert parent.wait(60) == 0
+    assert stack.members(parent) == {}
+
 
 @pytest.mark.database
 def test_installations_that_share_a_broker_each_get_their_own_messages(stack, tmp_path_factory):

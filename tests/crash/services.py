@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.stack import free_port
+from tests.support.stack import eventually, free_port
 
 
 @contextmanager
@@ -23,6 +24,31 @@ def redis(port, folder, *options):
             yield server
         finally:
             server.kill()
+
+
+@contextmanager
+def pgbouncer(server):
+    """Pools by transaction, and takes the server's sessions in turn. Yields the URL that leads through it."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if not program:
+        pytest.skip("pgbouncer is not installed.")
+    port, settings = free_port(), Path(server.folder) / "pgbouncer.ini"
+    settings.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port} user=thrice\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        "pool_mode = transaction\ndefault_pool_size = 4\nmin_pool_size = 4\nserver_round_robin = 1\n"
+    )
+    with subprocess.Popen([program, "--quiet", settings], user=server.user) as pooler:
+        try:
+            eventually(lambda: _listens(port), what="PgBouncer")
+            yield f"postgresql://thrice@127.0.0.1:{port}/postgres"
+        finally:
+            pooler.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Postgres:

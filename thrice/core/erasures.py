@@ -18,8 +18,6 @@ from thrice.core.models import Lock
 
 T = TypeVar("T")
 _NAME = "erasure"
-# PostgreSQL's advisory lock, which every transaction shares and an erasure takes for itself.
-_KEY = 0x6572617365
 _TRIES = 5
 # PostgreSQL's codes for a deadlock, and for a lock that was not free in time.
 _GAVE_WAY = ("40P01", "55P03")
@@ -83,10 +81,13 @@ def exclusive() -> Iterator[None]:
     """A transaction that runs alone, and makes jobs that are under way start again from what is stored."""
     with transaction.atomic():
         if connection.vendor == "postgresql":
+            # Imported here, so that SQLite does without psycopg's memory.
+            from thrice.core.postgresql.base import ERASURE_LOCK
+
             with connection.cursor() as cursor:
                 # New transactions queue behind this wait, so it is short.
                 cursor.execute("SET LOCAL lock_timeout = '3s'")
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_KEY])
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ERASURE_LOCK])
                 # A statement outside any transaction can still hold a row. PostgreSQL looks for a deadlock
                 # after a second, so by giving way sooner the erasure spares the other side.
                 cursor.execute("SET LOCAL lock_timeout = '100ms'")
@@ -109,17 +110,3 @@ def exclusively(erase: Callable[[], T]) -> T:
             if getattr(error.__cause__, "sqlstate", None) not in _GAVE_WAY:
                 raise
     raise Conflict("Nothing was erased, because other work kept the database busy. Try again in a minute.")
-
-
-def share_lock(execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any) -> Any:
-    """Wraps each statement on PostgreSQL, so that a transaction begins by waiting for any erasure.
-
-    On SQLite the write lock does this. A transaction that begins with `SET` is left out, which is how an
-    erasure itself begins, and a backup, which only reads and takes long.
-    """
-    database = context["connection"]
-    driver = database.connection
-    if not driver.autocommit and driver.info.transaction_status.name == "IDLE" and not sql.startswith("SET "):
-        with database.wrap_database_errors:
-            driver.execute(f"SELECT pg_advisory_xact_lock_shared({_KEY})")
-    return execute(sql, params, many, context)

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
+from django.middleware import common
 from django.utils.datastructures import MultiValueDict
 from django.utils.deprecation import MiddlewareMixin
 
@@ -26,6 +27,13 @@ def browser_policy(get_response: Handler) -> Handler:
         return response
 
     return middleware
+
+
+class CommonMiddleware(common.CommonMiddleware):
+    """Lets probes and scrapers use any host name, since they address one container. No link is made of it."""
+
+    def process_request(self, request: HttpRequest) -> Any:
+        return None if request.path in ("/healthz", "/metrics") else super().process_request(request)
 
 
 def form_sizes(get_response: Handler) -> Handler:

@@ -20,6 +20,7 @@ import httpx
 from django.core.exceptions import ValidationError
 from django.db import connection
 
+from thrice.core.signals import about_to_wait
 from thrice.core.text import storable
 
 T = TypeVar("T")
@@ -104,6 +105,7 @@ def release_database() -> None:
     """Gives a pooled connection back before a slow call, so that many runs can share a few."""
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         connection.close()
+    about_to_wait.send(None)
 
 
 @contextmanager

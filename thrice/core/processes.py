@@ -7,11 +7,8 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
-from weakref import WeakSet
 
-from django.db import close_old_connections, transaction
-from django.db.backends.signals import connection_created
+from django.db import close_old_connections, connection, connections, transaction
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
 
@@ -61,19 +58,8 @@ def repeat(seconds: float, job: Callable[[], object]) -> None:
 
 def limit_idle_transactions(seconds: int) -> None:
     """Has PostgreSQL roll back for this process if it freezes or is cut off, so that its locks are freed."""
-    limited: WeakSet[Any] = WeakSet()
-
-    def limit(connection: Any, **_: Any) -> None:
-        # The signal comes each time that the pool lends a connection.
-        if connection.vendor == "postgresql" and connection.connection not in limited:
-            with connection.cursor() as cursor:
-                cursor.execute(
-                    "SELECT set_config('idle_in_transaction_session_timeout', %s, false)", [f"{seconds}s"]
-                )
-            limited.add(connection.connection)
-
-    connection_created.connect(limit, weak=False)
-    close_old_connections()
+    if connection.vendor == "postgresql":
+        type(connections[connection.alias]).most_idle_seconds = seconds  # type: ignore[attr-defined]
 
 
 def announce(kind: str) -> None:

@@ -3,6 +3,9 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from django.dispatch import Signal
 
+# Sent by a thread that is about to wait for another machine. The web server then starts one in its place.
+about_to_wait = Signal()
+
 
 class RequiredSignal(Signal):
     """A signal whose sender needs an answer from an app that it may not import."""

@@ -15,7 +15,7 @@ from thrice.core.agent_names import agent_warnings
 from thrice.core.derived import tables
 from thrice.core.errors import Refusal
 
-_SET_UP_LOCK = 0x7468726963
+_SET_UP_LOCK = 0x7365747570
 
 
 class Command(BaseCommand):
@@ -74,12 +74,8 @@ def _unusable(error: Exception) -> Refusal:
 def alone() -> Iterator[None]:
     """Processes that start together set the database up one after the other."""
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_SET_UP_LOCK])
-            try:
-                yield
-            finally:
-                cursor.execute("SELECT pg_advisory_unlock(%s)", [_SET_UP_LOCK])
+        with connection.advisory_lock(_SET_UP_LOCK):  # type: ignore[attr-defined]
+            yield
     else:
         with open(f"{connection.settings_dict['NAME']}.lock", "w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -29,6 +30,8 @@ def _deaf_to_the_terminal() -> Iterator[None]:
 @dataclass
 class Child:
     arguments: list[str]
+    # A listening socket that it inherits. Callers wait there while it is being started again.
+    listener: socket.socket | None = None
     process: subprocess.Popen[bytes] | None = None
     started: float = 0
     start_at: float = 0
@@ -47,9 +50,10 @@ class Child:
         if self.process is None and now >= self.start_at:
             # -P keeps a stray `thrice` in the current folder from being run instead of this one.
             command = [sys.executable, "-P", "-m", "thrice", *self.arguments]
+            inherited = [self.listener.fileno()] if self.listener else []
             with _deaf_to_the_terminal():
                 self.process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, env={**os.environ, _SUPERVISED: "1"}
+                    command, stdin=subprocess.PIPE, env={**os.environ, _SUPERVISED: "1"}, pass_fds=inherited
                 )
             self.started = now
 
@@ -64,13 +68,17 @@ class Child:
         self.process = None
 
 
-def supervise(commands: list[list[str]], say: Callable[[str], None], each_tick: Callable[[], None]) -> None:
+def supervise(
+    children: list[Child],
+    say: Callable[[str], None],
+    each_tick: Callable[[], None] = lambda: None,
+    grace: float = GRACE_SECONDS,
+) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         under_nohup = number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN
         if not under_nohup:
             signal.signal(number, lambda *_: stop.set())
-    children = [Child(arguments) for arguments in commands]
     try:
         while not stop.is_set():
             for child in children:
@@ -80,9 +88,11 @@ def supervise(commands: list[list[str]], say: Callable[[str], None], each_tick: 
     finally:
         say("Stopping.")
         for child in children:
+            if child.listener:
+                child.listener.close()
             if child.process:
                 child.process.terminate()
-        deadline = time.monotonic() + GRACE_SECONDS
+        deadline = time.monotonic() + grace
         for child in children:
             child.close(deadline)
 

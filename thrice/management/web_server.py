@@ -1,6 +1,9 @@
-"""Runs Waitress, with three changes.
+"""Runs Waitress, with four changes.
 
 On being told to stop, it answers the requests that have begun, which Waitress would cut off.
+
+Waitress holds a thread for as long as a client leaves a large answer unread. Here that thread gets a
+stand-in, and a client that reads nothing for a minute is cut off.
 
 Waitress receives a whole body before the application sees the request, so this stops reading at the size
 limit. Such a request is passed on with its length and no body, and its view then refuses it as too large.
@@ -26,12 +29,15 @@ from waitress.parser import HTTPRequestParser
 from waitress.task import WSGITask
 from waitress.utilities import BadRequest
 
-from thrice.core import bodies
+from thrice.core import bodies, outbound
 from thrice.core.errors import Invalid
+from thrice.management.supervisor import Child
+from thrice.management.web_threads import Threads, TooManyWaiting
 
 EVERYWHERE = ("0.0.0.0", "::")
-_SHUTDOWN_SECONDS = 30
+SHUTDOWN_SECONDS = 30
 _LINGER_SECONDS = 30
+_STALL_SECONDS = 60
 _LONGEST_LINE = 64 * 1024
 
 
@@ -52,6 +58,12 @@ def bind(host: str, port: int) -> socket.socket:
         ) from error
 
 
+def children(host: str, port: int, listener: socket.socket) -> list[Child]:
+    """The web processes, which take callers from one socket."""
+    arguments = ["web", "--host", host, "--port", str(port), "--listener", str(listener.fileno())]
+    return [Child(arguments, listener) for _ in range(settings.THRICE_WEB_PROCESSES)]
+
+
 def host_name(host: str) -> str:
     """The name by which a browser on this machine reaches the server."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -63,6 +75,7 @@ def public_address(host: str, port: int) -> str:
 
 
 def serve(server: Any) -> None:
+    server.channel_class, server.threads = Channel, Threads(server.task_dispatcher)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -76,7 +89,7 @@ def serve(server: Any) -> None:
     server.del_channel()
     server.socket.close()
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    deadline = time.monotonic() + _SHUTDOWN_SECONDS
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
     while server.active_channels and time.monotonic() < deadline:
         poll(0.05)
         for channel in list(filter(_is_idle, server.active_channels.values())):
@@ -171,7 +184,8 @@ class _Linger(wasyncore.dispatcher):
 class Channel(HTTPChannel):
     parser_class = _Parser
     task_class = _Task
-    _unread = paused = False
+    _unread = _dropped = paused = False
+    _drained_at = 0.0
 
     def readable(self) -> bool:
         return not self.paused and super().readable()
@@ -186,7 +200,26 @@ class Channel(HTTPChannel):
 
     def service(self) -> None:
         self._unread = self.requests[0].cut_short  # type: ignore[attr-defined]
-        super().service()
+        with self.server.threads.serving():  # type: ignore[attr-defined]
+            super().service()
+
+    def _flush_outbufs_below_high_watermark(self) -> None:
+        if self.total_outbufs_len > self.adj.outbuf_high_watermark:
+            try:
+                outbound.release_database()
+            except TooManyWaiting:
+                self._dropped = True
+                self.server.pull_trigger()
+        super()._flush_outbufs_below_high_watermark()  # type: ignore[misc]
+
+    def writable(self) -> bool:
+        """Asked in every round of the server's loop. A stalled socket has no event that could close it."""
+        if not self.total_outbufs_len:
+            self._drained_at = time.time()
+        elif self._dropped or time.time() - max(self._drained_at, self.last_activity) > _STALL_SECONDS:
+            with suppress(OSError):
+                self.socket.shutdown(socket.SHUT_RDWR)  # type: ignore[union-attr]
+        return super().writable()
 
     def handle_close(self) -> None:
         if self._unread and self.socket:

@@ -1,5 +1,6 @@
-import socket
 from argparse import ArgumentParser
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from typing import Any
 
 from django.db import connection
@@ -8,7 +9,7 @@ from thrice.core.accounts import services as accounts
 from thrice.core.roles import COMMAND_LINE
 from thrice.demo.workspace import create_demo
 from thrice.management import base, web_server
-from thrice.management.supervisor import supervise
+from thrice.management.supervisor import Child, supervise
 
 
 class Command(base.Command):
@@ -19,7 +20,7 @@ class Command(base.Command):
         web_server.add_arguments(parser)
 
     def handle(self, *_: Any, demo: bool, host: str, port: int, **options: Any) -> None:
-        web_server.bind(host, port).close()
+        listener = web_server.bind(host, port)
         with base.alone():
             admin = accounts.first_admin(COMMAND_LINE)
             if demo:
@@ -34,12 +35,12 @@ class Command(base.Command):
                 self.stdout.write(pending.pop())
                 self.stdout.flush()
 
-        supervise([["web", "--host", host, "--port", str(port)], ["worker"], ["beat"]], self.say, announce)
+        children = [*web_server.children(host, port, listener), Child(["worker"]), Child(["beat"])]
+        supervise(children, self.say, announce)
 
 
 def _answers(host: str, port: int) -> bool:
-    try:
-        socket.create_connection((host, port), timeout=1).close()
-    except OSError:
-        return False
-    return True
+    with closing(HTTPConnection(host, port, timeout=1)) as web, suppress(OSError, HTTPException):
+        web.request("GET", "/healthz")
+        return web.getresponse().status == 200
+    return False

@@ -32,12 +32,8 @@ def size() -> int:
 
 def scrub(models: Collection[type[Model]]) -> bool:
     """False if an older transaction can still see the words, or another scrub is under way."""
-    if not _run("SELECT pg_try_advisory_lock(%s)", _SCRUBBING_LOCK)[0][0]:
-        return False
-    try:
-        return _scrub(models)
-    finally:
-        _run("SELECT pg_advisory_unlock(%s)", _SCRUBBING_LOCK)
+    with connection.advisory_lock(_SCRUBBING_LOCK, wait=False) as held:  # type: ignore[attr-defined]
+        return held and _scrub(models)
 
 
 def _scrub(models: Collection[type[Model]]) -> bool:
