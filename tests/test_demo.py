@@ -122,13 +122,13 @@ def test_every_link_in_the_demo_works_and_every_form_has_a_key_of_its_own(demo_w
     assert len(keys) == len(set(keys)) > 20
 
 
-def test_with_a_key_the_agents_get_a_real_model_and_the_history_stays_scripted(db, monkeypatch):
+def test_with_a_key_the_demo_says_where_to_choose_a_real_model(db, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
     said = []
     create_demo(said.append)
-    assert {agent.provider.api_key_env for agent in Agent.objects.all()} == {"OPENAI_API_KEY"}
-    assert not Run.objects.filter(scripted=False).exists()
+    assert {agent.provider.kind for agent in Agent.objects.all()} == {"scripted"}
     assert "OPENAI_API_KEY is set" in said[-1]
+    assert "/models/new?preset=openai" in said[-1]
 
 
 def test_the_demo_leaves_a_workspace_that_uses_its_names_alone(api, provider):

@@ -10,13 +10,24 @@ from typing import Any
 from agents_app.executor import capacity, renewal, stops
 from agents_app.executor.journal import Journal
 from agents_app.models import Agent
+from rules_app.delivery import services as delivery
 from rules_app.models import WITH
 from runs_app.models import Status, Step
 from runs_app.runs.messages import to_steps
 from thrice.core.redaction import original
 from thrice.core.text import shorten
 from thrice.llm import calls
-from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings, Purpose, Reply, ToolCall
+from thrice.llm.chat import (
+    Busy,
+    Message,
+    ModelFault,
+    ModelRequest,
+    ModelSettings,
+    PromptCut,
+    Purpose,
+    Reply,
+    ToolCall,
+)
 from thrice.llm.models import Provider
 from thrice.llm.replies import without_thinking
 
@@ -25,7 +36,7 @@ _SPOKEN = (Step.Kind.SYSTEM, Step.Kind.USER, Step.Kind.ASSISTANT, Step.Kind.TOOL
 _BINDING = ("prompt", "long_term", "sections", "")
 _ACTIONS_SHOWN = 30
 # Request fields that shape an agent's answer. A provider refuses some of them in a request without tools.
-_FOR_THE_ANSWER = ("tool_choice", "parallel_tool_calls", "response_format", "stop", "stop_sequences")
+_FOR_THE_ANSWER = ("tool_choice", "parallel_tool_calls", "response_format", "text", "stop", "stop_sequences")
 _ROOM_TO_JUDGE = 500
 
 
@@ -48,8 +59,17 @@ def ask(journal: Journal, agent: Agent, purpose: Purpose, messages: list[Message
     except Busy as busy:
         raise stops.Stop(Status.QUEUED, str(busy), busy.seconds) from None
     except ModelFault as fault:
+        if isinstance(fault, PromptCut) and purpose in ("plan", "act") and not journal.trial:
+            _withdraw_receipt(journal)
         raise stops.Stop(Status.ERRORED, f"{provider}: {fault}") from None
     return Answer(reply, time.monotonic() - started, provider.scripted)
+
+
+def _withdraw_receipt(journal: Journal) -> None:
+    # Turns that came with the conversation took no time here.
+    turns = [step for step in journal.steps if step.kind == Step.Kind.ASSISTANT and step.seconds is not None]
+    with journal.commit():
+        delivery.withdraw_receipt(journal.run, turns[-1].position if turns else 0, len(journal.steps))
 
 
 def _provider(journal: Journal, agent: Agent, purpose: Purpose) -> Provider:
@@ -117,6 +137,7 @@ def as_messages(steps: Sequence[Step]) -> list[Message]:
             call_id=step.data.get("call_id", ""),
             is_error=step.is_error,
             raw=step.data.get("raw"),
+            reasoning="" if step.data.get("raw") else step.data.get("reasoning", ""),
         )
         for step in steps
         if step.kind in _SPOKEN

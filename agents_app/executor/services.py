@@ -77,7 +77,7 @@ def follow_up(actor: Actor, old: Run, task: str, *, expected: Any = None) -> Run
     said = old.steps.filter(attempt=old.attempt_count).exclude(kind=Step.Kind.SYSTEM)
     given = run_messages.to_steps(stored(old.messages))
     own_system = [step for step in given if step.kind == Step.Kind.SYSTEM]
-    messages = run_messages.to_messages([*own_system, *said])
+    messages = run_messages.to_messages([*own_system, *said], with_reasoning=True)
     return start_run(
         actor,
         old.agent,

@@ -16,7 +16,13 @@ DEFAULT_BUDGET = 4000
 DEFAULT_EXAMPLES = 2
 # Why a rule is left out. Receipts store the code.
 OVER_BUDGET, EXPIRED, OTHER_TAGS = "over_budget", "expired", "other_tags"
-REASONS = {OVER_BUDGET: "over the token budget", EXPIRED: "expired", OTHER_TAGS: "meant for other tags"}
+TRUNCATED = "truncated"
+REASONS = {
+    OVER_BUDGET: "over the token budget",
+    EXPIRED: "expired",
+    OTHER_TAGS: "meant for other tags",
+    TRUNCATED: "the server cut the prompt short",
+}
 
 _HEADINGS = {
     False: "# Rules\nYour team wrote these rules. Follow every one.",

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from rules_app.delivery.selection import RuleSnapshot, Selection
-from rules_app.delivery.selectors import left_out, version_ids
+from rules_app.delivery.selection import TRUNCATED, RuleSnapshot, Selection
+from rules_app.delivery.selectors import last_read, left_out, version_ids
 from rules_app.models import Delivery, Receipt
 from runs_app.models import Run
 from thrice.core import clock
@@ -34,6 +34,19 @@ def renew_receipt(receipt: Receipt, selection: Selection, step: int, **also_read
         if delivered[pk].version_id != version:
             receipt.deliveries.filter(rule=pk).update(version=version)
     _deliver(receipt, [rule for rule in selection.rules if rule.id not in delivered])
+
+
+def withdraw_receipt(run: Run, last_turn: int, step: int) -> None:
+    """The server cut the prompt short at `step`. Only what was read by the last turn stays delivered."""
+    receipt = Receipt.objects.get(run=run)
+    sent = [(version.rule_id, version.number) for version in last_read(receipt)]
+    readings = receipt.readings or [_reading(receipt, sent, 1, receipt.created_at)]
+    read = [reading for reading in readings if reading["from_step"] <= last_turn]
+    receipt.omitted = [*receipt.omitted, *({"id": pk, "version": at, "reason": TRUNCATED} for pk, at in sent)]
+    receipt.rule_tokens = 0
+    receipt.readings = read and [*read, _reading(receipt, [], step, clock.now())]
+    receipt.save()
+    receipt.deliveries.exclude(rule__in={rule["id"] for each in read for rule in each["rules"]}).delete()
 
 
 def _reading(receipt: Receipt, rules: list[tuple[int, int]], step: int, at: datetime) -> dict[str, Any]:

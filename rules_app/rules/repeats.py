@@ -28,7 +28,8 @@ def cause_for(run: Run, rule: Rule) -> str:
     receipt = Receipt.objects.filter(run=run).first()
     omitted = {entry["id"]: entry["reason"] for entry in receipt.omitted} if receipt else {}
     if reason := omitted.get(rule.pk):
-        return Cause.OVER_BUDGET if reason == selection.OVER_BUDGET else Cause.EXPIRED
+        causes = {selection.OVER_BUDGET: Cause.OVER_BUDGET, selection.TRUNCATED: Cause.NO_RECEIPT}
+        return causes.get(reason, Cause.EXPIRED)
     then = rule.versions.filter(created_at__lte=(receipt or run).created_at).order_by("number").last()
     in_force = then if then and then.status == Rule.Status.ACTIVE else None
     if not scopes.fits(rule, run) or (in_force and not scopes.fits(in_force, run)):

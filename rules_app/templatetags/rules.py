@@ -7,7 +7,7 @@ from django.utils.html import format_html
 
 from rules_app.corrections.views import form_context
 from rules_app.delivery import selectors as delivery_selectors
-from rules_app.delivery.selection import OTHER_TAGS, REASONS
+from rules_app.delivery.selection import OTHER_TAGS, REASONS, TRUNCATED
 from rules_app.inbox.selectors import badge_count
 from rules_app.language.headings import as_label
 from rules_app.models import Comparison, Evidence, Example, Pattern, Receipt, Repeat, Rule
@@ -50,6 +50,7 @@ def receipt(run: Run) -> dict[str, Any]:
         "receipt": found,
         "delivered": delivery_selectors.last_read(found),
         "changes": delivery_selectors.changes_in(found),
+        "cut": any(entry["reason"] == TRUNCATED for entry in found.omitted),
         "memories": delivery_selectors.memories(run),
         "results": results,
         "examples": Example.objects.filter(pk__in=found.examples).select_related("rule"),

@@ -108,7 +108,7 @@ def results_by_their_calls(steps: list[StepRecord]) -> list[StepRecord]:
     return [step for turn in turns for step in turn]
 
 
-def to_messages(steps: Sequence[Any]) -> list[dict[str, Any]]:
+def to_messages(steps: Sequence[Any], *, with_reasoning: bool = False) -> list[dict[str, Any]]:
     """The spoken steps as messages again. Calls that got no result are left out, as providers require."""
     messages: list[dict[str, Any]] = []
     unanswered: list[dict[str, Any]] = []
@@ -122,8 +122,16 @@ def to_messages(steps: Sequence[Any]) -> list[dict[str, Any]]:
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": step.text})
         elif step.kind in ("system", "user", "assistant"):
             turn, unanswered = {"role": step.kind, "content": step.text}, list(step.data.get("calls", []))
+            if with_reasoning and (reasoning := _reasoning_content(step)):
+                turn["reasoning_content"] = reasoning
             messages.append(turn)
     return messages
+
+
+def _reasoning_content(step: Any) -> Any:
+    """Of a turn that was written here, only what its server sent under that name, and so wants back."""
+    raw = step.data.get("raw")
+    return raw["message"].get("reasoning_content") if raw else step.data.get("reasoning")
 
 
 def exchanges(steps: Iterable[S]) -> Iterator[tuple[dict[str, Any], S]]:

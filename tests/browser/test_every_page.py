@@ -123,6 +123,9 @@ def type_and_press(inspector, api, model, remote):
         page.locator(f"[name={field}]").fill(value)
     page.get_by_role("button", name="Test connection").click()
     shows("Not connected.")
+    model.will({"data": [{"id": typed}]})
+    page.get_by_role("button", name="List models").click()
+    shows("The server has 1 model")
 
     page.goto(reverse("rules-import"))
     page.locator("[name=text]").fill(f"# {MARK}\n\n- {typed}\n- {typed}\n")

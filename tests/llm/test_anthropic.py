@@ -33,16 +33,16 @@ def test_the_request_has_its_headers_a_length_and_a_cached_stable_part(provider,
     assert headers == ["sk-ant-0123456789", "2023-06-01", None]
     assert request.body == {
         "model": "asked-for",
-        "max_tokens": 4096,
+        "max_tokens": 32000,
         "system": [{"type": "text", "text": "Stable.", **CACHED}, {"type": "text", "text": "Changing."}],
         "messages": [{"role": "user", "content": [{"type": "text", "text": "Hi"}]}],
     }
 
 
 def test_the_default_length_leaves_room_for_thinking(provider, claude):
-    ask(provider, extra={"thinking": {"type": "enabled", "budget_tokens": 8000}})
+    ask(provider, extra={"thinking": {"type": "enabled", "budget_tokens": 40000}})
     ask(provider, max_tokens=50)
-    assert [request.body["max_tokens"] for request in claude.requests] == [12096, 50]
+    assert [request.body["max_tokens"] for request in claude.requests] == [44096, 50]
 
 
 def test_thinking_goes_back_unchanged_and_every_call_is_answered_in_the_next_message(provider, claude):

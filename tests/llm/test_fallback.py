@@ -1,6 +1,7 @@
 import pytest
 
 from tests.llm.vendors import ask, error
+from tests.support.servers import completion
 from thrice.llm.chat import Busy, ModelFault
 from thrice.llm.models import Provider, Spending
 
@@ -17,6 +18,14 @@ def first(connect, model, claude):
         (error(503), 5),
         (error(401), 1),
         (error(404), 1),
+        (error(400, "Model Not Exist", type="invalid_request_error", param=None), 1),
+        (error(400, "some/model is not a valid model ID", code=400), 1),
+        (error(400, "The requested model 'x' does not exist.", param="model"), 1),
+        (error(400, "模型不存在，请检查模型代码。", code="1211"), 1),
+        (error(400, "You have reached your specified workspace API usage limits."), 1),
+        (error(400, "Budget has been exceeded! No more messages or input today."), 1),
+        (error(429, "Capped.", details={"error_code": "enforced_spend_limit_reached"}), 1),
+        (completion("Half an ans", "insufficient_system_resource"), 5),
         (error(429, code="insufficient_quota"), 1),
         (error(429, headers={"Retry-After": "7200"}), 1),
     ],
@@ -28,7 +37,16 @@ def test_the_fallback_answers_at_its_own_prices(first, model, fault, tries):
     assert Spending.objects.get().provider == "second"
 
 
-@pytest.mark.parametrize("fault", [error(400), error(400, code="context_length_exceeded")])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        error(400, code="context_length_exceeded"),
+        error(400, "This model's maximum context length is 131072 tokens."),
+        error(400, "Invalid value.", param="top_p"),
+        error(400, "messages.1.content: Field required"),
+        error(422, "Invalid 'tools[0].function.name': string too long."),
+    ],
+)
 def test_a_fault_in_the_request_is_not_passed_on(first, model, claude, fault):
     model.will(fault)
     with pytest.raises(ModelFault):

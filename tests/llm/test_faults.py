@@ -1,4 +1,4 @@
-"""Both clients against servers that misbehave."""
+"""Each client against servers that misbehave."""
 
 import json
 import logging

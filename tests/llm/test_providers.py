@@ -1,3 +1,4 @@
+import re
 from dataclasses import asdict
 
 import pytest
@@ -102,7 +103,8 @@ def test_a_preset_fills_the_form_with_values_that_save(pages, key):
     form = pages.read(f"/models/new?preset={key}")
     assert f'value="{preset.base_url}"' in form
     assert f'<option value="{preset.kind}" selected>' in form
-    pages.submit("/models/new", **asdict(preset))
+    assert not re.search('name="model"[^>]* value=', form)
+    pages.submit("/models/new", **asdict(preset), model="chosen")
     assert Provider.objects.values(*asdict(preset)).get() == asdict(preset)
 
 

@@ -13,7 +13,21 @@ def message(*blocks, stop_reason="end_turn", **fields):
     return {"role": "assistant", "content": content, "stop_reason": stop_reason, "usage": usage} | fields
 
 
-VENDORS = {"openai": completion, "anthropic": message}
+def response(*items, status="completed", **fields):
+    output = [said(item) if isinstance(item, str) else item for item in items]
+    return {"status": status, "output": output, "usage": {"input_tokens": 10, "output_tokens": 5}} | fields
+
+
+def said(text, **fields):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content} | fields
+
+
+def function_call(id="call_a", name="lookup", arguments="{}", **fields):
+    return {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments} | fields
+
+
+VENDORS = {"openai": completion, "responses": response, "anthropic": message}
 
 
 def tool_use(id="toolu_1", **arguments):

@@ -105,8 +105,11 @@ def calling(name, /, **arguments):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.do_POST()
+
     def do_POST(self):
-        length = int(self.headers["Content-Length"])
+        length = int(self.headers["Content-Length"] or 0)
         raw = self.rfile.read(length)
         if len(raw) < length:
             return

@@ -155,8 +155,9 @@ def post(
     seconds: float,
     most_bytes: int,
     secrets: Iterable[str] = (),
+    method: str = "POST",
 ) -> Answer:
-    """Posts bytes as they are, and anything else as JSON."""
+    """Sends bytes as they are, and anything else as JSON."""
     release_database()
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
     # Without compression the cap also bounds memory.
@@ -166,7 +167,7 @@ def post(
 
     def exchange() -> httpx.Response:
         with _client().stream(
-            "POST", url, content=content, headers=sent, timeout=timeout, extensions={"trace": line.follow}
+            method, url, content=content, headers=sent, timeout=timeout, extensions={"trace": line.follow}
         ) as response:
             for chunk in response.iter_bytes():
                 received.extend(chunk)

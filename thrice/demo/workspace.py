@@ -3,12 +3,12 @@
 import os
 import random
 from collections.abc import Callable
-from dataclasses import asdict
 from datetime import datetime, timedelta
 from itertools import cycle
 from typing import Any
 
 from django.db import transaction
+from django.urls import reverse
 
 from agents_app.agents import selectors as agent_selectors
 from agents_app.agents import services as agents
@@ -75,7 +75,7 @@ def create_demo(say: Callable[[str], None]) -> None:
     pipelines.schedule(DEMO)
     pipelines.write_a_checklist(DEMO)
     pipelines.limit_a_tool(DEMO)
-    _use_a_real_model(say)
+    _offer_a_real_model(say)
     workspace.put("demo_created", True)
 
 
@@ -187,17 +187,11 @@ def _executed(run: Run) -> Run:
     return Run.objects.get(pk=run.pk)
 
 
-def _use_a_real_model(say: Callable[[str], None]) -> None:
-    preset = next(
-        (preset for preset in PRESETS.values() if preset.api_key_env and os.environ.get(preset.api_key_env)),
-        None,
-    )
-    if preset:
-        provider = Provider.objects.filter(name=preset.name).first() or llm.save_provider(
-            DEMO, Provider(), **asdict(preset)
-        )
-        agents.replace_scripted(DEMO, provider)
-        say(f"{preset.api_key_env} is set, so new runs of the demo agents use {provider.model}.")
+def _offer_a_real_model(say: Callable[[str], None]) -> None:
+    for key, preset in PRESETS.items():
+        if preset.api_key_env and os.environ.get(preset.api_key_env):
+            where = f"{reverse('provider-new')}?preset={key}"
+            say(f"{preset.api_key_env} is set. Choose a real model for the demo agents at {where}.")
 
 
 def _add_outcomes(actor: Actor, agent: str) -> None:

@@ -4,15 +4,19 @@ import json
 from typing import Any
 
 from thrice.llm import history, usage, wire
-from thrice.llm.chat import Ending, Message, ModelRequest, Reply, ToolCall
+from thrice.llm.chat import Ending, Message, ModelRequest, Quirk, Reply, ToolCall
 from thrice.llm.models import Provider
 
 KIND = "anthropic"
 VERSION = "2023-06-01"
-# The API requires a length, so an agent that sets none gets this, on top of any budget for thinking.
-DEFAULT_MAX_TOKENS = 4096
+# The API requires a length, and thinking counts against it. An agent that sets none gets the first of these
+# that the model takes. More would not be written within the time-out.
+LENGTHS = (32_000, 16_000, 8192, 4096)
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _ENDINGS: dict[str, Ending] = {
+    "end_turn": "complete",
+    "tool_use": "complete",
+    "stop_sequence": "complete",
     "max_tokens": "truncated",
     "model_context_window_exceeded": "truncated",
     "refusal": "refused",
@@ -22,13 +26,16 @@ Block = dict[str, Any]
 
 
 def complete(provider: Provider, request: ModelRequest) -> Reply:
-    key = wire.api_key(provider)
-    headers = {"anthropic-version": VERSION} | ({"x-api-key": key} if key else {})
     body = _body(provider, request)
-    answer = wire.send(provider, "/v1/messages", body, headers)
+    answer = wire.send(provider, "/v1/messages", body, headers(provider))
     with wire.reading(provider, answer, "message"):
         reply = _reply(provider, answer, history.call_ids(request.messages))
     return usage.counted(reply, body, answer)
+
+
+def headers(provider: Provider) -> dict[str, str]:
+    key = wire.api_key(provider)
+    return {"anthropic-version": VERSION} | ({"x-api-key": key} if key else {})
 
 
 def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
@@ -39,10 +46,11 @@ def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
     if messages[-1]["role"] == "user" and (request.tools or len(messages) > 1):
         messages[-1]["content"][-1] |= _CACHED
     budget = usage.count(settings.extra, "thinking", "budget_tokens") or 0
+    length = max(LENGTHS[request.quirks.count(Quirk.SHORTER)], budget + LENGTHS[-1])
     body = settings.extra | _tools(request, turns)
     body |= {
         "model": provider.model,
-        "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS + budget,
+        "max_tokens": settings.max_tokens or length,
         "messages": messages,
     }
     if system := [{"type": "text", "text": text} for text in history.system_parts(request.messages)]:
@@ -55,11 +63,7 @@ def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
 
 def _tools(request: ModelRequest, turns: list[Message]) -> dict[str, Any]:
     tools: list[Block] = [
-        {
-            "name": tool.name,
-            "description": tool.description,
-            "input_schema": {"type": "object"} | tool.parameters,
-        }
+        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
         for tool in request.tools
     ]
     if tools:
@@ -103,7 +107,12 @@ def _text(text: str) -> list[Block]:
 
 
 def _reply(provider: Provider, answer: dict[str, Any], taken: set[str]) -> Reply:
-    ending = _ENDINGS.get(answer.get("stop_reason", ""), "complete")
+    kinds = {block["type"] for block in answer["content"]}
+    text = "".join(block["text"] for block in answer["content"] if block["type"] == "text")
+    # An imitation of this API may give no reason. That will do for an answer, but not for a call.
+    ending = wire.ending(
+        answer.get("stop_reason") or ("none" if "tool_use" in kinds else "end_turn"), _ENDINGS
+    )
     # The turn goes back unchanged, except for what the API would refuse: blank text, bad ids, and calls
     # that will get no answer.
     blocks = [
@@ -114,9 +123,10 @@ def _reply(provider: Provider, answer: dict[str, Any], taken: set[str]) -> Reply
     ]
     calls = tuple(_call(block, taken) for block in blocks if block["type"] == "tool_use")
     return Reply(
-        text="".join(block["text"] for block in answer["content"] if block["type"] == "text"),
+        text=text,
         calls=calls,
         ending="complete" if calls else ending,
+        only_thought=ending == "truncated" and not (text.strip() or "tool_use" in kinds),
         reasoning="\n\n".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
         raw={"kind": KIND, "source": provider.source, "message": {"role": "assistant", "content": blocks}},
         model=wire.model_name(provider, answer),

@@ -3,17 +3,17 @@ from datetime import date
 from typing import Annotated, Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Schema
+from ninja import Field, Query, Schema
 
 from thrice.core.api import Body, Limit, Listing, ModelBody, ModelOut, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
-from thrice.llm import services, spending
+from thrice.llm import catalogue, connection_test, services, spending
 from thrice.llm.models import Provider, Spending
 
 router = Router()
 
-Kind = Literal["openai", "anthropic"]
+Kind = Literal["openai", "responses", "anthropic"]
 
 
 class ProviderChange(ModelBody, model=Provider, exclude=["created_at"]):
@@ -37,9 +37,21 @@ class ProviderOut(ModelOut, model=Provider, exclude=["created_at"]):
 
 
 class ConnectionTestOut(Schema):
-    ok: bool
+    ok: bool = Field(description="The server refused nothing.")
+    answers: bool = Field(description="Agents without tools can use the model.")
+    calls_tools: bool = Field(description="The model called a tool and took its result.")
     message: str
     seconds: float
+
+
+class ModelServerIn(Body):
+    kind: Kind
+    base_url: str
+    api_key_env: str = ""
+
+
+class ServerModelOut(Schema):
+    id: str
 
 
 class CapIn(Body):
@@ -90,7 +102,22 @@ def delete_provider(request: Request, id: int) -> Any:
 
 @router.route("POST", "/providers/{int:id}/test", Right.ADMINISTER, ConnectionTestOut, keyed=False)
 def test_provider(request: Request, id: int) -> Any:
-    return services.test_connection(get_object_or_404(Provider, pk=id))
+    return connection_test.run(get_object_or_404(Provider, pk=id))
+
+
+@router.route("POST", "/providers/models", Right.ADMINISTER, Listing[ServerModelOut], keyed=False)
+def list_server_models(request: Request, body: ModelServerIn) -> Any:
+    """The models of a server that need not be connected yet, all in one page."""
+    return _models_of(catalogue.server(body.kind, body.base_url, body.api_key_env))
+
+
+@router.route("GET", "/providers/{int:id}/models", Right.ADMINISTER, Listing[ServerModelOut])
+def list_provider_models(request: Request, id: int) -> Any:
+    return _models_of(get_object_or_404(Provider, pk=id))
+
+
+def _models_of(provider: Provider) -> dict[str, Any]:
+    return {"items": [{"id": name} for name in catalogue.model_names(provider)], "next": None}
 
 
 @router.route("GET", "/spending", Right.READ, TodayOut)

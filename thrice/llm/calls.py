@@ -3,15 +3,30 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Any
 
 from django.db import transaction
 
 from thrice.core import outbound
 from thrice.core.text import fingerprint
-from thrice.llm import anthropic, limits, openai, scripted, setbacks, spending, usage
-from thrice.llm.chat import Busy, ModelFault, ModelRequest, Purpose, Reply
+from thrice.llm import (
+    anthropic,
+    limits,
+    openai,
+    quirks,
+    responses,
+    scripted,
+    setbacks,
+    spending,
+    tool_schemas,
+    truncation,
+    usage,
+)
+from thrice.llm.chat import Busy, ModelFault, ModelRequest, PromptCut, Purpose, Quirk, Reply
 from thrice.llm.models import Provider, Slot
 
 TRIES = 5
@@ -25,9 +40,11 @@ LONGEST_RETRY_AFTER = 15 * 60
 _LONGEST_POSTPONEMENT = 60
 _CLIENTS: dict[str, Callable[[Provider, ModelRequest], Reply]] = {
     Provider.Kind.OPENAI: openai.complete,
+    Provider.Kind.RESPONSES: responses.complete,
     Provider.Kind.ANTHROPIC: anthropic.complete,
     Provider.Kind.SCRIPTED: scripted.complete,
 }
+_OPENAI_KINDS = (Provider.Kind.OPENAI, Provider.Kind.RESPONSES)
 Wait = Callable[[float], object]
 
 
@@ -35,34 +52,88 @@ def complete(
     provider: Provider, request: ModelRequest, *, tries: int = TRIES, wait: Wait = time.sleep
 ) -> Reply:
     """Asks the model, then its fallbacks. Raises `Busy` or `ModelFault`. `wait` may raise, to give up."""
-
-    def send(to: Provider) -> Reply:
-        # Extra settings are written for one API, and the other would refuse them.
-        settings = request.settings if to.kind == provider.kind else replace(request.settings, extra={})
-        return _CLIENTS[to.kind](to, replace(request, settings=settings))
-
-    call = _Call(fingerprint(provider.pk, repr(request)), request.purpose, send, tries, wait)
+    request = replace(request, tools=tuple(map(tool_schemas.fitted, request.tools)))
+    call = _Call(
+        fingerprint(provider.pk, repr(request)), request.purpose, partial(_send, request), tries, wait
+    )
     faults: list[tuple[Provider, ModelFault]] = []
     with call.counting_tries():
         for candidate in provider.with_fallbacks():
+            # Extra settings are written for one API, and another would refuse them.
+            extra = request.settings.extra if candidate.kind == provider.kind else {}
             try:
-                return call.ask(candidate)
+                return _usable_reply(call, candidate, _with_settings(request, extra=extra))
             except ModelFault as fault:
                 faults.append((candidate, fault))
-                if not fault.own:
+                if fault.in_request:
                     break
         (_, first), *later = faults
+        if not later:
+            raise first
         told = "".join(f" The fallback {name} failed too: {fault}" for name, fault in later)
-        raise ModelFault(
-            f"{first}{told}", passing=first.passing, retry_after=first.retry_after, own=first.own
-        )
+        kind = PromptCut if isinstance(later[-1][1], PromptCut) else ModelFault
+        raise kind(f"{first}{told}", passing=first.passing, retry_after=first.retry_after, own=first.own)
+
+
+def _usable_reply(call: "_Call", provider: Provider, request: ModelRequest) -> Reply:
+    """A reply to the whole prompt that is more than thinking. Any other would be blamed on the agent."""
+    sent, reply = _accepted(call, provider, request)
+    if provider.kind in _OPENAI_KINDS and truncation.suspected(sent, reply):
+        probed = None
+        with suppress(Busy, ModelFault):
+            call.send = partial(_send, truncation.probe(sent))
+            probed = call.ask(provider)
+            reply = replace(reply, cost=reply.cost + probed.cost)
+        if truncation.confirmed(sent, reply, probed):
+            raise PromptCut(truncation.explanation(reply), in_request=True)
+    if not reply.only_thought:
+        return truncation.noted(sent, quirks.noted(provider, sent, reply))
+    limit = sent.settings.max_tokens
+    if limit and request.purpose != "act":
+        quirks.learn(provider, sent, Quirk.THINKS)
+        again = _usable_reply(call, provider, _with_settings(request, max_tokens=None))
+        return replace(again, cost=again.cost + reply.cost)
+    mend = "Raise or clear" if limit else "Ask for less reasoning effort, or set"
+    raise ModelFault(
+        f"The model used all {reply.output_tokens:,} tokens of its reply on thinking. "
+        f"{mend} the agent's longest reply (max_tokens).",
+        in_request=True,
+    )
+
+
+def _accepted(call: "_Call", provider: Provider, request: ModelRequest) -> tuple[ModelRequest, Reply]:
+    """Asks in the way that the server's refusals call for. Each request counts against the limits."""
+    changes = count(1)
+    while True:
+        sent = quirks.applied(provider, request)
+        call.send = partial(_send, sent)
+        try:
+            return sent, call.ask(provider)
+        except ModelFault as fault:
+            quirk = quirks.remedy(provider, sent, fault)
+            if not quirk or next(changes) > len(Quirk):
+                if fault.refusal:
+                    # The server may have changed since it was last understood.
+                    quirks.forget(provider)
+                raise
+        quirks.learn(provider, sent, quirk)
+        call.failed.pop(provider.pk, None)
+        call.wait(0)
+
+
+def _send(request: ModelRequest, provider: Provider) -> Reply:
+    return _CLIENTS[quirks.kind_for(provider, request)](provider, request)
+
+
+def _with_settings(request: ModelRequest, **settings: Any) -> ModelRequest:
+    return replace(request, settings=replace(request.settings, **settings))
 
 
 def embed(
     provider: Provider, texts: Sequence[str], *, tries: int = TRIES, wait: Wait = time.sleep
 ) -> list[list[float]]:
     """A vector for each text, from one request. No fallback: another model's vectors would not compare."""
-    if provider.kind != Provider.Kind.OPENAI:
+    if provider.kind not in _OPENAI_KINDS:
         raise ModelFault(f"{provider} cannot embed text. That takes an OpenAI-compatible provider.")
     vectors: list[list[float]] = []
 

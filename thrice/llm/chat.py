@@ -1,6 +1,7 @@
 """What is asked of a model and what comes back, the same for every kind of provider."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, Literal
 
 Purpose = Literal["act", "plan", "evaluate", "reflect", "draft", "test", "embed"]
@@ -33,6 +34,25 @@ class Message:
     is_error: bool = False
     # `{"kind", "source", "message"}`: an assistant turn as its provider sent it, to be sent back unchanged.
     raw: dict[str, Any] | None = None
+    # The `reasoning_content` of an assistant turn that came with the conversation.
+    reasoning: str = ""
+
+
+class Quirk(Enum):
+    """A way of asking that a server has shown it needs."""
+
+    RESPONSES = auto()
+    MAX_COMPLETION_TOKENS = auto()
+    # `reasoning_content` on every assistant turn, or on none.
+    ALL_REASONING = auto()
+    NO_REASONING = auto()
+    NO_ENCRYPTED_REASONING = auto()
+    # Signed reasoning no longer fits the conversation, or the account.
+    STALE_REASONING = auto()
+    # The next lower default for the length of a reply.
+    SHORTER = auto()
+    # The model thinks, so a limit that was set for an agent's answers leaves no room to plan or judge.
+    THINKS = auto()
 
 
 @dataclass(frozen=True)
@@ -50,6 +70,7 @@ class ModelRequest:
     purpose: Purpose
     settings: ModelSettings = field(default_factory=ModelSettings)
     tools: tuple[ToolSpec, ...] = ()
+    quirks: tuple[Quirk, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,20 +95,39 @@ class Reply:
     cache_write_tokens: int = 0
     # The name of the provider that answered, which may be a fallback.
     provider: str = ""
+    # It reached the length limit before it had begun an answer or a call.
+    only_thought: bool = False
+    # The server's `system_fingerprint`, by which Ollama is known.
+    fingerprint: str = ""
 
 
 class ModelFault(Exception):
     """The provider gave no usable reply. This is never the agent's mistake."""
 
     def __init__(
-        self, message: str, *, passing: bool = False, retry_after: float | None = None, own: bool = True
+        self,
+        message: str,
+        *,
+        passing: bool = False,
+        retry_after: float | None = None,
+        own: bool = True,
+        in_request: bool = False,
+        refusal: str = "",
     ) -> None:
         super().__init__(message)
         # True if the fault may be temporary, so that another try is worth making.
         self.passing = passing
         self.retry_after = retry_after
-        # False if the fault lies in the request, so that a fallback is not asked.
-        self.own = own
+        # True if the fault is surely the provider's, so that other requests would meet it too.
+        self.own = own and not in_request
+        # True if it surely lies in this request, so that a fallback is not asked. Some faults are neither.
+        self.in_request = in_request
+        # The server's words, if it turned the request down for good.
+        self.refusal = refusal
+
+
+class PromptCut(ModelFault):
+    """The server answered a prompt of which it had read only a part."""
 
 
 class Busy(Exception):

@@ -19,15 +19,22 @@ def _dollars(label: str, help_text: str = "", placeholder: str = "") -> forms.Fl
     return forms.FloatField(label=label, help_text=help_text, required=False, min_value=0, widget=widget)
 
 
+class ModelInput(forms.TextInput):
+    """Takes any name, and offers the server's own on request."""
+
+    template_name = "thrice/llm/model_input.html"
+
+
 class ProviderForm(SettingsForm):
     name = forms.CharField(max_length=100)
     kind = forms.ChoiceField(
         label="API", choices=[kind for kind in Provider.Kind.choices if kind[0] != "scripted"]
     )
     base_url = forms.CharField(
-        label="Address", help_text="The part before /chat/completions or, for Anthropic, /v1/messages."
+        label="Address",
+        help_text="The part before /chat/completions, /responses or, for Anthropic, /v1/messages.",
     )
-    model = forms.CharField(help_text="As the server names it.")
+    model = forms.CharField(widget=ModelInput({"list": "model-names", "autocomplete": "off"}))
     api_key_env = forms.CharField(
         label="Key variable",
         required=False,
@@ -45,13 +52,14 @@ class ProviderForm(SettingsForm):
     rate_window_seconds = _limit("Window in seconds")
     max_concurrent = _limit("Requests at once", "Across all workers. Empty means no limit.")
     fallback = forms.ChoiceField(
-        required=False, help_text="Asked when this model stays down, or refuses its key or account."
+        required=False,
+        help_text="Asked when this model stays down or is gone, or its key or account is refused.",
     )
     max_tokens_field = forms.ChoiceField(
         label="Name of the length setting",
         required=False,
         choices=Provider._meta.get_field("max_tokens_field").choices or [],
-        help_text="Newer OpenAI models want max_completion_tokens; many other servers know only max_tokens.",
+        help_text="For an OpenAI-compatible API. Thrice uses the longer name if the server asks for it.",
     )
     refuses_temperature = forms.BooleanField(
         label="This model takes no temperature",
@@ -61,7 +69,7 @@ class ProviderForm(SettingsForm):
     timeout_seconds = _limit("Time-out in seconds", "For one try. A try that times out is usually billed.")
 
     sections = {
-        "": ["name", "kind", "base_url", "model", "api_key_env"],
+        "": ["name", "kind", "base_url", "api_key_env", "model"],
         "Prices": ["input_price", "output_price", "cached_input_price", "cache_write_price"],
         "Limits and fallback": ["rate_limit", "rate_window_seconds", "max_concurrent", "fallback"],
         "Advanced": ["max_tokens_field", "refuses_temperature", "timeout_seconds"],

@@ -17,6 +17,8 @@ from thrice.llm.chat import Message, ToolCall
 
 NO_RESULT = "No result was recorded for this call."
 GO_ON = "Continue."
+# Marks a raw turn that was written without the reasoning of the turns before it.
+AFRESH = "afresh"
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
@@ -43,6 +45,13 @@ def turns(messages: Sequence[Message], kind: str, source: str) -> list[Message]:
     if not mended or (mended[-1].role == "assistant" and not mended[-1].raw):
         mended.append(Message("user", GO_ON))
     return mended
+
+
+def without_stale_reasoning(messages: Sequence[Message], source: str) -> list[Message]:
+    """Reasoning that was once left out stays out: later turns are bound to a conversation without it."""
+    raws = [message.raw or {} for message in messages]
+    start = max((at for at, raw in enumerate(raws) if raw.get(AFRESH) and raw["source"] == source), default=0)
+    return [*(replace(message, raw=None) for message in messages[:start]), *messages[start:]]
 
 
 def call_ids(messages: Sequence[Message]) -> set[str]:

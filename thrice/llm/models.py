@@ -23,6 +23,7 @@ def validate_key_name(name: str) -> None:
 class Provider(models.Model):
     class Kind(models.TextChoices):
         OPENAI = "openai", "OpenAI-compatible"
+        RESPONSES = "responses", "OpenAI Responses"
         ANTHROPIC = "anthropic", "Anthropic Messages"
         SCRIPTED = "scripted", "Scripted"
 

@@ -5,18 +5,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from thrice.llm import history, usage, wire
-from thrice.llm.chat import Ending, Message, ModelRequest, Reply, ToolCall
+from thrice.llm.chat import Ending, Message, ModelRequest, Quirk, Reply, ToolCall
 from thrice.llm.models import Provider
 
 KIND = "openai"
-_ENDINGS: dict[str, Ending] = {"length": "truncated", "content_filter": "refused"}
+# OpenAI's own finish reasons, and what other servers call the same things.
+_ENDINGS: dict[str, Ending] = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"), "complete"),
+    **dict.fromkeys(("tool_calls", "tool_call", "function_call", "tool_use"), "complete"),
+    **dict.fromkeys(("length", "model_length", "max_tokens", "model_context_window_exceeded"), "truncated"),
+    **dict.fromkeys(("content_filter", "refusal", "safety", "sensitive"), "refused"),
+}
 # Room for 4,096 dimensions, written out in full.
 _BYTES_PER_VECTOR = 128 * 1024
 
 
 def complete(provider: Provider, request: ModelRequest) -> Reply:
     body = _body(provider, request)
-    answer = wire.send(provider, "/chat/completions", body, _headers(provider))
+    answer = wire.send(provider, "/chat/completions", body, headers(provider))
     with wire.reading(provider, answer, "message"):
         reply = _reply(provider, answer, history.call_ids(request.messages))
     return usage.counted(reply, body, answer)
@@ -26,7 +32,7 @@ def embed(provider: Provider, texts: Sequence[str]) -> tuple[list[list[float]], 
     """The vectors, and a reply with no text that says what they used."""
     body = {"model": provider.model, "input": [text or " " for text in texts]}
     room = max(wire.MOST_BYTES, len(texts) * _BYTES_PER_VECTOR)
-    answer = wire.send(provider, "/embeddings", body, _headers(provider), room)
+    answer = wire.send(provider, "/embeddings", body, headers(provider), room)
     with wire.reading(provider, answer, "vector for each text"):
         found = {item.get("index", place): item["embedding"] for place, item in enumerate(answer["data"])}
         vectors = [[number + 0.0 for number in found[place]] for place in range(len(texts))]
@@ -35,7 +41,7 @@ def embed(provider: Provider, texts: Sequence[str]) -> tuple[list[list[float]], 
     return vectors, usage.counted(Reply(""), body, answer)
 
 
-def _headers(provider: Provider) -> dict[str, str]:
+def headers(provider: Provider) -> dict[str, str]:
     key = wire.api_key(provider)
     return {"Authorization": f"Bearer {key}"} if key else {}
 
@@ -44,38 +50,54 @@ def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
     # Many chat templates accept one system message only.
     system = "\n\n".join(history.system_parts(request.messages))
     messages = [{"role": "system", "content": system}] if system else []
-    messages += map(_message, history.turns(request.messages, KIND, provider.source))
+    messages += [_message(turn, request) for turn in history.turns(request.messages, KIND, provider.source)]
+    length = (
+        "max_completion_tokens"
+        if Quirk.MAX_COMPLETION_TOKENS in request.quirks
+        else provider.max_tokens_field
+    )
     tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
     optional = {
         "temperature": None if provider.refuses_temperature else request.settings.temperature,
-        provider.max_tokens_field: request.settings.max_tokens,
+        length: request.settings.max_tokens,
         "tools": tools or None,
     }
     given = {name: value for name, value in optional.items() if value is not None}
     return request.settings.extra | given | {"model": provider.model, "messages": messages}
 
 
-def _message(message: Message) -> dict[str, Any]:
+def _message(message: Message, request: ModelRequest) -> dict[str, Any]:
     if message.role == "tool":
         return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    # With tools on offer, DeepSeek wants the field on every turn, even one that another model wrote.
+    wanted = Quirk.NO_REASONING not in request.quirks and (
+        message.reasoning or Quirk.ALL_REASONING in request.quirks
+    )
+    reasoning = {"reasoning_content": message.reasoning} if wanted and message.role == "assistant" else {}
     if message.raw:
-        return dict(message.raw["message"])
+        own = message.raw["message"]
+        return dict(own if own.get("reasoning_content") else own | reasoning)
     calls = [
         {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
         for call in message.calls
     ]
-    return {"role": message.role, "content": message.text} | ({"tool_calls": calls} if calls else {})
+    return {"role": message.role, "content": message.text, **reasoning} | (
+        {"tool_calls": calls} if calls else {}
+    )
 
 
 def _reply(provider: Provider, answer: dict[str, Any], taken: set[str]) -> Reply:
     choice = answer["choices"][0]
-    if choice.get("error") or choice.get("finish_reason") == "error":
+    if choice.get("error"):
         raise ValueError
     # The turn goes back unchanged, except for what its own server would refuse: null content, bad ids,
     # and calls that will get no answer.
     message = choice["message"] | {"role": "assistant", "content": choice["message"].get("content") or ""}
-    ending = "refused" if message.get("refusal") else _ENDINGS.get(choice.get("finish_reason"), "complete")
-    if ending != "complete" or not message.get("tool_calls"):
+    ending = (
+        "refused" if message.get("refusal") else wire.ending(choice.get("finish_reason") or "stop", _ENDINGS)
+    )
+    asked = message.get("tool_calls")
+    if ending != "complete" or not asked:
         message.pop("tool_calls", None)
     text = message["content"]
     if not isinstance(text, str):
@@ -84,9 +106,11 @@ def _reply(provider: Provider, answer: dict[str, Any], taken: set[str]) -> Reply
         text=text or str(message.get("refusal") or ""),
         calls=tuple(_call(call, taken) for call in message.get("tool_calls", [])),
         ending=ending,
+        only_thought=ending == "truncated" and not (text.strip() or asked),
         reasoning=str(message.get("reasoning_content") or message.get("reasoning") or ""),
         raw={"kind": KIND, "source": provider.source, "message": message},
         model=wire.model_name(provider, answer),
+        fingerprint=str(answer.get("system_fingerprint") or ""),
     )
 
 

@@ -1,4 +1,4 @@
-"""Starting values for well-known providers."""
+"""Starting values for well-known providers. The model is chosen from the server's own list."""
 
 from dataclasses import dataclass
 
@@ -7,29 +7,17 @@ from dataclasses import dataclass
 class Preset:
     name: str
     base_url: str
-    model: str
     api_key_env: str = ""
     kind: str = "openai"
-    max_tokens_field: str = "max_tokens"
 
 
 PRESETS = {
-    "openai": Preset(
-        "OpenAI",
-        "https://api.openai.com/v1",
-        "gpt-4.1-mini",
-        "OPENAI_API_KEY",
-        max_tokens_field="max_completion_tokens",
-    ),
-    "anthropic": Preset(
-        "Anthropic", "https://api.anthropic.com", "claude-sonnet-4-5", "ANTHROPIC_API_KEY", kind="anthropic"
-    ),
-    "openrouter": Preset(
-        "OpenRouter", "https://openrouter.ai/api/v1", "openai/gpt-4.1-mini", "OPENROUTER_API_KEY"
-    ),
-    "deepseek": Preset("DeepSeek", "https://api.deepseek.com/v1", "deepseek-chat", "DEEPSEEK_API_KEY"),
-    "ollama": Preset("Ollama", "http://127.0.0.1:11434/v1", "llama3.2"),
-    "llama.cpp": Preset("llama.cpp", "http://127.0.0.1:8080/v1", "default"),
+    "openai": Preset("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY", "responses"),
+    "anthropic": Preset("Anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "anthropic"),
+    "openrouter": Preset("OpenRouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "deepseek": Preset("DeepSeek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
+    "ollama": Preset("Ollama", "http://127.0.0.1:11434/v1"),
+    "llama.cpp": Preset("llama.cpp", "http://127.0.0.1:8080/v1"),
 }
 
 # Only these and THRICE_KEY_* can be named, so that a provider cannot be used to send out another secret.

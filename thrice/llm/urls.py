@@ -6,6 +6,7 @@ urlpatterns = [
     path("models", views.provider_list, name="providers"),
     path("models/new", views.provider_form, name="provider-new"),
     path("models/test", views.try_connection, name="provider-test"),
+    path("models/names", views.list_models, name="provider-models"),
     path("models/<int:pk>", views.provider_form, name="provider"),
     path("models/cap", views.set_cap, name="spending-cap"),
     path("models/<int:pk>/test", views.try_connection, name="provider-test"),

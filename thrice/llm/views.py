@@ -10,7 +10,7 @@ from thrice.core.errors import Invalid
 from thrice.core.pages import Request, action, done, form_page, page
 from thrice.core.roles import Right
 from thrice.core.search import matching
-from thrice.llm import services, spending
+from thrice.llm import catalogue, connection_test, services, spending
 from thrice.llm.forms import CapForm, ProviderForm
 from thrice.llm.models import Provider
 from thrice.llm.presets import PRESETS
@@ -68,11 +68,23 @@ def try_connection(request: Request, pk: int | None = None) -> HttpResponse:
             setattr(provider, name, value)
         try:
             provider.full_clean(validate_unique=False)
-            return render(request, "thrice/llm/test.html", {"test": services.test_connection(provider)})
+            return render(request, "thrice/llm/test.html", {"test": connection_test.run(provider)})
         except ValidationError as error:
             problems = error.message_dict
     message = " ".join(f"{form[name].label}: {errors[0]}" for name, errors in problems.items())
-    return render(request, "thrice/llm/test.html", {"test": services.ConnectionTest(False, message, 0)})
+    return render(request, "thrice/llm/test.html", {"test": connection_test.ConnectionTest(False, message)})
+
+
+@action(Right.ADMINISTER, keyed=False)
+def list_models(request: Request) -> HttpResponse:
+    """Lists the models of the server that is typed, whatever else the form still lacks."""
+    typed = (request.POST.get(name, "") for name in ("kind", "base_url", "api_key_env"))
+    try:
+        context: dict[str, Any] = {"names": catalogue.model_names(catalogue.server(*typed))}
+    except Invalid as refusal:
+        field = ProviderForm.base_fields.get(refusal.field or "")
+        context = {"problem": f"{field.label}: {refusal.message}" if field else refusal.message}
+    return render(request, "thrice/llm/model_names.html", context)
 
 
 @action(Right.ADMINISTER)

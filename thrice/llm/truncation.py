@@ -1,0 +1,80 @@
+"""Notices a server that cuts a long prompt short without saying so, as Ollama does.
+
+A low count of input tokens is only a suspicion, since tokenisers and caches differ. The proof is a second
+request with words added at the start of the conversation: a server that reads them counts more.
+"""
+
+import re
+import secrets
+from dataclasses import replace
+
+from thrice.llm.chat import Message, ModelRequest, Reply
+
+_OLLAMA = "fp_ollama"
+# Any other server that reports fewer tokens than this is taken not to be counting.
+_SMALLEST_WINDOW = 1024
+# Tokenisers split text into such pieces before anything else, so each is a token or more. Scripts that are
+# written without spaces are taken four letters at a time, which no tokeniser manages.
+_PIECE = re.compile(
+    r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]{1,4}|[a-zA-Z\u00c0-\u0dff\uac00-\ud7ff]+|\d{1,3}"
+)
+_ADDED_WORDS = 64
+# How far two counts of a cut prompt may differ: the probe also has a new first line.
+_SLACK = 24
+_SURPLUS = "surplus_tokens"
+
+
+def fewest_tokens(request: ModelRequest) -> int:
+    texts = [f"{tool.name} {tool.description}" for tool in request.tools]
+    for message in request.messages:
+        texts += [message.text, *(call.arguments for call in message.calls)]
+    return sum(len(_PIECE.findall(text)) for text in texts)
+
+
+def suspected(request: ModelRequest, reply: Reply) -> bool:
+    ollama, read = reply.fingerprint == _OLLAMA, reply.input_tokens
+    if reply.estimated or read < (1 if ollama else _SMALLEST_WINDOW):
+        return False
+    fewest = fewest_tokens(request)
+    if not ollama:
+        # Some servers leave what they read from a cache out of their count.
+        return read + reply.cached_tokens < fewest
+    # Ollama cuts one long message to its window or to half of it, and otherwise drops the oldest messages.
+    at_window = read >= 256 and read % 256 <= 5 and read < 2 * fewest
+    turns = (turn.raw for turn in reversed(request.messages) if turn.raw)
+    surplus = next((raw.get(_SURPLUS, 0) for raw in turns), 0)
+    return at_window or read < fewest + surplus
+
+
+def noted(request: ModelRequest, reply: Reply) -> Reply:
+    """Stores by how much Ollama's count passed ours, so that the next turn is held to a closer figure."""
+    if not (reply.raw and reply.fingerprint == _OLLAMA):
+        return reply
+    return replace(reply, raw=reply.raw | {_SURPLUS: reply.input_tokens - fewest_tokens(request)})
+
+
+def probe(request: ModelRequest) -> ModelRequest:
+    """Its first line is new, so that no cache can lower the count."""
+    messages = [Message("system", str(secrets.randbelow(10**6))), *request.messages]
+    first = next((place for place, turn in enumerate(messages) if turn.role != "system"), len(messages))
+    words = "and so " * (_ADDED_WORDS // 2)
+    if first < len(messages) and messages[first].role == "user":
+        messages[first] = replace(messages[first], text=words + messages[first].text)
+    else:
+        messages.insert(first, Message("user", words))
+    return replace(request, messages=messages, settings=replace(request.settings, max_tokens=16))
+
+
+def confirmed(request: ModelRequest, reply: Reply, probed: Reply | None) -> bool:
+    if probed and (grown := probed.input_tokens - reply.input_tokens) >= -_SLACK:
+        return grown <= _SLACK
+    # The probe failed, or its words pushed something out of a window that was nearly full.
+    return reply.input_tokens < fewest_tokens(request)
+
+
+def explanation(reply: Reply) -> str:
+    return (
+        f"The server cut the prompt short without saying so: it read only {reply.input_tokens:,} tokens, "
+        "so its reply was not used. Give the model a longer context (for Ollama, set OLLAMA_CONTEXT_LENGTH "
+        "and restart it), or shorten the prompt."
+    )
