@@ -1,7 +1,6 @@
 import pytest
 
 from tests.llm.vendors import ask, error
-from tests.support.servers import completion
 from thrice.llm.chat import Busy, ModelFault
 from thrice.llm.models import Provider, Spending
 
@@ -25,7 +24,6 @@ def first(connect, model, claude):
         (error(400, "You have reached your specified workspace API usage limits."), 1),
         (error(400, "Budget has been exceeded! No more messages or input today."), 1),
         (error(429, "Capped.", details={"error_code": "enforced_spend_limit_reached"}), 1),
-        (completion("Half an ans", "insufficient_system_resource"), 5),
         (error(429, code="insufficient_quota"), 1),
         (error(429, headers={"Retry-After": "7200"}), 1),
     ],

@@ -20,11 +20,23 @@ def response(*items, status="completed", **fields):
 
 def said(text, **fields):
     content = [{"type": "output_text", "text": text, "annotations": []}]
-    return {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": content} | fields
+    return {
+        "type": "message",
+        "id": "msg_1",
+        "role": "assistant",
+        "status": "completed",
+        "content": content,
+    } | fields
 
 
 def function_call(id="call_a", name="lookup", arguments="{}", **fields):
-    return {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments} | fields
+    return {
+        "type": "function_call",
+        "id": f"fc_{id}",
+        "call_id": id,
+        "name": name,
+        "arguments": arguments,
+    } | fields
 
 
 VENDORS = {"openai": completion, "responses": response, "anthropic": message}

@@ -83,16 +83,15 @@ def _usable_reply(call: "_Call", provider: Provider, request: ModelRequest) -> R
         with suppress(Busy, ModelFault):
             call.send = partial(_send, truncation.probe(sent))
             probed = call.ask(provider)
-            reply = replace(reply, cost=reply.cost + probed.cost)
         if truncation.confirmed(sent, reply, probed):
             raise PromptCut(truncation.explanation(reply), in_request=True)
+        reply = replace(reply, cost=call.cost)
     if not reply.only_thought:
         return truncation.noted(sent, quirks.noted(provider, sent, reply))
     limit = sent.settings.max_tokens
     if limit and request.purpose != "act":
         quirks.learn(provider, sent, Quirk.THINKS)
-        again = _usable_reply(call, provider, _with_settings(request, max_tokens=None))
-        return replace(again, cost=again.cost + reply.cost)
+        return _usable_reply(call, provider, _with_settings(request, max_tokens=None))
     mend = "Raise or clear" if limit else "Ask for less reasoning effort, or set"
     raise ModelFault(
         f"The model used all {reply.output_tokens:,} tokens of its reply on thinking. "
