@@ -10,6 +10,7 @@ from agents_app.models import Agent, Playbook
 from agents_app.playbooks import excerpts
 from agents_app.playbooks import selectors as playbook_selectors
 from agents_app.playbooks.excerpts import Excerpt, Source
+from rules_app.checks.phrases import reading_once
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import Selection
 from rules_app.models import Example
@@ -91,6 +92,7 @@ def selection_of(run: Run) -> Selection:
     return delivery_selectors.rules_for(run.agent, run.task, run.tags, run.execution.agent.rule_budget)
 
 
+@reading_once()
 def assemble(
     agent: Agent,
     playbooks: Sequence[Playbook],
@@ -122,8 +124,11 @@ def assemble(
 
 def _without_notes(agent: Agent, asked: Asked) -> Context:
     selection = delivery_selectors.rules_for(agent.slug, asked.task, asked.tags, agent.rule_budget)
-    playbooks = list(playbook_selectors.of_agent(agent.slug, asked.playbooks))
-    return assemble(agent, playbooks, selection, examples.available(selection, agent.slug), asked)
+    # Many agents have neither, and it takes a sixth of the time to learn that as to look for the right ones.
+    any_playbook, any_example = Playbook.objects.exists(), Example.objects.filter(agent=agent.slug).exists()
+    playbooks = list(playbook_selectors.of_agent(agent.slug, asked.playbooks)) if any_playbook else []
+    offered = examples.available(selection, agent.slug) if any_example else []
+    return assemble(agent, playbooks, selection, offered, asked)
 
 
 def _joined(*texts: str) -> str:

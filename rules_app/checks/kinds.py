@@ -69,7 +69,7 @@ def _characters(text: str) -> int:
 
 def _words(text: str) -> int:
     """Pieces between spaces that hold a letter or digit. In Chinese and Japanese each character is one."""
-    return sum(any(character.isalnum() for character in piece) for piece in _WORD.findall(text))
+    return sum(any(map(str.isalnum, piece)) for piece in _WORD.findall(text))
 
 
 def _items(text: str) -> int:

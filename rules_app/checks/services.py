@@ -43,7 +43,9 @@ def record(run: Run, results: Sequence[Result], at: datetime) -> None:
         _record(run, results, at, {row.rule_id: row for row in CheckResult.objects.filter(run=run)})
 
 
-def _record(run: Run, results: Sequence[Result], at: datetime, earlier: dict[int, CheckResult]) -> None:
+def _record(
+    run: Run, results: Sequence[Result], at: datetime, earlier: dict[int, CheckResult]
+) -> list[CheckResult]:
     versions = delivery_selectors.version_ids([result.rule for result in results])
     rows = []
     for result in results:
@@ -65,10 +67,12 @@ def _record(run: Run, results: Sequence[Result], at: datetime, earlier: dict[int
         else:
             row.outcome, row.message = Outcome.OBEYED, ""
         rows.append(row)
-    CheckResult.objects.bulk_update([row for row in rows if row.pk], ["outcome", "message"])
+    if earlier:
+        CheckResult.objects.bulk_update([row for row in rows if row.pk], ["outcome", "message"])
     CheckResult.objects.bulk_create(row for row in rows if not row.pk)
     if any(result.problem or result.unaided for result in results):
         counts.recount_echoes(run)
+    return rows
 
 
 def score(run: Run, rules: Rules, work: Work, sent: Work | None = None) -> None:
@@ -87,7 +91,8 @@ def score(run: Run, rules: Rules, work: Work, sent: Work | None = None) -> None:
     if progress is None:
         _leave_to_a_worker([waiting])
         return
-    _record(run, progress.results, run.created_at, {})
+    # Kept on the run, so that the answer to the report need not read them again.
+    vars(run)["results"] = _record(run, progress.results, run.created_at, {})
     if failures := [result.finding for result in progress.results if result.fails]:
         statuses.fail(run, failures)
     if progress.question is not None:

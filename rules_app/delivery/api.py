@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Prefetch
+from django.db.models import Prefetch
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 from pydantic import BaseModel
@@ -65,12 +65,7 @@ class ReceiptOut(Schema):
         if not receipt:
             return []
         read = [(rule["id"], rule["version"]) for reading in receipt.readings for rule in reading["rules"]]
-        if hasattr(receipt, "prefetched"):
-            read += [(row.rule_id, row.number) for row in receipt.prefetched]
-        else:
-            read += (
-                Delivery.objects.filter(receipt=receipt).order_by("pk").values_list("rule", "version__number")
-            )
+        read += [(row.rule_id, row.number) for row in receipt.delivered]
         return [{"id": pk, "version": number} for pk, number in dict.fromkeys(read)]
 
 
@@ -106,11 +101,16 @@ class RunOut(Schema):
     erased_at: datetime | None
     reviewed_at: datetime | None
     receipt: ReceiptOut
-    checks: list[CheckResultOut] = Field(alias="check_results")
+    checks: list[CheckResultOut]
 
     @staticmethod
     def resolve_receipt(run: Run) -> Any:
         return getattr(run, "receipt", {})
+
+    @staticmethod
+    def resolve_checks(run: Run) -> Any:
+        """A run that has just been reported comes with its results."""
+        return getattr(run, "results", run.check_results)
 
 
 class VerdictIn(Body):
@@ -126,8 +126,7 @@ class StatsOut(Schema):
 
 
 def with_receipts(runs: Any) -> Any:
-    numbered = Delivery.objects.annotate(number=F("version__number")).order_by("pk")
-    deliveries = Prefetch("receipt__deliveries", numbered, to_attr="prefetched")
+    deliveries = Prefetch("receipt__deliveries", Delivery.numbered(), to_attr="delivered")
     results = Prefetch("check_results", CheckResult.objects.order_by("rule"))
     return runs.select_related("receipt").prefetch_related(deliveries, results)
 

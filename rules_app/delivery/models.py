@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.functional import cached_property
 
 from rules_app.rules.models import Rule, RuleVersion
 from runs_app.models import Run
@@ -32,6 +33,11 @@ class Receipt(models.Model):
     class Meta:
         indexes = [models.Index(fields=["agent", "id"])]
 
+    @cached_property
+    def delivered(self) -> list["Delivery"]:
+        """Its rows of `Delivery.numbered`, unless they were prefetched or have just been written."""
+        return list(Delivery.numbered().filter(receipt=self))
+
 
 class Delivery(models.Model):
     """One rule in one run's prompt, at the latest version that the run read."""
@@ -40,6 +46,13 @@ class Delivery(models.Model):
     rule = models.ForeignKey(Rule, models.PROTECT, related_name="deliveries", db_index=False)
     version = models.ForeignKey(RuleVersion, models.PROTECT, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=clock.now)
+    # Not a column: see `numbered`.
+    number: int
 
     class Meta:
         indexes = [models.Index(fields=["rule", "created_at"])]
+
+    @classmethod
+    def numbered(cls) -> models.QuerySet["Delivery"]:
+        """In the order of the prompt, each with its version's `number`."""
+        return cls.objects.annotate(number=models.F("version__number")).order_by("pk")

@@ -1,7 +1,7 @@
 """Which rules a run is given, the receipt that records it, and what can be read from receipts."""
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import lru_cache
 from itertools import pairwise
@@ -28,6 +28,15 @@ READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
 # The task of a run with this tag is a checklist, which its agent may have written.
 HEARTBEAT_TAG = "heartbeat"
 _CONTENT = ("text", "heading", "tags", "globs", "pinned", "enforce", "fix")
+_COLUMNS = (Cast("check_spec", TextField()), "expires_on", *_CONTENT)
+_OF_A_VERSION = (*_COLUMNS, "rule", "number", "rule__date", "rule__origin", "pk")
+# Built once, since naming the columns takes as long as reading them. Each use filters them, so reads afresh.
+_ACTIVE = (
+    Rule.objects.filter(status=Rule.Status.ACTIVE)
+    .order_by("pk")
+    .values_list(*_COLUMNS, "pk", "version", "date", "origin")
+)
+_VERSIONS = RuleVersion.objects.values_list(*_OF_A_VERSION)
 
 
 def rules_for(
@@ -38,22 +47,14 @@ def rules_for(
 
 def active_for(agent: str) -> list[RuleSnapshot]:
     """The only source of the rules that an agent reads outside a trial."""
-    active = Rule.objects.filter(status=Rule.Status.ACTIVE, agent__in=["", agent]).order_by("pk")
-    return _snapshots(active, "pk", "version", "date", "origin")
+    return _snapshots(_ACTIVE.filter(agent__in=["", agent]))
 
 
-def _of_versions(versions: QuerySet[RuleVersion]) -> list[RuleSnapshot]:
-    return _snapshots(versions, "rule", "number", "rule__date", "rule__origin", "pk")
-
-
-def _snapshots(rows: QuerySet[Any], *identity: str) -> list[RuleSnapshot]:
+def _snapshots(rows: Iterable[Sequence[Any]]) -> list[RuleSnapshot]:
     """Every request of an agent comes here, so it builds no model instances, and parses no check twice."""
     today, found = clock.today(), []
-    columns = (Cast("check_spec", TextField()), "expires_on", *_CONTENT, *identity)
-    for spec, last_day, text, heading, tags, globs, pinned, enforce, fix, *whose in rows.values_list(
-        *columns
-    ):
-        pk, number, date, origin, *version_id = whose
+    for spec, last_day, text, heading, tags, globs, pinned, enforce, fix, *identity in rows:
+        pk, number, date, origin, *version_id = identity
         found.append(
             RuleSnapshot(
                 id=pk,
@@ -110,8 +111,8 @@ def snapshots_of(entries: list[dict[str, Any]]) -> list[RuleSnapshot]:
         return []
     named = [(entry["id"], entry["version"]) for entry in entries]
     rules, numbers = map(set, zip(*named, strict=True))
-    versions = RuleVersion.objects.filter(rule__in=rules, number__in=numbers)
-    found = {(rule.id, rule.version): rule for rule in _of_versions(versions)}
+    versions = _VERSIONS.filter(rule__in=rules, number__in=numbers)
+    found = {(rule.id, rule.version): rule for rule in _snapshots(versions)}
     return [found[key] for key in named]
 
 
@@ -179,13 +180,13 @@ def checks_for(run: Run) -> list[RuleSnapshot]:
     if receipt.readings:
         read = read.filter(rule__in=[rule["id"] for rule in receipt.readings[-1]["rules"]])
     rules = snapshots_of([entry for entry in receipt.omitted if entry["reason"] == selection.OVER_BUDGET])
-    rules += _of_versions(RuleVersion.objects.filter(pk__in=read.values("version"), check_spec__isnull=False))
+    rules += _snapshots(_VERSIONS.filter(pk__in=read.values("version"), check_spec__isnull=False))
     return Selection(rules).checked
 
 
 def checks_in_force_for(run: Run) -> list[RuleSnapshot]:
     """`checks_for` a run that is known to have no receipt."""
-    rules = _of_versions(_current_for(run).filter(check_spec__isnull=False))
+    rules = _snapshots(_current_for(run).filter(check_spec__isnull=False).values_list(*_OF_A_VERSION))
     return Selection([rule for rule in rules if rule.is_for(run.tags)]).checked
 
 

@@ -16,7 +16,7 @@ def issue_receipt(run: Run, selection: Selection, **also_read: Any) -> None:
     receipt = Receipt.objects.create(
         run=run, agent=run.agent, omitted=omitted, rule_tokens=selection.tokens, **also_read
     )
-    _deliver(receipt, selection.rules)
+    receipt.delivered = _deliver(receipt, selection.rules)
 
 
 def renew_receipt(receipt: Receipt, selection: Selection, step: int, **also_read: Any) -> None:
@@ -58,9 +58,10 @@ def _reading(receipt: Receipt, rules: list[tuple[int, int]], step: int, at: date
     }
 
 
-def _deliver(receipt: Receipt, rules: list[RuleSnapshot]) -> None:
-    versions, now = version_ids(rules), clock.now()
-    Delivery.objects.bulk_create(
-        Delivery(receipt_id=receipt.pk, rule_id=rule.id, version_id=versions[rule.id], created_at=now)
-        for rule in rules
-    )
+def _deliver(receipt: Receipt, rules: list[RuleSnapshot]) -> list[Delivery]:
+    versions, now, rows = version_ids(rules), clock.now(), []
+    for rule in rules:
+        row = Delivery(receipt_id=receipt.pk, rule_id=rule.id, version_id=versions[rule.id], created_at=now)
+        row.number = rule.version
+        rows.append(row)
+    return Delivery.objects.bulk_create(rows)

@@ -37,7 +37,7 @@ def once(
     with transaction.atomic():
         try:
             with transaction.atomic():
-                request.save()
+                request.save(force_insert=True)
         except IntegrityError:
             return _replay(AnsweredRequest.objects.get(key=request.key), seen)
         response = write()
@@ -46,7 +46,7 @@ def once(
             transaction.set_rollback(True)
         else:
             request.status, request.answer = response.status_code, answer
-            request.save()
+            request.save(update_fields=["status", "answer"])
         return response
 
 

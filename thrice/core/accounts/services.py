@@ -118,8 +118,13 @@ def revoke_token(actor: Actor, token: Token) -> Token:
 
 
 def authenticate_token(secret: str) -> Token | None:
-    token = Token.objects.filter(digest=fingerprint(secret), revoked_at=None).first()
-    if token and (token.used_at is None or clock.now() - token.used_at > _USE_NOTED_EVERY):
+    try:
+        token = Token.objects.get(digest=fingerprint(secret))
+    except Token.DoesNotExist:
+        return None
+    if token.revoked_at:
+        return None
+    if token.used_at is None or clock.now() - token.used_at > _USE_NOTED_EVERY:
         # Reads, such as those of /metrics, go on while the disk is full.
         with suppress(OperationalError), transaction.atomic():
             Token.objects.filter(pk=token.pk).update(used_at=clock.now())
