@@ -1,7 +1,5 @@
 """An agent waits for each request of a round, so none may make a statement for each rule."""
 
-import json
-
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -16,7 +14,7 @@ def statements_of_a_round(api):
 
     def send(method, path, body):
         with CaptureQueriesContext(connection) as queries:
-            answer = api.client.generic(method, f"/api/v1{path}", json.dumps(body) if body else "")
+            answer = api.send(method, path, body)
         made.append(sum("SAVEPOINT" not in query["sql"] for query in queries))
         return answer.json()
 
@@ -29,7 +27,7 @@ def statements_of_a_round(api):
     return [*made, sum("SAVEPOINT" not in query["sql"] for query in queries)]
 
 
-@pytest.mark.parametrize(("enforced", "most"), [(True, [8, 5, 14, 3]), (False, [8, 5, 14, 17])])
+@pytest.mark.parametrize(("enforced", "most"), [(True, [7, 4, 12, 3]), (False, [7, 4, 13, 16])])
 def test_a_round_makes_few_statements_however_many_rules_there_are(api, enforced, most):
     first, *others = support_agent.rules(enforced)
     api.post("/rules", **first)
@@ -38,12 +36,13 @@ def test_a_round_makes_few_statements_however_many_rules_there_are(api, enforced
         api.post("/rules", **rule)
     assert statements_of_a_round(api) == with_one
     assert all(made <= ceiling for made, ceiling in zip(with_one, most, strict=True)), with_one
-    print(with_one)
 
 
 def test_the_next_check_follows_an_edit_and_a_retirement(api):
     def broken():
-        return [each["problem"] for each in api.post("/agents/writer/check", answer="Tea or rum.")["problems"]]
+        return [
+            each["problem"] for each in api.post("/agents/writer/check", answer="Tea or rum.")["problems"]
+        ]
 
     rule = api.post("/rules", text="Name no drink.", check={"kind": "forbid_words", "value": ["tea"]})
     assert broken() == ["It contains “tea”."]
