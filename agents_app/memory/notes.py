@@ -143,8 +143,10 @@ def corrected(correction: Correction) -> None:
 
 def rule_changed(version: RuleVersion) -> None:
     """A draft leaves no trace, since no agent knows of it."""
-    earlier = RuleVersion.objects.filter(rule=version.rule_id, number=version.number - 1)
-    before = earlier.filter(status=Rule.Status.ACTIVE).first()
+    before = None
+    if version.number > 1:
+        earlier = RuleVersion.objects.filter(rule=version.rule_id, number=version.number - 1)
+        before = earlier.filter(status=Rule.Status.ACTIVE).values_list("agent", "text", named=True).first()
     if version.status != Rule.Status.ACTIVE:
         change = "retired" if before else ""
     elif before is None or before.agent != version.agent:

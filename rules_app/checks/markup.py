@@ -24,6 +24,7 @@ _ADDRESS = regex.compile(
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)+|(?<=\]\()[^\s()]++(?=[ )])"
     r"|</?[A-Za-z][\w-]*+(?:\s++[\w:-]++=(?:\"[^\"<>]*+\"|'[^'<>]*+'))*+\s*+/?>"
 )
+_MAY_HOLD_AN_ADDRESS = regex.compile(r"[/@<]|\]\(|(?i:www\.)")
 _DELIMITER = regex.compile(r"(?<!\\)(?:\*++|_++|~~)|\n\s*\n")
 _IN_WORD = regex.compile(rf"[^\W_{UNSPACED}]")
 
@@ -67,7 +68,7 @@ def code(text: str) -> tuple[Span, ...]:
 
 def addresses(text: str) -> list[Span]:
     """Web and mail addresses, the targets of links, and HTML tags."""
-    return [found.span() for found in _ADDRESS.finditer(text)]
+    return [found.span() for found in _ADDRESS.finditer(text)] if _MAY_HOLD_AN_ADDRESS.search(text) else []
 
 
 def emphasis(text: str) -> list[tuple[Span, Span]]:

@@ -27,7 +27,7 @@ def doubtful_ones(agent: str, records: Sequence[RunRecord]) -> list[AttemptRecor
 
 def _has_scored_off(agent: str) -> bool:
     latest = Run.everything.filter(agent=agent).order_by("-pk").values_list("source", "score")[:_LATEST]
-    return any(source in OUTSIDE and _is_off(score) for source, score in latest)
+    return any(source in OUTSIDE and _is_off(score) for source, score in set(latest))
 
 
 def _is_off(score: float | None) -> bool:

@@ -44,10 +44,10 @@ class Masking:
         super().__init__(*args, **kwargs)
 
     def shown(self, value: Any) -> Any:
-        return redaction.masked(value) if self.masked else value
+        return redaction.masked(value) if self.masked and value else value
 
     def stored(self, value: Any) -> Any:
-        return redaction.stored(value) if self.masked else value
+        return redaction.stored(value) if self.masked and value else value
 
     def pre_save(self, model_instance: models.Model, add: bool) -> Any:
         # The instance goes on to an answer, a message or the audit log, as if it had just been read.

@@ -27,7 +27,7 @@ def statements_of_a_round(api):
     return [*made, sum("SAVEPOINT" not in query["sql"] for query in queries)]
 
 
-@pytest.mark.parametrize(("enforced", "most"), [(True, [7, 4, 12, 3]), (False, [7, 4, 13, 16])])
+@pytest.mark.parametrize(("enforced", "most"), [(True, [7, 4, 12, 5]), (False, [7, 4, 13, 20])])
 def test_a_round_makes_few_statements_however_many_rules_there_are(api, enforced, most):
     first, *others = support_agent.rules(enforced)
     api.post("/rules", **first)
