@@ -17,6 +17,7 @@ from agents_app.schedules import selectors as schedule_selectors
 from agents_app.schedules.timing import GRACE
 from thrice.core import clock, processes
 from thrice.core.text import shorten
+from thrice.llm import spending
 
 LONG_WAIT_MINUTES = 5
 _TREND = timedelta(minutes=15)
@@ -54,7 +55,7 @@ def problems() -> list[Problem]:
 
 
 def of_work() -> list[Problem]:
-    return [*_of_the_queue(), *_of_schedules(), *_of_bad_rows()]
+    return [*_of_the_queue(), *_of_schedules(), *_of_bad_rows(), *_of_spending()]
 
 
 def of_backlogs() -> list[Problem]:
@@ -137,6 +138,11 @@ def _of_the_queue() -> Iterator[Problem]:
             f"In the last {_TREND.seconds // 60} minutes {arrived:,} arrived and {ended:,} ended."
         )
         yield Problem("queue", text, f"{reverse('runs')}?status=queued")
+
+
+def _of_spending() -> Iterator[Problem]:
+    for key, text in spending.problems().items():
+        yield Problem(f"spending:{key}", text, reverse("providers"))
 
 
 def _of_schedules() -> Iterator[Problem]:

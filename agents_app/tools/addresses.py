@@ -11,6 +11,7 @@ from django.core.validators import validate_email
 # This starts an encoded word, which the email package would decode, line breaks and all, into a header.
 ENCODED_WORD = "=?"
 _LONGEST = 1000
+_ONE_LINE = 60
 _NAMED = re.compile(r'("[^"]*"\s*|[^<>"@]*)<([^<>]+)>')
 _ENTRY = re.compile(r'(?:"[^"]*"\s*|[^<>"@,\n]*)<[^<>]+>|[^\s,]+')
 
@@ -39,6 +40,9 @@ def parse(written: str) -> Address | None:
     name, bare = named.groups() if (named := _NAMED.fullmatch(text)) else ("", text)
     local, _, domain = bare.strip().rpartition("@")
     name = " ".join(re.sub(r'["\\\x00-\x1f\x7f]', " ", name).split())
+    if len(name) > _ONE_LINE:
+        # The email package drops the quotes of a name that it folds, and punctuation then splits the address.
+        name = " ".join(re.sub(r"[][()<>@,;:.]", " ", name).split())
     address = Address(name, local, _ascii(domain))
     # Django knows only ASCII local parts, and RFC 6531 allows other characters wherever it allows a letter.
     plain = "".join("a" if not char.isascii() and char.isprintable() else char for char in local)

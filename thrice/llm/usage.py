@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from thrice.core.outbound import Interrupted, Unreachable
 from thrice.core.text import estimate_tokens
 from thrice.llm.chat import Reply
 
@@ -81,8 +82,8 @@ def sending(body: dict[str, Any]) -> Iterator[None]:
     """Counts a request that left and then timed out, broke off or was cancelled."""
     try:
         yield
-    except BaseException as error:
-        if getattr(error, "sent", False):
+    except (Interrupted, Unreachable) as error:
+        if error.sent:
             _count_without_reply(body, None)
         raise
 

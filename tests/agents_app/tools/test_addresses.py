@@ -45,6 +45,13 @@ def test_a_similar_domain_is_not_on_the_list(to):
     assert not addresses.is_listed(addresses.parse(to), "@straße.test")
 
 
+def test_a_name_too_long_for_a_line_leaves_one_address():
+    message = EmailMessage()
+    message["To"] = addresses.parse(f"{'Lee, Ann; ' * 12}<ann@acme.test>").header
+    read = email.message_from_bytes(message.as_bytes(), policy=policy.default)
+    assert [one.addr_spec for one in read["To"].addresses] == ["ann@acme.test"]
+
+
 def test_whatever_is_accepted_arrives_as_that_one_address():
     chance, accepted = random.Random(1), 0
     pieces = [*"ab ö名,;:.()\"\\<>@'\t", "Ann Lee ", "Müller-Lüdenscheidt "]
