@@ -142,7 +142,7 @@ def _of_the_queue() -> Iterator[Problem]:
 
 def _of_spending() -> Iterator[Problem]:
     for key, text in spending.problems().items():
-        yield Problem(f"spending:{key}", text, reverse("providers"))
+        yield Problem(key, text, reverse("providers", "thrice.llm.urls"))
 
 
 def _of_schedules() -> Iterator[Problem]:

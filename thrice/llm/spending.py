@@ -18,6 +18,7 @@ from thrice.llm.usage import Usage
 BAD_CAP = "The daily cap is a number of dollars from 0 to 1,000,000,000, or empty for none."
 # What the cap takes tokens without a price to cost: as much as a very expensive model's.
 ASSUMED = prices.Rates(input=15, output=75)
+CAP_PROBLEM = "spending-cap"
 _CAP = "daily_spending_cap"
 _LOOK_AGAIN_SECONDS = 30
 _RECENT_DAYS = 7
@@ -118,9 +119,11 @@ def problems() -> dict[str, str]:
         return {}
     found, told = _today(cap), {}
     if found.reached:
-        told["cap"] = f"{found.summary} Model calls wait until tomorrow, or until an admin raises the cap."
+        told[CAP_PROBLEM] = (
+            f"{found.summary} Model calls wait until tomorrow, or until an admin raises the cap."
+        )
     if found.assumed:
-        told["unpriced"] = (
+        told["unpriced-models"] = (
             f"No price is known for {', '.join(found.assumed_for)}, so the daily cap assumes a high one. "
             "Enter prices under Models, or 0 for a free model."
         )

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django import template
@@ -9,9 +10,10 @@ register.filter("dollars", spending.dollars)
 
 
 @register.inclusion_tag("thrice/llm/cap_notice.html")
-def spending_cap_notice(link: bool = True) -> dict[str, Any]:
-    """Says that model calls have stopped, if today's spending has reached the cap."""
-    return {"today": spending.today(), "link": link}
+def spending_cap_notice(link: bool = True, beside: Iterable[Any] = ()) -> dict[str, Any]:
+    """Says that the cap has stopped model calls, unless one of the health problems `beside` it does."""
+    told = any(problem.key == spending.CAP_PROBLEM for problem in beside)
+    return {} if told else {"today": spending.today(), "link": link}
 
 
 @register.inclusion_tag("thrice/llm/unpriced_notice.html")
