@@ -183,7 +183,7 @@ def _parts() -> Iterator[tuple[str, QuerySet[Any], str]]:
     lapsed = Execution.objects.filter(lease_until__lte=Now())
     yield "deadlines", skip(Loop.RECOVERY, lapsed, "pk", Run), "lease_until"
     for messages in (Announcement, Notification):
-        yield "deliveries", skip(Loop.DELIVERIES, outbox.due(messages)), "due_at"
+        yield "deliveries", outbox.due(messages), "due_at"
     yield "checks", checks.due(), "run__created_at"
     for rows in intake.backlogs():
         yield "grouping", rows, "created_at"

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import CharField, Model, Q, QuerySet
 from django.db.models.functions import Now
 
-from agents_app.models import Hold
+from agents_app.models import Announcement, Hold, Notification
 from agents_app.panels import selectors as panel_selectors
 from runs_app.models import UNFINISHED, Status
 from thrice.core import audit
@@ -50,7 +50,8 @@ def named(entries: Sequence[Any]) -> Sequence[Any]:
         if row and not hasattr(row, "get_absolute_url") and hasattr(model, "run"):
             entry.name = f"Run {row.run_id}"
         else:
-            entry.name = audit.name_of(row) if row else entry.key
+            unnamed = f"The task {entry.key}" if entry.loop == Loop.TASKS else entry.key
+            entry.name = audit.name_of(row) if row else unnamed
         entry.text = f"Thrice could not {entry.get_loop_display()}: {entry.cause}."
     return entries
 
@@ -66,6 +67,13 @@ def retry(actor: Actor, entries: QuerySet[SetAside]) -> int:
     actor.require(Right.OPERATE)
     for task in entries.filter(loop=Loop.TASKS).values_list("key", flat=True):
         wake(task)
+    for messages in (Announcement, Notification):
+        keys = entries.filter(loop=Loop.DELIVERIES, model=messages._meta.label_lower).values_list(
+            "key", flat=True
+        )
+        messages.objects.filter(pk__in=[*filter(str.isdecimal, keys)]).exclude(due_at=None).update(
+            due_at=Now()
+        )
     if count := entries.update(retry_at=Now()):
         audit.record(actor, "set_aside.retried", "workspace", rows=count)
     return count

@@ -1,8 +1,7 @@
 """Long-term memory. Each entry is a versioned text of its own."""
 
 import re
-from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -10,7 +9,7 @@ from django.db.models import QuerySet
 from agents_app.memory.notes import one_line
 from agents_app.models import MemoryEntry, Note
 from agents_app.versions import services as versions
-from thrice.core import audit
+from thrice.core import audit, diffs
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.masked_edits import keep_secrets
 from thrice.core.redaction import original
@@ -82,11 +81,11 @@ def save_markdown(actor: Actor, slug: str, text: str, *, base: str | None = None
     if base is not None and _entries_in(base) != _entries_in(as_markdown(slug)):
         raise Stale(f"The long-term memory of {slug} has changed since the text that was edited.")
     wanted, known = _entries_in(text), [entry.text for entry in entries]
-    changed = 0
-    for _, a, b, c, d in SequenceMatcher(None, known, wanted, autojunk=False).get_opcodes():
-        # An entry that has only moved is left as it is.
-        gone = [entry for entry in entries[a:b] if entry.text not in wanted]
-        for entry, new in zip_longest(gone, [new for new in wanted[c:d] if new not in known]):
+    # An entry that has only moved is left as it is.
+    changed, kept, ahead = 0, set(wanted) & set(known), iter(entries)
+    for stretch in diffs.Aligner().align(known, wanted):
+        gone = [entry for entry in islice(ahead, len(stretch.old)) if entry.text not in kept]
+        for entry, new in zip_longest(gone, [new for new in stretch.new if new not in kept]):
             if entry is None:
                 add(actor, slug, new)
             else:

@@ -108,6 +108,9 @@ class Notification(OutboxMessage):
 
     quoting_field = "quoting_body"
 
+    def get_absolute_url(self) -> str:
+        return reverse("channels")
+
 
 class Announcement(OutboxMessage):
     """A run's end, on its way to the agent's webhook."""

@@ -12,13 +12,15 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from agents_app.models import OutboxMessage
-from thrice.core import clock, erasures, faults
+from thrice.core import clock, erasures, set_aside
+from thrice.core.models import Loop
 
 M = TypeVar("M", bound=OutboxMessage)
 # Seconds before each further try.
 DELAYS = (5, 30, 300, 1800, 7200, 21600)
 # How long a receiver has to answer.
 TIMEOUT_SECONDS = 15
+_INTERNAL_ERROR = "Thrice hit an internal error; the log has the details."
 
 
 def add(message: M) -> M:
@@ -29,7 +31,9 @@ def add(message: M) -> M:
 
 
 def due(model: type[M]) -> QuerySet[M]:
-    return model._default_manager.filter(due_at__lte=Now())
+    """A message whose error was counted as a try keeps to `DELAYS`, although it is set aside."""
+    messages = model._default_manager.filter(due_at__lte=Now())
+    return set_aside.skip(Loop.DELIVERIES, messages) | messages.filter(problem=_INTERNAL_ERROR)
 
 
 def deliver(message: M, send: Callable[[M], str], *, claim_for: timedelta) -> str:
@@ -38,6 +42,12 @@ def deliver(message: M, send: Callable[[M], str], *, claim_for: timedelta) -> st
     The message is claimed by putting it off for `claim_for`, which must be longer than `send` can take.
     If this process dies meanwhile, the message falls due again.
     """
+    with set_aside.catching(Loop.DELIVERIES, type(message), message.pk):
+        return _try(message, send, claim_for)
+    return _INTERNAL_ERROR
+
+
+def _try(message: M, send: Callable[[M], str], claim_for: timedelta) -> str:
     model, earlier = type(message), message.tries
     unclaimed = due(model).filter(pk=message.pk, tries=earlier)
     with transaction.atomic():
@@ -46,8 +56,8 @@ def deliver(message: M, send: Callable[[M], str], *, claim_for: timedelta) -> st
         # An erasure may have changed or deleted it while earlier messages were being sent.
         message.refresh_from_db(fields=[each.name for each in model._meta.fields if not each.is_relation])
         watch = erasures.Watch()
-    problem = "Thrice hit an internal error; the log has the details."
-    with faults.contained(f"Sending {model._meta.verbose_name} {message.pk}"):
+    problem = _INTERNAL_ERROR
+    with set_aside.catching(Loop.DELIVERIES, model, message.pk):
         problem = send(message)
     again = problem and earlier < len(DELAYS)
     with transaction.atomic():
@@ -60,4 +70,6 @@ def deliver(message: M, send: Callable[[M], str], *, claim_for: timedelta) -> st
             due_at=Now() + timedelta(seconds=DELAYS[earlier]) if again else None,
             **({} if again else {message.quoting_field: ""}),
         )
+    if problem != _INTERNAL_ERROR:
+        set_aside.release(Loop.DELIVERIES, model, [message.pk])
     return problem

@@ -3,17 +3,20 @@
 Each function returns what is wrong, "" if nothing is, or None if the check had nothing to look at.
 """
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from rules_app.checks.kinds import Check
 from rules_app.checks.values import EXPRESSION
 from rules_app.checks.work import ToolUse, Work
 from runs_app.runs.blocks import as_text
-from thrice.core import regexes
+from thrice.core import faults, regexes
 from thrice.core.errors import Invalid
 
+logger = logging.getLogger(__name__)
+Said = TypeVar("Said", bound=str | None)
 # Takes a question and a text, and gives what is wrong, or "". Without one, a judged check does not apply.
 Judge = Callable[[str, str], str]
 
@@ -33,19 +36,26 @@ def problem(check: Check, work: Work, judge: Judge | None = None) -> str | None:
 def of_call(check: Check, before: Work, call: ToolUse, judge: Judge | None = None) -> str | None:
     """Why making this call next would break the check."""
     if test := check.definition.before_call:
-        return test(check.value, before, call)
+        return _tried(test, check.value, before, call)
     found = _in_texts(check, _read(check, call), judge)
     # A ban that names no tool could be about the answer or about any call, so it says which.
     return f"In its call of {call.name}: {found}" if found and not check.tool else found
 
 
 def in_text(check: Check, text: str) -> str:
-    """An expression that runs out of time counts as broken, since nothing shows that the text is fine."""
     test = check.definition.in_text
+    return _tried(test, check.value, text.strip()) if test else ""
+
+
+def _tried(test: Callable[..., Said], *arguments: Any) -> Said | str:
+    """A check that runs out of time or raises counts as broken, since nothing shows that the work is fine."""
     try:
-        return test(check.value, text.strip()) if test else ""
+        return test(*arguments)
     except (regexes.TooSlow, Invalid) as error:
         return str(error)
+    except Exception as error:
+        logger.exception("A check could not be run")
+        return f"The check could not be run, so nothing could be shown: {faults.cause(error)}."
 
 
 def _in_texts(check: Check, texts: list[str], judge: Judge | None) -> str | None:

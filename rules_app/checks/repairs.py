@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from rules_app.checks import cuts
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import in_text
-from thrice.core import regexes
+from thrice.core import faults, regexes
 from thrice.core.redaction import masked, secrets_in
 
 _PASSES = 3
@@ -17,9 +17,11 @@ def repair(checks: Mapping[int, Check], text: str) -> tuple[str, list[int]]:
     repaired = []
     # Removals first, so that they cannot take away what is added.
     for key, check in sorted(checks.items(), key=lambda item: not item[1].definition.removes):
-        if check.repairable and text.strip() and in_text(check, text) and (mended := _mend(check, text)):
-            text = mended
-            repaired.append(key)
+        if check.repairable and text.strip() and in_text(check, text):
+            with faults.contained(f"The repair for rule {key}"):
+                if mended := _mend(check, text):
+                    text = mended
+                    repaired.append(key)
     return text, repaired
 
 

@@ -13,6 +13,8 @@ from thrice.core import diffs
 from thrice.core.text import shorten
 
 _LONGEST_QUOTE = 200
+_READ_WHOLE = 10_000
+_AROUND = 500
 _QUOTED = regex.compile(r"""“[^”]*”|"[^"]*"|(?<!\w)['‘][^'‘’]*['’](?!\w)|`[^`]*`""")
 # What a sentence calls a particular that it may not quote.
 _CALLED = {
@@ -85,7 +87,10 @@ def singles_somebody_out(proposal: str) -> bool:
 
 def describe_edit(original: str, corrected: str, own: Iterable[str] = (), known: Iterable[str] = ()) -> str:
     """What an edit did, as an instruction. `own` and `known` are as in `particulars`, and are read twice."""
-    changes = diffs.compare(original, corrected)
+    changes = _opening(original, corrected)
+    original, corrected = (
+        "".join(change.text for change in changes if change.kind != other) for other in ("added", "removed")
+    )
     before = particulars.in_edit(original, own, known, by_hand=False)
     after = particulars.in_edit(corrected, own, known, by_hand=True)
     (removed, old), (added, new) = _changed(changes, "removed", before), _changed(changes, "added", after)
@@ -108,6 +113,31 @@ def describe_edit(original: str, corrected: str, own: Iterable[str] = (), known:
 def only_leaves_out(described: str) -> bool:
     """Whether `describe_edit` found that an edit only removed particulars, and so quoted none of it."""
     return described.startswith("Leave out the ")
+
+
+def _opening(original: str, corrected: str) -> list[diffs.Change]:
+    """The changes. Of a long text only the first, with the words around them, since no more is quoted."""
+    changes = diffs.compare(original, corrected)
+    if max(len(original), len(corrected)) <= _READ_WHOLE:
+        return changes
+    opening, left = [], dict.fromkeys(("same", "removed", "added"), _READ_WHOLE // 2)
+    for kind, text in changes:
+        if kind == "same" and len(text) > 2 * _AROUND:
+            text = f"{_start_of(text, _AROUND)}\n{_start_of(text[::-1], _AROUND)[::-1]}"
+        elif kind != "same":
+            text = _start_of(text, max(left[kind], _AROUND))
+        opening.append(diffs.Change(kind, text))
+        left[kind] -= len(text)
+        if kind == "same" and min(left.values()) <= 0:
+            break
+    return opening
+
+
+def _start_of(text: str, most: int) -> str:
+    """It ends with a line, or else with a word, so that no particular is cut in two."""
+    if len(text) <= most:
+        return text
+    return text[: text.rfind("\n", most // 2, most) + 1 or text.rfind(" ", 0, most) + 1 or most]
 
 
 def _changed(changes: list[diffs.Change], kind: str, found: list[Particular]) -> tuple[str, list[str]]:

@@ -132,8 +132,8 @@ def _holders(word: str, notes: dict[Evidence, str]) -> list[Evidence]:
 def _figures_of(run: Run) -> list[str]:
     """The sums and dates that the agent worked out, which are its task's although it was not told them."""
     steps = run.steps.filter(kind=Step.Kind.ASSISTANT).values_list("text", "data")
-    calls = (f"{text}\n{json.dumps(data.get('calls', ''))}" for text, data in steps)
-    return identifiers.sums_and_dates([run.output, *calls])
+    said = (part for text, data in steps for part in (text, json.dumps(data.get("calls", ""))))
+    return identifiers.sums_and_dates(dict.fromkeys([run.output, *said]))
 
 
 def _instructions_of(run: Run) -> list[str]:

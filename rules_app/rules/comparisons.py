@@ -85,12 +85,13 @@ class _Comparer:
 
     def corrections(self, ids: list[int]) -> None:
         batch = list(uncompared.corrections().filter(pk__in=ids).select_related("run").order_by("pk"))
-        readings = _read([(each.run.agent, intake.text_of(each)) for each in batch], self._encoder)
+        notes = [(each.run.agent, intake.text_of(each)) for each in batch]
+        readings = _read(notes, self._encoder)
         alike = [self._index.same_lesson(reading, self._encoder) for reading in readings]
         with transaction.atomic():
             if self._may_go_on():
-                for correction, rules in zip(batch, alike, strict=True):
-                    _record_repeat(correction, [self._active[pk] for pk in rules])
+                for correction, (_, note), rules in zip(batch, notes, alike, strict=True):
+                    _record_repeat(correction, note, [self._active[pk] for pk in rules])
 
     def _may_go_on(self) -> bool:
         self.stopped = not self._renew()
@@ -136,7 +137,7 @@ def _read(texts: Sequence[tuple[str, str]], encoder: Encoder) -> list[Reading]:
     return [readings[each] for each in texts]
 
 
-def _record_repeat(correction: Correction, alike: list[Rule]) -> None:
+def _record_repeat(correction: Correction, note: str, alike: list[Rule]) -> None:
     """A rule that applies to the run is preferred to a closer one that does not."""
     Correction.objects.filter(pk=correction.pk).update(matched=True)
     # A reviewer who adds a correction to an older rule has said that it is the same mistake.
@@ -148,7 +149,6 @@ def _record_repeat(correction: Correction, alike: list[Rule]) -> None:
     earlier = Rule.objects.filter(versions__number=1, versions__created_at__lte=correction.created_at)
     others = [rule.pk for rule in alike if rule.pk != correction.rule_id]
     existed = set(earlier.filter(pk__in=others).values_list("pk", flat=True))
-    note = intake.text_of(correction)
     sided = [(rule, opposes(note, _stated(rule))) for rule in alike if rule.pk in existed]
     matches = [
         (rule, against)

@@ -124,8 +124,10 @@ def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> R
         "agent": after["agent"] and checked_slug(after["agent"]),
         "tags": parse_tags(after["tags"]),
         "globs": scopes.checked_globs(after["globs"]),
-        "check_spec": None if after["check_spec"] is None else kinds.parse(after["check_spec"]).stored(),
     }
+    # A stored check that would now be refused must not keep its rule from being retired.
+    if after["check_spec"] is not None and not (rule.pk and after["check_spec"] == before["check_spec"]):
+        after["check_spec"] = kinds.parse(after["check_spec"]).stored()
     if after["check_spec"] and after["check_spec"] != before["check_spec"]:
         _refuse_unknown_argument(Check(**after["check_spec"]))
     if not after["check_spec"] and (after["enforce"] or after["fix"]):

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from queue import Empty
 from typing import Any, TypeVar
 
@@ -17,9 +18,9 @@ from django.db import InterfaceError, OperationalError, close_old_connections, t
 from kombu.transport import virtual
 from kombu.utils import json
 
-from thrice.core import processes
+from thrice.core import processes, set_aside
 from thrice.core.lanes import Lane
-from thrice.core.models import QueueMessage
+from thrice.core.models import Loop, QueueMessage
 
 logger = logging.getLogger(__name__)
 Work = TypeVar("Work", bound=Callable[..., None])
@@ -50,7 +51,18 @@ def every(seconds: float, name: str, threads: int = 1) -> Callable[[Work], Work]
     """Declares a task that beat sends. Its messages expire, so they do not pile up while workers are down."""
     entry = {"task": name, "schedule": seconds, "options": {"expires": max(60, seconds)}}
     current_app.conf.beat_schedule[name] = entry
-    return task(name, threads)
+
+    def declare(work: Work) -> Work:
+        @wraps(work)
+        def tick() -> None:
+            """What no loop has put down to a row is shown under the task's name, until a tick succeeds."""
+            with set_aside.on_error(Loop.TASKS, None, name):
+                work()
+
+        task(name, threads)(tick)
+        return work
+
+    return declare
 
 
 def wake(name: str, *arguments: Any) -> None:

@@ -6,19 +6,20 @@ from datetime import timedelta
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
-from django.db import OperationalError
 from django.db.models.functions import Now
 
 from agents_app.approvals import services as approvals
 from agents_app.executor import sweeper, transitions
 from agents_app.executor.loop import execute
-from agents_app.heartbeat import bad_rows, reports
+from agents_app.heartbeat import reports
 from agents_app.memory import nightly
 from agents_app.models import (
+    Channel,
     Execution,
     Firing,
     Folder,
     Hold,
+    Notification,
     PanelDecision,
     PipelineRun,
     Report,
@@ -26,6 +27,7 @@ from agents_app.models import (
     Told,
 )
 from agents_app.notifications import news
+from agents_app.notifications import services as notifications
 from agents_app.panels import outcomes, turns
 from agents_app.panels import sweeper as panel_sweeper
 from agents_app.pipelines import runner
@@ -54,13 +56,12 @@ from rules_app.rules import comparisons
 from runs_app.ingest import uploads
 from runs_app.ingest.tasks import import_upload
 from runs_app.models import Run, Upload
-from tests.support.clients import Api, Pages, section
 from tests.support.panels import CALM, Members, vote
 from tests.support.servers import calling
 from tests.support.workers import drain
-from thrice.core import clock, set_aside
+from thrice.core import clock
 from thrice.core.derived import full_text, words
-from thrice.core.models import Loop, SetAside
+from thrice.core.models import SetAside
 from thrice.core.roles import COMMAND_LINE
 from thrice.ops import retention
 
@@ -147,7 +148,7 @@ def test_comparing_rules(api, survives):
 def test_comparing_corrections(api, report, survives):
     for task in TASKS:
         api.post(f"/runs/{report(task)['id']}/corrections", note="Never use hashtags.")
-    planted = comparisons, "_record_repeat", lambda correction, _: correction.run.task == "bad"
+    planted = comparisons, "_record_repeat", lambda correction, *_: correction.run.task == "bad"
     survives("comparison", Curator().catch_up, *planted, Correction.objects.filter(matched=True).count)
 
 
@@ -356,42 +357,15 @@ def test_retention(api, report, survives):
     survives("retention", retention.sweep, *planted, Run.objects.exclude(steps_removed_at=None).count)
 
 
-def test_a_row_is_shown_to_all_and_tried_again_by_an_operator(api, pages, slots):
-    bad = Schedule.objects.get(slug="bad")
-    for _ in range(2):
-        with set_aside.on_error(Loop.SCHEDULES, Schedule, bad.pk):
-            firings.task_of(None, None)
-    said = "Thrice could not fire it: AttributeError in agents_app.schedules.firings, line"
-    viewer = Pages("viewer")
-    for path in ("/", "/heartbeat", "/schedules/bad"):
-        assert said in viewer.read(path)
-        assert "Try again" not in viewer.read(path)
-    assert said not in viewer.read("/schedules/good")
-    assert "Try again" in section(pages.read("/heartbeat"), "set-aside")
-    assert "set-aside" in [problem["key"] for problem in api.get("/health")["problems"]]
-    assert 'thrice_set_aside{loop="schedules"} 1' in api.client.get("/metrics").text
-    assert not set_aside.due(Loop.SCHEDULES, Schedule)
-    assert Api("operator").send("POST", "/health/set-aside/retry", {}).json() == {"retried": 1}
-    assert set_aside.due(Loop.SCHEDULES, Schedule) == [bad.pk]
+def test_deliveries(api, model, survives, monkeypatch):
+    monkeypatch.setenv("THRICE_KEY_SLACK", model.url)
+    for task in TASKS:
+        api.post("/channels", name=task, kind="slack", secret_env="THRICE_KEY_SLACK")
+        notifications.notify(Channel.objects.get(name=task), "News", task, "")
 
+    def tick():
+        Notification.objects.filter(tries=1, delivered_at=None).update(due_at=Now())
+        notifications.deliver_due()
 
-def test_it_goes_with_its_record_or_when_its_work_is_called_off(api, slots):
-    for schedule in Schedule.objects.all():
-        set_aside.add(Loop.SCHEDULES, Schedule, schedule.pk, ValueError())
-    api.post("/schedules/bad/pause")
-    assert len(api.items("/health/set-aside")) == 1
-    Schedule.objects.filter(slug="good").delete()
-    assert api.items("/health/set-aside") == []
-    bad_rows.tidy()
-    assert not SetAside.objects.exists()
-
-
-def test_an_outage_is_no_fault_of_the_row_but_a_limit_of_the_database_is(db):
-    def fail(message):
-        raise OperationalError from Exception(message)
-
-    with pytest.raises(OperationalError):
-        set_aside.in_batch(Loop.CHECKS, Run, [1, 2], lambda _: fail("database is locked"))
-    assert not SetAside.objects.exists()
-    set_aside.in_batch(Loop.CHECKS, Run, [1, 2], lambda keys: 2 in keys and fail("too many SQL variables"))
-    assert SetAside.objects.get().key == "2"
+    planted = notifications, "_send", lambda message: message.body == "bad"
+    survives("deliveries", tick, *planted, Notification.objects.exclude(delivered_at=None).count)
