@@ -65,6 +65,7 @@ def _families() -> Iterator[str]:
         yield _family(name, about, {row["provider"]: row[f"all_{column}"] for row in ledger}, "provider")
     today = spending.today()
     yield _family("spent_today_dollars", "What model calls have cost today.", today.spent)
+    yield _family("assumed_today_dollars", "What the cap adds today for unpriced tokens.", today.assumed)
     if today.daily_cap is not None:
         yield _family("daily_cap_dollars", "The daily spending cap.", today.daily_cap)
 

@@ -21,4 +21,4 @@ def unpriced_notice(only: str = "") -> dict[str, Any]:
     """Under a cap, names the providers that it has no price for."""
     today = spending.today()
     names = [] if today.daily_cap is None else [name for name in today.unpriced if only in ("", name)]
-    return {"names": names, "assumed": spending.ASSUMED}
+    return {"names": names, "only": only, "assumed": spending.ASSUMED}
