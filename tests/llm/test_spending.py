@@ -212,3 +212,8 @@ def test_the_upgrade_lengthens_only_the_former_default_time_out(connect, model):
         connect(model, str(seconds), timeout_seconds=seconds)
     import_module("thrice.llm.migrations.0002_paid_tries").wait_longer(apps, None)
     assert dict(Provider.objects.values_list("name", "timeout_seconds")) == {"30": 30, "300": 600}
+
+
+@pytest.mark.parametrize(("preset", "free"), [("ollama", True), ("llama.cpp", True), ("openai", False)])
+def test_a_local_preset_starts_as_free(pages, preset, free):
+    assert ('name="output_price" value="0"' in pages.read(f"/models/new?preset={preset}")) == free

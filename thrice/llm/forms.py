@@ -77,6 +77,9 @@ class ProviderForm(SettingsForm):
 
     @classmethod
     def about(cls, request: HttpRequest, provider: Provider, **initial: Any) -> Self:
+        # A preset that needs no key is for a server on this machine.
+        if initial.get("api_key_env") == "":
+            initial |= {"input_price": 0, "output_price": 0}
         form = cls.of(request, provider, fallback=str(provider.fallback or ""), **initial)
         others = Provider.objects.exclude(kind=Provider.Kind.SCRIPTED).exclude(pk=provider.pk)
         form.offer("fallback", [("", "None"), *others.order_by("name").values_list("name", "name")])
@@ -90,7 +93,7 @@ class ProviderForm(SettingsForm):
             unknown = "Same as input" if "cache" in name else "Not in the price list"
             shown = f"{price:g}" if price is not None else unknown if provider.pk else "From the price list"
             self.fields[f"{name}_price"].widget.attrs["placeholder"] = shown
-        if provider.pk and not rates.known:
+        if not rates.known and (provider.pk or self.initial.get("input_price") == 0):
             self.unfolded = "Prices"
 
     def clean(self) -> dict[str, Any]:

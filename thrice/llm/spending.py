@@ -159,7 +159,7 @@ def record(provider: Provider, purpose: str, used: Usage, charged: prices.Charge
 
 def settle(provider: Provider, former_name: str) -> None:
     """Gives today's unpriced tokens the prices that an admin has just entered, so the cap assumes no more."""
-    if provider.own_rates.known:
+    if provider.input_price is not None and provider.output_price is not None:
         cost = F("unpriced_input_tokens") * provider.input_price
         cost += F("unpriced_output_tokens") * provider.output_price
         Spending.objects.filter(
