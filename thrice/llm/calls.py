@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 from django.db import transaction
@@ -102,7 +101,7 @@ def _usable_reply(call: "_Call", provider: Provider, request: ModelRequest) -> R
 
 def _accepted(call: "_Call", provider: Provider, request: ModelRequest) -> tuple[ModelRequest, Reply]:
     """Asks in the way that the server's refusals call for. Each request counts against the limits."""
-    changes = count(1)
+    refusals: list[ModelFault] = []
     while True:
         sent = quirks.applied(provider, request)
         call.send = partial(_send, sent)
@@ -110,11 +109,13 @@ def _accepted(call: "_Call", provider: Provider, request: ModelRequest) -> tuple
             return sent, call.ask(provider)
         except ModelFault as fault:
             quirk = quirks.remedy(provider, sent, fault)
-            if not quirk or next(changes) > len(Quirk):
+            if not quirk or len(refusals) > len(Quirk):
                 if fault.refusal:
                     # The server may have changed since it was last understood.
                     quirks.forget(provider)
+                    fault.args = (" Asked otherwise, it said: ".join(map(str, [*refusals[-1:], fault])),)
                 raise
+            refusals.append(fault)
         quirks.learn(provider, sent, quirk)
         call.failed.pop(provider.pk, None)
         call.wait(0)

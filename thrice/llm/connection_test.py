@@ -85,5 +85,6 @@ def run(provider: Provider) -> ConnectionTest:
 
 
 def _answered(reply: Reply, did: str = "answered") -> str:
-    said = f" “{shorten(reply.text, 80)}”" if reply.text.strip() else ""
-    return f"{reply.model} {did}{said}."
+    said = shorten(reply.text, 80)
+    stop = "" if said.endswith((".", "!", "?", "…")) else "."
+    return f"{reply.model} {did} “{said}”{stop}" if said else f"{reply.model} {did}."

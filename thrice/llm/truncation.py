@@ -8,6 +8,7 @@ import re
 import secrets
 from dataclasses import replace
 
+from thrice.core.text import estimate_tokens
 from thrice.llm.chat import Message, ModelRequest, Reply
 
 _OLLAMA = "fp_ollama"
@@ -25,25 +26,31 @@ _SURPLUS = "surplus_tokens"
 
 
 def fewest_tokens(request: ModelRequest) -> int:
+    return len(_PIECE.findall(_text(request)))
+
+
+def _text(request: ModelRequest) -> str:
     texts = [f"{tool.name} {tool.description}" for tool in request.tools]
     for message in request.messages:
         texts += [message.text, *(call.arguments for call in message.calls)]
-    return sum(len(_PIECE.findall(text)) for text in texts)
+    return "\n".join(texts)
 
 
 def suspected(request: ModelRequest, reply: Reply) -> bool:
     ollama, read = reply.fingerprint == _OLLAMA, reply.input_tokens
     if reply.estimated or read < (1 if ollama else _SMALLEST_WINDOW):
         return False
-    fewest = fewest_tokens(request)
+    # One long message is cut to the window or to half of it, so the count is a round one and a few more.
+    window, beyond = divmod(read, 512)
+    round_count, usual = window > 0 and beyond <= 5, estimate_tokens(_text(request))
     if not ollama:
-        # Some servers leave what they read from a cache out of their count.
-        return read + reply.cached_tokens < fewest
-    # Ollama cuts one long message to its window or to half of it, and otherwise drops the oldest messages.
-    at_window = read >= 256 and read % 256 <= 5 and read < 2 * fewest
+        # Here a probe costs money, and the count may leave out what came from a cache.
+        at_window = round_count and window.bit_count() == 1 and read < usual
+        return at_window or read + reply.cached_tokens < fewest_tokens(request)
+    # Of several messages Ollama drops the oldest, and the count stops growing with the conversation.
     turns = (turn.raw for turn in reversed(request.messages) if turn.raw)
     surplus = next((raw.get(_SURPLUS, 0) for raw in turns), 0)
-    return at_window or read < fewest + surplus
+    return (round_count and read < 4 * usual) or read < fewest_tokens(request) + surplus
 
 
 def noted(request: ModelRequest, reply: Reply) -> Reply:
