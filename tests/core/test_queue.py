@@ -50,6 +50,15 @@ def test_a_worker_is_woken_only_by_a_commit():
     assert "core.tidy" in QueueMessage.objects.get().payload
 
 
+def test_a_transaction_sends_a_task_without_arguments_once():
+    for sent in (3, 6):
+        with transaction.atomic():
+            for number in (1, 2):
+                wake("core.tidy")
+                wake("agents.execute", number)
+        assert QueueMessage.objects.count() == sent
+
+
 def test_a_broker_that_is_down_does_not_fail_the_write(monkeypatch, caplog):
     def down(*_):
         raise ConnectionError("The broker is down.")

@@ -30,6 +30,8 @@ _SKIP_SECONDS = 5
 _stalled: tuple[threading.Thread, float] | None = None
 _lanes: dict[str, Lane] = {}
 _in_worker = False
+# Each thread's attributes are the tasks without arguments that its transaction has yet to send.
+_unsent = threading.local()
 
 
 def task(name: str, threads: int, group: Callable[..., Hashable] | None = None) -> Callable[[Work], Work]:
@@ -68,7 +70,7 @@ def every(seconds: float, name: str, threads: int = 1) -> Callable[[Work], Work]
 def wake(name: str, *arguments: Any) -> None:
     """Sends a task once the transaction commits. Sweepers find the work anyway if the message is lost.
 
-    A worker needs no message to wake itself.
+    A worker needs no message to wake itself. A transaction sends a task without arguments only once.
     """
     here = _in_worker and not processes.stopping.is_set()
 
@@ -82,7 +84,18 @@ def wake(name: str, *arguments: Any) -> None:
             logger.warning("Could not wake a worker for %s; it will be swept up: %s", name, error)
 
     quick = here or settings.CELERY_BROKER_URL.startswith("embedded:")
-    transaction.on_commit(send if quick else lambda: _without_hanging(send))
+
+    def committed() -> None:
+        if not (arguments or vars(_unsent).pop(name, False)):
+            return
+        if quick:
+            send()
+        else:
+            _without_hanging(send)
+
+    if not arguments:
+        setattr(_unsent, name, True)
+    transaction.on_commit(committed)
 
 
 def backed_up(name: str) -> list[Hashable]:
