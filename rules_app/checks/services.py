@@ -117,9 +117,13 @@ def score_later(runs: Sequence[Run]) -> None:
 def _leave_to_a_worker(waiting: Sequence[Unchecked]) -> None:
     """One message serves a burst: whoever checks an earlier run goes on until none is left."""
     Unchecked.objects.bulk_create(waiting)
-    earlier = due().filter(pk__lt=min(each.pk for each in waiting))
+
+    def wake_unless_awake() -> None:
+        if not due().filter(pk__lt=min(each.pk for each in waiting)).exists():
+            wake("rules.check")
+
     # Asked after the commit, when that worker is sure to see these.
-    transaction.on_commit(lambda: earlier.exists() or wake("rules.check"), robust=True)
+    transaction.on_commit(wake_unless_awake, robust=True)
 
 
 def due() -> QuerySet[Unchecked]:

@@ -55,4 +55,5 @@ class Delivery(models.Model):
     @classmethod
     def numbered(cls) -> models.QuerySet["Delivery"]:
         """In the order of the prompt, each with its version's `number`."""
-        return cls.objects.annotate(number=models.F("version__number")).order_by("pk")
+        rows: models.QuerySet[Delivery] = cls.objects.annotate(number=models.F("version__number"))
+        return rows.order_by("pk")

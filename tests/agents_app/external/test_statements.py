@@ -38,6 +38,15 @@ def test_a_round_makes_few_statements_however_many_rules_there_are(api, enforced
     assert all(made <= ceiling for made, ceiling in zip(with_one, most, strict=True)), with_one
 
 
+def test_a_report_that_breaks_a_rule_is_answered_as_it_is_stored(api):
+    for rule in support_agent.rules():
+        api.post("/rules", **rule)
+    api.post("/rules", text="Be kind.", check={"kind": "judge", "value": "Is it kind?"}, enforce=True)
+    run = support_agent.one_round(lambda *request: api.send(*request).json(), 10)
+    assert (run["status"], len(run["checks"]), len(run["receipt"]["rules"])) == ("failed", 20, 21)
+    assert run == api.get(f"/runs/{run['id']}")
+
+
 def test_the_next_check_follows_an_edit_and_a_retirement(api):
     def broken():
         return [
