@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
@@ -76,7 +76,9 @@ class SetAsideOut(Schema):
 
 
 class RetryIn(Body):
-    ids: list[int] | None = Field(None, max_length=500, description="All of them, if it is left out.")
+    ids: list[Annotated[int, Field(ge=1, lt=2**63)]] | None = Field(
+        None, max_length=500, description="All of them, if it is left out."
+    )
 
 
 class RetriedOut(Schema):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import CharField, Count, DateTimeField, Exists, Min, OuterRef, QuerySet, Value
-from django.db.models.functions import Cast, Concat, Now
+from django.db.models import Count, DateTimeField, Exists, Min, OuterRef, QuerySet, Value
+from django.db.models.functions import Cast, Now
 
 from agents_app.agents import pauses
 from agents_app.approvals.selectors import waiting_holds
@@ -144,7 +144,10 @@ def _marks(stored: dict[str, Any] | None, now: float) -> dict[str, _Mark]:
         empty_at = before.empty_at if before else looked if all(dates) else now
         if all(dates):
             empty_at = max(empty_at, min(dates).timestamp())
-        if before and before.front == front and before.waiting <= waiting:
+        if name == "comparisons" and "grouping" in parts:
+            # The same worker does both, and groups first.
+            moved_at = now
+        elif before and before.front == front and before.waiting <= waiting:
             moved_at = before.moved_at
         else:
             moved_at = now if before else empty_at
@@ -163,7 +166,9 @@ def _read() -> Iterator[tuple[str, int, int, datetime | None]]:
 
 
 def _summary(name: str, rows: QuerySet[Any], since: str) -> QuerySet[Any]:
-    some = rows.model._base_manager.filter(pk__in=rows.order_by("pk").values("pk")[:MOST])
+    # Asked for the order of ids, a database may read the whole table instead of the backlog's own index.
+    first = rows.order_by(*[since] * (since == "due_at")).values("pk")[:MOST]
+    some = rows.model._base_manager.filter(pk__in=first)
     oldest = Min(since) if since else Cast(Value(None), DateTimeField())
     totals = some.order_by().values(backlog=Value(name)).annotate(size=Count("pk"), front=Min("pk"))
     summary: QuerySet[Any] = totals.annotate(oldest=oldest).values_list("backlog", "size", "front", "oldest")
@@ -211,5 +216,5 @@ def _needing_a_model() -> Iterator[tuple[str, QuerySet[Any], str]]:
 
 
 def _in_hand(kind: str) -> Exists:
-    name = Concat(Value(f"{kind}:"), Cast(OuterRef("pk"), CharField()))
-    return Exists(Lock.objects.filter(name=name, until__gt=Now()))
+    """Whether a worker is busy with one of the kind, which may rightly take long while the others wait."""
+    return Exists(Lock.objects.filter(name__startswith=f"{kind}:", until__gt=Now()))

@@ -9,6 +9,7 @@ from django.apps import apps
 from django.db import transaction
 from django.db.models import CharField, Model, Q, QuerySet
 from django.db.models.functions import Now
+from django.utils.text import capfirst
 
 from agents_app.models import Announcement, Hold, Notification
 from agents_app.panels import selectors as panel_selectors
@@ -51,7 +52,7 @@ def named(entries: Sequence[Any]) -> Sequence[Any]:
             entry.name = f"Run {row.run_id}"
         else:
             unnamed = f"The task {entry.key}" if entry.loop == Loop.TASKS else entry.key
-            entry.name = audit.name_of(row) if row else unnamed
+            entry.name = _name(row) if row else unnamed
         entry.text = f"Thrice could not {entry.get_loop_display()}: {entry.cause}."
     return entries
 
@@ -100,6 +101,11 @@ def _wanted(loop: str) -> Q:
         Loop.DELIVERIES: Q(due_at__isnull=False),
     }
     return wanted.get(loop, Q())
+
+
+def _name(row: Model) -> str:
+    name, kind = audit.name_of(row), capfirst(row._meta.verbose_name)
+    return name if name.startswith(f"{kind} ") else f"{kind} {name}"
 
 
 def _model(label: str) -> type[Model] | None:

@@ -7,7 +7,7 @@ from agents_app.heartbeat import backlogs
 from agents_app.models import Execution
 from rules_app.checks.tasks import check_reported_runs
 from rules_app.models import Unchecked
-from runs_app.models import Upload
+from runs_app.models import Reflection, Upload
 from tests.agents_app.heartbeat.test_system import seen
 from tests.support.clients import section
 from thrice.core import clock, locks, set_aside
@@ -81,6 +81,15 @@ def test_rows_with_no_date_are_timed_from_when_they_were_first_seen(api, agent, 
     api.post(f"/runs/{report()['id']}/corrections", note="Never use hashtags.")
     assert late(2, indexing=False) == set()
     assert late(20, indexing=False) >= {"words", "slots", "grouping"}
+
+
+def test_comparisons_are_not_late_behind_grouping_that_moves(api, report, checked, late):
+    runs = [report(f"Task {number}", score=0, reflections=["Cite the source."])["id"] for number in range(4)]
+    for minutes, run in zip((0, 10, 20), runs, strict=False):
+        Reflection.objects.filter(run=run).update(grouped_at=clock.now())
+        late(minutes)
+    with clock.at(clock.now() + timedelta(minutes=20)):
+        assert [each.name for each in backlogs.late()] == ["checks"]
 
 
 def test_work_that_rightly_waits_is_in_no_backlog(api, agent, report, checked, review_model, late):

@@ -93,7 +93,8 @@ def survives(api, pages, monkeypatch):
         [entry] = api.items("/health/set-aside")
         assert (entry["loop"], entry["tries"], entry["cause"].split()[0]) == (loop, 2, "OverflowError")
         assert PRIVATE not in repr([*SetAside.objects.values()])
-        assert pages.client.get(entry["url"]).status_code == 200
+        on_its_page = f"{entry['name']} is set aside" in pages.read(entry["url"].partition("#")[0])
+        assert on_its_page or loop in ("analysis", "deliveries", "memory", "sync")
         assert api.post("/health/set-aside/retry", ids=[entry["id"]]) == {"retried": 1}
         tick()
         assert (done(), SetAside.objects.count()) == (2, 0)
