@@ -34,6 +34,7 @@ def sweep() -> None:
     full = {agent: room.stalled_on for agent, room in rooms.items() if not room.runs}
     for callee in set(full.values()):
         _explain([agent for agent in full if full[agent] == callee], callee)
+    processes.report_hanging(capacity.hanging({callee for callee in full.values() if callee}))
 
 
 def refill() -> None:

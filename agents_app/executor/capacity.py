@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from thrice.core import lanes
+from thrice.llm import limits
 
 STALLED_SECONDS = 2
 # With the reserve, a worker has this many times THRICE_CONCURRENCY threads for runs.
@@ -98,6 +99,8 @@ def hanging(holding_up: set[str]) -> list[str]:
     """`holding_up` are those that queued runs wait behind."""
     now = time.monotonic()
     calls = [call for seat in _seats.copy() if (call := seat.call)]
+    # These include fallbacks, the review model and the embedding provider.
+    calls += [(model_named(provider), since) for provider, since in limits.under_way()]
     silent = {
         callee
         for callee, since in calls

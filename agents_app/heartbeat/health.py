@@ -9,10 +9,12 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from agents_app.agents import pauses
 from agents_app.heartbeat import backlogs, bad_rows
 from agents_app.models import Execution, Schedule
+from agents_app.notifications import selectors as notification_selectors
 from agents_app.schedules import selectors as schedule_selectors
 from agents_app.schedules.timing import GRACE
 from thrice.core import clock, processes
@@ -55,7 +57,7 @@ def problems() -> list[Problem]:
 
 
 def of_work() -> list[Problem]:
-    return [*_of_the_queue(), *_of_schedules(), *_of_bad_rows(), *_of_spending()]
+    return [*_of_hanging_calls(), *_of_the_queue(), *_of_schedules(), *_of_bad_rows(), *_of_spending()]
 
 
 def of_backlogs() -> list[Problem]:
@@ -122,6 +124,19 @@ def _of_processes() -> Iterator[Problem]:
     for worker in processes.dead().filter(kind="worker").order_by("name") if "worker" in alive else ():
         text = f"The worker {worker.name} has not answered since {stamp(worker.seen_at)}."
         yield Problem(f"dead:{worker.name}", text, url)
+
+
+def _of_hanging_calls() -> Iterator[Problem]:
+    for callee in sorted(processes.hanging()):
+        text = f"{capfirst(callee)} is not answering. What needs it waits, and other work goes on."
+        yield Problem(f"hanging:{callee}"[:300], text, f"{reverse('runs')}?status=running")
+    retried = "is not answering. Its messages are tried again later."
+    for slug in notification_selectors.hanging_webhooks():
+        text = f"The webhook of the agent {slug} {retried}"
+        yield Problem(f"hanging-webhook:{slug}", text, reverse("agent", args=[slug]))
+    for name in notification_selectors.hanging_channels():
+        text = f"The channel {name} {retried}"
+        yield Problem(f"hanging-channel:{name}", text, reverse("channel-edit", args=[name]))
 
 
 def _of_the_queue() -> Iterator[Problem]:

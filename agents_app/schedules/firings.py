@@ -3,7 +3,7 @@
 A firing and its run commit together, under the schedule's lock, so a slot fires once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -16,7 +16,7 @@ from agents_app.pipelines import services as pipelines
 from agents_app.schedules import selectors
 from agents_app.schedules.timing import GRACE, fill_in
 from runs_app.models import UNFINISHED, Run
-from thrice.core import clock, set_aside
+from thrice.core import clock, processes, set_aside
 from thrice.core.errors import Refusal
 from thrice.core.models import Loop
 from thrice.core.redaction import stored
@@ -25,6 +25,17 @@ from thrice.core.roles import SYSTEM, Actor
 # When many slots pass at once, the latest so many get a record each, and the earlier ones share one.
 MOST_RECORDED = 1000
 MOST_WAITING = 25
+
+# How many of the latest slots fire, however late they are.
+_CAUGHT_UP = {"all": MOST_WAITING, "latest": 1, "skip": 0}
+# By whether a worker and beat were running.
+_WHY_LATE = {
+    (False, False): "Thrice was not running",
+    (False, True): "no worker was running",
+    (True, False): "beat was not running",
+    (True, True): "Thrice was running but could not fire it, as when the database or the broker is down, "
+    "the machine sleeps or the clock jumps ahead",
+}
 
 State = Firing.State
 
@@ -51,13 +62,13 @@ def advance(schedule: Schedule) -> None:
         schedule.overdue_at = min(schedule.overdue_at, schedule.timing.overdue_at(max(now, schedule.since)))
         schedule.advanced_at = now
     _start_waiting(schedule)
-    due = _take_due(schedule, State.MISSED, "Thrice was not running, or the clock jumped ahead.")
-    caught_up = {
-        Schedule.IfMissed.ALL.value: MOST_WAITING,
-        Schedule.IfMissed.LATEST.value: 1,
-    }.get(schedule.if_missed, int(bool(due) and now - due[-1] <= GRACE))
-    cut = max(0, len(due) - caught_up)
-    _record(schedule, {slot: _why_missed(now - slot) for slot in due[:cut]}, State.MISSED)
+    due = _take_due(schedule, State.MISSED, lambda slot: f"It was reached too late: {_why_late(slot)}.")
+    on_time = sum(now - slot <= GRACE for slot in due)
+    cut = max(0, len(due) - max(on_time, _CAUGHT_UP[schedule.if_missed]))
+    if missed := due[:cut]:
+        why = _why_late(missed[-1])
+        reasons = {slot: f"It was reached {_span(now - slot)} late: {why}." for slot in missed}
+        _record(schedule, reasons, State.MISSED)
     for slot in due[cut:]:
         _fire(schedule, slot, catching_up=len(due) - cut > 1)
     if (busy := blocked_by(schedule)) and selectors.waits_for_a_person(busy):
@@ -67,7 +78,8 @@ def advance(schedule: Schedule) -> None:
 
 def skip_due(schedule: Schedule, reason: str) -> None:
     """Records the slots up to now as skipped. The caller saves the schedule."""
-    _record(schedule, dict.fromkeys(_take_due(schedule, State.SKIPPED, reason), reason), State.SKIPPED)
+    due = _take_due(schedule, State.SKIPPED, lambda _: reason)
+    _record(schedule, dict.fromkeys(due, reason), State.SKIPPED)
 
 
 def blocked_by(schedule: Schedule) -> Run | PipelineRun | None:
@@ -99,7 +111,7 @@ def start(actor: Actor, schedule: Schedule, firing: Firing, task: str) -> None:
     schedule.overdue_at = schedule.timing.overdue_at(clock.now())
 
 
-def _take_due(schedule: Schedule, state: str, reason: str) -> list[datetime]:
+def _take_due(schedule: Schedule, state: str, reason: Callable[[datetime], str]) -> list[datetime]:
     """Moves the schedule past the slots up to now, and returns the latest of them."""
     now, first, timing = clock.now(), schedule.next_at, schedule.timing
     if now < first:
@@ -107,7 +119,7 @@ def _take_due(schedule: Schedule, state: str, reason: str) -> list[datetime]:
     due = timing.latest(first, now, MOST_RECORDED)
     if len(due) == MOST_RECORDED and first < due[0]:
         until = f"{timing.local(due[0]):%Y-%m-%d %H:%M}"
-        _record(schedule, {first: f"{reason} This stands for every slot before {until}."}, state)
+        _record(schedule, {first: f"{reason(first)} This stands for every slot before {until}."}, state)
     schedule.next_at, schedule.advanced_at = timing.next(now), now
     return due
 
@@ -175,8 +187,8 @@ def _close(firing: Firing, state: str, reason: str) -> None:
     firing.save(update_fields=["state", "reason"])
 
 
-def _why_missed(late: timedelta) -> str:
-    return f"It was reached {_span(late)} late: Thrice was not running, or the clock jumped ahead."
+def _why_late(slot: datetime) -> str:
+    return _WHY_LATE[processes.was_running("worker", slot), processes.was_running("beat", slot)]
 
 
 def _span(length: timedelta) -> str:

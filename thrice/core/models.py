@@ -106,7 +106,10 @@ class Process(models.Model):
 
     name = Line(max_length=200, primary_key=True)
     kind = Line(max_length=20)
+    started_at = models.DateTimeField(default=clock.now)
     seen_at = models.DateTimeField()
+    # What a worker calls and gets no answer from, as in "the model main".
+    hanging = Json(default=list, masked=False)
 
 
 class Loop(models.TextChoices):

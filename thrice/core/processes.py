@@ -6,12 +6,13 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import close_old_connections, connection, connections, transaction
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
 
+from thrice.core import clock
 from thrice.core.models import Process
 
 logger = logging.getLogger(__name__)
@@ -68,11 +69,12 @@ def announce(kind: str) -> None:
     While it is new it also removes one dead process of its kind, so that a restart is not reported as a loss.
     """
     new_until = time.monotonic() + 2 * _SILENCE.total_seconds()
+    facts = {"kind": kind, "started_at": clock.now(), "seen_at": Now()}
 
     @transaction.atomic
     def pulse() -> None:
         nonlocal new_until
-        Process.objects.update_or_create(name=this_process(), defaults={"kind": kind, "seen_at": Now()})
+        Process.objects.update_or_create(name=this_process(), defaults=facts)
         if time.monotonic() < new_until and _replace_one(kind):
             new_until = 0
 
@@ -86,6 +88,27 @@ def sign_off() -> None:
 def alive() -> dict[str, int]:
     recent = Process.objects.filter(seen_at__gt=Now() - _SILENCE)
     return dict(recent.values_list("kind").annotate(Count("name")))
+
+
+def was_running(kind: str, moment: datetime) -> bool:
+    """As far as the records tell. A process that has signed off leaves none."""
+    spans = list(Process.objects.filter(kind=kind).values_list("started_at", "seen_at"))
+    # If none has started since, one that was silent then was only cut off from the database.
+    none_since = bool(spans) and all(started <= moment for started, _ in spans)
+    return none_since or any(started <= moment <= seen for started, seen in spans)
+
+
+def report_hanging(callees: list[str]) -> None:
+    own = Process.objects.filter(name=this_process())
+    if own.values_list("hanging", flat=True).first() not in (None, callees):
+        with transaction.atomic():
+            own.update(hanging=callees)
+
+
+def hanging() -> set[str]:
+    """What the living workers get no answer from."""
+    recent = Process.objects.filter(seen_at__gt=Now() - _SILENCE)
+    return {callee for callees in recent.values_list("hanging", flat=True) for callee in callees}
 
 
 def dead() -> QuerySet[Process]:

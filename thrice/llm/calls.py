@@ -201,7 +201,7 @@ class _Call:
         slot = self._admit(provider)
         with usage.metered() as meter:
             try:
-                with limits.kept(slot):
+                with limits.trying(provider), limits.kept(slot):
                     reply = self.send(provider)
             except BaseException:
                 self._settle(provider, slot, meter.used, None)

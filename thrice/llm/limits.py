@@ -1,7 +1,9 @@
 """A provider's rate limit and concurrency cap, kept in the database so that they hold across workers."""
 
 import random
-from contextlib import AbstractContextManager, nullcontext
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -15,6 +17,7 @@ from thrice.llm.models import Provider, Slot
 # A request counts from its answer or from this long after it was let through, whichever comes first.
 # Counting from the moment it was let through would let a slow request and a quick one arrive too close.
 _TRAVEL = timedelta(seconds=1)
+_under_way: dict[object, tuple[str, float]] = {}
 
 
 class Full(Busy):
@@ -43,6 +46,20 @@ def kept(slot: Slot | None) -> AbstractContextManager[None]:
     if not (slot and slot.held_until):
         return nullcontext()
     return locks.renewing(lambda: Slot.objects.filter(pk=slot.pk).update(held_until=Now() + _lease()))
+
+
+@contextmanager
+def trying(provider: Provider) -> Iterator[None]:
+    _under_way[key := object()] = provider.name, time.monotonic()
+    try:
+        yield
+    finally:
+        del _under_way[key]
+
+
+def under_way() -> list[tuple[str, float]]:
+    """This process's tries: the provider's name, and when each began on the monotonic clock."""
+    return list(_under_way.copy().values())
 
 
 def release(slot: Slot | None) -> None:

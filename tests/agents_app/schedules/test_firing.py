@@ -13,6 +13,7 @@ from tests.support.clients import Api, Pages
 from tests.support.servers import Response
 from tests.support.threads import together
 from thrice.core import clock
+from thrice.core.models import Process
 
 START = datetime(2026, 10, 23, 8, tzinfo=UTC)
 DAILY = {"slug": "brief", "agent": "writer", "task": "Brief us on {date}.", "cron": "0 9 * * *"}
@@ -83,6 +84,33 @@ def test_a_restart_across_a_slot_loses_nothing_even_when_missed_slots_are_skippe
     add(if_missed="skip")
     tick(1, minutes=4)
     assert states() == ["started"]
+
+
+@pytest.mark.parametrize("policy", Schedule.IfMissed.values)
+def test_no_slot_is_missed_within_five_minutes_however_many_have_come_since(add, states, policy):
+    add(cron="* * * * *", if_missed=policy)
+    tick(minutes=6)
+    assert states() == ["started", *["waiting"] * 5]
+    tick(minutes=12, seconds=1)
+    assert states().count("missed") == (policy != "all")
+
+
+@pytest.mark.parametrize(
+    ("processes", "why"),
+    [
+        ([("worker", 2, 2), ("beat", 2, 2)], "Thrice was not running."),
+        ([("worker", 0, 0), ("worker", 2, 2), ("beat", 0, 2)], "no worker was running."),
+        ([("worker", 0, 2), ("worker", 2, 2), ("beat", 2, 2)], "beat was not running."),
+        ([("worker", 0, 2), ("beat", 0, 0)], "Thrice was running but could not fire it"),
+    ],
+)
+def test_a_missed_slot_says_what_was_not_running(add, history, processes, why):
+    add(if_missed="skip")
+    for name, (kind, *hours) in enumerate(processes):
+        started, seen = (START + timedelta(hours=each) for each in hours)
+        Process.objects.create(name=str(name), kind=kind, started_at=started, seen_at=seen)
+    tick(2)
+    assert history()[0]["reason"].startswith(f"It was reached 60 min late: {why}")
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,23 @@ def test_calls_reach_the_server_and_an_effect_happens_once(api, shop, model, run
     assert {headers.get("Idempotency-Key") for headers in shop.headers} == {None, effect["key"]}
 
 
+def test_a_call_that_hangs_is_closed_when_the_runs_time_is_up(api, shop, model, run_task):
+    hanging = []
+
+    async def hang(scope, receive, send):
+        hanging.append(True)
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        hanging.pop()
+
+    api.patch("/agents/writer", budget_seconds=2)
+    api.patch("/tools/shop_look_up", timeout_seconds=3600)
+    shop.instead = hang
+    model.will(calling("shop_look_up", order=7))
+    assert "budget of 2 seconds" in run_task()["reason"]
+    eventually(lambda: not hanging, 20)
+
+
 def test_an_error_goes_to_the_model_and_the_credential_nowhere(shop, model, run_task, on_record):
     model.will(calling("shop_look_up", order=0))
     run = run_task()
