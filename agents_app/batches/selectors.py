@@ -11,13 +11,7 @@ from agents_app.models import Batch, Firing, PanelDecision, PipelineRun
 from runs_app.models import JUDGED, UNFINISHED, Run, Status
 
 UNDER_WAY = "under_way"
-CHANGES = {
-    "fixed": "Fixed",
-    "broken": "Broken",
-    "unchanged": "Unchanged",
-    "no_verdict": "No verdict to compare",
-    UNDER_WAY: "Under way",
-}
+CHANGES = ("broken", "fixed", "no_verdict", "unchanged", UNDER_WAY)
 # A heartbeat that found all well is not judged, and has done all that it should.
 ALL_WELL = "all well"
 _GOOD = (Status.SUCCEEDED, PanelDecision.Status.DECIDED, ALL_WELL)

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Max
 
 from agents_app.batches import plans, selectors
-from agents_app.batches.plans import Kind, Plan, Work
+from agents_app.batches.plans import Plan, Work
 from agents_app.executor import dependants, transitions
 from agents_app.executor import services as executor
 from agents_app.models import Batch, Firing, PanelDecision, PipelineRun, Resumption, StageRun
@@ -107,14 +107,17 @@ def _resume(actor: Actor, batch: Batch, works: list[Work]) -> None:
     ]
     Resumption.objects.bulk_create(resumptions)
     Firing.objects.filter(pk__in=[work.queued_slot for work in works]).update(state=Firing.State.WAITING)
+    # A panel's stage has no run of its own. Its panel has decided, and only its verifying call is left.
+    decided = {
+        work.run: work.stage for work in works if work.stage and not (of_try[work.stage] or work.queued_slot)
+    }
     now = Run.objects.filter(pk__in=[each.run_id for each in resumptions if not each.queued_slot_id])
+    now = now.exclude(pk__in=decided).order_by("pk")
     stopped = [run.pk for run in now.defer("task", "output", "messages", "extra") if run.resumable]
     passed = list(now.filter(status__in=PASSING).values_list("pk", flat=True))
-    decided = [work.stage for work in works if work.stage and not (of_try[work.stage] or work.queued_slot)]
-    votes = {work.run for work in works if work.kind == Kind.PIPELINE and work.stage in decided}
-    executor.resume_all(actor, sorted(set(stopped) - votes))
+    executor.resume_all(actor, stopped)
     dependants.follow_stages(actor, passed)
-    dependants.reopen_tries(actor, decided)
+    dependants.reopen_tries(actor, decided.values())
 
 
 def _parts(works: list[Work]) -> Iterator[list[Work]]:

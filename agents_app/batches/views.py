@@ -1,11 +1,13 @@
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from agents_app.approvals.selectors import waiting_holds
 from agents_app.batches import plans, selectors, services
-from agents_app.models import Batch
+from agents_app.models import Batch, Hold, PanelDecision
 from runs_app.models import Run
 from runs_app.runs.views import filters_of, for_listing
 from thrice.core import paging
+from thrice.core.fields import Head
 from thrice.core.pages import Request, action, back, form_page, page, whole_number
 from thrice.core.roles import Right
 
@@ -25,6 +27,7 @@ def batch_form(request: Request) -> HttpResponse:
         "filters": filters,
         "too_many": rerun and (plan is None or len(plan.taken) > plans.MOST_RERUNS),
         "most": plans.MOST_RERUNS,
+        "unknown": 0 if rerun else waiting_holds().filter(kind=Hold.Kind.UNKNOWN).count(),
         "earlier": Batch.objects.order_by("-pk")[:10],
     }
     if plan:
@@ -42,17 +45,22 @@ def batch_form(request: Request) -> HttpResponse:
 @page(Right.READ)
 def batch_page(request: Request, pk: int) -> HttpResponse:
     batch = get_object_or_404(Batch, pk=pk)
-    rows, order = selectors.rows(batch), ["broken", "fixed", "no_verdict", "unchanged", selectors.UNDER_WAY]
+    rows, order = selectors.rows(batch), selectors.CHANGES
     chosen = request.GET.get("change", "")
     listed = [row for row in rows if row.change == chosen or chosen not in order]
     shown = paging.in_order(request, sorted(listed, key=lambda row: order.index(row.change)))
     runs = for_listing(Run.everything.all()).in_bulk([row.work.run for row in shown.items])
+    decisions = PanelDecision.objects.filter(pk__in=[row.work.decision for row in shown.items])
+    questions = dict(decisions.values_list("pk", Head("question", 300)))
     context = {
         "batch": batch,
         "summary": selectors.summary(rows),
         "chosen": chosen if chosen in order else "",
         "page": shown,
-        "rows": [(row, runs[row.work.run], selectors.CHANGES[row.change]) for row in shown.items],
+        "rows": [
+            (row, run := runs[row.work.run], questions.get(row.work.decision) or vars(run)["task_head"])
+            for row in shown.items
+        ],
         "reasons": [(plans.REASONS[reason], count, []) for reason, count in batch.skipped.items()],
     }
     return render(request, "agents_app/batches/batch.html", context)

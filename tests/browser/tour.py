@@ -38,6 +38,7 @@ _WITHOUT_ARGUMENTS = """
 def addresses(api):
     yield from map(reverse, _WITHOUT_ARGUMENTS.split())
     yield f"{reverse('rules')}?status=draft"
+    yield reverse("batch-new", query={"action": "resume"})
     for item in {item["kind"]: item for item in api.items("/inbox?limit=200")}.values():
         yield f"/inbox?kind={item['kind']}&item={item['key']}"
     for rows, field, names in _records():
