@@ -1,20 +1,18 @@
 """What a batch would take up among the runs that match its filters, and why it would leave the rest."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db.models import Case, Exists, F, Max, OuterRef, Q, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce
-from django.urls import reverse
+from django.db.models import Exists, Max, OuterRef, QuerySet
 
-from agents_app.agents import pauses
-from agents_app.executor import dependants
-from agents_app.models import Agent, Firing, PanelDecision, PipelineRun, Resumption, Schedule, StageRun
+from agents_app.batches import triage
+from agents_app.batches.triage import Kind, Work
+from agents_app.models import Agent, PanelDecision, StageRun
 from agents_app.panels import reopening
-from runs_app.models import OWN_WORK, PASSING, UNFINISHED, Run, Status
+from runs_app.models import OWN_WORK, UNFINISHED, Run, Status
 from runs_app.runs import selectors as run_selectors
 from thrice.core import clock
 from thrice.core.derived import hits
@@ -32,37 +30,9 @@ REASONS = {
     "paused": "Its agent or schedule is paused",
     "removed": "Its steps are no longer kept",
 }
-Kind = Resumption.Kind
-# A key that is a hash says only that two tasks have the same words, and not that they are one request.
-_KEY_WAS_GIVEN = ~Q(task_key__regex="^[0-9a-f]{16}$")
-_DECISION = "panel_turn__round__decision"
-
-
-@dataclass(frozen=True)
-class Work:
-    """A run, with the pipeline run or decision that stopped with it."""
-
-    run: int
-    status: str
-    # The key in `REASONS` of why it is left.
-    left: str = ""
-    kind: str = Kind.RUN
-    stage: int | None = None
-    pipeline_run: int | None = None
-    decision: int | None = None
-    queued_slot: int | None = None
-
-    @property
-    def name(self) -> str:
-        if self.kind == Kind.PANEL:
-            return f"Decision {self.decision}"
-        return f"Pipeline run {self.pipeline_run}" if self.pipeline_run else f"Run {self.run}"
-
-    @property
-    def url(self) -> str:
-        if self.kind == Kind.PANEL:
-            return reverse("decision", args=[self.decision])
-        return reverse("pipeline-run" if self.pipeline_run else "run", args=[self.pipeline_run or self.run])
+# How many ids go into one statement.
+_AT_ONCE = 500
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -88,7 +58,7 @@ def to_rerun(filters: dict[str, Any], up_to: int | None = None) -> Plan:
     """The latest matching run of each request."""
     matching, ended, ours = _narrowing(filters, up_to)
     latest = ours.values("intent").annotate(latest=Max("pk")).values("latest")
-    rows = Run.objects.filter(pk__in=latest).annotate(left=_why_not_rerun()).order_by("pk")
+    rows = Run.objects.filter(pk__in=latest).annotate(left=triage.why_not_rerun()).order_by("pk")
     found = [Work(*row) for row in rows.values_list("pk", "status", "left")]
     all_count, ended_count, our_count = matching.count(), ended.count(), ours.count()
     skipped = Counter(
@@ -102,13 +72,13 @@ def to_rerun(filters: dict[str, Any], up_to: int | None = None) -> Plan:
 def plainly_too_many_to_rerun(filters: dict[str, Any]) -> bool:
     """Tells from the latest matches alone, which spares a page from planning for every run there is."""
     *_, ours = _narrowing(filters, None)
-    wanted = ours.alias(left=_why_not_rerun()).filter(left="")
+    wanted = ours.alias(left=triage.why_not_rerun()).filter(left="")
     return len(set(hits.newest(wanted.values_list("intent", flat=True), MOST_RERUNS * 3 // 2))) > MOST_RERUNS
 
 
 def to_resume(filters: dict[str, Any], up_to: int | None = None) -> Plan:
     """What faults stopped, or else the runs of the status that the filters name."""
-    return triage(stopped(filters, up_to))
+    return for_stopped(list(stopped(filters, up_to).values_list("pk", flat=True)))
 
 
 def stopped(filters: dict[str, Any], up_to: int | None = None) -> QuerySet[Run]:
@@ -133,15 +103,19 @@ def stopped(filters: dict[str, Any], up_to: int | None = None) -> QuerySet[Run]:
     )
 
 
-def triage(runs: QuerySet[Run]) -> Plan:
+def for_stopped(run_ids: Sequence[int]) -> Plan:
     """Sorts stopped runs into pieces of work, with one for each decision or pipeline run."""
-    rows = sorted([*_own_runs(runs.filter(OWN_WORK)), *_turns(runs.exclude(OWN_WORK))], key=lambda w: w.run)
+    rows = [work for some in in_parts(sorted(run_ids)) for work in triage.of_stopped(some)]
     by_name: dict[str, Work] = {}
     for work in rows:
         known = by_name.setdefault(work.name, work)
         if known.left and (not work.left or work.left == "paused"):
             by_name[work.name] = work
     return _plan(list(by_name.values()), rows[-1].run if rows else 0, Counter())
+
+
+def in_parts(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + _AT_ONCE] for start in range(0, len(items), _AT_ONCE))
 
 
 def _plan(found: list[Work], newest: int, skipped: Counter[str]) -> Plan:
@@ -160,124 +134,3 @@ def _narrowing(filters: dict[str, Any], up_to: int | None) -> tuple[QuerySet[Run
     # A second run of a request that is under way would only ask for the same approvals again.
     ended = matching.exclude(intent__in=Run.objects.filter(status__in=UNFINISHED).values("intent"))
     return matching, ended, ended.filter(Exists(Agent.objects.filter(slug=OuterRef("agent"))))
-
-
-def _why_not_rerun() -> Case:
-    errored = Q(status=Status.ERRORED)
-    later, resent = _later_runs(), _sent_again().filter(status__in=PASSING)
-    got_through = Exists(later.filter(status__in=PASSING)) | (_KEY_WAS_GIVEN & Exists(resent))
-    stale = _superseded().filter(run=OuterRef("pk"), schedule__heartbeat=True)
-    return _first_of(
-        ("", Q(status=Status.SUCCEEDED)),
-        ("succeeded", Exists(later.filter(status=Status.SUCCEEDED)) | (errored & got_through)),
-        ("superseded", errored & Exists(stale)),
-    )
-
-
-def _own_runs(runs: QuerySet[Run]) -> Iterator[Work]:
-    tries = StageRun.objects.filter(intent=OuterRef("intent"))
-    at_stage = _at_stage().filter(intent=OuterRef("intent"))
-    passed = Exists(_later_runs().filter(status__in=PASSING))
-    asked_again = (
-        Exists(Run.everything.filter(rerun_of=OuterRef("pk")).exclude(intent=OuterRef("intent")))
-        | (_KEY_WAS_GIVEN & Exists(_sent_again()))
-        | (_KEY_WAS_GIVEN & Exists(tries.filter(_started_again())))
-    )
-    by_a_person = Q(reviewed_at__isnull=False) | Q(reason__startswith=reopening.JUDGEMENT_CANCELLED)
-    why = [
-        ("under_way", Exists(Run.objects.filter(intent=OuterRef("intent"), status__in=UNFINISHED))),
-        # A pipeline that has stopped takes such a result up.
-        ("succeeded", passed & ~Exists(at_stage)),
-        ("later_run", (Exists(_later_runs()) & ~passed) | asked_again),
-        ("settled", (by_a_person & ~Q(status__in=PASSING)) | (Exists(tries) & ~Exists(at_stage))),
-        ("runs_elsewhere", ~Q(source=Run.Source.EXECUTED)),
-        ("removed", Q(steps_removed_at__isnull=False)),
-    ]
-    paused = Q(agent__in=pauses.paused_agents().values("slug"))
-    return _described(runs, tries, at_stage, why, paused)
-
-
-def _turns(runs: QuerySet[Run]) -> Iterator[Work]:
-    tries = StageRun.objects.filter(decision=OuterRef(_DECISION))
-    at_stage = _at_stage().filter(decision=OuterRef(_DECISION), state=StageRun.State.FAILED, calls__gt=0)
-    status, stalled = f"{_DECISION}__status", Q(**{f"{_DECISION}__in": reopening.stalled()})
-    agreed = Q(**{status: PanelDecision.Status.DECIDED, f"{_DECISION}__ruled_by": ""})
-    spoiled = Exists(reopening.stopped_turns().filter(run=OuterRef("pk")))
-    why = [
-        ("under_way", Q(**{status: PanelDecision.Status.RUNNING})),
-        ("succeeded", agreed & ~Exists(at_stage)),
-        ("disagreed", Q(**{f"{_DECISION}__in": reopening.unsettled()}) & ~(stalled & spoiled)),
-        ("settled", ~stalled & ~Exists(at_stage)),
-    ]
-    silent = reopening.stopped_turns().filter(round__decision=OuterRef(_DECISION))
-    paused = Exists(silent.filter(member__in=pauses.paused_agents().values("slug")))
-    return _described(runs.filter(panel_turn__isnull=False), tries, at_stage, why, paused)
-
-
-def _described(
-    runs: QuerySet[Run],
-    tries: QuerySet[StageRun],
-    at_stage: QuerySet[StageRun],
-    why: list[tuple[str, Any]],
-    paused: Any,
-) -> Iterator[Work]:
-    """Adds what holds for runs and turns alike: the state of the schedule that started them."""
-    slot = Firing.objects.filter(pk=OuterRef("slot"))
-    in_order = slot.filter(schedule__if_missed=Schedule.IfMissed.ALL, schedule__heartbeat=False).exclude(
-        schedule__if_overlapping=Schedule.IfOverlapping.ALLOW
-    )
-    rows = runs.alias(slot=Coalesce(F("firing__pk"), Subquery(tries.values("pipeline_run__firing")[:1])))
-    for run, status, left, beats, stage, pipeline_run, decision, queued_slot in rows.values_list(
-        "pk",
-        "status",
-        _first_of(
-            *why,
-            ("under_way", Exists(slot.filter(state=Firing.State.WAITING))),
-            ("superseded", Exists(_superseded().filter(pk=OuterRef("slot")))),
-            ("paused", paused | Exists(slot.filter(schedule__paused=True))),
-        ),
-        "firing__schedule__heartbeat",
-        Subquery(at_stage.values("pk")[:1]),
-        Subquery(tries.values("pipeline_run")[:1]),
-        _DECISION,
-        Subquery(in_order.values("pk")),
-    ):
-        if decision and not stage:
-            yield Work(run, PanelDecision.Status.ESCALATED, left, Kind.PANEL, decision=decision)
-        elif pipeline_run:
-            before = Status.ERRORED if decision or status in PASSING else status
-            yield Work(run, before, left, Kind.PIPELINE, stage, pipeline_run, queued_slot=queued_slot)
-        else:
-            kind = {None: Kind.RUN, False: Kind.SCHEDULE, True: Kind.HEARTBEAT}[beats]
-            yield Work(run, status, left, kind, queued_slot=queued_slot)
-
-
-def _first_of(*reasons: tuple[str, Any]) -> Case:
-    return Case(*(When(holds, then=Value(reason)) for reason, holds in reasons), default=Value(""))
-
-
-def _at_stage() -> QuerySet[StageRun]:
-    return dependants.open_tries().filter(state__in=[StageRun.State.WORKING, StageRun.State.FAILED])
-
-
-def _later_runs() -> QuerySet[Run]:
-    later = Run.everything.filter(intent=OuterRef("intent"), pk__gt=OuterRef("pk"))
-    return later.exclude(source=Run.Source.TRIAL)
-
-
-def _sent_again() -> QuerySet[Run]:
-    """A program that tries again sends the same task under the same key, as a new request."""
-    same = {name: OuterRef(name) for name in ("agent", "task_key", "task")}
-    return Run.objects.filter(OWN_WORK, pk__gt=OuterRef("pk"), **same).exclude(intent=OuterRef("intent"))
-
-
-def _started_again() -> Exists:
-    same = {name: OuterRef(f"pipeline_run__{name}") for name in ("pipeline", "task_key", "task")}
-    return Exists(PipelineRun.objects.filter(pk__gt=OuterRef("pipeline_run"), **same))
-
-
-def _superseded() -> QuerySet[Firing]:
-    """Slots after which another has started, unless their schedule asks for every slot to run."""
-    later = Firing.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
-    only_latest = Q(schedule__heartbeat=True) | ~Q(schedule__if_missed=Schedule.IfMissed.ALL)
-    return Firing.objects.filter(only_latest, Exists(later.filter(state=Firing.State.STARTED)))

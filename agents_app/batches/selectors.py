@@ -6,7 +6,7 @@ from typing import Any
 
 from django.urls import reverse
 
-from agents_app.batches.plans import Kind, Work
+from agents_app.batches.triage import Kind, Work
 from agents_app.models import Batch, Firing, PanelDecision, PipelineRun
 from runs_app.models import JUDGED, UNFINISHED, Run, Status
 

@@ -1,13 +1,14 @@
 """Starting and cancelling batches."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Max
 
 from agents_app.batches import plans, selectors
-from agents_app.batches.plans import Plan, Work
+from agents_app.batches.plans import Plan
+from agents_app.batches.triage import Work
 from agents_app.executor import dependants, transitions
 from agents_app.executor import services as executor
 from agents_app.models import Batch, Firing, PanelDecision, PipelineRun, Resumption, StageRun
@@ -20,8 +21,6 @@ from thrice.core.roles import Actor
 
 # The other filters can name a person, so a batch keeps only the fact that they were used.
 _KEPT_FILTERS = ("agent", "status", "since", "until")
-# How many ids go into one statement.
-_AT_ONCE = 500
 
 
 def plan(action: str, filters: dict[str, Any], up_to: int | None = None) -> Plan:
@@ -34,9 +33,9 @@ def plan(action: str, filters: dict[str, Any], up_to: int | None = None) -> Plan
 def start(actor: Actor, action: str, filters: dict[str, Any], up_to: int | None = None) -> Batch:
     planned = plan(action, filters, up_to)
     if action == Batch.Action.RESUME:
-        for some in _parts(planned.taken):
+        for some in plans.in_parts(planned.taken):
             dependants.lock([work.run for work in some])
-        for some in _parts(planned.taken):
+        for some in plans.in_parts(planned.taken):
             transitions.lock_all([work.run for work in some])
         # Asked again under the locks, since another person may have resumed or settled some meanwhile.
         planned = plan(action, filters, planned.newest)
@@ -44,10 +43,12 @@ def start(actor: Actor, action: str, filters: dict[str, Any], up_to: int | None 
         raise TooLarge(f"A batch may rerun {plans.MOST_RERUNS:,} runs at most; {len(planned.taken):,} match.")
     if not planned.taken:
         why = "".join(f" {plans.REASONS[reason]}: {count:,}." for reason, count in planned.skipped.items())
-        raise Invalid(f"Nothing that matches is left to {action}.{why}")
+        raise Invalid(
+            f"No run that matches can be {'resumed' if action == Batch.Action.RESUME else 'rerun'} here.{why}"
+        )
     used = {name: value if name in _KEPT_FILTERS else True for name, value in filters.items() if value}
     batch = Batch.objects.create(action=action, filters=used, skipped=planned.skipped, created_by=actor.name)
-    for some in _parts(planned.taken):
+    for some in plans.in_parts(planned.taken):
         (_resume if action == Batch.Action.RESUME else _rerun)(actor, batch, some)
     audit.record(actor, "batch.started", batch, method=action, runs=len(planned.taken), **used)
     return batch
@@ -57,7 +58,7 @@ def start(actor: Actor, action: str, filters: dict[str, Any], up_to: int | None 
 def cancel(actor: Actor, batch: Batch) -> None:
     """Slots that wait for their turn go back to how they were."""
     going = [row.work for row in selectors.rows(batch) if row.change == selectors.UNDER_WAY]
-    for some in _parts(going):
+    for some in plans.in_parts(going):
         waiting = Firing.objects.filter(
             pk__in=[work.queued_slot for work in some], state=Firing.State.WAITING
         )
@@ -74,18 +75,18 @@ def cancel(actor: Actor, batch: Batch) -> None:
             executor.cancel(actor, run)
 
 
-def _rerun(actor: Actor, batch: Batch, works: list[Work]) -> None:
+def _rerun(actor: Actor, batch: Batch, works: Sequence[Work]) -> None:
     """Only a pipeline that resuming would take up goes on. Trying new rules on old stages posts nothing."""
     old = Run.objects.filter(pk__in=[work.run for work in works])
-    errored = old.filter(status=Status.ERRORED)
-    dependants.lock(list(errored.values_list("pk", flat=True)))
-    stages = [work.run for work in plans.triage(errored).taken if work.stage]
+    errored_ids = [work.run for work in works if work.status == Status.ERRORED]
+    dependants.lock(errored_ids)
+    stages = [work.run for work in plans.for_stopped(errored_ids).taken if work.stage]
     successors = executor.rerun_all(actor, old.order_by("pk"), batch)
     dependants.follow_slots(successors)
     dependants.follow_stages(actor, [successors[pk] for pk in stages])
 
 
-def _resume(actor: Actor, batch: Batch, works: list[Work]) -> None:
+def _resume(actor: Actor, batch: Batch, works: Sequence[Work]) -> None:
     tries = StageRun.objects.filter(pk__in=[work.stage for work in works]).values_list("pk", "intent")
     by_intent = (
         Run.objects.filter(intent__in=tries.values("intent")).values_list("intent").annotate(Max("pk"))
@@ -118,7 +119,3 @@ def _resume(actor: Actor, batch: Batch, works: list[Work]) -> None:
     executor.resume_all(actor, stopped)
     dependants.follow_stages(actor, passed)
     dependants.reopen_tries(actor, decided.values())
-
-
-def _parts(works: list[Work]) -> Iterator[list[Work]]:
-    return (works[start : start + _AT_ONCE] for start in range(0, len(works), _AT_ONCE))

@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from agents_app.approvals.selectors import waiting_holds
 from agents_app.batches import plans, selectors, services
+from agents_app.batches.triage import Kind
 from agents_app.models import Batch, Hold, PanelDecision
 from runs_app.models import Run
 from runs_app.runs.views import filters_of, for_listing
@@ -32,7 +33,7 @@ def batch_form(request: Request) -> HttpResponse:
     }
     if plan:
         context["kinds"] = [
-            (plans.Kind(kind).label, count, [work for work in plan.taken if work.kind == kind])
+            (Kind(kind).label, count, [work for work in plan.taken if work.kind == kind])
             for kind, count in plan.kinds.items()
         ]
         context["reasons"] = [

@@ -18,7 +18,7 @@ def stopped_notice(context: template.RequestContext) -> dict[str, Any]:
     stopped = plans.stopped(filters).exclude(source=Run.Source.IMPORTED).order_by("-pk")
     if not (latest := list(stopped.values_list("pk", flat=True)[:_LOOKED_AT])):
         return {}
-    plan = plans.triage(Run.objects.filter(pk__in=latest))
+    plan = plans.for_stopped(latest)
     if not (open_ := [*plan.taken, *(work for work in plan.left if work.left in _STILL_OPEN)]):
         return {}
     newest = max(open_, key=lambda work: work.run)
