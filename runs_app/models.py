@@ -4,7 +4,6 @@ from runs_app.ingest.models import Trace, Upload, UploadPiece
 from runs_app.outcomes.models import Metric, Outcome, OutcomeImport
 from runs_app.runs.models import (
     JUDGED,
-    MAX_STEPS,
     OUTSIDE,
     OWN_WORK,
     PANEL_TAG,
@@ -19,3 +18,4 @@ from runs_app.runs.models import (
     Status,
     Step,
 )
+from runs_app.runs.records import MAX_STEPS

@@ -17,7 +17,7 @@ from rules_app.checks import evaluation
 from rules_app.checks.work import ToolUse, Work
 from rules_app.corrections import services as corrections
 from runs_app.models import Run, Status
-from thrice.core import audit, clock, set_aside
+from thrice.core import audit, clock, limits, set_aside
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.masked_edits import keep_secrets
 from thrice.core.models import Loop
@@ -32,6 +32,8 @@ def approve(
 ) -> Hold:
     """Lets the call go ahead, with other arguments if given. An edit or a note is also a correction."""
     hold = _to_review(actor, hold)
+    limits.check("arguments", arguments, limits.TASK, hold.arguments)
+    limits.check("note", note, limits.NOTE)
     arguments = keep_secrets(arguments, hold.edited_arguments or hold.arguments)
     edited = arguments is not None and not tool_arguments.same(original(arguments), original(hold.arguments))
     if edited:
@@ -69,6 +71,7 @@ def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hol
     The result of one that did can also be given later.
     """
     actor.require(Right.OPERATE)
+    limits.check("result", result, limits.NOTE)
     if happened and result.strip() and selectors.wanting_a_result(pk=hold.pk):
         return give_result(actor, hold, result)
     hold = _locked(hold)
@@ -91,6 +94,7 @@ def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hol
 @transaction.atomic
 def give_result(actor: Actor, hold: Hold, result: str) -> Hold:
     """Adds or corrects the result of a call that went through, and carries on what stopped for want of it."""
+    limits.check("result", result, limits.NOTE)
     dependants.lock([hold.run_id])
     transitions.lock(hold.run_id)
     if not (wanting := selectors.wanting_a_result(pk=hold.pk)):

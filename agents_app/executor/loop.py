@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from django.db import InterfaceError, InternalError, OperationalError
 
@@ -13,6 +14,7 @@ from agents_app.models import Agent
 from agents_app.panels import turns
 from runs_app.failures import heuristics
 from runs_app.models import Run, Status, Step
+from runs_app.runs.records import MAX_CALLS
 from thrice.core import erasures, faults
 from thrice.core.redaction import original, remembering
 
@@ -110,6 +112,13 @@ def _next_in_attempt(journal: Journal, agent: Agent) -> Action:
 def _act(journal: Journal, agent: Agent) -> None:
     journal.enter("executing")
     answer = model_calls.ask(journal, agent, "act", model_calls.as_messages(model_calls.to_send(journal)))
+    if (count := len(answer.reply.calls)) > MAX_CALLS:
+        said = f"The model asked for {count:,} tool calls, and a step may have {MAX_CALLS:,}. None was made."
+        # A notice keeps the reply's words and cost, and is not sent to the model when the run is resumed.
+        noted = replace(answer.reply, text=f"{said}\n\n{answer.reply.text}".strip())
+        with journal.progress():
+            model_calls.add_reply(journal, Step.Kind.NOTICE, replace(answer, reply=noted), is_error=True)
+        raise Stop(Status.ERRORED, said)
     with journal.progress():
         model_calls.add_reply(journal, Step.Kind.ASSISTANT, answer)
         if not (answer.reply.calls or answer.reply.ending == "paused" or turns.is_turn(journal.run)):

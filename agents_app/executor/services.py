@@ -14,7 +14,7 @@ from agents_app.panels import reopening
 from runs_app.models import MAX_STEPS, PANEL_TAG, Run, Status, Step
 from runs_app.runs import messages as run_messages
 from runs_app.runs.records import checked_id, task_key_for
-from thrice.core import audit
+from thrice.core import audit, limits
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.redaction import stored
@@ -44,8 +44,10 @@ def start_run(
         raise Invalid(f"The tag {PANEL_TAG} is kept for the turns of panel members.", "tags")
     if not task.strip():
         raise Invalid("Say what the agent should do.", "task")
+    limits.check("task", task, limits.TASK)
+    limits.check("expected", expected, limits.NOTE)
     try:
-        steps = len(run_messages.to_steps(list(messages)))
+        steps = len(run_messages.checked_steps(messages))
     except Invalid as problem:
         raise Invalid(problem.message, "messages") from problem
     if steps >= MAX_STEPS:

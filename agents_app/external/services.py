@@ -16,7 +16,7 @@ from rules_app.delivery.selectors import checks_in_force_for
 from rules_app.models import Receipt
 from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
-from runs_app.runs.messages import to_steps, with_answer
+from runs_app.runs.messages import checked_steps, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
 from thrice.core import audit
@@ -44,7 +44,7 @@ def report(
     reflections: Sequence[str] = (),
 ) -> Run:
     """Stores one run, sent to the API or through MCP, and returns it with its enforced checks scored."""
-    steps = to_steps(messages) or [StepRecord("user", task), StepRecord("assistant", output)]
+    steps = checked_steps(messages) or [StepRecord("user", task), StepRecord("assistant", output)]
     attempt = AttemptRecord(
         with_answer(steps, output), output, score, list(reflections), scale=as_scale(score_scale)
     )

@@ -20,7 +20,7 @@ from rules_app.corrections import services as corrections
 from rules_app.models import Correction
 from runs_app.models import Status as RunStatus
 from runs_app.runs.records import task_key_for
-from thrice.core import audit, clock, set_aside
+from thrice.core import audit, clock, limits, set_aside
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.models import Loop
@@ -118,6 +118,7 @@ def rule(
         raise Conflict("This is only advice, so it takes no ruling.")
     if not decision.awaits_ruling:
         raise Conflict(f"This decision is {decision.status}, so it needs no ruling.")
+    limits.check("note", note, limits.NOTE)
     decision.ruling = "" if choice is None else votes.checked_choice(choice, decision.options)
     decision.ruling_note, decision.ruled_by = note.strip(), actor.name
     decision.ruling_due = clock.now() + timedelta(seconds=after)

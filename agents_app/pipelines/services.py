@@ -24,7 +24,7 @@ from rules_app.corrections import services as corrections
 from rules_app.models import Correction
 from runs_app.models import PASSING, Run
 from runs_app.runs.records import checked_id, task_key_for
-from thrice.core import audit, clock
+from thrice.core import audit, clock, limits
 from thrice.core.errors import Conflict, Invalid, Stale
 from thrice.core.fields import parse_tags
 from thrice.core.masked_edits import keep_secrets
@@ -85,6 +85,7 @@ def start(
     tags: Sequence[str] = (),
 ) -> PipelineRun:
     """Without a task, the pipeline's own is used. `{date}` and `{time}` become the present ones."""
+    limits.check("task", task, limits.TASK)
     task = keep_secrets(task, pipeline.task) if task.strip() else pipeline.task
     task = fill_in(stored(task), timezone.localtime(clock.now()))
     if not task.strip():
@@ -196,6 +197,8 @@ def decide_gate(
     note = note.strip()
     if not (approved or note):
         raise Invalid("Give a reason. It counts as a correction, and the next try reads it.", "note")
+    limits.check("note", note, limits.NOTE)
+    limits.check("output", output, limits.TASK, current.output)
     edit = None if output is None else corrections.as_typed(output)
     edit = None if edit == corrections.as_typed(current.output) else edit
     if approved and edit == "":

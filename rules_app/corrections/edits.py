@@ -9,7 +9,7 @@ from rules_app.patterns import counts, intake, placement
 from rules_app.rules import examples
 from rules_app.rules import services as rules
 from runs_app.models import Run
-from thrice.core import audit
+from thrice.core import audit, limits
 from thrice.core.errors import Conflict, Forbidden, Invalid, Stale
 from thrice.core.masked_edits import keep_secrets
 from thrice.core.queue import wake
@@ -141,6 +141,8 @@ def _is_author(actor: Actor, correction: Correction) -> bool:
 
 
 def _reword(actor: Actor, correction: Correction, note: str | None, corrected_output: str | None) -> None:
+    limits.check("note", note, limits.NOTE, correction.note)
+    limits.check("corrected_output", corrected_output, limits.TASK, correction.corrected_output)
     if not actor.may(Right.CURATE):
         note, corrected_output = mask_secrets(note), mask_secrets(corrected_output)
     if note is not None and as_typed(note) != as_typed(correction.note):

@@ -16,7 +16,7 @@ from rules_app.rules import examples
 from rules_app.rules import services as rules
 from runs_app.models import Run
 from runs_app.runs import services as runs
-from thrice.core import audit, locks
+from thrice.core import audit, limits, locks
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.masked_edits import keep_secrets
@@ -90,9 +90,11 @@ def correct(
     run.refuse_if_erased("corrected")
     if step is None and not run.finished:
         raise Conflict(f"This run is still {run.status}. Correct it when it has ended.")
+    whole = text_at(run, step)
+    limits.check("note", note, limits.NOTE)
+    limits.check("corrected_output", corrected_output, limits.TASK, whole)
     if not actor.may(Right.CURATE):
         note, corrected_output = mask_secrets(note), mask_secrets(corrected_output)
-    whole = text_at(run, step)
     original = whole if original is None else original
     edited = corrected_output is not None and as_typed(corrected_output) != as_typed(original)
     if not (note.strip() or edited):

@@ -8,6 +8,7 @@ from rules_app.language.ngrams import rank
 from rules_app.models import Suite, TaskContent, TrialTask
 from runs_app.models import Run, Status
 from runs_app.runs.records import task_key_for
+from thrice.core import limits
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.fields import Head
 from thrice.core.text import fingerprint
@@ -25,6 +26,7 @@ def content_of(source: Run | TaskContent) -> dict[str, object]:
 def given(texts: Sequence[str], tags: Sequence[str]) -> list[TrialTask]:
     if not texts or not all(text.strip() for text in texts):
         raise Invalid("Give at least one task, and none that is empty.", "tasks")
+    limits.check("tasks", max(texts, key=len), limits.TASK)
     return _distinct(TrialTask(task=text, task_key=task_key_for(text), tags=list(tags)) for text in texts)
 
 

@@ -1,8 +1,8 @@
 """Imports files of runs in short transactions, so that a large import never holds up other work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from itertools import islice
 
 from django.db import transaction
 from django.template.defaultfilters import pluralize
@@ -28,7 +28,9 @@ _ONES = (
     "This agent has had scores outside 0 to 1, so a score of 1 is not used without its scale. "
     "Import again with the scale, such as 1-5 or 0-1. The command takes it as --score-scale."
 )
-Item = TypeVar("Item", bound=RunRecord | Problem)
+Item = RunRecord | Problem
+# What became of each record, with the name that a problem with it is reported under.
+_Results = list[tuple[str, services.Result]]
 
 
 @dataclass
@@ -74,28 +76,30 @@ def import_runs(
     checked_slug(agent)
     tally = resume or Tally()
     skip, read, total = tally.handled, 0.0, sum(file.size for file in files) or 1
-    tally.unreadable, tally.warnings, pauses = 0, [], Pauses()
+    tally.unreadable, pauses = 0, Pauses()
+    # The files are read again, and give their own warnings again.
+    tally.warnings = [_ONES] if _ONES in tally.warnings else []
     # Records are checked as they are read too, while a bad one can still be named by its file and line.
     for batch in detection.read(files, services.check, tally.warnings.append, scale):
-        tally.unreadable += all(isinstance(item, Problem) for item in batch.items)
-        readable = [item for item in batch.items if isinstance(item, RunRecord)]
-        if batch.is_experiment:
-            _tell_apart(agent, readable)
-        if _ONES not in tally.warnings and doubts.doubtful_ones(agent, readable):
-            tally.warnings.append(_ONES)
-        done, skip = min(skip, len(batch.items)), max(0, skip - len(batch.items))
-        for chunk in _chunks(batch.items[done:]):
+        tally.unreadable += not batch.runs
+        count = batch.runs + batch.problems
+        items = _renamed(batch.items, _renamings(agent, batch.experiment))
+        done, skip = min(skip, count), max(0, skip - count)
+        for chunk in _chunks(islice(items, done, None)):
             done += len(chunk)
             problems = [item for item in chunk if isinstance(item, Problem)]
+            records = [item for item in chunk if isinstance(item, RunRecord)]
+            if _ONES not in tally.warnings and doubts.doubtful_ones(agent, records):
+                tally.warnings.append(_ONES)
+            store = _prepare(actor, agent, records)
             with transaction.atomic():
                 tally.rejected += len(problems)
-                records = [item for item in chunk if isinstance(item, RunRecord)]
-                for where, (change, _, problem) in _store(actor, agent, records):
+                for where, (change, _, problem) in store():
                     setattr(tally, change, getattr(tally, change) + 1)
                     if problem:
                         problems.append(Problem(where, problem))
                 tally.problems = [*tally.problems, *map(str, problems)][:PROBLEMS_KEPT]
-                tally.percent = int(100 * (read + batch.size * done / len(batch.items)) / total)
+                tally.percent = int(100 * (read + batch.size * done / count) / total)
                 progress(tally, problems)
             pauses.give_way()
         read += batch.size
@@ -106,18 +110,27 @@ def import_runs(
     return tally
 
 
-def _tell_apart(agent: str, records: list[RunRecord]) -> None:
-    """Gives an experiment new identities if it begins like a stored one and goes on differently.
+def _renamings(agent: str, experiment: Iterable[Item]) -> int:
+    """How often an experiment needs new identities, as it begins like a stored one and goes on differently.
 
     An experiment is known by its first trial, which it may share with its baseline.
     """
-    while any(_contradicts(agent, chunk) for chunk in _chunks(records)):
-        for record in records:
-            record.identity = fingerprint(record.identity)
+    times = 0
+    while any(_contradicts(agent, chunk) for chunk in _chunks(_renamed(experiment, times))):
+        times += 1
+    return times
 
 
-def _contradicts(agent: str, records: list[RunRecord]) -> bool:
-    attempts = {record.identity: record.attempts for record in records}
+def _renamed(items: Iterable[Item], times: int) -> Iterator[Item]:
+    for item in items:
+        if isinstance(item, RunRecord):
+            for _ in range(times):
+                item.identity = fingerprint(item.identity)
+        yield item
+
+
+def _contradicts(agent: str, items: list[Item]) -> bool:
+    attempts = {item.identity: item.attempts for item in items if isinstance(item, RunRecord)}
     stored = Attempt.objects.filter(run__in=services.imported(agent, attempts))
     return any(
         number <= len(attempts[key]) and attempts[key][number - 1].passed != passed
@@ -125,7 +138,7 @@ def _contradicts(agent: str, records: list[RunRecord]) -> bool:
     )
 
 
-def _chunks(items: list[Item]) -> Iterator[list[Item]]:
+def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
     chunk: list[Item] = []
     steps = 0
     for item in items:
@@ -138,11 +151,15 @@ def _chunks(items: list[Item]) -> Iterator[list[Item]]:
         yield chunk
 
 
-def _store(actor: Actor, agent: str, records: list[RunRecord]) -> list[tuple[str, services.Result]]:
-    """What became of each record, with the name that a problem with it is reported under."""
+def _prepare(actor: Actor, agent: str, records: list[RunRecord]) -> Callable[[], _Results]:
+    """Returns what stores the records, having done what can be done outside a transaction."""
     if traces := {each.identity: each.members for each in records if isinstance(each, TraceRecord)}:
-        merged = otlp.import_traces(actor, agent, traces)
-        return [(f"Trace {trace_id}", result) for trace_id, result in merged.items()]
+        merge = otlp.prepare_import(actor, agent, traces)
+        return lambda: [(f"Trace {trace_id}", result) for trace_id, result in merge().items()]
+    return lambda: _store(actor, agent, records)
+
+
+def _store(actor: Actor, agent: str, records: list[RunRecord]) -> _Results:
     results = services.ingest(actor, agent, Run.Source.IMPORTED, records)
     _join_resumed_sessions(agent, records)
     return [(f"Task {each.task_key}", result) for each, result in zip(records, results, strict=True)]

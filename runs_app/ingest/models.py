@@ -55,7 +55,7 @@ class Trace(models.Model):
     trace_id = Line(max_length=32)
     # Null until a span tells of an agent's work.
     run = models.OneToOneField(Run, models.CASCADE, null=True, related_name="trace")
-    # As `spans.pack` writes them. Empty once the run's steps have been removed.
+    # As `Archive.pack` writes them. Empty once the run's steps have been removed.
     spans = models.BinaryField()
     updated_at = models.DateTimeField(default=clock.now)
 

@@ -7,17 +7,20 @@ from runs_app.runs.messages import Turn
 from thrice.core.text import storable
 
 
-def moves(old: Sequence[Turn], new: Sequence[Turn]) -> dict[int, int]:
-    """The new position for each old one. A step that is gone maps to whichever took its place."""
+def moves(old: Sequence[Turn], new: Sequence[Turn], kept: int) -> dict[int, int]:
+    """The new position for each old one after the first `kept`, which both lists leave out.
+
+    A step that is gone maps to whichever took its place.
+    """
     places: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for position, step in reversed(list(enumerate(new, 1))):
+    for position, step in reversed(list(enumerate(new, kept + 1))):
         for mark in _marks(step):
             places[mark].append(position)
-    moved = {0: 0}
-    for position, step in enumerate(old, 1):
+    moved = {kept: kept}
+    for position, step in enumerate(old, kept + 1):
         found = [places[mark].pop() for mark in _marks(step) if places[mark]]
-        moved[position] = found[0] if found else min(moved[position - 1] + 1, len(new))
-    del moved[0]
+        moved[position] = found[0] if found else min(moved[position - 1] + 1, kept + len(new))
+    del moved[kept]
     return moved
 
 

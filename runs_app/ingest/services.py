@@ -11,19 +11,29 @@ from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
 
 from django.db import IntegrityError, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from runs_app import signals
 from runs_app.ingest import doubts, positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
-from runs_app.runs.messages import as_count
-from runs_app.runs.records import LINES, MAX_ATTEMPTS, SCALE, RunRecord, StepRecord, checked_id, task_key_for
+from runs_app.runs.messages import as_count, limit_calls
+from runs_app.runs.records import (
+    LINES,
+    MAX_ATTEMPTS,
+    MAX_REFLECTIONS,
+    SCALE,
+    RunRecord,
+    StepRecord,
+    checked_id,
+    task_key_for,
+)
 from runs_app.runs.services import new_reflection
-from thrice.core import clock
+from thrice.core import clock, limits
 from thrice.core.errors import Invalid, Refusal, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
-from thrice.core.text import checked_slug, storable, storable_json
+from thrice.core.text import checked_slug, shared_start, storable, storable_json
 
 # The key in `Run.extra` for the id that came with the context that the run read.
 RECEIPT = "receipt"
@@ -97,12 +107,19 @@ def check(record: RunRecord) -> RunRecord:
     """Masks a record's secrets, holds it to the limits, and fills in its task key. It is safe to repeat."""
     if not record.task.strip():
         raise Invalid("Say what the agent was asked to do.", "task")
+    reflections = [text for attempt in record.attempts for text in attempt.reflections]
     for what, count, most in (
         ("steps", len(record.steps), MAX_STEPS),
         ("attempts", len(record.attempts), MAX_ATTEMPTS),
+        ("reflections", len(reflections), MAX_REFLECTIONS),
     ):
         if count > most:
             raise TooLarge(f"A run may have {most:,} {what} at most; this one has {count:,}.")
+    limits.check("reflections", max(reflections, key=len, default=""), limits.NOTE)
+    limits.check("task", record.task, limits.STEP)
+    limits.check("output", record.attempts[-1].output, limits.STEP)
+    limits.check("messages", max((step.text for step in record.steps), key=len, default=""), limits.STEP)
+    limit_calls(record.steps)
     record.mask()
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
     record.task_key = task_key_for(record.task, record.task_key, record.session)
@@ -167,7 +184,7 @@ def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -
         )
         for record in records
     )
-    _store_attempts(zip(runs, records, strict=True), reflected={})
+    _store_attempts(zip(runs, records, strict=True), reflected={}, kept={})
     return runs
 
 
@@ -175,9 +192,7 @@ def _rebuild(longer: Sequence[tuple[Run, RunRecord]]) -> None:
     """Rewrites locked runs from longer records. Their verdicts, corrections and reflections stay."""
     runs = [run for run, _ in longer]
     reflected = {run.pk: run.attempt_count for run in runs}
-    before: dict[int, list[Step]] = defaultdict(list)
-    for step in Step.objects.filter(run__in=runs).only("run", "kind", "text", "data"):
-        before[step.run_id].append(step)
+    before = _stored_steps(runs)
     changed = {"agent"}
     for run, record in longer:
         columns = _columns(record)
@@ -188,11 +203,33 @@ def _rebuild(longer: Sequence[tuple[Run, RunRecord]]) -> None:
             setattr(run, name, value)
     # An upsert, since `bulk_update` spends longer building its statement than all the rest takes.
     Run.objects.bulk_create(runs, update_conflicts=True, unique_fields=["id"], update_fields=sorted(changed))
-    Step.objects.filter(run__in=runs).delete()
+    kept, moved = {}, []
+    for run, record in longer:
+        old, new = before[run.pk], _numbered(record)
+        same = kept[run.pk] = shared_start(old, new)
+        outdated = [step for _, step in old[same:]]
+        moved.append((run, positions.moves(outdated, record.steps[same:], same)))
+    rewritten = (Q(run=pk, position__gt=same) for pk, same in kept.items())
+    Step.objects.filter(Q(*rewritten, _connector=Q.OR)).delete()
     Attempt.objects.filter(run__in=runs).delete()
-    _store_attempts(longer, reflected)
-    moved = [(run, positions.moves(before[run.pk], record.steps)) for run, record in longer]
+    _store_attempts(longer, reflected, kept)
     signals.runs_rebuilt.send(Run, moved=moved)
+
+
+def _numbered(record: RunRecord) -> list[tuple[int, StepRecord]]:
+    """Its steps, each with the number of its attempt."""
+    return [(number, step) for number, attempt in enumerate(record.attempts, 1) for step in attempt.steps]
+
+
+def _stored_steps(runs: Sequence[Run]) -> dict[int, list[tuple[int, StepRecord]]]:
+    """As `_numbered` gives them, by run. They were masked when they came, so the casts skip the masking."""
+    columns = Cast("text", TextField()), "name", Cast("data", TextField())
+    rest = "is_error", "input_tokens", "output_tokens", "seconds"
+    rows = Step.objects.filter(run__in=runs).values_list("run", "attempt", "kind", *columns, *rest)
+    found = defaultdict(list)
+    for run, attempt, kind, text, name, data, *others in rows:
+        found[run].append((attempt, StepRecord(kind, text, name, json.loads(data), *others)))
+    return found
 
 
 def _columns(record: RunRecord) -> dict[str, Any]:
@@ -215,11 +252,14 @@ def _columns(record: RunRecord) -> dict[str, Any]:
     }
 
 
-def _store_attempts(runs: Iterable[tuple[Run, RunRecord]], reflected: dict[int, int]) -> None:
-    """`reflected` says, by a run's id, how many of its attempts have their reflections stored already."""
+def _store_attempts(
+    runs: Iterable[tuple[Run, RunRecord]], reflected: dict[int, int], kept: dict[int, int]
+) -> None:
+    """By run, `reflected` counts the attempts whose reflections are stored already, and `kept` the steps."""
     attempts, steps, reflections = [], [], []
     for run, record in runs:
-        position = 0
+        placed = list(enumerate(_numbered(record), 1))[kept.get(run.pk, 0) :]
+        steps += [(run.pk, position, number, step) for position, (number, step) in placed]
         for number, attempt in enumerate(record.attempts, 1):
             attempts.append(
                 Attempt(
@@ -232,9 +272,6 @@ def _store_attempts(runs: Iterable[tuple[Run, RunRecord]], reflected: dict[int, 
                     findings=[asdict(finding) for finding in attempt.evaluation],
                 )
             )
-            for step in attempt.steps:
-                position += 1
-                steps.append((run.pk, position, number, step))
             if number > reflected.get(run.pk, 0):
                 reflections += [
                     new_reflection(run, number, text, attempt.lessons.get(text, ""))

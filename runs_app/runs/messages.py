@@ -5,9 +5,9 @@ from typing import Any, Protocol, TypeVar
 
 from runs_app.runs import blocks
 from runs_app.runs.blocks import as_object, as_text
-from runs_app.runs.records import MAX_KEY_LENGTH, StepRecord
+from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from runs_app.runs.scores import UNIT, Scale
-from thrice.core.errors import Invalid
+from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import fingerprint
 
 _KINDS = {
@@ -46,6 +46,23 @@ def is_message(value: Any) -> bool:
 def to_steps(messages: Iterable[Any]) -> list[StepRecord]:
     numbered = enumerate(messages, 1)
     return name_results([step for number, message in numbered for step in steps_of(message, number)])
+
+
+def checked_steps(messages: Iterable[Any]) -> list[StepRecord]:
+    """For messages as they arrive. It stops at the first that is past a limit."""
+    steps = []
+    for number, message in enumerate(messages, 1):
+        steps += limit_calls(steps_of(message, number))
+        if len(steps) > MAX_STEPS:
+            raise TooLarge(TOO_MANY_STEPS)
+    return name_results(steps)
+
+
+def limit_calls(steps: list[StepRecord]) -> list[StepRecord]:
+    for step in steps:
+        if (count := len(step.data.get("calls", ()))) > MAX_CALLS:
+            raise TooLarge(f"A step may have {MAX_CALLS:,} tool calls at most; this one has {count:,}.")
+    return steps
 
 
 def steps_of(message: Any, number: int = 1) -> list[StepRecord]:

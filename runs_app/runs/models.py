@@ -11,7 +11,6 @@ from thrice.core.errors import Conflict
 from thrice.core.fields import Json, Line, Tags, Text
 from thrice.core.text import shorten
 
-MAX_STEPS = 10_000
 # The sources of runs that were not executed here.
 OUTSIDE = ("reported", "imported")
 PANEL_TAG = "panel-turn"

@@ -13,6 +13,10 @@ from thrice.core.text import fingerprint, storable
 PASSING_SCORE = 0.5
 MAX_KEY_LENGTH = 200
 MAX_ATTEMPTS = 1000
+MAX_STEPS = 10_000
+TOO_MANY_STEPS = f"A run may have {MAX_STEPS:,} steps at most."
+MAX_CALLS = 1000
+MAX_REFLECTIONS = 1000
 # The key in `extra` for how many lines of a growing log the run holds.
 LINES = "lines"
 # The key in `extra` for the earlier session that a log carries on under a new id.

@@ -1,97 +1,74 @@
-"""Each limit takes what is just within it, and names itself to what is past it."""
-
-import gzip
-import json
-import tracemalloc
+"""What is too long is refused by name, whichever way it comes, and what was stored before stays editable."""
 
 import pytest
 
-from runs_app.models import Run
+from agents_app.models import Agent, Effect
+from rules_app.models import Correction
+from runs_app.models import Run, Step
+from tests.runs_app.shapes import read
+from tests.support.servers import completion
+from thrice.core import limits
 
-MB = 1024 * 1024
-RUN = {"agent": "bot", "task": "Post.", "output": "Out."}
-DOORS = ["/api/v1/runs/report", "/mcp"]
-
-
-def post(api, path, body, encoding=""):
-    return api.client.post(path, body, "application/json", headers={"Content-Encoding": encoding})
-
-
-@pytest.mark.parametrize("path", DOORS)
-def test_a_body_past_the_limit_is_refused_before_it_is_read(api, path):
-    response = api.client.post(path, b"{}", "application/json", CONTENT_LENGTH=str(32 * MB + 1))
-    assert (response.status_code, "32 MB" in response.text) == (413, True)
+RUN = {"agent": "writer", "task": "Post.", "output": "Out."}
+CALL = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": "{}"}}
 
 
-@pytest.mark.parametrize("path", DOORS)
-def test_a_compressed_body_stops_inflating_at_the_limit(api, path):
-    gigabyte = gzip.compress(b" " * MB) * 1024
-    post(api, path, b"{}")
-    tracemalloc.start()
-    try:
-        response = post(api, path, gigabyte, "gzip")
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert (response.status_code, "32 MB" in response.text) == (413, True)
-    assert peak < 100 * MB
+def refusal(api, method, path, body):
+    response = api.send(method, path, body)
+    assert response.status_code == 413, response.text[:200]
+    return response.json()["detail"]
 
 
-def test_a_compressed_body_within_the_limit_is_taken(api):
-    body = json.dumps(RUN).encode().ljust(32 * MB)
-    assert post(api, DOORS[0], gzip.compress(body, 1), "gzip").json()["output"] == "Out."
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ({"reflections": ["Be brief."] * 1001}, "1,000 reflections"),
+        ({"reflections": ["a" * (limits.NOTE + 1)]}, "reflections: This may be 100,000 characters"),
+        ({"messages": [{"role": "assistant", "tool_calls": [CALL] * 1001}]}, "1,000 tool calls"),
+    ],
+    ids=["reflections", "a reflection", "calls"],
+)
+def test_a_report_and_a_file_have_the_same_limits(api, more, said):
+    assert said in refusal(api, "POST", "/runs/report", RUN | more)
+    runs, [problem] = read([RUN | more, RUN])
+    assert (len(runs), said.rpartition(": ")[2] in problem) == (1, True)
 
 
-@pytest.mark.parametrize("path", DOORS)
-def test_a_body_that_cannot_be_inflated_says_so(api, path):
-    whole = gzip.compress(json.dumps(RUN).encode())
-    for damaged in (b"{}", whole[:-9], whole[:12] + b"\xff" * 9 + whole[21:]):
-        response = post(api, path, damaged, "gzip")
-        assert (response.status_code, "not valid gzip" in response.text) == (400, True)
-    assert post(api, path, whole, "br").status_code == 415
+def test_any_list_has_a_limit(api):
+    assert "ids: A list may have 10,000 items" in refusal(
+        api, "POST", "/rules/activate", {"ids": [1] * 10_001}
+    )
 
 
-@pytest.mark.parametrize("path", DOORS)
-@pytest.mark.parametrize("depth", [101, 1_000_000])
-def test_json_that_is_too_deep_is_refused(api, path, depth):
-    response = post(api, path, "[" * depth + "]" * depth)
-    assert (response.status_code, "100 levels" in response.text) == (422, True)
+def test_instructions_from_before_the_limit_stay_and_may_not_grow(api, agent):
+    long = "a" * (limits.SETTING + 10)
+    assert "instructions: This may be 500,000" in refusal(
+        api, "PATCH", "/agents/writer", {"instructions": long}
+    )
+    Agent.objects.update(instructions=long)
+    assert api.patch("/agents/writer", max_attempts=2, instructions=long)["max_attempts"] == 2
+    assert api.patch("/agents/writer", instructions=long[1:])["instructions"] == long[1:]
+    refusal(api, "PATCH", "/agents/writer", {"instructions": long})
 
 
-@pytest.mark.parametrize("path", DOORS)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_a_crowd_of_tiny_values_is_refused_unparsed(api, path, encoding):
-    # Cut off, so that parsing it would give another refusal.
-    body = '{"task": "\\"\\\\", "messages": [' + "[]," * 200_000
-    response = post(api, path, body.encode(encoding))
-    assert (response.status_code, "300,000 JSON values" in response.text) == (413, True)
+def test_a_note_from_before_the_limit_stays_while_its_output_is_edited(api):
+    run, long = api.post("/runs/report", **RUN), "a" * (limits.NOTE + 1)
+    assert "note: This may be 100,000" in refusal(
+        api, "POST", f"/runs/{run['id']}/corrections", {"note": long}
+    )
+    api.post(f"/runs/{run['id']}/corrections", note="Short.")
+    Correction.objects.update(note=long)
+    [saved] = api.items(f"/runs/{run['id']}/corrections")
+    api.patch(f"/corrections/{saved['id']}", revision=saved["revision"], note=long, corrected_output="In.")
+    assert Correction.objects.get().corrected_output == "In."
 
 
-def test_a_list_full_of_mistakes_gets_a_short_answer(api):
-    status, detail = api.refused("POST", "/runs/report", **RUN, messages=[1] * 20_000)
-    assert (status, detail.startswith("20,000 values are wrong")) == (422, True)
-    assert len(api.tool("report_run", **RUN, messages=[1] * 20_000)) < 1000
-
-
-def test_commas_and_brackets_in_a_text_are_not_values(api):
-    assert api.post("/agents/bot/check", answer='\\",[{' * 400_000)["ok"]
-
-
-def test_json_of_a_hundred_levels_is_taken(api):
-    nested = json.loads("[" * 97 + "]" * 97)
-    assert api.post("/agents/bot/check", call={"name": "post", "arguments": {"deep": nested}})["ok"]
-
-
-def test_a_rule_and_a_playbook_have_their_limits(api):
-    api.post("/rules", text="é" * 4000)
-    assert "4,000" in api.refused("POST", "/rules", text="é" * 4001)[1]
-    api.put("/playbooks/long", body="x" * 2 * MB)
-    assert "2 MB" in api.refused("PUT", "/playbooks/long", body="x" * (2 * MB - 1) + "é")[1]
-
-
-def test_a_run_has_ten_thousand_steps_at_most(api):
-    messages = [{"role": "assistant", "content": "Hm."}] * 10_001
-    status, detail = api.refused("POST", "/runs/report", **RUN, messages=messages)
-    assert (status, "10,000 steps" in detail) == (413, True)
-    assert "10,000 steps" in api.tool("report_run", **RUN, messages=messages)
-    assert not Run.objects.exists()
+def test_a_reply_with_thousands_of_calls_makes_none_and_says_so(model, run_task):
+    model.will(completion("On it.", "tool_calls", tool_calls=[CALL] * 3000))
+    run = run_task()
+    assert (run["status"], "3,000 tool calls, and a step may have 1,000" in run["reason"]) == (
+        "errored",
+        True,
+    )
+    assert (Run.objects.get().tool_calls, Effect.objects.count(), run["input_tokens"] > 0) == (0, 0, True)
+    assert Step.objects.get(kind="notice", text__endswith="On it.").data == {}

@@ -7,6 +7,7 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from runs_app.ingest.otlp import spans, wire
+from runs_app.ingest.otlp.archive import Archive
 from runs_app.ingest.otlp.assembly import assemble
 
 PROTOBUF = "application/x-protobuf"
@@ -123,8 +124,9 @@ def send(api, listed):
 
 def assembled(listed):
     """The agent and the run, from spans that have been through storage."""
-    read = [spans.read(raw) for raw in wire.from_json(request(listed))]
-    record = assemble("1", spans.unpack(spans.pack(read)))
+    archive = Archive()
+    archive.add(map(spans.read, wire.from_json(request(listed))))
+    record = assemble("1", Archive(archive.pack()).spans.values())
     return record and (record.agent, record)
 
 

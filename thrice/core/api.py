@@ -18,11 +18,11 @@ from ninja.errors import ValidationError
 from ninja.orm.fields import TYPES
 from ninja.parser import Parser
 from ninja.security import HttpBearer
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationInfo, field_validator
 
-from thrice.core import addresses, bodies, erasures, idempotency, paging
+from thrice.core import addresses, bodies, erasures, idempotency, limits, paging
 from thrice.core.accounts import services as accounts
-from thrice.core.errors import Forbidden, Invalid, Refusal, Unauthenticated
+from thrice.core.errors import Forbidden, Invalid, Refusal, TooLarge, Unauthenticated
 from thrice.core.pages import Request
 from thrice.core.roles import Actor, Right, roles_with
 
@@ -46,6 +46,14 @@ class Body(BaseModel):
     """A request body. An unknown field is refused, since ignoring it would drop it in silence."""
 
     model_config = ConfigDict(extra="forbid", protected_namespaces=())
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _limit_lists(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, list) and len(value) > limits.ITEMS:
+            said = f"A list may have {limits.ITEMS:,} items at most, and a run 10,000 steps."
+            raise TooLarge(said, info.field_name)
+        return value
 
     def given(self) -> dict[str, Any]:
         """The fields that the caller sent."""

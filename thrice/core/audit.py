@@ -15,6 +15,7 @@ from django.db.models import CharField, Model, Q, QuerySet, Value
 from django.db.models.functions import Cast, Concat
 from django.utils.text import capfirst
 
+from thrice.core import limits
 from thrice.core.derived.full_text import FullText
 from thrice.core.errors import validate
 from thrice.core.masked_edits import keep_secrets
@@ -113,6 +114,8 @@ def name_of(subject: Model) -> str:
 def save(actor: Actor, instance: M, values: Mapping[str, Any]) -> M:
     """Sets, validates and saves the values, and records `<model>.created` or what changed."""
     created = instance._state.adding
+    for name, new in values.items():
+        limits.check(name, new, limits.SETTING, vars(instance).get(name))
     edits = {name: keep_secrets(new, vars(instance).get(name)) for name, new in values.items()}
     changed = {
         name: new

@@ -14,7 +14,9 @@ from thrice.core.text import decode, encoding_warnings, shorten, storable
 
 DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 20
-_MOST_CELLS = 2_500_000
+_MOST_CELLS, _MOST_ROWS, _MOST_SEPARATORS = 2_500_000, 100_000, 20_000
+_TOO_MANY_CELLS = f"A table may have {_MOST_CELLS:,} cells at most, counting the empty ones."
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _TOO_WIDE = "More cells than the header has"
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 _FENCE = re.compile(r"(?:`{3,}|~{3,}) ?[\w+-]*")
@@ -132,7 +134,7 @@ def body(text: str, header: Header) -> tuple[list[Record], list[LeftOut]]:
     """
     found = _records(text, header.delimiter)
     if len(found) * len(header.names) > _MOST_CELLS:
-        raise TooLarge(f"A table may have {_MOST_CELLS:,} cells at most, counting the empty ones.", "file")
+        raise TooLarge(_TOO_MANY_CELLS, "file")
     fences = [line for line, cells in found if _is_fence_row(cells)]
     titles = dict(found).get(header.line)
     # A table with no header row starts after the fence that opens it.
@@ -184,24 +186,41 @@ def _joined(rows: Iterable[Sequence[str]]) -> str:
 
 def _records(text: str, delimiter: str) -> list[Record]:
     # A chat may close its one fence on the last row's own line.
-    if text.count("```") == 2 and any(map(is_fence, text.splitlines())):
+    if text.count("```") == 2 and any(is_fence(line[0]) for line in _LINE.finditer(text)):
         text = _FENCE_ENDS_A_ROW.sub("\n```", text.rstrip())
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
     found: list[Record] = []
-    line = 1
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                found.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise Invalid(f"Line {line} cannot be read as CSV: {error}. Check its quotes.", "file") from error
+    count = 0
+    for line, cells in _rows(text, delimiter, strict=True):
+        if "".join(cells).strip():
+            found.append((line, cells))
+            if (count := count + len(cells)) > _MOST_CELLS:
+                raise TooLarge(_TOO_MANY_CELLS, "file")
+            if len(found) > _MOST_ROWS:
+                raise TooLarge(f"A table may have {_MOST_ROWS:,} rows at most. Split it.", "file")
     return found
 
 
 def _first_records(text: str, delimiter: str) -> Iterator[Record]:
-    reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), 1
-    with suppress(csv.Error):
-        for cells in islice(reader, _HEADER_WITHIN):
-            yield line, cells
-            line = reader.line_num + 1
+    with suppress(Invalid):
+        yield from islice(_rows(text, delimiter, strict=False), _HEADER_WITHIN)
+
+
+def _rows(text: str, delimiter: str, *, strict: bool) -> Iterator[Record]:
+    """A row is measured before it is parsed, since its cells take many times the space of its text."""
+    start, separators = 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal separators
+        for line in _LINE.finditer(text):
+            if (separators := separators + text.count(delimiter, *line.span())) > _MOST_SEPARATORS:
+                said = f"A row may have {_MOST_SEPARATORS:,} separators at most, and line {start} has more."
+                raise TooLarge(said, "file")
+            yield line[0]
+
+    reader = csv.reader(lines(), delimiter=delimiter, strict=strict)
+    try:
+        for cells in reader:
+            yield start, cells
+            start, separators = reader.line_num + 1, 0
+    except csv.Error as error:
+        raise Invalid(f"Line {start} cannot be read as CSV: {error}. Check its quotes.", "file") from error

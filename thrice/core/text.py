@@ -20,10 +20,8 @@ MAX_VALUES = 1_500_000
 # Up to the next comma or opening bracket that is not inside a string.
 _VALUE = re.compile(r'(?:"[^"]*+"?|[^",\[{]++)*+(?:[,\[{]|\Z)')
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_ESCAPED_UNSTORABLE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 _CONTAINERS = (dict, list, tuple)
-_FINITE = json.JSONDecoder(
-    parse_constant=lambda _: None, parse_float=lambda digits: storable_json(float(digits))
-)
 _SLUG = re.compile(r"[a-z0-9][a-z0-9_.-]{0,99}")
 
 
@@ -89,23 +87,47 @@ def storable_json(value: Any, depth: int = 0, limit: int = MAX_NESTING) -> Any:
     return [storable_json(item, depth + 1, limit) for item in value]
 
 
+def finite_decoder(*, strict: bool = True) -> json.JSONDecoder:
+    return json.JSONDecoder(
+        parse_constant=lambda _: None, parse_float=lambda digits: storable_json(float(digits)), strict=strict
+    )
+
+
+_FINITE = finite_decoder()
+
+
 def parse_json(source: str | bytes, most: int = MAX_VALUES) -> Any:
     """Storable JSON of `most` values at most."""
     try:
         if len(source) > most:
             _limit_values(source, most)
-        if isinstance(source, str) and _is_plain(source):
-            return _FINITE.decode(source)
-        return storable_json(json.loads(source))
+        if isinstance(source, bytes):
+            source = source.decode(json.detect_encoding(source), "surrogatepass")
+        return made_storable(_FINITE.decode(source), source)
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {error}.") from error
 
 
-def _is_plain(source: str) -> bool:
-    """Such JSON can hold no unstorable text and cannot be too deep, so it needs no second pass."""
-    return source.isascii() and "\\u" not in source and source.count("[") + source.count("{") <= MAX_NESTING
+def made_storable(value: Any, source: str) -> Any:
+    """As `storable_json` for a value with finite numbers, but copied only if its JSON text gives cause."""
+    if _ESCAPED_UNSTORABLE.search(source) or storable(source) is not source:
+        return storable_json(value)
+    if source.count("[") + source.count("{") > MAX_NESTING:
+        count_values(value)
+    return value
+
+
+def count_values(value: Any) -> int:
+    """In parsed JSON, which is refused if it is nested too deeply."""
+    level, count = [value], 0
+    for _ in range(MAX_NESTING + 1):
+        count += len(level)
+        if not (level := [each for each in level if type(each) in _CONTAINERS]):
+            return count
+        level = [item for each in level for item in (each.values() if type(each) is dict else each)]
+    raise Invalid(TOO_DEEP)
 
 
 def _limit_values(source: str | bytes, most: int) -> None:
@@ -143,8 +165,8 @@ def estimate_tokens(text: str) -> int:
     return math.ceil(len(text.encode("utf-8", "replace")) / 4)
 
 
-def shared_start(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many characters, or words, the two begin with in common."""
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many characters, words or steps the two begin with in common."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (mine, theirs) in pairs if mine != theirs), min(len(one), len(other)))
 

@@ -2,14 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from runs_app.ingest.files.documents import Entry, Problem
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_object, as_text, first
-from runs_app.runs.records import LINES, RESUMES, AttemptRecord, RunRecord, StepRecord
-from thrice.core.errors import Invalid
+from runs_app.runs.records import (
+    LINES,
+    MAX_STEPS,
+    RESUMES,
+    TOO_MANY_STEPS,
+    AttemptRecord,
+    RunRecord,
+    StepRecord,
+)
+from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import fingerprint
 
 _SPOKEN = ("user", "assistant")
@@ -27,7 +35,7 @@ _DETAILS = {
 }
 
 
-def recognises(entries: list[Entry | Problem]) -> bool:
+def recognises(entries: Iterable[Entry | Problem]) -> bool:
     lines = (entry.value for entry in entries if isinstance(entry, Entry) and isinstance(entry.value, dict))
     return any(
         (line.get("type") in _SPOKEN and messages.is_message(line.get("message")))
@@ -37,8 +45,8 @@ def recognises(entries: list[Entry | Problem]) -> bool:
     )
 
 
-def read(name: str, entries: list[Entry | Problem]) -> Iterator[RunRecord | Problem]:
-    sessions, known = [_Session()], set()
+def read(name: str, entries: Iterable[Entry | Problem]) -> Iterator[RunRecord | Problem]:
+    current, known = _Session(), set()
     for entry in entries:
         if isinstance(entry, Problem):
             yield entry
@@ -50,15 +58,18 @@ def read(name: str, entries: list[Entry | Problem]) -> Iterator[RunRecord | Prob
         session = as_text(first(line, "sessionId", "session_id"))
         # A new id means a resumed session, unless its first line has no parent: then two files were joined.
         if session and "leafUuid" not in line and line["type"] in (*_SPOKEN, "system", "attachment"):
-            if session not in known and not line.get("parentUuid") and sessions[-1].steps and _opens(line):
-                sessions.append(_Session())
+            if session not in known and not line.get("parentUuid") and current.steps and _opens(line):
+                yield current.result(name)
+                current = _Session()
             known.add(session)
         try:
-            sessions[-1].add(line, session)
+            if not current.too_large:
+                current.add(line, session)
+        except TooLarge as error:
+            current.too_large = error.message
         except Invalid as error:
             yield Problem(entry.where, error.message.replace("Message 1", "Its message"))
-    for each in sessions:
-        yield each.record() if each.steps else Problem(name, "This Claude Code session holds no messages.")
+    yield current.result(name)
 
 
 def _opens(line: dict[str, Any]) -> bool:
@@ -68,6 +79,8 @@ def _opens(line: dict[str, Any]) -> bool:
 class _Session:
     def __init__(self) -> None:
         self.steps: list[StepRecord] = []
+        # The limit that it has passed. Its further lines are not kept.
+        self.too_large = ""
         self._seen: set[str] = set()
         self._opening = self._id = self._first_id = ""
         # One reply is written as a line for each of its blocks, and each line repeats its usage.
@@ -94,7 +107,7 @@ class _Session:
         mark = fingerprint(line.get("uuid") or len(self._seen), message["content"])
         if mark in self._seen:
             return
-        steps = messages.steps_of({"role": line["type"], "content": _said(message["content"])})
+        steps = messages.checked_steps([{"role": line["type"], "content": _said(message["content"])}])
         self._seen.add(mark)
         self._opening, self._id = self._opening or mark, session or self._id
         forked_from = as_text(as_object(line.get("forkedFrom")).get("sessionId"))
@@ -106,8 +119,15 @@ class _Session:
                 self._reply(line, message, step, as_text(message.get("id")) or mark)
             else:
                 self.steps.append(self._prompt(line, step) if step.kind == "user" else step)
+        if len(self.steps) > MAX_STEPS:
+            raise TooLarge(TOO_MANY_STEPS)
 
-    def record(self) -> RunRecord:
+    def result(self, name: str) -> RunRecord | Problem:
+        if self.too_large or not self.steps:
+            return Problem(name, self.too_large or "This Claude Code session holds no messages.")
+        return self._record()
+
+    def _record(self) -> RunRecord:
         steps = messages.name_results(messages.results_by_their_calls(self.steps))
         if all(step.name for step in steps if step.kind == "assistant"):
             # A sub-agent's own file.
@@ -165,6 +185,7 @@ class _Session:
         whole.text = "\n".join(filter(None, [whole.text, step.text]))
         if calls := step.data.get("calls"):
             whole.data.setdefault("calls", []).extend(calls)
+            messages.limit_calls([whole])
         if reasoning := step.data.get("reasoning"):
             whole.data["reasoning"] = f"{whole.data.get('reasoning', '')}\n{reasoning}".strip()
 

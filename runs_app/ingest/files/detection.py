@@ -1,8 +1,10 @@
 """Finds the files to import, detects the format of each, and has that format's module read its runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 from runs_app.ingest.files import (
     claude_code,
@@ -15,7 +17,8 @@ from runs_app.ingest.files import (
     traces,
     transcripts,
 )
-from runs_app.ingest.files.documents import Problem
+from runs_app.ingest.files.documents import MOST_BAD_IN_A_ROW, Entry, Problem, plain
+from runs_app.ingest.files.spools import Spool
 from runs_app.runs.records import RunRecord
 from runs_app.runs.scores import Scale
 from thrice.core.errors import Invalid, Refusal
@@ -24,8 +27,11 @@ from thrice.core.text import decode, encoding_warnings
 MAX_FILE_BYTES = 256 * 1024 * 1024
 TOO_LARGE = "An imported file may be 256 MB at most."
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+# A file's format is told from its first records: so many, or as many as reach this length.
+_HEAD_RECORDS, _HEAD_LENGTH = 1000, 4 * 1024**2
 # Validates a run and returns it as it is to be stored, or raises a `Refusal`.
 Check = Callable[[RunRecord], RunRecord]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -39,10 +45,13 @@ class File:
 class Batch:
     """What came out of one file, or one set of trial files, and how many bytes went in."""
 
-    items: list[RunRecord | Problem]
+    items: Iterator[RunRecord | Problem]
+    runs: int
+    problems: int
     size: int
-    # True for Reflexion's trial files, to whose runs a later import can add attempts.
-    is_experiment: bool = False
+    # For Reflexion's trial files, to whose runs a later import can add attempts: the same runs, as often as
+    # they are gone through.
+    experiment: Iterable[RunRecord | Problem] = ()
 
 
 def gather(paths: Sequence[Path]) -> tuple[list[File], list[Path]]:
@@ -70,29 +79,69 @@ def read(
     series: dict[str, list[tuple[reflexion.Trial, int]]] = {}
     for file in files:
         entries = _entries(file, warn)
-        if reflexion.recognises(entries):
-            trial = reflexion.Trial(file.name, entries, reflexion.number_in(file.name) or 0)
+        head = _head(entries) or [Problem(file.name, "The file holds no records.")]
+        if reflexion.recognises(plain(head)):
+            trial = reflexion.trial(
+                file.name, _until_hopeless(file.name, reflexion.results(plain(chain(head, entries))))
+            )
             series.setdefault(trial.series, []).append((trial, file.size))
-        else:
-            items = _records(file.name, entries, check)
-            if warning := scales.settle([item for item in items if isinstance(item, RunRecord)], scale):
-                warn(f"{file.name}: {warning}")
-            yield Batch(items, file.size)
+            continue
+        scores = scales.Scores(scale)
+        batch = _batch(file.name, _records(file.name, head, chain(head, entries), check), file.size, scores)
+        # They hold the file's text.
+        del head, entries
+        if scores.warning:
+            warn(f"{file.name}: {scores.warning}")
+        yield batch
     for name, trials in series.items():
-        items = [_checked(name, item, check) for item in reflexion.read([trial for trial, _ in trials])]
-        yield Batch(items, sum(size for _, size in trials), is_experiment=True)
+        items = (_checked(name, item, check) for item in reflexion.read([trial for trial, _ in trials]))
+        yield _batch(name, items, sum(size for _, size in trials), None)
 
 
-def _entries(file: File, warn: Callable[[str], None]) -> list[documents.Entry | Problem]:
+def _batch(name: str, items: Iterable[RunRecord | Problem], size: int, scores: scales.Scores | None) -> Batch:
+    """Reads to the end first, since any record can show the scale of the scores. An experiment has none."""
+    spool, runs, problems = Spool[RunRecord | Problem](), 0, 0
+    for item in _until_hopeless(name, items):
+        spool.append(item)
+        runs, problems = runs + isinstance(item, RunRecord), problems + isinstance(item, Problem)
+        if scores and isinstance(item, RunRecord):
+            scores.note(item)
+    settled = (scores.settle(item) if scores and isinstance(item, RunRecord) else item for item in spool)
+    return Batch(settled, runs, problems, size, () if scores else spool)
+
+
+def _until_hopeless(name: str, items: Iterable[T | Problem]) -> Iterator[T | Problem]:
+    bad = 0
+    for item in items:
+        if (bad := bad + 1 if isinstance(item, Problem) else 0) > MOST_BAD_IN_A_ROW:
+            said = (
+                f"{MOST_BAD_IN_A_ROW:,} records in a row were rejected, so the rest of the file was left out."
+            )
+            yield Problem(name, said)
+            return
+        yield item
+
+
+def _entries(file: File, warn: Callable[[str], None]) -> Iterator[Entry | Problem]:
     if file.size > MAX_FILE_BYTES:
-        return [Problem(file.name, TOO_LARGE)]
+        yield Problem(file.name, TOO_LARGE)
+        return
     try:
-        text = _text(file, warn)
+        yield from documents.entries(file.name, _text(file, warn))
     except OSError as error:
-        return [Problem(file.name, f"It cannot be read: {error.strerror}.")]
+        yield Problem(file.name, f"It cannot be read: {error.strerror}.")
     except Invalid as error:
-        return [Problem(file.name, error.message)]
-    return documents.entries(file.name, text) or [Problem(file.name, "The file holds no records.")]
+        yield Problem(file.name, error.message)
+
+
+def _head(entries: Iterator[Entry | Problem]) -> list[Entry | Problem]:
+    head, length = [], 0
+    for entry in entries:
+        head.append(entry)
+        length += entry.size if isinstance(entry, Entry) else 0
+        if len(head) == _HEAD_RECORDS or length > _HEAD_LENGTH:
+            break
+    return head
 
 
 def _text(file: File, warn: Callable[[str], None]) -> str:
@@ -102,15 +151,18 @@ def _text(file: File, warn: Callable[[str], None]) -> str:
     return decode(data)
 
 
-def _records(name: str, entries: list[documents.Entry | Problem], check: Check) -> list[RunRecord | Problem]:
+def _records(
+    name: str, head: list[Entry | Problem], entries: Iterable[Entry | Problem], check: Check
+) -> Iterator[RunRecord | Problem]:
     """In some formats a run is spread over the file, and in the others each record is one."""
-    for spread in (traces, claude_code):
-        if spread.recognises(entries):
-            return [_checked(name, item, check) for item in spread.read(name, entries)]
-    return [_record(name, entry, check) for entry in transcripts.split(name, entries)]
+    if traces.recognises(head):
+        return (_checked(name, item, check) for item in traces.read(name, entries))
+    if claude_code.recognises(plain(head)):
+        return (_checked(name, item, check) for item in claude_code.read(name, plain(entries)))
+    return (_record(name, entry, check) for entry in plain(transcripts.split(name, head, entries)))
 
 
-def _record(name: str, entry: documents.Entry | Problem, check: Check) -> RunRecord | Problem:
+def _record(name: str, entry: Entry | Problem, check: Check) -> RunRecord | Problem:
     if isinstance(entry, Problem):
         return entry
     value = entry.value

@@ -2,14 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from thrice.core.errors import Invalid
-from thrice.core.text import TOO_DEEP, storable_json
+from runs_app.ingest.files.scanner import CROWDED, Scanner, is_crowded
+from thrice.core.errors import Invalid, Refusal
+from thrice.core.text import TOO_DEEP
 
-_DECODER = json.JSONDecoder(strict=False)
+MOST_BAD_IN_A_ROW = 100_000
+_SCALARS = (str, int, float, type(None))
+_UNREADABLE = (ValueError, RecursionError, Refusal)
 # What may stand between records: space, commas, the BOMs of joined files and DOS's end-of-file mark.
 _NOT_FILLER = re.compile(r"[^\s,\ufeff\x1a]")
 # Comment lines and a Markdown fence, which people leave around JSON that they pasted.
@@ -25,6 +30,8 @@ _SECOND_ARRAY = re.compile(r"\][ \t\r]*\n\s*\[")
 class Entry:
     where: str
     value: Any
+    # The length of its text.
+    size: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -36,20 +43,30 @@ class Problem:
         return f"{self.where}: {self.message}"
 
 
-def entries(name: str, text: str) -> list[Entry | Problem]:
+def entries(name: str, text: str) -> Iterator[Entry | Problem]:
     """The items of a file that is one array; otherwise each of its top-level values."""
     text = _bare(text if "\n" in text else text.replace("\r", "\n"))
     start = _skip(text, 0)
     if text.startswith("[", start) and not _SECOND_ARRAY.search(text):
-        return list(_array(name, text, start + 1))
-    try:
-        return [_entry(name, _DECODER.decode(text))]
-    except (ValueError, RecursionError):
-        found = list(_sequence(name, text))
-    holds_records = any(isinstance(item, Entry) and isinstance(item.value, dict | list) for item in found)
-    if found and not holds_records and not text.startswith(("{", "["), start):
-        return [Problem(name, "This is not JSON or JSON Lines. If it is compressed, unpack it first.")]
-    return found
+        return _array(name, text, start + 1)
+    with suppress(*_UNREADABLE):
+        scanner = Scanner(text)
+        value, end = scanner.value(at := scanner.skip(0))
+        if scanner.skip(end) == len(text):
+            return iter([_entry(name, scanner, value, at, end)])
+    if start < len(text) and not text.startswith(("{", "["), start):
+        found = islice(_sequence(name, text), MOST_BAD_IN_A_ROW)
+        if not any(isinstance(item, Entry) and not isinstance(item.value, _SCALARS) for item in found):
+            return iter(
+                [Problem(name, "This is not JSON or JSON Lines. If it is compressed, unpack it first.")]
+            )
+    return _sequence(name, text)
+
+
+def plain(listed: Iterable[Entry | Problem]) -> Iterator[Entry | Problem]:
+    """For readers that need a record whole."""
+    for entry in listed:
+        yield Problem(entry.where, CROWDED) if isinstance(entry, Entry) and is_crowded(entry.value) else entry
 
 
 def _bare(text: str) -> str:
@@ -61,7 +78,7 @@ def _bare(text: str) -> str:
 
 
 def _array(name: str, text: str, at: int) -> Iterator[Entry | Problem]:
-    number = broken = 0
+    scanner, number, broken = Scanner(text), 0, 0
     while not text.startswith("]", at := _skip(text, at)):
         number += 1
         where = f"{name}, record {number}"
@@ -69,8 +86,8 @@ def _array(name: str, text: str, at: int) -> Iterator[Entry | Problem]:
             yield Problem(where, "The file is cut short: it ends before its list does.")
             return
         try:
-            value, at = _DECODER.raw_decode(text, at)
-        except (ValueError, RecursionError) as error:
+            value, end = scanner.value(at)
+        except _UNREADABLE as error:
             broken += 1
             following = _next_in_line(text, at) if broken < _BROKEN_IN_A_LIST else None
             if following is None:
@@ -79,7 +96,8 @@ def _array(name: str, text: str, at: int) -> Iterator[Entry | Problem]:
             yield Problem(where, _reason(error))
             at = following
         else:
-            yield _entry(where, value)
+            yield _entry(where, scanner, value, at, end)
+            at = end
     if _skip(text, at + 1) < len(text):
         yield Problem(name, "There is text after the end of the list, which was not read.")
 
@@ -97,29 +115,34 @@ def _next_in_line(text: str, at: int) -> int | None:
 def _sequence(name: str, text: str) -> Iterator[Entry | Problem]:
     first_line = 1
     for piece in _pieces(text):
-        at, line, counted = 0, first_line, 0
+        scanner, at, line, counted = Scanner(piece), 0, first_line, 0
         while (at := _skip(piece, at)) < len(piece):
             line, counted = line + piece.count("\n", counted, at), at
             where = f"{name}, line {line}"
             try:
-                value, at = _DECODER.raw_decode(piece, at)
-            except (ValueError, RecursionError) as error:
+                value, end = scanner.value(at)
+            except _UNREADABLE as error:
                 yield Problem(where, _reason(error, first_line - 1))
                 break
-            yield _entry(where, value)
+            yield _entry(where, scanner, value, at, end)
+            at = end
         first_line += piece.count("\n") + 1
 
 
-def _pieces(text: str) -> list[str]:
+def _pieces(text: str) -> Iterator[str]:
     """Cuts before each line that starts a value, which keeps a broken line from swallowing the next."""
     first = _OPENING_LINE.search(text)
     indent = len(first[0]) - 1 if first else 0
-    return re.split(rf"\n(?=\ufeff?[ \t]{{0,{indent}}}[{{\[])", text)
+    start = 0
+    for cut in re.finditer(rf"\n(?=\ufeff?[ \t]{{0,{indent}}}[{{\[])", text):
+        yield text[start : cut.start()]
+        start = cut.end()
+    yield text[start:]
 
 
-def _entry(where: str, value: Any) -> Entry | Problem:
+def _entry(where: str, scanner: Scanner, value: Any, start: int, end: int) -> Entry | Problem:
     try:
-        return Entry(where, storable_json(value))
+        return Entry(where, scanner.storable(value, start, end), end - start)
     except Invalid as error:
         return Problem(where, error.message)
 
@@ -130,6 +153,8 @@ def _skip(text: str, at: int) -> int:
 
 
 def _reason(error: Exception, lines_before: int = 0) -> str:
+    if isinstance(error, Refusal):
+        return error.message
     if isinstance(error, json.JSONDecodeError):
         said = error.msg.removesuffix(" at").removesuffix(" starting")
         return f"Not valid JSON at line {error.lineno + lines_before}, column {error.colno}: {said}."

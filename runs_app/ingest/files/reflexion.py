@@ -1,15 +1,16 @@
 """Reflexion trial logs: a file per trial, each listing every task's result and its reflections so far."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from runs_app.ingest.files.documents import Entry, Problem
 from runs_app.runs.blocks import as_text
 from runs_app.runs.messages import as_key
-from runs_app.runs.records import MAX_ATTEMPTS, AttemptRecord, RunRecord
+from runs_app.runs.records import MAX_ATTEMPTS, MAX_REFLECTIONS, AttemptRecord, RunRecord
 from runs_app.runs.scores import UNIT
 from thrice.core.text import fingerprint
 
@@ -21,11 +22,25 @@ def number_in(file: str) -> int | None:
     return int(found[1] or found[2]) if found else None
 
 
+class Result(NamedTuple):
+    """One task in one trial."""
+
+    where: str
+    name: str
+    passed: bool
+    memory: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Trial:
     file: str
-    entries: list[Entry | Problem]
+    results: list[Result]
+    # The first result of each name.
+    named: dict[str, Result]
+    problems: list[Problem]
     number: int
+    # How many trials before it are to be worked out from its memory.
+    implied: int = 0
 
     @property
     def series(self) -> str:
@@ -33,90 +48,94 @@ class Trial:
         path = PurePath(self.file)
         return str(path.with_name(_NUMBER.sub("*", path.stem, count=1)))
 
-    @property
-    def results(self) -> list[dict[str, Any]]:
-        return [entry.value for entry in self.entries if isinstance(entry, Entry) and _is_result(entry.value)]
 
-
-def recognises(entries: list[Entry | Problem]) -> bool:
+def recognises(entries: Iterable[Entry | Problem]) -> bool:
     return any(isinstance(entry, Entry) and _is_result(entry.value) for entry in entries)
+
+
+def results(entries: Iterable[Entry | Problem]) -> Iterator[Result | Problem]:
+    for entry in entries:
+        if isinstance(entry, Problem):
+            yield entry
+        elif not _is_result(value := entry.value):
+            yield Problem(
+                entry.where, "A result needs a `name`, a `memory` list and true or false in `is_success`."
+            )
+        elif len(value["memory"] or []) > MAX_REFLECTIONS:
+            yield Problem(entry.where, f"A run may have {MAX_REFLECTIONS:,} reflections at most.")
+        else:
+            # Each trial repeats the reflections of those before it, and one copy is enough.
+            memory = tuple(sys.intern(text) for text in map(as_text, value["memory"] or []) if text.strip())
+            yield Result(entry.where, as_key(value["name"]), bool(value["is_success"]), memory)
+
+
+def trial(file: str, items: Iterable[Result | Problem]) -> Trial:
+    made = Trial(file, [], {}, [], number_in(file) or 0)
+    for item in items:
+        if isinstance(item, Problem):
+            made.problems.append(item)
+            continue
+        made.results.append(item)
+        if made.named.setdefault(item.name, item) is not item:
+            made.problems.append(
+                Problem(item.where, f"{item.name} appears twice in this trial; the first was kept.")
+            )
+    return made
 
 
 def read(trials: list[Trial]) -> Iterator[RunRecord | Problem]:
     """One run a task, with one attempt a trial until the task is solved."""
-    trials = _from_the_start(sorted(trials, key=lambda trial: trial.number))
+    first, *later = sorted(trials, key=lambda trial: trial.number)
+    trials = [_from_the_start(first, alone=not later), *later]
     if problem := _incomplete(trials):
         yield problem
         return
+    first = trials[0]
+    opening = first.results
+    if first.implied:
+        opening = [_as_of(0, result) for result in first.named.values()]
     # The first trial names the experiment, so that its later trials extend these runs and another's do not.
-    experiment = fingerprint(
-        sorted(
-            [as_key(result["name"]), bool(result["is_success"]), _memory(result)]
-            for result in trials[0].results
-        )
-    )
-    runs: dict[str, RunRecord] = {}
-    remembered: dict[str, list[str]] = {}
-    stopped: set[str] = set()
-    for tried, trial in enumerate(trials):
-        for entry in _distinct_results(trial):
-            if isinstance(entry, Problem):
-                yield entry
-                continue
-            name, memory = as_key(entry.value["name"]), _memory(entry.value)
-            run = runs.get(name) or RunRecord(name, [], task_key=name, identity=fingerprint(experiment, name))
-            if not (run.attempts and run.attempts[-1].passed):
-                if len(run.attempts) < tried:
-                    if name not in stopped:
-                        gap = trials[len(run.attempts)].number
-                        yield Problem(
-                            entry.where,
-                            f"Trial {gap} has no result for {name}, so its later ones are left out.",
-                        )
-                    stopped.add(name)
-                    continue
-                run.attempts.append(AttemptRecord(score=float(entry.value["is_success"]), scale=UNIT))
-            run.attempts[-1].reflections += _new(memory, remembered.get(name, []))
-            runs[name], remembered[name] = run, memory
-    yield from runs.values()
+    experiment = fingerprint(sorted(result[1:] for result in opening))
+    for trial in trials:
+        yield from trial.problems
+    numbers = [*range(first.implied), *(trial.number for trial in trials)]
+    for name in dict.fromkeys(name for trial in trials for name in trial.named):
+        given = [trial.named.get(name) for trial in trials]
+        earlier = [given[0] and _as_of(number, given[0]) for number in range(first.implied)]
+        run = RunRecord(name, [], task_key=name, identity=fingerprint(experiment, name))
+        yield from _attempts(run, [*earlier, *given], numbers)
+        if run.attempts:
+            yield run
 
 
-def _distinct_results(trial: Trial) -> Iterator[Entry | Problem]:
-    seen: set[str] = set()
-    for entry in trial.entries:
-        if isinstance(entry, Problem):
-            yield entry
-        elif not _is_result(entry.value):
-            yield Problem(
-                entry.where, "A result needs a `name`, a `memory` list and true or false in `is_success`."
-            )
-        elif (name := as_key(entry.value["name"])) in seen:
-            yield Problem(entry.where, f"{name} appears twice in this trial; the first was kept.")
-        else:
-            seen.add(name)
-            yield entry
+def _attempts(run: RunRecord, history: list[Result | None], numbers: list[int]) -> Iterator[Problem]:
+    """Gives the run its attempts from its result in each trial."""
+    remembered: tuple[str, ...] = ()
+    for tried, result in enumerate(history):
+        if result is None:
+            continue
+        if not (run.attempts and run.attempts[-1].passed):
+            if len(run.attempts) < tried:
+                said = f"Trial {numbers[len(run.attempts)]} has no result for {result.name}"
+                yield Problem(result.where, f"{said}, so its later ones are left out.")
+                return
+            run.attempts.append(AttemptRecord(score=float(result.passed), scale=UNIT))
+        run.attempts[-1].reflections += _new(result.memory, remembered)
+        remembered = result.memory
 
 
-def _from_the_start(trials: list[Trial]) -> list[Trial]:
-    """Works out the trials before the first one given, if its memory holds a reflection for every failure."""
-    first, results = trials[0], trials[0].results
-    last = max(len(_memory(result)) + int(result["is_success"]) for result in results) - 1
-    whole = all(result["is_success"] or len(_memory(result)) == last + 1 for result in results)
-    misnumbered = first.number != last and (_names_a_trial(first) or len(trials) > 1)
+def _from_the_start(first: Trial, *, alone: bool) -> Trial:
+    """The trials before the first one given are implied, if it has a reflection for every failure."""
+    last = max((len(result.memory) + result.passed for result in first.results), default=0) - 1
+    whole = all(result.passed or len(result.memory) == last + 1 for result in first.results)
+    misnumbered = first.number != last and (_names_a_trial(first) or not alone)
     if misnumbered or not whole or not 0 < last < MAX_ATTEMPTS:
-        return trials
+        return first
+    return replace(first, number=last, implied=last)
 
-    def as_of(number: int, result: dict[str, Any]) -> Entry:
-        memory = _memory(result)
-        return Entry(
-            first.file, result | {"memory": memory[: number + 1], "is_success": len(memory) <= number}
-        )
 
-    distinct = [entry.value for entry in _distinct_results(first) if isinstance(entry, Entry)]
-    earlier = [
-        Trial(first.file, [as_of(number, result) for result in distinct], number) for number in range(last)
-    ]
-    return [*earlier, replace(first, number=last), *trials[1:]]
+def _as_of(number: int, result: Result) -> Result:
+    return result._replace(passed=len(result.memory) <= number, memory=result.memory[: number + 1])
 
 
 def _names_a_trial(trial: Trial) -> bool:
@@ -135,11 +154,7 @@ def _is_result(value: Any) -> bool:
     )
 
 
-def _memory(result: dict[str, Any]) -> list[str]:
-    return [text for text in map(as_text, result["memory"] or []) if text.strip()]
-
-
-def _new(memory: list[str], before: list[str]) -> list[str]:
+def _new(memory: tuple[str, ...], before: tuple[str, ...]) -> tuple[str, ...]:
     """What follows the overlap, since memory is cumulative but may be a window of the last few."""
     overlap = next(
         size for size in range(len(before), -1, -1) if before[len(before) - size :] == memory[:size]
@@ -151,8 +166,8 @@ def _incomplete(trials: list[Trial]) -> Problem | None:
     """Attempts are counted by trial, so a missing or doubled trial would give a wrong curve."""
     first = trials[0]
     # Some logs count their trials from 1.
-    remembers = any(len(_memory(result)) > 1 for result in first.results)
-    starts_late = _names_a_trial(first) and (first.number > 1 or remembers)
+    remembers = any(len(result.memory) > 1 for result in first.results)
+    starts_late = not first.implied and _names_a_trial(first) and (first.number > 1 or remembers)
     for expected, trial in enumerate(trials, 0 if starts_late else first.number):
         if trial.number < expected:
             return Problem(

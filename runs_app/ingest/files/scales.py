@@ -1,6 +1,6 @@
 """Settles the scale of a file's scores. In a file that also has a 4, a 1 is no full mark."""
 
-from collections.abc import Sequence
+import math
 
 from runs_app.ingest.files.traces import TraceRecord
 from runs_app.ingest.otlp.assembly import IN_DOUBT
@@ -8,28 +8,40 @@ from runs_app.runs.records import SCALE, RunRecord
 from runs_app.runs.scores import UNIT, Scale
 
 
-def settle(records: Sequence[RunRecord], scale: Scale | None) -> str:
-    """Gives the scale to each score that has none, and returns a warning if scores cannot be used."""
-    bare = [record for record in records if record.bare_score is not None]
-    scores = [score for record in records if (score := record.bare_score) is not None]
-    off = sum((scale or UNIT).share(score) is None for score in scores)
-    if not (scale or off):
-        return ""
-    for record in bare:
-        last = record.attempts[-1]
-        last.scale, last.in_doubt = scale, True
-        if scale:
-            record.extra[SCALE] = str(scale)
-        # A trace is put together again from its spans.
-        for span in record.members if isinstance(record, TraceRecord) else []:
-            if "score" in span.labels:
-                span.labels |= {SCALE: str(scale)} if scale else {IN_DOUBT: True}
-    if not off:
-        return ""
-    found = f"Its scores run from {min(scores):g} to {max(scores):g}"
-    if scale:
-        return f"{found}, so those outside {scale} were not used: {off:,}."
-    return (
-        f"{found}, and their scale is unknown, so none was used. "
-        "Import it again with the scale, such as 1-5. The command takes it as --score-scale."
-    )
+class Scores:
+    """Every record of the file is first `note`d, and only then `settle`d."""
+
+    def __init__(self, scale: Scale | None) -> None:
+        self._scale, self._off, self._least, self._most = scale, 0, math.inf, -math.inf
+
+    def note(self, record: RunRecord) -> None:
+        if (score := record.bare_score) is not None:
+            self._off += (self._scale or UNIT).share(score) is None
+            self._least, self._most = min(self._least, score), max(self._most, score)
+
+    def settle(self, record: RunRecord) -> RunRecord:
+        """Gives the scale to a score that has none."""
+        scale = self._scale
+        if (scale or self._off) and record.bare_score is not None:
+            last = record.attempts[-1]
+            last.scale, last.in_doubt = scale, True
+            if scale:
+                record.extra[SCALE] = str(scale)
+            # A trace is put together again from its spans.
+            for span in record.members if isinstance(record, TraceRecord) else []:
+                if "score" in span.labels:
+                    span.labels |= {SCALE: str(scale)} if scale else {IN_DOUBT: True}
+        return record
+
+    @property
+    def warning(self) -> str:
+        """Empty unless scores cannot be used."""
+        if not self._off:
+            return ""
+        found = f"Its scores run from {self._least:g} to {self._most:g}"
+        if self._scale:
+            return f"{found}, so those outside {self._scale} were not used: {self._off:,}."
+        return (
+            f"{found}, and their scale is unknown, so none was used. "
+            "Import it again with the scale, such as 1-5. The command takes it as --score-scale."
+        )

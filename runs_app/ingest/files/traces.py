@@ -1,14 +1,23 @@
 """OTLP JSON files, as collectors, Tempo and Jaeger write them: a run for each trace."""
 
+import pickle
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
 
 from runs_app.ingest.files.documents import Entry, Problem
-from runs_app.ingest.otlp import spans, wire
+from runs_app.ingest.files.scanner import LongList, parts
+from runs_app.ingest.otlp import dialogue, spans, wire
 from runs_app.ingest.otlp.assembly import assemble
 from runs_app.runs.records import RunRecord
-from thrice.core.errors import Invalid
+from thrice.core.errors import Invalid, Refusal, TooLarge
+
+_SPANS_AT_HAND = 2000
+# A long trace's history is here once for each time that its spans were put away.
+_MOST_MESSAGES = 500_000
 
 
 @dataclass
@@ -18,32 +27,85 @@ class TraceRecord(RunRecord):
     members: list[spans.Span] = field(default_factory=list)
 
 
-def recognises(entries: list[Entry | Problem]) -> bool:
-    values = (entry.value for entry in entries[:20] if isinstance(entry, Entry))
-    return any(wire.holds_spans(value[0] if isinstance(value, list) and value else value) for value in values)
+class _Traces:
+    """A file's spans by trace. Any trace may go on at the end of the file, so all wait, compressed."""
+
+    def __init__(self) -> None:
+        self._away: dict[str, list[bytes]] = {}
+        self._at_hand: dict[str, list[spans.Span]] = defaultdict(list)
+        self._reader, self._count = dialogue.Reader(), 0
+
+    def add(self, raw: wire.RawSpan) -> None:
+        if self._count == _SPANS_AT_HAND or self._reader.half_full:
+            for trace_id, members in self._at_hand.items():
+                self._away[trace_id].append(zlib.compress(pickle.dumps(members), 1))
+            self._at_hand.clear()
+            self._reader, self._count = dialogue.Reader(), 0
+        self._count += 1
+        span = spans.read(raw, self._reader)
+        self._at_hand[raw.trace_id].append(span)
+        self._away.setdefault(raw.trace_id, [])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._away)
+
+    def take(self, trace_id: str) -> list[spans.Span]:
+        pieces, self._away[trace_id] = self._away[trace_id], []
+        found: dict[str, spans.Span] = {}
+        held = 0
+        unpacked = (pickle.loads(zlib.decompress(piece)) for piece in pieces)
+        for members in chain(unpacked, [self._at_hand.pop(trace_id, [])]):
+            said = {id(step): step for span in members for step in (*span.inputs, *span.outputs)}
+            held += sum(1 + len(step.data.get("calls", ())) for step in said.values())
+            for span in members:
+                found.setdefault(span.id, span)
+            if len(found) > spans.MAX_SPANS:
+                raise TooLarge(spans.TOO_MANY)
+            if held > _MOST_MESSAGES:
+                raise TooLarge(f"A trace may have {_MOST_MESSAGES:,} different messages and calls at most.")
+        return list(found.values())
 
 
-def read(name: str, entries: list[Entry | Problem]) -> Iterator[RunRecord | Problem]:
-    traces: dict[str, dict[str, spans.Span]] = defaultdict(dict)
+def recognises(head: list[Entry | Problem]) -> bool:
+    return any(_holds_spans(entry.value) for entry in head[:20] if isinstance(entry, Entry))
+
+
+def _holds_spans(value: Any) -> bool:
+    if isinstance(value, list | LongList):
+        value = next(iter(value), None)
+    return wire.holds_spans(value)
+
+
+def read(name: str, entries: Iterable[Entry | Problem]) -> Iterator[RunRecord | Problem]:
+    traces = _Traces()
     for entry in entries:
-        if isinstance(entry, Problem):
-            yield entry
-            continue
-        number = 0
+        yield from [entry] if isinstance(entry, Problem) else _add(traces, entry)
+    runless = []
+    for trace_id in traces:
         try:
-            for number, raw in enumerate(wire.from_json(entry.value), 1):
-                if raw.flaw:
-                    yield Problem(f"{entry.where}, span {number}", raw.flaw)
-                else:
-                    traces[raw.trace_id].setdefault(raw.id, spans.read(raw))
-            if not number:
-                raise Invalid("It holds no spans.")
-        except Invalid as error:
-            yield Problem(entry.where, error.message)
-    for trace_id, members in traces.items():
-        if record := assemble(trace_id, members.values()):
+            members = traces.take(trace_id)
+        except TooLarge as error:
+            yield Problem(f"{name}, trace {trace_id}", error.message)
+            continue
+        if record := assemble(trace_id, members):
             record.identity = trace_id
-            yield TraceRecord(**vars(record), members=list(members.values()))
+            yield TraceRecord(**vars(record), members=members)
         else:
-            said = "None of its spans has GenAI or OpenInference attributes, so it is not an agent's run."
-            yield Problem(f"{name}, trace {trace_id}", said)
+            runless.append(trace_id)
+    said = "None of its spans has GenAI or OpenInference attributes, so it is not an agent's run."
+    yield from (Problem(f"{name}, trace {trace_id}", said) for trace_id in runless)
+
+
+def _add(traces: _Traces, entry: Entry) -> Iterator[Problem]:
+    number = 0
+    try:
+        found = (raw for part in parts(entry.value, wire.HOLDERS) for raw in wire.from_json(part))
+        for number, raw in enumerate(found, 1):
+            try:
+                traces.add(raw)
+            except Refusal as refusal:
+                yield Problem(f"{entry.where}, span {number}", refusal.message)
+        if not number:
+            raise Invalid("It holds no spans.")
+    except Refusal as refusal:
+        yield Problem(entry.where, refusal.message)

@@ -1,9 +1,12 @@
 """Chat transcripts: OpenAI's or Anthropic's messages, bare or inside a record such as tau-bench's."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
-from runs_app.ingest.files.documents import Entry, Problem
+from runs_app.ingest.files.documents import Entry, Problem, plain
+from runs_app.ingest.files.scanner import LongList
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_list, as_object, as_text, first, text_of
 from runs_app.runs.records import SCALE, AttemptRecord, RunRecord, StepRecord
@@ -24,12 +27,13 @@ _SESSIONS = ("session", *_THREADS, "conversationId", "sessionId", "threadId")
 _USERS = ("user", "user_id", "userId")
 
 
-def split(name: str, entries: list[Entry | Problem]) -> Iterator[Entry | Problem]:
+def split(
+    name: str, head: list[Entry | Problem], entries: Iterable[Entry | Problem]
+) -> Iterator[Entry | Problem]:
     """One entry a conversation, whether the file lists conversations, wraps them, or is a single one."""
-    values = [entry.value for entry in entries if isinstance(entry, Entry)]
-    if values and messages.is_message(values[0]) and first(values[0], *_MESSAGES) is None:
-        yield from (entry for entry in entries if isinstance(entry, Problem))
-        yield from _threads(name, values)
+    opening: Any = next((entry.value for entry in head if isinstance(entry, Entry)), None)
+    if messages.is_message(opening) and first(opening, *_MESSAGES) is None:
+        yield from _threads(name, plain(entries))
         return
     for entry in entries:
         if isinstance(entry, Entry) and (wrapped := _unwrap(entry.value)):
@@ -47,7 +51,7 @@ def read(value: Any) -> RunRecord:
         if first(fields, *_MESSAGES) is None and "messages" in _inner(fields, name):
             fields = fields.pop(name) | fields
     turns = _plain_exchange(fields) or _turns(fields)
-    steps = messages.to_steps(turns)
+    steps = messages.checked_steps(turns)
     if system := text_of(fields.pop("system", None) or None):
         steps.insert(0, StepRecord("system", system))
     session = _named(_SESSIONS, [fields, *turns])
@@ -97,15 +101,23 @@ def _named(names: tuple[str, ...], holders: list[dict[str, Any]]) -> str:
     return next(filter(None, map(messages.as_id, named)), "")
 
 
-def _threads(name: str, turns: list[Any]) -> Iterator[Entry]:
+def _threads(name: str, entries: Iterable[Entry | Problem]) -> Iterator[Entry | Problem]:
     """Bare messages are one conversation, unless they say which of several they belong to."""
-    threads: dict[str, list[Any]] = {}
+    # They wait as JSON, which takes far less memory.
+    threads: dict[str, bytearray] = {}
     thread = ""
-    for message in turns:
-        thread = messages.as_key(first(as_object(message), *_THREADS)) or thread
-        threads.setdefault(thread, []).append(message)
-    for thread, members in threads.items():
-        yield Entry(f"{name}, conversation {thread[:40]}" if thread else name, members)
+    for entry in entries:
+        if isinstance(entry, Problem):
+            yield entry
+            continue
+        thread = messages.as_key(first(as_object(entry.value), *_THREADS)) or thread
+        threads.setdefault(thread, bytearray()).extend(f",{json.dumps(entry.value)}".encode())
+    for thread, written in threads.items():
+        where = f"{name}, conversation {thread[:40]}" if thread else name
+        try:
+            yield Entry(where, parse_json(f"[{written.decode()[1:]}]"))
+        except Invalid as error:
+            yield Problem(where, error.message)
 
 
 def _plain_exchange(fields: dict[str, Any]) -> list[Any]:
@@ -138,11 +150,11 @@ def _turns(fields: dict[str, Any]) -> list[Any]:
     return [*turns, {"role": "assistant", **answer}] if answer and [answer] != turns[-1:] else turns
 
 
-def _unwrap(value: Any) -> list[Any] | None:
+def _unwrap(value: Any) -> Iterable[Any] | None:
     if not isinstance(value, dict) or first(value, *_MESSAGES) is not None:
         return None
     wrapped = first(value, *_WRAPPERS)
-    return wrapped if isinstance(wrapped, list) and not _are_turns(wrapped) else None
+    return wrapped if isinstance(wrapped, list | LongList) and not _are_turns([*islice(wrapped, 1)]) else None
 
 
 def _are_turns(listed: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from runs_app.ingest.otlp import dialogue, twins
 from runs_app.ingest.otlp.spans import AGENT, CHAIN, MODEL, TOOL, Span
-from runs_app.ingest.otlp.transcript import Transcript
+from runs_app.ingest.otlp.transcript import Notes, Transcript
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text, first
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord, task_key_for
@@ -38,10 +38,12 @@ class Node:
     repeats: bool = False
     # The twin that tells of its call, which may be itself. None if it has no twins.
     teller: "Node | None" = None
+    # The ids of the twins whose call it tells of.
+    twins: str = ""
 
 
-def assemble(trace_id: str, spans: Collection[Span]) -> RunRecord | None:
-    """The run, or None if no span tells of an agent's work."""
+def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None) -> RunRecord | None:
+    """The run, or None if no span tells of an agent's work. `notes` save work, and are brought up to date."""
     nodes = _arrange(spans)
     work = sorted((node for node in nodes if node.span.kind), key=_in_time)
     if not work:
@@ -58,7 +60,7 @@ def assemble(trace_id: str, spans: Collection[Span]) -> RunRecord | None:
     timed = [span for span in spans if span.start]
     record = RunRecord(
         next(filter(str.strip, (task, work[0].span.name, f"Trace {trace_id}"))),
-        [AttemptRecord(_steps(work, task, output), output)],
+        [AttemptRecord(_steps(work, task, output, {} if notes is None else notes), output)],
         model=next((model for model, _ in models.most_common(1)), ""),
         input_tokens=_tokens(nodes, 0),
         output_tokens=_tokens(nodes, 1),
@@ -171,7 +173,7 @@ def _mark_twins(nodes: list[Node]) -> None:
                 node is not teller,
                 teller,
             )
-        told = teller.span
+        told, teller.twins = teller.span, " ".join(span.id for span in spans)
         for name in ("model", "call_id", "request", "answer"):
             setattr(told, name, getattr(told, name) or max(getattr(span, name) for span in spans))
         for name in ("inputs", "outputs"):
@@ -192,7 +194,7 @@ def _in_time(node: Node) -> tuple[int, int, int, bool, str]:
 def _task(own: list[Node]) -> str:
     """What the outermost agent or chain was asked, else what its first model was."""
     asked = (
-        span.request if span.kind in (AGENT, CHAIN) else messages.last_request(span.inputs)
+        span.request if span.kind in (AGENT, CHAIN) else messages.last_request(list(span.inputs))
         for span in (node.span for node in own)
     )
     return next(filter(str.strip, asked), "") or next(
@@ -223,15 +225,14 @@ def _holds(node: Node, inner: Span) -> bool:
     return node.parent is None or node.span.start <= inner.start <= node.span.end
 
 
-def _steps(work: list[Node], task: str, output: str) -> list[StepRecord]:
-    transcript = Transcript()
+def _steps(work: list[Node], task: str, output: str, notes: Notes) -> list[StepRecord]:
     calls = [node for node in work if node.span.kind in (MODEL, TOOL) and not node.repeats]
-    if task and not (calls and calls[0].span.inputs):
-        transcript.say(StepRecord("user", task))
+    transcript = Transcript(notes, "" if calls and calls[0].span.inputs else task)
     for node in calls:
         speaker = node.agent if node.agent != calls[0].agent else ""
-        add = transcript.add_model if node.span.kind == MODEL else transcript.add_tool
-        add(node.span, speaker or (node.tool.name if node.tool else ""))
+        transcript.add(node.span, speaker or (node.tool.name if node.tool else ""), node.twins)
+    notes.clear()
+    notes.update(transcript.notes)
     return messages.with_answer(transcript.steps, output)
 
 

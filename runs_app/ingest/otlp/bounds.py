@@ -8,8 +8,7 @@ from django.conf import settings
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
-from runs_app.ingest.otlp.services import MAX_SPANS
-from runs_app.ingest.otlp.spans import SESSION_IDS, USER_IDS
+from runs_app.ingest.otlp.spans import MAX_SPANS, SESSION_IDS, USER_IDS
 from runs_app.ingest.otlp.wire import RawSpan
 from runs_app.runs.blocks import as_text
 from thrice.core.errors import Invalid, TooLarge

@@ -6,12 +6,14 @@ from typing import Any
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks
 from runs_app.runs.blocks import as_object, as_text, first
-from runs_app.runs.messages import steps_of
-from runs_app.runs.records import StepRecord
-from thrice.core.errors import Invalid
-from thrice.core.text import parse_json
+from runs_app.runs.messages import limit_calls, steps_of
+from runs_app.runs.records import MAX_STEPS, TOO_MANY_STEPS, StepRecord
+from thrice.core.errors import Invalid, TooLarge
+from thrice.core.redaction import mask_secrets
+from thrice.core.text import MAX_VALUES, parse_json
 
-_NUMBERED = re.compile(r"(\d{1,9})\.(.+)")
+_MOST_HELD = 250_000
+_NUMBERED = re.compile(r"(\d{1,9})\.(?:message(?:_content)?\.|tool_call\.)?(?:function\.)?(.+)")
 _ROLE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
 # As smolagents writes them.
 _ROLES = {"tool-call": "assistant", "tool-response": "user"}
@@ -19,6 +21,46 @@ _ROLES = {"tool-call": "assistant", "tool-response": "user"}
 ASKED = ("input", "inputs", "query", "question", "task", "prompt", "user_input", "new_message", "message")
 ANSWERED = ("final_output", "output", "outputs", "answer", "result", "response", "raw")
 _WITHIN = ("messages", "content", "parts", "text", "kwargs", "args", "data")
+
+
+class Reader:
+    """Reads one request's messages into masked steps. Calls of a model repeat most, so each is read once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, list[StepRecord]] = {}
+        self._names: dict[str, str] = {}
+        # The messages and calls that it holds, and the messages that it has given, with their repeats.
+        self._held = self._given = 0
+
+    @property
+    def half_full(self) -> bool:
+        return 2 * self._held > _MOST_HELD or 2 * self._given > MAX_VALUES
+
+    def name(self, text: str) -> str:
+        if (masked := self._names.get(text)) is None:
+            masked = self._names[text] = mask_secrets(text)
+        return masked
+
+    def steps(self, messages: Any, role: str) -> list[StepRecord]:
+        messages = parsed(messages)
+        if isinstance(messages, dict):
+            messages = messages.get("messages", [messages])
+        steps = []
+        for message in messages if isinstance(messages, list) else [messages]:
+            if self._held > _MOST_HELD or self._given + len(steps) > MAX_VALUES:
+                raise TooLarge(
+                    f"A request may hold {_MOST_HELD:,} different messages and calls at most, "
+                    f"and {MAX_VALUES:,} messages with their repeats."
+                )
+            if (known := self._known.get(key := f"{role}{message!r}")) is None:
+                known = self._known[key] = _steps(message, role)
+                for step in known:
+                    self._held += 1 + len(step.data.get("calls", ()))
+            steps += known
+            if len(steps) > MAX_STEPS:
+                raise TooLarge(TOO_MANY_STEPS)
+        self._given += len(steps)
+        return steps
 
 
 def parsed(value: Any) -> Any:
@@ -31,7 +73,7 @@ def parsed(value: Any) -> Any:
     return value
 
 
-def inputs(span: RawSpan) -> list[StepRecord]:
+def inputs(span: RawSpan, reader: Reader) -> list[StepRecord]:
     given = span.attributes
     request = as_object(parsed(given.get("gcp.vertex.agent.llm_request")))
     config = as_object(parsed(request.get("config")))
@@ -48,13 +90,13 @@ def inputs(span: RawSpan) -> list[StepRecord]:
             if (found := _ROLE_EVENT.fullmatch(name))
         ]
     )
-    steps = _steps(messages, "user")
+    steps = reader.steps(messages, "user")
     if system and not any(step.kind == "system" for step in steps):
-        steps.insert(0, StepRecord("system", blocks.text_of(parsed(system))))
+        steps.insert(0, StepRecord("system", mask_secrets(blocks.text_of(parsed(system)))))
     return steps
 
 
-def outputs(span: RawSpan) -> list[StepRecord]:
+def outputs(span: RawSpan, reader: Reader) -> list[StepRecord]:
     given = span.attributes
     text, calls = given.get("ai.response.text"), parsed(given.get("ai.response.toolCalls"))
     messages = (
@@ -66,7 +108,7 @@ def outputs(span: RawSpan) -> list[StepRecord]:
         or ([{"content": text, "tool_calls": calls}] if text or calls else [])
         or [_choice(event) for name, event in span.events if name == "gen_ai.choice"]
     )
-    return [step for step in _steps(messages, "assistant") if step.text or step.data]
+    return [step for step in reader.steps(messages, "assistant") if step.text or step.data]
 
 
 def numbered(attributes: Attributes, prefix: str) -> list[dict[str, Any]]:
@@ -74,8 +116,7 @@ def numbered(attributes: Attributes, prefix: str) -> list[dict[str, Any]]:
     found: dict[int, dict[str, Any]] = {}
     for name, value in attributes.items():
         if name.startswith(prefix) and (parts := _NUMBERED.fullmatch(name, len(prefix))):
-            field = re.sub(r"^(?:message(?:_content)?\.|tool_call\.)?(?:function\.)?", "", parts[2])
-            found.setdefault(int(parts[1]), {})[field] = value
+            found.setdefault(int(parts[1]), {})[parts[2]] = value
     return [found[number] for number in sorted(found)]
 
 
@@ -103,17 +144,14 @@ def _choice(event: Attributes) -> dict[str, Any]:
     return message if isinstance(message, dict) else {"content": message}
 
 
-def _steps(messages: Any, role: str) -> list[StepRecord]:
+def _steps(message: Any, role: str) -> list[StepRecord]:
     """What cannot be read as a message is kept as text."""
-    messages = parsed(messages)
-    if isinstance(messages, dict):
-        messages = messages.get("messages", [messages])
-    steps = []
-    for message in messages if isinstance(messages, list) else [messages]:
-        try:
-            steps += steps_of(_as_message(message, role))
-        except Invalid:
-            steps.append(StepRecord(role, as_text(message)))
+    try:
+        steps = limit_calls(steps_of(_as_message(message, role)))
+    except Invalid:
+        steps = [StepRecord(role, as_text(message))]
+    for step in steps:
+        step.mask()
     return steps
 
 

@@ -1,8 +1,7 @@
 """A span as Thrice keeps it: its place in the trace and what a reader needs of it, with secrets masked."""
 
-import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,8 +11,11 @@ from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks, messages
 from runs_app.runs.blocks import as_text, first
 from runs_app.runs.records import StepRecord
+from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_identifier, mask_secrets
 
+MAX_SPANS = 50_000
+TOO_MANY = f"A trace may have {MAX_SPANS:,} spans at most."
 MODEL, TOOL, AGENT, CHAIN = "model", "tool", "agent", "chain"
 _KINDS = {
     **dict.fromkeys(("chat", "completion", "text_completion", "generate_content", "llm"), MODEL),
@@ -50,6 +52,7 @@ _LABELS = (
     "session",
     "user",
 )
+_LABELS_BY_KEY = {f"thrice.{name}": name for name in _LABELS}
 SESSION_IDS = ("gen_ai.conversation.id", "session.id")
 USER_IDS = (
     "langfuse.user.id",
@@ -80,8 +83,10 @@ class Span:
     # The `thrice.*` attributes, by the rest of their names, and the session and user that it names.
     labels: dict[str, Any] = field(default_factory=dict)
     # A model's messages.
-    inputs: list[StepRecord] = field(default_factory=list)
+    inputs: Sequence[StepRecord] = ()
     outputs: list[StepRecord] = field(default_factory=list)
+    # The last system message and the last user's message among its inputs.
+    prompts: Sequence[StepRecord] = ()
     # A tool's arguments and result, or what an agent or chain was asked and answered.
     request: str = ""
     answer: str = ""
@@ -97,7 +102,11 @@ class Span:
         return max(0, self.end - self.start) / 1e9 if self.start else 0
 
 
-def read(raw: RawSpan) -> Span:
+def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
+    """Spans that may repeat each other's messages should share a reader."""
+    if raw.flaw:
+        raise Invalid(raw.flaw)
+    reader = reader or dialogue.Reader()
     given = raw.attributes
     for name, event in raw.events:
         if name.startswith(_CONTENT_EVENTS):
@@ -106,14 +115,14 @@ def read(raw: RawSpan) -> Span:
     span.service = as_text(raw.resource.get("service.name"))
     span.labels = {
         name: value
-        for name in _LABELS
-        if (value := given.get(f"thrice.{name}", raw.resource.get(f"thrice.{name}"))) not in (None, "")
+        for key, name in _LABELS_BY_KEY.items()
+        if (value := given.get(key, raw.resource.get(key))) not in (None, "")
     }
     for place, attributes in (("span", given), ("resource", raw.resource)):
         for label, names in (("session", SESSION_IDS), ("user", USER_IDS)):
-            ids = (messages.as_id(attributes[name]) for name in names if name in attributes)
-            if found := next(filter(None, ids), ""):
-                span.labels[f"{place}_{label}"] = found
+            for name in names:
+                if name in attributes and (found := messages.as_id(attributes[name])):
+                    span.labels.setdefault(f"{place}_{label}", found)
     if span.kind:
         span.agent = as_text(first(given, "gen_ai.agent.name", "agent.name", "agent_name"))
         span.tokens = _tokens(given, _INPUT_TOKENS), _tokens(given, _OUTPUT_TOKENS)
@@ -121,7 +130,10 @@ def read(raw: RawSpan) -> Span:
         # A span's name often includes its model's.
         way = raw.scope[:200], raw.name.replace(span.model, "")[:200], [name in given for name in _KIND]
         span.source = zlib.crc32(ascii(way).encode())
-        {MODEL: _read_model, TOOL: _read_tool}.get(span.kind, _read_chain)(span, raw)
+        if span.kind == TOOL:
+            _read_tool(span, raw)
+        else:
+            (_read_model if span.kind == MODEL else _read_chain)(span, raw, reader)
     if span.error is not None and (pause := _pause(raw)):
         span.error = None
         if span.kind == TOOL:
@@ -129,40 +141,18 @@ def read(raw: RawSpan) -> Span:
     for name, value in span.labels.items():
         if name.endswith(("task_key", "session", "user")) and isinstance(value, str):
             span.labels[name] = mask_identifier(value)
-    for name in ("name", "service", "agent", "model", "error", "labels", "request", "answer", "call_id"):
+    span.name, span.service, span.agent, span.model = map(
+        reader.name, (span.name, span.service, span.agent, span.model)
+    )
+    for name in ("error", "labels", "request", "answer", "call_id"):
         if value := getattr(span, name):
             setattr(span, name, mask_secrets(value))
-    for step in (*span.inputs, *span.outputs):
-        step.mask()
     return span
 
 
-def pack(spans: Iterable[Span]) -> bytes:
-    """Each call of a model repeats the conversation so far, so a message is kept once and then cited."""
-    numbers: dict[tuple[object, ...], int] = {}
-    messages: list[list[Any]] = []
-
-    def cite(step: StepRecord) -> int:
-        mark = step.kind, step.text, step.name, repr(step.data), step.is_error
-        if mark not in numbers:
-            numbers[mark] = len(messages)
-            messages.append([step.kind, step.text, step.name, step.data, step.is_error])
-        return numbers[mark]
-
-    rows = [
-        vars(span) | {"inputs": list(map(cite, span.inputs)), "outputs": list(map(cite, span.outputs))}
-        for span in spans
-    ]
-    return zlib.compress(json.dumps([messages, rows], check_circular=False).encode(), 1)
-
-
-def unpack(data: bytes) -> list[Span]:
-    written, rows = json.loads(zlib.decompress(data))
-    messages = [StepRecord(*fields) for fields in written]
-    return [
-        Span(**row | {side: [messages[number] for number in row[side]] for side in ("inputs", "outputs")})
-        for row in rows
-    ]
+def prompts_in(history: Sequence[StepRecord]) -> list[StepRecord]:
+    latest = {step.kind: step for step in history}
+    return [latest[kind] for kind in ("system", "user") if kind in latest]
 
 
 def _kind(given: Attributes) -> str:
@@ -200,13 +190,14 @@ def _pause(raw: RawSpan) -> str:
     return next(filter(is_pause, map(as_text, said)), "")
 
 
-def _read_model(span: Span, raw: RawSpan) -> None:
-    span.inputs, span.outputs = dialogue.inputs(raw), dialogue.outputs(raw)
+def _read_model(span: Span, raw: RawSpan, reader: dialogue.Reader) -> None:
+    span.inputs, span.outputs = dialogue.inputs(raw, reader), dialogue.outputs(raw, reader)
     span.call_id = as_text(first(raw.attributes, "gen_ai.response.id", "ai.response.id"))[:200]
     if not span.inputs and (words := dialogue.words_in(first(raw.attributes, *_INPUT), dialogue.ASKED)):
-        span.inputs = [StepRecord("user", words)]
+        span.inputs = [StepRecord("user", mask_secrets(words))]
     if not span.outputs and (words := dialogue.words_in(first(raw.attributes, *_OUTPUT), dialogue.ANSWERED)):
-        span.outputs = [StepRecord("assistant", words)]
+        span.outputs = [StepRecord("assistant", mask_secrets(words))]
+    span.prompts = prompts_in(span.inputs)
 
 
 def _read_tool(span: Span, raw: RawSpan) -> None:
@@ -223,13 +214,14 @@ def _read_tool(span: Span, raw: RawSpan) -> None:
     span.answer = "\n\n".join(map(as_text, documents)) or blocks.text_of(dialogue.parsed(result))
 
 
-def _read_chain(span: Span, raw: RawSpan) -> None:
+def _read_chain(span: Span, raw: RawSpan, reader: dialogue.Reader) -> None:
     given = raw.attributes
     asked, answered = first(given, *_INPUT), first(given, *_OUTPUT)
-    span.request = messages.last_request(dialogue.inputs(raw)) or dialogue.words_in(asked, dialogue.ASKED)
+    request = messages.last_request(dialogue.inputs(raw, reader))
+    span.request = request or dialogue.words_in(asked, dialogue.ASKED)
     span.answer = (
         as_text(given.get("final_result"))
-        or messages.last_answer(dialogue.outputs(raw))
+        or messages.last_answer(dialogue.outputs(raw, reader))
         or dialogue.words_in(answered, dialogue.ANSWERED)
     )
     span.raw = (

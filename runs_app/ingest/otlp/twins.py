@@ -34,7 +34,7 @@ class _Account:
         """What was sent, in parts that an instrumentor may leave out."""
         if self.span.kind != MODEL:
             return [_values(self.span.request)]
-        latest = {step.kind: step for step in self.span.inputs}
+        latest = {step.kind: step for step in self.span.prompts}
         return [_said([latest[kind]] if kind in latest else []) for kind in ("system", "user")]
 
     @cached_property

@@ -18,6 +18,8 @@ _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
 # Tempo and Jaeger answer a query with the request inside one of these.
 _ENVELOPES = ("trace", "result")
+# The members of a request that lead to its spans.
+HOLDERS = (*_ENVELOPES, *_RESOURCES, *_SCOPES, "spans")
 _HEX = re.compile(r"(?:0x)?([0-9a-fA-F]+)")
 _ERROR = 2
 

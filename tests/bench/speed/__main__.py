@@ -16,7 +16,9 @@ PARTS = [
     "checks",
     "pages",
     "otlp",
+    "live_trace",
     "imports",
+    "memory",
     "notes",
 ]
 

@@ -79,3 +79,48 @@ def _describe(message, attributes):
         message.attributes.add(
             key=key, value={"int_value" if isinstance(value, int) else "string_value": value}
         )
+
+
+def conversation(count, at_once=10, repeating=True):
+    """Export requests for one trace of `count` spans, as an SDK sends them: the root comes last.
+
+    Calls of a model and of a tool take turns. The model is sent all that was said, if `repeating`.
+    """
+    dice = random.Random(count)
+    trace, root, began = random.randbytes(16), dice.randbytes(8), time.time_ns()
+    history = [_message("user", type="text", content=_prose(dice)[:100])]
+    for number in range(count):
+        if number % at_once == 0:
+            request = ExportTraceServiceRequest()
+            spans = request.resource_spans.add().scope_spans.add().spans
+        start, call = began + (number + 1) * _TICK, f"call_{number // 2}"
+        span = spans.add(trace_id=trace, span_id=dice.randbytes(8), parent_span_id=root, name="step")
+        span.start_time_unix_nano, span.end_time_unix_nano = start, start + _TICK
+        if number == count - 1:
+            span.span_id, span.parent_span_id, span.start_time_unix_nano = root, b"", began
+            attributes = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "bookings"}
+        elif number % 2 == 0:
+            wish = {"wish": _prose(dice)[:40]}
+            reply = _message("assistant", type="tool_call", id=call, name="find_sailing", arguments=wish)
+            attributes = {
+                "gen_ai.operation.name": "chat",
+                "gen_ai.input.messages": f"[{','.join(history if repeating else history[-1:])}]",
+                "gen_ai.output.messages": f"[{reply}]",
+            }
+            history.append(reply)
+        else:
+            found = _prose(dice)[:100]
+            attributes = {
+                "gen_ai.operation.name": "execute_tool",
+                "gen_ai.tool.name": "find_sailing",
+                "gen_ai.tool.call.id": call,
+                "gen_ai.tool.call.result": found,
+            }
+            history.append(_message("tool", type="tool_call_response", id=call, response=found))
+        _describe(span, attributes)
+        if (number + 1) % at_once == 0 or number == count - 1:
+            yield request
+
+
+def _message(role, **part):
+    return json.dumps({"role": role, "parts": [part]})

@@ -61,7 +61,7 @@ def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(detection.MAX_FILE_BYTES + 1)
     [batch] = detection.read(detection.gather([tmp_path])[0], ingest.check, pytest.fail)
-    assert "256 MB" in str(batch.items[0])
+    assert "256 MB" in str(next(batch.items))
 
 
 def test_later_trials_extend_the_same_runs_and_a_verdict_stands(api, log, command):

@@ -109,7 +109,7 @@ def test_a_list_cut_anywhere_gives_its_first_records_and_says_so(objects, indent
     cut = text[: data.draw(st.integers(1, len(text) - 1))]
     found = values(cut)
     assert found == objects[: len(found)]
-    assert len(entries("f", cut)) == len(found) + 1
+    assert len(list(entries("f", cut))) == len(found) + 1
 
 
 @given(st.binary(max_size=60) | st.text('[]{},:"\n\r\t 1a\\', max_size=30))
