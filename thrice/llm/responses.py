@@ -42,7 +42,8 @@ def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
         "tools": [{"type": "function", **vars(tool), "strict": False} for tool in request.tools] or None,
     }
     given = {name: value for name, value in optional.items() if value is not None}
-    body = {"store": False} | _translated(settings.extra) | given | {"model": provider.model, "input": items}
+    body: dict[str, Any] = {"store": False, **_translated(settings.extra), **given}
+    body |= {"model": provider.model, "input": items}
     if Quirk.NO_ENCRYPTED_REASONING not in request.quirks and isinstance(body.get("include", []), list):
         body["include"] = [*body.get("include", []), "reasoning.encrypted_content"]
     return body
