@@ -61,24 +61,20 @@ def _body(data: dict[str, Any]) -> str:
     return json.dumps({"type": "run.finished", "timestamp": clock.now().isoformat(), "data": data})
 
 
-def signature(secret: str, message_id: str, timestamp: int, body: str, *, single: bool = False) -> str:
-    signed = f"{message_id}.{timestamp}.{body}".encode()
-    digests = (hmac.digest(key, signed, "sha256") for key in _keys(secret)[: 1 if single else None])
-    return " ".join(f"v1,{base64.b64encode(digest).decode()}" for digest in digests)
+def signature(secret: str, message_id: str, timestamp: int, body: str) -> str:
+    digest = hmac.digest(_key(secret), f"{message_id}.{timestamp}.{body}".encode(), "sha256")
+    return f"v1,{base64.b64encode(digest).decode()}"
 
 
-def _keys(secret: str) -> list[bytes]:
-    """A verifier reads a secret without the prefix as base64 too, unless it is given the secret's bytes."""
-    if not secret.startswith("whsec_"):
-        with suppress(ValueError):
-            # As leniently as the standard's own library does.
-            if decoded := base64.b64decode(secret + "=="):
-                return [secret.encode(), decoded]
-        return [secret.encode()]
+def _key(secret: str) -> bytes:
+    """The standard's secrets are base64, with or without the prefix. Other text is its own key."""
     written = secret.removeprefix("whsec_")
-    if not (key := base64.b64decode(written + "=" * (-len(written) % 4), validate=True)):
-        raise ValueError("The key is empty.")
-    return [key]
+    with suppress(ValueError):
+        if key := base64.b64decode(written + "=" * (-len(written) % 4), validate=True):
+            return key
+    if written != secret:
+        raise ValueError("The prefix is not followed by a key.")
+    return secret.encode()
 
 
 def _send(announcement: Announcement) -> str:
@@ -86,14 +82,12 @@ def _send(announcement: Announcement) -> str:
     if not agent.webhook_url:
         return "The agent no longer has a webhook."
     message_id, timestamp = f"msg_{announcement.message_id.hex}", int(time.time())
-    # A receiver that compares the header whole refuses two signatures, so every other try offers it one.
-    single = announcement.problem in ("HTTP 400", "HTTP 401", "HTTP 403") and announcement.tries % 2 == 0
     try:
         secret = outbound.read_secret(agent.webhook_secret_env)
         headers = {
             "webhook-id": message_id,
             "webhook-timestamp": str(timestamp),
-            "webhook-signature": signature(secret, message_id, timestamp, body, single=single),
+            "webhook-signature": signature(secret, message_id, timestamp, body),
         }
         answer = outbound.post(
             agent.webhook_url, body.encode(), headers, seconds=outbox.TIMEOUT_SECONDS, most_bytes=1024

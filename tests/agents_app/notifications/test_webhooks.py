@@ -12,7 +12,7 @@ from datetime import timedelta
 
 import pytest
 from django.db.models.functions import Now
-from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+from standardwebhooks.webhooks import Webhook
 
 from agents_app.models import Announcement
 from agents_app.notifications import outbox, webhooks
@@ -47,7 +47,7 @@ def test_a_body_is_kept_only_until_it_is_delivered(receiver, run_task):
 def is_genuine(request):
     signed = f"{request.headers['webhook-id']}.{request.headers['webhook-timestamp']}.".encode() + request.raw
     wanted = base64.b64encode(hmac.new(KEY, signed, hashlib.sha256).digest()).decode()
-    return f"v1,{wanted}" in request.headers["webhook-signature"].split()
+    return request.headers["webhook-signature"] == f"v1,{wanted}"
 
 
 def test_the_manuals_verifier_accepts_a_delivery_and_refuses_a_changed_one(receiver, run_task):
@@ -65,7 +65,7 @@ def test_the_end_of_a_run_is_announced_once_and_signed(
     pages, receiver, model, run_task, monkeypatch, plain_secret
 ):
     if plain_secret:
-        monkeypatch.setenv("THRICE_KEY_HOOK", KEY.decode())
+        monkeypatch.setenv("THRICE_KEY_HOOK", base64.b64encode(KEY).decode())
     model.will("Grüße")
     run = run_task()
     deliver()
@@ -81,37 +81,13 @@ def test_the_standard_verifier_accepts_a_signature_with_any_secret():
     chance = random.Random(1)
     encoded = [base64.b64encode(chance.randbytes(size)).decode() for size in range(1, 65)]
     encoded += [secret.rstrip("=") for secret in encoded]
-    typed = ["".join(chance.choices(string.printable[:95], k=size % 40 + 1)) for size in range(300)]
-    now, undecodable = int(time.time()), 0
-    for secret in [*encoded, *(f"whsec_{one}" for one in encoded), *typed, KEY.hex(), "my-secret"]:
+    typed = ["".join(chance.choices(string.printable[:95], k=size)) + "-" for size in range(40)]
+    keys = {secret: secret for secret in [*encoded, *(f"whsec_{one}" for one in encoded), KEY.hex()]}
+    now = int(time.time())
+    for secret, key in (keys | {secret: secret.encode() for secret in typed}).items():
         signed = webhooks.signature(secret, "msg_1", now, '{"said": "Grüße"}')
         headers = {"webhook-id": "msg_1", "webhook-timestamp": str(now), "webhook-signature": signed}
-        verifiers = [] if secret.startswith("whsec_") else [Webhook(secret.encode())]
-        try:
-            verifiers.append(Webhook(secret))
-        except (ValueError, EmptyWebhookSecretError):
-            undecodable += 1
-        assert verifiers
-        assert all(one.verify('{"said": "Grüße"}', headers) == {"said": "Grüße"} for one in verifiers)
-    assert 0 < undecodable < 150
-
-
-@pytest.mark.parametrize(("verifier", "tries"), [("standard", 1), ("whole header", 2)])
-def test_a_secret_without_the_prefix_is_delivered_to_either_kind_of_receiver(
-    receiver, run_task, monkeypatch, verifier, tries
-):
-    def receive(request):
-        if verifier == "standard":
-            return Webhook(KEY.decode()).verify(request.raw, dict(request.headers))
-        alone = " " not in request.headers["webhook-signature"]
-        return Response(status=200 if alone and is_genuine(request) else 401)
-
-    monkeypatch.setenv("THRICE_KEY_HOOK", KEY.decode())
-    receiver.default = receive
-    run_task()
-    deliver()
-    deliver(early=True)
-    assert (Announcement.objects.get().state, len(receiver.requests)) == ("delivered", tries)
+        assert Webhook(key).verify('{"said": "Grüße"}', headers) == {"said": "Grüße"}
 
 
 def test_a_failed_delivery_is_tried_later_under_the_same_id(receiver, run_task):
