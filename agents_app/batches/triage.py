@@ -188,7 +188,7 @@ def _stages(intents: list[UUID], decisions: set[int]) -> dict[UUID | int, _Stage
     }
 
 
-def _slots(ids: set[int]) -> dict[int | None, _Slot]:
+def _slots(ids: set[int | None]) -> dict[int | None, _Slot]:
     if not ids:
         return {}
     superseded = set(_superseded().filter(pk__in=ids).values_list("pk", flat=True))

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -22,7 +24,7 @@ def batch_form(request: Request) -> HttpResponse:
         )
     rerun = wanted == Batch.Action.RERUN
     plan = None if rerun and plans.plainly_too_many_to_rerun(filters) else services.plan(wanted, filters)
-    context = {
+    context: dict[str, Any] = {
         "action": wanted,
         "plan": plan,
         "filters": filters,

@@ -4,6 +4,7 @@ Call these in the transaction that queues the runs. Each takes a few statements,
 """
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
@@ -84,5 +85,5 @@ def reopen_tries(actor: Actor, try_ids: Collection[int]) -> None:
     stopped.update(status=PipelineRun.Status.RUNNING, reason="", finished_at=None)
 
 
-def _intents(run_ids: Collection[int]) -> QuerySet[Run, dict[str, object]]:
+def _intents(run_ids: Collection[int]) -> QuerySet[Run, Any]:
     return Run.everything.filter(pk__in=run_ids).values("intent")
