@@ -32,7 +32,7 @@ def problem_with(schema: dict[str, Any]) -> str:
     if not isinstance(schema.get("$schema", ""), str):
         return '"$schema" must be text.'
     try:
-        draft = validators.validator_for(schema, Draft202012Validator)
+        draft: Any = validators.validator_for(schema, Draft202012Validator)
         # Its patterns are for `regexes` to judge, which runs them.
         draft.check_schema(schema, format_checker=None)
         _examine(_without_drafts(schema), draft)
