@@ -20,6 +20,8 @@ def scrape():
 
 def test_an_empty_workspace_gives_zeros_to_alert_on(db):
     found = scrape()
+    # The audit entry of the scraper's token waits to be indexed.
+    assert found.pop('thrice_backlog_items{backlog="words"}') == 1
     assert set(found.values()) == {0}
     assert {'thrice_processes{kind="worker"}', 'thrice_runs{status="errored"}'} <= set(found)
 
