@@ -52,12 +52,14 @@ def _rooms() -> dict[int, Room]:
 
 def _start(rooms: Mapping[int, Room], most: int) -> None:
     """The agent with the fewest runs here goes first, so that no backlog stands in front of another agent."""
-    left = Counter({agent: room.runs for agent, room in rooms.items() if room.runs})
+    # Runs that are about to be claimed will use up room too.
+    in_line = leases.in_line.copy()
+    left = +Counter({agent: room.runs - len(in_line) for agent, room in rooms.items()})
     if not left:
         return
     in_hand = [When(agent=agent, then=runs) for agent, runs in capacity.in_hand().items() if agent in left]
     # By exclusion, or the database might read all that these agents ever ran instead of the queue.
-    wanted = leases.due().exclude(agent__in=rooms.keys() - left.keys()).exclude(pk__in=_asked.copy())
+    wanted = leases.due().exclude(agent__in=rooms.keys() - left.keys()).exclude(pk__in=_asked | in_line)
     ordered = wanted.alias(here=Case(*in_hand, default=0)).order_by(*["here"] * bool(in_hand), "due_at", "pk")
     chosen: list[int] = []
     candidates = list(ordered.values_list("pk", "agent")[: settings.THRICE_CONCURRENCY])

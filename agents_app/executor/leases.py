@@ -23,6 +23,8 @@ from thrice.core.processes import this_process
 logger = logging.getLogger(__name__)
 _held: dict["Lease", capacity.Seat] = {}
 _claiming = threading.Lock()
+# The runs whose threads are in line for that lock.
+in_line: set[int] = set()
 # A run whose worker died this often at the same step may be the cause. A worker takes one such run at a
 # time, so that the runs which merely shared its worker get past their step while it goes on dying.
 SUSPECT_AT = 2
@@ -79,12 +81,19 @@ def due() -> QuerySet[Execution]:
 @contextmanager
 def claim(run_id: int) -> Iterator[Lease | None]:
     """Yields None if the run is not there for the taking, or if this worker has no room for it."""
+    if run_id in in_line:
+        yield None
+        return
     with ExitStack() as holding:
-        with _claiming:
-            # Reading first keeps a duplicate message off the write lock.
-            agent = _agent_with_room(run_id)
-            if lease := _take(run_id) if agent else None:
-                holding.enter_context(_holding(lease, capacity.Seat(agent)))
+        in_line.add(run_id)
+        try:
+            with _claiming:
+                # Reading first keeps a duplicate message off the write lock.
+                agent = _agent_with_room(run_id)
+                if lease := _take(run_id) if agent else None:
+                    holding.enter_context(_holding(lease, capacity.Seat(agent)))
+        finally:
+            in_line.discard(run_id)
         yield lease
 
 

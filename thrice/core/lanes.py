@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Hashable
 from functools import partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from django.db import close_old_connections, connection
@@ -15,8 +15,9 @@ from thrice.core import outbound, processes
 logger = logging.getLogger(__name__)
 # For each group. What is dropped beyond this, a later sweep finds in the database.
 MOST_WAITING = 200
-# A thread keeps its memory and its SQLite connection, so only so many stay for the next job.
-_MOST_IDLE = 8
+# A thread keeps its memory and its SQLite connection, so it waits only so long for another job.
+_IDLE_SECONDS = 20
+# The latest to come free is taken first, so that those which are not needed run out of time.
 _idle: list[SimpleQueue[Callable[[], None]]] = []
 
 
@@ -103,8 +104,16 @@ def _start(job: Callable[[], None]) -> None:
 
 def _serve(job: Callable[[], None]) -> None:
     inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
-    job()
-    while len(_idle) < _MOST_IDLE:
+    while True:
+        job()
         _idle.append(inbox)
-        inbox.get()()
+        try:
+            job = inbox.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            try:
+                _idle.remove(inbox)
+                break
+            except ValueError:
+                # It has just been taken.
+                job = inbox.get()
     connection.close()
