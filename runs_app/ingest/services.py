@@ -115,10 +115,13 @@ def check(record: RunRecord) -> RunRecord:
     ):
         if count > most:
             raise TooLarge(f"A run may have {most:,} {what} at most; this one has {count:,}.")
-    limits.check("reflections", max(reflections, key=len, default=""), limits.NOTE)
-    limits.check("task", record.task, limits.STEP)
-    limits.check("output", record.attempts[-1].output, limits.STEP)
-    limits.check("messages", max((step.text for step in record.steps), key=len, default=""), limits.STEP)
+    for what, field, texts, most in (
+        ("A reflection", "reflections", reflections, limits.NOTE),
+        ("A task", "task", [record.task], limits.STEP),
+        ("An output", "output", [attempt.output for attempt in record.attempts], limits.STEP),
+        ("A step", "messages", [step.text for step in record.steps], limits.STEP),
+    ):
+        limits.check(field, max(texts, key=len, default=""), most, what=what)
     limit_calls(record.steps)
     record.mask()
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")

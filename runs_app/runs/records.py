@@ -50,8 +50,8 @@ class StepRecord:
 
     def mask(self) -> None:
         # A mask can be longer than what it hides.
-        self.name = mask_secrets(self.name)[:200]
-        self.text, self.data = mask_secrets(self.text), mask_secrets(self.data)
+        self.name = self.name and mask_secrets(self.name)[:200]
+        self.text, self.data = mask_secrets(self.text), self.data and mask_secrets(self.data)
 
 
 @dataclass

@@ -23,7 +23,7 @@ def refusal(api, method, path, body):
     ("more", "said"),
     [
         ({"reflections": ["Be brief."] * 1001}, "1,000 reflections"),
-        ({"reflections": ["a" * (limits.NOTE + 1)]}, "reflections: This may be 100,000 characters"),
+        ({"reflections": ["a" * (limits.NOTE + 1)]}, "reflections: A reflection may be 100,000 characters"),
         ({"messages": [{"role": "assistant", "tool_calls": [CALL] * 1001}]}, "1,000 tool calls"),
     ],
     ids=["reflections", "a reflection", "calls"],

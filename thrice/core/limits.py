@@ -17,10 +17,10 @@ STEP = 32_000_000
 ITEMS = 10_000
 
 
-def check(field: str, value: Any, most: int, stored: Any = None) -> None:
+def check(field: str, value: Any, most: int, stored: Any = None, *, what: str = "This") -> None:
     """A `stored` value from before there was a limit may be kept or edited, but may not grow."""
     if (length := _length(value)) > most and length > _length(stored):
-        raise TooLarge(f"This may be {most:,} characters at most, and it has {length:,}.", field)
+        raise TooLarge(f"{what} may be {most:,} characters at most, and it has {length:,}.", field)
 
 
 def _length(value: Any) -> int:

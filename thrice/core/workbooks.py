@@ -4,14 +4,19 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
+from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
 from thrice.core.errors import Invalid, Refusal, TooLarge
 
 MOST_MB = 16
 MOST_CELLS = 500_000
+# openpyxl holds one row or shared text at a time, and all the rest at once, at up to 1 KB for each element.
+_MOST_HELD = 200_000
+_ONE_AT_A_TIME, _NEVER_READ = ("row", "si"), ("xl/calcChain", "xl/pivotCache/", "xl/externalLinks/")
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SAVE = "Save it as .xlsx or CSV"
 _TOO_LARGE = f"An .xlsx file may unpack to {MOST_MB} MB at most. Save the sheet as CSV."
@@ -39,6 +44,7 @@ def read(data: bytes) -> dict[str, Rows]:
     import openpyxl
 
     try:
+        _count_elements(data)
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
             found: dict[str, Rows] = {}
@@ -70,6 +76,37 @@ def _check(data: bytes) -> None:
         raise TooLarge(_TOO_LARGE, "file")
 
 
+def _count_elements(data: bytes) -> None:
+    """Five bytes of XML can be an element, so the size alone does not bound the memory."""
+    held = passed = 0
+    held_before: list[int] = []
+
+    def start(name: str, _: object) -> None:
+        nonlocal held
+        if name.rpartition(":")[2] in _ONE_AT_A_TIME:
+            held_before.append(held)
+        if (held := held + 1) > _MOST_HELD:
+            said = (
+                f"An .xlsx file may have {_MOST_HELD:,} XML elements at most in its styles and any one row."
+            )
+            raise TooLarge(f"{said} Save the sheet as CSV.", "file")
+
+    def end(name: str) -> None:
+        nonlocal held, passed
+        if name.rpartition(":")[2] in _ONE_AT_A_TIME:
+            held, passed = held_before.pop(), passed + 1
+            if passed > 2 * MOST_CELLS:
+                raise _too_many_cells()
+
+    with ZipFile(io.BytesIO(data)) as archive:
+        for name in (name for name in archive.namelist() if not name.startswith(_NEVER_READ)):
+            parser = expat.ParserCreate()
+            parser.StartElementHandler, parser.EndElementHandler = start, end
+            # An image is no XML.
+            with archive.open(name) as part, suppress(expat.ExpatError):
+                parser.ParseFile(part)
+
+
 def _rows(sheets: list[Any]) -> Iterator[tuple[str, list[str]]]:
     cells = characters = 0
     for sheet in (sheet for sheet in sheets if sheet.sheet_state == "visible"):
@@ -77,13 +114,16 @@ def _rows(sheets: list[Any]) -> Iterator[tuple[str, list[str]]]:
         sheet.reset_dimensions()
         for row in sheet.iter_rows():
             if (cells := cells + max(len(row), 1)) > MOST_CELLS:
-                said = f"An .xlsx file may have {MOST_CELLS:,} cells at most. Save the sheet as CSV."
-                raise TooLarge(said, "file")
+                raise _too_many_cells()
             texts = [_text(cell.value, cell.number_format or "") for cell in row]
             # A text that many cells share is packed only once.
             if (characters := characters + sum(map(len, texts))) > MOST_MB * 2**20:
                 raise TooLarge(_TOO_LARGE, "file")
             yield sheet.title, texts
+
+
+def _too_many_cells() -> TooLarge:
+    return TooLarge(f"An .xlsx file may have {MOST_CELLS:,} cells at most. Save the sheet as CSV.", "file")
 
 
 def _text(value: Any, number_format: str) -> str:

@@ -3,13 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
 from runs_app.ingest.files.scanner import CROWDED, Scanner, is_crowded
-from thrice.core.errors import Invalid, Refusal
+from thrice.core.errors import Invalid, Refusal, TooLarge
 from thrice.core.text import TOO_DEEP
 
 MOST_BAD_IN_A_ROW = 100_000
@@ -49,11 +48,15 @@ def entries(name: str, text: str) -> Iterator[Entry | Problem]:
     start = _skip(text, 0)
     if text.startswith("[", start) and not _SECOND_ARRAY.search(text):
         return _array(name, text, start + 1)
-    with suppress(*_UNREADABLE):
+    try:
         scanner = Scanner(text)
         value, end = scanner.value(at := scanner.skip(0))
         if scanner.skip(end) == len(text):
             return iter([_entry(name, scanner, value, at, end)])
+    except _UNREADABLE as error:
+        # With no later line to keep, it would only be gone through again.
+        if isinstance(error, TooLarge) and text.find("\n", start, -1) < 0:
+            return iter([Problem(name, error.message)])
     if start < len(text) and not text.startswith(("{", "["), start):
         found = islice(_sequence(name, text), MOST_BAD_IN_A_ROW)
         if not any(isinstance(item, Entry) and not isinstance(item.value, _SCALARS) for item in found):

@@ -116,26 +116,28 @@ class Scanner:
         if depth > MAX_NESTING:
             raise Invalid(TOO_DEEP)
         closing = "]" if self.text.startswith("[", start) else "}"
-        at, members, count, held = self.skip(start + 1), dict[Any, Any](), 1, 0
+        at, members, items, count, held = self.skip(start + 1), {}, [], 1, 0
         while not self.text.startswith(closing, at):
             self._items += 1
             if self._items > _MOST_ITEMS:
                 raise TooLarge(
                     f"The long lists inside a file's records may have {_MOST_ITEMS:,} items at most."
                 )
-            name, at = self._name(at) if closing == "}" else (len(members), at)
+            name, at = self._name(at) if closing == "}" else ("", at)
             small = self._small(at)
             item, at, values = (*small, count_values(small[0])) if small else self._large(at, depth + 1)
             count, held = count + values, held + (1 if is_crowded(item) else values)
             if closing == "}" and held >= MAX_VALUES:
                 raise TooLarge(CROWDED)
-            if closing == "}" or count <= MAX_VALUES:
+            if closing == "}":
                 members[name] = item
-            elif members:
-                members.clear()
+            elif count <= MAX_VALUES:
+                items.append(item)
+            else:
+                items.clear()
             at = self.following(at, closing)
         if count <= MAX_VALUES:
-            return members if closing == "}" else list(members.values()), at + 1, count
+            return members if closing == "}" else items, at + 1, count
         value = self._outline(members) if closing == "}" else LongList(self, start)
         self._crowded[start] = value, at + 1
         return value, at + 1, count

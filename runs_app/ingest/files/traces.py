@@ -2,7 +2,7 @@
 
 import pickle
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -18,6 +18,7 @@ from thrice.core.errors import Invalid, Refusal, TooLarge
 _SPANS_AT_HAND = 2000
 # A long trace's history is here once for each time that its spans were put away.
 _MOST_MESSAGES = 500_000
+_TOO_MANY_MESSAGES = f"A trace may have {_MOST_MESSAGES:,} different messages and calls at most."
 
 
 @dataclass
@@ -34,15 +35,20 @@ class _Traces:
         self._away: dict[str, list[bytes]] = {}
         self._at_hand: dict[str, list[spans.Span]] = defaultdict(list)
         self._reader, self._count = dialogue.Reader(), 0
+        self._messages: Counter[str] = Counter()
 
     def add(self, raw: wire.RawSpan) -> None:
+        if self._messages[raw.trace_id] > _MOST_MESSAGES:
+            return
         if self._count == _SPANS_AT_HAND or self._reader.half_full:
             for trace_id, members in self._at_hand.items():
                 self._away[trace_id].append(zlib.compress(pickle.dumps(members), 1))
             self._at_hand.clear()
             self._reader, self._count = dialogue.Reader(), 0
         self._count += 1
+        before = self._reader.held
         span = spans.read(raw, self._reader)
+        self._messages[raw.trace_id] += self._reader.held - before
         self._at_hand[raw.trace_id].append(span)
         self._away.setdefault(raw.trace_id, [])
 
@@ -52,17 +58,14 @@ class _Traces:
     def take(self, trace_id: str) -> list[spans.Span]:
         pieces, self._away[trace_id] = self._away[trace_id], []
         found: dict[str, spans.Span] = {}
-        held = 0
+        if self._messages[trace_id] > _MOST_MESSAGES:
+            raise TooLarge(_TOO_MANY_MESSAGES)
         unpacked = (pickle.loads(zlib.decompress(piece)) for piece in pieces)
         for members in chain(unpacked, [self._at_hand.pop(trace_id, [])]):
-            said = {id(step): step for span in members for step in (*span.inputs, *span.outputs)}
-            held += sum(1 + len(step.data.get("calls", ())) for step in said.values())
             for span in members:
                 found.setdefault(span.id, span)
             if len(found) > spans.MAX_SPANS:
                 raise TooLarge(spans.TOO_MANY)
-            if held > _MOST_MESSAGES:
-                raise TooLarge(f"A trace may have {_MOST_MESSAGES:,} different messages and calls at most.")
         return list(found.values())
 
 

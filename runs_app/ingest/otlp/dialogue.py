@@ -30,11 +30,11 @@ class Reader:
         self._known: dict[str, list[StepRecord]] = {}
         self._names: dict[str, str] = {}
         # The messages and calls that it holds, and the messages that it has given, with their repeats.
-        self._held = self._given = 0
+        self.held = self._given = 0
 
     @property
     def half_full(self) -> bool:
-        return 2 * self._held > _MOST_HELD or 2 * self._given > MAX_VALUES
+        return 2 * self.held > _MOST_HELD or 2 * self._given > MAX_VALUES
 
     def name(self, text: str) -> str:
         if (masked := self._names.get(text)) is None:
@@ -47,7 +47,7 @@ class Reader:
             messages = messages.get("messages", [messages])
         steps = []
         for message in messages if isinstance(messages, list) else [messages]:
-            if self._held > _MOST_HELD or self._given + len(steps) > MAX_VALUES:
+            if self.held > _MOST_HELD or self._given + len(steps) > MAX_VALUES:
                 raise TooLarge(
                     f"A request may hold {_MOST_HELD:,} different messages and calls at most, "
                     f"and {MAX_VALUES:,} messages with their repeats."
@@ -55,7 +55,7 @@ class Reader:
             if (known := self._known.get(key := f"{role}{message!r}")) is None:
                 known = self._known[key] = _steps(message, role)
                 for step in known:
-                    self._held += 1 + len(step.data.get("calls", ()))
+                    self.held += 1 + len(step.data.get("calls", ()))
             steps += known
             if len(steps) > MAX_STEPS:
                 raise TooLarge(TOO_MANY_STEPS)

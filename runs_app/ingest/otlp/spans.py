@@ -116,7 +116,8 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
     span.labels = {
         name: value
         for key, name in _LABELS_BY_KEY.items()
-        if (value := given.get(key, raw.resource.get(key))) not in (None, "")
+        if (key in given or key in raw.resource)
+        and (value := given.get(key, raw.resource.get(key))) not in (None, "")
     }
     for place, attributes in (("span", given), ("resource", raw.resource)):
         for label, names in (("session", SESSION_IDS), ("user", USER_IDS)):

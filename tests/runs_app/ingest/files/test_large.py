@@ -15,7 +15,7 @@ from tests.bench.speed import shapes
 from tests.runs_app.shapes import lines, read
 from tests.runs_app.spans import parcel
 from tests.runs_app.spans import request as export
-from thrice.core import sheets
+from thrice.core import sheets, workbooks
 from thrice.core.errors import TooLarge
 from thrice.core.text import finite_decoder
 
@@ -125,3 +125,9 @@ def test_tiny_records_take_a_small_multiple_of_their_file(monkeypatch):
 def test_a_table_is_refused_before_it_fills_the_memory(text, said):
     with pytest.raises(TooLarge, match=said):
         sheets.records(text, ",")
+
+
+@pytest.mark.parametrize("shape", [".xlsx, one long row", ".xlsx, styles"])
+def test_a_workbook_is_refused_before_it_fills_the_memory(shape):
+    with pytest.raises(TooLarge, match="200,000 XML elements"):
+        workbooks.read(shapes.TABLES[shape](0))
