@@ -45,7 +45,7 @@ class Reader:
         messages = parsed(messages)
         if isinstance(messages, dict):
             messages = messages.get("messages", [messages])
-        steps = []
+        steps: list[StepRecord] = []
         for message in messages if isinstance(messages, list) else [messages]:
             if self.held > _MOST_HELD or self._given + len(steps) > MAX_VALUES:
                 raise TooLarge(
