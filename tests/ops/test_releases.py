@@ -50,6 +50,9 @@ def test_a_released_database_opens_whole(stack, release):
     for document, version in read(old, latest):
         stored["agents_app_document", document, "locked"] = plain(True)
         stored["agents_app_documentversion", version, "locked"] = plain(True)
+    # The earlier default, which is too short for a model that thinks.
+    assert stored["llm_provider", 1, "timeout_seconds"] == plain(300)
+    stored["llm_provider", 1, "timeout_seconds"] = plain(600)
     assert [place for place, value in stored.items() if opened.get(place, ...) != value] == []
 
     stack.web()
