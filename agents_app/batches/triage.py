@@ -103,6 +103,11 @@ def of_stopped(run_ids: Sequence[int]) -> Iterator[Work]:
             yield replace(work, kind=slot.kind if slot else Kind.RUN)
 
 
+def is_overtaken(run_id: int) -> bool:
+    """Later work has taken the place of what stopped with this run, so that going on could post twice."""
+    return any(work.left in ("later_run", "superseded") for work in of_stopped([run_id]))
+
+
 def _facts(run_ids: Sequence[int]) -> list[dict[str, Any]]:
     renewed = Run.everything.filter(rerun_of=OuterRef("pk")).exclude(intent=OuterRef("intent"))
     rows = Run.objects.filter(pk__in=run_ids).order_by("pk")
@@ -221,7 +226,7 @@ def _later_runs() -> QuerySet[Run]:
 
 def _sent_again() -> QuerySet[Run]:
     """A program that tries again sends the same task under the same key, as a new request."""
-    same = {name: OuterRef(name) for name in ("agent", "task_key", "task")}
+    same = {name: OuterRef(name) for name in ("agent", "task_key", "task", "messages")}
     return Run.objects.filter(OWN_WORK, pk__gt=OuterRef("pk"), **same).exclude(intent=OuterRef("intent"))
 
 

@@ -20,7 +20,7 @@ STALLED_SECONDS = 2
 # With the reserve, a worker has this many times THRICE_CONCURRENCY threads for runs.
 THREADS_FACTOR = 3
 # Something hangs if it has answered no run for this long, or for the shorter time while it holds others up.
-SILENT_SECONDS, SILENT_SECONDS_WITH_A_QUEUE = 120, 30
+SILENT_SECONDS, SILENT_SECONDS_WITH_A_QUEUE = 300, 30
 
 
 @dataclass(eq=False)

@@ -42,9 +42,9 @@ def open_tries() -> QuerySet[StageRun]:
     )
 
 
-def follow_rerun(actor: Actor, old: Run, new: Run) -> None:
+def follow_rerun(old: Run, new: Run) -> None:
+    """Its slot and its vote."""
     follow_slots({old.pk: new.pk})
-    follow_stages(actor, [new.pk])
     if turn_ids := reopening.turns_to_reopen([old.pk]):
         Turn.objects.filter(pk__in=turn_ids).update(run=new)
         reopening.reopen(turn_ids)

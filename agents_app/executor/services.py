@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models.functions import Now
 
 from agents_app.agents import selectors as agent_selectors
+from agents_app.batches import triage
 from agents_app.executor import dependants, evaluators, transitions
 from agents_app.models import Batch, Execution
 from agents_app.panels import reopening
@@ -101,8 +102,12 @@ def rerun(actor: Actor, old: Run, *, new_intent: bool = False) -> Run:
         raise Conflict(f"This run is still {old.status}. Rerun it when it has ended.")
     old.refuse_if_erased("rerun")
     dependants.lock([old.pk])
+    # Trying new rules on a stage that was judged must publish nothing.
+    with_pipeline = old.status == Status.ERRORED and not triage.is_overtaken(old.pk)
     [run] = enqueue(actor, [_copy(old, new_intent)])
-    dependants.follow_rerun(actor, old, run)
+    dependants.follow_rerun(old, run)
+    if with_pipeline:
+        dependants.follow_stages(actor, [run.pk])
     audit.record(actor, "run.rerun", run, of=old.pk, new_intent=new_intent)
     return run
 
@@ -171,16 +176,17 @@ def resume(actor: Actor, run: Run) -> Run:
         _require_steps(run, "resumed")
         if not run.resumable:
             raise Conflict(f"This run is {run.status}, with nothing left to do. Rerun it instead.")
-        resume_all(actor, [run.pk])
+        resume_all(actor, [run.pk], with_pipelines=not triage.is_overtaken(run.pk))
         audit.record(actor, "run.resumed", run)
     return Run.objects.get(pk=run.pk)
 
 
-def resume_all(actor: Actor, run_ids: Sequence[int]) -> None:
+def resume_all(actor: Actor, run_ids: Sequence[int], *, with_pipelines: bool = True) -> None:
     """Hold the locks of the runs and of their dependants."""
     turn_ids = reopening.turns_to_reopen(run_ids)
     dependants.follow_slots({pk: pk for pk in run_ids})
-    dependants.follow_stages(actor, run_ids)
+    if with_pipelines:
+        dependants.follow_stages(actor, run_ids)
     transitions.requeue_all(run_ids)
     if turn_ids:
         reopening.reopen(turn_ids)

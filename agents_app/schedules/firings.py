@@ -87,7 +87,9 @@ def blocked_by(schedule: Schedule) -> Run | PipelineRun | None:
     if schedule.if_overlapping == Schedule.IfOverlapping.ALLOW:
         return None
     going = Q(pipeline_run__status__in=UNDER_WAY) if schedule.pipeline_id else Q(run__status__in=UNFINISHED)
-    firing = schedule.firings.filter(going).first()
+    # A rerun of an earlier slot is an operator's experiment, for which no slot is skipped.
+    latest = schedule.firings.filter(state=State.STARTED).order_by("-pk").values("pk")[:1]
+    firing = schedule.firings.filter(going, Q(run__rerun_of=None) | Q(pk=latest)).first()
     return firing.work if firing else None
 
 

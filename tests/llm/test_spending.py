@@ -17,7 +17,7 @@ from tests.support.stack import free_port
 from thrice.core import clock, outbound
 from thrice.core.models import AuditEntry
 from thrice.llm import calls, spending, usage
-from thrice.llm.chat import Busy, ModelFault
+from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest
 from thrice.llm.models import Provider, Spending
 
 
@@ -188,6 +188,15 @@ def test_a_timed_out_try_counts_and_the_cap_stops_its_retries(api, connect):
     assert (line.failed_calls, line.output_tokens) == (1, min(40, usage.TOKENS_A_SECOND))
 
 
+def test_a_long_silence_is_not_booked_as_an_endless_reply(connect, monkeypatch):
+    monkeypatch.setattr(usage, "TOKENS_A_SECOND", 10**6)
+    with Hanging() as server, pytest.raises(ModelFault):
+        calls.complete(
+            connect(server, timeout_seconds=1), ModelRequest([Message("user", "Hi")], "act"), tries=1
+        )
+    assert Spending.objects.get().output_tokens == 4096
+
+
 def test_a_cancelled_try_counts(connect):
     with Hanging() as server, outbound.interrupted_when(lambda: bool(server.open)):
         provider = connect(server, input_price=1, output_price=1)
@@ -196,14 +205,15 @@ def test_a_cancelled_try_counts(connect):
     assert Spending.objects.get(cost__gt=0).failed_calls == 1
 
 
-def test_the_default_time_out_is_sat_out_twice_and_then_the_fallback_is_asked(
-    connect, model, claude, monkeypatch
-):
+def test_the_default_time_out_is_sat_out_twice_or_once_before_a_fallback(connect, model, claude, monkeypatch):
     provider = connect(model, fallback=connect(claude, "second", "anthropic"))
     model.default = HANG_UP
     passed = SimpleNamespace(monotonic=lambda: len(model.requests) * provider.timeout_seconds)
     monkeypatch.setattr(calls, "time", passed)
-    assert (ask(provider).provider, len(model.requests), provider.timeout_seconds) == ("second", 2, 600)
+    assert (ask(provider).provider, len(model.requests), provider.timeout_seconds) == ("second", 1, 600)
+    with pytest.raises(ModelFault):
+        ask(connect(model, "alone"))
+    assert len(model.requests) == 3
 
 
 @pytest.mark.database

@@ -42,7 +42,11 @@ def task(name: str, threads: int, group: Callable[..., Hashable] | None = None) 
 
         @shared_task(name=name)
         def offer(*arguments: Any) -> None:
-            _lanes[name].offer(*arguments)
+            try:
+                _lanes[name].offer(*arguments)
+            finally:
+                # `group` may have taken a connection from the pool.
+                close_old_connections()
 
         return work
 

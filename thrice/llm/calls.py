@@ -1,5 +1,6 @@
 """The one way to call a model: under the spending cap and the provider's limits, with retries."""
 
+import copy
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -31,6 +32,9 @@ from thrice.llm.models import Provider, Slot
 TRIES = 5
 # No further try begins once a provider's have taken this long, so the default time-out is sat out only twice.
 LONGEST_TRYING = 15 * 60
+_LONGEST_TRYING_WITH_A_FALLBACK = 5 * 60
+# Grouping waits for these, and they take no thinking.
+_LONGEST_EMBEDDING = 60
 # Instead of waiting longer than this, `Busy` is raised, so that the caller can free its worker meanwhile.
 SHORT_WAIT = 5
 # A server whose Retry-After is longer than this counts as down.
@@ -135,6 +139,8 @@ def embed(
     """A vector for each text, from one request. No fallback: another model's vectors would not compare."""
     if provider.kind not in _OPENAI_KINDS:
         raise ModelFault(f"{provider} cannot embed text. That takes an OpenAI-compatible provider.")
+    provider = copy.copy(provider)
+    provider.timeout_seconds = min(provider.timeout_seconds, _LONGEST_EMBEDDING)
     vectors: list[list[float]] = []
 
     def send(to: Provider) -> Reply:
@@ -181,7 +187,8 @@ class _Call:
         setbacks.forget(self.key)
 
     def ask(self, provider: Provider) -> Reply:
-        give_up_at = time.monotonic() + LONGEST_TRYING
+        longest = _LONGEST_TRYING_WITH_A_FALLBACK if provider.fallback_id else LONGEST_TRYING
+        give_up_at = time.monotonic() + longest
         while True:
             try:
                 return self._try(provider)

@@ -16,8 +16,9 @@ from thrice.core.outbound import Interrupted, Unreachable
 from thrice.core.text import estimate_tokens
 from thrice.llm.chat import Reply
 
-# A model that never answered is taken to have written at this pace for as long as it was waited for.
-TOKENS_A_SECOND = 50
+# A model that never answered is taken to have written at this pace for as long as it was waited for, up to
+# the length of a long reply. More would let a server that hangs use up the cap for every other.
+TOKENS_A_SECOND, MOST_GUESSED = 50, 4096
 _LENGTH_SETTINGS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 # A gateway that stopped waiting. The model behind it may have gone on.
 _GATEWAY_TIMEOUTS = (504, 524)
@@ -99,7 +100,8 @@ def answered(body: dict[str, Any], status: int, answer: Any) -> None:
 def _count_without_reply(body: dict[str, Any], answer: Any) -> None:
     meter = _meter.get(Meter())
     limits = [most for name in _LENGTH_SETTINGS if (most := count(body, name))]
-    meter.used = read(answer, body, min([int((time.monotonic() - meter.started) * TOKENS_A_SECOND), *limits]))
+    paced = int((time.monotonic() - meter.started) * TOKENS_A_SECOND)
+    meter.used = read(answer, body, min(paced, MOST_GUESSED, *limits))
 
 
 def read(answer: Any, body: dict[str, Any], likely_output: int) -> Usage:

@@ -1,6 +1,8 @@
 import re
 from datetime import datetime
 
+import pytest
+
 from tests.agents_app.batches.conftest import DOWN
 from tests.support.clients import Api, Pages
 from tests.support.servers import calling
@@ -110,16 +112,20 @@ def test_a_request_that_has_since_succeeded_is_passed_over(api, model, run_task,
     assert [api.get(f"/runs/{pk}")["rerun_of"] for pk in batch["run_ids"]] == [still["id"]]
 
 
-def test_trying_new_rules_on_a_failed_stage_does_not_start_its_pipeline_again(api, office, model):
+@pytest.mark.parametrize("alone", [False, True])
+def test_trying_new_rules_on_a_failed_stage_does_not_start_its_pipeline_again(api, office, model, alone):
     api.patch("/agents/writer", max_attempts=1, reflection=False)
     api.post("/rules", text="Be brief.", check={"kind": "max_chars", "value": 10}, enforce=True)
     office.pipeline({"name": "draft", "agent": "writer"})
     model.will("Far too long an answer.")
     api.post("/pipelines/daily/runs"), drain()
-    batch = api.post("/batches", status="failed")
+    if alone:
+        api.post(f"/runs/{api.items('/runs')[0]['id']}/rerun")
+    else:
+        api.post("/batches", status="failed")
     drain()
-    assert (api.get(f"/batches/{batch['id']}")["fixed"], api.items("/pipeline-runs")[0]["status"]) == (
-        1,
+    assert (api.items("/runs")[0]["status"], api.items("/pipeline-runs")[0]["status"]) == (
+        "succeeded",
         "failed",
     )
 

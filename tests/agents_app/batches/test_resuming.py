@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from agents_app.executor import services as executor
 from agents_app.heartbeat import incidents
-from agents_app.models import Batch, Execution, Incident, Turn
+from agents_app.models import Batch, Execution, Incident, Schedule, Turn
 from agents_app.panels import turns
 from agents_app.schedules import firings
 from runs_app.models import Run
@@ -112,6 +112,36 @@ def test_a_run_brings_its_dependants_along_however_it_is_taken_up(api, office, s
     assert [item["title"] for item in api.items("/inbox?kind=report")] == ["Ticket 7 is unanswered."]
     assert (len(tool_server.requests), office.failing()) == (1, [])
     assert api.items("/decisions")[0]["status"] == ("escalated" if action == "batch" else "decided")
+
+
+@pytest.mark.parametrize("action", ["resume", "rerun"])
+def test_an_old_run_does_not_revive_a_pipeline_that_was_started_again(api, office, tool_server, action):
+    office.pipeline({"name": "Draft", "agent": "writer"}), office.outage()
+    api.post("/pipelines/daily/runs", task_key="monday")
+    office.recover()
+    [old] = api.items("/runs?status=errored")
+    api.post("/pipelines/daily/runs", task_key="monday"), drain()
+    api.post(f"/runs/{old['id']}/{action}"), drain()
+    assert [run["status"] for run in api.items("/pipeline-runs")] == ["succeeded", "failed"]
+    assert len(tool_server.requests) == 1
+
+
+def test_a_rerun_of_an_earlier_slot_holds_up_no_later_one(api, office):
+    office.schedule(), office.outage(), office.slots("brief", 2), office.recover()
+    latest, earlier = api.items("/runs?status=errored")
+    api.post(f"/runs/{earlier['id']}/rerun")
+    assert firings.blocked_by(Schedule.objects.get()) is None
+    rerun = api.post(f"/runs/{latest['id']}/rerun")
+    assert firings.blocked_by(Schedule.objects.get()).pk == rerun["id"]
+
+
+def test_the_same_words_later_in_a_conversation_are_another_request(api, office):
+    office.outage()
+    first = api.post("/runs", agent="writer", task="Yes.", session="chat")
+    office.recover()
+    history = [{"role": "user", "content": "Book it."}, {"role": "assistant", "content": "A window seat?"}]
+    api.post("/runs", agent="writer", task="Yes.", session="chat", messages=history), drain()
+    assert office.resume()["run_ids"] == [first["id"]]
 
 
 def test_a_rerun_heartbeat_that_finds_all_well_clears_the_failure(api, pages, office, model):
