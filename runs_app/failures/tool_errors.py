@@ -6,10 +6,20 @@ from collections.abc import Iterable
 from thrice.core.text import shorten
 
 _OUTSIDE = re.compile(
-    r"timed? ?out|\b(?:http|status|code|error)\W{0,3}(?:429|50[0-4]|529)\b|^\W*(?:429|50[0-4])\b|rate.?limit"
+    r"timed ?out|timeout ?(?:error|exception)|rate.?limit(?:ed|.?(?:error|exceeded|reached))"
+    r"|\b(?:http|status|code|error)\W{0,3}(?:429|50[0-4]|529)\b|^\W*(?:429|50[0-4])\b"
     r"|too many requests|(?:service|server|temporarily|currently) (?:is )?(?:unavailable|down)|bad gateway"
     r"|internal server error|overloaded|try again later|connection ?(?:error|refused|reset|closed|aborted)"
     r"|(?:could not|failed to|unable to) connect|network (?:error|is unreachable)|\beconn\w+|\bis down\b",
+    re.IGNORECASE,
+)
+# These name a fault, but also a parameter or a thing, as in "timeout must be under 60".
+_FAULT_OR_NAME = re.compile(r"time ?out|rate.?limit", re.IGNORECASE)
+_JUDGES_THE_CALL = re.compile(
+    r"\b(?:invalid|unknown (?!error)|unexpected (?!error)|unrecogni[sz]ed|unsupported|required|missing"
+    r"|no such|(?:must|should|cannot|can't|may not|has to) (?:be|not|have|exceed)|validation|already exists"
+    r"|not (?:allowed|supported|found|exist|(?:a )?valid)|too (?:large|high|low|small|short)|out of range"
+    r"|(?:exceeds|above|below) the (?:max|min))",
     re.IGNORECASE,
 )
 _SET_UP = re.compile(
@@ -68,7 +78,8 @@ _UNSPACED = re.compile("[\u3040-\u30ff\u4e00-\u9fff]")
 
 def is_outside_fault(error: str) -> bool:
     """The tool was down or busy, which says nothing about the agent."""
-    return bool(_OUTSIDE.search(error[:500]))
+    said = error[:500]
+    return bool(_OUTSIDE.search(said) or (_FAULT_OR_NAME.search(said) and not _JUDGES_THE_CALL.search(said)))
 
 
 def is_set_up_fault(message: str) -> bool:

@@ -120,6 +120,13 @@ def test_a_draft_quotes_the_error_without_a_tasks_particulars(error, gist):
         "1 validation error for Refund\namount\n  Field required",
         "AttributeError: 'NoneType' object has no attribute 'total'",
         "Error handling in this module looks sound",
+        # The tool is down or busy.
+        "Error: timeout of 5000ms exceeded",
+        "Gateway Timeout",
+        "Invalid response from the warehouse: the request timed out",
+        "Rate limit exceeded: you must be slower",
+        "You have hit the secondary rate limit",
+        "Unknown error: upstream timeout",
         # The tool is not set up.
         "Browser extension is not connected.",
         "Error: Invalid API key",
@@ -160,6 +167,20 @@ def test_a_draft_quotes_the_error_without_a_tasks_particulars(error, gist):
 )
 def test_what_is_no_mistake(error):
     assert mistakes.of_error("refund", error) is None
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "The timeout must be under 60 seconds",
+        "Error executing tool deploy: rate_limit cannot be negative",
+        "Invalid value for timeout_ms: expected a whole number",
+        "A rate limit for this route already exists",
+        "Session timeout exceeds the maximum for this plan",
+    ],
+)
+def test_a_refusal_that_only_names_a_timeout_or_a_rate_limit_is_a_mistake(error):
+    assert mistakes.of_error("configure", error)
 
 
 @pytest.mark.parametrize(
