@@ -1,6 +1,6 @@
 import pytest
 
-from tests.llm.vendors import LOOKUP, as_turn, ask, message, tool_use
+from tests.llm.vendors import LOOKUP, as_turn, ask, error, message, tool_use
 from thrice.llm.chat import Message, ToolCall
 
 HI = Message("user", "Hi")
@@ -98,3 +98,12 @@ def test_input_includes_both_cache_counts_each_at_its_own_price(connect, claude)
     prices = {"input_price": 3, "cached_input_price": 0.3, "cache_write_price": 3.75, "output_price": 15}
     reply = ask(connect(claude, kind="anthropic", **prices))
     assert (reply.input_tokens, reply.cost) == (2500, pytest.approx((300 + 600 + 1500 + 150) / 1e6))
+
+
+def test_a_conversation_that_nearly_fills_the_context_shortens_no_other_reply(connect, model):
+    provider = connect(model, kind="anthropic")
+    full = error(400, "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000")
+    model.will(full, full, message("Done."), message("Done."))
+    ask(provider, Message("user", "A long conversation"))
+    ask(provider, Message("user", "A short one"))
+    assert [request.body["max_tokens"] for request in model.requests] == [32_000, 16_000, 8192, 32_000]

@@ -110,7 +110,7 @@ def _accepted(call: "_Call", provider: Provider, request: ModelRequest) -> tuple
         sent = quirks.applied(provider, request)
         call.send = partial(_send, sent)
         try:
-            return sent, call.ask(provider)
+            reply = call.ask(provider)
         except ModelFault as fault:
             quirk = quirks.remedy(provider, sent, fault)
             if not quirk or len(refusals) > len(Quirk):
@@ -120,6 +120,11 @@ def _accepted(call: "_Call", provider: Provider, request: ModelRequest) -> tuple
                     fault.args = (" Asked otherwise, it said: ".join(map(str, [*refusals[-1:], fault])),)
                 raise
             refusals.append(fault)
+        else:
+            if any("context" in each.refusal.lower() for each in refusals):
+                # This conversation left little room, which is no reason to shorten the replies to others.
+                quirks.forget(provider)
+            return sent, reply
         quirks.learn(provider, sent, quirk)
         call.failed.pop(provider.pk, None)
         call.wait(0)
