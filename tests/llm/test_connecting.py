@@ -101,3 +101,8 @@ def test_listing_sends_no_secret_but_a_models_key(api, pages, model):
     assert api.refused("POST", "/providers/models", **server)[0] == 422
     assert "Key variable: Give the name" in pages.submit("/models/names", **server).text
     assert not model.requests
+
+
+def test_an_address_at_which_no_api_answers_is_named_as_the_cause(api, connect, model):
+    model.default = Response("404 page not found", 404)
+    assert "usually ends in /v1" in api.post(f"/providers/{connect(model).pk}/test")["message"]

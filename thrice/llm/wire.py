@@ -161,6 +161,8 @@ def _fault(answer: outbound.Answer, parsed: Any, key: str) -> ModelFault:
         answer.headers.get("x-should-retry", ""), status in (408, 409, 429) or status >= 500
     )
     hints = [hint for word, hint in _HINTS.items() if status in _BAD_REQUEST and word in message]
+    if status in (404, 405) and not error:
+        hints = ["Check the address. It usually ends in /v1."]
     if 300 <= status < 400:
         hints = ["Redirects are not followed; give the final address."]
     # Servers also answer 400 for a model that they lack, or an account at its limit, each in its own words.
