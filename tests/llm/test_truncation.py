@@ -1,7 +1,10 @@
+import json
+import random
+
 import pytest
 
 from tests.llm.imitations import Ollama
-from tests.llm.vendors import LOOKUP, as_turn, ask
+from tests.llm.vendors import LOOKUP, as_turn, ask, response
 from thrice.llm.chat import Message, PromptCut
 
 PROSE = "The shop opens at nine and closes at five, except on public holidays. "
@@ -16,7 +19,12 @@ TOKENISERS = [r"\S+\s*\S{0,3}", r"\w{1,6}|[^\w\s]", r"(?s).{1,2}"]
 
 
 def prompt(text):
-    return Message("system", text), Message("user", "When do you open?")
+    return Message("system", text), Message("user", "When do you open? I would like to come by.")
+
+
+def read_by(server, request):
+    server(request)
+    return server.cache
 
 
 @pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
@@ -52,10 +60,62 @@ def test_a_dropped_task_is_noticed_as_a_conversation_outgrows_the_window(connect
     provider, conversation = connect(model), list(prompt(PROSE * 100))
     with pytest.raises(PromptCut):  # noqa: PT012
         for _ in range(40):
+            before = len(model.requests)
             reply = ask(provider, *conversation, tools=(LOOKUP,))
-            assert "When" in server.cache
+            assert "When" in read_by(server, model.requests[before])
             conversation += [as_turn(reply), Message("tool", PROSE * 8, call_id=reply.calls[0].id)]
-    assert "When" not in server.cache
+    assert "When" not in read_by(server, model.requests[before])
+
+
+def orders(count):
+    return json.dumps([{"id": f"A-{n * 7919}", "total": n * 13.37} for n in range(count)])
+
+
+@pytest.mark.parametrize("window", [2048, 4000])
+def test_a_conversation_that_came_with_the_run_is_read_whole_or_refused(connect, model, window):
+    provider, chance, cut = connect(model), random.Random(window), []
+    for length in range(window // 200, window // 70, 2):
+        model.default = server = Ollama(window, token=r"[a-z]{1,6}|\S")
+        conversation = list(prompt("Be brief."))
+        for _ in range(length):
+            conversation += [
+                Message("assistant", PROSE * chance.randint(1, 6)),
+                Message("user", orders(chance.randint(1, 4))),
+            ]
+        before = len(model.requests)
+        try:
+            ask(provider, *conversation)
+            cut.append(False)
+        except PromptCut:
+            cut.append(True)
+        assert cut[-1] == ("open" not in read_by(server, model.requests[before]))
+    assert set(cut) == {True, False}
+
+
+def test_a_large_result_does_not_hide_the_task_that_it_pushed_out(connect, model):
+    model.default = Ollama(token=r"[a-z]{1,6}|\S", rounds=9)
+    provider, conversation = connect(model), [Message("user", PROSE * 40)]
+    reply = ask(provider, *conversation, tools=(LOOKUP,))
+    conversation += [as_turn(reply), Message("tool", orders(115), call_id=reply.calls[0].id)]
+    with pytest.raises(PromptCut):
+        ask(provider, *conversation, tools=(LOOKUP,))
+
+
+def test_ollama_is_known_on_the_responses_api_too(connect, model):
+    usage = {"input_tokens": 2040, "output_tokens": 5}
+    model.default = lambda request: response("Done.") | {"id": "resp_538356", "usage": usage}
+    turns = [Message("user", PROSE * 5), Message("assistant", PROSE * 5)] * 14
+    with pytest.raises(PromptCut):
+        ask(connect(model, kind="responses"), *turns, Message("user", "And on Sundays?"))
+
+
+def test_a_conversation_with_room_to_spare_costs_no_second_request(connect, model):
+    model.default = Ollama(rounds=99)
+    provider, conversation = connect(model), list(prompt(PROSE * 140))
+    for _ in range(6):
+        reply = ask(provider, *conversation, tools=(LOOKUP,))
+        conversation += [as_turn(reply), Message("tool", PROSE * 8, call_id=reply.calls[0].id)]
+    assert len(model.requests) == 6
 
 
 def test_an_ordinary_prompt_costs_no_second_request(connect, model):

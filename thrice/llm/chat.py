@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 Purpose = Literal["act", "plan", "evaluate", "reflect", "draft", "test", "embed"]
 Ending = Literal["complete", "truncated", "refused", "paused"]
+OLLAMA = "fp_ollama"
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """The client for OpenAI's Responses API. Nothing is stored there: each request holds the conversation."""
 
 import json
+import re
 from typing import Any
 
 from thrice.llm import history, openai, usage, wire
-from thrice.llm.chat import Ending, Message, ModelRequest, Quirk, Reply, ToolCall
+from thrice.llm.chat import OLLAMA, Ending, Message, ModelRequest, Quirk, Reply, ToolCall
 from thrice.llm.models import Provider
 
 KIND = "responses"
@@ -16,6 +17,8 @@ _ENDINGS: dict[str, Ending] = {
 }
 # Settings of Chat Completions that this API has no counterpart for, and would refuse.
 _CHAT_ONLY = ("frequency_penalty", "logit_bias", "logprobs", "n", "presence_penalty", "seed", "stop")
+# Ollama gives no fingerprint here, but no other server's ids are so short.
+_OLLAMAS_ID = re.compile(r"resp_\d{1,6}")
 Item = dict[str, Any]
 
 
@@ -115,6 +118,7 @@ def _reply(provider: Provider, answer: dict[str, Any], taken: set[str]) -> Reply
         ),
         raw={"kind": KIND, "source": provider.source, "message": {"output": output}} if whole else None,
         model=wire.model_name(provider, answer),
+        fingerprint=OLLAMA if _OLLAMAS_ID.fullmatch(str(answer.get("id"))) else "",
     )
 
 

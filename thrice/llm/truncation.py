@@ -4,16 +4,20 @@ A low count of input tokens is only a suspicion, since tokenisers and caches dif
 request with words added at the start of the conversation: a server that reads them counts more.
 """
 
+import math
 import re
 import secrets
 from dataclasses import replace
 
 from thrice.core.text import estimate_tokens
-from thrice.llm.chat import Message, ModelRequest, Reply
+from thrice.llm.chat import OLLAMA, Message, ModelRequest, Reply
 
-_OLLAMA = "fp_ollama"
 # Any other server that reports fewer tokens than this is taken not to be counting.
 _SMALLEST_WINDOW = 1024
+# Ollama's own choices of a window, and the round ones that people set, such as 64,000.
+_USUAL_WINDOWS = sorted(unit << doublings for unit in (2000, 2048) for doublings in range(10))
+# What a chat template puts around a message.
+_FRAME = 16
 # Tokenisers split text into such pieces before anything else, so each is a token or more. Scripts that are
 # written without spaces are taken four letters at a time, which no tokeniser manages.
 _PIECE = re.compile(
@@ -31,13 +35,11 @@ def fewest_tokens(request: ModelRequest) -> int:
 
 def _text(request: ModelRequest) -> str:
     texts = [f"{tool.name} {tool.description}" for tool in request.tools]
-    for message in request.messages:
-        texts += [message.text, *(call.arguments for call in message.calls)]
-    return "\n".join(texts)
+    return "\n".join([*texts, *map(_said, request.messages)])
 
 
 def suspected(request: ModelRequest, reply: Reply) -> bool:
-    ollama, read = reply.fingerprint == _OLLAMA, reply.input_tokens
+    ollama, read = reply.fingerprint == OLLAMA, reply.input_tokens
     if reply.estimated or read < (1 if ollama else _SMALLEST_WINDOW):
         return False
     # One long message is cut to the window or to half of it, so the count is a round one and a few more.
@@ -50,12 +52,37 @@ def suspected(request: ModelRequest, reply: Reply) -> bool:
     # Of several messages Ollama drops the oldest, and the count stops growing with the conversation.
     turns = (turn.raw for turn in reversed(request.messages) if turn.raw)
     surplus = next((raw.get(_SURPLUS, 0) for raw in turns), 0)
-    return (round_count and read < 4 * usual) or read < fewest_tokens(request) + surplus
+    too_few = (round_count and read < 4 * usual) or read < fewest_tokens(request) + surplus
+    return too_few or _fills_a_window(request, read)
+
+
+def _fills_a_window(request: ModelRequest, read: int) -> bool:
+    """Whether one more of the early messages might not have fitted, as is so whenever one was dropped."""
+    turns = [turn for turn in request.messages if turn.role != "system"]
+    counted = max((at for at, turn in enumerate(turns) if _SURPLUS in (turn.raw or {})), default=0)
+    # Only the turns that Ollama has not counted before can make up for a loss, and so hide it.
+    hidden = sum(map(_most_tokens, turns[counted:]))
+    room = next((window - read for window in _USUAL_WINDOWS if window >= read), math.inf)
+    for turn in turns[:-1]:
+        if (hidden := hidden - len(_PIECE.findall(_said(turn)))) < 0:
+            return False
+        if _most_tokens(turn) > room:
+            return True
+    return False
+
+
+def _most_tokens(turn: Message) -> int:
+    """A generous count. What is not a plain word, such as a digit or a bracket, may be a token by itself."""
+    return _FRAME + estimate_tokens(_said(turn)) + len(re.findall(r"[^a-z ]", _said(turn)))
+
+
+def _said(turn: Message) -> str:
+    return "\n".join([turn.text, *(call.arguments for call in turn.calls)])
 
 
 def noted(request: ModelRequest, reply: Reply) -> Reply:
     """Stores by how much Ollama's count passed ours, so that the next turn is held to a closer figure."""
-    if not (reply.raw and reply.fingerprint == _OLLAMA):
+    if not (reply.raw and reply.fingerprint == OLLAMA):
         return reply
     return replace(reply, raw=reply.raw | {_SURPLUS: reply.input_tokens - fewest_tokens(request)})
 
@@ -73,7 +100,9 @@ def probe(request: ModelRequest) -> ModelRequest:
 
 
 def confirmed(request: ModelRequest, reply: Reply, probed: Reply | None) -> bool:
-    if probed and (grown := probed.input_tokens - reply.input_tokens) >= -_SLACK:
+    # Ollama drops whole messages, so there even a small fall means that the probe pushed one out.
+    fall = 2 if reply.fingerprint == OLLAMA else _SLACK
+    if probed and (grown := probed.input_tokens - reply.input_tokens) >= -fall:
         return grown <= _SLACK
     # The probe failed, or its words pushed something out of a window that was nearly full.
     return reply.input_tokens < fewest_tokens(request)
