@@ -1,8 +1,12 @@
 """Sends email over SMTP."""
 
 import smtplib
+import socket
 import ssl
-from contextlib import closing, suppress
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from email.message import EmailMessage
 from email.utils import formatdate
 from typing import Any
@@ -35,7 +39,7 @@ def send(tool: Tool, arguments: dict[str, Any], key: str, repeated: bool) -> Res
     outbound.release_database()
     handing_over = False
     try:
-        with closing(_connect(server, tool.timeout_seconds)) as smtp:
+        with _session(server, tool.timeout_seconds) as smtp:
             smtp.ehlo_or_helo_if_needed()
             if not (to.bare.isascii() or smtp.has_extn("smtputf8")):
                 return Result(f"Error: The mail server cannot write to {to.bare}: {_NO_UTF8}", is_error=True)
@@ -69,20 +73,43 @@ def _server(tool: Tool) -> SplitResult:
     raise Fault(problem, maybe_applied=False, passing=False)
 
 
-def _connect(server: SplitResult, seconds: float) -> smtplib.SMTP:
-    host, port = server.hostname or "", server.port or _PORTS[server.scheme]
-    if server.scheme == "smtps":
-        smtp: smtplib.SMTP = smtplib.SMTP_SSL(
-            host, port, timeout=seconds, context=ssl.create_default_context()
-        )
-    else:
-        smtp = smtplib.SMTP(host, port, timeout=seconds)
-    try:
+@contextmanager
+def _session(server: SplitResult, seconds: float) -> Iterator[smtplib.SMTP]:
+    host, tls = server.hostname or "", ssl.create_default_context
+    secure = server.scheme == "smtps"
+    smtp = smtplib.SMTP_SSL(timeout=seconds, context=tls()) if secure else smtplib.SMTP(timeout=seconds)
+    # The name that the certificate must have. Given to the constructor, it would connect with no deadline.
+    smtp._host = host  # type: ignore[attr-defined]
+    with closing(smtp), _deadline(smtp, seconds):
+        code, greeting = smtp.connect(host, server.port or _PORTS[server.scheme])
+        if code != 220:
+            raise smtplib.SMTPConnectError(code, greeting)
         if server.scheme == "smtp+tls":
-            smtp.starttls(context=ssl.create_default_context())
+            smtp.starttls(context=tls())
         if server.username:
             smtp.login(unquote(server.username), unquote(server.password or ""))
+        yield smtp
+
+
+@contextmanager
+def _deadline(smtp: smtplib.SMTP, seconds: float) -> Iterator[None]:
+    """The socket's own time-out starts again with every byte that arrives."""
+    done, until = threading.Event(), time.monotonic() + seconds
+
+    def hang_up() -> None:
+        # Again and again, since there is no socket to close while connecting or starting TLS.
+        while not done.wait(max(until - time.monotonic(), 0.1)):
+            if line := smtp.sock:
+                with suppress(OSError):
+                    # An SSLSocket's own method would drop the encryption under a thread that is writing.
+                    socket.socket.shutdown(line, socket.SHUT_RDWR)
+
+    threading.Thread(target=hang_up, daemon=True).start()
+    try:
+        yield
     except OSError:
-        smtp.close()
-        raise
-    return smtp
+        if time.monotonic() < until:
+            raise
+        raise TimeoutError(f"no whole answer within {seconds:g} seconds.") from None
+    finally:
+        done.set()

@@ -1,12 +1,20 @@
 """The Slack and email tools, which need no server of the team's own."""
 
 import email
+import socket
+import threading
+import time
+from contextlib import suppress
 from email import policy
+from itertools import chain
 
 import pytest
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from agents_app.models import Tool
+from agents_app.tools.mail import send as send_mail
+from agents_app.tools.results import Fault
 from tests.support.servers import Response, calling
 from tests.support.stack import free_port
 
@@ -177,3 +185,28 @@ def test_a_recipient_rests_however_it_is_spelled(api, mailbox, model, run_task):
     run_task()
     run_task("Another task.")
     assert (len(mailbox.received), "was not made" in model.requests[3].last) == (1, True)
+
+
+@pytest.mark.parametrize(("at", "maybe_sent"), [(b"", False), (b"EHLO", False), (b".", True)])
+def test_a_mail_server_cannot_stretch_the_time_out_by_dripping(monkeypatch, at, maybe_sent):
+    answers = {b"": b"220 Hello", b"EHLO": b"250 Hi", b"MAIL": b"250 OK", b"RCPT": b"250 OK"}
+    answers |= {b"DATA": b"354 Go on", b".": b"250 Taken"}
+
+    def serve(listener):
+        with suppress(OSError), listener.accept()[0] as line, line.makefile("rb") as said:
+            for command in chain([b""], (each.strip()[:4].upper() or None for each in said)):
+                for _ in range(100 * (command == at)):
+                    line.sendall(answers[at][:3] + b"-One moment\r\n")
+                    time.sleep(0.1)
+                if command in answers:
+                    line.sendall(answers[command] + b"\r\n")
+                if command == b".":
+                    break
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=[listener], daemon=True).start()
+        monkeypatch.setenv("THRICE_KEY_SMTP_URL", f"smtp://127.0.0.1:{listener.getsockname()[1]}")
+        tool = Tool(secret_env="THRICE_KEY_SMTP_URL", sender="bot@acme.test", timeout_seconds=2)
+        with pytest.raises(Fault, match="within 2 seconds") as fault:
+            send_mail(tool, {"to": "ann@acme.test", "subject": "Hi", "body": "Hi"}, "key", False)
+    assert fault.value.maybe_applied == maybe_sent
