@@ -1,4 +1,4 @@
-"""Asks the waiting questions one at a time, which leaves a provider's capacity to the agents' runs."""
+"""Asks each provider one waiting question at a time, which leaves its capacity to the agents' runs."""
 
 import time
 from collections import Counter
@@ -44,10 +44,17 @@ class Assistant:
         self._refusing_temperature: set[int] = set()
 
     def work(self) -> None:
-        if next(self._askable(), None) is None:
-            return
-        with locks.kept_alive("assisting") as renew:
-            while renew and self._round(renew):
+        """All that is waiting, on this thread."""
+        for provider_id in self.needed():
+            self.work_with(provider_id)
+
+    def needed(self) -> list[int]:
+        """The ids of the providers for which a question is waiting."""
+        return sorted({provider.pk for _, provider in self._askable()})
+
+    def work_with(self, provider_id: int) -> None:
+        with locks.kept_alive(f"assisting:{provider_id}") as renew:
+            while renew and self._round(provider_id, renew):
                 pass
 
     def _askable(self) -> Iterator[tuple[Job, Provider]]:
@@ -65,10 +72,12 @@ class Assistant:
             ):
                 yield job, provider
 
-    def _round(self, renew: Callable[[], bool]) -> bool:
+    def _round(self, provider_id: int, renew: Callable[[], bool]) -> bool:
         """Asks one question of each kind for each agent, and says whether there was any."""
         asked = False
         for job, provider in self._askable():
+            if provider.pk != provider_id:
+                continue
             if processes.stopping.is_set() or not renew():
                 return False
             # A job that raises makes way for the next of its kind.
@@ -79,7 +88,7 @@ class Assistant:
         return asked
 
     def _do(self, job: Job, provider: Provider, renew: Callable[[], bool]) -> bool:
-        """False if the job comes up again, because the provider must rest or an erasure has overtaken it."""
+        """False if the job comes up again, because the provider must rest or the answer is overtaken."""
         question, reply, problem = job.question(), "", job.skipped
         if question:
             try:
@@ -99,7 +108,8 @@ class Assistant:
                     self._resting[provider.pk] = time.monotonic() + _REST_SECONDS
                     return False
         with transaction.atomic():
-            if not renew():
+            # If the agent has been given another model meanwhile, that one is asked the same.
+            if not renew() or review_models().provider_for(job.agent) not in (provider, None):
                 return False
             if question:
                 workspace.put(PROBLEM, None)

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -11,11 +12,11 @@ from django.db import connection
 from rules_app.checks.services import check_waiting
 from rules_app.models import TrialTask
 from rules_app.patterns.curator import Curator
-from rules_app.review_model import jobs
+from rules_app.review_model import jobs, tasks
 from rules_app.review_model.assistant import Assistant
 from tests.support.clients import Api, Pages
 from tests.support.servers import ModelServer, Response, Server
-from thrice.core import workspace
+from thrice.core import queue, workspace
 from thrice.llm import calls
 
 POLITE = {"kind": "judge", "value": "Is it polite?"}
@@ -281,3 +282,25 @@ def test_an_upgrade_keeps_the_workspaces_choice(api, provider, stored, kept):
     migration = importlib.import_module("rules_app.migrations.0009_keep_the_chosen_review_model")
     migration.keep_the_choice(apps, SimpleNamespace(connection=connection))
     assert (api.get("/review-model")["model"], workspace.get("review_model")) == (kept, None)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_review_model_that_hangs_holds_up_no_other(api, other, report, monkeypatch):
+    monkeypatch.setattr(queue, "_in_worker", True)
+    asked, released, answered = threading.Event(), threading.Event(), threading.Event()
+    other.default = lambda _: (asked.set(), released.wait(60), "Too late.")[-1]
+    with ModelServer() as sound:
+        sound.default = lambda _: (answered.set(), "Done.")[-1]
+        api.post("/providers", name="sound", kind="openai", base_url=sound.url, model="m")
+        try:
+            for agent, provider, reached in (("first", "other", asked), ("second", "sound", answered)):
+                api.put(f"/agents/{agent}/review-model", model=f"provider:{provider}")
+                with monkeypatch.context() as web:
+                    web.setattr(queue, "_in_worker", False)
+                    report("Help.", agent=agent, score=0)
+                tasks.assist()
+                assert reached.wait(20)
+            assert len(other.requests) == 1
+        finally:
+            released.set()
+            queue._lanes["rules.assist_with"].join()
