@@ -303,11 +303,15 @@ def is_limit(text: str, start: int, end: int) -> bool:
     return bool(_BEFORE_A_LIMIT.search(text, max(0, start - 60), start) or _AFTER_A_LIMIT.match(text, end))
 
 
-def sums_and_dates(texts: Iterable[str]) -> list[str]:
-    """With the numbers in JSON, since a call's arguments give a sum no currency."""
+def sums_and_dates(texts: Iterable[str]) -> str:
+    """With the numbers in JSON, since a call's arguments give a sum no currency.
+
+    They come as one text, since a ledger has thousands and each text has a cost of its own to read.
+    """
     patterns = [each.pattern for each in SHAPES if each.mark in ("amount", "date")]
     patterns.append(regex.compile(r'": ?\d[\d.]*[,}]'))
-    return [found for text in texts for each in patterns for found in (m[0] for m in each.finditer(text))]
+    found = (match[0] for text in texts for each in patterns for match in each.finditer(text))
+    return " ;\n".join(dict.fromkeys(found))
 
 
 def days_in(date: str) -> set[tuple[int, ...]]:

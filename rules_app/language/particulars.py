@@ -24,6 +24,7 @@ _ESCAPE = regex.compile(r"\\+(?:u(?![dD][89a-fA-F])([\da-fA-F]{4})|([nrt])|(?=[\
 _CASE_ENDING = regex.compile(r"(?<=\w{3})(?:s|[aeiouyаеиоуыяю]{1,2}[mм]?)$")
 _MOST_TOKENS = 24
 _READ_WHOLE, _PASSAGE, _OVERLAP = 50_000, 800, 200
+_MOST_READ, _PASSAGES_A_WORD = 100_000, 5
 DETAIL = "detail"
 # A run often works these out, so they can be its own although it was never told them.
 _OF_ONE_TASK = ("amount", "date")
@@ -145,12 +146,36 @@ def in_edit(output: str, own: Iterable[str], known: Iterable[str], *, by_hand: b
     """The particulars of an output, before or after a reviewer's edit."""
     if not suspects(output):
         return []
-    run = _Texts(_bearing_on(output, own))
+    passages = _bearing_on(output, own)
+    if sum(map(len, passages)) > _MOST_READ:
+        return _among_too_many(output, passages, _Texts(known))
+    run = _Texts(passages)
 
     def counts(found: Particular) -> bool:
         return found.mark in _OF_ONE_TASK or (found.sure and not by_hand) or _is_from(run, found)
 
     return _shared(output, run, _Texts(known), counts)
+
+
+def _among_too_many(text: str, passages: list[str], reader: "_Texts") -> list[Particular]:
+    """For a run such as a ledger, whose every line bears on the text, and which takes too long to read.
+
+    Every long number and all that looks like a particular is taken for one. For each other suspect word, the
+    first passages that have it are read.
+    """
+    found = find(text)
+    wanted = {word: _PASSAGES_A_WORD for word in suspects(marked(text, found)) if not word.isdigit()}
+    read = []
+    for passage in passages:
+        plain = fold(passage)
+        if held := [word for word, left in wanted.items() if left and word in plain]:
+            read.append(passage)
+            wanted |= {word: wanted[word] - 1 for word in held}
+    numbers = (
+        Particular(each[0], "number", "number", each.start()) for each in regex.finditer(r"\d{3,}", text)
+    )
+    unknown = [each for each in numbers if not reader.hold(each.text)]
+    return _apart([*_shared(text, _Texts(read), reader, bool), *unknown])
 
 
 def suspects(text: str) -> set[str]:

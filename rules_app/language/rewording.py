@@ -1,5 +1,6 @@
 """Word a draft rule without the particulars of the task that it came from."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 import regex
@@ -146,8 +147,10 @@ def _changed(changes: list[diffs.Change], kind: str, found: list[Particular]) ->
     touched: list[str] = []
     for change in (change for change in changes if change.kind in (kind, "same")):
         if change.kind == kind:
-            pieces.append(particulars.marked(change.text, list(_within(found, at, change.text))))
-            touched += (each.text for each in found if each.start < at + len(change.text) and at < each.end)
+            first = bisect_right(found, at, key=lambda each: each.end)
+            held = found[first : bisect_left(found, at + len(change.text), key=lambda each: each.start)]
+            pieces.append(particulars.marked(change.text, list(_within(held, at, change.text))))
+            touched += (each.text for each in held)
         at += len(change.text)
     once = {piece.strip(): piece for piece in pieces}.values()
     return shorten(" ".join(once), _LONGEST_QUOTE), list(dict.fromkeys(touched))

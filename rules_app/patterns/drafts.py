@@ -32,7 +32,7 @@ def own_and_known(runs: Iterable[Run]) -> tuple[list[str], list[str]]:
 
     Most drafts hold nothing that could be a particular, so neither list is read until it is needed.
     """
-    own = SimpleLazyObject(lambda: [text for run in runs for text in (*material_of(run), *_figures_of(run))])
+    own = SimpleLazyObject(lambda: [text for run in runs for text in (*material_of(run), _figures_of(run))])
     known = SimpleLazyObject(lambda: [text for run in runs for text in _instructions_of(run)])
     return cast(list[str], own), cast(list[str], known)
 
@@ -129,7 +129,7 @@ def _holders(word: str, notes: dict[Evidence, str]) -> list[Evidence]:
     return [piece for piece, note in notes.items() if word in note and whole.search(note)]
 
 
-def _figures_of(run: Run) -> list[str]:
+def _figures_of(run: Run) -> str:
     """The sums and dates that the agent worked out, which are its task's although it was not told them."""
     steps = run.steps.filter(kind=Step.Kind.ASSISTANT).values_list("text", "data")
     said = (part for text, data in steps for part in (text, json.dumps(data.get("calls", ""))))

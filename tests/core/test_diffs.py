@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.language import particulars
+from rules_app.language import identifiers, particulars
 from rules_app.language.rewording import describe_edit
 from thrice.core import diffs
 
@@ -68,3 +68,14 @@ def test_an_alignment_holds_both_sequences_whatever_its_allowance(old, new, step
     found = aligner.align(old, new)
     assert ([x for each in found for x in each.old], [x for each in found for x in each.new]) == (old, new)
     assert all(each.old == each.new for each in found if each.same)
+
+
+@pytest.mark.parametrize("line", ["{0},INV-7{0:05},{1}.{2} EUR,{2}/3/2026\n", "2026-03-{2} paid ${0}.{1}\n"])
+def test_an_edit_to_a_ledger_reads_a_bounded_part_of_its_run_and_quotes_none_of_it(line, monkeypatch):
+    old = "".join(line.format(at, at % 89 + 10, at % 17 + 10) for at in range(20_000))
+    own = [old, "The customer is Zofia Brzezinska.", identifiers.sums_and_dates([old])]
+    read, find = [], particulars.find
+    monkeypatch.setattr(particulars, "find", lambda text: read.append(len(text)) or find(text))
+    new = f"Always thank brzezinska for 719999 first.\n{old}"
+    assert describe_edit(old, new, own) == "Include “Always thank [name] for [number] first.”."
+    assert (sum(read) < 100_000, len(read) < 100) == (True, True)
