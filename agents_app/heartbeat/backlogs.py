@@ -144,6 +144,9 @@ def _marks(stored: dict[str, Any] | None, now: float) -> dict[str, _Mark]:
         empty_at = before.empty_at if before else looked if all(dates) else now
         if all(dates):
             empty_at = max(empty_at, min(dates).timestamp())
+        elif before and before.front != front and waiting < MOST:
+            # Under steady traffic it is never seen empty, though nothing waits for long.
+            empty_at = looked
         if name == "comparisons" and "grouping" in parts:
             # The same worker does both, and groups first.
             moved_at = now

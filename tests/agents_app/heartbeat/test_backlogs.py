@@ -83,6 +83,14 @@ def test_rows_with_no_date_are_timed_from_when_they_were_first_seen(api, agent, 
     assert late(20, indexing=False) >= {"words", "slots", "grouping"}
 
 
+def test_steady_traffic_that_never_leaves_a_backlog_empty_is_not_late(report, late):
+    for minutes in (0, 200, 400):
+        full_text.catch_up_all()
+        report(f"Task {minutes}")
+        assert "words" not in late(minutes, indexing=False)
+    assert "words" in late(420, indexing=False)
+
+
 def test_comparisons_are_not_late_behind_grouping_that_moves(api, report, checked, late):
     runs = [report(f"Task {number}", score=0, reflections=["Cite the source."])["id"] for number in range(4)]
     for minutes, run in zip((0, 10, 20), runs, strict=False):
