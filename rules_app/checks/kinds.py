@@ -147,7 +147,7 @@ def _gap(text: str) -> str:
 
 
 def _fits_schema(schema: dict[str, Any], text: str) -> str:
-    return schemas.violations(parse_json(text), schema, "the JSON")
+    return schemas.violations(parse_json(text, exact=True), schema, "the JSON")
 
 
 def _tool_before(tools: list[str], work: Work, call: ToolUse) -> str | None:

@@ -60,9 +60,13 @@ def violations(value: Any, schema: dict[str, Any], whole: str) -> str:
             return f"The schema cannot be used. {problem}"
         why = "it is nested too deeply" if isinstance(error, RecursionError) else type(error).__name__
         return f"{whole}: it could not be held to the schema ({why})."
-    return "; ".join(
-        f"{'.'.join(map(str, error.path)) or whole}: {shorten(error.message, 200)}" for error in errors
-    )
+    return "; ".join(f"{'.'.join(map(str, error.path)) or whole}: {_worded(error)}" for error in errors)
+
+
+def _worded(error: ValidationError) -> str:
+    """A message starts with the value, and a long one would leave no room for what is wrong with it."""
+    value = repr(error.instance)
+    return shorten(error.message.replace(value, shorten(value, 80), 1), 200)
 
 
 def values_of(keyword: str, schema: Any) -> Iterator[Any]:

@@ -93,21 +93,29 @@ def finite_decoder(*, strict: bool = True) -> json.JSONDecoder:
     )
 
 
+def _finite(written: str) -> float:
+    if not math.isfinite(number := float(written)):
+        raise Invalid(f"{shorten(written, 40)} is no number that JSON can be relied on to hold.")
+    return number
+
+
 _FINITE = finite_decoder()
+_EXACT = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
 
 
-def parse_json(source: str | bytes, most: int = MAX_VALUES) -> Any:
-    """Storable JSON of `most` values at most."""
+def parse_json(source: str | bytes, most: int = MAX_VALUES, *, exact: bool = False) -> Any:
+    """Storable JSON of `most` values at most. NaN and the infinities are null, or with `exact` refused."""
     try:
         if len(source) > most:
             _limit_values(source, most)
         if isinstance(source, bytes):
             source = source.decode(json.detect_encoding(source), "surrogatepass")
-        return made_storable(_FINITE.decode(source), source)
+        return made_storable((_EXACT if exact else _FINITE).decode(source), source)
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:
-        raise Invalid(f"This is not valid JSON: {error}.") from error
+        # Python's advice on a whole number of thousands of digits is for programmers.
+        raise Invalid(f"This is not valid JSON: {str(error).partition('; use sys.')[0]}.") from error
 
 
 def made_storable(value: Any, source: str) -> Any:

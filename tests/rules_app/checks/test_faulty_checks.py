@@ -35,6 +35,23 @@ def test_every_way_in_gives_each_rule_its_result(api, report, monkeypatch, fault
     assert api.post(f"/rules/{rule['id']}/retire")["status"] == "retired"
 
 
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (HUGE, "… is greater than the maximum of 5"),
+        (HUGE + ".5", "… is no number"),
+        ("1e999", "1e999 is no number"),
+        ("[NaN]", "NaN is no number"),
+        ("7" * 6000, "value has 6000 digits."),
+    ],
+    ids=range(5),
+)
+def test_a_number_of_any_size_breaks_a_maximum_and_is_told_why(api, answer, said):
+    api.post("/rules", text="Give a small number.", check={"kind": "json_schema", "value": {"maximum": 5}})
+    [problem] = api.post("/agents/writer/check", answer=answer)["problems"]
+    assert said in problem["problem"]
+
+
 def test_a_misaimed_reference_is_refused_with_its_cause(api):
     tool = {"name": "find", "description": "Finds.", "url": "http://127.0.0.1:9/"}
     for path, body in [
