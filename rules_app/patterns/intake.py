@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import Length
 
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.language.echoes import echoes
@@ -17,6 +18,7 @@ from thrice.core import clock, set_aside
 from thrice.core.models import Loop
 
 M = TypeVar("M", Reflection, Run)
+_EDITED_AT_ONCE = 200_000
 
 
 def ungrouped(agent: str = "") -> int:
@@ -59,10 +61,21 @@ def take(most: int) -> int:
     ]
     taken = 0
     for rows, take_in in sources:
-        ids = list(rows.order_by("pk").values_list("pk", flat=True)[: most - taken])
+        first = rows.order_by("pk")[: most - taken]
+        ids = _few_enough(first) if rows.model is Correction else list(first.values_list("pk", flat=True))
         set_aside.in_batch(Loop.INTAKE, rows.model, ids, take_in)
         taken += len(ids)
     return taken
+
+
+def _few_enough(corrections: QuerySet[Correction]) -> list[int]:
+    """The first of them, and at least one. Long edits take time to describe, while other writers wait."""
+    ids, size = [], 0
+    for pk, length in corrections.values_list("pk", Length("original_output") + Length("corrected_output")):
+        if size < _EDITED_AT_ONCE:
+            ids.append(pk)
+            size += length
+    return ids
 
 
 def _free(backlog: QuerySet[M]) -> QuerySet[M]:
