@@ -306,7 +306,7 @@ def test_heartbeat_reports(heartbeats, survives):
 
 
 def test_news(api, heartbeats, survives):
-    api.post("/channels", name="team", kind="slack", secret_env="THRICE_KEY_SLACK", reports=True, digest=False)
+    api.post("/channels", name="team", kind="slack", secret_env="THRICE_KEY_SLACK", digest=False)
     Told.objects.all().delete()
     planted = news, "_about", lambda item, _: "bad" in item.record.title
     survives("news", news.spread, *planted, Told.objects.filter(key__startswith="report").count)
