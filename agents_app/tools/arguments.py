@@ -22,7 +22,7 @@ def undeclared(schema: dict[str, Any], names: Sequence[str]) -> list[str]:
 
 
 def parse(written: str, schema: dict[str, Any]) -> dict[str, Any]:
-    return checked(parse_json(written) if written.strip() else {}, schema)
+    return checked(parse_json(written, exact=True) if written.strip() else {}, schema)
 
 
 def checked(given: Any, schema: dict[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,8 @@ def runs(
     check_status(status, Status.values)
     wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session, "user": user}
     found = Run.objects.filter(**{name: mask_identifier(value) for name, value in wanted.items() if value})
+    if since and until and _bound(since, time.min, "since") > _bound(until, time.max, "until"):
+        raise Invalid("The range ends before it begins.", "until")
     if since:
         found = found.filter(created_at__gte=_bound(since, time.min, "since"))
     if until:

@@ -146,6 +146,9 @@ def test_dates_are_whole_days_in_the_workspaces_zone(api, pages, run_task, setti
     assert "03-02T14:59" not in pages.read("/runs?since=2026-03-03")
     batch = api.post("/batches", since="2026-03-02", until="2026-03-02")
     assert (batch["total"], batch["filters"]) == (2, {"since": "2026-03-02", "until": "2026-03-02"})
+    assert (
+        "ends before it begins" in api.refused("POST", "/batches", since="2026-03-02", until="2026-03-01")[1]
+    )
     for wrong in ("yesterday", "2026-02-30", "2026-03-02T25:00"):
         status, message = api.refused("GET", f"/runs?since={wrong}")
         assert (status, "a day like" in message) == (422, True)
