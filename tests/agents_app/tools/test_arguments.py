@@ -1,6 +1,7 @@
 import json
 import uuid
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -49,3 +50,9 @@ def test_any_schema_is_refused_or_gives_a_verdict(schema, given):
         except Invalid as refusal:
             verdict = refusal
         assert verdict is given or verdict.message
+
+
+@pytest.mark.parametrize("number", ["1e999", "NaN", "-Infinity", "9" * 400 + ".5"])
+def test_a_number_that_cannot_be_sent_is_refused_and_never_sent_as_null(number):
+    with pytest.raises(Invalid, match="is no number"):
+        arguments.parse(f'{{"amount": {number}}}', {"properties": {"amount": {"maximum": 100}}})
