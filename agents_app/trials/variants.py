@@ -98,6 +98,8 @@ def resolve(
     """The variant that is named, or an audit if none is. Without a slug, an agent that the variant is for."""
     if [rule, pattern, playbook, provider].count(None) < 3:
         raise Invalid("Try one thing at a time: a rule, a pattern, a playbook or a provider.")
+    if body and playbook is None:
+        raise Invalid("Name the playbook that this text is for.", "playbook")
     if rule is not None:
         found = get_object_or_404(Rule, pk=rule)
         return _agent(slug or found.agent), of_rule(found)

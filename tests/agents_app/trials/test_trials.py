@@ -289,3 +289,8 @@ def test_only_an_admin_tries_a_suite_that_has_another_agents_tasks(api, agent, r
     assert api.items("/trials") == []
     assert reviewer.post("/trials", suite="Own", **about)["runs"] == 2
     assert api.post("/trials", suite="Theirs", **about)["runs"] == 2
+
+
+def test_a_playbooks_text_without_its_name_starts_no_audit(api, rule):
+    status, said = api.refused("POST", "/trials", agent="writer", body="Be brief.", tasks=TASKS)
+    assert (status, "Name the playbook" in said, api.items("/trials")) == (422, True, [])
