@@ -80,6 +80,8 @@ class OutboxMessage(models.Model):
     due_at = models.DateTimeField(null=True)
     tries = models.PositiveIntegerField(default=0)
     problem = Text(blank=True)
+    # The latest try failed after a long wait.
+    hung = models.BooleanField(db_default=False)
     delivered_at = models.DateTimeField(null=True)
 
     # The field that may quote a run. It is emptied once the message is delivered or given up on.

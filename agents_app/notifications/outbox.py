@@ -3,6 +3,7 @@
 `webhooks` makes and sends the messages for agents' webhooks, and `services` those for people's channels.
 """
 
+import time
 from collections.abc import Callable
 from datetime import timedelta
 from typing import TypeVar
@@ -56,9 +57,11 @@ def _try(message: M, send: Callable[[M], str], claim_for: timedelta) -> str:
         # An erasure may have changed or deleted it while earlier messages were being sent.
         message.refresh_from_db(fields=[each.name for each in model._meta.fields if not each.is_relation])
         watch = erasures.Watch()
-    problem = _INTERNAL_ERROR
+    problem, began = _INTERNAL_ERROR, time.monotonic()
     with set_aside.catching(Loop.DELIVERIES, model, message.pk):
         problem = send(message)
+    # Connecting is given less than the whole time-out.
+    hung = bool(problem) and time.monotonic() - began >= TIMEOUT_SECONDS / 2
     again = problem and earlier < len(DELAYS)
     with transaction.atomic():
         if problem and watch.overtaken():
@@ -66,6 +69,7 @@ def _try(message: M, send: Callable[[M], str], claim_for: timedelta) -> str:
             problem = "It was not delivered."
         model._default_manager.filter(pk=message.pk, delivered_at=None).update(
             problem=problem,
+            hung=hung,
             delivered_at=None if problem else clock.now(),
             due_at=Now() + timedelta(seconds=DELAYS[earlier]) if again else None,
             **({} if again else {message.quoting_field: ""}),

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, QuerySet
 
 from agents_app.models import Announcement, Notification
 from thrice.core.search import matching
@@ -21,9 +21,8 @@ def hanging_channels() -> list[str]:
 
 
 def _hanging(messages: QuerySet[Any], receiver: str) -> list[str]:
-    """Those that left a message unanswered until its time-out, and have taken no later one."""
-    timed_out = Q(problem__contains=" within ") | Q(problem__endswith="timed out")
-    waiting = messages.filter(pk__in=messages.filter(due_at__isnull=False).values("pk")).filter(timed_out)
+    """Those that left a message unanswered, and have taken no later one."""
+    waiting = messages.filter(pk__in=messages.filter(due_at__isnull=False).values("pk")).filter(hung=True)
     return [
         name
         for name, latest in waiting.values_list(receiver).annotate(Max("pk")).order_by(receiver)

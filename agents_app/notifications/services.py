@@ -44,17 +44,16 @@ def start_deliveries() -> None:
 
     Each channel has a thread, so one that hangs holds up no other.
     """
-    for channel in _with_news():
+    for channel in set(outbox.due(Notification).values_list("channel", flat=True)):
         _lanes[channel].offer(channel)
 
 
-def deliver_due(*channels: int) -> None:
-    """To those channels, or all. After a failure, a channel's other messages wait for the next call."""
-    for channel in channels or _with_news():
-        due = outbox.due(Notification).filter(channel=channel)
-        for notification in due.select_related("channel").order_by("pk")[:50]:
-            if outbox.deliver(notification, _send, claim_for=_LONGEST_SEND):
-                break
+def deliver_due(channel: int) -> None:
+    """After a failure, the channel's other messages wait for the next call."""
+    due = outbox.due(Notification).filter(channel=channel)
+    for notification in due.select_related("channel").order_by("pk")[:50]:
+        if outbox.deliver(notification, _send, claim_for=_LONGEST_SEND):
+            break
 
 
 def send_test(actor: Actor, channel: Channel) -> str:
@@ -75,10 +74,6 @@ def send_test(actor: Actor, channel: Channel) -> str:
 
 def delete_old_notifications() -> None:
     Notification.objects.filter(created_at__lt=clock.now() - timedelta(days=30), due_at=None).delete()
-
-
-def _with_news() -> list[int]:
-    return sorted(set(outbox.due(Notification).values_list("channel", flat=True)))
 
 
 def _send(notification: Notification) -> str:

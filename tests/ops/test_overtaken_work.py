@@ -27,6 +27,7 @@ from rules_app.patterns import services as patterns
 from rules_app.patterns.curator import Curator
 from rules_app.review_model.assistant import Assistant
 from runs_app.models import Reflection, Run
+from tests.support.notifications import deliver_all
 from tests.support.servers import Response, Server, calling
 from tests.support.stack import eventually
 from tests.support.threads import together
@@ -238,14 +239,14 @@ def test_a_message_that_waits_its_turn_is_sent_once_as_it_is_stored(slack):
         notifications.notify(Channel.objects.get(), "News", body, "")
     slack.will(after_forgetting("ok"))
     for _ in range(2):
-        notifications.deliver_due()
+        deliver_all()
     assert [request.body["text"] for request in slack.requests] == ["First.", "About someone."]
 
 
 def test_a_refusal_that_repeats_the_message_is_not_kept(slack):
     notifications.notify(Channel.objects.get(), "News", f"About {NAME}.", "")
     slack.will(after_forgetting(Response(f"Cannot post about {NAME}.", 400)))
-    notifications.deliver_due()
+    deliver_all()
     assert (places(), bool(Notification.objects.get().problem)) == ([], True)
 
 

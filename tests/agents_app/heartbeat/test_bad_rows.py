@@ -56,6 +56,7 @@ from rules_app.rules import comparisons
 from runs_app.ingest import uploads
 from runs_app.ingest.tasks import import_upload
 from runs_app.models import Run, Upload
+from tests.support.notifications import deliver_all
 from tests.support.panels import CALM, Members, vote
 from tests.support.servers import calling
 from tests.support.workers import drain
@@ -366,7 +367,7 @@ def test_deliveries(api, model, survives, monkeypatch):
 
     def tick():
         Notification.objects.filter(tries=1, delivered_at=None).update(due_at=Now())
-        notifications.deliver_due()
+        deliver_all()
 
     planted = notifications, "_send", lambda message: message.body == "bad"
     survives("deliveries", tick, *planted, Notification.objects.exclude(delivered_at=None).count)

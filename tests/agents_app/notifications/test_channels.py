@@ -1,6 +1,7 @@
 """What people's channels are told, and how it reaches them."""
 
 import email
+import threading
 from datetime import UTC, datetime, timedelta
 from email import policy
 
@@ -12,9 +13,10 @@ from django.utils import timezone
 from agents_app.executor.loop import execute
 from agents_app.heartbeat import incidents
 from agents_app.models import Channel, Hold, Incident, Notification
-from agents_app.notifications import news, outbox, services
+from agents_app.notifications import news, outbox, selectors, services
 from agents_app.notifications.outbox import DELAYS
 from runs_app.models import Run
+from tests.support.notifications import deliver_all
 from tests.support.servers import Response, Server, calling
 from tests.support.stack import free_port
 from tests.support.threads import together
@@ -51,7 +53,7 @@ def watch(**later):
     with at(**later):
         incidents.review()
         news.spread()
-        services.deliver_due()
+        deliver_all()
 
 
 @pytest.fixture
@@ -258,7 +260,7 @@ def test_a_failing_channel_gets_one_try_and_holds_up_no_other(api, slack, monkey
     if broken:
         send = services._send
         monkeypatch.setattr(services, "_send", lambda one: 1 / 0 if one.body == "ops" else send(one))
-    services.deliver_due()
+    deliver_all()
     assert working.notifications.get().state == "delivered"
     [tried] = failing.notifications.exclude(tries=0)
     assert ("internal error" if broken else "503") in tried.problem
@@ -272,3 +274,18 @@ def test_mail_reaches_international_addresses(api, mailbox):
     first, second = (message["To"].addresses[0] for message in mailbox.received)
     assert (first.display_name, first.domain) == ("Müller, Jörg", "xn--bcher-kva.test")
     assert second.domain == "xn--fsqu00a.test"
+
+
+@pytest.mark.parametrize("hangs", [True, False])
+def test_a_channel_hangs_if_it_keeps_silent_whatever_a_refusal_says(slack, monkeypatch, hangs):
+    monkeypatch.setattr(outbox, "TIMEOUT_SECONDS", 0.2 if hangs else 60)
+    answer = threading.Event()
+    slack.will((lambda _: answer.wait() and "ok") if hangs else Response("One message within a second.", 429))
+    services.notify(Channel.objects.get(), "News", "First.", "")
+    deliver_all()
+    answer.set()
+    assert selectors.hanging_channels() == (["ops"] if hangs else [])
+    monkeypatch.setattr(outbox, "TIMEOUT_SECONDS", 60)
+    services.notify(Channel.objects.get(), "News", "Second.", "")
+    deliver_all()
+    assert selectors.hanging_channels() == []
