@@ -112,7 +112,7 @@ def give_result(actor: Actor, hold: Hold, result: str) -> Hold:
     audit.record(actor, "hold.result_given", hold)
     latest = Run.objects.filter(intent=effect.intent).latest("pk")
     if effect.verified is False and latest.status == Status.FAILED and latest.verdict is None:
-        executor.rerun(actor, latest)
+        dependants.follow_stages(actor, [executor.rerun(actor, latest).pk])
     elif stage := StageRun.objects.filter(intent=effect.intent).last():
         pipelines.go_on_with_result(actor, stage)
     return Hold.objects.get(pk=hold.pk)
