@@ -117,12 +117,13 @@ def type_and_press(inspector, api, model, remote):
     expect(page.locator("[name=slug][aria-invalid]")).to_be_focused()
     inspector.inspect()
 
+    api.put("/spending", daily_cap=None)
     page.goto(reverse("provider-new"))
     model.will(Response({"error": {"message": typed}}, 400))
     for field, value in {"name": "second", "base_url": f"{model.url}/v1", "model": "test-model"}.items():
         page.locator(f"[name={field}]").fill(value)
     page.get_by_role("button", name="Test connection").click()
-    shows("Not connected.")
+    shows(f"HTTP 400: {typed}")
     model.will({"data": [{"id": typed}]})
     page.get_by_role("button", name="List models").click()
     shows("The server has 1 model")

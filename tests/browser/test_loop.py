@@ -4,6 +4,8 @@ import threading
 
 from playwright.sync_api import expect
 
+from tests.support.servers import calling
+
 RULE = "Never use hashtags."
 WITH_TAGS, WITHOUT = "Dark mode is here. #launch", "Dark mode has arrived."
 
@@ -41,6 +43,7 @@ def test_a_correction_reaches_the_model_as_a_rule_until_it_is_retired(stack, mod
     tab.get_by_label("Name", exact=True).fill("Loopback")
     tab.get_by_label("Address").fill(f"{model.url}/v1")
     tab.get_by_label("Model", exact=True).fill("test-model")
+    model.will(calling("get_word", name="test"), "ready")
     press(tab, "Test connection")
     expect(tab.get_by_text("Connected in")).to_be_visible()
     press(tab, "Save")
