@@ -220,7 +220,9 @@ def test_the_default_time_out_is_sat_out_twice_or_once_before_a_fallback(connect
 def test_the_upgrade_lengthens_only_the_former_default_time_out(connect, model):
     for seconds in (30, 300):
         connect(model, str(seconds), timeout_seconds=seconds)
-    import_module("thrice.llm.migrations.0002_paid_tries").wait_longer(apps, None)
+    import_module("thrice.llm.migrations.0002_paid_tries").wait_longer(
+        apps, SimpleNamespace(connection=connection)
+    )
     assert dict(Provider.objects.values_list("name", "timeout_seconds")) == {"30": 30, "300": 600}
 
 

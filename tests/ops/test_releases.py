@@ -29,12 +29,15 @@ def cells(path):
     return found
 
 
+@pytest.mark.parametrize("restored", [True, False], ids=["restored", "in place"])
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_a_released_database_opens_whole(stack, release):
+def test_a_released_database_opens_whole(stack, release, restored):
+    if stack.environment.get("DATABASE_URL") and not restored:
+        pytest.skip("The file can only be restored into PostgreSQL.")
     old = stack.folder / "old"
     old.write_bytes(lzma.decompress(release.read_bytes()))
     stored = cells(old)
-    if stack.environment.get("DATABASE_URL"):
+    if restored:
         succeeds(stack.run("restore", old))
     else:
         stack.environment["DATABASE_URL"] = f"sqlite:///{old}"

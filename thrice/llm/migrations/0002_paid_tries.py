@@ -5,7 +5,8 @@ from django.db import migrations, models
 
 
 def wait_longer(apps, schema_editor):
-    apps.get_model('llm', 'Provider').objects.filter(timeout_seconds=300).update(timeout_seconds=600)
+    providers = apps.get_model('llm', 'Provider').objects.using(schema_editor.connection.alias)
+    providers.filter(timeout_seconds=300).update(timeout_seconds=600)
 
 
 class Migration(migrations.Migration):
