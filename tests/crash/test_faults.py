@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -40,6 +41,9 @@ def test_killing_each_process_and_filling_the_disk(tmp_path, model):
                     }
 
                 [victim] = child()
+                # Callers wait for a new web process, so only those that this one holds go without an answer.
+                os.kill(victim, signal.SIGSTOP)
+                time.sleep(1)
                 os.kill(victim, signal.SIGKILL)
                 eventually(lambda victim=victim: child() - {victim}, what=f"a new {kind}")
                 load.moves_on()
