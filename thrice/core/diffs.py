@@ -9,6 +9,8 @@ from difflib import Match, SequenceMatcher
 from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 
+from thrice.core.text import shared_start
+
 # Words and single marks. Scripts written without spaces are compared by the character.
 _PIECES = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|\s+|.", re.DOTALL)
 # Longer texts are compared by the line first.
@@ -83,8 +85,8 @@ class Aligner:
     def align(self, old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
         if max(len(old), len(new)) <= _MOST_PIECES and (found := self._by_difflib(old, new)) is not None:
             return found
-        start = _common_start(old, new)
-        end = _common_start(old[start:][::-1], new[start:][::-1])
+        start = shared_start(old, new)
+        end = shared_start(old[start:][::-1], new[start:][::-1])
         before, after = old[start : len(old) - end], new[start : len(new) - end]
         head, tail = old[:start], old[len(old) - end :]
         stretches = [Stretch(True, head, head), *self._by_pairs(before, after), Stretch(True, tail, tail)]
@@ -160,11 +162,6 @@ def _by_word(old: str, new: str, aligner: Aligner) -> list[Change]:
             removed += each.old
             added += each.new
     return [change for change in changes if change.text]
-
-
-def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differing, min(len(old), len(new)))
 
 
 def _pairs_in_order(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
