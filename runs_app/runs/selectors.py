@@ -30,12 +30,14 @@ def runs(
     check_status(status, Status.values)
     wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session, "user": user}
     found = Run.objects.filter(**{name: mask_identifier(value) for name, value in wanted.items() if value})
-    if since and until and _bound(since, time.min, "since") > _bound(until, time.max, "until"):
+    start = _bound(since, time.min, "since") if since else None
+    end = _bound(until, time.max, "until") if until else None
+    if start and end and start > end:
         raise Invalid("The range ends before it begins.", "until")
-    if since:
-        found = found.filter(created_at__gte=_bound(since, time.min, "since"))
-    if until:
-        found = found.filter(created_at__lte=_bound(until, time.max, "until"))
+    if start:
+        found = found.filter(created_at__gte=start)
+    if end:
+        found = found.filter(created_at__lte=end)
     if unreviewed:
         found = found.filter(OWN_WORK, reviewed_at=None, erased_at=None, status__in=REVIEWABLE)
     return matching(RUN_TAGS.having(found, tag), q, "task", "output", "task_key")
