@@ -227,7 +227,7 @@ def _numbered(record: RunRecord) -> list[tuple[int, StepRecord]]:
 def _stored_steps(runs: Sequence[Run]) -> dict[int, list[tuple[int, StepRecord]]]:
     """As `_numbered` gives them, by run. They were masked when they came, so the casts skip the masking."""
     columns = Cast("text", TextField()), "name", Cast("data", TextField())
-    rest = "is_error", "input_tokens", "output_tokens", "seconds"
+    rest = "is_error", "input_tokens", "output_tokens", "seconds", "cost"
     rows = Step.objects.filter(run__in=runs).values_list("run", "attempt", "kind", *columns, *rest)
     found = defaultdict(list)
     for run, attempt, kind, text, name, data, *others in rows:
@@ -242,6 +242,8 @@ def _columns(record: RunRecord) -> dict[str, Any]:
     implied = {True: Status.SUCCEEDED, False: Status.FAILED, None: Status.UNSCORED}[last.passed]
     return {
         **{name: getattr(record, name) for name in (*same, "messages", "expected", "scripted")},
+        "metadata": record.metadata,
+        "expected_calls": record.expected_calls,
         "session": record.session,
         "user": record.user,
         "model": record.model[:200],
@@ -293,12 +295,13 @@ def _store_steps(steps: list[tuple[int, int, int, StepRecord]]) -> None:
             *place,
             *map(storable, (step.kind, step.name, step.text)),
             json.dumps(storable_json(step.data)) if step.data else "{}",
-            *(step.is_error, step.input_tokens, step.output_tokens, step.seconds),
+            *(step.is_error, step.input_tokens, step.output_tokens, step.seconds, step.cost),
         )
         for *place, step in steps
     ]
     columns = (
-        "run_id, position, attempt, kind, name, text, data, is_error, input_tokens, output_tokens, seconds"
+        "run_id, position, attempt, kind, name, text, data, is_error, "
+        "input_tokens, output_tokens, seconds, cost"
     )
     with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {Step._meta.db_table} ({columns}) VALUES (%s{', %s' * 10})", rows)
+        cursor.executemany(f"INSERT INTO {Step._meta.db_table} ({columns}) VALUES (%s{', %s' * 11})", rows)

@@ -67,9 +67,13 @@ class Run(models.Model):
     user = Line(max_length=200, blank=True)
     intent = models.UUIDField(default=uuid.uuid4, db_index=True)
     tags = Tags(default=list, blank=True)
+    # The sender's own labels, such as a release.
+    metadata = Json(default=dict, blank=True)
     # The conversation before the task, as OpenAI-style messages.
     messages = Json(default=list, blank=True)
     expected = Json(null=True, blank=True)
+    # The calls that the task asks for, each `{name, arguments}`. Null means that nobody said.
+    expected_calls = Json(null=True, blank=True)
     source = Line(max_length=20, choices=Source.choices, default=Source.EXECUTED)
     rerun_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="reruns")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="follow_ups")
@@ -228,6 +232,8 @@ class Step(models.Model):
     input_tokens = models.PositiveIntegerField(default=0)
     output_tokens = models.PositiveIntegerField(default=0)
     seconds = models.FloatField(null=True)
+    # In dollars, or null if it is not known.
+    cost = models.FloatField(null=True)
 
     class Meta:
         ordering = ["position"]

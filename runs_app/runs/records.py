@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import asdict, dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
@@ -47,6 +48,7 @@ class StepRecord:
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float | None = None
+    cost: float | None = None
 
     def mask(self) -> None:
         # A mask can be longer than what it hides.
@@ -121,6 +123,10 @@ class RunRecord:
     # What an import knows it by. It is the same however the file was named or saved.
     identity: str = ""
     tags: list[str] = field(default_factory=list)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    # Its own times, if its log gives them.
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
     model: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
@@ -132,6 +138,7 @@ class RunRecord:
     seconds: float = 0
     messages: list[Any] = field(default_factory=list)
     expected: Any = None
+    expected_calls: list[dict[str, Any]] | None = None
     scripted: bool = False
     # A longer log of the same identity replaces it.
     grows: bool = False
@@ -161,6 +168,7 @@ class RunRecord:
             setattr(self, name, mask_identifier(getattr(self, name)))
         for name in ("task", "tags", "model", "extra", "reason", "messages", "expected"):
             setattr(self, name, mask_secrets(getattr(self, name)))
+        self.metadata, self.expected_calls = mask_secrets(self.metadata), mask_secrets(self.expected_calls)
         for step in self.steps:
             step.mask()
         for attempt in self.attempts:
