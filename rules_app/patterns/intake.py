@@ -139,7 +139,7 @@ def _from_correction(correction: Correction) -> Evidence:
 
 
 def _from_reflection(reflection: Reflection) -> Evidence:
-    source = {"reflection": reflection, "attempt": reflection.attempt}
+    source = {"reflection": reflection, "attempt": reflection.attempt, "step": reflection.step}
     return findings.about(
         reflection.run, Evidence.Kind.REFLECTION, reflection.text, reflection.lesson, **source
     )
@@ -179,7 +179,8 @@ def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
     moves = {run.pk: moved for run, moved in rebuilt}
     corrections = list(Correction.objects.filter(run__in=runs, step__isnull=False).only("run", "step"))
     evidence = list(Evidence.objects.filter(run__in=runs).only("run", "step", "task_key", "pattern"))
-    cited: list[Correction | Evidence] = [*corrections, *evidence]
+    reflections = list(Reflection.objects.filter(run__in=runs, step__isnull=False).only("run", "step"))
+    cited: list[Correction | Evidence | Reflection] = [*corrections, *evidence, *reflections]
     for each in cited:
         if each.step:
             each.step = moves[each.run_id].get(each.step, each.step)
@@ -187,6 +188,7 @@ def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
         # The task may be known only now, and one run must not count as two tasks.
         piece.task_key = runs[piece.run_id].task_key
     Correction.objects.bulk_update(corrections, ["step"])
+    Reflection.objects.bulk_update(reflections, ["step"])
     Evidence.objects.bulk_update(evidence, ["step", "task_key"])
     # They may have new mistakes in them.
     Examination.objects.filter(run__in=runs).delete()

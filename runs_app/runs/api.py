@@ -52,6 +52,8 @@ class ReflectionOut(Schema):
     lesson: str
     empty_advice: bool
     written_later: bool
+    step: int | None = Field(description="The position of the first wrong step, if the writer named one.")
+    left_out: str = Field(description="What did not fit the writer's context.")
     scripted: bool = Field(alias="run.scripted")
     created_at: datetime
 

@@ -250,6 +250,10 @@ class Reflection(models.Model):
     empty_advice = models.BooleanField(default=False)
     # By the review model, for a run that came without one.
     written_later = models.BooleanField(default=False)
+    # The position of the first wrong step, if its writer named one.
+    step = models.PositiveIntegerField(null=True, blank=True)
+    # What its writer was not shown, because the run did not fit the model's context.
+    left_out = Line(max_length=300, blank=True)
     created_at = models.DateTimeField(default=clock.now)
     # Null until grouping has taken it up.
     grouped_at = models.DateTimeField(null=True, blank=True)
@@ -265,3 +269,7 @@ class Reflection(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{reverse('run', args=[self.run_id])}?attempt={self.attempt}#reflection"
+
+    @property
+    def step_url(self) -> str:
+        return f"{reverse('run', args=[self.run_id])}?step={self.step}#step-{self.step}"
