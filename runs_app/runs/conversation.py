@@ -54,9 +54,13 @@ class Conversation:
     # Where the part that is not loaded yet begins.
     more_from: int | None
     has_secrets: bool
+    attempt: int
+    # Begins each of its ids, on a page that shows several runs.
+    prefix: str
 
 
-def read(run: Run, attempt: int, start: int = 0) -> Conversation:
+def read(run: Run, attempt: int, start: int = 0, *, shared: bool = False) -> Conversation:
+    """`shared` is for a page that shows other runs too."""
     steps = list(
         run.steps.filter(attempt=attempt, position__gte=start)
         .defer("text")
@@ -80,4 +84,5 @@ def read(run: Run, attempt: int, start: int = 0) -> Conversation:
             ]
         turns.append(turn)
     more_from = steps[-1].position if len(steps) > STEPS_AT_ONCE else None
-    return Conversation(turns, more_from, bool(secrets_in([(step.head, step.data) for step in steps])))
+    has_secrets = bool(secrets_in([(step.head, step.data) for step in steps]))
+    return Conversation(turns, more_from, has_secrets, attempt, f"run-{run.pk}-" if shared else "")

@@ -10,6 +10,6 @@ urlpatterns = [
     path("runs/<int:pk>/text/<str:part>", views.whole_text, name="run-text"),
     path("runs/<int:pk>/compare", views.compare, name="run-compare"),
     path("runs/<int:pk>/verdict", views.verdict, name="run-verdict"),
-    path("runs/<int:pk>/next", views.next_unreviewed, name="run-next"),
+    path("runs/<int:pk>/next", views.next_run, name="run-next"),
     path("reflections", views.reflection_list, name="reflections"),
 ]

@@ -2,11 +2,11 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
 from runs_app.models import Run, Status
-from runs_app.runs import conversation, exports, selectors, services
+from runs_app.runs import conversation, exports, lists, selectors, services
 from thrice.core import paging
 from thrice.core.agent_names import known_agents
 from thrice.core.errors import Invalid
@@ -31,6 +31,11 @@ def unchanged(request: Request, run: Run) -> bool:
     return bool(request.htmx) and request.GET.get("seen") == run.progress
 
 
+def _next_in_list(query: QueryDict, after: int) -> lists.Place | None:
+    return lists.below(selectors.runs(**filters_of(query)), after)
+
+
+@lists.lists_runs(_next_in_list)
 @page(Right.READ)
 def run_list(request: Request) -> HttpResponse:
     filters = filters_of(request.GET)
@@ -56,6 +61,7 @@ def run_page(request: Request, pk: int) -> HttpResponse:
     latest = attempts[-1] if attempts else None
     attempt = next((attempt for attempt in attempts if attempt.number == number), latest)
     context = {"run": run, "attempts": attempts, "attempt": attempt, "preview": conversation.PREVIEW}
+    context["listed"] = lists.list_of(request)
     if attempt:
         shown = conversation.read(run, attempt.number)
         if linked and shown.more_from and linked.position >= shown.more_from:
@@ -70,10 +76,8 @@ def run_page(request: Request, pk: int) -> HttpResponse:
 @page(Right.READ)
 def more_steps(request: Request, pk: int, attempt: int) -> HttpResponse:
     run = get_object_or_404(Run.everything.defer(*LONG_FIELDS), pk=pk)
-    shown = conversation.read(run, attempt, whole_number(request, "from"))
-    return render(
-        request, "runs_app/runs/conversation.html", {"run": run, "number": attempt, "conversation": shown}
-    )
+    shown = conversation.read(run, attempt, whole_number(request, "from"), shared="shared" in request.GET)
+    return render(request, "runs_app/runs/conversation.html", {"run": run, "conversation": shown})
 
 
 @page(Right.READ)
@@ -110,15 +114,22 @@ def verdict(request: Request, pk: int) -> HttpResponse:
         raise Invalid("Choose good or bad.")
     asked = request.POST["verdict"]
     run = services.give_verdict(request.actor, get_object_or_404(Run, pk=pk), choices[asked])
+    address = lists.run_url(run.pk, listed=lists.list_of(request))
     if run.verdict is not None:
-        return done(request, f"{run} is judged {asked}.", run)
+        return done(request, f"{run} is judged {asked}.", address)
     review = "It has a correction, so it stays reviewed." if run.reviewed_at else "It waits for review again."
-    return done(request, f"The verdict on run {run.pk} is withdrawn. {review}", run)
+    return done(request, f"The verdict on run {run.pk} is withdrawn. {review}", address)
 
 
 @page(Right.READ)
-def next_unreviewed(request: Request, pk: int) -> HttpResponse:
-    following = selectors.next_unreviewed(get_object_or_404(Run.everything, pk=pk))
+def next_run(request: Request, pk: int) -> HttpResponse:
+    """The next in the list that the reader came from, or else the next that waits for review."""
+    run = get_object_or_404(Run.everything.only("pk"), pk=pk)
+    if listed := lists.list_of(request):
+        if place := lists.following(listed, pk):
+            return redirect(lists.run_url(place.run, place.step, listed))
+        return done(request, f"{run} was the last in this list.", listed)
+    following = selectors.next_unreviewed(run)
     if following is None:
         messages.success(request, "No other run is waiting for review.")
     return redirect(following or "runs")

@@ -34,24 +34,24 @@ def test_a_reviewer_works_through_runs_by_keyboard(demo, admin):
     for name in "jjk":
         admin.keyboard.press(name)
     key("Enter")
-    expect(admin).to_have_url(f"{demo.url}/runs/{newest['id']}")
+    expect(admin).to_have_url(f"{demo.url}/runs/{newest['id']}?list=%2Fruns%3Funreviewed%3D1")
 
     admin.keyboard.press("?")
     expect(admin.get_by_role("dialog")).to_contain_text("Next unreviewed run")
     admin.keyboard.press("Escape")
     key("b")
-    assert demo.get(f"/runs/{newest['id']}")["verdict"] is False
+    assert demo.get(f"/runs/{newest['id']}?list=%2Fruns%3Funreviewed%3D1")["verdict"] is False
 
     admin.keyboard.press("c")
     admin.keyboard.type("go on, be concise")
     key("Control+Enter")
     assert demo.get("/rules?q=concise")["items"][0]["text"] == "go on, be concise"
-    assert demo.get(f"/runs/{newest['id']}")["verdict"] is False
+    assert demo.get(f"/runs/{newest['id']}?list=%2Fruns%3Funreviewed%3D1")["verdict"] is False
 
     key("n")
-    expect(admin).to_have_url(f"{demo.url}/runs/{second['id']}")
+    expect(admin).to_have_url(f"{demo.url}/runs/{second['id']}?list=%2Fruns%3Funreviewed%3D1")
     key("g")
-    assert demo.get(f"/runs/{second['id']}")["verdict"] is True
+    assert demo.get(f"/runs/{second['id']}?list=%2Fruns%3Funreviewed%3D1")["verdict"] is True
 
 
 def test_a_double_click_creates_one_token_and_still_shows_it(demo, admin):

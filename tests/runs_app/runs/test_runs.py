@@ -13,7 +13,7 @@ from thrice.core import clock
 
 
 def listed(page):
-    return [int(id) for id in re.findall(r'class="title clip" href="/runs/(\d+)"', page)]
+    return [int(id) for id in re.findall(r'class="title clip" href="/runs/(\d+)', page)]
 
 
 @pytest.mark.parametrize(("score", "status"), [(None, "unscored"), (0.49, "failed"), (0.5, "succeeded")])

@@ -1,0 +1,66 @@
+"""The list that a reader came from, which `n` follows.
+
+A link to a run carries the list's own address, filters and all, in `?list=`. The view at that address says
+which run comes next, so any page of any app can be such a list.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, QueryDict
+from django.urls import is_valid_path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from runs_app.models import Run
+from thrice.core.derived.hits import newest
+from thrice.core.pages import came_from
+
+V = TypeVar("V", bound=Callable[..., Any])
+
+
+class Place(NamedTuple):
+    run: int
+    step: int | None = None
+
+
+def lists_runs(following: Callable[..., Place | None]) -> Callable[[V], V]:
+    """For a page that lists runs. `following(query, after, **path_arguments)` gives the next, or None.
+
+    `after` is the id of the run being read, which a verdict may have taken out of the list.
+    """
+
+    def decorate(view: V) -> V:
+        view.following = following  # type: ignore[attr-defined]
+        return view
+
+    return decorate
+
+
+def below(runs: QuerySet[Run], after: int) -> Place | None:
+    """The next run in a list that has the newest first."""
+    return next(map(Place, newest(runs.filter(pk__lt=after).values_list("pk", flat=True), 1)), None)
+
+
+def list_of(request: HttpRequest) -> str:
+    """The list's address, or "". A form or a part of a page belongs to the list of the page that it is on."""
+    address = request.GET.get("list", "")
+    if not address and (request.method == "POST" or getattr(request, "htmx", False)):
+        address = QueryDict(urlsplit(came_from(request)).query).get("list", "")
+    found = url_has_allowed_host_and_scheme(address, None) and is_valid_path(urlsplit(address).path)
+    return address if found and hasattr(found.func, "following") else ""
+
+
+def following(address: str, after: int) -> Place | None:
+    """`address` is one that `list_of` gave."""
+    parts = urlsplit(address)
+    found: Any = is_valid_path(parts.path)
+    return found.func.following(QueryDict(parts.query), after, **found.kwargs)  # type: ignore[no-any-return]
+
+
+def run_url(run: int, step: int | None = None, listed: str = "", call: int | None = None) -> str:
+    """A run's page, open at a step or at one of its calls."""
+    query = {name: value for name, value in {"step": step, "call": call, "list": listed}.items() if value}
+    fragment = f"step-{step}-{call}" if call else f"step-{step}"
+    return reverse("run", args=[run], query=query, fragment=fragment if step else None)
