@@ -334,10 +334,9 @@ function arrive() {
   notePage();
   document.dispatchEvent(new Event("thrice:arrive"));
   for (const current of all("nav [aria-current]")) {
-    current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.offsetLeft - 80;
+    const nav = current.closest("nav");
+    nav.scrollLeft = current.offsetLeft - nav.offsetLeft - 120;
   }
-  const here = document.querySelector(".sidebar [aria-current]");
-  if (here) here.parentElement.scrollTop = here.offsetTop - here.parentElement.clientHeight;
   const current = document.querySelector(".queue [aria-current]");
   if (current) current.parentElement.scrollTop = current.offsetTop - current.parentElement.offsetTop - 140;
   const linked = document.getElementById(location.hash.slice(1));

@@ -50,15 +50,14 @@ def overview(request: Request) -> HttpResponse:
         "run": Run.objects.exists(),
         "rule": Rule.objects.exists() or Correction.objects.exists(),
     }
-    waiting = Queue().capped_counts
-    counts = {kind.name: count for kind, count in waiting.items()}
+    queue = Queue()
+    counts = {kind.name: count for kind, count in queue.capped_counts.items()}
     context = {
         "steps": steps,
         "latest": Run.objects.only("pk").order_by("-pk").first(),
         "scripted": agent_selectors.scripted_agents(),
         "counts": counts,
-        "blocking": sum(count for kind, count in waiting.items() if kind.urgent),
-        "rules_to_settle": counts["conflict"] + counts["prune"],
+        "views": queue.counts_by_view,
         "patterns": patterns.find(status="open")[:5],
         "runs": for_listing(Run.objects.all()).order_by("-pk")[:6],
         "problems": health.problems(),

@@ -11,7 +11,7 @@ from agents_app.approvals import selectors, services
 from agents_app.approvals.selectors import waiting_holds
 from agents_app.models import Effect, Execution, Hold
 from rules_app.inbox.decisions import Trail
-from rules_app.inbox.kinds import APPROVE, REJECT, Kind
+from rules_app.inbox.kinds import APPROVE, BLOCKING, REJECT, Kind
 from rules_app.models import Correction
 from thrice.core.fields import Head, Text
 from thrice.core.roles import Actor, Right
@@ -38,7 +38,7 @@ class HoldItems(Kind):
     template = "agents_app/approvals/inbox_item.html"
     searched = ("tool", "run__task")
     order = 1
-    urgent = True
+    view = BLOCKING
     actions = (APPROVE, REJECT, *_SETTLING)
 
     def waiting(self) -> QuerySet[Any]:

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce, NullIf
 from agents_app.heartbeat import selectors, wording
 from agents_app.models import Firing, Report, Schedule
 from rules_app.inbox.decisions import Trail
-from rules_app.inbox.kinds import APPROVE, Kind
+from rules_app.inbox.kinds import APPROVE, FAILURES, Kind
 from runs_app.models import REVIEWABLE, Run, Step
 from thrice.core import audit, clock, set_aside
 from thrice.core.errors import Conflict
@@ -98,6 +98,7 @@ class ReportItems(Kind):
     template = "agents_app/heartbeat/report.html"
     searched = ("run__output",)
     order = 2
+    view = FAILURES
 
     def waiting(self) -> QuerySet[Any]:
         said = NullIf("run__output", Value(""), output_field=Text())

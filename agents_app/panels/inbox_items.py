@@ -10,7 +10,7 @@ from agents_app.approvals import inbox_items as approvals
 from agents_app.models import PanelDecision, Turn
 from agents_app.panels import decisions, standings
 from rules_app.inbox.decisions import Trail
-from rules_app.inbox.kinds import APPROVE, REJECT, Kind
+from rules_app.inbox.kinds import APPROVE, BLOCKING, REJECT, Kind
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import Head, Line
 from thrice.core.roles import Actor
@@ -29,7 +29,7 @@ class Disagreements(Kind):
     template = "agents_app/panels/inbox_item.html"
     searched = ("question", "panel__slug")
     order = 1
-    urgent = True
+    view = BLOCKING
     actions = (APPROVE, REJECT, RULE)
 
     def waiting(self) -> QuerySet[Any]:

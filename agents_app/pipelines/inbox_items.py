@@ -10,7 +10,7 @@ from agents_app.approvals import inbox_items as approvals
 from agents_app.models import StageRun
 from agents_app.pipelines import selectors, services
 from rules_app.inbox.decisions import Trail
-from rules_app.inbox.kinds import REJECT, Kind
+from rules_app.inbox.kinds import BLOCKING, REJECT, Kind
 from thrice.core.fields import Head, Text
 from thrice.core.roles import Actor
 
@@ -22,7 +22,7 @@ class GateItems(Kind):
     template = "agents_app/pipelines/gate_item.html"
     searched = ("name", "output", "pipeline_run__pipeline__slug")
     order = 1
-    urgent = True
+    view = BLOCKING
 
     def waiting(self) -> QuerySet[Any]:
         title = Head(

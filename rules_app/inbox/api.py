@@ -96,9 +96,10 @@ def list_items(
     assignee: str = "",
     q: str = "",
     snoozed: bool = False,
+    view: str = "",
     limit: Limit = 50,
 ) -> Any:
-    return listing(request, selectors.Queue(kind, agent, assignee, q, snoozed), limit, paging.in_order)
+    return listing(request, selectors.Queue(kind, agent, assignee, q, snoozed, view), limit, paging.in_order)
 
 
 @router.route("POST", "/inbox/items/{key}/decide", Right.TRIAGE, MadeDecisionOut)

@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Value
 
 from rules_app.corrections import services as corrections
 from rules_app.inbox.decisions import Trail
-from rules_app.inbox.kinds import APPROVE, REJECT, Kind
+from rules_app.inbox.kinds import APPROVE, FAILURES, REJECT, Kind
 from rules_app.models import Evidence, Pattern, ReflectionAsked, Sample
 from rules_app.rules import examples
 from runs_app.models import Run, Status, Step
@@ -32,6 +32,7 @@ class RunItems(Kind):
 
     template = "rules_app/inbox/run.html"
     searched = ("task", "output", "task_key")
+    view = FAILURES
     actions = (APPROVE, REJECT, GOOD, BAD, CORRECT)
     status: str
 

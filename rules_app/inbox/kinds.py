@@ -13,6 +13,9 @@ from thrice.core.roles import Actor, Right
 
 # The keys `a` and `x` stand for these.
 APPROVE, REJECT = "approve", "reject"
+# The inbox's views, by the name in their address.
+BLOCKING, FAILURES, UPKEEP = "blocking", "failures", "upkeep"
+VIEWS = {BLOCKING: "Holding up work", FAILURES: "Failures and lessons", UPKEEP: "Upkeep"}
 _registered: dict[str, "Kind"] = {}
 
 
@@ -25,9 +28,13 @@ class Kind(ABC):
     searched: tuple[str, ...]
     # Among items that explain as many failures, a lower order comes first.
     order: int
-    # Ahead of everything else, because work is blocked until it is decided.
-    urgent = False
+    view = UPKEEP
     actions: tuple[str, ...] = (APPROVE, REJECT)
+
+    @property
+    def urgent(self) -> bool:
+        """Ahead of everything else, because work is blocked until it is decided."""
+        return self.view == BLOCKING
 
     @abstractmethod
     def waiting(self) -> QuerySet[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from django.core.cache import cache
 from django.db.models import Count, F, Q, QuerySet, Value
 
-from rules_app.inbox.kinds import Kind, all_kinds
+from rules_app.inbox.kinds import VIEWS, Kind, all_kinds
 from rules_app.models import Comment, Decision, Mark
 from thrice.core import clock
 from thrice.core.accounts.selectors import person_named
@@ -68,15 +68,18 @@ class Queue:
     assignee: str = ""
     q: str = ""
     snoozed: bool = False
+    view: str = ""
 
     def __getitem__(self, part: slice) -> list[Item]:
         names = [kind.name for kind in all_kinds()]
         if self.kind and self.kind not in names:
             raise Invalid(f"Choose from {', '.join(names)}.", "kind")
+        if self.view and self.view not in VIEWS:
+            raise Invalid(f"Choose from {', '.join(VIEWS)}.", "view")
         found = [
             Item(kind, record)
             for kind, count in self.capped_counts.items()
-            if count and self.kind in ("", kind.name)
+            if count and self.kind in ("", kind.name) and self.view in ("", kind.view)
             for record in _most_important(self._rows[kind], part.stop)
         ]
         return _with_marks(sorted(found, key=lambda item: item.rank)[part])
@@ -93,11 +96,16 @@ class Queue:
     def capped_counts(self) -> dict[Kind, int]:
         """Like `counts`, but each stops at `cap`, so that a long backlog does not slow the page."""
         # Unfiltered counts also renew the badge, so that it agrees with the page that shows them.
-        badge_key = _badge_key() if self == Queue(self.kind) else None
+        badge_key = _badge_key() if self == Queue(self.kind, view=self.view) else None
         counts = {kind: count_up_to(rows, self.cap) for kind, rows in self._rows.items()}
         if badge_key:
             cache.set(badge_key, sum(counts.values()), _BADGE_SECONDS)
         return dict.fromkeys(all_kinds(), 0) | counts
+
+    @property
+    def counts_by_view(self) -> dict[str, int]:
+        counts = self.capped_counts.items()
+        return {view: sum(count for kind, count in counts if kind.view == view) for view in VIEWS}
 
     @cached_property
     def _rows(self) -> dict[Kind, QuerySet[Any]]:

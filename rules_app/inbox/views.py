@@ -19,7 +19,7 @@ from thrice.core.errors import Invalid
 from thrice.core.pages import Request, action, came_from, onward, page, warn
 from thrice.core.roles import Right
 
-_FILTERS = ("kind", "agent", "assignee", "q")
+_FILTERS = ("kind", "view", "agent", "assignee", "q")
 
 
 class _Place(NamedTuple):
@@ -41,7 +41,8 @@ def inbox(request: Request) -> HttpResponse:
     context = {
         "page": found,
         "filtered": bool(filters or queue.snoozed),
-        "counts": queue.capped_counts,
+        "views": [(view, kinds.VIEWS[view], count) for view, count in queue.counts_by_view.items()],
+        "only": next((pair for pair in queue.capped_counts.items() if pair[0].name == queue.kind), None),
         "cap": queue.cap,
         "total": sum(queue.capped_counts.values()),
         "nobody": selectors.NOBODY,

@@ -4,7 +4,7 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 
 from rules_app.inbox.decisions import Trail
-from rules_app.inbox.kinds import REJECT, Kind
+from rules_app.inbox.kinds import FAILURES, REJECT, Kind
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
 from rules_app.patterns import evidence_pages, recent_failures, selectors, services
 from rules_app.rules import examples
@@ -21,6 +21,7 @@ class PatternItems(Kind):
     template = "rules_app/patterns/inbox_item.html"
     searched = ("text",)
     order = 2
+    view = FAILURES
 
     def waiting(self) -> QuerySet[Any]:
         ready = Pattern.objects.defer("summary").filter(Q(status="ready") | Q(awaits_reading=True))

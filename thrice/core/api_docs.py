@@ -20,8 +20,9 @@ _REFUSED = {
 }
 _UNAVAILABLE = "The database is unavailable. Send the request again."
 _INTRODUCTION = (
-    "Send `Authorization: Bearer TOKEN`. An admin creates tokens under People. To try a route here, give "
-    "one to **Authorize**. Lists are `{items, next}`, and errors are `{detail}`.\n\n"
+    "Send `Authorization: Bearer TOKEN`. An admin creates tokens under Settings → People. "
+    "To try a route here, give one to **Authorize**. "
+    "Lists are `{items, next}`, and errors are `{detail}`.\n\n"
     "An agent that runs elsewhere fetches its context (`GET /agents/{slug}/context`), checks its draft "
     "(`POST /agents/{slug}/check`) and reports its run (`POST /runs/report`). It can also use MCP "
     "(`POST /mcp`, or `thrice mcp` on stdio), or send OpenTelemetry traces (`POST /v1/traces`)."

@@ -125,7 +125,7 @@ def problems() -> dict[str, str]:
     if found.assumed:
         told["unpriced-models"] = (
             f"No price is known for {', '.join(found.assumed_for)}, so the daily cap assumes a high one. "
-            "Enter prices under Models, or 0 for a free model."
+            "Enter prices under Settings → Models, or 0 for a free model."
         )
     return told
 

@@ -9,12 +9,11 @@ from django import template
 from django.db.models import Model
 from django.middleware.csrf import get_token
 from django.templatetags.static import static
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from thrice.core import clock, diffs, paging, redaction, text
+from thrice.core import clock, diffs, navigation, paging, redaction, text
 from thrice.core.errors import Invalid
 from thrice.core.markup import render_markdown
 from thrice.core.pages import FORM_KEY
@@ -57,22 +56,9 @@ def based_on(url: str, record: Any) -> str:
     return f"{url}?base={record.version}"
 
 
-@register.simple_tag(takes_context=True)
-def nav_link(
-    context: template.RequestContext, name: str, label: str, picture: str, count: int = 0
-) -> SafeString:
-    url, path = reverse(name), context["request"].path
-    first, second, *_ = f"{path}//".split("/")[1:]
-    section = f"{second}s" if first == "new" else first
-    current = url == f"/{section}" or f"{path}/".startswith(f"{url}/")
-    return format_html(
-        '<a href="{}"{}>{}{}{}</a>',
-        url,
-        SafeString(' aria-current="page"' if current else ""),
-        icon(picture),
-        label,
-        format_html('<span class="count">{}</span>', capped(count)) if count else "",
-    )
+@register.simple_tag(takes_context=True, name="navigation")
+def navigation_entries(context: template.RequestContext) -> list[navigation.Entry]:
+    return navigation.entries(context["request"].actor, context["request"].path)
 
 
 @register.filter
