@@ -7,7 +7,7 @@ from agents_app.executor import services
 from rules_app.delivery.api import RunOut, with_receipts
 from runs_app.models import Run
 from runs_app.runs import selectors as run_selectors
-from runs_app.runs.api import RunFilters
+from runs_app.runs.api import ExpectedCalls, RunFilters
 from thrice.core.api import Body, Key, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -27,6 +27,7 @@ class RunIn(FollowUpIn):
     user: Key | None = Field(None, description="Your own id for the person that the run is for.")
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
+    expected_calls: ExpectedCalls = None
 
 
 class RerunIn(Body):

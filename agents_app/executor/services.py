@@ -12,6 +12,7 @@ from agents_app.batches import triage
 from agents_app.executor import dependants, evaluators, transitions
 from agents_app.models import Batch, Execution
 from agents_app.panels import reopening
+from runs_app.failures.expected_calls import checked as checked_calls
 from runs_app.models import MAX_STEPS, PANEL_TAG, Run, Status, Step
 from runs_app.runs import messages as run_messages
 from runs_app.runs.records import checked_id, task_key_for
@@ -34,6 +35,7 @@ def start_run(
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
     expected: Any = None,
+    expected_calls: list[Any] | None = None,
     follows: Run | None = None,
     intent: UUID | None = None,
     read_only: bool = False,
@@ -63,6 +65,7 @@ def start_run(
         tags=tags,
         messages=list(messages),
         expected=evaluators.normalise(expected),
+        expected_calls=checked_calls(expected_calls),
         follows=follows,
         intent=intent or uuid4(),
     )
@@ -199,5 +202,5 @@ def _require_steps(run: Run, done: str) -> None:
 
 def _copy(old: Run, new_intent: bool) -> Run:
     inherited = ["agent", "task", "task_key", "session", "user", "tags", "messages", "expected"]
-    inherited += [] if new_intent else ["intent"]
+    inherited += ["expected_calls"] if new_intent else ["expected_calls", "intent"]
     return Run(rerun_of=old, **{name: getattr(old, name) for name in inherited})

@@ -11,6 +11,7 @@ from rules_app.checks.evaluation import Problem, Question, Repair
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.api import Omission, RuleRef, RunOut
 from runs_app.models import Run
+from runs_app.runs.api import ExpectedCalls
 from thrice.core.api import Body, Key, Router
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -61,6 +62,7 @@ class ReportIn(Body):
     user: Key | None = Field(None, description="Your own id for the person that the run is for.")
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
+    expected_calls: ExpectedCalls = None
     score: float | None = Field(
         None,
         allow_inf_nan=False,

@@ -39,6 +39,7 @@ def report(
     user: str = "",
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
+    expected_calls: list[Any] | None = None,
     score: float | None = None,
     score_scale: Sequence[float] | None = None,
     reflections: Sequence[str] = (),
@@ -57,6 +58,7 @@ def report(
         session=session,
         user=user,
         tags=[*tags, *(handout.tags if handout else ())],
+        expected_calls=expected_calls,
         extra={RECEIPT: receipt} if receipt else {},
     )
     # Ingesting masks the record in place.

@@ -86,6 +86,7 @@ class RunOut(Schema):
     verdict: bool | None
     attempts: int = Field(alias="attempt_count")
     tool_calls: int
+    expected_calls: list[dict[str, Any]] | None
     input_tokens: int
     output_tokens: int
     cost: float

@@ -1,1 +1,1 @@
-"""What went wrong in a run, as far as it can be told without a database."""
+"""What went wrong in a run, and what an agent's runs have in common when they fail."""

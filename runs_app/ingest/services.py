@@ -15,6 +15,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from runs_app import signals
+from runs_app.failures import expected_calls
 from runs_app.ingest import doubts, positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
 from runs_app.runs.messages import as_count, limit_calls
@@ -123,6 +124,7 @@ def check(record: RunRecord) -> RunRecord:
     ):
         limits.check(field, max(texts, key=len, default=""), most, what=what)
     limit_calls(record.steps)
+    record.expected_calls = expected_calls.checked(record.expected_calls)
     record.mask()
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
     record.task_key = task_key_for(record.task, record.task_key, record.session)
@@ -171,6 +173,9 @@ def _news(run: Run, record: RunRecord) -> Change | None:
         return "grown"
     # The file has been imported again, with the scale of its scores.
     if SCALE in record.extra and record.extra[SCALE] != run.extra.get(SCALE):
+        return "grown"
+    # A run from before expected calls were read, whose record keeps them apart, as tau2-bench's does.
+    if run.expected_calls is None and record.expected_calls is not None:
         return "grown"
     return "extended" if len(record.attempts) > run.attempt_count else None
 

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Schema
@@ -8,13 +8,24 @@ from pydantic import ConfigDict
 from runs_app.models import Run
 from runs_app.runs import exports, selectors, statistics
 from thrice.core import paging
-from thrice.core.api import Limit, Listing, Router, listing
+from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
 router = Router()
 SINCE = "Started on or after this day, in the workspace's time zone. An ISO 8601 time works too."
 UNTIL = "Started on or before this day, or this time."
+
+
+class ExpectedCall(Body):
+    name: str
+    arguments: dict[str, Any] | str | None = Field(None, description="Only those listed are compared.")
+
+
+ExpectedCalls = Annotated[
+    list[ExpectedCall] | None,
+    Field(description="The tool calls that the task asks for, in any order. [] means that it asks for none."),
+]
 
 
 class StepOut(Schema):

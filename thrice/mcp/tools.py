@@ -123,6 +123,10 @@ def report_run(
     session: Annotated[Key, Field(description="The conversation's id, the same for each of its turns.")] = "",
     user: Annotated[Key, Field(description="The id of the person that the task was for.")] = "",
     messages: Annotated[Many[dict[str, Any]] | None, Field(description="The chat messages.")] = None,
+    expected_calls: Annotated[
+        Many[dict[str, Any]] | None,
+        Field(description="The calls that a test case asks for, each with a name and arguments."),
+    ] = None,
     score: Annotated[
         float | None,
         Field(allow_inf_nan=False, description="From a test or scorer, 0 to 1. 0.5 or more passes."),
@@ -145,6 +149,8 @@ def report_run(
     }
     fields: dict[str, Any] = {"agent": _agent(agent), "task": task, "output": output, "score": score}
     fields |= {"task_key": task_key, **{name: value for name, value in optional.items() if value}}
+    if expected_calls is not None:
+        fields["expected_calls"] = expected_calls
 
     def write() -> Reported:
         run = external.report(caller.get(), **fields)

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, ValidationError
 
+from runs_app.ingest.files import tau_bench
 from runs_app.runs import messages
 from runs_app.runs.records import AttemptRecord, Finding, RunRecord, StepRecord
 from thrice.core.errors import Invalid
@@ -116,6 +117,7 @@ class Run(BaseModel):
     created_at: datetime | None = None
     messages: list[Any] = []
     expected: dict[str, Any] | None = None
+    expected_calls: list[Any] | None = None
     extra: dict[str, Any] = {}
     attempts: list[Attempt] = []
     corrections: list[Correction] | None = None
@@ -144,6 +146,9 @@ def read(value: dict[str, Any]) -> RunRecord:
         attempts=attempts,
         identity=run.identity or fingerprint(run.id, str(run.intent)),
         extra={"exported_from": source} | run.extra,
+        expected_calls=tau_bench.expected_calls(run.extra)
+        if run.expected_calls is None
+        else run.expected_calls,
         original=(run.id, run.intent),
         **run.model_dump(
             include={*same, "session", "user", "input_tokens", "output_tokens", "cost", "seconds"}

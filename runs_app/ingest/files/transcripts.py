@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from runs_app.ingest.files import tau_bench
 from runs_app.ingest.files.documents import Entry, Problem, plain
 from runs_app.ingest.files.scanner import LongList
 from runs_app.runs import messages
@@ -37,9 +38,8 @@ def split(
         return
     for entry in entries:
         if isinstance(entry, Entry) and (wrapped := _unwrap(entry.value)):
-            yield from (
-                Entry(f"{entry.where}, record {number}", value) for number, value in enumerate(wrapped, 1)
-            )
+            records = enumerate(tau_bench.with_tasks(entry.value, wrapped), 1)
+            yield from (Entry(f"{entry.where}, record {number}", value) for number, value in records)
         else:
             yield entry
 
@@ -92,6 +92,7 @@ def read(value: Any) -> RunRecord:
         model=_text(fields, "model"),
         input_tokens=sum(each[0] for each in tokens),
         output_tokens=sum(each[1] for each in tokens),
+        expected_calls=_take(fields, ("expected_calls",)) or tau_bench.expected_calls(value),
         extra=fields,
     )
 
