@@ -25,6 +25,7 @@ class RunIn(FollowUpIn):
     task_key: Key | None = None
     session: Key | None = Field(None, description="Shared by the turns of one conversation.")
     user: Key | None = Field(None, description="Your own id for the person that the run is for.")
+    metadata: dict[str, Any] | None = Field(None, description="Your own labels, such as a release.")
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
     expected_calls: ExpectedCalls = None

@@ -15,6 +15,7 @@ from agents_app.panels import reopening
 from runs_app.failures.expected_calls import checked as checked_calls
 from runs_app.models import MAX_STEPS, PANEL_TAG, Run, Status, Step
 from runs_app.runs import messages as run_messages
+from runs_app.runs import metadata as run_metadata
 from runs_app.runs.records import checked_id, task_key_for
 from thrice.core import audit, limits
 from thrice.core.errors import Conflict, Invalid, TooLarge
@@ -32,6 +33,7 @@ def start_run(
     task_key: str = "",
     session: str = "",
     user: str = "",
+    metadata: dict[str, Any] | None = None,
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
     expected: Any = None,
@@ -62,6 +64,7 @@ def start_run(
         task_key=task_key_for(task, task_key, session),
         session=session,
         user=checked_id(user, "user"),
+        metadata=run_metadata.checked(metadata or {}),
         tags=tags,
         messages=list(messages),
         expected=evaluators.normalise(expected),
@@ -91,6 +94,7 @@ def follow_up(actor: Actor, old: Run, task: str, *, expected: Any = None) -> Run
         task_key=old.task_key,
         session=old.session,
         user=old.user,
+        metadata=old.metadata,
         tags=old.tags,
         messages=messages,
         expected=expected,
@@ -202,5 +206,5 @@ def _require_steps(run: Run, done: str) -> None:
 
 def _copy(old: Run, new_intent: bool) -> Run:
     inherited = ["agent", "task", "task_key", "session", "user", "tags", "messages", "expected"]
-    inherited += ["expected_calls"] if new_intent else ["expected_calls", "intent"]
+    inherited += ["expected_calls", "metadata", *([] if new_intent else ["intent"])]
     return Run(rerun_of=old, **{name: getattr(old, name) for name in inherited})

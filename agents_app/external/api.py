@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from datetime import datetime
 from typing import Annotated, Any
 
 from django.http import HttpResponse
@@ -60,6 +61,9 @@ class ReportIn(Body):
     task_key: Key | None = None
     session: Key | None = Field(None, description="Shared by the turns of one conversation.")
     user: Key | None = Field(None, description="Your own id for the person that the run is for.")
+    metadata: dict[str, Any] | None = Field(None, description="Your own labels, such as a release.")
+    started_at: datetime | None = Field(None, description="With no zone, it is in the workspace's.")
+    finished_at: datetime | None = None
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
     expected_calls: ExpectedCalls = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -16,10 +17,12 @@ from rules_app.delivery.selectors import checks_in_force_for
 from rules_app.models import Receipt
 from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
+from runs_app.runs import metadata as run_metadata
+from runs_app.runs import times
 from runs_app.runs.messages import checked_steps, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
-from thrice.core import audit
+from thrice.core import audit, clock
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
@@ -37,6 +40,9 @@ def report(
     task_key: str = "",
     session: str = "",
     user: str = "",
+    metadata: dict[str, Any] | None = None,
+    started_at: datetime | None = None,
+    finished_at: datetime | None = None,
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
     expected_calls: list[Any] | None = None,
@@ -57,6 +63,10 @@ def report(
         task_key=task_key,
         session=session,
         user=user,
+        metadata=run_metadata.checked(metadata or {}),
+        started_at=started_at,
+        finished_at=finished_at,
+        seconds=times.seconds_between(started_at, finished_at, clock.now()),
         tags=[*tags, *(handout.tags if handout else ())],
         expected_calls=expected_calls,
         extra={RECEIPT: receipt} if receipt else {},

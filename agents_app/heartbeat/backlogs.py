@@ -192,9 +192,9 @@ def _parts() -> Iterator[tuple[str, QuerySet[Any], str]]:
     yield "deadlines", skip(Loop.RECOVERY, lapsed, "pk", Run), "lease_until"
     for messages in (Announcement, Notification):
         yield "deliveries", outbox.due(messages), "due_at"
-    yield "checks", checks.due(), "run__created_at"
+    yield "checks", checks.due(), "run__arrived_at"
     for rows in intake.backlogs():
-        yield "grouping", rows, "created_at"
+        yield "grouping", rows, "arrived_at" if rows.model is Run else "created_at"
     yield "comparisons", uncompared.rules(), ""
     yield "comparisons", uncompared.corrections(), ""
     yield "sync", skip(Loop.SYNC, Folder.objects.filter(due_at__lte=now)), "due_at"

@@ -92,7 +92,7 @@ def score(run: Run, rules: Rules, work: Work, sent: Work | None = None) -> None:
         _leave_to_a_worker([waiting])
         return
     # Kept on the run, so that the answer to the report need not read them again.
-    vars(run)["results"] = _record(run, progress.results, run.created_at, {})
+    vars(run)["results"] = _record(run, progress.results, run.ruled_at, {})
     if failures := [result.finding for result in progress.results if result.fails]:
         statuses.fail(run, failures)
     if progress.question is not None:
@@ -255,7 +255,7 @@ def _check(waiting: Unchecked, work: Work, fault: str = "", watch: erasures.Watc
         if not (run and still.update(needs_judge=True, may_fail=may_fail, replies=waiting.replies)):
             return
         noted = [replace(each, note=fault) if each.note and fault else each for each in results]
-        record(run, noted, run.created_at)
+        record(run, noted, run.ruled_at)
         if waiting.withheld:
             statuses.restore(run, waiting.withheld)
         if failures := [result.finding for result in results if result.fails]:

@@ -79,6 +79,7 @@ class RunOut(Schema):
     task_key: str
     session: str
     user: str
+    metadata: dict[str, Any]
     intent: UUID
     tags: list[str]
     output: str
@@ -96,8 +97,10 @@ class RunOut(Schema):
     source: str
     rerun_of: int | None = Field(alias="rerun_of_id")
     follows: int | None = Field(alias="follows_id")
-    created_at: datetime
+    created_at: datetime = Field(description="When it began, by its own time if it came with one.")
     finished_at: datetime | None
+    arrived_at: datetime = Field(description="When Thrice first stored it.")
+    undated: bool = Field(description="It was imported with no time of its own.")
     steps_removed_at: datetime | None
     erased_at: datetime | None
     reviewed_at: datetime | None

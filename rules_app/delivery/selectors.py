@@ -148,12 +148,12 @@ def changes_in(receipt: Receipt) -> list[dict[str, Any]]:
 
 
 def in_force_for(run: Run) -> list[RuleVersion]:
-    """The versions that were active and in the run's scope when it arrived, whatever has changed since."""
+    """The versions that were active and in the run's scope at its time, whatever has changed since."""
     return [version for version in _current_for(run) if scopes.fits(version, run)]
 
 
 def _current_for(run: Run) -> QuerySet[RuleVersion]:
-    return _active_at(run.created_at, run.agent).exclude(expires_on__lt=timezone.localdate(run.created_at))
+    return _active_at(run.ruled_at, run.agent).exclude(expires_on__lt=timezone.localdate(run.ruled_at))
 
 
 def for_other_tags(receipt: Receipt) -> list[RuleVersion]:

@@ -121,7 +121,7 @@ def draw_sample() -> None:
     today = clock.today()
     if (missing := SAMPLE_SIZE - Sample.objects.filter(day=today).count()) > 0:
         recent = run_selectors.runs(status=Status.SUCCEEDED, unreviewed=True).filter(
-            sample=None, created_at__gte=clock.now() - _SAMPLED_FROM
+            sample=None, arrived_at__gte=clock.now() - _SAMPLED_FROM
         )
         ids = list(recent.order_by("-pk").values_list("pk", flat=True)[:5000])
         drawn = random.Random(today.toordinal()).sample(ids, min(missing, len(ids)))

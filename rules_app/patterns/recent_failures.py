@@ -45,7 +45,7 @@ def refresh() -> None:
             list(ready.select_for_update().filter(pk=pk).values("pk"))
             failures = _recent().filter(pattern=pk)
             found = failures.aggregate(
-                runs=Count("run", distinct=True), oldest=Min("run__created_at", default=clock.now())
+                runs=Count("run", distinct=True), oldest=Min("run__arrived_at", default=clock.now())
             )
             ready.filter(pk=pk).update(
                 recent_failures=found["runs"], recent_until=found["oldest"] + timedelta(days=RECENT_DAYS)
@@ -59,5 +59,5 @@ def _recent() -> QuerySet[Evidence]:
         opposes=False,
         unsure="",
         outside_fault=False,
-        run__created_at__gte=recently(),
+        run__arrived_at__gte=recently(),
     )

@@ -74,7 +74,7 @@ def jobs(models: ReviewModels) -> Iterator[Job]:
     for agent in readable.order_by("agent").values_list("agent", flat=True).distinct():
         due = readable.filter(agent=agent)
         arriving = Run.objects.filter(
-            agent=agent, source=Run.Source.IMPORTED, created_at__gt=clock.now() - _IMPORT_SETTLES
+            agent=agent, source=Run.Source.IMPORTED, arrived_at__gt=clock.now() - _IMPORT_SETTLES
         )
         if awaiting_request(agent) or arriving.exists():
             due = due.exclude(pk__in=_imported(agent).filter(pk__gt=workspace.get(_requested(agent), 0)))

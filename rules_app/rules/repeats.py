@@ -30,11 +30,12 @@ def cause_for(run: Run, rule: Rule) -> str:
     if reason := omitted.get(rule.pk):
         causes = {selection.OVER_BUDGET: Cause.OVER_BUDGET, selection.TRUNCATED: Cause.NO_RECEIPT}
         return causes.get(reason, Cause.EXPIRED)
-    then = rule.versions.filter(created_at__lte=(receipt or run).created_at).order_by("number").last()
+    moment = receipt.created_at if receipt else run.ruled_at
+    then = rule.versions.filter(created_at__lte=moment).order_by("number").last()
     in_force = then if then and then.status == Rule.Status.ACTIVE else None
     if not scopes.fits(rule, run) or (in_force and not scopes.fits(in_force, run)):
         return Cause.OUT_OF_SCOPE
-    if then and then.expires_on and then.expires_on < timezone.localdate(run.created_at):
+    if then and then.expires_on and then.expires_on < timezone.localdate(run.ruled_at):
         return Cause.EXPIRED
     return Cause.NO_RECEIPT if in_force and receipt is None else Cause.NOT_YET
 

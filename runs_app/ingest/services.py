@@ -18,6 +18,7 @@ from runs_app import signals
 from runs_app.failures import expected_calls
 from runs_app.ingest import doubts, positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
+from runs_app.runs import metadata, times
 from runs_app.runs.messages import as_count, limit_calls
 from runs_app.runs.records import (
     LINES,
@@ -129,6 +130,11 @@ def check(record: RunRecord) -> RunRecord:
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
     record.task_key = task_key_for(record.task, record.task_key, record.session)
     record.tags = parse_tags(record.tags)
+    # Neither a label nor a wrong clock is worth losing a run for, so each is noted beside it.
+    record.metadata, too_much = metadata.split(record.metadata)
+    own = times.settle(record.started_at, record.finished_at, record.seconds, clock.now())
+    record.started_at, record.finished_at = own.started_at, own.finished_at
+    record.extra = record.extra | own.notes | ({"Metadata over the limits": too_much} if too_much else {})
     for attempt in record.attempts:
         attempt.reflections = [text for text in attempt.reflections if text.strip()]
     return record
@@ -177,18 +183,24 @@ def _news(run: Run, record: RunRecord) -> Change | None:
     # A run from before expected calls were read, whose record keeps them apart, as tau2-bench's does.
     if run.expected_calls is None and record.expected_calls is not None:
         return "grown"
-    return "extended" if len(record.attempts) > run.attempt_count else None
+    if len(record.attempts) > run.attempt_count:
+        return "extended"
+    # The run was imported before Thrice kept a log's own times.
+    same = (len(record.attempts), record.extra.get(LINES)) == (run.attempt_count, run.extra.get(LINES))
+    return "grown" if same and run.undated and record.started_at else None
 
 
 def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -> list[Run]:
     """Inserts the records that `ingest` has checked and found to be new, in a fixed number of queries."""
+    now = clock.now()
     runs = Run.objects.bulk_create(
         Run(
             agent=agent or record.agent,
             source=source,
             import_key=record.identity,
             started_by=actor.name,
-            **_columns(record),
+            undated=source == Run.Source.IMPORTED and not record.started_at,
+            **{"created_at": now, "arrived_at": now} | _columns(record),
         )
         for record in records
     )
@@ -203,7 +215,7 @@ def _rebuild(longer: Sequence[tuple[Run, RunRecord]]) -> None:
     before = _stored_steps(runs)
     changed = {"agent"}
     for run, record in longer:
-        columns = _columns(record)
+        columns = _columns(record) | {"undated": run.undated and not record.started_at}
         if run.verdict is not None:
             columns["evaluated_status"] = columns.pop("status")
         changed.update(columns)
@@ -252,7 +264,8 @@ def _columns(record: RunRecord) -> dict[str, Any]:
         "session": record.session,
         "user": record.user,
         "model": record.model[:200],
-        "finished_at": clock.now(),
+        **({"created_at": record.started_at} if record.started_at else {}),
+        "finished_at": record.finished_at or clock.now(),
         "status": record.status or implied,
         "output": last.output,
         "score": last.stored_score,

@@ -57,4 +57,5 @@ def _fields(run: Run) -> dict[str, Any]:
     for reflection in sorted(run.reflections.all(), key=lambda each: each.pk):
         parts[reflection.attempt]["reflections"].append(vars(reflection))
     attempts = [vars(attempt) | parts[attempt.number] for attempt in run.attempts.all()]
-    return vars(run) | {"format": exported.FORMAT, "identity": run.import_key, "attempts": attempts}
+    own = {"identity": run.import_key, "finished_at": None if run.undated else run.finished_at}
+    return vars(run) | own | {"format": exported.FORMAT, "attempts": attempts}

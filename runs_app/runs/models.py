@@ -1,6 +1,7 @@
 """A run, with its attempts, their steps, and the reflections on those that failed."""
 
 import uuid
+from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
@@ -107,8 +108,13 @@ class Run(models.Model):
     reviewed_at = models.DateTimeField(null=True, blank=True)
     reviewed_by = Line(max_length=200, blank=True)
 
+    # When it began and ended. An outside run has its own times if it came with any.
     created_at = models.DateTimeField(default=clock.now, db_index=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+    # When Thrice first stored it, which for an old log is much later.
+    arrived_at = models.DateTimeField(default=clock.now, db_index=True)
+    # Imported with no time of its own. Its date is only that of the import, so charts leave it out.
+    undated = models.BooleanField(default=False)
     # By retention or by erasure. Nothing adds steps to the run afterwards.
     steps_removed_at = models.DateTimeField(null=True, blank=True)
     erased_at = models.DateTimeField(null=True, blank=True)
@@ -122,6 +128,7 @@ class Run(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["agent", "id"]),
+            models.Index(fields=["agent", "created_at"], name="run_agent_time"),
             models.Index(fields=["status", "id"]),
             models.Index(fields=["agent", "task_key"]),
             models.Index(fields=["task_key", "id"]),
@@ -180,6 +187,16 @@ class Run(models.Model):
         return self.source == self.Source.EXECUTED and (
             over_budget or self.status in (Status.ERRORED, Status.CANCELLED)
         )
+
+    @property
+    def ruled_at(self) -> datetime:
+        """The moment whose rules it is held to if it has no receipt.
+
+        A live trace's clock is not relied on for that: one that runs slow would escape every new rule.
+        """
+        if self.source == self.Source.REPORTED and "trace_id" in self.extra:
+            return self.arrived_at
+        return self.created_at
 
     @property
     def progress(self) -> str:

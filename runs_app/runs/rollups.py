@@ -29,6 +29,7 @@ class QuarterCount(models.Model):
     # Quarters of an hour since 1970.
     quarter = models.IntegerField()
     source = Line(max_length=20)
+    undated = models.BooleanField()
     runs = models.BigIntegerField()
     judged = models.BigIntegerField()
     succeeded = models.BigIntegerField()
@@ -71,7 +72,7 @@ Rollup(
 Rollup(
     QuarterCount,
     Run,
-    {"quarter": f"{{epoch}} / {QUARTER}", "source": "{row}.source"},
+    {"quarter": f"{{epoch}} / {QUARTER}", "source": "{row}.source", "undated": "{row}.undated"},
     {
         "runs": "1",
         "judged": "CAST({row}.status IN ('succeeded', 'failed') AS integer)",

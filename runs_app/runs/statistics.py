@@ -16,8 +16,6 @@ from thrice.core import clock
 _RUNS = Sum("runs", default=0)
 _SUCCEEDED = Sum("runs", filter=Q(status=Status.SUCCEEDED), default=0)
 _JUDGED = Sum("runs", filter=Q(status__in=JUDGED), default=0)
-# Imported runs are left out of anything over time: their date is only when they were imported.
-_UNDATED = Run.Source.IMPORTED
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def learning_curve(agent: str) -> list[Rate]:
 
 
 def recent_runs(days: int, agent: str = "") -> QuerySet[Run]:
-    return selectors.runs(agent).filter(created_at__gte=start_of(last_days(days)[0])).exclude(source=_UNDATED)
+    return selectors.runs(agent).filter(created_at__gte=start_of(last_days(days)[0]), undated=False)
 
 
 def last_days(days: int) -> list[date]:
@@ -69,8 +67,8 @@ def last_days(days: int) -> list[date]:
 def activity_by_day(days: int) -> dict[date, Activity]:
     dates = last_days(days)
     starts = [start_of(day).timestamp() // QUARTER for day in [*dates, dates[-1] + timedelta(days=1)]]
-    rows = QuarterCount.objects.filter(quarter__gte=starts[0], quarter__lt=starts[-1]).exclude(
-        source__in=[_UNDATED, *UNLISTED]
+    rows = QuarterCount.objects.filter(quarter__gte=starts[0], quarter__lt=starts[-1], undated=False).exclude(
+        source__in=UNLISTED
     )
     sums = [[0, 0, 0] for _ in dates]
     for quarter, runs, succeeded, judged in rows.values_list("quarter", "runs", "succeeded", "judged"):
@@ -94,11 +92,8 @@ def success_by_week(days: int, activity: dict[date, Activity] | None = None) -> 
 
 def activity_by_agent() -> dict[str, Activity]:
     counts = run_counts().values_list("agent").annotate(all=_RUNS, succeeded=_SUCCEEDED, judged=_JUDGED)
-    last = dict(
-        one_for_each_agent().values_list(
-            "agent", Subquery(selectors.latest_of_agent().values("created_at")[:1])
-        )
-    )
+    latest = selectors.latest_of_agent().order_by("-agent", "-created_at")
+    last = dict(one_for_each_agent().values_list("agent", Subquery(latest.values("created_at")[:1])))
     return {
         agent: Activity(runs, Rate(succeeded, judged), last.get(agent))
         for agent, runs, succeeded, judged in counts

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextvars import ContextVar
+from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 from django.http import HttpResponse, JsonResponse
@@ -122,6 +123,9 @@ def report_run(
     task_key: TaskKey = "",
     session: Annotated[Key, Field(description="The conversation's id, the same for each of its turns.")] = "",
     user: Annotated[Key, Field(description="The id of the person that the task was for.")] = "",
+    metadata: Annotated[dict[str, Any] | None, Field(description="Labels, such as a release.")] = None,
+    started_at: Annotated[datetime | None, Field(description="When the task began.")] = None,
+    finished_at: Annotated[datetime | None, Field(description="When it ended, if not just now.")] = None,
     messages: Annotated[Many[dict[str, Any]] | None, Field(description="The chat messages.")] = None,
     expected_calls: Annotated[
         Many[dict[str, Any]] | None,
@@ -146,6 +150,9 @@ def report_run(
         "reflections": reflections,
         "session": session,
         "user": user,
+        "metadata": metadata,
+        "started_at": started_at,
+        "finished_at": finished_at,
     }
     fields: dict[str, Any] = {"agent": _agent(agent), "task": task, "output": output, "score": score}
     fields |= {"task_key": task_key, **{name: value for name, value in optional.items() if value}}

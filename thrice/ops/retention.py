@@ -50,7 +50,9 @@ def set_days(actor: Actor, new: int | None) -> None:
 def due() -> QuerySet[Run]:
     if (kept := days()) is None:
         return Run.everything.none()
-    old = Run.everything.filter(finished_at__lt=clock.now() - timedelta(days=kept), steps_removed_at=None)
+    before = clock.now() - timedelta(days=kept)
+    # An import of old logs is kept as long as a run of today.
+    old = Run.everything.filter(finished_at__lt=before, arrived_at__lt=before, steps_removed_at=None)
     return old.exclude(status__in=UNFINISHED).filter(*(~need for need in _needs()))
 
 

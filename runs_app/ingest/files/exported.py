@@ -102,6 +102,7 @@ class Run(BaseModel):
     task_key: str = ""
     session: str = ""
     user: str = ""
+    metadata: dict[str, Any] = {}
     tags: list[str] = []
     status: Literal["succeeded", "failed", "errored", "cancelled", "unscored"]
     reason: str = ""
@@ -115,6 +116,8 @@ class Run(BaseModel):
     cost: Amount = 0
     seconds: Amount = 0
     created_at: datetime | None = None
+    # An imported run that lacks this had no times of its own, and `created_at` is that of its import.
+    finished_at: datetime | None = None
     messages: list[Any] = []
     expected: dict[str, Any] | None = None
     expected_calls: list[Any] | None = None
@@ -149,6 +152,9 @@ def read(value: dict[str, Any]) -> RunRecord:
         expected_calls=tau_bench.expected_calls(run.extra)
         if run.expected_calls is None
         else run.expected_calls,
+        metadata=run.metadata,
+        started_at=run.created_at if run.finished_at or not run.identity else None,
+        finished_at=run.finished_at,
         original=(run.id, run.intent),
         **run.model_dump(
             include={*same, "session", "user", "input_tokens", "output_tokens", "cost", "seconds"}

@@ -26,7 +26,7 @@ _QUOTED: list[type[Model]] = [
 
 def quoted(reach: Reach) -> list[tuple[list[Term], list[QuerySet[Any]]]]:
     """A quote anywhere else could be another person's own words, so it is left for the admin to judge."""
-    since = reach.rows(Run).aggregate(first=Min("created_at"))["first"]
+    since = reach.rows(Run).aggregate(first=Min("arrived_at"))["first"]
     later = Run.everything.filter(Q(finished_at=None) | Q(finished_at__gte=since))
     recalled = Q(kind=Step.Kind.SYSTEM, name__in=_RECALLED) | Q(name=SEARCH_MEMORY)
     executed = later.filter(source__in=[Run.Source.EXECUTED, Run.Source.QUIET, Run.Source.TRIAL])
