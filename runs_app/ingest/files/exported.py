@@ -50,6 +50,7 @@ class Step(BaseModel):
     input_tokens: Count = 0
     output_tokens: Count = 0
     seconds: Amount | None = None
+    cost: Amount | None = None
 
 
 class Reflection(BaseModel):

@@ -119,7 +119,7 @@ def test_a_call_whose_name_a_model_made_up_at_length_does_not_end_the_export(rep
 
 def test_every_column_and_kind_of_a_step_is_stored_and_exported(db):
     """Storing names the columns in SQL, and the export in a model of its own."""
-    step = StepRecord("tool", "Lyon", "track", {"call_id": "c1"}, True, 3, 4, 0.5)
+    step = StepRecord("tool", "Lyon", "track", {"call_id": "c1"}, True, 3, 4, 0.5, 0.01)
     [run] = ingest.store(SYSTEM, "bot", Run.Source.IMPORTED, [RunRecord("Find it.", [AttemptRecord([step])])])
     [row] = Step.objects.values()
     assert row == asdict(step) | {"id": row["id"], "run_id": run.pk, "position": 1, "attempt": 1}

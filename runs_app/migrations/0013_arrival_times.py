@@ -10,6 +10,6 @@ def note_arrivals(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("runs_app", "0011_own_times_and_feedback")]
+    dependencies = [("runs_app", "0012_own_times_and_feedback")]
 
     operations = [migrations.RunPython(note_arrivals, migrations.RunPython.noop, elidable=True)]

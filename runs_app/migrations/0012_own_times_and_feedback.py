@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('runs_app', '0010_first_wrong_step'),
+        ("runs_app", "0011_expected_calls_of_old_imports"),
     ]
 
     operations = [
