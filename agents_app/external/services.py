@@ -19,7 +19,7 @@ from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
 from runs_app.runs import metadata as run_metadata
 from runs_app.runs import times
-from runs_app.runs.messages import checked_steps, with_answer
+from runs_app.runs.messages import checked_steps, usage_in, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
 from thrice.core import audit, clock
@@ -49,6 +49,9 @@ def report(
     score: float | None = None,
     score_scale: Sequence[float] | None = None,
     reflections: Sequence[str] = (),
+    model: str = "",
+    usage: dict[str, Any] | None = None,
+    cost: float = 0,
 ) -> Run:
     """Stores one run, sent to the API or through MCP, and returns it with its enforced checks scored."""
     steps = checked_steps(messages) or [StepRecord("user", task), StepRecord("assistant", output)]
@@ -70,7 +73,12 @@ def report(
         tags=[*tags, *(handout.tags if handout else ())],
         expected_calls=expected_calls,
         extra={RECEIPT: receipt} if receipt else {},
+        model=model,
+        cost=cost,
     )
+    record.count(usage_in(usage))
+    if usage and not record.usage and any(count != 0 for count in usage.values()):
+        raise Invalid("Give `usage` its `input_tokens` and `output_tokens`, as whole numbers.", "usage")
     # Ingesting masks the record in place.
     as_sent = [copy(step) for step in attempt.steps]
     [(_, run, _)] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)

@@ -91,6 +91,9 @@ class RunOut(Schema):
     input_tokens: int
     output_tokens: int
     cost: float
+    unpriced_tokens: int = Field(
+        description="Those of an outside run that `cost` leaves out: no price is known."
+    )
     seconds: float
     model: str
     scripted: bool

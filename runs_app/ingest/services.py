@@ -18,7 +18,7 @@ from runs_app import signals
 from runs_app.failures import expected_calls
 from runs_app.ingest import doubts, positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
-from runs_app.runs import metadata, times
+from runs_app.runs import costs, metadata, times
 from runs_app.runs.messages import as_count, limit_calls
 from runs_app.runs.records import (
     LINES,
@@ -106,7 +106,7 @@ def _ingest(
 
 
 def check(record: RunRecord) -> RunRecord:
-    """Masks a record's secrets, holds it to the limits, and fills in its task key. It is safe to repeat."""
+    """Masks a record's secrets, holds it to the limits, and fills in its cost and key. Safe to repeat."""
     if not record.task.strip():
         raise Invalid("Say what the agent was asked to do.", "task")
     reflections = [text for attempt in record.attempts for text in attempt.reflections]
@@ -126,6 +126,7 @@ def check(record: RunRecord) -> RunRecord:
         limits.check(field, max(texts, key=len, default=""), most, what=what)
     limit_calls(record.steps)
     record.expected_calls = expected_calls.checked(record.expected_calls)
+    costs.price(record)
     record.mask()
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
     record.task_key = task_key_for(record.task, record.task_key, record.session)
@@ -266,6 +267,7 @@ def _columns(record: RunRecord) -> dict[str, Any]:
         "model": record.model[:200],
         **({"created_at": record.started_at} if record.started_at else {}),
         "finished_at": record.finished_at or clock.now(),
+        "unpriced_tokens": record.unpriced_tokens,
         "status": record.status or implied,
         "output": last.output,
         "score": last.stored_score,

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 from runs_app.runs import blocks
-from runs_app.runs.blocks import as_object, as_text
+from runs_app.runs.blocks import as_text
 from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from runs_app.runs.scores import UNIT, Scale
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import fingerprint
+from thrice.llm.usage import stated_in as usage_in
 
 _KINDS = {
     "system": "system",
@@ -52,7 +53,9 @@ def checked_steps(messages: Iterable[Any]) -> list[StepRecord]:
     """For messages as they arrive. It stops at the first that is past a limit."""
     steps = []
     for number, message in enumerate(messages, 1):
-        steps += limit_calls(steps_of(message, number))
+        steps += (said := limit_calls(steps_of(message, number)))
+        if "usage" in message and (reply := next((step for step in said if step.kind == "assistant"), None)):
+            reply.count(usage_in(message["usage"]), as_text(message.get("model")))
         if len(steps) > MAX_STEPS:
             raise TooLarge(TOO_MANY_STEPS)
     return name_results(steps)
@@ -225,13 +228,3 @@ def as_count(value: Any) -> int:
 def as_amount(value: Any) -> float:
     """Dollars or seconds, or 0 for whatever cannot be either."""
     return float(value) if isinstance(value, int | float) and 0 <= value < 2**40 else 0
-
-
-def tokens_in(usage: Any) -> tuple[int, int]:
-    """Input and output. Anthropic counts cached input apart, and OpenAI within `prompt_tokens`."""
-    counts = {name: as_count(count) for name, count in as_object(usage).items()}
-    parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return (
-        counts.get("prompt_tokens") or sum(counts.get(name, 0) for name in parts),
-        counts.get("completion_tokens") or counts.get("output_tokens", 0),
-    )

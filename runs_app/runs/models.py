@@ -98,6 +98,8 @@ class Run(models.Model):
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
     cost = models.FloatField(default=0)
+    # Of an outside run: the tokens that no price is known for, and that `cost` therefore leaves out.
+    unpriced_tokens = models.PositiveBigIntegerField(default=0)
     # Time spent working, without the time spent queued or waiting.
     seconds = models.FloatField(default=0)
 

@@ -10,6 +10,7 @@ from runs_app.runs.scores import UNIT, Scale
 from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_identifier, mask_secrets, remembering
 from thrice.core.text import fingerprint, storable
+from thrice.llm.usage import Usage
 
 PASSING_SCORE = 0.5
 MAX_KEY_LENGTH = 200
@@ -49,6 +50,15 @@ class StepRecord:
     output_tokens: int = 0
     seconds: float | None = None
     cost: float | None = None
+    # What `costs.price` reads besides the tokens. Neither is stored.
+    model: str = field(default="", compare=False)
+    usage: Usage | None = field(default=None, compare=False)
+
+    def count(self, used: Usage | None, model: str = "") -> None:
+        """Notes what the call of a model that wrote it used. Logs write a cost of 0 where they know none."""
+        if used:
+            self.input_tokens, self.output_tokens = used.input_tokens, used.output_tokens
+            self.usage, self.model, self.cost = used, model, used.reported_cost or None
 
     def mask(self) -> None:
         # A mask can be longer than what it hides.
@@ -135,6 +145,9 @@ class RunRecord:
     status: str = ""
     reason: str = ""
     cost: float = 0
+    unpriced_tokens: int = 0
+    # The tokens in more detail, for `costs.price`.
+    usage: Usage | None = None
     seconds: float = 0
     messages: list[Any] = field(default_factory=list)
     expected: Any = None
@@ -159,6 +172,12 @@ class RunRecord:
     @property
     def steps(self) -> list[StepRecord]:
         return [step for attempt in self.attempts for step in attempt.steps]
+
+    def count(self, used: Usage | None) -> None:
+        """Notes what the whole run used."""
+        if used:
+            self.usage, self.input_tokens, self.output_tokens = used, used.input_tokens, used.output_tokens
+            self.cost = self.cost or used.reported_cost or 0
 
     @remembering()
     def mask(self) -> None:

@@ -7,13 +7,17 @@ import functools
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from thrice.llm.usage import Usage
 
 _MILLION = 1_000_000
 # Few enough tokens to stay under every surcharge for a long prompt.
 _SAMPLE = 1000
+# No surcharge in the list begins below this, and its prices change only on the half hour.
+_SHORT_PROMPT, _SAME_PRICE_SECONDS = 32_000, 1800
+_LONGEST_NAME = 200
+_USUAL_TIERS = ("", "auto", "default", "standard")
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,32 @@ def listed_cost(model: str, used: Usage, address: str = "", at: datetime | None 
             )
             return float(price.total_price)
     return None
+
+
+def cost_by_name(
+    model: str, used: Usage, at: datetime | None = None, *, one_call: bool = True
+) -> float | None:
+    """The listed cost of calls that were made elsewhere. Most are plain ones, which need only the rates."""
+    moment = (at or datetime.now(UTC)).timestamp() // _SAME_PRICE_SECONDS * _SAME_PRICE_SECONDS
+    if (found := _listed_rates(model[:_LONGEST_NAME], moment)) is None:
+        return None
+    usual = {used.service_tier, used.speed}.issubset(_USUAL_TIERS)
+    plain = usual and not (used.cache_write_1h_tokens or used.web_searches)
+    if one_call and not (plain and used.input_tokens < _SHORT_PROMPT):
+        return listed_cost(model, used, at=at)
+    fee, listed = found
+    return fee + listed.charge(used).cost
+
+
+@functools.lru_cache(1024)
+def _listed_rates(model: str, moment: float) -> tuple[float, Rates] | None:
+    """The fee for a request and the rates for its tokens."""
+    at = datetime.fromtimestamp(moment, UTC)
+    if not model or (fee := listed_cost(model, Usage(), at=at)) is None:
+        return None
+    listed = rates(Rates(), model, at=at)
+    # The list has some models with no price at all, and those are unknown too.
+    return (fee, listed) if fee or listed.input or listed.output or model.endswith(":free") else None
 
 
 def _listings(model: str, address: str) -> Iterator[tuple[str | None, str]]:

@@ -78,8 +78,10 @@ def charge(provider: Provider, used: Usage, model: str = "") -> prices.Charge:
     return found
 
 
-def dollars(amount: float) -> str:
+def dollars(amount: float, unpriced_tokens: int = 0) -> str:
     """In cents, or finer for an amount that cents would misstate."""
+    if unpriced_tokens:
+        return f"over {dollars(amount)}" if amount >= 0.0001 else "No price"
     if 0 < amount < 0.0001:
         return "under $0.0001"
     return f"${amount:.4f}".removesuffix("0").removesuffix("0") if amount < 0.1 else f"${amount:,.2f}"

@@ -24,6 +24,20 @@ _LENGTH_SETTINGS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _GATEWAY_TIMEOUTS = (504, 524)
 # xAI states a cost in these.
 _TICKS_A_DOLLAR = 10**10
+# What Gemini, Vercel, LangChain, Codex and pydantic-ai call the counts. The input includes the cache.
+_OTHER_NAMES = {
+    "prompt_tokens": ("promptTokenCount", "prompt_token_count", "inputTokens", "promptTokens"),
+    "completion_tokens": (
+        *("candidatesTokenCount", "candidates_token_count", "outputTokens", "completionTokens"),
+    ),
+    "total_tokens": ("totalTokenCount", "total_token_count", "totalTokens"),
+    "cached_tokens": (
+        *("cachedContentTokenCount", "cached_content_token_count", "cachedInputTokens"),
+        *("inputTokenDetails.cacheReadTokens", "input_token_details.cache_read"),
+        *("cached_input_tokens", "cache_read_tokens"),
+    ),
+    "cache_write_tokens": ("inputTokenDetails.cacheWriteTokens", "input_token_details.cache_creation"),
+}
 
 
 @dataclass(frozen=True)
@@ -122,6 +136,7 @@ def read(answer: Any, body: dict[str, Any], likely_output: int) -> Usage:
         "prompt_tokens_details.cache_creation_input_tokens",
         "input_tokens_details.cache_write_tokens",
         "cache_creation_input_tokens",
+        "cache_write_tokens",
     )
     taken, written, total = _totals(stated)
     estimated = [taken, written, total].count(None) > 1
@@ -145,6 +160,20 @@ def read(answer: Any, body: dict[str, Any], likely_output: int) -> Usage:
         reported_cost=_reported_cost(stated),
         estimated=estimated,
     )
+
+
+def stated_in(usage: Any) -> Usage | None:
+    """What a log says that a call used, with nothing estimated. None if it says nothing."""
+    if not isinstance(usage, dict):
+        return None
+    usage = {name: found for name, paths in _OTHER_NAMES.items() if (found := _most(usage, *paths))} | usage
+    taken, written, total = _totals(usage)
+    if taken is None and written is None:
+        cost = _reported_cost(usage)
+        return Usage(reported_cost=cost) if cost else None
+    if taken is None and not total:
+        usage["prompt_tokens"] = 0
+    return replace(read({"usage": usage, "service_tier": usage.get("service_tier")}, {}, 0), estimated=False)
 
 
 def _totals(stated: Any) -> tuple[int | None, int | None, int | None]:

@@ -85,7 +85,8 @@ class _Session:
         self._opening = self._id = self._first_id = ""
         # One reply is written as a line for each of its blocks, and each line repeats its usage.
         self._replies: dict[str, StepRecord] = {}
-        self._usage: dict[str, tuple[int, int]] = {}
+        # A reply that a prompt interrupts is two steps, and the first has its usage.
+        self._counted: dict[str, StepRecord] = {}
         self._models: Counter[str] = Counter()
         self._unread: Counter[str] = Counter()
         self._details: dict[str, Any] = {}
@@ -145,8 +146,6 @@ class _Session:
             session=session,
             identity=fingerprint("claude-code", self._id, self._opening),
             model=next((model for model, _ in self._models.most_common(1)), ""),
-            input_tokens=sum(tokens[0] for tokens in self._usage.values()),
-            output_tokens=sum(tokens[1] for tokens in self._usage.values()),
             cost=messages.as_amount(self._totals.get("total_cost_usd")),
             seconds=messages.as_amount(self._totals.get("duration_ms")) / 1000,
             extra={
@@ -175,10 +174,11 @@ class _Session:
             self.steps.append(StepRecord("notice", step.text, is_error=bool(line.get("isApiErrorMessage"))))
             return
         self._models.update([model] if model else [])
-        # While a reply streams its counts grow, so the largest are the true ones.
-        tokens, before = messages.tokens_in(message.get("usage")), self._usage.get(reply, (0, 0))
-        self._usage[reply] = max(tokens[0], before[0]), max(tokens[1], before[1])
         whole = self._replies.setdefault(reply, step)
+        # While a reply streams its counts grow, so the largest are the true ones.
+        counted, used = self._counted.setdefault(reply, whole), messages.usage_in(message.get("usage"))
+        if used and used.input_tokens + used.output_tokens > counted.input_tokens + counted.output_tokens:
+            counted.count(used, model)
         if whole is step:
             self.steps.append(step)
             return

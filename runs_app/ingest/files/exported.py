@@ -115,6 +115,7 @@ class Run(BaseModel):
     input_tokens: Total = 0
     output_tokens: Total = 0
     cost: Amount = 0
+    unpriced_tokens: Total = 0
     seconds: Amount = 0
     created_at: datetime | None = None
     # An imported run that lacks this had no times of its own, and `created_at` is that of its import.
@@ -157,6 +158,7 @@ def read(value: dict[str, Any]) -> RunRecord:
         started_at=run.created_at if run.finished_at or not run.identity else None,
         finished_at=run.finished_at,
         original=(run.id, run.intent),
+        unpriced_tokens=run.unpriced_tokens,
         **run.model_dump(
             include={*same, "session", "user", "input_tokens", "output_tokens", "cost", "seconds"}
         ),

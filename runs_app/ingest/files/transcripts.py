@@ -78,10 +78,7 @@ def read(value: Any) -> RunRecord:
         _texts(_take(fields, ("reflections",)) or []),
         scale=UNIT if outright else messages.scale_of(score) or as_scale(fields.get(SCALE)),
     )
-    totals = _inner(fields, "usage") or _inner(_inner(fields, "response"), "usage")
-    usages = [totals] if totals else [_inner(turn, "usage") for turn in turns if turn["role"] == "assistant"]
-    tokens = [messages.tokens_in(usage) for usage in usages]
-    return RunRecord(
+    record = RunRecord(
         task,
         [attempt],
         task_key=task_key,
@@ -89,12 +86,13 @@ def read(value: Any) -> RunRecord:
         user=_named(_USERS, [fields, _inner(fields, "metadata"), _inner(_inner(fields, "info"), "task")]),
         identity=identity,
         tags=_texts(tags),
-        model=_text(fields, "model"),
-        input_tokens=sum(each[0] for each in tokens),
-        output_tokens=sum(each[1] for each in tokens),
         expected_calls=_take(fields, ("expected_calls",)) or tau_bench.expected_calls(value),
+        model=_text(fields, "model") or as_text(_inner(fields, "response").get("model")),
+        cost=messages.as_amount(first(fields, "cost", "total_cost", "agent_cost")),
         extra=fields,
     )
+    record.count(messages.usage_in(_inner(fields, "usage") or _inner(fields, "response").get("usage")))
+    return record
 
 
 def _named(names: tuple[str, ...], holders: list[dict[str, Any]]) -> str:

@@ -5,7 +5,7 @@ The order in which they arrived makes no difference, and any of them may be miss
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from runs_app.runs.scores import as_scale
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.text import fingerprint
+from thrice.llm.usage import Usage
 
 # The label of a span whose file has scores outside 0 to 1.
 IN_DOUBT = "score_in_doubt"
@@ -62,8 +63,6 @@ def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None)
         next(filter(str.strip, (task, work[0].span.name, f"Trace {trace_id}"))),
         [AttemptRecord(_steps(work, task, output, {} if notes is None else notes), output)],
         model=next((model for model, _ in models.most_common(1)), ""),
-        input_tokens=_tokens(nodes, 0),
-        output_tokens=_tokens(nodes, 1),
         seconds=max(0, max(span.end for span in timed) - min(span.start for span in timed)) / 1e9
         if timed
         else 0,
@@ -71,6 +70,7 @@ def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None)
         agent=slug_of(as_text(labels.get("agent")) or agent or work[0].span.service),
         masked=True,
     )
+    record.count(_usage(nodes))
     _label(record, labels)
     last = max(own, key=lambda node: (node.span.end, -node.depth)).span
     if last.error is not None and last.kind != TOOL and record.attempts[0].passed is None:
@@ -112,23 +112,34 @@ def _arrange(spans: Iterable[Span]) -> list[Node]:
     return arranged
 
 
-def _tokens(nodes: list[Node], side: int) -> int:
-    """The trace's input tokens (side 0) or output tokens (side 1).
+def _usage(nodes: list[Node]) -> Usage:
+    taken, written = (_total(nodes, lambda span, side=side: span.tokens[side]) for side in (0, 1))
+    read, stored = (_total(nodes, lambda span, side=side: span.cache[side]) for side in (0, 1))
+    # A cost is the run's only if a span around the calls states it. The steps have those of the calls.
+    whole = any(node.span.cost and node.span.kind != MODEL for node in nodes)
+    cost = _total(nodes, lambda span: span.cost) if whole else None
+    return Usage(int(taken), int(written), int(read), int(stored), reported_cost=cost)
+
+
+def _total(nodes: list[Node], amount: Callable[[Span], float]) -> float:
+    """The trace's tokens of one kind, or its cost.
 
     Usage that a span repeats from those inside it counts once, and so does that of twins. Calls of a model
     that a tool or a sub-agent makes are added, even when they are nested in another call of a model.
     """
-    inside: dict[Node | None, int] = defaultdict(int)
-    in_tools: dict[Node | None, int] = defaultdict(int)
+    if not any(amount(node.span) for node in nodes):
+        return 0
+    inside: dict[Node | None, float] = defaultdict(int)
+    in_tools: dict[Node | None, float] = defaultdict(int)
     # The calls with twins that are counted in each span. A call is taken off where two of its twins meet.
     counted: dict[Node | None, set[Node]] = {node: {node.teller} for node in nodes if node.teller}
     for node in reversed(nodes):
         span, far = node.span, in_tools[node] + min(inside[node], 0)
-        near = max(inside[node], 0, span.tokens[side] - (0 if span.kind == MODEL else far))
+        near = max(inside[node], 0, amount(span) - (0 if span.kind == MODEL else far))
         if span.kind in (TOOL, AGENT):
             near, far = 0, far + near
         fewer, more = sorted((counted.pop(node, set()), counted.get(node.parent, set())), key=len)
-        inside[node.parent] += near - sum(teller.span.tokens[side] for teller in fewer & more)
+        inside[node.parent] += near - sum(amount(teller.span) for teller in fewer & more)
         in_tools[node.parent] += far
         more |= fewer
         counted[node.parent] = more
@@ -152,12 +163,27 @@ def _mark_repeats(nodes: list[Node]) -> None:
         if node.span.kind == MODEL:
             if told and max(map(_completeness, told)) >= _completeness(node):
                 node.repeats = True
+                if len(told) == 1:
+                    _lend_usage(node, told[0])
             else:
                 for inner in told:
                     inner.repeats = True
+                if len(told) == 1:
+                    _lend_usage(told[0], node)
                 told = [node]
         if node.span.kind not in (TOOL, AGENT):
             best[node.parent] += told
+
+
+def _lend_usage(repeat: Node, teller: Node) -> None:
+    """The span with the messages is not always the one that knows the model, the cache or the cost."""
+    own, other = teller.span, repeat.span
+    teller.span = replace(
+        own,
+        model=own.model or other.model,
+        cache=own.cache if any(own.cache) or tuple(own.tokens) != tuple(other.tokens) else other.cache,
+        cost=own.cost or other.cost,
+    )
 
 
 def _mark_twins(nodes: list[Node]) -> None:
@@ -167,9 +193,10 @@ def _mark_twins(nodes: list[Node]) -> None:
         same, is_model = [calls[span.id] for span in spans], spans[0].kind == MODEL
         teller = max(same, key=lambda node: (bool(node.tool) == is_model, bool(node.agent)))
         tokens = max(span.tokens[0] for span in spans), max(span.tokens[1] for span in spans)
+        cache, cost = max(tuple(span.cache) for span in spans), max(span.cost for span in spans)
         for node in same:
             node.span, node.repeats, node.teller = (
-                replace(node.span, tokens=tokens),
+                replace(node.span, tokens=tokens, cache=cache, cost=cost),
                 node is not teller,
                 teller,
             )

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runs_app.failures.interruptions import is_pause
-from runs_app.ingest.otlp import dialogue
+from runs_app.ingest.otlp import dialogue, usage
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks, messages
 from runs_app.runs.blocks import as_text, first
 from runs_app.runs.records import StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_identifier, mask_secrets
+from thrice.llm.usage import Usage
 
 MAX_SPANS = 50_000
 TOO_MANY = f"A trace may have {MAX_SPANS:,} spans at most."
@@ -34,12 +35,6 @@ _INPUT = ("input.value", "traceloop.entity.input", "ai.prompt")
 _OUTPUT = ("output.value", "traceloop.entity.output")
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
 _RESULT = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
-_INPUT_TOKENS = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-_OUTPUT_TOKENS = (
-    "gen_ai.usage.output_tokens",
-    "gen_ai.usage.completion_tokens",
-    "llm.token_count.completion",
-)
 _LABELS = (
     "agent",
     "task",
@@ -79,6 +74,9 @@ class Span:
     agent: str = ""
     model: str = ""
     tokens: tuple[int, int] = (0, 0)
+    # The parts of the input that were read from the cache and written to it, and the dollars that it states.
+    cache: tuple[int, int] = (0, 0)
+    cost: float = 0
     error: str | None = None
     # The `thrice.*` attributes, by the rest of their names, and the session and user that it names.
     labels: dict[str, Any] = field(default_factory=dict)
@@ -100,6 +98,10 @@ class Span:
     @property
     def seconds(self) -> float:
         return max(0, self.end - self.start) / 1e9 if self.start else 0
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(*self.tokens, *self.cache, reported_cost=self.cost)
 
 
 def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
@@ -126,7 +128,7 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
                     span.labels.setdefault(f"{place}_{label}", found)
     if span.kind:
         span.agent = as_text(first(given, "gen_ai.agent.name", "agent.name", "agent_name"))
-        span.tokens = _tokens(given, _INPUT_TOKENS), _tokens(given, _OUTPUT_TOKENS)
+        span.tokens, span.cache, span.cost = usage.read(given)
         span.model = as_text(first(given, *_MODEL_NAME))
         # A span's name often includes its model's.
         way = raw.scope[:200], raw.name.replace(span.model, "")[:200], [name in given for name in _KIND]
@@ -165,14 +167,10 @@ def _kind(given: Attributes) -> str:
     if first(given, "agent_name", "final_result"):
         return AGENT
     said = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt.0.content")
-    if first(given, *_MODEL_NAME, *_INPUT_TOKENS, *said, "llm.input_messages.0.message.role"):
+    if first(given, *_MODEL_NAME, *usage.INPUT, *said, "llm.input_messages.0.message.role"):
         # Vercel's outer span stands for a whole loop of calls.
         return CHAIN if "ai.prompt" in given else MODEL
     return CHAIN if named or first(given, *_INPUT, *_OUTPUT, "thrice.task", "thrice.output") else ""
-
-
-def _tokens(given: Attributes, names: tuple[str, ...]) -> int:
-    return messages.as_count(first(given, *names))
 
 
 def _error(raw: RawSpan) -> str | None:

@@ -91,16 +91,17 @@ class Transcript:
                 self._apply(each, speaker)
         if len(span.inputs) > _NOT_NOTED:
             self.notes[self._path] = news
-        spent = {"input_tokens": span.tokens[0], "output_tokens": span.tokens[1], "seconds": span.seconds}
-        said = list(span.outputs)
+        said, counted = list(span.outputs), False
         if span.error is not None:
             said.append(StepRecord("notice", f"{span.name} failed. {span.error}".strip(), is_error=True))
         elif not said:
             said.append(StepRecord("notice", f"{span.name}: the span does not hold the model's reply."))
         for step in said:
             if step.kind != "tool":
-                vars(self._say(step, speaker).step).update(spent)
-                spent = {}
+                reply = self._say(step, speaker).step
+                if not counted:
+                    reply.count(span.usage, span.model)
+                    reply.seconds, counted = span.seconds, True
             elif answer := self._answer(step, []):
                 self._apply(answer, speaker)
 

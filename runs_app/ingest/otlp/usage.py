@@ -1,0 +1,36 @@
+"""The tokens and the cost that a span states, under whichever convention its instrumentation follows."""
+
+from runs_app.ingest.otlp.wire import Attributes
+from runs_app.runs.blocks import first
+from runs_app.runs.messages import as_amount, as_count
+
+INPUT = (
+    *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    *("ai.usage.inputTokens", "ai.usage.promptTokens"),
+)
+_OUTPUT = (
+    *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    *("ai.usage.outputTokens", "ai.usage.completionTokens"),
+)
+_CACHE_READ = (
+    *("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+    *("gen_ai.usage.details.cache_read_tokens", "llm.token_count.prompt_details.cache_read"),
+    *("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"),
+)
+_CACHE_WRITE = (
+    *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"),
+    *("gen_ai.usage.details.cache_write_tokens", "llm.token_count.prompt_details.cache_write"),
+    "ai.usage.inputTokenDetails.cacheWriteTokens",
+)
+_COST = ("llm.cost.total", "operation.cost", "gen_ai.usage.cost")
+
+
+def read(given: Attributes) -> tuple[tuple[int, int], tuple[int, int], float]:
+    """Input and output; the parts of the input that were read from and written to the cache; and dollars."""
+    taken, written, cached, stored = (
+        as_count(first(given, *names)) for names in (INPUT, _OUTPUT, _CACHE_READ, _CACHE_WRITE)
+    )
+    # The conventions count the cache within the input, but some pass on Anthropic's count, which does not.
+    if cached + stored > taken:
+        taken = as_count(taken + cached + stored)
+    return (taken, written), (cached, stored) if taken else (0, 0), as_amount(first(given, *_COST))
