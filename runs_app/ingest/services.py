@@ -126,7 +126,6 @@ def check(record: RunRecord) -> RunRecord:
         limits.check(field, max(texts, key=len, default=""), most, what=what)
     limit_calls(record.steps)
     record.expected_calls = expected_calls.checked(record.expected_calls)
-    costs.price(record)
     record.mask()
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
     record.task_key = task_key_for(record.task, record.task_key, record.session)
@@ -135,6 +134,7 @@ def check(record: RunRecord) -> RunRecord:
     record.metadata, too_much = metadata.split(record.metadata)
     own = times.settle(record.started_at, record.finished_at, record.seconds, clock.now())
     record.started_at, record.finished_at = own.started_at, own.finished_at
+    costs.price(record)
     record.extra = record.extra | own.notes | ({"Metadata over the limits": too_much} if too_much else {})
     for attempt in record.attempts:
         attempt.reflections = [text for text in attempt.reflections if text.strip()]
