@@ -7,10 +7,17 @@ class RulesConfig(AppConfig):
     def ready(self) -> None:
         import rules_app.receivers  # noqa: F401
         from rules_app.inbox import kinds
+        from rules_app.inbox.feedback_items import ThumbsDown
         from rules_app.inbox.inbox_items import FailedRuns, SampledRuns
         from rules_app.patterns.inbox_items import PatternItems
         from rules_app.rules.inbox_items import ConflictItems, ExampleItems, PruneItems
 
         kinds.register(
-            PatternItems(), ConflictItems(), ExampleItems(), PruneItems(), FailedRuns(), SampledRuns()
+            PatternItems(),
+            ConflictItems(),
+            ExampleItems(),
+            PruneItems(),
+            ThumbsDown(),
+            FailedRuns(),
+            SampledRuns(),
         )

@@ -29,6 +29,11 @@ def return_to_review(run: Run, **_: Any) -> None:
     edits.after_withdrawal(run)
 
 
+@receiver(signals.feedback_withdrawn)
+def drop_comments(ids: Sequence[int], **_: Any) -> None:
+    intake.drop_comments(ids)
+
+
 @receiver(signals.outcome_changed)
 def analyse_again(outcome: Outcome, **_: Any) -> None:
     analysis.note_change(outcome)

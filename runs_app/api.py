@@ -1,5 +1,6 @@
 from ninja import Router
 
 router = Router()
+router.add_router("", "runs_app.feedback.api.router")
 router.add_router("", "runs_app.outcomes.api.router")
 router.add_router("", "runs_app.runs.api.router")

@@ -15,6 +15,8 @@ runs_rebuilt = Signal()
 runs_exporting = Signal()
 # The verdict on `run` was withdrawn, and with it the mark that someone has reviewed the run.
 verdict_withdrawn = Signal()
+# The feedback with these `ids` no longer speaks of its run: it was taken back, moved or removed.
+feedback_withdrawn = Signal()
 # `outcome` was recorded or withdrawn.
 outcome_changed = Signal()
 # An import's `outcomes` were withdrawn. The answer is the ids of the active rules that were approved on them.

@@ -13,6 +13,7 @@ from agents_app.executor import dependants, evaluators, transitions
 from agents_app.models import Batch, Execution
 from agents_app.panels import reopening
 from runs_app.failures.expected_calls import checked as checked_calls
+from runs_app.feedback import services as feedback
 from runs_app.models import MAX_STEPS, PANEL_TAG, Run, Status, Step
 from runs_app.runs import messages as run_messages
 from runs_app.runs import metadata as run_metadata
@@ -20,7 +21,7 @@ from runs_app.runs.records import checked_id, task_key_for
 from thrice.core import audit, limits
 from thrice.core.errors import Conflict, Invalid, TooLarge
 from thrice.core.fields import parse_tags
-from thrice.core.redaction import stored
+from thrice.core.redaction import mask_secrets, stored
 from thrice.core.roles import Actor
 
 
@@ -64,7 +65,7 @@ def start_run(
         task_key=task_key_for(task, task_key, session),
         session=session,
         user=checked_id(user, "user"),
-        metadata=run_metadata.checked(metadata or {}),
+        metadata=mask_secrets(run_metadata.checked(metadata or {})),
         tags=tags,
         messages=list(messages),
         expected=evaluators.normalise(expected),
@@ -73,6 +74,7 @@ def start_run(
         intent=intent or uuid4(),
     )
     enqueue(actor, [run], read_only=read_only, playbooks=playbooks)
+    feedback.attach([run])
     audit.record(actor, "run.started", run, agent=agent)
     return run
 

@@ -12,6 +12,7 @@ from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import APPROVE, FAILURES, REJECT, Kind
 from rules_app.models import Evidence, Pattern, ReflectionAsked, Sample
 from rules_app.rules import examples
+from runs_app.feedback.selectors import unreviewed_thumbs_down
 from runs_app.models import Run, Status, Step
 from runs_app.runs import conversation
 from runs_app.runs import selectors as run_selectors
@@ -24,7 +25,7 @@ from thrice.core.roles import Actor
 GOOD, BAD, CORRECT = "good", "bad", "correct"
 SAMPLE_SIZE = 3
 _SAMPLED_FROM = timedelta(days=7)
-_REVIEW = ("status", "evaluated_status", "verdict", "verdict_by", "reviewed_at", "reviewed_by")
+REVIEW = ("status", "evaluated_status", "verdict", "verdict_by", "reviewed_at", "reviewed_by")
 
 
 class RunItems(Kind):
@@ -38,7 +39,8 @@ class RunItems(Kind):
 
     def unreviewed(self) -> QuerySet[Any]:
         runs = run_selectors.runs(status=self.status, unreviewed=True).only("scripted")
-        return runs.annotate(
+        # A run with a thumb down is an item of that kind.
+        return runs.exclude(pk__in=unreviewed_thumbs_down().values("run")).annotate(
             explains=Value(int(self.status == Status.FAILED)), of_agent=F("agent"), title=Head("task", 300)
         )
 
@@ -50,12 +52,15 @@ class RunItems(Kind):
         return Run.objects.filter(pk=pk).first()
 
     def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
-        trail.watch(record, *_REVIEW)
+        trail.watch(record, *REVIEW)
         record.refresh_from_db()
         if record.reviewed_at:
             raise Conflict(f"{record.reviewed_by} has already reviewed run {record.pk}.")
         if record.status != self.status:
             raise Conflict(f"Run {record.pk} is {record.status}, so it is not a {self.label.lower()}.")
+        return self.review(actor, record, action, values, trail)
+
+    def review(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
         if action != CORRECT:
             good = self.status == Status.SUCCEEDED if action == APPROVE else action == GOOD
             runs.give_verdict(actor, record, good)

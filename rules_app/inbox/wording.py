@@ -77,6 +77,12 @@ WORDING = {
     "failed": Wording(
         "Run {0.pk}", "failed run", "failed runs", _VERDICTS | {"approve": Bulk("Judged {} bad.")}
     ),
+    "feedback": Wording(
+        "Run {0.pk}",
+        "run with a thumb down",
+        "runs with a thumb down",
+        _VERDICTS | {"approve": Bulk("Judged {} bad."), "dismiss": Bulk("Dismissed {}.", "Dismiss {}")},
+    ),
     "sample": Wording(
         "Run {0.pk}",
         "spot check",

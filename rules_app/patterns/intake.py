@@ -1,6 +1,6 @@
-"""Turns corrections, reflections and runs into evidence, and keeps it true to a run that is rebuilt."""
+"""Turns corrections, comments, reflections and runs into evidence, and keeps it true when they change."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
 from django.db import transaction
@@ -8,12 +8,13 @@ from django.db.models import Count, F, Q, QuerySet
 from django.db.models.functions import Length
 
 from rules_app.delivery import selectors as delivery_selectors
+from rules_app.language import user_comments
 from rules_app.language.echoes import echoes
 from rules_app.language.rewording import describe_edit
 from rules_app.models import Correction, Evidence, Examination, Receipt
 from rules_app.patterns import counts, drafts, findings
 from runs_app.failures.advice import is_empty_advice, lesson_of
-from runs_app.models import UNGROUPED_RUNS, Attempt, Reflection, Run
+from runs_app.models import UNFINISHED, UNGROUPED_COMMENTS, UNGROUPED_RUNS, Attempt, Feedback, Reflection, Run
 from thrice.core import clock, set_aside
 from thrice.core.models import Loop
 
@@ -26,7 +27,7 @@ def ungrouped(agent: str = "") -> int:
     total = 0
     for rows in backlogs():
         # The agent is not filtered on, or the database might go through all of that agent's runs.
-        theirs = Q(run__agent=agent) if rows.model in (Correction, Reflection) else Q(agent=agent)
+        theirs = Q(run__agent=agent) if rows.model in (Correction, Feedback, Reflection) else Q(agent=agent)
         total += rows.aggregate(count=Count("pk", filter=theirs if agent else None))["count"]
     return total
 
@@ -39,6 +40,7 @@ def any_ungrouped() -> bool:
 def backlogs() -> list[QuerySet[Any]]:
     return [
         _new_corrections(),
+        _new_comments(),
         set_aside.skip(Loop.INTAKE, Reflection.objects.filter(grouped_at=None, evidence=None)),
         set_aside.skip(Loop.INTAKE, findings.unexamined().filter(UNGROUPED_RUNS)),
         set_aside.skip(Loop.GROUPING, Evidence.objects.filter(waiting=True)),
@@ -49,13 +51,19 @@ def _new_corrections() -> QuerySet[Correction]:
     return set_aside.skip(Loop.INTAKE, Correction.objects.filter(evidence=None, rule=None, withdrawn=False))
 
 
+def _new_comments() -> QuerySet[Feedback]:
+    attached = Feedback.objects.filter(UNGROUPED_COMMENTS, run__isnull=False)
+    return set_aside.skip(Loop.INTAKE, attached.exclude(run__status__in=UNFINISHED))
+
+
 def take(most: int) -> int:
-    """Makes waiting evidence of people's corrections first, then of reflections, then of runs with neither.
+    """Makes waiting evidence of corrections first, then of users' comments, of reflections, and of runs.
 
     Returns how many were taken. Call it in a transaction.
     """
     sources: list[tuple[QuerySet[Any], Callable[[list[int]], None]]] = [
         (_new_corrections(), _take_corrections),
+        (_new_comments(), _take_comments),
         (_free(Reflection.objects.filter(grouped_at=None)), _take_reflections),
         (_free(Run.everything.filter(UNGROUPED_RUNS)), _take_runs),
     ]
@@ -87,6 +95,32 @@ def _free(backlog: QuerySet[M]) -> QuerySet[M]:
 def _take_corrections(ids: list[int]) -> None:
     corrections = Correction.objects.filter(pk__in=ids).select_related("run").order_by("pk")
     _store([*map(_from_correction, corrections.select_for_update(no_key=True, of=["self"]))])
+
+
+@transaction.atomic
+def _take_comments(ids: list[int]) -> None:
+    locked = _new_comments().filter(pk__in=ids).select_for_update(no_key=True, of=["self"])
+    comments = list(locked.select_related("run").order_by("pk"))
+    Feedback.objects.filter(pk__in=[each.pk for each in comments]).update(grouped_at=clock.now())
+    _store(
+        [
+            # With an attempt, it stops counting if a reviewer judges the run good.
+            findings.about(
+                run, Evidence.Kind.FEEDBACK, text, lesson_of(text), feedback=each, attempt=run.attempt_count
+            )
+            for each in comments
+            if (run := each.run) and user_comments.holds_a_lesson(text := each.comment, good=each.good)
+        ]
+    )
+
+
+def drop_comments(feedback: Collection[int]) -> None:
+    """Deletes the evidence that was made of this feedback. Call it in a transaction."""
+    theirs = Evidence.objects.filter(feedback__in=feedback)
+    patterns = counts.lock_all(list(theirs.values_list("pattern", flat=True)))
+    theirs.delete()
+    for pattern in patterns.values():
+        counts.regrouped(pattern)
 
 
 @transaction.atomic
@@ -158,7 +192,8 @@ def _mark_doubts(notes: list[Evidence]) -> None:
     faults = findings.outside_faults(runs)
     for note in notes:
         note.outside_fault = (note.run_id, note.attempt) in faults
-        if (note.run_id, note.attempt) not in failed_by_a_scorer:
+        # An end user has not read what the run was given, and so cannot echo it.
+        if not note.feedback_id and (note.run_id, note.attempt) not in failed_by_a_scorer:
             note.echo_of = next((name for name, text in _given(note.run) if echoes(note.lesson, text)), "")
 
 
@@ -178,7 +213,9 @@ def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
     runs = {run.pk: run for run, _ in rebuilt}
     moves = {run.pk: moved for run, moved in rebuilt}
     corrections = list(Correction.objects.filter(run__in=runs, step__isnull=False).only("run", "step"))
-    evidence = list(Evidence.objects.filter(run__in=runs).only("run", "step", "task_key", "pattern"))
+    evidence = list(
+        Evidence.objects.filter(run__in=runs).only("run", "step", "task_key", "pattern", "agent", "feedback")
+    )
     reflections = list(Reflection.objects.filter(run__in=runs, step__isnull=False).only("run", "step"))
     cited: list[Correction | Evidence | Reflection] = [*corrections, *evidence, *reflections]
     for each in cited:
@@ -190,6 +227,12 @@ def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
     Correction.objects.bulk_update(corrections, ["step"])
     Reflection.objects.bulk_update(reflections, ["step"])
     Evidence.objects.bulk_update(evidence, ["step", "task_key"])
+    # A comment that was filed before the run's agent was known is taken again under that agent.
+    if misfiled := [
+        each.feedback_id for each in evidence if each.feedback_id and each.agent != runs[each.run_id].agent
+    ]:
+        Feedback.objects.filter(pk__in=misfiled).update(grouped_at=None)
+        drop_comments(misfiled)
     # They may have new mistakes in them.
     Examination.objects.filter(run__in=runs).delete()
     Run.everything.filter(pk__in=runs).exclude(grouped_at=None).update(grouped_at=None)

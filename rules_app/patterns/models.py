@@ -8,7 +8,7 @@ from rules_app.language.drafts import instruction_in
 from rules_app.language.lessons import general_instruction
 from rules_app.language.rewording import has_gaps, singles_somebody_out
 from rules_app.rules.models import DEFAULT_CATEGORY, Rule
-from runs_app.models import Outcome, Reflection, Run
+from runs_app.models import Feedback, Outcome, Reflection, Run
 from thrice.core import clock
 from thrice.core.fields import Line, Text
 from thrice.core.text import shorten
@@ -127,11 +127,12 @@ class Pattern(models.Model):
 
 
 class Evidence(models.Model):
-    """A reflection, correction, finding or outcome that bears on a lesson. Its run cannot be deleted."""
+    """A reflection, correction, comment, finding or outcome on a lesson. Its run cannot be deleted."""
 
     class Kind(models.TextChoices):
         REFLECTION = "reflection"
         CORRECTION = "correction"
+        FEEDBACK = "feedback", "An end user’s comment"
         FINDING = "finding"
         OUTCOME = "outcome"
 
@@ -140,13 +141,14 @@ class Evidence(models.Model):
         VETOED = "vetoed", "The review model takes this for another lesson."
 
     # A note is evidence that a person or a model wrote, unlike what Thrice finds or measures.
-    NOTES = (Kind.REFLECTION, Kind.CORRECTION)
+    NOTES = (Kind.REFLECTION, Kind.CORRECTION, Kind.FEEDBACK)
 
     # Null if it holds no lesson, or is waiting for its first pattern.
     pattern = models.ForeignKey(Pattern, models.PROTECT, null=True, related_name="evidence")
     kind = Line(max_length=20, choices=Kind.choices)
     reflection = models.OneToOneField(Reflection, models.PROTECT, null=True, related_name="evidence")
     correction = models.OneToOneField(Correction, models.PROTECT, null=True, related_name="evidence")
+    feedback = models.OneToOneField(Feedback, models.PROTECT, null=True, related_name="evidence")
     outcome = models.ForeignKey(Outcome, models.PROTECT, null=True, related_name="evidence")
     run = models.ForeignKey(Run, models.PROTECT, related_name="evidence")
     attempt = models.PositiveIntegerField(null=True)
@@ -204,6 +206,8 @@ class Evidence(models.Model):
             return f"{run}?step={self.step}#step-{self.step}"
         if self.outcome_id:
             return f"{run}#outcomes"
+        if self.feedback_id:
+            return f"{run}#feedback"
         if self.correction_id:
             return f"{run}#correction-{self.correction_id}"
         return f"{run}?attempt={self.attempt}#reflection"
@@ -225,7 +229,9 @@ class Evidence(models.Model):
 
 
 # A withdrawn correction is still shown in its pattern, but draws no note to it and has no say on its lesson.
-STANDING_NOTES = models.Q(kind=Evidence.Kind.REFLECTION) | models.Q(correction__withdrawn=False)
+STANDING_NOTES = models.Q(kind__in=[Evidence.Kind.REFLECTION, Evidence.Kind.FEEDBACK]) | models.Q(
+    correction__withdrawn=False
+)
 
 
 class NearMiss(models.Model):

@@ -1,10 +1,12 @@
 from django.db import models
 from django.db.models import Q
-from django.urls import reverse
 
 from runs_app.runs.models import Run
 from thrice.core import clock
 from thrice.core.fields import Line, Text
+
+# The comments that grouping has yet to take up. A partial index holds just these.
+UNGROUPED_COMMENTS = Q(grouped_at=None, withdrawn=False, comment__gt="")
 
 
 class _Standing(models.Manager["Feedback"]):
@@ -15,14 +17,14 @@ class _Standing(models.Manager["Feedback"]):
 class Feedback(models.Model):
     """An end user's thumb and comment. It is never a verdict, so it changes no run's status.
 
-    A run may have several that stand, one for each comment, and they all have the same thumb.
+    A run has a row for each different thing that was said of it. Those that stand all have the same thumb.
     """
 
     # Null while it waits for its trace or session to arrive.
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="feedback")
     # What the sender named the run by, if not by its id.
-    trace_id = Line(max_length=32, blank=True)
-    session = Line(max_length=200, blank=True)
+    trace_id = Line(max_length=32, blank=True, db_index=True)
+    session = Line(max_length=200, blank=True, db_index=True)
     # The only agent whose run it may attach to, if its token or its sender named one.
     scope = Line(max_length=100, blank=True)
     good = models.BooleanField()
@@ -31,6 +33,10 @@ class Feedback(models.Model):
     withdrawn = models.BooleanField(default=False)
     sent_by = Line(max_length=200, blank=True)
     created_at = models.DateTimeField(default=clock.now)
+    # When it was last sent. Sending the same again changes only this.
+    repeated_at = models.DateTimeField(default=clock.now)
+    # When grouping took its comment as evidence.
+    grouped_at = models.DateTimeField(null=True, blank=True)
 
     objects = models.Manager()
     standing = _Standing()
@@ -40,10 +46,12 @@ class Feedback(models.Model):
         indexes = [
             models.Index(fields=["good", "run"], condition=Q(withdrawn=False), name="feedback_standing"),
             models.Index(fields=["created_at"], name="feedback_created"),
+            models.Index(fields=["id"], condition=UNGROUPED_COMMENTS, name="feedback_ungrouped"),
         ]
 
     def __str__(self) -> str:
         return f"Feedback {self.pk}"
 
-    def get_absolute_url(self) -> str:
-        return f"{reverse('run', args=[self.run_id])}#feedback" if self.run_id else reverse("runs")
+    @property
+    def agent(self) -> str:
+        return self.run.agent if self.run else self.scope

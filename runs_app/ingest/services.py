@@ -16,8 +16,9 @@ from django.db.models.functions import Cast
 
 from runs_app import signals
 from runs_app.failures import expected_calls
+from runs_app.feedback import services as feedback
 from runs_app.ingest import doubts, positions
-from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
+from runs_app.models import MAX_STEPS, Attempt, Feedback, Reflection, Run, Status, Step
 from runs_app.runs import costs, metadata, times
 from runs_app.runs.messages import as_count, limit_calls
 from runs_app.runs.records import (
@@ -99,6 +100,7 @@ def _ingest(
         results[index] = Result("added", run)
     if longer:
         _rebuild(longer)
+    feedback.attach([result.run for result in results if result.run])
     reported = [run for _, run, _ in results if run and run.source == Run.Source.REPORTED]
     if reported and not awaited:
         signals.runs_reported.send(Run, runs=reported)
@@ -206,6 +208,12 @@ def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -
         for record in records
     )
     _store_attempts(zip(runs, records, strict=True), reflected={}, kept={})
+    Feedback.objects.bulk_create(
+        Feedback(run=run, sent_by=actor.name, **asdict(said) | {"created_at": at, "repeated_at": at})
+        for run, record in zip(runs, records, strict=True)
+        for said in record.feedback
+        for at in [times.settle(said.created_at, None, 0, now).started_at or now]
+    )
     return runs
 
 

@@ -43,7 +43,7 @@ def download(actor: Actor, **filters: Any) -> StreamingHttpResponse:
 def _lines(runs: QuerySet[Run]) -> Iterator[str]:
     # One may have been resumed since the export began.
     finished = runs.exclude(status__in=UNFINISHED)
-    whole = finished.order_by("pk").prefetch_related("attempts", "steps", "reflections")
+    whole = finished.order_by("pk").prefetch_related("attempts", "steps", "reflections", "feedback")
     by_run = {run.pk: _fields(run) for run in whole}
     signals.runs_exporting.send(Run, lines=by_run)
     for fields in by_run.values():
@@ -58,4 +58,7 @@ def _fields(run: Run) -> dict[str, Any]:
         parts[reflection.attempt]["reflections"].append(vars(reflection))
     attempts = [vars(attempt) | parts[attempt.number] for attempt in run.attempts.all()]
     own = {"identity": run.import_key, "finished_at": None if run.undated else run.finished_at}
-    return vars(run) | own | {"format": exported.FORMAT, "attempts": attempts}
+    feedback = [vars(said) for said in sorted(run.feedback.all(), key=lambda each: each.repeated_at)]
+    return (
+        vars(run) | own | {"feedback": feedback or None} | {"format": exported.FORMAT, "attempts": attempts}
+    )

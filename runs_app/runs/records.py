@@ -19,6 +19,8 @@ MAX_STEPS = 10_000
 TOO_MANY_STEPS = f"A run may have {MAX_STEPS:,} steps at most."
 MAX_CALLS = 1000
 MAX_REFLECTIONS = 1000
+MAX_FEEDBACK = 50
+MAX_COMMENT = 10_000
 # The key in `extra` for how many lines of a growing log the run holds.
 LINES = "lines"
 # The key in `extra` for the earlier session that a log carries on under a new id.
@@ -124,6 +126,14 @@ class AttemptRecord:
 
 
 @dataclass
+class FeedbackRecord:
+    good: bool
+    comment: str = ""
+    withdrawn: bool = False
+    created_at: datetime | None = None
+
+
+@dataclass
 class RunRecord:
     task: str
     attempts: list[AttemptRecord]
@@ -153,6 +163,8 @@ class RunRecord:
     expected: Any = None
     expected_calls: list[dict[str, Any]] | None = None
     scripted: bool = False
+    # What its user said of it. It is stored with a new run, and not when one grows.
+    feedback: list[FeedbackRecord] = field(default_factory=list)
     # A longer log of the same identity replaces it.
     grows: bool = False
     # For a trace: the agent that its spans name, and the id of the run that its earlier spans made.
@@ -188,6 +200,8 @@ class RunRecord:
         for name in ("task", "tags", "model", "extra", "reason", "messages", "expected"):
             setattr(self, name, mask_secrets(getattr(self, name)))
         self.metadata, self.expected_calls = mask_secrets(self.metadata), mask_secrets(self.expected_calls)
+        for said in self.feedback:
+            said.comment = mask_secrets(said.comment)
         for step in self.steps:
             step.mask()
         for attempt in self.attempts:

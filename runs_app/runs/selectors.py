@@ -86,10 +86,12 @@ def material_of(run: Run) -> list[str]:
     """What a run was given or learned about its task. Its agent's standing instructions are left out."""
     kinds = [Step.Kind.USER, Step.Kind.TOOL]
     told = list(run.steps.filter(kind__in=kinds).values_list("text", flat=True))
+    told += run.feedback.values_list("comment", flat=True)
     if lines := _outside_prompt(run):
         standing = set(standing_prompt_of(run))
         told.append("\n".join(line for line in lines if line not in standing))
     given = [run.task, run.user, run.session, run.task_key, *run.tags, run.expected, run.extra, run.messages]
+    given.append(list(run.metadata.values()))
     return list(dict.fromkeys(as_text(each) for each in (*given, *told) if each))
 
 

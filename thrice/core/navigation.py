@@ -44,6 +44,7 @@ SECTIONS = (
     _section(
         "run",
         Link("Runs", "runs", ("/holds", "/reveal", "/sessions")),
+        Link("Feedback", "feedback"),
         Link("Reflections", "reflections"),
         Link("Outcomes", "outcomes"),
     ),

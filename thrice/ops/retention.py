@@ -1,4 +1,4 @@
-"""Removes the steps and spans of old runs, unless something still needs them."""
+"""Removes the steps, spans and users' comments of old runs, unless something still needs them."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -18,7 +18,8 @@ from rules_app.models import (
     SuiteTask,
     TrialRun,
 )
-from runs_app.models import UNFINISHED, Run, Step, Trace
+from rules_app.patterns import intake
+from runs_app.models import UNFINISHED, Feedback, Run, Step, Trace
 from thrice.core import audit, clock, set_aside, workspace
 from thrice.core.errors import Invalid
 from thrice.core.models import Loop
@@ -29,6 +30,9 @@ _SETTING = "retention_days"
 _RUNS_AT_ONCE = 20
 # What is left waits for the next sweep, so that a backlog does not occupy a worker for long.
 _RUNS_A_SWEEP = 5000
+_STANDING = [Pattern.Status.GATHERING, Pattern.Status.READY, Pattern.Status.APPROVED]
+# The evidence that still needs its source.
+_NEEDED = Q(waiting=True) | Q(pattern__status__in=_STANDING) | Q(pattern__rule__isnull=False)
 
 
 def days() -> int | None:
@@ -73,9 +77,25 @@ def sweep() -> int:
 
     for start in range(0, len(found), _RUNS_AT_ONCE):
         set_aside.in_batch(Loop.RETENTION, Run, found[start : start + _RUNS_AT_ONCE], remove)
-    if removed:
-        audit.record(SYSTEM, "retention.applied", "Retention", runs=removed)
+    comments = _remove_comments()
+    if removed or comments:
+        also = {"comments": comments} if comments else {}
+        audit.record(SYSTEM, "retention.applied", "Retention", runs=removed, **also)
     return removed
+
+
+@transaction.atomic
+def _remove_comments() -> int:
+    """A comment goes once its run's steps have, and it is as old as is kept. Its thumb stays."""
+    if (kept := days()) is None:
+        return 0
+    old = Feedback.objects.filter(repeated_at__lt=clock.now() - timedelta(days=kept)).exclude(comment="")
+    old = old.filter(Q(run=None) | Q(run__steps_removed_at__isnull=False))
+    unneeded = old.filter(~Exists(Evidence.objects.filter(_NEEDED, feedback=OuterRef("pk"))))
+    ids = list(unneeded.values_list("pk", flat=True)[:500])
+    Feedback.objects.filter(pk__in=ids).update(comment="")
+    intake.drop_comments(ids)
+    return len(ids)
 
 
 def lock(runs: Collection[int]) -> None:
@@ -99,15 +119,10 @@ def _needs() -> list[Exists]:
     """Each reason for which a run must keep its steps."""
     run = OuterRef("pk")
     not_grouped_yet = Q(evidence=None, withdrawn=False)
-    standing = [Pattern.Status.GATHERING, Pattern.Status.READY, Pattern.Status.APPROVED]
     return [
         Exists(Correction.objects.filter(Q(rule__isnull=False) | not_grouped_yet, run=run)),
         Exists(Example.objects.filter(correction__run=run, rule__isnull=False)),
-        Exists(
-            Evidence.objects.filter(
-                Q(waiting=True) | Q(pattern__status__in=standing) | Q(pattern__rule__isnull=False), run=run
-            )
-        ),
+        Exists(Evidence.objects.filter(_NEEDED, run=run)),
         Exists(SuiteTask.objects.filter(source_run=run)),
         Exists(TrialRun.objects.filter(run=run, task__trial__ended_at=None)),
         Exists(StageRun.objects.filter(run=run).exclude(pipeline_run__status=PipelineRun.Status.SUCCEEDED)),

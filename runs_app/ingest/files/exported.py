@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from runs_app.ingest.files import tau_bench
 from runs_app.runs import messages
-from runs_app.runs.records import AttemptRecord, Finding, RunRecord, StepRecord
+from runs_app.runs.records import MAX_COMMENT, AttemptRecord, FeedbackRecord, Finding, RunRecord, StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint
 
@@ -78,6 +78,13 @@ class Correction(BaseModel):
     created_at: datetime | None = None
 
 
+class Feedback(BaseModel):
+    good: bool
+    comment: Annotated[str, Field(max_length=2 * MAX_COMMENT)] = ""
+    withdrawn: bool = False
+    created_at: datetime | None = None
+
+
 class RuleRead(BaseModel):
     id: Total
     version: Count
@@ -126,6 +133,7 @@ class Run(BaseModel):
     extra: dict[str, Any] = {}
     attempts: list[Attempt] = []
     corrections: list[Correction] | None = None
+    feedback: list[Feedback] | None = None
     receipt: Receipt | None = None
 
 
@@ -155,6 +163,7 @@ def read(value: dict[str, Any]) -> RunRecord:
         if run.expected_calls is None
         else run.expected_calls,
         metadata=run.metadata,
+        feedback=[FeedbackRecord(**dict(said)) for said in run.feedback or []],
         started_at=run.created_at if run.finished_at or not run.identity else None,
         finished_at=run.finished_at,
         original=(run.id, run.intent),

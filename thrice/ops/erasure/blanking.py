@@ -36,7 +36,7 @@ from rules_app.models import (
     Unchecked,
 )
 from rules_app.patterns import counts, drafts
-from runs_app.models import OWN_WORK, PANEL_TAG, Attempt, Outcome, Reflection, Run
+from runs_app.models import OWN_WORK, PANEL_TAG, Attempt, Feedback, Outcome, Reflection, Run
 from thrice.core import clock
 from thrice.core.roles import Actor
 from thrice.ops import retention
@@ -121,6 +121,7 @@ def _lessons(reach: Reach) -> None:
     reach.rows(Evidence).delete()
     Evidence.objects.filter(run__in=reach.ids[Run]).update(task_key=_key(column="run"))
     reach.rows(Reflection).delete()
+    reach.rows(Feedback).update(comment="", session="", trace_id="")
     reach.rows(Example).update(task=ERASED, output=ERASED, task_key="", task_hash="", dropped=True)
     reach.rows(Correction).update(note=ERASED, original_output="", corrected_output="", matched=True)
     reach.rows(Correction).filter(rule=None).update(withdrawn=True)

@@ -9,7 +9,7 @@ from agents_app.models import Effect, Hold, MemoryEntry, Note, Notification, Pan
 from rules_app.delivery.selectors import SEARCH_MEMORY
 from rules_app.models import Correction, Decision, Example, Pattern, RuleVersion
 from rules_app.rules import examples
-from runs_app.models import Attempt, Reflection, Run, Step
+from runs_app.models import Attempt, Feedback, Reflection, Run, Step
 from thrice.core.models import AnsweredRequest, AuditEntry
 from thrice.ops.erasure import columns
 from thrice.ops.erasure.reach import Reach
@@ -20,7 +20,7 @@ from thrice.ops.erasure.writings import SHORTEST
 _RECALLED = ("notes", "memories", "long_term", "examples", "reflections", "effects")
 _QUOTED: list[type[Model]] = [
     *(Run, Attempt, Reflection, Correction, Example, Pattern, Effect, Hold),
-    *(Note, MemoryEntry, PanelDecision, PipelineRun),
+    *(Feedback, Note, MemoryEntry, PanelDecision, PipelineRun),
 ]
 
 

@@ -31,7 +31,7 @@ from rules_app.models import (
     SuiteTask,
     TrialTask,
 )
-from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Step
+from runs_app.models import UNFINISHED, Attempt, Feedback, Reflection, Run, Step
 from thrice.core.errors import Conflict
 from thrice.ops.erasure import writings
 
@@ -40,6 +40,7 @@ _COUNTED: dict[str, type[Model]] = {
     "attempts": Attempt,
     "reflections": Reflection,
     "corrections": Correction,
+    "feedback": Feedback,
     "evidence": Evidence,
     "pattern_drafts": Pattern,
     "examples": Example,
@@ -109,6 +110,7 @@ def of(chosen: list[int]) -> Reach:
     reach.written = writings.of(reach.ids[Run])
     for model in (Attempt, Reflection, Correction, CheckResult, Effect, Hold, Action, Announcement, Note):
         reach.add(model._default_manager.filter(run__in=runs))
+    reach.add(Feedback.objects.filter(run__in=runs))
     reach.add(Example.objects.filter(correction__run__in=runs))
     reach.add(SuiteTask.objects.filter(source_run__in=runs))
     entries = reach.add(MemoryEntry.objects.filter(note__run__in=runs))
