@@ -15,6 +15,7 @@ from rules_app.checks.selectors import mutating_tools
 from rules_app.checks.work import read_attempt
 from rules_app.delivery.selectors import checks_in_force_for
 from rules_app.models import Receipt
+from runs_app.images import records as image_records
 from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
 from runs_app.runs import metadata as run_metadata
@@ -79,7 +80,9 @@ def report(
     record.count(usage_in(usage))
     if usage and not record.usage and any(count != 0 for count in usage.values()):
         raise Invalid("Give `usage` its `input_tokens` and `output_tokens`, as whole numbers.", "usage")
+    image_records.extract(record)
     # Ingesting masks the record in place.
+    task, output = record.task, attempt.output
     as_sent = [copy(step) for step in attempt.steps]
     [(_, run, _)] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
     assert run, "A report has no identity to be known by, so it is either added or refused."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rules_app.checks.judge import LONGEST
+from runs_app.images import markers
 from runs_app.runs.messages import Turn, exchanges
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json, shorten
@@ -75,13 +76,13 @@ def read_attempt(
 ) -> Work:
     """The work in an attempt's steps. `mutating` has, by name, the tools that are set up here."""
     asking = [
-        at for at, step in enumerate(steps) if step.kind == "user" and step.text.strip() == task.strip()
+        at for at, step in enumerate(steps) if step.kind == "user" and markers.same_words(step.text, task)
     ]
     # The executor puts the task last. A report may be of a whole conversation that began with the task, and
     # in which the user said the same again. Nothing tells which, so it gets the stricter reading.
     start = asking[-1 if executed else 0] if asking else 0
     return Work(
-        answer,
+        markers.words(answer),
         list(_calls(steps[start:], mutating, executed)),
         list(_calls(steps[:start], mutating, executed)),
         next((step.data.get("original") for step in steps if step.kind == "repair"), None),

@@ -17,6 +17,8 @@ from django.db.models.functions import Cast
 from runs_app import signals
 from runs_app.failures import expected_calls
 from runs_app.feedback import services as feedback
+from runs_app.images import records as image_records
+from runs_app.images import services as images
 from runs_app.ingest import doubts, positions
 from runs_app.models import MAX_STEPS, Attempt, Feedback, Reflection, Run, Status, Step
 from runs_app.runs import costs, metadata, times
@@ -101,6 +103,9 @@ def _ingest(
     if longer:
         _rebuild(longer)
     feedback.attach([result.run for result in results if result.run])
+    images.keep(
+        {run.pk: each.images.values() for each, (_, run, _) in zip(records, results, strict=True) if run}
+    )
     reported = [run for _, run, _ in results if run and run.source == Run.Source.REPORTED]
     if reported and not awaited:
         signals.runs_reported.send(Run, runs=reported)
@@ -109,6 +114,7 @@ def _ingest(
 
 def check(record: RunRecord) -> RunRecord:
     """Masks a record's secrets, holds it to the limits, and fills in its cost and key. Safe to repeat."""
+    image_records.extract(record)
     if not record.task.strip():
         raise Invalid("Say what the agent was asked to do.", "task")
     reflections = [text for attempt in record.attempts for text in attempt.reflections]

@@ -40,6 +40,12 @@ class StepOut(Schema):
     call_id: str = Field("", alias="data.call_id")
     reasoning: str = Field("", alias="data.reasoning")
     problem: str = Field("", alias="data.problem", description="Why a model's reply could not be used.")
+    images: list[dict[str, str]] = Field(
+        [],
+        alias="data.images",
+        description="Each has the `name` of a stored image, the `url` of a remote one, or the `problem` "
+        "for which it was not kept.",
+    )
     is_error: bool
     input_tokens: int
     output_tokens: int

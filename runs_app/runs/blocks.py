@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from runs_app.failures.interruptions import is_pause
+from runs_app.images import parts
 from runs_app.runs.records import StepRecord
 
 _CALL = re.compile(r"(?:\w+_)?tool[_-](?:use|call)")
@@ -67,7 +68,8 @@ def text_of(content: Any) -> str:
         # As an MCP tool answers.
         content = content["content"] if content.keys() <= {"content", "isError"} else content
     is_blocks = isinstance(content, list) and any(
-        isinstance(block, dict) and (block.get("type") in ("text", "image") or block.keys() == {"text"})
+        isinstance(block, dict)
+        and (block.get("type") == "text" or block.keys() == {"text"} or parts.as_text(block))
         for block in content
     )
     return "\n".join(map(_words, content)) if is_blocks else as_text(content)
@@ -125,7 +127,4 @@ def _words(block: Any) -> str:
     # Data frames give every block every field, so an image can come with a null `text`.
     if block.get("text") is not None or block.get("type") == "text":
         return as_text(first(block, "text", "content"))
-    source = as_object(block.get("source"))
-    if source.get("type") == "base64":
-        return f"[{as_text(source.get('media_type') or block.get('type'))[:60]}, not kept]"
-    return as_text(block)
+    return parts.as_text(block) or as_text(block)

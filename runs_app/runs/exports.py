@@ -8,8 +8,9 @@ from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
 from runs_app import signals
+from runs_app.images import selectors as images
 from runs_app.ingest.files import exported
-from runs_app.models import UNFINISHED, Run
+from runs_app.models import UNFINISHED, Attachment, Run
 from runs_app.runs import selectors
 from thrice.core import audit, clock
 from thrice.core.roles import Actor, Right
@@ -46,8 +47,12 @@ def _lines(runs: QuerySet[Run]) -> Iterator[str]:
     whole = finished.order_by("pk").prefetch_related("attempts", "steps", "reflections", "feedback")
     by_run = {run.pk: _fields(run) for run in whole}
     signals.runs_exporting.send(Run, lines=by_run)
-    for fields in by_run.values():
-        yield exported.Run.model_validate(fields).model_dump_json(exclude_none=True) + "\n"
+    with_images = set(Attachment.objects.filter(run__in=by_run).values_list("run", flat=True))
+    for pk, fields in by_run.items():
+        shown = [file.data_url for file in images.files_of(pk)] if pk in with_images else None
+        yield (
+            exported.Run.model_validate(fields | {"images": shown}).model_dump_json(exclude_none=True) + "\n"
+        )
 
 
 def _fields(run: Run) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
+from runs_app.images import markers
 from runs_app.runs import blocks
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY_STEPS, StepRecord
@@ -184,7 +185,7 @@ def last_answer(steps: list[StepRecord]) -> str:
 
 def with_answer(steps: list[StepRecord], output: str) -> list[StepRecord]:
     """Ends a conversation with the run's output, which messages that were logged before the reply lack."""
-    missing = output and last_answer(steps).strip() != output.strip()
+    missing = output and not markers.same_words(last_answer(steps), output)
     return [*steps, StepRecord("assistant", output)] if missing else steps
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
+from runs_app.images.files import File
 from runs_app.runs.scores import UNIT, Scale
 from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_identifier, mask_secrets, remembering
@@ -165,6 +166,8 @@ class RunRecord:
     scripted: bool = False
     # What its user said of it. It is stored with a new run, and not when one grows.
     feedback: list[FeedbackRecord] = field(default_factory=list)
+    # By name, the images that have been taken out of its texts.
+    images: dict[str, File] = field(default_factory=dict)
     # A longer log of the same identity replaces it.
     grows: bool = False
     # For a trace: the agent that its spans name, and the id of the run that its earlier spans made.

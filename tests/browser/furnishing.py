@@ -19,6 +19,7 @@ from rules_app.patterns.curator import Curator
 from runs_app.ingest import uploads
 from runs_app.models import Run, Upload
 from tests.browser.planting import MARK
+from tests.support.images import picture, showing
 from tests.support.panels import CALM, Members, vote
 from tests.support.servers import HANG_UP, Response, calling
 from tests.support.workers import drain
@@ -161,6 +162,8 @@ def _schedule(api, model):
 
 
 def _import(api, pages):
+    shown = showing("Caption this.", picture(), "https://example.test/cat.png", picture()[:200])
+    api.post("/runs/report", agent="writer", task="Caption this.", output="A cat.", messages=[shown])
     said = [{"role": "user", "content": "Find it."}, {"role": "assistant", "content": "Found."}]
     lines = f"{json.dumps({'messages': said, 'reward': 0, MARK: 'extra'})}\nnot JSON\n"
     pages.submit("/runs/import", agent="outsider", files=SimpleUploadedFile("log.jsonl", lines.encode()))

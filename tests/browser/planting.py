@@ -20,6 +20,7 @@ _PARSED = {
     *("Mark.kind", "Comment.kind", "Run.phase", "Run.evaluated_status", "Setting.name", "Setting.value"),
     *("Comparison.baseline", "Comparison.own_criterion", "TrialRun.arm", "SyncedFile.basis"),
     *("RuleVersion.action", "SetAside.model", "SetAside.key", "SetAside.url"),
+    *("Image.media_type", "Attachment.name"),
     "Resumption.before",
 }
 _PARSED_KEYS = {"kind", "role", "type"}

@@ -22,6 +22,7 @@ from thrice.core.middleware import POLICY
 
 # They answer a GET, but not with a page.
 NOT_PAGES = {
+    "run-image",
     "agent-warning",
     *("healthz", "metrics", "openapi", "runs-export", "rules-download", "run-text", "run-next"),
     *("run-steps", "correction-progress", "schedule-preview", "mcp", "otlp-traces"),

@@ -116,13 +116,14 @@ class _Handler(BaseHTTPRequestHandler):
         response = self.server.answer(Received(self.path, self.headers, raw))
         if response is HANG_UP:
             return
-        body = response.body if isinstance(response.body, str) else json.dumps(response.body)
+        body = response.body if isinstance(response.body, str | bytes) else json.dumps(response.body)
+        body = body.encode() if isinstance(body, str) else body
         with suppress(ConnectionError):
             self.send_response(response.status)
-            for name, value in {"Content-Length": len(body.encode()), **response.headers}.items():
+            for name, value in {"Content-Length": len(body), **response.headers}.items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(body.encode())
+            self.wfile.write(body)
 
     def log_message(self, *_):
         pass

@@ -20,7 +20,7 @@ from django.db.models import AutoField, Model
 from agents_app.agents import pauses
 from agents_app.models import UNDER_WAY, Agent, Document, Folder, PipelineRun, Playbook, Schedule
 from rules_app.models import Rule
-from runs_app.models import UNFINISHED, Run
+from runs_app.models import UNFINISHED, Image, Run
 from thrice.core import audit, clock, first_tables, processes
 from thrice.core.derived import tables
 from thrice.core.errors import Conflict, Invalid
@@ -31,7 +31,7 @@ from thrice.llm.models import Provider
 PASSING = {"core.Lock", "core.Process", "core.QueueMessage", "core.SignInLink", "sessions.Session"}
 # Django makes these from the code, and nothing of Thrice's refers to them.
 _DJANGOS_OWN = {"auth", "contenttypes"}
-_BATCH = 200
+_BATCH, _BATCH_OF_IMAGES = 200, 5
 
 
 @dataclass(frozen=True)
@@ -188,8 +188,9 @@ def copy_rows(source: str, target: str) -> None:
     for model in lasting_models():
         if model._meta.label in PASSING:
             continue
-        rows = model._base_manager.using(source).order_by().iterator(_BATCH)
-        while batch := list(islice(rows, _BATCH)):
+        size = _BATCH_OF_IMAGES if model is Image else _BATCH
+        rows = model._base_manager.using(source).order_by().iterator(size)
+        while batch := list(islice(rows, size)):
             model._base_manager.using(target).bulk_create(batch)
         if isinstance(model._meta.pk, AutoField):
             # Receipts and notes cite rows by id, so the id of a row that is gone must stay unused.

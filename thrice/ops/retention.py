@@ -1,4 +1,4 @@
-"""Removes the steps, spans and users' comments of old runs, unless something still needs them."""
+"""Removes the steps, spans, images and users' comments of old runs, unless something still needs them."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -19,6 +19,7 @@ from rules_app.models import (
     TrialRun,
 )
 from rules_app.patterns import intake
+from runs_app.images import services as images
 from runs_app.models import UNFINISHED, Feedback, Run, Step, Trace
 from thrice.core import audit, clock, set_aside, workspace
 from thrice.core.errors import Invalid
@@ -107,6 +108,7 @@ def lock(runs: Collection[int]) -> None:
 def remove_steps(runs: Collection[int]) -> None:
     Run.everything.filter(pk__in=runs, steps_removed_at=None).update(steps_removed_at=clock.now())
     Step.objects.filter(run__in=runs).delete()
+    images.remove(runs)
     # The row stays, so that a late span is known to belong to this run.
     Trace.objects.filter(run__in=runs).update(spans=b"")
     checks.give_up(runs)

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, ValidationError
 
+from runs_app.images.extraction import Extractor
 from runs_app.ingest.files import tau_bench
 from runs_app.runs import messages
 from runs_app.runs.records import MAX_COMMENT, AttemptRecord, FeedbackRecord, Finding, RunRecord, StepRecord
@@ -135,6 +136,8 @@ class Run(BaseModel):
     corrections: list[Correction] | None = None
     feedback: list[Feedback] | None = None
     receipt: Receipt | None = None
+    # Data URLs. An image's name comes from its bytes, so the markers in the texts find them again.
+    images: list[str] | None = None
 
 
 def recognises(value: Any) -> bool:
@@ -155,7 +158,10 @@ def read(value: dict[str, Any]) -> RunRecord:
     # So these are kept as notes, and a verdict shows only in the status that it gave.
     noted = {"id", "agent", "created_at", "verdict", "verdict_by", "corrections", "receipt"}
     source = run.model_dump(mode="json", include=noted, exclude_defaults=True)
+    extractor = Extractor()
+    extractor.json(run.images)
     return RunRecord(
+        images=extractor.files,
         attempts=attempts,
         identity=run.identity or fingerprint(run.id, str(run.intent)),
         extra={"exported_from": source} | run.extra,

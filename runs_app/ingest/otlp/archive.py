@@ -65,6 +65,7 @@ class Archive:
             vars(span)
             | {
                 "inputs": writer.stretches(span.inputs),
+                "images": {},
                 "prompts": list(map(writer.cite, span.prompts)),
                 "outputs": list(map(writer.cite, span.outputs)),
             }

@@ -68,6 +68,7 @@ def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None)
         else 0,
         extra={"trace_id": trace_id, "spans": len(spans), "service": work[0].span.service},
         agent=slug_of(as_text(labels.get("agent")) or agent or work[0].span.service),
+        images={name: file for span in spans for name, file in span.images.items()},
         masked=True,
     )
     record.count(_usage(nodes))

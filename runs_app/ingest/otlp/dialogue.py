@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from runs_app.images import markers
+from runs_app.images.extraction import Known
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks
 from runs_app.runs.blocks import as_object, as_text, first
@@ -29,6 +31,7 @@ class Reader:
     def __init__(self) -> None:
         self._known: dict[str, list[StepRecord]] = {}
         self._names: dict[str, str] = {}
+        self.images: Known = {}
         # The messages and calls that it holds, and the messages that it has given, with their repeats.
         self.held = self._given = 0
 
@@ -125,7 +128,8 @@ def words_in(value: Any, names: tuple[str, ...], depth: int = 0) -> str:
     value = parsed(value)
     if isinstance(value, str) or depth > 10:
         # LangChain's messages are sometimes written as Python shows them.
-        return value if isinstance(value, str) and not value.startswith(("content='", 'content="')) else ""
+        said = isinstance(value, str) and not value.startswith(("content='", 'content="'))
+        return value if said and not (depth > 1 and markers.MARKER.fullmatch(value)) else ""
     if isinstance(value, list):
         inner = value[::-1]
     elif isinstance(value, dict):

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from runs_app.failures.interruptions import is_pause
-from runs_app.ingest.otlp import dialogue, usage
+from runs_app.images import markers
+from runs_app.images.files import File
+from runs_app.ingest.otlp import dialogue, images, usage
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks, messages
 from runs_app.runs.blocks import as_text, first
@@ -94,6 +96,8 @@ class Span:
     call_id: str = ""
     # The same for spans that one instrumentor made in one way.
     source: int = 0
+    # What its markers stand for, until its run holds them.
+    images: dict[str, File] = field(default_factory=dict)
 
     @property
     def seconds(self) -> float:
@@ -109,7 +113,7 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
     if raw.flaw:
         raise Invalid(raw.flaw)
     reader = reader or dialogue.Reader()
-    given = raw.attributes
+    given, shown = raw.attributes, images.take(raw, reader.images)
     for name, event in raw.events:
         if name.startswith(_CONTENT_EVENTS):
             given.update(event)
@@ -137,6 +141,7 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
             _read_tool(span, raw)
         else:
             (_read_model if span.kind == MODEL else _read_chain)(span, raw, reader)
+        _add_images(span, given, shown)
     if span.error is not None and (pause := _pause(raw)):
         span.error = None
         if span.kind == TOOL:
@@ -211,6 +216,20 @@ def _read_tool(span: Span, raw: RawSpan) -> None:
     if result is None:
         result = events.get("gen_ai.choice", {}).get("message")
     span.answer = "\n\n".join(map(as_text, documents)) or blocks.text_of(dialogue.parsed(result))
+
+
+def _add_images(span: Span, given: Attributes, shown: dict[str, File]) -> None:
+    span.images = shown
+    if span.kind == MODEL:
+        # An image model's span has no messages that could hold them.
+        if made := images.beside("", given, "output"):
+            said = span.outputs.pop() if span.outputs else StepRecord("assistant", "")
+            span.outputs.append(replace(said, text=markers.with_those_of(said.text, mask_secrets(made))))
+        if (sent := images.beside("", given, "input")) and not markers.find(*(s.text for s in span.inputs)):
+            span.inputs = [*span.inputs, StepRecord("user", mask_secrets(sent))]
+    else:
+        span.answer = images.beside(span.answer, given, "output")
+        span.request = span.request if span.kind == TOOL else images.beside(span.request, given, "input")
 
 
 def _read_chain(span: Span, raw: RawSpan, reader: dialogue.Reader) -> None:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from rules_app.language import particulars
-from runs_app.models import Outcome, Run, Step
+from runs_app.models import Attachment, Outcome, Run, Step
 from thrice.ops.erasure.terms import Term, folded, is_erased, squeezed
 
 _Tasks = dict[Term, set[str]]
@@ -48,10 +48,17 @@ def of(runs: list[int]) -> list[str]:
     parts = {word for term in strong for word in term.name_parts}
     rare = [term.text for term in [*strong, *weak] if term.text not in parts]
     distinct: dict[str, str] = {}
-    for text in [*keys, *_own_tags(runs), *rare]:
+    for text in [*keys, *_own_tags(runs), *rare, *_shared_images(runs)]:
         if Term(text).searchable and not is_erased(text):
             distinct.setdefault(squeezed(text), text)
     return list(distinct.values())[:_MOST_CLUES]
+
+
+def _shared_images(runs: list[int]) -> list[str]:
+    """The names of the runs' images that a few others hold too. One that many hold is a logo or its like."""
+    others = Attachment.objects.filter(image__attachments__run__in=runs).exclude(run__in=runs)
+    tasks = others.values("name").annotate(tasks=Count("run__task_key", distinct=True))
+    return [row["name"] for row in tasks.filter(tasks__lte=_TASKS_WITH_A_STRONG_CLUE).order_by("name")]
 
 
 def _guesses(own: QuerySet[Run]) -> Iterator[tuple[str, bool]]:

@@ -24,6 +24,7 @@ from django.db.models import (
 )
 from django.db.models.functions import Cast
 
+from runs_app.models import Attachment, Image
 from thrice.core.errors import Invalid
 from thrice.core.fields import MAX_TAG_LENGTH, Tags
 from thrice.core.text import parse_json
@@ -32,6 +33,8 @@ from thrice.ops.erasure.terms import ERASED, Match, Term
 
 Column: TypeAlias = "Field[Any, Any]"
 _BATCH = 200
+# Words cannot be looked for in pixels. A run's images go with its steps, or when Forget edits it.
+IMAGES: list[type[Model]] = [Image, Attachment]
 # As `max_chars` or `tool_calls`: in JSON, such a word is more likely Thrice's own than a person's name.
 _IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)*")
 
@@ -39,7 +42,11 @@ _IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)*")
 def all_models() -> list[type[Model]]:
     """Django's own tables hold none of the workspace's text, and derived tables follow their sources."""
     stored = (model for model in apps.get_models() if model._meta.managed and not model._meta.proxy)
-    return [model for model in stored if not model.__module__.startswith("django.") and of(model)]
+    return [
+        model
+        for model in stored
+        if not model.__module__.startswith("django.") and of(model) and model not in IMAGES
+    ]
 
 
 @cache

@@ -31,7 +31,7 @@ from rules_app.models import (
     SuiteTask,
     TrialTask,
 )
-from runs_app.models import UNFINISHED, Attempt, Feedback, Reflection, Run, Step
+from runs_app.models import UNFINISHED, Attachment, Attempt, Feedback, Reflection, Run, Step
 from thrice.core.errors import Conflict
 from thrice.ops.erasure import writings
 
@@ -82,6 +82,7 @@ class Reach:
 
     def summary(self) -> Erasure:
         counts = {"steps": Step.objects.filter(run__in=self.ids[Run]).count()}
+        counts["images"] = Attachment.objects.filter(run__in=self.ids[Run]).values("image").distinct().count()
         counts |= {name: len(self.ids[model]) for name, model in _COUNTED.items()}
         counts["lines_written"] = sum(len(writing.lines) for writing in self.written)
         return Erasure(self.ids[Run], {name: count for name, count in counts.items() if count}, self.rules())

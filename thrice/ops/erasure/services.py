@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db.models import Max, Model, QuerySet
 
+from runs_app.images import services as images
 from runs_app.models import Run
 from thrice.core import audit, erasures
 from thrice.core.errors import Conflict, Invalid
@@ -60,7 +61,7 @@ def erase(actor: Actor, run: Run, earlier_clues: Sequence[str] = ()) -> Result:
     actor.require(Right.ADMINISTER)
     runs = _Runs([run.pk])
     erasure = erasures.exclusively(lambda: runs.erase(actor))
-    scrubbed = scrubbing.scrub(columns.all_models())
+    scrubbed = scrubbing.scrub([*columns.all_models(), *columns.IMAGES])
     return Result(erasure, scrubbed, _only_present(_search(runs.clues or list(earlier_clues[:MOST_TERMS]))))
 
 
@@ -96,7 +97,7 @@ def forget(
         return erasure
 
     erasure = erasures.exclusively(write)
-    scrubbed = scrubbing.scrub(columns.all_models())
+    scrubbed = scrubbing.scrub([*columns.all_models(), *columns.IMAGES])
     left = _search(list(dict.fromkeys([*found.terms, *runs.clues])))
     typed = [text for text in found.terms if Term(text).searchable]
     return Result(erasure, scrubbed, _only_present(left, keep=typed), ticked)
@@ -151,6 +152,8 @@ def _remove(actor: Actor, wanted: Sequence[Term], ticked: Sequence[Place]) -> No
 
         removal.clean(*row, chosen)
     removal.finish()
+    # A picture may show the words that its run held.
+    images.remove([place.run.pk for place in ticked if place.run])
 
 
 def _in_order(hit: Hit) -> tuple[str, Any]:
