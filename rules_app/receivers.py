@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
+from rules_app.causes import signs
 from rules_app.corrections import edits
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.patterns import intake
@@ -22,6 +23,11 @@ def move_evidence(moved: Sequence[tuple[Run, dict[int, int]]], **_: Any) -> None
 @receiver(signals.runs_exporting)
 def export_receipts(lines: dict[int, dict[str, Any]], **_: Any) -> None:
     delivery_selectors.add_to_export(lines)
+
+
+@receiver(signals.signs_needed)
+def rules_and_patterns_shown(runs: list[int], **_: Any) -> list[Any]:
+    return list(signs.of_runs(runs))
 
 
 @receiver(signals.verdict_withdrawn)

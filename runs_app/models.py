@@ -1,5 +1,6 @@
 """Gathers the features' models. Code outside a `models` module imports them from here."""
 
+from runs_app.failures.models import Sign, SignCount
 from runs_app.feedback.models import UNGROUPED_COMMENTS, Feedback
 from runs_app.images.models import Attachment, Image
 from runs_app.ingest.models import Trace, Upload, UploadPiece

@@ -17,6 +17,8 @@ runs_exporting = Signal()
 verdict_withdrawn = Signal()
 # The feedback with these `ids` no longer speaks of its run: it was taken back, moved or removed.
 feedback_withdrawn = Signal()
+# What `runs` show besides their steps. The answer pairs a run's id with each `Observation`.
+signs_needed = RequiredSignal()
 # `outcome` was recorded or withdrawn.
 outcome_changed = Signal()
 # An import's `outcomes` were withdrawn. The answer is the ids of the active rules that were approved on them.

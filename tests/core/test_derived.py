@@ -215,7 +215,7 @@ def test_a_table_that_was_dropped_without_its_triggers_is_built_again():
 
 def test_a_migration_rebuilds_only_what_is_derived_from_the_models_that_it_alters():
     index = migrations.AddIndex("run", models.Index(fields=["score"], name="run_score"))
-    assert built_after(index, migrations.RemoveField("step", "name"), migrations.RunSQL("")) == set()
+    assert built_after(index, migrations.RemoveField("upload", "agent"), migrations.RunSQL("")) == set()
     assert built_after(migrations.RemoveField("metric", "name")) == {"outcome_words"}
     assert built_after(migrations.RemoveField("reflection", "lesson")) == {"reflections", "reflection_words"}
 

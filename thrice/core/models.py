@@ -119,6 +119,7 @@ class Loop(models.TextChoices):
     EXPIRY = "expiry", "let it expire"
     CHECKS = "checks", "check it"
     INTAKE = "intake", "read it as evidence"
+    SIGNS = "signs", "count it among its agent’s failures"
     GROUPING = "grouping", "group it"
     COUNTS = "counts", "count its evidence"
     COMPARISON = "comparison", "compare it with the rules"

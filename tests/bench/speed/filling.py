@@ -7,6 +7,7 @@ import django
 
 
 def main(runs):
+    from runs_app.failures.signs import SIGNS
     from tests.bench.speed import workspace
     from thrice.core.accounts import services as accounts
     from thrice.core.derived import full_text
@@ -17,6 +18,7 @@ def main(runs):
     accounts.first_admin(COMMAND_LINE)
     workspace.fill(runs, lambda progress: print(progress, file=sys.stderr))
     full_text.catch_up_all()
+    SIGNS.catch_up()
 
 
 if __name__ == "__main__":

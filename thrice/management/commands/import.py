@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from runs_app.failures.signs import SIGNS
 from runs_app.ingest.files import detection
 from runs_app.ingest.files.documents import Problem
 from runs_app.ingest.imports import Tally, import_runs
@@ -48,6 +49,7 @@ class Command(base.Command):
 
         tally = import_runs(COMMAND_LINE, agent, files, progress, scale=scale)
         full_text.catch_up_all()
+        SIGNS.catch_up()
         wake("rules.group")
         for warning in tally.warnings:
             self.say(warning)

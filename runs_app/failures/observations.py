@@ -1,0 +1,57 @@
+"""Reads what a run shows from its steps: the tools that it called, their errors, and calls gone amiss."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from runs_app.failures.expected_calls import Asked, calls_in, compare
+
+_KINDS = {"missed": "missing_call", "unexpected": "unexpected_call", "wrong_arguments": "wrong_arguments"}
+
+
+class Observation(NamedTuple):
+    kind: str
+    subject: str
+    step: int | None = None
+    detail: str = ""
+
+
+class Asking(NamedTuple):
+    """As much of a run as this needs."""
+
+    task: str
+    session: str
+    source: str
+
+
+class Said(NamedTuple):
+    """As much of a step as this needs."""
+
+    attempt: int
+    position: int
+    kind: str
+    text: str
+    data: dict[str, Any]
+    is_error: bool
+
+
+def observe(
+    run: Asked, steps: Sequence[Said], expected: Sequence[dict[str, Any]] | None
+) -> Iterator[Observation]:
+    """In the order of the steps for each kind and subject. Only the last attempt is held to `expected`."""
+    attempts = [list(some) for _, some in groupby(steps, key=lambda step: step.attempt)]
+    stopped = {step.position for step in steps if step.data.get("not_made")}
+    calls = []
+    for attempt in attempts:
+        calls = calls_in(run, attempt)
+        for call in (call for call in calls if not call.earlier):
+            yield Observation("called", call.name, call.step)
+            if call.error_step and call.error_step not in stopped:
+                yield Observation("tool_error", call.name, call.error_step)
+    # A call that was never tried is missed where the agent stopped.
+    end = next((step.position for step in reversed(steps) if step.kind == "assistant"), None)
+    amiss = [] if expected is None else compare(expected, calls)
+    for pair in sorted(amiss, key=lambda pair: pair.call.step if pair.call else end or 0):
+        if pair.outcome != "matched":
+            step = pair.call.step if pair.call else end
+            yield Observation(_KINDS[pair.outcome], pair.name, step, "\n".join(pair.wrong))
