@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents_app.agents import sharing
 from agents_app.memory import copies, documents, long_term, notes
 from agents_app.models import Note
-from agents_app.playbooks import sections
+from rules_app.language import sections
 from rules_app.language.words import content_words, is_unspaced, stem, terms, words
 from runs_app.models import OWN_WORK, REVIEWABLE, Run
 from thrice.core.errors import Invalid

@@ -5,10 +5,11 @@ from typing import Any
 
 from agents_app.memory import copies, documents, notes, search
 from agents_app.models import Agent
-from agents_app.playbooks import excerpts, sections
+from agents_app.playbooks import excerpts
 from agents_app.tools.built_in import BuiltIn
 from rules_app.corrections import services as corrections
 from rules_app.delivery.selectors import READ_DOCUMENT, SEARCH_MEMORY
+from rules_app.language import sections
 from runs_app.failures.advice import is_empty_advice
 from runs_app.models import Run
 from thrice.core.errors import Conflict, Invalid

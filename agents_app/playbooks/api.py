@@ -5,10 +5,11 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from agents_app.models import Playbook, PlaybookProposal
-from agents_app.playbooks import excerpts, proposals, sections, services
+from agents_app.playbooks import excerpts, proposals, services
 from agents_app.playbooks.selectors import playbooks_for
 from agents_app.versions import grants
 from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
+from rules_app.language import sections
 from thrice.core.agent_names import warnings_in_answer
 from thrice.core.api import Body, Count, FieldChangeOut, Limit, Listing, Router, listing
 from thrice.core.pages import Request

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agents_app.playbooks.sections import Section, ranked, split
+from rules_app.language.sections import Section, ranked, split
 from thrice.core.errors import Invalid
 from thrice.core.text import estimate_tokens
 

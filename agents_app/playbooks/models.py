@@ -1,7 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
-from agents_app.playbooks.sections import Patch
+from agents_app.playbooks.patches import Patch
 from agents_app.versions.grants import AgentSlugs
 from agents_app.versions.models import Setting, Version, VersionedText
 from rules_app.models import Pattern

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from agents_app.models import Playbook, PlaybookProposal
 from agents_app.playbooks import selectors, services
-from agents_app.playbooks.sections import Patch
+from agents_app.playbooks.patches import Patch
 from agents_app.versions import services as versions
 from rules_app.models import MAX_RULE_LENGTH, Pattern
 from rules_app.patterns import services as patterns

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents_app.models import Execution
-from agents_app.playbooks import excerpts, sections
+from agents_app.playbooks import excerpts
 from agents_app.playbooks import selectors as playbook_selectors
 from agents_app.playbooks.excerpts import Source
+from rules_app.language import sections
 from runs_app.models import Run
 from tests.support.clients import Api
 from tests.support.servers import calling

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents_app.playbooks.sections import Patch
+from agents_app.playbooks.patches import Patch
 from tests.support.clients import Api, Pages
 from tests.support.servers import calling
 

@@ -1,4 +1,4 @@
-"""A playbook's sections: finding them, ranking them for a task and patching one. No database here."""
+"""The sections of a long text, such as a playbook: finding them, and ranking them for a query."""
 
 import math
 import re
@@ -10,7 +10,6 @@ from functools import cached_property, lru_cache
 from markdown_it import MarkdownIt
 
 from rules_app.language.words import terms
-from thrice.core.errors import Stale
 from thrice.core.text import estimate_tokens, shorten
 
 # A longer section is split, so that one huge chapter, or a text with no headings, can still be chosen from.
@@ -79,7 +78,7 @@ def split(body: str) -> tuple[Section, ...]:
         if end < len(body) and not (own.partition("\n")[2] if heading.level else own):
             continue
         path = tuple(each.title for each in above if each.title)
-        for index, part in enumerate(_parts(body[start:end])):
+        for index, part in enumerate(parts(body[start:end])):
             sections.append(Section(len(sections) + 1, path, part, continued=index > 0))
         start = end
     return tuple(sections)
@@ -87,7 +86,7 @@ def split(body: str) -> tuple[Section, ...]:
 
 def ranked(sections: Sequence[Section], query: str) -> list[tuple[Section, float]]:
     """Best first by BM25, so that a word found in every section counts for little. Ties keep their order."""
-    wanted = {term for piece in _parts(query[:_LONGEST_QUERY]) for term in terms(piece)}
+    wanted = {term for piece in parts(query[:_LONGEST_QUERY]) for term in terms(piece)}
     held_by = Counter(term for section in sections for term in wanted & section.weights.keys())
     rarity = {term: math.log(1 + (len(sections) - n + 0.5) / (n + 0.5)) for term, n in held_by.items()}
     usual = sum(section.weights.total() for section in sections) / max(len(sections), 1) or 1
@@ -100,7 +99,8 @@ def ranked(sections: Sequence[Section], query: str) -> list[tuple[Section, float
     return sorted(((section, score(section)) for section in sections), key=lambda pair: -pair[1])
 
 
-def _parts(text: str) -> Iterator[str]:
+def parts(text: str) -> Iterator[str]:
+    """Any text in parts of a section's length at most."""
     part = ""
     for piece in _pieces(text):
         if part and estimate_tokens(part + piece) > _MOST_TOKENS:
@@ -120,42 +120,3 @@ def _pieces(text: str, breaks: Sequence[str] = (r"\n\n", r"\n", r"[.!?。] ?", "
             yield from _pieces(piece, breaks[1:])
     else:
         yield from (text[at : at + _MOST_TOKENS] for at in range(0, len(text), _MOST_TOKENS))
-
-
-@dataclass(frozen=True)
-class Patch:
-    """Replaces `find`. Without it, adds `replace` at the end of a section, or else of the playbook."""
-
-    find: str = ""
-    replace: str = ""
-    section: str = ""
-
-    def applied_to(self, body: str) -> str:
-        # A playbook from a file or the API may end its lines either way, and keeps its own.
-        ending = "\r\n" if body.count("\r\n") * 2 > body.count("\n") else "\n"
-        find, replace = (
-            text.replace("\r\n", "\n").replace("\n", ending) for text in (self.find, self.replace)
-        )
-        if not find:
-            return self._added(body, replace.strip("\r\n"), ending)
-        if (count := body.count(find)) != 1:
-            raise Stale(
-                f"The text to replace is in the playbook {count} times. Quote more of it."
-                if count
-                else "The text to replace is not in the playbook as it stands."
-            )
-        return body.replace(find, replace)
-
-    def _added(self, body: str, addition: str, ending: str) -> str:
-        if f"{ending}{addition}{ending}" in f"{ending}{body}{ending}":
-            raise Stale("The playbook already says this.")
-        title = " ".join(self.section.lstrip("# ").split())
-        found = headings(body) if title else []
-        at = next((at for at, each in enumerate(found) if each.title.casefold() == title.casefold()), None)
-        if title and at is None:
-            addition = f"## {title}{ending * 2}{addition}"
-        end = found[at + 1].start if at is not None and at + 1 < len(found) else len(body)
-        before, after = body[:end].rstrip(), body[end:]
-        same_list = addition.startswith("- ") and before.rpartition("\n")[2].startswith("- ")
-        gap = "" if not before else ending if same_list else ending * 2
-        return f"{before}{gap}{addition}{ending}" + (after and ending + after)
