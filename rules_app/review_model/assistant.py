@@ -13,6 +13,7 @@ from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import ReviewModels, review_models, workspace_language
 from thrice.core import locks, processes, set_aside, workspace
 from thrice.core.models import Loop
+from thrice.core.text import estimate_tokens
 from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
@@ -22,6 +23,12 @@ PROBLEM = "review_model_problem"
 _REST_SECONDS = 300
 # One refusal may be the question's fault. This many in a row are the provider's.
 _MOST_REFUSALS = 3
+# Only its server knows a model's context, so a question that it finds too long is cut to this share, down
+# to the fewest tokens worth sending. That length is forgotten in time, since a context can be raised.
+_SHORTER = 2 / 3
+_FEWEST_TOKENS = 1000
+_TOO_LONG_SECONDS = 3600
+_SHORT_REPLY = 500
 
 
 def all_jobs(models: ReviewModels) -> Iterator[Job]:
@@ -42,6 +49,8 @@ class Assistant:
         self._resting: dict[int, float] = {}
         self._refusals: Counter[int] = Counter()
         self._refusing_temperature: set[int] = set()
+        # By model: the fewest tokens that were too many for it, and until when that is taken to hold.
+        self._too_long: dict[str, tuple[int, float]] = {}
 
     def work(self) -> None:
         """All that is waiting, on this thread."""
@@ -92,7 +101,7 @@ class Assistant:
         question, reply, problem = job.question(), "", job.skipped
         if question:
             try:
-                reply, problem = self._ask(provider, job, question), ""
+                reply, problem = self._ask_what_fits(provider, job, question), ""
                 del self._refusals[provider.pk]
             except Busy as busy:
                 self._resting[provider.pk] = time.monotonic() + busy.seconds
@@ -116,16 +125,37 @@ class Assistant:
             job.save(reply, problem)
         return True
 
+    def _ask_what_fits(self, provider: Provider, job: Job, question: str) -> str:
+        while True:
+            too_many, until = self._too_long.get(provider.source, (0, 0))
+            if job.shorter and estimate_tokens(question) >= too_many and time.monotonic() < until:
+                question = job.shorter(int(too_many * _SHORTER))
+            try:
+                return self._ask(provider, job, question)
+            except ModelFault as fault:
+                tokens = estimate_tokens(question)
+                if not (job.shorter and fault.too_long and tokens * _SHORTER >= _FEWEST_TOKENS):
+                    raise
+                self._too_long[provider.source] = tokens, time.monotonic() + _TOO_LONG_SECONDS
+                # A server that timed out may be down. It rests, and gets the shorter question afterwards.
+                if fault.passing:
+                    raise
+
     def _ask(self, provider: Provider, job: Job, question: str) -> str:
         """No admin chose the temperature, so a model that takes none is asked again without it."""
         steady = job.steady and provider.pk not in self._refusing_temperature
         settings = ModelSettings(temperature=0 if steady else None)
         try:
-            return calls.complete(
+            reply = calls.complete(
                 provider, ModelRequest([Message("user", question)], job.purpose, settings), tries=2
-            ).text
+            )
         except ModelFault as fault:
             if not (steady and "temperature" in str(fault)):
                 raise
-        self._refusing_temperature.add(provider.pk)
-        return self._ask(provider, job, question)
+            self._refusing_temperature.add(provider.pk)
+            return self._ask(provider, job, question)
+        if job.shorter and reply.ending == "truncated":
+            # If it has written little, the question had left it no room.
+            crowded = reply.output_tokens < _SHORT_REPLY
+            raise ModelFault("The reply was cut off.", in_request=True, too_long=crowded)
+        return reply.text

@@ -37,6 +37,8 @@ class Job:
     skipped: str = ""
     # Asks for the model's likeliest answer, so that like notes get like answers.
     steady: bool = False
+    # For a question that can be long: the same within that many tokens.
+    shorter: Callable[[int], str] | None = None
 
 
 def quoted(note: str, longest: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import cache, partial
 
 from django.db import transaction
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
@@ -9,10 +10,10 @@ from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 from rules_app.models import Correction, ReflectionAsked
 from rules_app.patterns import findings
 from rules_app.review_model.jobs import Job
+from rules_app.review_model.reflection_prompt import Prompt
 from rules_app.review_model.selectors import ReviewModels, review_models
 from runs_app.failures import reflections
-from runs_app.models import Reflection, Run, Status, Step
-from runs_app.runs.records import Finding
+from runs_app.models import Reflection, Run, Status
 from runs_app.runs.rollups import run_counts
 from runs_app.runs.services import new_reflection
 from thrice.core import audit, clock, set_aside, workspace
@@ -20,12 +21,10 @@ from thrice.core.errors import Conflict
 from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.roles import Actor
-from thrice.core.text import shorten
 
 LARGE_IMPORT = 25
 # An import that is still arriving may yet turn out to be a large one.
 _IMPORT_SETTLES = timedelta(seconds=10)
-_TRANSCRIPT_LINES = 40
 
 
 def unreflected(agent: str = "") -> QuerySet[Run]:
@@ -92,37 +91,29 @@ def _requested(agent: str) -> str:
 
 
 def _job(run: Run) -> Job:
+    prompt = cache(partial(Prompt, run))
+
     def question() -> str | None:
-        if findings.ended_on_outside_fault(run, run.attempt_count):
-            return None
-        said = (
-            "A reviewer judged the result bad." if run.verdict is False else f"It scored {run.score or 0:g}."
-        )
-        return reflections.question(_transcript(run), [Finding("scalar", "Result", False, said)])
+        return None if findings.ended_on_outside_fault(run, run.attempt_count) else prompt().within()
 
     def save(reply: str, problem: str) -> None:
         text, lesson = reflections.read(reply)
         if text:
             reflection = new_reflection(run, run.attempt_count, text, lesson)
-            reflection.written_later = True
+            reflection.written_later, reflection.left_out = True, prompt().left_out
+            reflection.step = prompt().conversation.agent_step(reflections.step_in(reply))
             reflection.save()
             wake("rules.group")
         ReflectionAsked.objects.create(
             run=run, problem="" if text else problem or "The reply holds no reflection."
         )
 
-    return Job(run.agent, (Run, run.pk), "reflect", question, save, skipped="It ended on an outside fault.")
-
-
-def _transcript(run: Run) -> str:
-    lines = []
-    for step in run.steps.filter(attempt=run.attempt_count, kind__in=["system", "user", "assistant", "tool"]):
-        if step.text:
-            lines.append(f"{step.kind}: {shorten(step.text, 3000 if step.kind == Step.Kind.SYSTEM else 400)}")
-        lines += [
-            f"call: {call['name']}({shorten(call['arguments'], 300)})" for call in step.data.get("calls", [])
-        ]
-    if len(lines) > _TRANSCRIPT_LINES:
-        lines[8 : 8 - _TRANSCRIPT_LINES] = ["[…]"]
-    task, steps, answer = shorten(run.task, 2000), "\n".join(lines), shorten(run.output, 2000)
-    return f"Task:\n{task}\n\nWhat happened:\n{steps}\n\nAnswer:\n{answer}"
+    return Job(
+        run.agent,
+        (Run, run.pk),
+        "reflect",
+        question,
+        save,
+        skipped="It ended on an outside fault.",
+        shorter=lambda tokens: prompt().within(tokens),
+    )

@@ -1,5 +1,6 @@
 """The prompt that asks a model for the cause of a failure and one lesson, and the reading of its reply."""
 
+import re
 from collections.abc import Sequence
 
 from runs_app.runs.blocks import as_text
@@ -39,3 +40,9 @@ def read(reply: str) -> tuple[str, str]:
         return mask_secrets(without_thinking(reply)), ""
     cause, lesson = (mask_secrets(as_text(said.get(key)).strip()) for key in ("cause", "lesson"))
     return f"{cause}\n{lesson}".strip(), lesson
+
+
+def step_in(reply: str) -> int | None:
+    """The number under "step", which models also write as "Step 7" or "[7]"."""
+    numbers = re.findall(r"-?\d+(?:\.\d+)?", as_text((find_json(reply, "lesson") or {}).get("step"))[:100])
+    return int(float(numbers[0])) if numbers else None

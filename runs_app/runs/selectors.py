@@ -91,7 +91,7 @@ def material_of(run: Run) -> list[str]:
         standing = set(standing_prompt_of(run))
         told.append("\n".join(line for line in lines if line not in standing))
     given = [run.task, run.user, run.session, run.task_key, *run.tags, run.expected, run.extra, run.messages]
-    given.append(list(run.metadata.values()))
+    given += [list(run.metadata.values()), run.expected_calls]
     return list(dict.fromkeys(as_text(each) for each in (*given, *told) if each))
 
 

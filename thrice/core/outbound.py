@@ -35,9 +35,9 @@ _unwanted: ContextVar[Callable[[], bool]] = ContextVar("unwanted", default=lambd
 class Unreachable(Exception):
     """No whole answer came. `sent` is false only when the server cannot have seen the request."""
 
-    def __init__(self, message: str, *, sent: bool) -> None:
+    def __init__(self, message: str, *, sent: bool, timed_out: bool = False) -> None:
         super().__init__(message)
-        self.sent = sent
+        self.sent, self.timed_out = sent, timed_out
 
 
 class Interrupted(BaseException):
@@ -184,7 +184,7 @@ def post(
         raise Unreachable(hide(f"Could not connect: {error}", secrets), sent=False) from None
     except (httpx.TimeoutException, TimeoutError):
         failed = "No answer" if line.used else "Could not connect"
-        raise Unreachable(f"{failed} within {seconds:g} seconds.", sent=line.used) from None
+        raise Unreachable(f"{failed} within {seconds:g} seconds.", sent=line.used, timed_out=True) from None
     except httpx.HTTPError as error:
         raise Unreachable(hide(f"The connection broke: {error}", secrets), sent=True) from None
     text = hide(storable(received.decode("utf-8", "replace")), secrets)

@@ -75,7 +75,13 @@ def complete(
             raise first
         told = "".join(f" The fallback {name} failed too: {fault}" for name, fault in later)
         kind = PromptCut if isinstance(later[-1][1], PromptCut) else ModelFault
-        raise kind(f"{first}{told}", passing=first.passing, retry_after=first.retry_after, own=first.own)
+        raise kind(
+            f"{first}{told}",
+            passing=first.passing,
+            retry_after=first.retry_after,
+            own=first.own,
+            too_long=first.too_long,
+        )
 
 
 def _usable_reply(call: "_Call", provider: Provider, request: ModelRequest) -> Reply:
@@ -87,7 +93,7 @@ def _usable_reply(call: "_Call", provider: Provider, request: ModelRequest) -> R
             call.send = partial(_send, truncation.probe(sent))
             probed = call.ask(provider)
         if truncation.confirmed(sent, reply, probed):
-            raise PromptCut(truncation.explanation(reply), in_request=True)
+            raise PromptCut(truncation.explanation(reply), in_request=True, too_long=True)
         reply = replace(reply, cost=call.cost)
     if not reply.only_thought:
         return truncation.noted(sent, quirks.noted(provider, sent, reply))

@@ -114,6 +114,7 @@ class ModelFault(Exception):
         own: bool = True,
         in_request: bool = False,
         refusal: str = "",
+        too_long: bool = False,
     ) -> None:
         super().__init__(message)
         # True if the fault may be temporary, so that another try is worth making.
@@ -125,6 +126,8 @@ class ModelFault(Exception):
         self.in_request = in_request
         # The server's words, if it turned the request down for good.
         self.refusal = refusal
+        # True if a shorter prompt might get an answer.
+        self.too_long = too_long
 
 
 class PromptCut(ModelFault):

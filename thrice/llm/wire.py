@@ -22,12 +22,17 @@ MOST_BYTES = 16 * 1024 * 1024
 _SHORTEST_SECRET = 12
 _ENDPOINT = re.compile(r"/(chat/completions|responses|embeddings|messages)$")
 _OVERFLOW = re.compile(
-    "context_length_exceeded|exceed_context_size_error|prompt is too long|maximum context length"
+    "context_length_exceeded|exceed_context_size_error|(prompt|input) is too long"
+    "|(exceeds?|longer than|greater than) the (model's |available )?context|input token count.{0,20} exceeds"
+    "|maximum (context|prompt) length|reduce the length of the messages",
+    re.IGNORECASE,
 )
+# OpenAI says this with a 429, for a request that alone is over the account's tokens a minute.
+_OVER_THE_RATE = "Request too large"
 _NO_QUOTA = re.compile("insufficient_quota|credit balance is too low|API usage limits|spend_limit_reached")
 # A path into a request's conversation or tools, as in `messages.3.content` or `'tools[0]'`.
 _PART_OF_REQUEST = re.compile(r"""\b(messages|input|system|tools)(\[|\.\d|:|['"`])""")
-_BAD_REQUEST = (400, 413, 422)
+_BAD_REQUEST = (400, 422)
 _HINTS = {
     "temperature": "If the model takes no temperature, say so in the provider's advanced settings.",
     "max_completion_tokens": "Check the name of the length setting in the provider's advanced settings.",
@@ -97,7 +102,8 @@ def _reaching(provider: Provider) -> Iterator[list[str]]:
         yield [key] if len(key) >= _SHORTEST_SECRET else []
     except outbound.Unreachable as error:
         host = httpx.URL(provider.base_url).netloc.decode()
-        raise ModelFault(f"{host}: {outbound.hide(str(error), [key])}", passing=True) from None
+        said = f"{host}: {outbound.hide(str(error), [key])}"
+        raise ModelFault(said, passing=True, too_long=error.sent and error.timed_out) from None
 
 
 def _parsed(answer: outbound.Answer) -> Any:
@@ -146,9 +152,11 @@ def _fault(answer: outbound.Answer, parsed: Any, key: str) -> ModelFault:
     code, kind = details.get("code"), str(details.get("type"))
     signs = f"{code} {kind} {message} {details.get('details')}"
     if _OVERFLOW.search(signs):
-        return ModelFault(
-            f"The conversation no longer fits the model's context: {said}", in_request=True, refusal=said
-        )
+        explained = f"The conversation no longer fits the model's context: {said}"
+        return ModelFault(explained, in_request=True, refusal=said, too_long=True)
+    if answer.status == 413 or (answer.status == 429 and _OVER_THE_RATE in message):
+        # Waiting would not help, though another provider may take it.
+        return ModelFault(f"HTTP {answer.status}: {said}", own=False, refusal=said, too_long=True)
     if _NO_QUOTA.search(signs):
         return ModelFault(f"The account is out of quota: {said}")
     if answer.ok and error and parsed.get("status") == "failed" and code not in _PASSING_FAILURES:

@@ -69,7 +69,7 @@ def kinds_asked(server):
         "same lesson",
         "keeps making one",
         "two rules",
-        "What happened",
+        "failed at its task",
     ]
     return [opening in sent(server) for opening in openings]
 
