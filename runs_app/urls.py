@@ -6,4 +6,5 @@ urlpatterns = [
     path("", include("runs_app.ingest.urls")),
     path("", include("runs_app.outcomes.urls")),
     path("", include("runs_app.runs.urls")),
+    path("", include("runs_app.sessions.urls")),
 ]

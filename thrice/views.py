@@ -1,7 +1,7 @@
 """The health check, and the overview, which draws on every app and so belongs to none of them."""
 
 from collections import defaultdict
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 from django.db import DatabaseError
@@ -20,8 +20,9 @@ from rules_app.rules import repeats
 from runs_app.models import Run, Status
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs import statistics
+from runs_app.runs.times import EARLIEST
 from runs_app.runs.views import for_listing
-from thrice.core import processes
+from thrice.core import clock, processes
 from thrice.core.agent_names import agent_warnings
 from thrice.core.charts import Point, line_chart
 from thrice.core.models import Setting
@@ -65,14 +66,29 @@ def overview(request: Request) -> HttpResponse:
         "alive": processes.alive(),
         "queued": run_selectors.runs(status=Status.QUEUED).count(),
     }
-    return render(request, "overview.html", context | _charts())
+    return render(request, "overview.html", context | _charts(_until(request)))
 
 
-def _charts() -> dict[str, Any]:
-    """Success and repeated mistakes by week, with a mark on each day on which a rule became active."""
-    activity = statistics.activity_by_day(DAYS + 7)
+def _until(request: Request) -> date | None:
+    try:
+        day = date.fromisoformat(request.GET.get("until", ""))
+    except ValueError:
+        return None
+    return min(max(day, EARLIEST.date()), clock.today())
+
+
+def _charts(until: date | None) -> dict[str, Any]:
+    """Success and repeated mistakes by week, with a mark on each day on which a rule became active.
+
+    Unless a last day is given, they end today, or else on the last day that has a judged run.
+    """
+    activity = statistics.activity_by_day(DAYS + 7, until)
     days = list(activity)[-DAYS:]
-    rates, activated = [activity[day].rate for day in days], _activations(days[0])
+    rates = [activity[day].rate for day in days]
+    earlier, later = statistics.judged_around(days[0], days[-1])
+    if earlier and not until and not any(rate.judged for rate in rates):
+        return _charts(earlier)
+    activated = _activations(days[0], days[-1])
 
     def point(day: date, percent: float | None, detail: str) -> Point:
         return Point(f"{day:%b} {day.day}", percent, f"{detail} runs that week", activated[day])
@@ -87,17 +103,21 @@ def _charts() -> dict[str, Any]:
     ]
     return {
         "days": DAYS,
+        "past": (days[0], days[-1]) if days[-1] < clock.today() else None,
+        "earlier": earlier,
+        "later": later and min(later + timedelta(days=DAYS - 1), clock.today()),
         "rate": statistics.Rate(sum(rate.succeeded for rate in rates), sum(rate.judged for rate in rates)),
         "chart": line_chart("Success rate", success, top=100, unit="%"),
         "repeated": line_chart("Repeated mistakes per 100 runs", repeated),
     }
 
 
-def _activations(since: date) -> dict[date, list[str]]:
+def _activations(since: date, until: date) -> dict[date, list[str]]:
     versions = RuleVersion.objects.filter(
         status=Rule.Status.ACTIVE,
         action__in=["created", "activated", "restored"],
         created_at__gte=statistics.start_of(since),
+        created_at__lt=statistics.start_of(until + timedelta(days=1)),
     )
     by_day: dict[date, list[str]] = defaultdict(list)
     for version in versions.only("text", "created_at").order_by("created_at", "pk"):

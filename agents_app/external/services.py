@@ -20,7 +20,7 @@ from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
 from runs_app.runs import metadata as run_metadata
 from runs_app.runs import times
-from runs_app.runs.messages import checked_steps, usage_in, with_answer
+from runs_app.runs.messages import checked_steps, lacks_request, usage_in, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
 from thrice.core import audit, clock
@@ -56,6 +56,8 @@ def report(
 ) -> Run:
     """Stores one run, sent to the API or through MCP, and returns it with its enforced checks scored."""
     steps = checked_steps(messages) or [StepRecord("user", task), StepRecord("assistant", output)]
+    if session and lacks_request(steps, task, output):
+        steps.append(StepRecord("user", task))
     attempt = AttemptRecord(
         with_answer(steps, output), output, score, list(reflections), scale=as_scale(score_scale)
     )

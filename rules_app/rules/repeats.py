@@ -81,9 +81,11 @@ def by_week(days: int, activity: dict[date, statistics.Activity]) -> dict[date, 
 
     `activity` must reach back a week further than `days`.
     """
-    with_one = statistics.recent_runs(days + 7).filter(pk__in=mistakes().values("correction__run"))
+    with_one = statistics.dated_runs(min(activity), max(activity)).filter(
+        pk__in=mistakes().values("correction__run")
+    )
     repeated = Counter(dict(with_one.values_list(TruncDate("created_at")).annotate(Count("pk"))))
-    weeks = {day: [day - timedelta(days=ago) for ago in range(7)] for day in statistics.last_days(days)}
+    weeks = {day: [day - timedelta(days=ago) for ago in range(7)] for day in list(activity)[-days:]}
     return {
         day: (sum(repeated[each] for each in week), sum(activity[each].runs for each in week))
         for day, week in weeks.items()

@@ -189,6 +189,13 @@ def with_answer(steps: list[StepRecord], output: str) -> list[StepRecord]:
     return [*steps, StepRecord("assistant", output)] if missing else steps
 
 
+def lacks_request(steps: list[StepRecord], task: str, output: str) -> bool:
+    """Whether a turn's messages are only its history: they end on an earlier answer."""
+    last = steps[-1]
+    answered = last.kind == "assistant" and not last.data.get("calls") and last.text.strip() != output.strip()
+    return answered and task.strip() not in last_request(steps)
+
+
 def as_key(value: Any) -> str:
     """An id as text. Data frames and spreadsheets write 17 as 17.0."""
     return as_text(int(value) if isinstance(value, float) and value.is_integer() else value).strip()

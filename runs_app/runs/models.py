@@ -191,6 +191,10 @@ class Run(models.Model):
         )
 
     @property
+    def has_own_time(self) -> bool:
+        return self.source in OUTSIDE and self.created_at != self.arrived_at
+
+    @property
     def ruled_at(self) -> datetime:
         """The moment whose rules it is held to if it has no receipt.
 

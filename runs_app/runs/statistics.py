@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import accumulate
 
 from django.db.models import Q, QuerySet, Subquery, Sum
@@ -55,21 +55,35 @@ def learning_curve(agent: str) -> list[Rate]:
     return [Rate(total, judged) for total in accumulate(by_attempt)]
 
 
-def recent_runs(days: int, agent: str = "") -> QuerySet[Run]:
-    return selectors.runs(agent).filter(created_at__gte=start_of(last_days(days)[0]), undated=False)
+def dated_runs(first: date, last: date) -> QuerySet[Run]:
+    return selectors.runs(since=str(first), until=str(last)).filter(undated=False)
 
 
-def last_days(days: int) -> list[date]:
-    today = clock.today()
-    return [today - timedelta(days=ago) for ago in reversed(range(days))]
+def last_days(days: int, last: date | None = None) -> list[date]:
+    last = last or clock.today()
+    return [last - timedelta(days=ago) for ago in reversed(range(days))]
 
 
-def activity_by_day(days: int) -> dict[date, Activity]:
-    dates = last_days(days)
-    starts = [start_of(day).timestamp() // QUARTER for day in [*dates, dates[-1] + timedelta(days=1)]]
-    rows = QuarterCount.objects.filter(quarter__gte=starts[0], quarter__lt=starts[-1], undated=False).exclude(
-        source__in=UNLISTED
+def judged_around(first: date, last: date) -> tuple[date | None, date | None]:
+    """The nearest day before these, and the nearest after them, on which a run began that has been judged."""
+    start, end = (start_of(day).timestamp() // QUARTER for day in (first, last + timedelta(days=1)))
+    judged = _quarters().values("quarter").annotate(all=Sum("judged")).filter(all__gt=0)
+    quarters = judged.values_list("quarter", flat=True).order_by("quarter")
+    before, after = (
+        quarter and timezone.localdate(datetime.fromtimestamp(quarter * QUARTER, UTC))
+        for quarter in (quarters.filter(quarter__lt=start).last(), quarters.filter(quarter__gte=end).first())
     )
+    return before or None, after or None
+
+
+def _quarters() -> QuerySet[QuarterCount]:
+    return QuarterCount.objects.filter(undated=False).exclude(source__in=UNLISTED)
+
+
+def activity_by_day(days: int, last: date | None = None) -> dict[date, Activity]:
+    dates = last_days(days, last)
+    starts = [start_of(day).timestamp() // QUARTER for day in [*dates, dates[-1] + timedelta(days=1)]]
+    rows = _quarters().filter(quarter__gte=starts[0], quarter__lt=starts[-1])
     sums = [[0, 0, 0] for _ in dates]
     for quarter, runs, succeeded, judged in rows.values_list("quarter", "runs", "succeeded", "judged"):
         day = sums[bisect_right(starts, quarter) - 1]
@@ -77,16 +91,16 @@ def activity_by_day(days: int) -> dict[date, Activity]:
     return {day: Activity(runs, Rate(*rate)) for day, (runs, *rate) in zip(dates, sums, strict=True)}
 
 
-def success_by_week(days: int, activity: dict[date, Activity] | None = None) -> dict[date, Rate]:
+def success_by_week(days: int, activity: dict[date, Activity]) -> dict[date, Rate]:
     """By day, over the week that ends on that day, since a day's few runs say little.
 
-    `activity`, if it has been read already, must reach back a week further than `days`.
+    `activity` must reach back a week further than `days`.
     """
-    rates = [day.rate for day in (activity or activity_by_day(days + 6)).values()][-days - 6 :]
+    rates = [day.rate for day in activity.values()][-days - 6 :]
     weeks = (rates[start : start + 7] for start in range(days))
     return {
         day: Rate(sum(rate.succeeded for rate in week), sum(rate.judged for rate in week))
-        for day, week in zip(last_days(days), weeks, strict=True)
+        for day, week in zip(list(activity)[-days:], weeks, strict=True)
     }
 
 

@@ -25,6 +25,7 @@ from django.db.models.functions import Coalesce, Left
 from django.urls import reverse
 
 from runs_app.models import Feedback, Run, Status, Step
+from runs_app.runs import selectors as run_selectors
 from runs_app.sessions import history
 from runs_app.sessions.history import COMPARED, History, Link, Said
 from thrice.core.fields import Head
@@ -58,6 +59,19 @@ class Session:
 
     def get_absolute_url(self) -> str:
         return url_of(self.agent, self.session)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a run stands in its session."""
+
+    number: int
+    turns: int
+    url: str
+    previous: int | None
+    following: int | None
+    # Empty for a rerun, which has steps of its own.
+    history: History
 
 
 def url_of(agent: str, session: str, run: int | None = None) -> str:
@@ -128,10 +142,28 @@ def histories(ordered: Sequence[int], start: int, stop: int) -> dict[int, Histor
     return {pk: result[pk] for pk in ordered[start:stop]}
 
 
-def newest_turns(agent: str = "", user: str = "", session: str = "") -> QuerySet[Run]:
-    """One run for each session: the turn that arrived last."""
-    wanted = {"agent": agent, "user": user, "session": session}
-    found = all_turns().filter(**{name: mask_identifier(value) for name, value in wanted.items() if value})
+def place_of(run: Run) -> Place | None:
+    """A rerun has the place of the turn that it tries again."""
+    if not (run.session and run.listed):
+        return None
+    ordered, turn = order(run.agent, run.session), run.pk
+    if run.rerun_of_id:
+        originals = dict(Run.objects.filter(session=run.session).values_list("pk", "rerun_of"))
+        while original := originals.get(turn):
+            turn = original
+    if turn not in ordered:
+        return None
+    at = ordered.index(turn)
+    repeated = histories(ordered, at, at + 1)[turn] if at and turn == run.pk else History(0)
+    before, after = (next(iter(some), None) for some in (reversed(ordered[:at]), ordered[at + 1 :]))
+    return Place(at + 1, len(ordered), url_of(run.agent, run.session, turn), before, after, repeated)
+
+
+def newest_turns(agent: str = "", user: str = "", session: str = "", q: str = "") -> QuerySet[Run]:
+    """One run for each session: of its turns that match, the one that arrived last."""
+    if q.strip() and all_turns().filter(session=mask_identifier(q.strip())).exists():
+        session, q = q.strip(), ""
+    found = run_selectors.runs(agent=agent, user=user, session=session, q=q) & all_turns()
     later = found.filter(session=OuterRef("session"), pk__gt=OuterRef("pk"))
     # A range, so that the database looks among the session's runs and not among the agent's.
     later = later.filter(agent__gte=OuterRef("agent"), agent__lte=OuterRef("agent"))

@@ -188,6 +188,14 @@ def _review(api):
         run = api.post("/runs/report", agent="outsider", reflections=[_LESSON], **failure)
     api.post(f"/runs/{run['id']}/corrections", note="Link the source of every statistic.")
     ReflectionAsked.objects.create(run_id=run["id"], problem="The model did not answer.")
+    said = []
+    for prompt, task in (("Be brief.", "Any plans?"), ("Be warm.", "And the price?")):
+        said += [{"role": "user", "content": task}, {"role": "assistant", "content": f"{task} Yes."}]
+        messages = [{"role": "system", "content": prompt}, *said]
+        turn = {"task": task, "output": f"{task} Yes.", "session": "chat-1", "metadata": {"release": "1"}}
+        api.post("/runs/report", agent="outsider", messages=messages, **turn)
+    for session in ("chat-1", "chat-2"):
+        api.post("/feedback", session=session, good=False, comment="It never named the price.")
     Curator().catch_up()
     draw_sample()
     first, *_, last = (item["key"] for item in api.items("/inbox?kind=sample"))

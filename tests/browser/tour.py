@@ -24,6 +24,7 @@ from tests.browser.planting import MARK
 from thrice.llm.models import Provider
 
 _WITHOUT_ARGUMENTS = """
+    sessions feedback
     inbox-decisions runs reflections patterns rules prune rule-set rules-export trials suites outcomes
     outcomes-analysis schedules pipelines panels actions documents heartbeat checklists channels agents
     playbooks tools providers folders people tokens audit
@@ -47,6 +48,8 @@ def addresses(api):
     picked = Preference.objects.earliest("pk")
     yield reverse("trial-pick", args=[picked.comparison_id], query={"task": picked.task_id})
     yield reverse("playbook", args=[Playbook.objects.earliest("pk").slug], query={"version": 1, "against": 1})
+    turn = Run.objects.filter(feedback__isnull=False, session__gt="").latest("pk")
+    yield from (turn.get_absolute_url(), reverse("session", args=[turn.agent], query={"id": turn.session}))
     yield reverse("actions", query={"tool": f"{MARK}publish"})
     yield reverse("runs", query={"q": f"{MARK} matches nothing", "tag": MARK, "task_key": MARK})
 

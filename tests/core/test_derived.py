@@ -190,7 +190,9 @@ def test_rollups_equal_a_count_of_the_rows_after_any_changes_and_after_a_rebuild
             "reflections": Reflection.objects.count(),
         }
         days = Counter(
-            timezone.localdate(run.created_at) for run in statistics.recent_runs(9) if run.status in JUDGED
+            timezone.localdate(run.created_at)
+            for run in statistics.dated_runs(*statistics.last_days(9)[::8])
+            if run.status in JUDGED
         )
         for _ in ("as kept", "as rebuilt"):
             assert statistics.totals() == totals

@@ -43,7 +43,8 @@ SECTIONS = (
     _section("agent", Link("Agents", "agents", ("/new/agent", "/memory", "/notes"))),
     _section(
         "run",
-        Link("Runs", "runs", ("/holds", "/reveal", "/sessions")),
+        Link("Runs", "runs", ("/holds", "/reveal")),
+        Link("Sessions", "sessions"),
         Link("Feedback", "feedback"),
         Link("Reflections", "reflections"),
         Link("Outcomes", "outcomes"),

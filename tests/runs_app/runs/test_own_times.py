@@ -2,6 +2,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -111,3 +112,16 @@ def test_too_much_metadata_is_refused_in_a_report_and_set_aside_in_an_import(api
     assert "“page” does not fit" in api.refused("POST", "/runs/report", **body)[1]
     run = imported(metadata=given).run
     assert (run.metadata, list(run.extra["Metadata over the limits"])) == ({"release": "1.4"}, ["page"])
+
+
+def test_the_overview_charts_the_last_days_that_have_runs(pages):
+    spring = days_ago(200)
+    imported("a", started_at=spring)
+    day = timezone.localdate(spring)
+    shown = pages.read("/")
+    assert "100% of 1 run in 30 days" in shown
+    assert f"to {day.day} {day:%b %Y}" in shown
+    imported("b", started_at=days_ago(1))
+    assert f'href="?until={day}">Earlier' in pages.read("/")
+    assert f'href="?until={clock.today()}">Later' in pages.read(f"/?until={day}")
+    assert "No run has been judged in these 30 days" in pages.read("/?until=0001-01-01")
