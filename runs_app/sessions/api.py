@@ -37,12 +37,12 @@ class SessionOut(Schema):
 
 class SessionTurnOut(Schema):
     number: int
-    run_id: int = Field(alias="run.pk")
-    status: str = Field(alias="run.status")
-    task: str = Field(alias="run.task")
-    output: str = Field(alias="run.output")
-    cost: float = Field(alias="run.cost")
-    created_at: datetime = Field(alias="run.created_at")
+    run_id: int
+    status: str
+    task: str
+    output: str
+    cost: float
+    created_at: datetime
     first_step: int = Field(description="The position of its first step that is not repeated history.")
     good: bool | None = Field(description="Its user's thumb.")
     comments: list[str]
@@ -70,7 +70,8 @@ def list_turns(request: Request, session: str, agent: str = "", limit: Limit = 5
     turns = [
         {
             "number": index + 1,
-            "run": runs[pk],
+            "run_id": pk,
+            **{name: getattr(runs[pk], name) for name in ("status", "task", "output", "cost", "created_at")},
             "first_step": history.start,
             "good": said[pk].latest.good if pk in said else None,
             "comments": [each.comment for each in said[pk].standing if each.comment] if pk in said else [],
