@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import F, QuerySet, Value
+from django.db.models import F, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.inbox_items import CORRECT, REVIEW, RunItems
 from runs_app.feedback.selectors import unreviewed_thumbs_down
-from runs_app.models import UNFINISHED, Run, Status
+from runs_app.models import UNFINISHED, Feedback, Run, Status
 from runs_app.runs import services as runs
 from thrice.core.errors import Conflict
 from thrice.core.fields import Head
@@ -28,7 +29,9 @@ class ThumbsDown(RunItems):
     def waiting(self) -> QuerySet[Any]:
         rated = Run.objects.filter(pk__in=unreviewed_thumbs_down().values("run"), erased_at=None)
         ended = rated.exclude(status__in=UNFINISHED).only("scripted")
-        return ended.annotate(explains=Value(1), of_agent=F("agent"), title=Head("task", 300))
+        comments = Feedback.standing.filter(run=OuterRef("pk")).exclude(comment="").order_by("-pk")
+        said = Coalesce(Subquery(comments.values("comment")[:1]), "task")
+        return ended.annotate(explains=Value(1), of_agent=F("agent"), title=Head(said, 300))
 
     def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
         trail.watch(record, *REVIEW)

@@ -73,7 +73,9 @@ def history_in(steps: Sequence[Said], first: int, seen: Collection[tuple[str, st
     request = max((at for at, step in enumerate(steps) if step.kind == "user"), default=0)
     before = steps[:request]
     # A user's "yes" or a tool's "ok" may come twice, so only an answer shows how far the history goes.
-    answered = [at for at, step in enumerate(before) if step.kind == "assistant" and step.text and step.key in seen]
+    answered = [
+        at for at, step in enumerate(before) if step.kind == "assistant" and step.text and step.key in seen
+    ]
     end = answered[-1] + 1 if answered else 0
     # A result whose call is history is history too, as is a request that went unanswered.
     while end < request and (steps[end].kind in ("system", "tool") or steps[end].key in seen):
