@@ -7,12 +7,15 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from rules_app.causes import signs
+from rules_app.checks import breaches
 from rules_app.corrections import edits
+from rules_app.corrections import selectors as correction_selectors
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import services as analysis
 from runs_app import signals
 from runs_app.models import Outcome, Run
+from runs_app.reading.marks import Mark
 
 
 @receiver(signals.runs_rebuilt)
@@ -28,6 +31,12 @@ def export_receipts(lines: dict[int, dict[str, Any]], **_: Any) -> None:
 @receiver(signals.signs_needed)
 def rules_and_patterns_shown(runs: list[int], **_: Any) -> list[Any]:
     return list(signs.of_runs(runs))
+
+
+@receiver(signals.marks_needed)
+def mark_steps(run: Run, attempt: int, **_: Any) -> list[Mark]:
+    broken = breaches.marks_of(run) if attempt == run.attempt_count else ()
+    return [*broken, *correction_selectors.marks_of(run)]
 
 
 @receiver(signals.verdict_withdrawn)

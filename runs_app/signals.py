@@ -13,6 +13,8 @@ runs_reported = Signal()
 runs_rebuilt = Signal()
 # Runs are being exported. Receivers add their own fields to `lines`, a dict for each run's id.
 runs_exporting = Signal()
+# An `attempt` of `run` is being read. The answer is the marks of its corrected steps and its broken checks.
+marks_needed = RequiredSignal()
 # The verdict on `run` was withdrawn, and with it the mark that someone has reviewed the run.
 verdict_withdrawn = Signal()
 # The feedback with these `ids` no longer speaks of its run: it was taken back, moved or removed.

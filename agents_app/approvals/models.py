@@ -55,3 +55,8 @@ class Hold(models.Model):
     @property
     def step(self) -> int:
         return int(self.call.partition(".")[0])
+
+    @property
+    def call_number(self) -> int:
+        """Its place among its step's calls, from 1."""
+        return int(self.call.partition(".")[2]) + 1

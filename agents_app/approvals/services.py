@@ -170,7 +170,8 @@ def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
 
 
 def _correct(actor: Actor, hold: Hold, note: str, make_rule: bool, **edit: Any) -> None:
-    corrections.correct(actor, hold.run, note, step=hold.step, rule={} if make_rule else None, **edit)
+    rule: dict[str, Any] | None = {} if make_rule else None
+    corrections.correct(actor, hold.run, note, step=hold.step, call=hold.call_number, rule=rule, **edit)
 
 
 def _release(actor: Actor, hold: Hold, state: str, note: str) -> Hold:

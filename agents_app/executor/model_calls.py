@@ -112,6 +112,7 @@ def add_reply(journal: Journal, kind: str, answer: Answer, **fields: Any) -> Ste
         input_tokens=reply.input_tokens,
         output_tokens=reply.output_tokens,
         seconds=answer.seconds,
+        cost=reply.cost or None,
         **fields,
     )
 

@@ -20,6 +20,7 @@ router = Router()
 
 PatternIn = Count | Literal["new"] | None
 _PATTERN = "The id of the pattern that it is the same as, or `new`. Without it, a worker groups the note."
+_CALL = "Which of the step's calls, from 1. `corrected_output` then holds its arguments, as JSON text."
 
 
 class CorrectionIn(Body):
@@ -28,6 +29,7 @@ class CorrectionIn(Body):
     make_rule: bool | None = None
     rule_text: str | None = Field(None, description="Asks for a rule in these words, not the note's.")
     step: Count | None = None
+    call: Count | None = Field(None, description=_CALL)
     strengthens: Count | None = None
     pattern: PatternIn = Field(None, description=_PATTERN)
     keep_example: bool | None = Field(None, description=KEEP_EXAMPLE)
@@ -51,7 +53,9 @@ class CorrectionOut(Schema):
     rule_id: int | None
     pattern_id: int | None
     step: int | None
+    call: int | None
     note: str
+    source: str = Field(description="`reviewer`, or `agent` if an `agent` token proposed it.")
     corrected_output: str | None
     author: str
     withdrawn: bool
@@ -105,10 +109,16 @@ def correct_run(request: Request, id: int, body: CorrectionIn) -> Correction:
         rule = {"text": body.rule_text}
     example = examples.choice_of(body.keep_example)
     entry = services.Entry(
-        body.note, body.corrected_output, body.step, rule, body.strengthens, body.pattern, example
+        body.note, body.corrected_output, body.step, rule, body.strengthens, body.pattern, example, body.call
     )
     saved = services.submit(request.actor, get_object_or_404(Run, pk=id), entry)
     return _saved(saved.correction.pk, saved.message)
+
+
+@router.route("GET", "/corrections", Right.READ, Listing[CorrectionOut])
+def list_all_corrections(request: Request, agent: str = "", limit: Limit = 50) -> Any:
+    """Newest first, with those that were withdrawn."""
+    return listing(request, selectors.find(agent), limit)
 
 
 @router.route("GET", "/runs/{int:id}/corrections", Right.READ, Listing[CorrectionOut])

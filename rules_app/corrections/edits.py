@@ -21,7 +21,7 @@ def original_of(correction: Correction) -> str:
     """The text that the correction edits."""
     if correction.edited:
         return correction.original_output
-    return services.text_at(correction.run, correction.step)
+    return services.text_at(correction.run, correction.step, correction.call)
 
 
 def require_editor(actor: Actor, correction: Correction) -> None:
@@ -149,6 +149,8 @@ def _reword(actor: Actor, correction: Correction, note: str | None, corrected_ou
         correction.note = keep_secrets(note.strip(), correction.note)
     if corrected_output is not None:
         original = original_of(correction)
+        if correction.call:
+            corrected_output = services.as_arguments(corrected_output, original)
         if as_typed(corrected_output) == as_typed(original):
             correction.original_output = correction.corrected_output = ""
         elif not correction.edited or as_typed(corrected_output) != as_typed(correction.corrected_output):

@@ -51,6 +51,12 @@ class _NoteForm(ExampleFields):
         if original is None or len(original) > EDITABLE_LENGTH:
             del self.fields["corrected_output"]
 
+    def edit_arguments(self) -> None:
+        if field := self.fields.get("corrected_output"):
+            field.label = "Corrected arguments"
+            rows = min(self.original.count("\n") + 2, 16)
+            field.widget.attrs |= {"class": "code", "rows": rows, "spellcheck": "false"}
+
     @property
     def output(self) -> str | None:
         """The corrected output, or None if the form had no box for it."""
@@ -131,18 +137,30 @@ class CorrectionForm(_NoteForm):
     category = category_field()
     scope = forms.ChoiceField(label="Applies to", required=False)
 
-    def __init__(self, data: QueryDict | None, run: Run, step: int | None = None) -> None:
-        super().__init__(data, run, services.text_at(run, step))
-        self.step, self.auto_id = step, f"correct{step or ''}_%s"
+    def __init__(
+        self, data: QueryDict | None, run: Run, step: int | None = None, call: int | None = None
+    ) -> None:
+        super().__init__(data, run, services.text_at(run, step, call))
+        self.step, self.call = step, call
+        # One page can hold the forms of several steps, and of several runs.
+        self.auto_id = f"correct{run.pk}-{step}-{call or 0}_%s" if step else "correct_%s"
+        if call:
+            self.edit_arguments()
         self.fields["note"].widget.attrs["autofocus"] = step is not None and not self.is_bound
         tagged = [(f"tag:{tag}", f"{run.agent}, runs tagged {tag}") for tag in run.tags]
         self.offer("scope", [("agent", run.agent), *tagged, ("all", "All agents")])
 
     @property
+    def place(self) -> dict[str, int]:
+        return {name: number for name, number in {"step": self.step, "call": self.call}.items() if number}
+
+    @property
+    def url(self) -> str:
+        return reverse("run-correct", args=[self.run.pk], query=self.place)
+
+    @property
     def preview_url(self) -> str:
-        return reverse(
-            "run-correct-preview", args=[self.run.pk], query={"step": self.step} if self.step else {}
-        )
+        return reverse("run-correct-preview", args=[self.run.pk], query=self.place)
 
     @cached_property
     def draft(self) -> str:
@@ -195,6 +213,7 @@ class CorrectionForm(_NoteForm):
             "note": values["note"],
             "corrected_output": self.output,
             "step": self.step,
+            "call": self.call,
             "example": self.example_choice(),
         }
         text = self._rule_words
@@ -238,6 +257,8 @@ class EditForm(_NoteForm):
         )
         self.correction, self.step = correction, correction.step
         self.offers_patterns = not correction.rule_id
+        if correction.call:
+            self.edit_arguments()
 
     @property
     def good_output(self) -> str:

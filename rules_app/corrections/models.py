@@ -12,6 +12,8 @@ class Correction(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="corrections")
     # The position of the step that it is about, or null for the run's output.
     step = models.PositiveIntegerField(null=True, blank=True)
+    # Which of that step's calls, from 1, or null for the step itself.
+    call = models.PositiveIntegerField(null=True, blank=True)
     note = Text(blank=True)
     # Both are empty unless the output was edited.
     original_output = Text(blank=True)
@@ -28,6 +30,10 @@ class Correction(models.Model):
 
     def __str__(self) -> str:
         return shorten(self.note, 80) or "Edited output"
+
+    @property
+    def source(self) -> str:
+        return "reviewer" if self.by_person else "agent"
 
     @property
     def edited(self) -> bool:

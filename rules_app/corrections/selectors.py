@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import QuerySet
+
 from rules_app.language.drafts import instruction_in
 from rules_app.language.headings import compared
 from rules_app.language.tokens import spelling
@@ -11,6 +13,8 @@ from rules_app.patterns import drafts
 from rules_app.patterns import selectors as patterns
 from rules_app.rules import scopes
 from rules_app.rules import selectors as rule_selectors
+from runs_app.models import Run
+from runs_app.reading.marks import Mark
 from thrice.core.text import fingerprint
 
 _PATTERNS_SHOWN = 3
@@ -76,6 +80,19 @@ def draft_of(correction: Correction) -> dict[str, Any]:
 def own_draft(correction: Correction, note: str) -> str:
     edit = (correction.original_output, correction.corrected_output)
     return drafts.from_note(note, correction.run) or drafts.from_edit(*edit, correction.run)
+
+
+def find(agent: str = "") -> QuerySet[Correction]:
+    found = Correction.objects.select_related("evidence")
+    return found.filter(run__agent=agent) if agent else found
+
+
+def marks_of(run: Run) -> list[Mark]:
+    return [
+        Mark(each.step, each.call, "corrected", "Corrected", each.note or "Edited", each.get_absolute_url())
+        for each in run.corrections.all()
+        if each.step and not each.withdrawn
+    ]
 
 
 def evidence_of(correction: Correction) -> Evidence | None:

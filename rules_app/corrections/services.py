@@ -16,13 +16,14 @@ from rules_app.rules import examples
 from rules_app.rules import services as rules
 from runs_app.models import Run
 from runs_app.runs import services as runs
-from thrice.core import audit, limits, locks
+from thrice.core import audit, json_tree, limits, locks
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.masked_edits import keep_secrets
 from thrice.core.queue import wake
 from thrice.core.redaction import mask_secrets, stored, warnings_for
 from thrice.core.roles import Actor, Right
+from thrice.core.text import parse_json
 
 # A pattern's id, or "new" for a pattern of the correction's own.
 PatternChoice = int | Literal["new"]
@@ -41,6 +42,7 @@ class Entry:
     # With no choice, a worker groups the correction.
     pattern: PatternChoice | None = None
     example: examples.Choice | None = None
+    call: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,34 @@ class Saved:
     message: str
 
 
-def text_at(run: Run, step: int | None) -> str:
-    """What a correction edits: the run's output, or one step."""
+def text_at(run: Run, step: int | None, call: int | None = None) -> str:
+    """What a correction edits: the run's output, one step, or the arguments of one of its calls."""
     if step is None:
+        if call is not None:
+            raise Invalid("Name the step that makes the call.", "step")
         return run.output
     found = run.steps.filter(position=step).first()
     if found is None:
         raise Invalid(f"This run has no step {step}.", "step")
-    return found.text or "\n".join(call["arguments"] for call in found.data.get("calls", []))
+    arguments: list[str] = [each["arguments"] for each in found.data.get("calls", [])]
+    if call is None:
+        return found.text or "\n".join(arguments)
+    if not 0 < call <= len(arguments):
+        made = {0: "no calls", 1: "one call"}.get(len(arguments), f"{len(arguments)} calls")
+        raise Invalid(f"Step {step} has no call {call}. It makes {made}, counted from 1.", "call")
+    return json_tree.indented(arguments[call - 1])
+
+
+def as_arguments(edited: str, original: str) -> str:
+    """A call's edited arguments, laid out like the original so that only real changes show."""
+    if (before := json_tree.parse(original)) is None:
+        return edited
+    try:
+        parse_json(edited)
+    except Invalid as error:
+        raise Invalid(error.message, "corrected_output") from error
+    changes = list(json_tree.differences(before, json_tree.parse(edited)))
+    return json_tree.indented(edited) if changes else original
 
 
 def as_typed(text: str) -> str:
@@ -75,6 +97,7 @@ def correct(
     *,
     corrected_output: str | None = None,
     step: int | None = None,
+    call: int | None = None,
     original: str | None = None,
     rule: Mapping[str, Any] | None = None,
     strengthens: int | None = None,
@@ -90,11 +113,13 @@ def correct(
     run.refuse_if_erased("corrected")
     if step is None and not run.finished:
         raise Conflict(f"This run is still {run.status}. Correct it when it has ended.")
-    whole = text_at(run, step)
+    whole = text_at(run, step, call)
     limits.check("note", note, limits.NOTE)
     limits.check("corrected_output", corrected_output, limits.TASK, whole)
     if not actor.may(Right.CURATE):
         note, corrected_output = mask_secrets(note), mask_secrets(corrected_output)
+    if call and original is None and corrected_output is not None:
+        corrected_output = as_arguments(corrected_output, whole)
     original = whole if original is None else original
     edited = corrected_output is not None and as_typed(corrected_output) != as_typed(original)
     if not (note.strip() or edited):
@@ -102,6 +127,7 @@ def correct(
     correction = Correction(
         run=run,
         step=step,
+        call=call,
         note=note.strip(),
         original_output=original if edited else "",
         corrected_output=(corrected_output or "") if edited else "",
@@ -150,6 +176,7 @@ def submit(
         entry.note,
         corrected_output=entry.corrected_output,
         step=entry.step,
+        call=entry.call,
         rule=entry.rule,
         strengthens=strengthens,
         example=entry.example,

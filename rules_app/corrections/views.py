@@ -11,27 +11,42 @@ from rules_app.rules import repeats
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules.forms import DraftForm
 from runs_app.models import Run
+from runs_app.runs import lists
 from thrice.core.agent_names import agent_warnings
 from thrice.core.errors import Stale
 from thrice.core.pages import Request, action, back, form_page, page, warn, whole_number
 from thrice.core.roles import Right
 
 
-def form_context(request: HttpRequest, run: Run, step: int | None) -> dict[str, Any]:
-    form = CorrectionForm(_posted(request), run, step)
-    return {"form": form, "run": run, "step": step, "categories": rule_selectors.categories()}
+def form_context(
+    request: HttpRequest, run: Run, step: int | None = None, call: int | None = None
+) -> dict[str, Any]:
+    form = CorrectionForm(_posted(request), run, step, call)
+    return {"form": form, "run": run, "step": step, "call": call, "categories": rule_selectors.categories()}
+
+
+def _place(request: HttpRequest) -> tuple[int | None, int | None]:
+    return whole_number(request, "step") or None, whole_number(request, "call") or None
+
+
+def _back_to(request: HttpRequest, correction: Correction) -> HttpResponse:
+    """To where the reader was: at the step, and in the list that they came from."""
+    return redirect(
+        lists.run_url(correction.run_id, correction.step, lists.list_of(request), correction.call)
+    )
 
 
 @form_page(Right.CURATE)
 def correct(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
     run.refuse_if_erased("corrected")
-    context = form_context(request, run, whole_number(request, "step") or None)
+    context = form_context(request, run, *_place(request))
     form: CorrectionForm = context["form"]
 
     def save(_: dict[str, Any]) -> HttpResponse:
-        messages.success(request, services.submit(request.actor, run, form.entry()).message)
-        return redirect(run)
+        saved = services.submit(request.actor, run, form.entry())
+        messages.success(request, saved.message)
+        return _back_to(request, saved.correction)
 
     template = "rules_app/corrections/form.html" if request.htmx else "rules_app/corrections/correct.html"
     return form.submit(save) or form.show(request, template, **context)
@@ -40,12 +55,12 @@ def correct(request: Request, pk: int) -> HttpResponse:
 @action(Right.CURATE, keyed=False)
 def preview(request: Request, pk: int) -> HttpResponse:
     """The diff, the draft and the nearest patterns and rules for what has been typed so far."""
-    run, step = get_object_or_404(Run, pk=pk), whole_number(request, "step") or None
+    run, place = get_object_or_404(Run, pk=pk), _place(request)
     if "whole_page" in request.POST:
         # A browser with no JavaScript asks for it with a button.
-        return render(request, "rules_app/corrections/correct.html", form_context(request, run, step))
+        return render(request, "rules_app/corrections/correct.html", form_context(request, run, *place))
     return render(
-        request, "rules_app/corrections/preview.html", {"form": CorrectionForm(request.POST, run, step)}
+        request, "rules_app/corrections/preview.html", {"form": CorrectionForm(request.POST, run, *place)}
     )
 
 
@@ -75,7 +90,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
             "example": form.example_choice(),
         }
         messages.success(request, edits.edit(request.actor, correction, values["revision"], **changes))
-        return redirect(correction.run)
+        return _back_to(request, correction)
 
     if saved := form.submit(save):
         return saved
@@ -97,7 +112,7 @@ def withdraw(request: Request, pk: int) -> HttpResponse:
     correction = get_object_or_404(Correction, pk=pk)
     said = edits.withdraw(request.actor, correction, retire_rule="retire_rule" in request.POST)
     messages.success(request, said)
-    return redirect(correction.run)
+    return _back_to(request, correction)
 
 
 @form_page(Right.CURATE)
@@ -113,7 +128,7 @@ def promote(request: Request, pk: int) -> HttpResponse:
         )
         messages.success(request, saved.message)
         warn(request, [] if values["rule"] else agent_warnings(content["agent"]))
-        return redirect(correction.run)
+        return _back_to(request, correction)
 
     if response := form.submit(save):
         return response

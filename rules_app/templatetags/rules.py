@@ -78,7 +78,7 @@ def receipt_changes(old: Run, new: Run) -> dict[str, Any]:
 
 @register.inclusion_tag("rules_app/corrections/form.html", takes_context=True)
 def correction_form(context: template.RequestContext, run: Run) -> dict[str, Any]:
-    return {"request": context.request, **form_context(context.request, run, None)}
+    return {"request": context.request, **form_context(context.request, run)}
 
 
 @register.inclusion_tag("rules_app/corrections/of_run.html", takes_context=True)

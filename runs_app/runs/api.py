@@ -50,6 +50,7 @@ class StepOut(Schema):
     input_tokens: int
     output_tokens: int
     seconds: float | None
+    cost: float | None = Field(description="In dollars, or null if it is not known.")
 
 
 class AttemptOut(Schema):

@@ -1,17 +1,24 @@
 """Arranges an attempt's steps for reading: each tool result under its call, long texts cut short."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models.functions import Length
 
 from runs_app.models import Run, Step
+from runs_app.reading import selectors
+from runs_app.reading.marks import Mark
+from runs_app.reading.texts import PREVIEW, Renderer, Text
+from runs_app.runs.blocks import as_text
 from runs_app.runs.messages import take_call
 from thrice.core.fields import Head
 from thrice.core.redaction import secrets_in
 
-PREVIEW = 6000
 STEPS_AT_ONCE = 200
+# How many steps lead up to one that a link names, if it is not among the first.
+_LEAD_UP = 20
 _SYSTEM_PARTS = {
     "prompt": "Instructions, playbooks and rules",
     "examples": "Examples from the rules",
@@ -27,25 +34,36 @@ _SYSTEM_PARTS = {
 @dataclass
 class Turn:
     step: Step
-    text: str
-    length: int
+    text: Text
+    reasoning: Text | None = None
     exchanges: list["Exchange"] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    # It is the step that the address names.
+    linked: bool = False
+    # The same agent took the step before it.
+    continues: bool = False
+
+    @property
+    def prose(self) -> bool:
+        return self.step.kind != Step.Kind.TOOL
 
     @property
     def title(self) -> str:
         return _SYSTEM_PARTS.get(self.step.name, "") if self.step.kind == Step.Kind.SYSTEM else ""
 
-    @property
-    def cut(self) -> bool:
-        return self.length > PREVIEW
-
 
 @dataclass
 class Exchange:
+    # Its place among its step's calls, from 1.
+    number: int
     name: str
-    arguments: str
-    cut: bool
+    arguments: Text
     result: Turn | None = None
+    # The arguments as they were sent, if a repair or a reviewer changed them.
+    sent: Text | None = None
+    marks: list[Mark] = field(default_factory=list)
+    linked: bool = False
+    unfolded: bool = False
 
 
 @dataclass
@@ -57,32 +75,96 @@ class Conversation:
     attempt: int
     # Begins each of its ids, on a page that shows several runs.
     prefix: str
+    outline: selectors.Outline
+
+    @property
+    def marks_before(self) -> list[Mark]:
+        return [mark for mark in self.outline.marks if self.turns and mark.step < self.turns[0].step.position]
+
+    @property
+    def marks_after(self) -> list[Mark]:
+        return [mark for mark in self.outline.marks if self.more_from and mark.step >= self.more_from]
+
+    @property
+    def steps_after(self) -> int:
+        return sum(position >= (self.more_from or 0) for position in self.outline.steps)
+
+    def open_at(self, position: int, call: int = 0) -> None:
+        """Highlights and unfolds a step, one of its calls, or the call that has this step as its result."""
+        for turn in self.turns:
+            named = turn.step.position == position
+            if named and len(turn.exchanges) == 1 and not (turn.text.source or turn.marks):
+                call = 1
+            for each in turn.exchanges:
+                answered = each.result is not None and each.result.step.position == position
+                each.linked = each.unfolded = answered or (named and each.number == call)
+            turn.linked = named and not any(each.linked for each in turn.exchanges)
+            if turn.linked:
+                for each in [each for each in turn.exchanges if each.marks] or turn.exchanges:
+                    each.unfolded = True
+
+
+def start_for(run: Run, linked: Step) -> int:
+    """Where to begin reading so that the step is loaded, with what led up to it."""
+    earlier = run.steps.filter(attempt=linked.attempt, position__lte=linked.position)
+    if linked.position <= STEPS_AT_ONCE or earlier.count() <= STEPS_AT_ONCE:
+        return 0
+    spoken = earlier.filter(position__gt=linked.position - STEPS_AT_ONCE).exclude(kind=Step.Kind.TOOL)
+    positions = list(spoken.values_list("position", flat=True)) or [linked.position]
+    return max((at for at in positions if at <= linked.position - _LEAD_UP), default=positions[0])
 
 
 def read(run: Run, attempt: int, start: int = 0, *, shared: bool = False) -> Conversation:
     """`shared` is for a page that shows other runs too."""
-    steps = list(
-        run.steps.filter(attempt=attempt, position__gte=start)
-        .defer("text")
-        .annotate(head=Head("text", PREVIEW), length=Length("text"))[: STEPS_AT_ONCE + 1]
-    )
+    steps, more_from = _window(run, attempt, start)
+    outline = selectors.outline(run, attempt, None if start or more_from else steps)
+    marks: defaultdict[tuple[int, int], list[Mark]] = defaultdict(list)
+    for mark in outline.marks:
+        marks[mark.place].append(mark)
+    render = Renderer().text
     turns: list[Turn] = []
     unanswered: list[dict[str, Any]] = []
-    for step in steps[:STEPS_AT_ONCE]:
-        turn = Turn(step, step.head, step.length)
+    for step in steps:
+        prose = step.kind not in (Step.Kind.TOOL, Step.Kind.REPAIR)
+        text = render(plan, prose=True) if (plan := step.data.get("plan")) else None
+        turn = Turn(step, text or render(step.head, step.length, prose=prose), marks=marks[step.position, 0])
         if step.kind == Step.Kind.TOOL and (call := take_call(unanswered, step.data.get("call_id", ""))):
-            call["exchange"].result = turn
+            exchange: Exchange = call["exchange"]
+            exchange.result = turn
+            exchange.marks += turn.marks
+            exchange.sent = render(as_text(step.data["sent"])) if step.data.get("sent") else None
             continue
+        if reasoning := step.data.get("reasoning"):
+            turn.reasoning = render(reasoning, prose=True)
         if step.kind == Step.Kind.ASSISTANT:
             calls = step.data.get("calls", [])
+            turn.continues = bool(turns) and (turns[-1].step.kind, turns[-1].step.name) == (
+                step.kind,
+                step.name,
+            )
             turn.exchanges = [
-                Exchange(call["name"], call["arguments"][:PREVIEW], len(call["arguments"]) > PREVIEW)
-                for call in calls
+                Exchange(number, call["name"], render(call["arguments"]), marks=marks[step.position, number])
+                for number, call in enumerate(calls, 1)
             ]
             unanswered = [
                 {"id": call["id"], "exchange": made} for call, made in zip(calls, turn.exchanges, strict=True)
             ]
         turns.append(turn)
-    more_from = steps[-1].position if len(steps) > STEPS_AT_ONCE else None
     has_secrets = bool(secrets_in([(step.head, step.data) for step in steps]))
-    return Conversation(turns, more_from, has_secrets, attempt, f"run-{run.pk}-" if shared else "")
+    return Conversation(turns, more_from, has_secrets, attempt, f"run-{run.pk}-" if shared else "", outline)
+
+
+def _window(run: Run, attempt: int, start: int) -> tuple[Sequence[Any], int | None]:
+    """The steps to show, and the position of the next. It goes on until the last calls have their results."""
+    rows = run.steps.filter(attempt=attempt).defer("text")
+    rows = rows.annotate(head=Head("text", PREVIEW), length=Length("text"))
+    steps = list(rows.filter(position__gte=start)[: STEPS_AT_ONCE + 1])
+    if len(steps) <= STEPS_AT_ONCE:
+        return steps, None
+    called = next((len(step.data.get("calls", [])) for step in steps[::-1] if step.kind != Step.Kind.TOOL), 0)
+    if steps[-1].kind == Step.Kind.TOOL:
+        steps += rows.filter(position__gt=steps[-1].position)[: called + 1]
+    end = STEPS_AT_ONCE
+    while end < min(len(steps), STEPS_AT_ONCE + called) and steps[end].kind == Step.Kind.TOOL:
+        end += 1
+    return steps[:end], steps[end].position if end < len(steps) else None

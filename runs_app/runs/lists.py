@@ -45,6 +45,12 @@ def below(runs: QuerySet[Run], after: int) -> Place | None:
 
 def list_of(request: HttpRequest) -> str:
     """The list's address, or "". A form or a part of a page belongs to the list of the page that it is on."""
+    if "listed" not in vars(request):
+        vars(request)["listed"] = _list_of(request)
+    return str(vars(request)["listed"])
+
+
+def _list_of(request: HttpRequest) -> str:
     address = request.GET.get("list", "")
     if not address and (request.method == "POST" or getattr(request, "htmx", False)):
         address = QueryDict(urlsplit(came_from(request)).query).get("list", "")

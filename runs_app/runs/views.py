@@ -2,16 +2,17 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpResponse, HttpResponseBase, QueryDict
+from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 
 from runs_app.models import Run, Status
-from runs_app.runs import conversation, exports, lists, selectors, services
+from runs_app.reading import texts
+from runs_app.runs import exports, lists, selectors, services
 from thrice.core import paging
 from thrice.core.agent_names import known_agents
 from thrice.core.errors import Invalid
 from thrice.core.fields import Head
-from thrice.core.pages import Request, action, done, page, whole_number
+from thrice.core.pages import Request, action, done, page
 from thrice.core.roles import Right
 
 FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session", "user", "since", "until")
@@ -51,51 +52,6 @@ def run_list(request: Request) -> HttpResponse:
 
 
 @page(Right.READ)
-def run_page(request: Request, pk: int) -> HttpResponse:
-    run = get_object_or_404(Run.everything, pk=pk)
-    if unchanged(request, run):
-        return HttpResponse(status=204)
-    attempts = list(run.attempts.defer("output"))
-    linked = run.steps.filter(position=whole_number(request, "step")).only("attempt", "position").first()
-    number = linked.attempt if linked else whole_number(request, "attempt")
-    latest = attempts[-1] if attempts else None
-    attempt = next((attempt for attempt in attempts if attempt.number == number), latest)
-    context = {"run": run, "attempts": attempts, "attempt": attempt, "preview": conversation.PREVIEW}
-    context["listed"] = lists.list_of(request)
-    if attempt:
-        shown = conversation.read(run, attempt.number)
-        if linked and shown.more_from and linked.position >= shown.more_from:
-            shown, context["skipped"] = conversation.read(run, attempt.number, linked.position - 1), True
-        context["conversation"] = shown
-        context["reflections"] = run.reflections.filter(attempt=attempt.number).order_by("pk")
-    context["reruns"] = run.reruns.only("status", "created_at", "rerun_of").order_by("-pk")[:10]
-    context["follow_ups"] = run.follow_ups.only("follows").order_by("pk")[:10]
-    return render(request, "runs_app/runs/run.html", context)
-
-
-@page(Right.READ)
-def more_steps(request: Request, pk: int, attempt: int) -> HttpResponse:
-    run = get_object_or_404(Run.everything.defer(*LONG_FIELDS), pk=pk)
-    shown = conversation.read(run, attempt, whole_number(request, "from"), shared="shared" in request.GET)
-    return render(request, "runs_app/runs/conversation.html", {"run": run, "conversation": shown})
-
-
-@page(Right.READ)
-def whole_text(request: Request, pk: int, part: str) -> HttpResponse:
-    """The whole of a text that the run's page cuts short: its task, its output or a step."""
-    run = get_object_or_404(Run.everything, pk=pk)
-    if part in ("task", "output"):
-        text = getattr(run, part)
-    elif part.isdecimal() and len(part) < 10:
-        step = get_object_or_404(run.steps, position=int(part))
-        calls = [f"{call['name']}({call['arguments']})" for call in step.data.get("calls", [])]
-        text = "\n\n".join(filter(None, [step.data.get("reasoning"), step.text, *calls]))
-    else:
-        raise Http404
-    return HttpResponse(text, content_type="text/plain; charset=utf-8")
-
-
-@page(Right.READ)
 def compare(request: Request, pk: int) -> HttpResponse:
     new = get_object_or_404(Run.everything.select_related("rerun_of"), pk=pk)
     if new.rerun_of is None or new.in_trial:
@@ -103,7 +59,7 @@ def compare(request: Request, pk: int) -> HttpResponse:
     if unchanged(request, new):
         return HttpResponse(status=204)
     sides = [("Before", new.rerun_of), ("With today’s rules", new)]
-    context = {"run": new, "old": new.rerun_of, "sides": sides, "preview": conversation.PREVIEW}
+    context = {"run": new, "old": new.rerun_of, "sides": sides, "preview": texts.PREVIEW}
     return render(request, "runs_app/runs/compare.html", context)
 
 

@@ -1,18 +1,40 @@
-"""Links to runs that remember the list that the reader came from."""
+"""The parts of a run's page, and links that remember the list that the reader came from."""
+
+from typing import Any
 
 from django import template
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.http import urlencode
 
+from runs_app.models import Run, Step
+from runs_app.reading import texts
 from runs_app.runs import lists
+from runs_app.runs.blocks import as_text
+from runs_app.runs.conversation import Conversation
+from thrice.core import json_tree
+from thrice.core.roles import Right
 
 register = template.Library()
+register.filter("tree", texts.tree)
 
 
 @register.simple_tag(takes_context=True)
 def listed_run(context: template.RequestContext, run: int, step: int | None = None, listed: str = "") -> str:
     """A link from a list: this page, unless `listed` is another address."""
     return lists.run_url(run, step, listed or context.request.get_full_path())
+
+
+@register.simple_tag(takes_context=True)
+def step_url(
+    context: template.RequestContext, run: int, step: int | None = None, call: int | None = None
+) -> str:
+    return lists.run_url(run, step, lists.list_of(context["request"]), call)
+
+
+@register.filter
+def message(text: str, most: int = texts.PREVIEW) -> texts.Text:
+    return texts.Renderer().text(text, prose=True, most=most)
 
 
 @register.filter
@@ -22,3 +44,37 @@ def in_list(url: str, request: HttpRequest) -> str:
     if listed := lists.list_of(request):
         address += ("&" if "?" in address else "?") + urlencode({"list": listed})
     return address + mark + fragment
+
+
+@register.simple_tag
+def text_url(run: Run, step: int, **part: str | int) -> str:
+    return reverse("run-text", args=[run.pk, step], query=part)
+
+
+@register.filter
+def glance(written: Any) -> str:
+    source = as_text(written)
+    return texts.Text(source, len(source), value=json_tree.parse(source)).glance
+
+
+@register.filter
+def doer(step: Step) -> str:
+    """What took a step's time or money."""
+    if step.kind == Step.Kind.TOOL:
+        return step.name or "Tool"
+    return "Model" if step.kind == Step.Kind.ASSISTANT else step.kind.capitalize()
+
+
+@register.inclusion_tag("runs_app/reading/spent.html")
+def spent(conversation: Conversation, step: Step) -> dict[str, Any]:
+    slow, dear = conversation.outline.seconds.outstanding, conversation.outline.cost.outstanding
+    return {"step": step, "slow": step.position in slow, "dear": step.position in dear}
+
+
+@register.inclusion_tag("runs_app/reading/correct_link.html", takes_context=True)
+def correct_link(context: template.RequestContext, run: Run, step: int, call: int = 0) -> dict[str, Any]:
+    request = context["request"]
+    if not (run.correctable and request.actor.may(Right.CURATE)):
+        return {}
+    url = reverse("run-correct", args=[run.pk], query={"step": step} | ({"call": call} if call else {}))
+    return {"url": in_list(url, request), "step": step, "call": call}

@@ -37,7 +37,7 @@ def test_a_reviewer_works_through_runs_by_keyboard(demo, admin):
     expect(admin).to_have_url(f"{demo.url}/runs/{newest['id']}?list=%2Fruns%3Funreviewed%3D1")
 
     admin.keyboard.press("?")
-    expect(admin.get_by_role("dialog")).to_contain_text("Next unreviewed run")
+    expect(admin.get_by_role("dialog")).to_contain_text("Next run in the list")
     admin.keyboard.press("Escape")
     key("b")
     assert demo.get(f"/runs/{newest['id']}?list=%2Fruns%3Funreviewed%3D1")["verdict"] is False

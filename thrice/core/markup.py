@@ -14,7 +14,7 @@ from markdown.treeprocessors import Treeprocessor
 
 from thrice.core.text import storable
 
-_TAGS = {
+TAGS = {
     *("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "a", "ul", "ol", "li"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
 }
@@ -62,7 +62,7 @@ def render_markdown(text: str) -> SafeString:
         return format_html("<pre>{}</pre>", text)
     cleaned = nh3.clean(
         html,
-        tags=_TAGS,
+        tags=TAGS,
         attributes={"a": {"href", "title"}, "ol": {"start"}},
         url_schemes={"http", "https", "mailto"},
         set_tag_attribute_values={tag: {"dir": "auto"} for tag in ("p", "li", "h1", "h2", "h3")},

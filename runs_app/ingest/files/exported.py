@@ -70,6 +70,7 @@ class Attempt(BaseModel):
 
 class Correction(BaseModel):
     step: Count | None = None
+    call: Count | None = None
     note: str = ""
     corrected_output: str | None = None
     author: str = ""
