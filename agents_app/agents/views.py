@@ -12,6 +12,7 @@ from agents_app.agents.forms import AgentForm
 from agents_app.memory import selectors as memory_selectors
 from agents_app.models import Agent
 from agents_app.playbooks import selectors as playbook_selectors
+from rules_app.causes import selectors as cause_selectors
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import ReviewChoice, Rule
 from rules_app.patterns import selectors as patterns
@@ -71,6 +72,7 @@ def agent_page(request: Request, slug: str) -> HttpResponse:
         "slug": slug,
         "agent": agent,
         "totals": totals,
+        "breakdown": cause_selectors.breakdown(slug),
         "curve": curve,
         "chart": line_chart("Runs solved by each attempt", points, top=100, unit="%"),
         "rules": rule_selectors.find(slug, Rule.Status.ACTIVE).count(),

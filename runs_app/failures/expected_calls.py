@@ -208,13 +208,13 @@ def _paired(name: str, wanted: dict[int, dict[str, Any]], calls: list[Call]) -> 
 
 
 def _differing(expected: dict[str, Any], given: dict[str, Any]) -> Iterator[str]:
-    return (name for name, value in expected.items() if not _fits(value, given.get(name)))
+    return (name for name, value in expected.items() if not fits(value, given.get(name)))
 
 
-def _fits(expected: Any, given: Any) -> bool:
+def fits(expected: Any, given: Any) -> bool:
     if isinstance(expected, dict):
-        return isinstance(given, dict) and all(_fits(expected[name], given.get(name)) for name in expected)
+        return isinstance(given, dict) and all(fits(expected[name], given.get(name)) for name in expected)
     if isinstance(expected, list):
-        return isinstance(given, list) and len(given) == len(expected) and all(map(_fits, expected, given))
+        return isinstance(given, list) and len(given) == len(expected) and all(map(fits, expected, given))
     # 250 equals 250.0, but true is not 1.
     return bool(expected == given) and isinstance(expected, bool) == isinstance(given, bool)

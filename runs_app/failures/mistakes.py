@@ -119,7 +119,7 @@ _FAILED_AGAIN = Mistake(
     fingerprint("repeated a failed call"),
     "When a call fails, read the error and change the call. Never send it again with the same arguments.",
 )
-_LOOP = Mistake(
+LOOP = Mistake(
     fingerprint("repeated a call"),
     "Use the result that a call gave you. Never repeat the call with the same arguments.",
 )
@@ -168,7 +168,7 @@ def of_repetition(tool: str, result: Turn, times: int, *, run_failed: bool) -> M
         or interruptions.is_pause(result.text)
         or interruptions.is_refusal(result.text)
     )
-    return _LOOP if run_failed and times >= _LOOP_AT and not harmless else None
+    return LOOP if run_failed and times >= _LOOP_AT and not harmless else None
 
 
 def _mistake(gist: str, advice: str) -> Mistake:

@@ -32,7 +32,7 @@ class Sign(models.Model):
     subject = Line(max_length=200)
     # The first step that shows it.
     step = models.IntegerField(null=True)
-    # The names of the wrong arguments, a line each.
+    # The names of the wrong arguments, a line each, or how a call came to be missed.
     detail = Line(max_length=500)
     # Copied from the run. Days are counted from 1970, in UTC, and an undated run has `EVER`.
     agent = Line(max_length=100)

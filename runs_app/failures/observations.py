@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from runs_app.failures.expected_calls import Asked, calls_in, compare
+from runs_app.failures.expected_calls import Asked, Call, calls_in, compare
 
+# How a call came to be missed.
+NEVER, REFUSED, TOO_FEW = "never", "refused", "too few"
 _KINDS = {"missed": "missing_call", "unexpected": "unexpected_call", "wrong_arguments": "wrong_arguments"}
 
 
@@ -54,4 +56,10 @@ def observe(
     for pair in sorted(amiss, key=lambda pair: pair.call.step if pair.call else end or 0):
         if pair.outcome != "matched":
             step = pair.call.step if pair.call else end
-            yield Observation(_KINDS[pair.outcome], pair.name, step, "\n".join(pair.wrong))
+            detail = _how_missed(pair.name, calls) if pair.outcome == "missed" else "\n".join(pair.wrong)
+            yield Observation(_KINDS[pair.outcome], pair.name, step, detail)
+
+
+def _how_missed(tool: str, calls: Sequence[Call]) -> str:
+    errors = [call.error_step for call in calls if call.name == tool and not call.earlier]
+    return NEVER if not errors else REFUSED if all(errors) else TOO_FEW

@@ -19,6 +19,7 @@ from rules_app.patterns.curator import Curator
 from runs_app.ingest import uploads
 from runs_app.models import Run, Upload
 from tests.browser.planting import MARK
+from tests.runs_app.shapes import using
 from tests.support.images import picture, showing
 from tests.support.panels import CALM, Members, vote
 from tests.support.servers import HANG_UP, Response, calling
@@ -27,6 +28,7 @@ from thrice.core import clock, set_aside
 from thrice.core.models import Loop, Process
 from thrice.core.roles import COMMAND_LINE
 
+CALLER = "caller"
 _LESSON = "Link the source of every statistic you quote."
 _REFLECTION = json.dumps({"cause": "I guessed.", "lesson": "Look up the limit before you answer."})
 
@@ -42,12 +44,25 @@ def furnish(api, pages, model, tool_server, folder):
     _use_tools(api, model, tool_server)
     _schedule(api, model)
     _import(api, pages)
+    _fail(api)
     _measure(api)
     _review(api)
     _watch(api)
     api.post("/batches", agent="writer", q="hashtags")
     api.put("/agents/writer/review-model", model="provider:loopback")
     api.put("/spending", daily_cap=0)
+
+
+def _fail(api):
+    """Runs of an outside agent: one with every fault in its calls, and one that nothing explains."""
+    calls = using(
+        ("pay", {"sum": 1}, "Error: the card has expired"), ("pay", {"sum": 2}, "Paid."), ("close", {}, "")
+    )
+    expected = [{"name": "pay", "arguments": {"sum": 3, MARK: 1}}, {"name": "mail"}]
+    run = {"agent": CALLER, "task": "Pay the bill.", "output": "It is paid.", "score": 0}
+    api.post("/runs/report", **run, messages=calls, expected_calls=expected)
+    api.post("/runs/report", **run)
+    api.post(f"/agents/{CALLER}/failures/rule", kind="missing_call", subject="mail")
 
 
 def _sync(api, folder):

@@ -20,6 +20,7 @@ from agents_app.models import (
 )
 from rules_app.models import Comparison, Correction, Example, Pattern, Preference, Rule, Suite
 from runs_app.models import Run, Upload
+from tests.browser.furnishing import CALLER
 from tests.browser.planting import MARK
 from thrice.llm.models import Provider
 
@@ -50,6 +51,9 @@ def addresses(api):
     yield reverse("playbook", args=[Playbook.objects.earliest("pk").slug], query={"version": 1, "against": 1})
     turn = Run.objects.filter(feedback__isnull=False, session__gt="").latest("pk")
     yield from (turn.get_absolute_url(), reverse("session", args=[turn.agent], query={"id": turn.session}))
+    yield from (reverse(name, args=[f"{MARK}{CALLER}"]) for name in ("agent", "failures", "unexplained"))
+    for row in {row["kind"]: row for row in api.items(f"/agents/{MARK}{CALLER}/failures")}.values():
+        yield reverse("cause", args=[f"{MARK}{CALLER}", row["kind"]], query={"subject": row["subject"]})
     yield reverse("actions", query={"tool": f"{MARK}publish"})
     yield reverse("runs", query={"q": f"{MARK} matches nothing", "tag": MARK, "task_key": MARK})
 

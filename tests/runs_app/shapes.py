@@ -23,6 +23,15 @@ def result(id, content):
     return {"role": "tool", "tool_call_id": id, "content": content}
 
 
+def using(*calls):
+    """A conversation with a call for each name, arguments and result."""
+    messages = chat()[:1]
+    for name, arguments, answer in calls:
+        call = {"id": "1", "function": {"name": name, "arguments": json.dumps(arguments)}}
+        messages += [{"role": "assistant", "tool_calls": [call]}, result("1", answer)]
+    return messages
+
+
 def records(count):
     return [{"task_id": n, "reward": n % 2, "traj": chat(f"Café n°{n}?")} for n in range(count)]
 

@@ -1,4 +1,3 @@
-import json
 import random
 from collections import Counter, defaultdict
 from datetime import timedelta
@@ -11,21 +10,12 @@ from runs_app.ingest.services import ingest
 from runs_app.models import Run, Status
 from runs_app.runs.messages import checked_steps
 from runs_app.runs.records import LINES, AttemptRecord, RunRecord
-from tests.runs_app.shapes import calling, chat, result
+from tests.runs_app.shapes import calling, chat, result, using
 from tests.support.threads import together
 from thrice.core import clock
 from thrice.core.derived import tables
 from thrice.core.roles import COMMAND_LINE, SYSTEM
 from thrice.ops import retention
-
-
-def using(*calls):
-    """A conversation with a call for each name, arguments and result."""
-    messages = chat()[:1]
-    for name, arguments, answer in calls:
-        call = {"id": "1", "function": {"name": name, "arguments": json.dumps(arguments)}}
-        messages += [{"role": "assistant", "tool_calls": [call]}, result("1", answer)]
-    return messages
 
 
 def shown(run):

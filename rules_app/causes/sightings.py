@@ -1,0 +1,112 @@
+"""The runs of one row, each with the step in question and a line on what went wrong there."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Case, F, Q, When
+
+from rules_app.causes.selectors import Cause
+from rules_app.causes.wording import MISSES
+from rules_app.checks import matching
+from rules_app.checks.work import ToolUse, Work, arguments_in
+from rules_app.models import CheckResult, Evidence
+from runs_app.failures.expected_calls import Call, compare, fits, only_reads
+from runs_app.models import Run, Sign, Step
+from runs_app.runs.blocks import as_text
+from thrice.core.fields import Head
+from thrice.core.text import shorten
+
+
+@dataclass(frozen=True)
+class Sighting:
+    # With `task_head`, and no long field but its expected calls.
+    run: Run
+    step: int | None = None
+    said: str = ""
+
+
+def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
+    """With no cause, these are failures that nothing explains, and each gets its own reason."""
+    found = Run.objects.only("agent", "status", "task_key", "created_at", "reviewed_at", "expected_calls")
+    runs = found.annotate(task_head=Head("task", 300), output_head=Head("output", 300)).in_bulk(
+        [sign.run_id for sign in signs]
+    )
+    signs = [sign for sign in signs if sign.run_id in runs]
+    if cause is None:
+        return [Sighting(runs[sign.run_id], None, runs[sign.run_id].output_head) for sign in signs]
+    if cause.kind == Sign.Kind.RULE:
+        broken = CheckResult.objects.filter(run__in=runs, rule=int(cause.subject))
+        said, steps = dict(broken.values_list("run", "message")), broken_at(cause, list(runs))
+        return [
+            Sighting(runs[sign.run_id], steps.get(sign.run_id), said.get(sign.run_id, "")) for sign in signs
+        ]
+    if cause.kind == Sign.Kind.PATTERN:
+        pieces = Evidence.objects.filter(run__in=runs, pattern=int(cause.subject), opposes=False)
+        said = {piece.run_id: piece.quote for piece in pieces.only("run", "kind", "text", "lesson")}
+    else:
+        places = Q(*(Q(run=sign.run_id, position=sign.step) for sign in signs), _connector=Q.OR)
+        at = Step.objects.filter(places).only("run", "data").annotate(head=Head("text", 300)) if signs else []
+        shown = {step.run_id: step for step in at}
+        said = {each.run_id: _line(each, runs[each.run_id], shown.get(each.run_id)) for each in signs}
+    return [Sighting(runs[sign.run_id], sign.step, said.get(sign.run_id, "")) for sign in signs]
+
+
+def broken_at(cause: Cause, runs: Sequence[int]) -> dict[int, int]:
+    """By run, the first call of its last attempt that the rule's check objects to, or else its last turn."""
+    check = cause.rule.checker if cause.rule and cause.rule.check_spec else None
+    turns = Step.objects.filter(run__in=runs, kind=Step.Kind.ASSISTANT, attempt=F("run__attempt_count"))
+    calling = Case(When(run__tool_calls__gt=0, then="data"))
+    found: dict[int, int] = {}
+    last: dict[int, int] = {}
+    before: dict[int, list[ToolUse]] = {pk: [] for pk in runs}
+    for run, position, data in turns.order_by("run", "position").values_list("run", "position", calling):
+        last[run] = position
+        for call in (data or {}).get("calls", []) if check and run not in found else ():
+            use = ToolUse(call["name"], arguments_in(call["arguments"]), not only_reads(call["name"]))
+            if check and matching.of_call(check, Work("", before[run]), use, None):
+                found[run] = position
+            before[run].append(use)
+    return last | found
+
+
+def _line(sign: Sign, run: Run, step: Any) -> str:
+    if step is None:
+        return ""
+    if sign.kind == Sign.Kind.TOOL_ERROR:
+        return str(step.head)
+    if sign.kind == Sign.Kind.MISSING_CALL:
+        last = f". It ended with: {run.output_head}" if run.output_head else ""  # type: ignore[attr-defined]
+        return MISSES[sign.detail].capitalize() + last
+    made = [each for each in step.data.get("calls", []) if each["name"] == sign.subject]
+    calls = [Call(sign.subject, each["arguments"], 0, 0, changes=True) for each in made]
+    if sign.kind == Sign.Kind.WRONG_ARGUMENTS:
+        return next(_differences(sign, run.expected_calls or [], calls), "")
+    return "; ".join(f"{name}: {_brief(value)}" for call in calls for name, value in call.arguments.items())
+
+
+def _differences(sign: Sign, expected: list[dict[str, Any]], calls: list[Call]) -> Iterator[str]:
+    for pair in (compare([wanted], [call])[0] for wanted in expected for call in calls):
+        if pair.call and pair.expected and "\n".join(pair.wrong) == sign.detail:
+            places = (
+                _parting(name, pair.expected[name], pair.call.arguments.get(name)) for name in pair.wrong
+            )
+            yield "; ".join(
+                f"{at}: {_brief(given)} instead of {_brief(wanted)}" for at, wanted, given in places
+            )
+
+
+def _parting(path: str, expected: Any, given: Any) -> tuple[str, Any, Any]:
+    """The first place inside two values at which they differ, with what each has there."""
+    inner: list[tuple[str, Any, Any]] = []
+    if isinstance(expected, dict) and isinstance(given, dict):
+        inner = [(f"{path}.{name}", value, given.get(name)) for name, value in expected.items()]
+    elif isinstance(expected, list) and isinstance(given, list):
+        if len(expected) != len(given):
+            return f"number of {path}", len(expected), len(given)
+        inner = [(f"{path}[{at}]", *pair) for at, pair in enumerate(zip(expected, given, strict=True))]
+    return next((_parting(*each) for each in inner if not fits(*each[1:])), (path, expected, given))
+
+
+def _brief(value: Any) -> str:
+    return "nothing" if value is None else shorten(as_text(value), 60)
