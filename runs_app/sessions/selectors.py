@@ -82,13 +82,14 @@ def url_of(agent: str, session: str, run: int | None = None) -> str:
 
 def all_turns() -> QuerySet[Run]:
     """A rerun is another try at a turn, which the user never saw."""
-    return Run.objects.filter(session__gt="", rerun_of=None)
+    # Asked for those with no `rerun_of`, SQLite would go through that index, which is nearly every run.
+    return Run.objects.exclude(session="").exclude(rerun_of__gt=0)
 
 
 def turns(agent: str, session: str) -> QuerySet[Run]:
     # As a condition on its own, the agent would lead the database to read all of that agent's runs.
     its = Run.objects.filter(session=mask_identifier(session)).values("pk")
-    return Run.objects.filter(pk__in=its, rerun_of=None, agent=agent).exclude(session="")
+    return all_turns().filter(pk__in=its, agent=agent)
 
 
 def order(agent: str, session: str) -> list[int]:
