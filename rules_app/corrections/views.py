@@ -31,9 +31,7 @@ def _place(request: HttpRequest) -> tuple[int | None, int | None]:
 
 def _back_to(request: HttpRequest, correction: Correction) -> HttpResponse:
     """To where the reader was: at the step, and in the list that they came from."""
-    return redirect(
-        lists.run_url(correction.run_id, correction.step, lists.list_of(request), correction.call)
-    )
+    return redirect(lists.back_to(request, correction.run, correction.step, correction.call))
 
 
 @form_page(Right.CURATE)

@@ -51,4 +51,4 @@ class ThumbsDown(RunItems):
         return super().context(record) | {"thumbed": self._waits(record)}
 
     def _waits(self, run: Run) -> bool:
-        return self.waiting().filter(pk=run.pk).exists()
+        return run.correctable and unreviewed_thumbs_down().filter(run=run).exists()

@@ -40,7 +40,7 @@ class RunItems(Kind):
     def unreviewed(self) -> QuerySet[Any]:
         runs = run_selectors.runs(status=self.status, unreviewed=True).only("scripted")
         # A run with a thumb down is an item of that kind.
-        return runs.exclude(pk__in=unreviewed_thumbs_down().values("run")).annotate(
+        return runs.filter(~Exists(unreviewed_thumbs_down().filter(run=OuterRef("pk")))).annotate(
             explains=Value(int(self.status == Status.FAILED)), of_agent=F("agent"), title=Head("task", 300)
         )
 

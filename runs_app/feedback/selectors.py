@@ -53,9 +53,10 @@ def opinions(runs: Collection[int]) -> dict[int, Opinion]:
 
 def totals(agent: str) -> dict[str, int]:
     """How many of the agent's runs have each thumb."""
-    return Feedback.standing.filter(run__agent=agent).aggregate(
-        up=Count("run", distinct=True, filter=Q(good=True)),
-        down=Count("run", distinct=True, filter=Q(good=False)),
+    # The agent is not filtered on, or the database would go through all of that agent's runs.
+    return Feedback.standing.aggregate(
+        up=Count("run", distinct=True, filter=Q(good=True, run__agent=agent)),
+        down=Count("run", distinct=True, filter=Q(good=False, run__agent=agent)),
     )
 
 

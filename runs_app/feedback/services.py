@@ -24,6 +24,8 @@ WAITS = timedelta(days=7)
 MOST_WAITING = 10_000
 # Exporters send in batches, so a turn can arrive after the feedback on it. It may be this late.
 _LATE = timedelta(hours=1)
+# Feedback that is sent longer than this before a turn ends is about the turn before it.
+_STILL_STREAMING = timedelta(seconds=3)
 
 
 @transaction.atomic
@@ -70,7 +72,8 @@ def attach(runs: Sequence[Run]) -> None:
     traced = {trace: run for run in runs if isinstance(trace := run.extra.get("trace_id"), str)}
     named = {run.session for run in runs} - {""}
     if traced or named:
-        recent = Q(run=None) | Q(repeated_at__gt=clock.now() - _LATE)
+        since = max(min(run.created_at for run in runs), clock.now() - _LATE)
+        recent = Q(run=None) | Q(repeated_at__gte=since)
         theirs = Q(trace_id__in=traced, run=None) | (Q(session__in=named) & recent)
         _attach(theirs, traced)
         _after_commit(theirs)
@@ -122,7 +125,7 @@ def _move(feedback: Feedback, target: int) -> None:
     run = _lock(target)
     if not (run and Feedback.objects.select_for_update().filter(pk=feedback.pk, run=old).exists()):
         return
-    if old and (feedback.repeated_at - (run.finished_at or clock.now())) > _LATE:
+    if old and not -_STILL_STREAMING <= feedback.repeated_at - (run.finished_at or clock.now()) <= _LATE:
         return
     if old and feedback.created_at < run.created_at:
         # It was first sent before this turn began, so the user said the same of both turns.

@@ -10,6 +10,7 @@ from runs_app.reading import contrasts, parting, selectors, texts
 from runs_app.runs import conversation, lists
 from runs_app.runs.blocks import as_text
 from runs_app.runs.views import LONG_FIELDS, unchanged
+from runs_app.sessions import selectors as sessions
 from thrice.core.pages import Request, page, whole_number
 from thrice.core.roles import Right
 
@@ -29,8 +30,10 @@ def run_page(request: Request, pk: int) -> HttpResponse:
     number = linked.attempt if linked else whole_number(request, "attempt")
     latest = attempts[-1] if attempts else None
     attempt = next((attempt for attempt in attempts if attempt.number == number), latest)
+    place = sessions.place_of(run)
     context: dict[str, Any] = {
         "run": run,
+        "place": place,
         "attempts": attempts,
         "attempt": attempt,
         "preview": texts.PREVIEW,
@@ -41,6 +44,9 @@ def run_page(request: Request, pk: int) -> HttpResponse:
     }
     if attempt:
         start = conversation.start_for(run, linked) if linked else 0
+        if place and place.history.repeated and attempt == latest and "history" not in request.GET:
+            start = max(start, place.history.start if not linked or wanted >= place.history.start else 0)
+            context["folded"] = start == place.history.start
         shown = conversation.read(run, attempt.number, start)
         if linked:
             shown.open_at(linked.position, whole_number(request, "call"))

@@ -14,6 +14,7 @@ from django.urls import is_valid_path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from runs_app.models import Run
+from runs_app.sessions import selectors as sessions
 from thrice.core.derived.hits import newest
 from thrice.core.pages import came_from
 
@@ -70,3 +71,11 @@ def run_url(run: int, step: int | None = None, listed: str = "", call: int | Non
     query = {name: value for name, value in {"step": step, "call": call, "list": listed}.items() if value}
     fragment = f"step-{step}-{call}" if call else f"step-{step}"
     return reverse("run", args=[run], query=query, fragment=fragment if step else None)
+
+
+def back_to(request: HttpRequest, run: Run, step: int | None = None, call: int | None = None) -> str:
+    """Where a form about a run leads: to its turn if it was sent from the session's page, else to the run."""
+    found = is_valid_path(urlsplit(came_from(request)).path)
+    if found and found.url_name == "session" and run.session:
+        return sessions.url_of(run.agent, run.session, run.pk)
+    return run_url(run.pk, step, list_of(request), call)

@@ -70,7 +70,7 @@ def verdict(request: Request, pk: int) -> HttpResponse:
         raise Invalid("Choose good or bad.")
     asked = request.POST["verdict"]
     run = services.give_verdict(request.actor, get_object_or_404(Run, pk=pk), choices[asked])
-    address = lists.run_url(run.pk, listed=lists.list_of(request))
+    address = lists.back_to(request, run)
     if run.verdict is not None:
         return done(request, f"{run} is judged {asked}.", address)
     review = "It has a correction, so it stays reviewed." if run.reviewed_at else "It waits for review again."

@@ -6,6 +6,7 @@ from django.shortcuts import render
 
 from runs_app.feedback.selectors import Opinion, opinions
 from runs_app.models import Run
+from runs_app.reading.texts import PREVIEW
 from runs_app.runs import conversation
 from runs_app.runs.metadata import as_text
 from runs_app.sessions import selectors
@@ -58,7 +59,7 @@ def session_page(request: Request, agent: str) -> HttpResponse:
         start = needed - 2
     turns = _turns(order, start, needed)
     address = selectors.url_of(agent, name)
-    context = {"turns": turns, "address": address, "count": len(order), "preview": conversation.PREVIEW}
+    context = {"turns": turns, "address": address, "count": len(order), "preview": PREVIEW}
     if request.htmx and "from" in request.GET:
         return render(request, "runs_app/sessions/turns.html", context)
     context |= {
@@ -75,7 +76,11 @@ def session_page(request: Request, agent: str) -> HttpResponse:
 def _turns(order: list[int], start: int, needed: int) -> list[Turn]:
     """From the index `start`, and at least as far as `needed`."""
     histories = selectors.histories(order, start, start + TURNS_AT_ONCE)
-    runs = Run.objects.defer("messages", "extra").in_bulk(histories)
+    runs = (
+        Run.objects.defer("messages", "extra")
+        .prefetch_related("reflections", "corrections")
+        .in_bulk(histories)
+    )
     reruns = list(Run.objects.filter(rerun_of__in=runs).only("status", "rerun_of").order_by("pk"))
     said = opinions(runs)
     turns: list[Turn] = []

@@ -28,7 +28,7 @@ def picked(page):
 def test_a_message_has_its_rendering_and_its_source_and_loads_no_image(pages, report):
     said = "**Done** ![chart](https://a.example/c.png)"
     page = pages.read(f"/runs/{report(output=said)['id']}")
-    assert ("<strong>Done</strong>" in page, said in page, "src=\"https" in page) == (True, True, False)
+    assert ("<strong>Done</strong>" in page, said in page, 'src="https' in page) == (True, True, False)
 
 
 def test_a_long_result_becomes_a_tree_when_it_is_unfolded(pages, report):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from runs_app.sessions import history, selectors, views
 from runs_app.sessions.history import Link, Said
-from tests.support.clients import section
+from tests.support.clients import Pages, section
 from thrice.core import clock
 from thrice.ops import retention
 
@@ -160,3 +160,24 @@ def test_a_long_session_comes_in_parts_and_opens_at_any_turn(pages, turn, monkey
     assert numbers("from=4", **{"HX-Request": "true"}) == ["4", "5", "6"]
     assert numbers(f"run={runs[-1]}") == ["5", "6", "7"]
     assert numbers("from=99") == ["7"]
+
+
+def test_a_turns_own_page_says_which_it_is_and_folds_its_history(pages, turn):
+    _, second, _ = (turn(number) for number in (1, 2, 3))
+    html = pages.read(f"/runs/{second}")
+    assert "Turn 2 of 3" in html
+    assert "Question 1" not in section(html, "attempts")
+    assert "4 earlier steps" in section(html, "attempts")
+    for query in ("history=1", "step=2"):
+        assert "Question 1" in section(pages.read(f"/runs/{second}?{query}"), "attempts")
+
+
+def test_judging_or_correcting_a_turn_leads_back_to_it(api, turn):
+    reviewer, run = Pages("reviewer"), turn(1)
+    reviewer.client.defaults["HTTP_REFERER"] = "http://testserver/sessions/writer?id=s"
+    for path, fields in (("verdict", {"verdict": "bad"}), ("correct", {"note": "It never said hello."})):
+        answer = reviewer.submit(f"/runs/{run}/{path}", **fields)
+        assert answer.redirect_chain == [(selectors.url_of("writer", "s", run), 302)]
+    assert "It never said hello." in answer.text
+    assert api.get(f"/runs/{run}")["verdict"] is False
+    assert "/verdict" not in Pages("viewer").read("/sessions/writer?id=s")
