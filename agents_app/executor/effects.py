@@ -1,5 +1,6 @@
 """Sends a mutating call at most once under its key, or again only where that is known to be safe."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from django.db import transaction
@@ -14,6 +15,8 @@ from agents_app.models import Effect, Execution, Hold
 from agents_app.tools import arguments, dispatch
 from agents_app.tools.limits import slots
 from agents_app.tools.results import Fault, Result
+from runs_app.images import services as images
+from runs_app.images.files import File
 from runs_app.models import Run, Status
 from thrice.core import outbound
 from thrice.core.redaction import original
@@ -57,7 +60,8 @@ def perform(journal: Journal, call: Call) -> tuple[Effect, Result]:
     if result.outside and decision.repeated:
         raise Fault(result.text, maybe_applied=True, passing=False)
     effect.in_doubt |= decision.repeated
-    _record(journal, effect, Effect.State.NOT_DONE if result.is_error else Effect.State.DONE, result.text)
+    state = Effect.State.NOT_DONE if result.is_error else Effect.State.DONE
+    _record(journal, effect, state, result.text, result.images)
     return effect, result
 
 
@@ -136,20 +140,29 @@ def _approval_needed(journal: Journal, call: Call, effect: Effect, earlier: list
     return None
 
 
-def _record(journal: Journal, effect: Effect, state: str, result: str, *, retrying: bool = False) -> None:
+def _record(
+    journal: Journal,
+    effect: Effect,
+    state: str,
+    result: str,
+    shown: Collection[File] = (),
+    *,
+    retrying: bool = False,
+) -> None:
     effect.state, effect.result = state, result
     # Only success resets the crash count, or a call that fails and then kills its worker would never stop.
     try:
         with journal.progress() if state == Effect.State.DONE else journal.commit():
             effect.save(update_fields=["state", "result", "in_doubt"])
+            images.keep({journal.run.pk: shown})
             slots.between_tries(effect, retrying)
     except LeaseLost:
-        _record_if_cancelled(journal, effect)
+        _record_if_cancelled(journal, effect, shown)
         raise
 
 
 @transaction.atomic
-def _record_if_cancelled(journal: Journal, effect: Effect) -> None:
+def _record_if_cancelled(journal: Journal, effect: Effect, shown: Collection[File]) -> None:
     """Keeps the answer to a call whose run was cancelled meanwhile, unless anyone has dealt with it since."""
     if transitions.lock(journal.run.pk).status != Status.CANCELLED:
         return
@@ -159,4 +172,5 @@ def _record_if_cancelled(journal: Journal, effect: Effect) -> None:
     # A cancelled run can be erased, and the answer may repeat its words.
     result = "" if journal.watch.overtaken() else effect.result
     if as_sent.update(state=effect.state, result=result, in_doubt=effect.in_doubt):
+        images.keep({journal.run.pk: shown if result else ()})
         slots.between_tries(effect, False)

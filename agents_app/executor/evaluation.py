@@ -4,7 +4,7 @@ import sys
 import time
 from dataclasses import asdict
 
-from agents_app.executor import checks, dry_run, effects, evaluators, model_calls, renewal, stops
+from agents_app.executor import checks, dry_run, effects, evaluators, images, model_calls, renewal, stops
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Parked, retried
 from agents_app.heartbeat import reports
@@ -57,6 +57,9 @@ def evaluate(journal: Journal, agent: Agent) -> None:
     passed: bool | None = all(
         finding.passed or (scored and finding.name in heuristics.WASTEFUL) for finding in findings
     )
+    # Nothing outside the model has scored it, and the model was not shown all that the task is about.
+    if passed and not scored and images.unseen(journal):
+        passed = None
     wanted = agent.self_evaluation == Agent.SelfEvaluation.ALWAYS or (
         agent.self_evaluation == Agent.SelfEvaluation.FALLBACK and not scored
     )

@@ -3,12 +3,14 @@ from typing import Any
 from django import forms
 
 from agents_app.executor.evaluators import KINDS
+from runs_app.images.forms import ImagesField
 from thrice.core.forms import Form, JsonField, LongText, TagsField
 
 
 class RunForm(Form):
     agent = forms.ChoiceField()
     task = LongText(rows=6, placeholder="Write a LinkedIn post about our new audit log.")
+    images = ImagesField()
     tags = TagsField(help_text="Tags select the rules and playbooks that the run reads.")
     task_key = forms.CharField(
         required=False, max_length=200, help_text="A ticket id, say. Runs that share a key count as one task."
@@ -33,7 +35,7 @@ class RunForm(Form):
     )
 
     sections = {
-        "": ["agent", "task", "tags"],
+        "": ["agent", "task", "images", "tags"],
         "Task key and expected answer": ["task_key", "expected", "match", "tolerance"],
         "User and conversation so far": ["user", "session", "messages"],
     }
@@ -47,3 +49,4 @@ class RunForm(Form):
 
 class FollowUpForm(Form):
     task = LongText(rows=6)
+    images = ImagesField()

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from django.db import InterfaceError, InternalError, OperationalError
 
-from agents_app.executor import backlog, dry_run, evaluation, leases, model_calls, prompt, tool_calls
+from agents_app.executor import backlog, dry_run, evaluation, images, leases, model_calls, prompt, tool_calls
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Parked, Stop
 from agents_app.models import Agent
@@ -82,7 +82,8 @@ def _work(journal: Journal) -> None:
         status = Status.ERRORED if on_panel and stop.status == Status.FAILED else stop.status
         journal.leave(status, str(stop), delay=stop.delay)
     else:
-        journal.leave(*((Status.UNSCORED, "") if on_panel else _ENDINGS[journal.attempt.passed]))
+        status, reason = (Status.UNSCORED, "") if on_panel else _ENDINGS[journal.attempt.passed]
+        journal.leave(status, images.unseen(journal) or reason)
 
 
 def _next_action(journal: Journal, agent: Agent) -> Action | None:

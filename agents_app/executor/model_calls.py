@@ -7,11 +7,12 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from agents_app.executor import capacity, renewal, stops
+from agents_app.executor import capacity, images, renewal, stops
 from agents_app.executor.journal import Journal
 from agents_app.models import Agent
 from rules_app.delivery import services as delivery
 from rules_app.models import WITH
+from runs_app.images import records as image_records
 from runs_app.models import Status, Step
 from runs_app.runs.messages import to_steps
 from thrice.core.redaction import original
@@ -50,7 +51,7 @@ class Answer:
 def ask(journal: Journal, agent: Agent, purpose: Purpose, messages: list[Message]) -> Answer:
     stops.before_call(journal, agent)
     tools = tuple(tool.spec for tool in journal.tools().values()) if purpose == "act" else ()
-    request = ModelRequest(messages, purpose, _settings(agent, purpose), tools)
+    request = ModelRequest(images.attached(journal, messages), purpose, _settings(agent, purpose), tools)
     provider = _provider(journal, agent, purpose)
     started = time.monotonic()
     try:
@@ -103,6 +104,7 @@ def add_reply(journal: Journal, kind: str, answer: Answer, **fields: Any) -> Ste
         "reasoning": reply.reasoning,
         "raw": reply.raw if kind == Step.Kind.ASSISTANT else None,
         "estimated": reply.estimated,
+        "unseen": reply.unseen,
     } | fields.pop("data", {})
     run.model, run.scripted, run.cost = reply.model, run.scripted or answer.scripted, run.cost + reply.cost
     return journal.add(
@@ -184,6 +186,7 @@ def work_done(journal: Journal, *, with_answer: bool = True) -> str:
         ),
         "Task": journal.task,
         "Tool calls": "\n".join(actions[-_ACTIONS_SHOWN:]),
+        "Images": "\n".join(image_records.listed(journal.task, journal.current())),
         "Answer": (answer or "(none)") if with_answer else "",
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text)

@@ -3,14 +3,18 @@
 import json
 
 from agents_app.agents.context import context_of
-from agents_app.executor import effects, model_calls, renewal, stops
+from agents_app.executor import effects, images, model_calls, renewal, stops
 from agents_app.executor.journal import Journal
 from agents_app.memory import episodes
 from agents_app.models import Agent, Effect
 from rules_app.delivery import services as delivery
+from runs_app.images import markers
+from runs_app.images import records as image_records
+from runs_app.images.extraction import Extractor
 from runs_app.models import Step
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
+from runs_app.runs.records import StepRecord
 from thrice.core.redaction import original
 from thrice.core.text import shorten
 from thrice.llm.chat import Message
@@ -43,8 +47,11 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
         system = parts | renewal.reminders(journal, parts, renewed)
     system["effects"] = _already_done(effects.done_under(run))
     history = messages.to_steps(original(run.messages))
-    if history and (history[-1].kind, history[-1].text) == (Step.Kind.USER, journal.task):
-        history.pop()
+    put, extractor = StepRecord(Step.Kind.USER, journal.task), Extractor()
+    for step in (*history, put):
+        image_records.extract_from(step, extractor)
+    if history and images.puts_the_task(history[-1], journal.task):
+        put.text = markers.with_those_of(put.text, history.pop().text)
     stops.room_for(journal, len(history))
     with journal.progress():
         if context:
@@ -58,7 +65,8 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
         for step in history:
             name = step.name if step.kind == Step.Kind.TOOL else ""
             journal.add(step.kind, step.text, name=name, data=step.data, is_error=step.is_error)
-        journal.add(Step.Kind.USER, journal.task)
+        journal.add(Step.Kind.USER, put.text, data=put.data)
+        images.give(run, extractor.files.values())
         run.phase = "planning" if agent.planning else "executing"
 
 

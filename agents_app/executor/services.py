@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 
 from agents_app.agents import selectors as agent_selectors
 from agents_app.batches import triage
-from agents_app.executor import dependants, evaluators, transitions
+from agents_app.executor import dependants, evaluators, images, transitions
 from agents_app.models import Batch, Execution
 from agents_app.panels import reopening
 from runs_app.failures.expected_calls import checked as checked_calls
@@ -50,7 +50,6 @@ def start_run(
         raise Invalid(f"The tag {PANEL_TAG} is kept for the turns of panel members.", "tags")
     if not task.strip():
         raise Invalid("Say what the agent should do.", "task")
-    limits.check("task", task, limits.TASK)
     limits.check("expected", expected, limits.NOTE)
     try:
         steps = len(run_messages.checked_steps(messages))
@@ -58,6 +57,8 @@ def start_run(
         raise Invalid(problem.message, "messages") from problem
     if steps >= MAX_STEPS:
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "messages")
+    task, messages, shown = images.taken_from(task, messages)
+    limits.check("task", task, limits.TASK)
     session = checked_id(session, "session")
     run = Run(
         agent=agent,
@@ -74,6 +75,7 @@ def start_run(
         intent=intent or uuid4(),
     )
     enqueue(actor, [run], read_only=read_only, playbooks=playbooks)
+    images.give(run, shown)
     feedback.attach([run])
     audit.record(actor, "run.started", run, agent=agent)
     return run
@@ -141,7 +143,14 @@ def enqueue(
     for run in runs:
         provider = known[run.agent].provider
         run.started_by, run.model, run.scripted = actor.name, provider.model, provider.scripted
+    # A trial's task, or a run stored by an earlier release, may still hold base64.
+    shown = []
+    for run in runs:
+        run.task, run.messages, found = images.taken_from(run.task, run.messages)
+        shown.append(found)
     Run.objects.bulk_create(runs)
+    for run, found in zip(runs, shown, strict=True):
+        images.give(run, found, run.task, str(run.messages))
     originals = Execution.objects.in_bulk({run.rerun_of_id or run.follows_id for run in runs} - {None})
     executions = []
     for run in runs:

@@ -10,13 +10,15 @@ from typing import Any
 
 from django.db import transaction
 
-from agents_app.executor import checks, dry_run, effects, stops
+from agents_app.executor import checks, dry_run, effects, images, stops
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Call, retried
 from agents_app.models import Agent, Effect, Hold, Tool
 from agents_app.tools import arguments, dispatch, results
 from agents_app.tools.built_in import BuiltIn
 from agents_app.tools.limits.slots import Refused
+from runs_app.images import markers
+from runs_app.images.files import File
 from runs_app.models import Run, Status, Step
 from thrice.core.errors import Invalid, Refusal
 from thrice.core.redaction import original
@@ -40,6 +42,8 @@ class Told:
     text: str
     is_error: bool = False
     notes: dict[str, Any] = field(default_factory=dict)
+    # None unless an outside tool answered. A built-in one may only quote the marker of another run's image.
+    images: tuple[File, ...] | None = None
 
 
 def unanswered(steps: list[Step]) -> Asked | None:
@@ -61,6 +65,9 @@ def call_tool(journal: Journal, agent: Agent) -> None:
     with journal.progress():
         if callable(told):
             told = told()
+        if told.images is not None:
+            text = images.of_result(journal.run, told.images, told.text)
+            told = replace(told, text=text, notes=told.notes | {"images": markers.find(text)})
         journal.add(
             Step.Kind.TOOL,
             told.text,
@@ -115,7 +122,7 @@ def _checked_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
     text = told.text
     if repairs and not told.notes.get("edited"):
         text += f"\n\nTo obey the rules, the arguments were changed to: {_json(call.arguments)}"
-    return Told(text, told.is_error, repairs | told.notes)
+    return Told(text, told.is_error, repairs | told.notes, told.images or ())
 
 
 def _not_made(why: str, **notes: Any) -> Told:
@@ -147,14 +154,14 @@ def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
         text += f"\n\nThe reviewer's note: {original(hold.note)}"
     review = {"approved_by": hold and hold.decided_by, "edited": edited is not None}
     sent = {} if edited is None else {"sent": edited}
-    return Told(text, told.is_error, told.notes | review | sent)
+    return replace(told, text=text, notes=told.notes | review | sent)
 
 
 def _read(journal: Journal, agent: Agent, call: Call) -> Told:
     if call.tool.needs_approval and not call.approval:
         stops.wait_for_person(journal, call, Hold.Kind.APPROVAL, [])
     result = retried(journal, agent, call.tool, lambda: dispatch.send(call.tool, call.arguments))
-    return Told(result.text, result.is_error, {"outside": result.outside})
+    return Told(result.text, result.is_error, {"outside": result.outside}, result.images)
 
 
 def _mutate(journal: Journal, agent: Agent, call: Call) -> Told:

@@ -11,6 +11,10 @@ from thrice.core.pages import Request, action, form_page
 from thrice.core.roles import Right
 
 
+def _task(values: dict[str, Any]) -> str:
+    return "\n".join([values["task"], *values["images"]])
+
+
 @form_page(Right.OPERATE)
 def run_form(request: Request) -> HttpResponse:
     form = RunForm.of(request, agent=request.GET.get("agent"))
@@ -27,7 +31,7 @@ def run_form(request: Request) -> HttpResponse:
         run = services.start_run(
             request.actor,
             values["agent"],
-            values["task"],
+            _task(values),
             task_key=values["task_key"],
             session=values["session"],
             user=values["user"],
@@ -52,7 +56,7 @@ def rerun(request: Request, pk: int) -> HttpResponse:
 def follow_up(request: Request, pk: int) -> HttpResponse:
     old, form = get_object_or_404(Run, pk=pk), FollowUpForm.of(request)
     old.refuse_if_erased("followed up")
-    response = form.submit(lambda values: redirect(services.follow_up(request.actor, old, values["task"])))
+    response = form.submit(lambda values: redirect(services.follow_up(request.actor, old, _task(values))))
     return response or form.show(request, "agents_app/executor/run_form.html", any_agent=True, follows=old)
 
 

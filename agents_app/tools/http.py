@@ -1,12 +1,15 @@
 """HTTP tools, and the Slack-compatible webhook, which is one with a secret address."""
 
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 
 from agents_app.models import Endpoint, Tool
-from agents_app.tools.results import CUT, MOST_BYTES, Fault, Result
+from agents_app.tools.results import MOST_BYTES, MOST_BYTES_READ, Fault, Result
+from runs_app.images import files
+from runs_app.images.extraction import Extractor, may_hold_binary
 from thrice.core import outbound
 from thrice.core.text import shorten
 from thrice.llm.wire import retry_after
@@ -15,6 +18,7 @@ from thrice.llm.wire import retry_after
 _NOT_YET = (408, 425, 429)
 # After a POST, these redirects often mean that it worked.
 _SEE_OTHER = (302, 303)
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 def secret_of(variable: str) -> str:
@@ -70,7 +74,9 @@ def post_to_slack(tool: Tool, arguments: dict[str, Any], key: str, repeated: boo
 def post(url: str, body: Any, headers: dict[str, str], seconds: float, secrets: list[str]) -> outbound.Answer:
     """One try. Whatever is the server's trouble and not the caller's is raised as a `Fault`."""
     try:
-        answer = outbound.post(url, body, headers, seconds=seconds, most_bytes=MOST_BYTES, secrets=secrets)
+        answer = outbound.post(
+            url, body, headers, seconds=seconds, most_bytes=MOST_BYTES, secrets=secrets, more_room=_room
+        )
     except outbound.Unreachable as error:
         raise Fault(str(error), maybe_applied=error.sent) from None
     if answer.status in _NOT_YET or answer.status >= 500:
@@ -82,12 +88,25 @@ def post(url: str, body: Any, headers: dict[str, str], seconds: float, secrets: 
     return answer
 
 
+def _room(start: bytes) -> int:
+    """Only a reply that is a file, or that has come to one, is read further than a model would read it."""
+    return MOST_BYTES_READ if _is_file(start) or may_hold_binary(start.decode(errors="replace")) else 0
+
+
+def _is_file(data: bytes, stated: str = "") -> bool:
+    """Bytes of no known kind may be text in an old encoding, which has few control characters if any."""
+    if media_type := files.media_type_of(data):
+        return media_type != "text/plain"
+    return len(_CONTROL.findall(data[:2048])) > 16 and not stated.startswith("text/") and "json" not in stated
+
+
 def _result(answer: outbound.Answer, mutating: bool) -> Result:
-    text = answer.text + (CUT if answer.cut else "")
-    if answer.ok:
-        return Result(text)
-    if answer.status >= 400:
-        return Result(f"Error: HTTP {answer.status}: {text}", is_error=True)
+    if answer.ok or answer.status >= 400:
+        extractor, stated = Extractor(), answer.headers.get("Content-Type", "").partition(";")[0].strip()
+        is_file = _is_file(answer.data, stated)
+        text = extractor.file(answer.data, stated) if is_file else answer.text
+        text = text if answer.ok else f"Error: HTTP {answer.status}: {text}"
+        return Result.of(text, extractor, is_error=not answer.ok, cut=answer.cut and not is_file)
     redirected = f"The server answered with a redirect (HTTP {answer.status}), which is not followed."
     if mutating and answer.status in _SEE_OTHER:
         raise Fault(redirected, maybe_applied=True, passing=False)

@@ -6,7 +6,7 @@ import logging
 import re
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import httpx2
@@ -16,13 +16,12 @@ from mcp.client.streamable_http import streamable_http_client
 from agents_app.models import McpServer, Tool
 from agents_app.tools import mcp_content
 from agents_app.tools.http import credentials
-from agents_app.tools.results import CUT, MOST_BYTES, Fault, Result
+from agents_app.tools.results import MOST_BYTES_READ, Fault, Result
+from runs_app.images.extraction import Extractor
 from thrice.core import outbound
 from thrice.core.text import shorten, storable
 
 T = TypeVar("T")
-# A reply must arrive whole to be parsed, so more is read than is kept.
-_MOST_READ = 4 * 1024 * 1024
 _MOST_PAGES = 50
 _LIST_SECONDS = 30
 _LOCKED = (401, 403, 407)
@@ -78,13 +77,14 @@ def call(tool: Tool, arguments: dict[str, Any], key: str, repeated: bool) -> Res
 
     assert tool.server
     result = _session(tool.server, {"Idempotency-Key": key} if key else {}, tool.timeout_seconds, calling)
-    text = outbound.hide(storable(result.text), credentials(tool.server)[1]).encode()
-    kept = text[:MOST_BYTES].decode(errors="ignore") + (CUT if len(text) > MOST_BYTES else "")
-    crashed = result.is_error and bool(_CRASHED.fullmatch(kept))
+    # A short secret could turn up in base64 by chance, so the images go first.
+    text = (extractor := Extractor()).text(storable(result.text))
+    result = Result.of(outbound.hide(text, credentials(tool.server)[1]), extractor, is_error=result.is_error)
+    crashed = result.is_error and bool(_CRASHED.fullmatch(result.text))
     # A crash is no refusal, and may come after the tool has acted.
     if crashed and tool.mutating:
-        raise Fault(shorten(kept, 400), maybe_applied=True)
-    return Result(kept, result.is_error, outside=crashed)
+        raise Fault(shorten(result.text, 400), maybe_applied=True)
+    return replace(result, outside=crashed)
 
 
 def _session(
@@ -110,7 +110,7 @@ def _session(
                 event_hooks={"response": [watch]},
             ) as http,
             Client(
-                streamable_http_client(server.url, http_client=http, max_sse_event_size=_MOST_READ),
+                streamable_http_client(server.url, http_client=http, max_sse_event_size=MOST_BYTES_READ),
                 validate_tool_results=False,
             ) as client,
         ):
@@ -154,8 +154,8 @@ class _Capped(httpx2.AsyncByteStream):
     async def __aiter__(self) -> AsyncIterator[bytes]:
         read = 0
         async for chunk in self._stream:
-            if (read := read + len(chunk)) > _MOST_READ:
-                raise httpx2.ReadError("the reply is larger than 4 MB")
+            if (read := read + len(chunk)) > MOST_BYTES_READ:
+                raise httpx2.ReadError("the reply is larger than 16 MB")
             yield chunk
 
     async def aclose(self) -> None:

@@ -1,4 +1,4 @@
-"""Writes an MCP tool's result as the text that a model reads. What cannot be shown is named."""
+"""Writes an MCP tool's result as the text that a model reads. A file in it becomes a data URL."""
 
 import base64
 import json
@@ -9,22 +9,17 @@ from typing import Any
 from mcp import types
 
 from agents_app.tools.results import STRUCTURED, as_json
+from runs_app.images import markers, parts
 
 _TEXT_TYPE = re.compile(r"text/|application/(?:[\w.-]+\+)?(?:json|xml|yaml|x-yaml|x-ndjson|sql)\b")
-_DATA_URI = re.compile(r"data:([\w.+/-]*)(?:;[\w=-]+)*;base64,[A-Za-z0-9+/=]+")
-# A whole JSON string of base64, too long to be an id or a cursor.
-_BASE64 = re.compile(r'(?<=")(?=[^"]*\d)(?=[^"]*[a-z])(?=[^"]*[A-Z])[A-Za-z0-9+/]{4000,}+={0,2}(?=")')
 
 
 def as_text(answer: types.CallToolResult) -> str:
-    parts = [_part(part) for part in answer.content]
+    said = [_part(part) for part in answer.content]
     if (structured := answer.structured_content) is not None and not _repeats(structured, answer.content):
-        written = _BASE64.sub(
-            "[base64 data, which cannot be shown]", json.dumps(structured, ensure_ascii=False)
-        )
-        parts.append(f"{STRUCTURED}{written}" if parts else written)
-    text = _DATA_URI.sub(r"[data: \1, which cannot be shown]", "\n".join(parts))
-    return text or ("Error: The tool gave no reason." if answer.is_error else "")
+        written = json.dumps(structured, ensure_ascii=False)
+        said.append(f"{STRUCTURED}{written}" if said else written)
+    return "\n".join(said) or ("Error: The tool gave no reason." if answer.is_error else "")
 
 
 def _part(part: types.ContentBlock) -> str:
@@ -34,7 +29,7 @@ def _part(part: types.ContentBlock) -> str:
         size = "" if part.size is None else f"{part.size:,} bytes"
         return _label("Link", part.uri, part.title or part.name, part.mime_type, size, part.description)
     if not isinstance(part, types.EmbeddedResource):
-        return _label(part.type.capitalize(), part.mime_type, _not_shown(part.data))
+        return _file(part.mime_type, part.data)
     resource = part.resource
     if isinstance(resource, types.TextResourceContents):
         return f"{_label('Resource', resource.uri, resource.mime_type)}\n{resource.text}"
@@ -42,15 +37,16 @@ def _part(part: types.ContentBlock) -> str:
         with suppress(ValueError):
             text = base64.b64decode(resource.blob).decode()
             return f"{_label('Resource', resource.uri, resource.mime_type)}\n{text}"
-    return _label("Resource", resource.uri, resource.mime_type, _not_shown(resource.blob))
+    return f"{_label('Resource', resource.uri)}\n{_file(resource.mime_type, resource.blob)}"
 
 
 def _label(kind: str, *details: str | None) -> str:
     return f"[{kind}: {', '.join(filter(None, details))}]"
 
 
-def _not_shown(encoded: str) -> str:
-    return f"{len(encoded.rstrip('=')) * 3 // 4:,} bytes, which cannot be shown"
+def _file(media_type: str | None, encoded: str) -> str:
+    said = parts.as_text({"type": "blob", "mime_type": media_type, "data": encoded})
+    return said or markers.file_not_kept(media_type or "")
 
 
 def _repeats(structured: Any, content: list[types.ContentBlock]) -> bool:

@@ -4,7 +4,12 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from runs_app.images.extraction import Extractor
+from runs_app.images.files import File
+
 MOST_BYTES = 64 * 1024
+# Of a reply that holds an image: room for the largest, in base64.
+MOST_BYTES_READ = 16 * 1024 * 1024
 CUT = "\n[The reply was cut off at 64 KB.]"
 # Starts the last line of an MCP tool's result, if that has data beside its content.
 STRUCTURED = "Structured content: "
@@ -19,6 +24,17 @@ class Result:
     is_error: bool = False
     # The error is in the set-up and not in the call, so no lesson may be drawn from it.
     outside: bool = False
+    # What the markers in its text stand for.
+    images: tuple[File, ...] = ()
+
+    @classmethod
+    def of(cls, text: str, extractor: Extractor, *, is_error: bool = False, cut: bool = False) -> "Result":
+        """Takes the images out of a reply's text, and only then cuts it to size."""
+        whole = extractor.text(text).encode()
+        kept = whole[:MOST_BYTES].decode(errors="ignore") + (CUT if cut or len(whole) > MOST_BYTES else "")
+        return cls(
+            kept, is_error, images=tuple(file for name, file in extractor.files.items() if name in kept)
+        )
 
 
 class Fault(Exception):

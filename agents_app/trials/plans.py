@@ -16,6 +16,7 @@ from rules_app.delivery.selection import RuleSnapshot, Selection, place_in_promp
 from rules_app.models import ENFORCED, WITH, WITHOUT, Comparison, Suite, Trial, TrialTask
 from rules_app.rules import examples
 from rules_app.trials import task_selection
+from runs_app.images import markers
 from runs_app.models import OWN_WORK, Run
 from runs_app.runs.rollups import run_counts
 from thrice.core.errors import Invalid, TooLarge
@@ -71,7 +72,9 @@ class Plan:
         judging = 2 * sum(bool(comparison.question) for comparison in self.comparisons) * len(self.tasks)
         calls = [(self.agent.provider, Usage(input_tokens=2 * output + 200, output_tokens=60))] * judging
         for arm in self.arms:
-            prompt = estimate_tokens("".join([*arm.system, arm.task.task, str(arm.task.messages)]))
+            prompt = estimate_tokens("".join(arm.system)) + markers.tokens(
+                arm.task.task + str(arm.task.messages)
+            )
             provider = other if other and arm.name == WITH else self.agent.provider
             calls.append((provider, Usage(input_tokens=max(usual_input, prompt), output_tokens=output)))
         priced = all(provider.priced for provider in {provider for provider, _ in calls})

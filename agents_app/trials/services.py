@@ -16,6 +16,7 @@ from rules_app.models import Comparison, Preference, Trial, TrialRun, TrialTask
 from rules_app.trials import results
 from rules_app.trials import services as trials
 from rules_app.trials.results import Pair
+from runs_app.images import prompts
 from runs_app.models import UNFINISHED, Run, Status
 from thrice.core import audit, locks, processes, set_aside
 from thrice.core.errors import Conflict, Forbidden
@@ -135,9 +136,9 @@ def _judge_pairs(trial: Trial) -> bool:
 
 def _ask(agent: Agent, question: str, pair: Pair, *, swapped: bool) -> int | None:
     work = check_selectors.work_of([pair.with_it.run, pair.without.run])
-    shown = [str(each) if each.calls else each.answer for each in work.values()][:: -1 if swapped else 1]
-    request = ModelRequest(
-        [Message("user", judge.pair_question(question, pair.task.task, *shown))], "evaluate"
-    )
-    preferred = judge.read_pair(calls.complete(agent.provider, request).text)
+    shown = ["\n".join([*each.images, str(each) if each.calls else each.answer]) for each in work.values()]
+    shown = shown[::-1] if swapped else shown
+    asking = [Message("user", judge.pair_question(question, pair.task.task, *shown))]
+    reply = calls.complete(agent.provider, ModelRequest(prompts.attach(list(work), asking), "evaluate"))
+    preferred = None if reply.unseen and judge.needs_sight(question) else judge.read_pair(reply.text)
     return -preferred if preferred and swapped else preferred

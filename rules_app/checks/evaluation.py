@@ -11,7 +11,7 @@ from itertools import combinations
 from typing import Any
 
 from rules_app.checks import matching, repairs, suggestions
-from rules_app.checks.judge import UNDECIDED
+from rules_app.checks.judge import UNDECIDED, UNSEEN
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import Judge
 from rules_app.checks.phrases import reading_once
@@ -75,9 +75,9 @@ def evaluate(
         if rule.check is None or rule.id in skip:
             continue
         problem = unresolved.get(rule.id) or matching.problem(rule.check, done, judge)
-        if problem == UNDECIDED and not rule.enforce:
+        if problem and problem.startswith((UNDECIDED, UNSEEN)) and not rule.enforce:
             # A judge's silence is no violation. Only enforcement must be shown that the work is fine.
-            results.append(Result(rule, None, None, note=UNDECIDED))
+            results.append(Result(rule, None, None, note=problem))
             continue
         # No judge is passed, since one is paid only to read what was finally done.
         unaided = ever_stopped.get(rule.id) or (problem if as_asked else matching.problem(rule.check, asked))

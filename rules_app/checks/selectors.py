@@ -75,7 +75,8 @@ def work_of(runs: Sequence[Run]) -> dict[int, Work]:
     """By run id, the work of its last attempt with its secrets, as the executor checked it."""
     executed = {run.pk for run in runs if run.source not in OUTSIDE}
     calling = {run.pk for run in runs if run.tool_calls}
-    rows = Step.objects.filter(run__in=executed | calling, attempt=F("run__attempt_count"))
+    showing = Q(run__in=[run.pk for run in runs], data__has_key="images")
+    rows = Step.objects.filter(Q(run__in=executed | calling) | showing, attempt=F("run__attempt_count"))
     # Only the user's words are needed, to find where the task was put. Other texts can be very long.
     asked = Case(When(kind=Step.Kind.USER, then="text"))
     steps = defaultdict(list)

@@ -35,6 +35,8 @@ class _Progress(NamedTuple):
     question: str | None = None
     # A question of an enforced check is still open.
     may_fail: bool = False
+    # The check's own words in `question`.
+    asked: str = ""
 
 
 def record(run: Run, results: Sequence[Result], at: datetime) -> None:
@@ -189,15 +191,20 @@ def _job(waiting: Unchecked) -> Job:
         return selectors.work_of([waiting.run])[waiting.run_id]
 
     @cache
-    def question() -> str | None:
-        return _evaluate(waiting, work()).question
+    def progress() -> _Progress:
+        return _evaluate(waiting, work())
 
     def save(reply: str, fault: str) -> None:
-        if asked := question():
-            waiting.replies.setdefault(fingerprint(asked), []).append(judge.read(reply))
+        if question := progress().question:
+            said = judge.read(reply, progress().asked, "".join(unseen))
+            waiting.replies.setdefault(fingerprint(question), []).append(said)
         _check(waiting, work(), fault)
 
-    return Job(waiting.run.agent, (Unchecked, waiting.pk), "evaluate", question, save)
+    unseen: list[str] = []
+    row, run = (Unchecked, waiting.pk), waiting.run
+    return Job(
+        run.agent, row, "evaluate", lambda: progress().question, save, images_of=run.pk, unseen=unseen.append
+    )
 
 
 def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
@@ -206,10 +213,10 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
 
 
 def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection[int] = ()) -> _Progress:
-    run, unasked = waiting.run, []
+    run, unasked, words = waiting.run, [], {}
 
     def recall(question: str, text: str) -> str | None:
-        asked = judge.question(question, run.task, text)
+        words[asked := judge.question(question, run.task, text, work.images)] = question
         if (said := judge.conclusion(waiting.replies.get(fingerprint(asked), []))) is None:
             unasked.append(asked)
         return said
@@ -225,7 +232,7 @@ def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection
     _, decisive = so_far([rule for rule in rules if rule.enforce])
     # A stored result is never looked at again, so one that the judge could still change must wait.
     certain = [result for result in evaluation.certain(rules, work, recall) if result.rule.id not in answered]
-    return _Progress(certain, question, may_fail=decisive is not None)
+    return _Progress(certain, question, decisive is not None, words[question])
 
 
 def _progress_as_sent(waiting: Unchecked, rules: Rules, work: Work, sent: Work) -> _Progress:
@@ -242,7 +249,7 @@ def _progress_as_sent(waiting: Unchecked, rules: Rules, work: Work, sent: Work) 
 
 def _check(waiting: Unchecked, work: Work, fault: str = "", watch: erasures.Watch | None = None) -> None:
     """`fault` says why the judge model could not be asked. Outside a transaction, it needs a `watch`."""
-    results, question, may_fail = _evaluate(waiting, work)
+    results, question, may_fail, _ = _evaluate(waiting, work)
     with transaction.atomic():
         if watch:
             watch.check()

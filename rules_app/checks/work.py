@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rules_app.checks.judge import LONGEST
 from runs_app.images import markers
+from runs_app.images import records as image_records
 from runs_app.runs.messages import Turn, exchanges
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json, shorten
@@ -42,6 +43,8 @@ class Work:
     original: str | None = None
     # The ids of the rules for which the answer or a call was repaired.
     repaired: Collection[int] = ()
+    # A line for each of its images, which only a judge reads.
+    images: Sequence[str] = field(default=(), compare=False)
 
     @property
     def as_made(self) -> "Work":
@@ -87,6 +90,7 @@ def read_attempt(
         list(_calls(steps[:start], mutating, executed)),
         next((step.data.get("original") for step in steps if step.kind == "repair"), None),
         {rule_id for step in steps for rule_id in step.data.get("repaired", [])},
+        image_records.listed(task, steps, answer),
     )
 
 

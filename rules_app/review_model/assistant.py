@@ -11,9 +11,9 @@ from rules_app.checks import services as checks
 from rules_app.review_model import drafts, lessons, opinions, reflections, vetoes
 from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import ReviewModels, review_models, workspace_language
+from runs_app.images import markers, prompts
 from thrice.core import locks, processes, set_aside, workspace
 from thrice.core.models import Loop
-from thrice.core.text import estimate_tokens
 from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest, ModelSettings
 from thrice.llm.models import Provider
@@ -128,12 +128,12 @@ class Assistant:
     def _ask_what_fits(self, provider: Provider, job: Job, question: str) -> str:
         while True:
             too_many, until = self._too_long.get(provider.source, (0, 0))
-            if job.shorter and estimate_tokens(question) >= too_many and time.monotonic() < until:
+            if job.shorter and markers.tokens(question) >= too_many and time.monotonic() < until:
                 question = job.shorter(int(too_many * _SHORTER))
             try:
                 return self._ask(provider, job, question)
             except ModelFault as fault:
-                tokens = estimate_tokens(question)
+                tokens = markers.tokens(question)
                 if not (job.shorter and fault.too_long and tokens * _SHORTER >= _FEWEST_TOKENS):
                     raise
                 self._too_long[provider.source] = tokens, time.monotonic() + _TOO_LONG_SECONDS
@@ -145,10 +145,10 @@ class Assistant:
         """No admin chose the temperature, so a model that takes none is asked again without it."""
         steady = job.steady and provider.pk not in self._refusing_temperature
         settings = ModelSettings(temperature=0 if steady else None)
+        messages = [Message("user", question)]
+        messages = prompts.attach([job.images_of], messages) if job.images_of else messages
         try:
-            reply = calls.complete(
-                provider, ModelRequest([Message("user", question)], job.purpose, settings), tries=2
-            )
+            reply = calls.complete(provider, ModelRequest(messages, job.purpose, settings), tries=2)
         except ModelFault as fault:
             if not (steady and "temperature" in str(fault)):
                 raise
@@ -158,4 +158,6 @@ class Assistant:
             # If it has written little, the question had left it no room.
             crowded = reply.output_tokens < _SHORT_REPLY
             raise ModelFault("The reply was cut off.", in_request=True, too_long=crowded)
+        if reply.unseen:
+            job.unseen(reply.unseen)
         return reply.text

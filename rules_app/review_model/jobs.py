@@ -39,6 +39,10 @@ class Job:
     steady: bool = False
     # For a question that can be long: the same within that many tokens.
     shorter: Callable[[int], str] | None = None
+    # The id of a run. The model is shown those of its images whose markers stand in the question.
+    images_of: int | None = None
+    # Is told, before `save`, why the model was not shown some of them.
+    unseen: Callable[[str], object] = lambda why: None
 
 
 def quoted(note: str, longest: int) -> str:

@@ -6,6 +6,7 @@ from rules_app.models import CheckResult
 from rules_app.review_model import transcripts
 from runs_app.failures import expected_calls
 from runs_app.failures.expected_calls import Pair
+from runs_app.images import markers
 from runs_app.models import Feedback, Run, Step
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import StepRecord
@@ -59,7 +60,7 @@ class Prompt:
 
     def within(self, tokens: int = MOST_TOKENS) -> str:
         whole = self._written(self.conversation.whole, self._facts, self._other)
-        if estimate_tokens(whole) <= tokens:
+        if markers.tokens(whole) <= tokens:
             self.left_out = ""
             return whole
         other = self._other if estimate_tokens(self._other) <= tokens * _OTHER_SHARE else "[Left out]"

@@ -21,6 +21,7 @@ from thrice.core.errors import Conflict
 from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.roles import Actor
+from thrice.core.text import shorten
 
 LARGE_IMPORT = 25
 # An import that is still arriving may yet turn out to be a large one.
@@ -92,6 +93,7 @@ def _requested(agent: str) -> str:
 
 def _job(run: Run) -> Job:
     prompt = cache(partial(Prompt, run))
+    unseen: list[str] = []
 
     def question() -> str | None:
         return None if findings.ended_on_outside_fault(run, run.attempt_count) else prompt().within()
@@ -100,7 +102,10 @@ def _job(run: Run) -> Job:
         text, lesson = reflections.read(reply)
         if text:
             reflection = new_reflection(run, run.attempt_count, text, lesson)
-            reflection.written_later, reflection.left_out = True, prompt().left_out
+            reflection.written_later, reflection.left_out = (
+                True,
+                shorten(" ".join([prompt().left_out, *unseen[-1:]]), 300),
+            )
             reflection.step = prompt().conversation.agent_step(reflections.step_in(reply))
             reflection.save()
             wake("rules.group")
@@ -116,4 +121,6 @@ def _job(run: Run) -> Job:
         save,
         skipped="It ended on an outside fault.",
         shorter=lambda tokens: prompt().within(tokens),
+        images_of=run.pk,
+        unseen=unseen.append,
     )

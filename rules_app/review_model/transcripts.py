@@ -8,9 +8,10 @@ from itertools import accumulate, groupby
 
 from rules_app.language import sections
 from rules_app.language.sections import Section
+from runs_app.images import markers
 from runs_app.runs.messages import exchanges
 from runs_app.runs.records import StepRecord
-from thrice.core.text import estimate_tokens, shorten
+from thrice.core.text import shorten
 
 _SPEAKERS = {"system": "System prompt", "user": "User", "assistant": "Agent", "tool": "Result"}
 KINDS = tuple(_SPEAKERS)
@@ -66,13 +67,13 @@ class Conversation:
         return "\n\n".join(f"{self._label(at)}\n{''.join(_blocks(step)).strip()}" for at, step in steps)
 
     def within(self, tokens: int) -> Transcript:
-        if estimate_tokens(self.whole) <= tokens:
+        if markers.tokens(self.whole) <= tokens:
             return Transcript(self.whole)
         passages = self._passages()
         wanted = self._by_importance(passages)
 
         def cost(count: int) -> int:
-            return estimate_tokens(self._written(passages, set(wanted[:count])))
+            return markers.tokens(self._written(passages, set(wanted[:count])))
 
         kept = set(wanted[: max(bisect_right(range(len(wanted) + 1), tokens, key=cost) - 1, 0)])
         return Transcript(self._written(passages, kept), self._left_out(passages, kept))
@@ -111,7 +112,7 @@ class Conversation:
             own = [passage for passage in passages if passage.kind == kind]
             scores = self._scores(own)
             best = sorted((passage.section for passage in own), key=lambda each: -scores[each.number])
-            spent = accumulate((estimate_tokens(each.text) + 8 for each in best), initial=0)
+            spent = accumulate((markers.tokens(each.text) + 8 for each in best), initial=0)
             turns |= {each.number: before / share for each, before in zip(best, spent, strict=False)}
         return sorted(turns, key=turns.__getitem__)
 

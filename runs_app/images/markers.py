@@ -12,7 +12,8 @@ import re
 from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
-from thrice.core.text import shorten
+from thrice.core.text import estimate_tokens, shorten
+from thrice.llm import images
 
 # `{name, alt?}`, `{url}` or `{problem}`, as `step.data["images"]` lists them.
 Mention = dict[str, str]
@@ -66,6 +67,11 @@ def find(*texts: str) -> list[Mention]:
 
 def names(mentions: Iterable[Mention]) -> list[str]:
     return [mention["name"] for mention in mentions if "name" in mention]
+
+
+def tokens(text: str) -> int:
+    """What the text comes to for a model that is shown its images."""
+    return estimate_tokens(text) + images.TOKENS * len(names(find(text)))
 
 
 def words(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Takes the images out of a run that arrives from outside, or out of one step."""
+"""Takes the images out of a run that arrives from outside, or out of one step, and lists them."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -6,7 +6,10 @@ from itertools import groupby
 from runs_app.images import markers
 from runs_app.images.extraction import Extractor
 from runs_app.images.files import MOST_IN_A_RUN, TOO_MANY
+from runs_app.runs.messages import Turn
 from runs_app.runs.records import RunRecord, StepRecord
+
+_WHOSE = {"user": "from the user", "tool": "returned by a tool", "assistant": "from the agent"}
 
 
 def extract(record: RunRecord) -> None:
@@ -42,6 +45,17 @@ def extract_from(step: StepRecord, extractor: Extractor) -> bool:
     if found := markers.find(*texts):
         step.data = step.data | {"images": found}
     return bool(found)
+
+
+def listed(task: str, steps: Sequence[Turn], answer: str = "") -> list[str]:
+    """For a model that judges or reflects: a line for each image of an attempt, which says whose it is."""
+    found = {markers.written(each): _WHOSE["user"] for each in markers.find(task)}
+    for step in steps:
+        for each in step.data.get("images", []) if step.kind in _WHOSE else []:
+            found.setdefault(markers.written(each), _WHOSE[step.kind])
+    for each in markers.find(answer):
+        found.setdefault(markers.written(each), _WHOSE["assistant"])
+    return [f"- {marker}, {whose}" for marker, whose in found.items()]
 
 
 def _keep_the_first(record: RunRecord) -> None:

@@ -13,9 +13,9 @@ def attachments(run: int) -> QuerySet[Attachment]:
     return Attachment.objects.filter(run=run).select_related("image").defer("image__data").order_by("pk")
 
 
-def files_of(run: int, names: Collection[str] | None = None) -> Iterator[File]:
+def files_of(runs: Collection[int], names: Collection[str] | None = None) -> Iterator[File]:
     """Read one at a time, so that a run's images need not all be in memory."""
-    held = Attachment.objects.filter(run=run).order_by("pk")
+    held = Attachment.objects.filter(run__in=runs).order_by("pk")
     wanted = held if names is None else held.filter(name__in=names)
-    for digest in list(wanted.values_list("image", flat=True)):
+    for digest in dict.fromkeys(wanted.values_list("image", flat=True)):
         yield from (image.file for image in Image.objects.filter(pk=digest))

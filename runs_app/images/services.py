@@ -3,27 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from django.db.models import QuerySet
-
 from runs_app.images.files import MOST_IN_A_RUN, File
 from runs_app.models import Attachment, Image, Run
 
 
-def keep(files: Mapping[int, Collection[File]]) -> set[str]:
-    """Stores images, by the id of their run. Returns the names of those for which there was no room."""
+def keep(files: Mapping[int, Collection[File]]) -> None:
+    """Stores images, by the id of their run, as far as it has room."""
     if not (files := {run: some for run, some in files.items() if some}):
-        return set()
+        return
     held: dict[int, set[str]] = defaultdict(set)
     for run, name in Attachment.objects.filter(run__in=files).values_list("run", "name"):
         held[run].add(name)
-    new, refused = [], set()
+    new = []
     for run, some in files.items():
-        for file in (file for file in some if file.name not in held[run]):
-            if len(held[run]) < MOST_IN_A_RUN:
-                held[run].add(file.name)
-                new.append((run, file))
-            else:
-                refused.add(file.name)
+        lacking = [file for file in some if file.name not in held[run]]
+        new += [(run, file) for file in lacking[: max(0, MOST_IN_A_RUN - len(held[run]))]]
     by_digest = {file.digest: file for _, file in new}
     for digest in sorted(by_digest.keys() - _locked(by_digest)):
         # One to a statement, since each may be megabytes.
@@ -32,17 +26,17 @@ def keep(files: Mapping[int, Collection[File]]) -> set[str]:
     Attachment.objects.bulk_create(
         Attachment(run_id=run, name=file.name, image_id=file.digest) for run, file in new
     )
-    return refused
 
 
-def share(run: int, names: Collection[str], sources: Iterable[int | None] | QuerySet[Run]) -> None:
-    """Lets a run hold the named images of the runs that its text was copied from."""
+def share(run: Run, names: Collection[str]) -> None:
+    """Lets a run hold these images of other runs of its task: a rerun's, a trial's or an earlier stage's."""
     if not names:
         return
-    found = dict(Attachment.objects.filter(run__in=sources, name__in=names).values_list("name", "image"))
+    others = Attachment.objects.filter(run__task_key=run.task_key, name__in=names)
+    found = dict(others.values_list("name", "image").distinct())
     still = _locked(found.values())
     Attachment.objects.bulk_create(
-        (Attachment(run_id=run, name=name, image_id=each) for name, each in found.items() if each in still),
+        (Attachment(run=run, name=name, image_id=each) for name, each in found.items() if each in still),
         ignore_conflicts=True,
     )
 

@@ -49,7 +49,7 @@ def _lines(runs: QuerySet[Run]) -> Iterator[str]:
     signals.runs_exporting.send(Run, lines=by_run)
     with_images = set(Attachment.objects.filter(run__in=by_run).values_list("run", flat=True))
     for pk, fields in by_run.items():
-        shown = [file.data_url for file in images.files_of(pk)] if pk in with_images else None
+        shown = [file.data_url for file in images.files_of([pk])] if pk in with_images else None
         yield (
             exported.Run.model_validate(fields | {"images": shown}).model_dump_json(exclude_none=True) + "\n"
         )

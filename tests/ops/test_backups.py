@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 
 import httpx
 
+from tests.support.images import picture, showing
 from tests.support.stack import Stack, eventually
 
 PASSING = {"core_lock", "core_process", "core_queuemessage", "core_signinlink", "django_session"}
@@ -57,6 +58,20 @@ def test_every_row_survives_a_restore_and_a_second_backup(stack, demo_backup):
     stack.web()
     new = stack.post("/runs/report", agent="writer", task="Next", output="Done")
     assert new["id"] > max(row[0] for row in before["runs_app_run"])
+
+
+def test_an_image_survives_a_backup_and_a_restore(stack):
+    image = picture()
+    stack.web()
+    run = stack.post(
+        "/runs/report", agent="writer", task="Look", output="", messages=[showing("Look", image)]
+    )
+    succeeds(stack.run("backup", "with-image"))
+    stack.post(f"/runs/{run['id']}/erase")
+    succeeds(stack.run("restore", "with-image", "--replace"))
+    succeeds(stack.run("backup", "again"))
+    joined = "SELECT run_id, data FROM runs_app_attachment JOIN runs_app_image ON image_id = digest"
+    assert read(stack.folder / "again", joined) == [(run["id"], image)]
 
 
 def test_a_backup_made_under_load_holds_whole_runs_and_its_restore_pauses_unfinished_work(stack, tmp_path):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -61,6 +61,8 @@ class Answer:
     headers: httpx.Headers
     text: str
     cut: bool
+    # As it came, so with any secret that the server echoed.
+    data: bytes = field(repr=False)
 
     @property
     def ok(self) -> bool:
@@ -156,8 +158,12 @@ def post(
     most_bytes: int,
     secrets: Iterable[str] = (),
     method: str = "POST",
+    more_room: Callable[[bytes], int] = lambda start: 0,
 ) -> Answer:
-    """Sends bytes as they are, and anything else as JSON."""
+    """Sends bytes as they are, and anything else as JSON.
+
+    `more_room` is shown the start of an answer that passes `most_bytes`, and may give it a higher cap.
+    """
     release_database()
     content = body if isinstance(body, bytes) else json.dumps(body).encode()
     # Without compression the cap also bounds memory.
@@ -166,11 +172,14 @@ def post(
     received, line = bytearray(), _Line()
 
     def exchange() -> httpx.Response:
+        nonlocal most_bytes
         with _client().stream(
             method, url, content=content, headers=sent, timeout=timeout, extensions={"trace": line.follow}
         ) as response:
             for chunk in response.iter_bytes():
                 received.extend(chunk)
+                if len(received) > most_bytes:
+                    most_bytes = max(most_bytes, more_room(bytes(received[:most_bytes])))
                 if len(received) > most_bytes + _MASKING_ROOM:
                     break
         return response
@@ -190,7 +199,7 @@ def post(
     text = hide(storable(received.decode("utf-8", "replace")), secrets)
     cut = len(received) > most_bytes
     kept = text.encode()[:most_bytes].decode(errors="ignore") if cut else text
-    return Answer(response.status_code, response.headers, kept, cut)
+    return Answer(response.status_code, response.headers, kept, cut, bytes(received))
 
 
 class _Line:

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from thrice.llm import history, usage, wire
-from thrice.llm.chat import Ending, Message, ModelRequest, Quirk, Reply, ToolCall
+from thrice.llm import history, images, usage, wire
+from thrice.llm.chat import Ending, Image, Message, ModelRequest, Quirk, Reply, ToolCall
 from thrice.llm.models import Provider
 
 KIND = "anthropic"
@@ -90,16 +90,28 @@ def _messages(turns: list[Message]) -> list[dict[str, Any]]:
 
 
 def _blocks(turn: Message) -> list[Block]:
+    shown = images.parts(turn, lambda text: _text(text)[0], _image) if images.sent(turn) else []
     if turn.role == "tool":
         result: Block = {"type": "tool_result", "tool_use_id": turn.call_id}
-        result["content"] = turn.text if turn.text.strip() else "(empty)"
+        result["content"] = shown or (turn.text if turn.text.strip() else "(empty)")
         return [result | ({"is_error": True} if turn.is_error else {})]
+    if shown and turn.role == "user":
+        return shown
     if turn.raw:
         return list(turn.raw["message"]["content"])
     return _text(turn.text) + [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
         for call in turn.calls
     ]
+
+
+def _image(image: Image) -> Block:
+    if image.url:
+        return {"type": "image", "source": {"type": "url", "url": image.url}}
+    return {
+        "type": "image",
+        "source": {"type": "base64", "media_type": image.media_type, "data": image.encoded},
+    }
 
 
 def _text(text: str) -> list[Block]:

@@ -15,6 +15,7 @@ from thrice.core import outbound
 from thrice.core.text import fingerprint
 from thrice.llm import (
     anthropic,
+    images,
     limits,
     openai,
     quirks,
@@ -130,7 +131,7 @@ def _accepted(call: "_Call", provider: Provider, request: ModelRequest) -> tuple
             if any("context" in each.refusal.lower() for each in refusals):
                 # This conversation left little room, which is no reason to shorten the replies to others.
                 quirks.forget(provider)
-            return sent, reply
+            return sent, replace(reply, unseen=images.unseen(sent.messages))
         quirks.learn(provider, sent, quirk)
         call.failed.pop(provider.pk, None)
         call.wait(0)

@@ -1,5 +1,6 @@
 """What is asked of a model and what comes back, the same for every kind of provider."""
 
+import base64
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal
@@ -25,6 +26,26 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
+class Image:
+    """It has bytes, or an address for the provider to fetch, or a `problem` for which it is not sent."""
+
+    # What stands for it in the message's text.
+    label: str
+    media_type: str = ""
+    data: bytes = field(default=b"", repr=False)
+    url: str = ""
+    problem: str = ""
+
+    @property
+    def encoded(self) -> str:
+        return base64.b64encode(self.data).decode()
+
+    @property
+    def as_url(self) -> str:
+        return self.url or f"data:{self.media_type};base64,{self.encoded}"
+
+
+@dataclass(frozen=True)
 class Message:
     """One turn. Leading system messages come stable part first, which is where a cache can end."""
 
@@ -37,6 +58,7 @@ class Message:
     raw: dict[str, Any] | None = None
     # The `reasoning_content` of an assistant turn that came with the conversation.
     reasoning: str = ""
+    images: tuple[Image, ...] = ()
 
 
 class Quirk(Enum):
@@ -54,6 +76,7 @@ class Quirk(Enum):
     SHORTER = auto()
     # The model thinks, so a limit that was set for an agent's answers leaves no room to plan or judge.
     THINKS = auto()
+    NO_IMAGES = auto()
 
 
 @dataclass(frozen=True)
@@ -100,6 +123,8 @@ class Reply:
     only_thought: bool = False
     # The server's `system_fingerprint`, by which Ollama is known.
     fingerprint: str = ""
+    # Why some of the request's images were not sent, as a sentence.
+    unseen: str = ""
 
 
 class ModelFault(Exception):

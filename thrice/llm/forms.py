@@ -66,12 +66,24 @@ class ProviderForm(SettingsForm):
         required=False,
         help_text="An agent's temperature is then left out of the request.",
     )
+    refuses_images = forms.BooleanField(
+        label="This model takes no images",
+        required=False,
+        help_text="It is then told of each image that it cannot see. Thrice also learns this from a refusal.",
+    )
+    fetches_images = forms.BooleanField(
+        label="The provider may fetch remote images",
+        required=False,
+        help_text="It is then given the address of an image in a task's messages. "
+        "Leave this off for a server inside your own network.",
+    )
     timeout_seconds = _limit("Time-out in seconds", "For one try. A try that times out is usually billed.")
 
     sections = {
         "": ["name", "kind", "base_url", "api_key_env", "model"],
         "Prices": ["input_price", "output_price", "cached_input_price", "cache_write_price"],
         "Limits and fallback": ["rate_limit", "rate_window_seconds", "max_concurrent", "fallback"],
+        "Images": ["refuses_images", "fetches_images"],
         "Advanced": ["max_tokens_field", "refuses_temperature", "timeout_seconds"],
     }
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json
+from thrice.llm import images
 from thrice.llm.chat import Message, ToolCall
 
 NO_RESULT = "No result was recorded for this call."
@@ -26,10 +27,11 @@ def system_parts(messages: Sequence[Message]) -> list[str]:
     return [message.text for message in messages if message.role == "system" and message.text.strip()]
 
 
-def turns(messages: Sequence[Message], kind: str, source: str) -> list[Message]:
+def turns(messages: Sequence[Message], kind: str, source: str, *, tools_show: bool = True) -> list[Message]:
     """All but the system messages, with each call answered straight after its turn, under the same id.
 
-    Only the turns that this very model wrote keep their raw form.
+    Only the turns that this very model wrote keep their raw form. An assistant's turn can hold no images, nor
+    can a result unless `tools_show`, so theirs follow in a user's turn.
     """
     mended: list[Message] = []
     taken: set[str] = set()
@@ -41,6 +43,12 @@ def turns(messages: Sequence[Message], kind: str, source: str) -> list[Message]:
             taken |= {call.id for call in turn.calls}
             mended.append(turn)
             mended += [replace(result, call_id=c.id) for c, result in zip(turn.calls, results, strict=True)]
+            if moved := [
+                *images.sent(turn),
+                *(each for r in results if not tools_show for each in images.sent(r)),
+            ]:
+                said = f"For your reference, from above: {' '.join(each.label for each in moved)}"
+                mended.append(Message("user", said, images=tuple(moved)))
         mended += others
     if not mended or (mended[-1].role == "assistant" and not mended[-1].raw):
         mended.append(Message("user", GO_ON))
@@ -96,8 +104,10 @@ def _pair(calls: Sequence[ToolCall], following: list[Message]) -> tuple[list[Mes
         for call, result in zip(calls, named, strict=True)
     ]
     return results, [
-        Message("user", f"A tool returned: {message.text}" if message.role == "tool" else message.text)
-        for message in left
+        Message(
+            "user", f"A tool returned: {each.text}" if each.role == "tool" else each.text, images=each.images
+        )
+        for each in left
     ]
 
 

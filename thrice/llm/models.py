@@ -38,6 +38,9 @@ class Provider(models.Model):
         choices=[(name, name) for name in ("max_tokens", "max_completion_tokens")],
     )
     refuses_temperature = models.BooleanField(default=False)
+    refuses_images = models.BooleanField(default=False)
+    # Whether it is given the address of a remote image in a task, which it then fetches.
+    fetches_images = models.BooleanField(default=False)
     timeout_seconds = models.PositiveIntegerField(default=600, validators=between(1, 3600))
     rate_limit = models.PositiveIntegerField(null=True, blank=True, validators=between(1, 100_000))
     rate_window_seconds = models.PositiveIntegerField(default=60, validators=between(1, 86_400))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from thrice.llm import history, usage, wire
+from thrice.llm import history, images, usage, wire
 from thrice.llm.chat import Ending, Message, ModelRequest, Quirk, Reply, ToolCall
 from thrice.llm.models import Provider
 
@@ -50,7 +50,8 @@ def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
     # Many chat templates accept one system message only.
     system = "\n\n".join(history.system_parts(request.messages))
     messages = [{"role": "system", "content": system}] if system else []
-    messages += [_message(turn, request) for turn in history.turns(request.messages, KIND, provider.source)]
+    turns = history.turns(request.messages, KIND, provider.source, tools_show=False)
+    messages += [_message(turn, request) for turn in turns]
     length = (
         "max_completion_tokens"
         if Quirk.MAX_COMPLETION_TOKENS in request.quirks
@@ -69,6 +70,13 @@ def _body(provider: Provider, request: ModelRequest) -> dict[str, Any]:
 def _message(message: Message, request: ModelRequest) -> dict[str, Any]:
     if message.role == "tool":
         return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    if message.role == "user" and images.sent(message):
+        content = images.parts(
+            message,
+            lambda text: {"type": "text", "text": text},
+            lambda image: {"type": "image_url", "image_url": {"url": image.as_url}},
+        )
+        return {"role": "user", "content": content}
     # With tools on offer, DeepSeek wants the field on every turn, even one that another model wrote.
     wanted = Quirk.NO_REASONING not in request.quirks and (
         message.reasoning or Quirk.ALL_REASONING in request.quirks

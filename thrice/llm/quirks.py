@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from thrice.core.text import fingerprint
-from thrice.llm import anthropic, history
+from thrice.llm import anthropic, history, images
 from thrice.llm.chat import ModelFault, ModelRequest, Quirk, Reply
 from thrice.llm.models import Provider
 
@@ -27,6 +27,8 @@ def applied(provider: Provider, request: ModelRequest) -> ModelRequest:
     messages = history.without_stale_reasoning(request.messages, provider.source)
     if _stale and _conversation(provider, request) in _stale:
         known, messages = (*known, Quirk.STALE_REASONING), [replace(turn, raw=None) for turn in messages]
+    sees = not (provider.refuses_images or provider.scripted or Quirk.NO_IMAGES in known)
+    messages = images.for_model(messages, sees=sees, fetches=provider.fetches_images)
     if Quirk.THINKS in known and request.purpose != "act":
         settings = replace(settings, max_tokens=None)
     return replace(request, messages=messages, settings=settings, quirks=known)
@@ -85,6 +87,7 @@ def _remedies(provider: Provider, request: ModelRequest) -> dict[Quirk, tuple[bo
             r"thinking.{0,2} block|signature|encrypted.content|\brs_\w",
         ),
         Quirk.SHORTER: (claude and not limited, "max_tokens"),
+        Quirk.NO_IMAGES: (any(map(images.sent, request.messages)), images.REFUSAL.pattern),
     }
 
 

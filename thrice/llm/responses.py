@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from thrice.llm import history, openai, usage, wire
+from thrice.llm import history, images, openai, usage, wire
 from thrice.llm.chat import OLLAMA, Ending, Message, ModelRequest, Quirk, Reply, ToolCall
 from thrice.llm.models import Provider
 
@@ -79,14 +79,24 @@ def _flat(setting: Any) -> Any:
 
 def _items(turn: Message) -> list[Item]:
     if turn.role == "tool":
-        return [{"type": "function_call_output", "call_id": turn.call_id, "output": turn.text}]
+        return [{"type": "function_call_output", "call_id": turn.call_id, "output": _content(turn)}]
     if turn.raw:
         return list(turn.raw["message"]["output"])
-    said = [{"role": turn.role, "content": turn.text}] if turn.text or turn.role == "user" else []
+    said = [{"role": turn.role, "content": _content(turn)}] if turn.text or turn.role == "user" else []
     return said + [
         {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
         for call in turn.calls
     ]
+
+
+def _content(turn: Message) -> str | list[Item]:
+    if turn.role == "assistant" or not images.sent(turn):
+        return turn.text
+    return images.parts(
+        turn,
+        lambda text: {"type": "input_text", "text": text},
+        lambda image: {"type": "input_image", "image_url": image.as_url, "detail": "auto"},
+    )
 
 
 def _reply(provider: Provider, answer: dict[str, Any], taken: set[str]) -> Reply:

@@ -10,6 +10,7 @@ import secrets
 from dataclasses import replace
 
 from thrice.core.text import estimate_tokens
+from thrice.llm import images
 from thrice.llm.chat import OLLAMA, Message, ModelRequest, Reply
 
 # Any other server that reports fewer tokens than this is taken not to be counting.
@@ -45,6 +46,7 @@ def suspected(request: ModelRequest, reply: Reply) -> bool:
     # One long message is cut to the window or to half of it, so the count is a round one and a few more.
     window, beyond = divmod(read, 512)
     round_count, usual = window > 0 and beyond <= 5, estimate_tokens(_text(request))
+    usual += sum(map(_image_tokens, request.messages))
     if not ollama:
         # Here a probe costs money, and the count may leave out what came from a cache.
         at_window = round_count and window.bit_count() == 1 and read < usual
@@ -73,7 +75,13 @@ def _fills_a_window(request: ModelRequest, read: int) -> bool:
 
 def _most_tokens(turn: Message) -> int:
     """A generous count. What is not a plain word, such as a digit or a bracket, may be a token by itself."""
-    return _FRAME + estimate_tokens(_said(turn)) + len(re.findall(r"[^a-z ]", _said(turn)))
+    words = estimate_tokens(_said(turn)) + len(re.findall(r"[^a-z ]", _said(turn)))
+    return _FRAME + words + 3 * _image_tokens(turn)
+
+
+def _image_tokens(turn: Message) -> int:
+    """One model counts 64 for an image and another 4,000, so `fewest_tokens` leaves images out."""
+    return images.TOKENS * len(images.sent(turn))
 
 
 def _said(turn: Message) -> str:

@@ -14,6 +14,7 @@ from typing import Any
 
 from thrice.core.outbound import Interrupted, Unreachable
 from thrice.core.text import estimate_tokens
+from thrice.llm import images
 from thrice.llm.chat import Reply
 
 # A model that never answered is taken to have written at this pace for as long as it was waited for, up to
@@ -143,7 +144,7 @@ def read(answer: Any, body: dict[str, Any], likely_output: int) -> Usage:
     if written is None:
         written = likely_output if total is None else min(likely_output, max(0, total - (taken or 0)))
     if taken is None:
-        taken = max(0, total - written) if total else estimate_tokens(json.dumps(body, ensure_ascii=False))
+        taken = max(0, total - written) if total else _likely_input(body)
     # Gemini and xAI leave reasoning out of the output, and bill it as output.
     written = max(written, (total or 0) - taken)
     cached = min(cached, taken)
@@ -174,6 +175,11 @@ def stated_in(usage: Any) -> Usage | None:
     if taken is None and not total:
         usage["prompt_tokens"] = 0
     return replace(read({"usage": usage, "service_tier": usage.get("service_tier")}, {}, 0), estimated=False)
+
+
+def _likely_input(body: dict[str, Any]) -> int:
+    text, shown = images.without_bytes(json.dumps(body, ensure_ascii=False))
+    return estimate_tokens(text) + shown
 
 
 def _totals(stated: Any) -> tuple[int | None, int | None, int | None]:

@@ -13,7 +13,7 @@ import httpx
 from thrice.core import clock, outbound
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json, shorten
-from thrice.llm import usage
+from thrice.llm import images, usage
 from thrice.llm.chat import Ending, ModelFault
 from thrice.llm.models import Provider
 
@@ -168,6 +168,8 @@ def _fault(answer: outbound.Answer, parsed: Any, key: str) -> ModelFault:
     passing = {"true": True, "false": False}.get(
         answer.headers.get("x-should-retry", ""), status in (408, 409, 429) or status >= 500
     )
+    # llama.cpp and Ollama answer 500 to an image that the model cannot take.
+    passing = passing and not images.REFUSAL.search(message)
     hints = [hint for word, hint in _HINTS.items() if status in _BAD_REQUEST and word in message]
     if status in (404, 405) and not error:
         hints = ["Check the address. It usually ends in /v1."]

@@ -18,6 +18,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 
 from agents_app.tools import mcp_content, results
+from tests.support.images import encoded, picture, sent_in
 from tests.support.servers import Server, calling
 from tests.support.stack import eventually
 
@@ -176,9 +177,9 @@ def test_a_long_reply_is_cut(shop, model, run_task):
 
 @pytest.mark.parametrize("shop", [{}, {"json_response": True}], indirect=True)
 def test_a_reply_too_large_to_read_leaves_the_outcome_unknown(shop, model, run_task, hold_of):
-    model.will(calling("shop_orders_refund", order=7, pad=5_000_000))
+    model.will(calling("shop_orders_refund", order=7, pad=17_000_000))
     hold = hold_of(run_task())
-    assert (hold["kind"], "4 MB" in hold["note"], shop.refunds) == ("unknown", True, [7])
+    assert (hold["kind"], "16 MB" in hold["note"], shop.refunds) == ("unknown", True, [7])
 
 
 def test_a_crash_after_acting_is_an_unknown_outcome(shop, model, run_task, hold_of):
@@ -220,10 +221,9 @@ def test_every_kind_of_content_is_shown_or_named(told):
             embedded("file:///lines.csv", "text/csv", blob=base64.b64encode("Käse,2".encode()).decode()),
             embedded("file:///bill.pdf", "application/pdf", blob=noise),
             types.ResourceLink(type="resource_link", **link),
-            types.ImageContent(type="image", data=noise, mime_type="image/png"),
             types.AudioContent(type="audio", data=noise, mime_type="audio/wav"),
         ]
-        data = {"id": 7, "scan": noise, "icon": f"data:image/png;base64,{noise[:40]}"}
+        data = {"id": 7, "scan": noise, "icon": f"data:font/woff;base64,{noise[:40]}"}
         return types.CallToolResult(content=content, structured_content=data)
 
     said = told(serve)
@@ -233,16 +233,27 @@ def test_every_kind_of_content_is_shown_or_named(told):
         "Leave it at the door.",
         "[Resource: file:///lines.csv, text/csv]",
         "Käse,2",
-        "[Resource: file:///bill.pdf, application/pdf, 6,000 bytes, which cannot be shown]",
+        "[Resource: file:///bill.pdf]",
+        "[application/pdf, 6,000 bytes, not kept]",
         "[Link: https://shop.test/7, Order 7, Its page.]",
-        "[Image: image/png, 6,000 bytes, which cannot be shown]",
-        "[Audio: audio/wav, 6,000 bytes, which cannot be shown]",
+        "[audio/wav, 6,000 bytes, not kept]",
     ]
     assert results.as_json(said) == {
         "id": 7,
-        "scan": "[base64 data, which cannot be shown]",
-        "icon": "[data: image/png, which cannot be shown]",
+        "scan": "[binary data, 6,000 bytes, not kept]",
+        "icon": "[font/woff, 30 bytes, not kept]",
     }
+
+
+def test_an_image_reaches_the_model_as_an_image(told, model):
+    shot, scan = picture(size=(300, 300)), picture(1)
+
+    def serve() -> types.CallToolResult:
+        image = types.ImageContent(type="image", data=encoded(shot), mime_type="image/png")
+        return types.CallToolResult(content=[image, embedded("file:///a.png", None, blob=encoded(scan))])
+
+    told(serve)
+    assert sent_in(model.requests[1]) == [shot, scan]
 
 
 def test_the_sdks_structured_copy_of_a_value_is_not_shown_twice(told):

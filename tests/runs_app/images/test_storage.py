@@ -2,19 +2,24 @@ import base64
 import hashlib
 import json
 from datetime import timedelta
+from importlib import import_module
 from io import BytesIO
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
 from django.test import Client
 from PIL import Image as Pillow
 
-from runs_app.models import Image, Run
+from runs_app.models import Image, Run, Step
 from tests.runs_app import spans
 from tests.support.clients import Api, Pages
 from tests.support.images import data_url, encoded, has_base64, marker, picture, showing
 from tests.support.storage import holding
 from thrice.core import clock
-from thrice.core.redaction import mask_secrets
+from thrice.core.redaction import mask_secrets, original
 from thrice.ops import tasks as ops_tasks
 
 PNG, CHART = picture(), picture(1)
@@ -221,3 +226,18 @@ def test_retention_takes_images_with_the_steps(api, shown):
         recent = shown(CHART)
         ops_tasks.retain()
     assert ([bytes(image.data) for image in Image.objects.all()], held(api, recent)) == ([CHART], [CHART])
+
+
+def test_an_upgrade_takes_the_whole_images_out_of_stored_runs_and_loses_nothing(api, report):
+    run, secret = report(ASKED), "My key is AKIAQ7Z3M5XW2RT6YB4N."
+    whole, cut = (json.dumps(showing("", image)["content"][1]) for image in (PNG, PNG[:300]))
+    Step.objects.filter(position=1).update(text=f"{secret}\n{whole}\n{cut}")
+    Run.objects.update(task=f"{ASKED}\n{whole}")
+    [name] = [
+        name for _, name in MigrationLoader(None).disk_migrations if name.endswith("images_of_old_runs")
+    ]
+    import_module(f"runs_app.migrations.{name}").take_out_images(apps, SimpleNamespace(connection=connection))
+    step = Step.objects.get(position=1)
+    assert original(step.text) == f"{secret}\n{marker(PNG)}\n{cut}"
+    assert step.data["images"] == [{"name": marker(PNG)[7:-1]}]
+    assert (Run.objects.get().task, held(api, run)) == (f"{ASKED}\n{marker(PNG)}", [PNG])
