@@ -117,6 +117,7 @@ def test_routes_that_the_manual_names_exist():
     paths = api.get_openapi_schema()["paths"]
     known = {(method.upper(), shape(path)) for path, methods in paths.items() for method in methods}
     known |= {("GET", "/healthz"), ("GET", "/metrics"), ("POST", "/mcp"), ("POST", "/v1/traces")}
+    known.add(("POST", "/v1/logs"))
     named = {
         (method, shape(path))
         for page in PAGES

@@ -36,6 +36,7 @@ PUBLIC = {
 # Addresses outside the API that take a token: the method, the right, and whether a limited token may enter.
 BY_TOKEN = {
     "/v1/traces": ("POST", Right.REPORT, True),
+    "/v1/logs": ("POST", Right.REPORT, True),
     "/mcp": ("POST", Right.READ_RULES, True),
     "/metrics": ("GET", Right.READ, False),
 }

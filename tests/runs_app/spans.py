@@ -112,9 +112,9 @@ def protobuf(listed):
     return ParseDict(request(in_base64(listed)), ExportTraceServiceRequest()).SerializeToString()
 
 
-def post(api, body, content_type="application/json", **headers):
+def post(api, body, content_type="application/json", path="/v1/traces", **headers):
     body = body if isinstance(body, bytes) else json.dumps(body)
-    return api.client.post("/v1/traces", body, content_type, headers=headers)
+    return api.client.post(path, body, content_type, headers=headers)
 
 
 def send(api, listed):

@@ -3,7 +3,7 @@
 import math
 
 from runs_app.ingest.files.traces import TraceRecord
-from runs_app.ingest.otlp.assembly import IN_DOUBT
+from runs_app.ingest.otlp.labels import IN_DOUBT
 from runs_app.runs.records import SCALE, RunRecord
 from runs_app.runs.scores import UNIT, Scale
 

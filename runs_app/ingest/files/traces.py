@@ -10,7 +10,7 @@ from typing import Any
 
 from runs_app.ingest.files.documents import Entry, Problem
 from runs_app.ingest.files.scanner import LongList, parts
-from runs_app.ingest.otlp import dialogue, spans, wire
+from runs_app.ingest.otlp import dialogue, logs, spans, wire
 from runs_app.ingest.otlp.assembly import assemble
 from runs_app.runs.records import RunRecord
 from thrice.core.errors import Invalid, Refusal, TooLarge
@@ -36,6 +36,7 @@ class _Traces:
         self._at_hand: dict[str, list[spans.Span]] = defaultdict(list)
         self._reader, self._count = dialogue.Reader(), 0
         self._messages: Counter[str] = Counter()
+        self.passed_over = False
 
     def add(self, raw: wire.RawSpan) -> None:
         if self._messages[raw.trace_id] > _MOST_MESSAGES:
@@ -47,7 +48,9 @@ class _Traces:
             self._reader, self._count = dialogue.Reader(), 0
         self._count += 1
         before = self._reader.held
-        span = spans.read(raw, self._reader)
+        if not (span := logs.read(raw, self._reader)):
+            self.passed_over = True
+            return
         self._messages[raw.trace_id] += self._reader.held - before
         self._at_hand[raw.trace_id].append(span)
         self._away.setdefault(raw.trace_id, [])
@@ -62,7 +65,7 @@ class _Traces:
             raise TooLarge(_TOO_MANY_MESSAGES)
         unpacked = (pickle.loads(zlib.decompress(piece)) for piece in pieces)
         for members in chain(unpacked, [self._at_hand.pop(trace_id, [])]):
-            for span in members:
+            for span in logs.gathered(members):
                 found.setdefault(span.id, span)
             if len(found) > spans.MAX_SPANS:
                 raise TooLarge(spans.TOO_MANY)
@@ -83,6 +86,8 @@ def read(name: str, entries: Iterable[Entry | Problem]) -> Iterator[RunRecord | 
     traces = _Traces()
     for entry in entries:
         yield from [entry] if isinstance(entry, Problem) else _add(traces, entry)
+    if not any(traces) and traces.passed_over:
+        yield Problem(name, "None of its log records is about a call of a model, so it holds no run.")
     runless = []
     for trace_id in traces:
         try:
@@ -95,7 +100,7 @@ def read(name: str, entries: Iterable[Entry | Problem]) -> Iterator[RunRecord | 
             yield TraceRecord(**vars(record), members=members)
         else:
             runless.append(trace_id)
-    said = "None of its spans has GenAI or OpenInference attributes, so it is not an agent's run."
+    said = "None of its spans has GenAI or OpenInference attributes, embeddings aside, so it is not a run."
     yield from (Problem(f"{name}, trace {trace_id}", said) for trace_id in runless)
 
 
@@ -109,6 +114,6 @@ def _add(traces: _Traces, entry: Entry) -> Iterator[Problem]:
             except Refusal as refusal:
                 yield Problem(f"{entry.where}, span {number}", refusal.message)
         if not number:
-            raise Invalid("It holds no spans.")
+            raise Invalid("It holds no spans or log records.")
     except Refusal as refusal:
         yield Problem(entry.where, refusal.message)

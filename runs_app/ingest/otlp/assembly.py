@@ -7,22 +7,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from datetime import UTC, datetime, timedelta
 
-from runs_app.ingest.otlp import dialogue, twins
+from runs_app.ingest.otlp import labels, logs, twins
 from runs_app.ingest.otlp.spans import AGENT, CHAIN, MODEL, TOOL, Span
 from runs_app.ingest.otlp.transcript import Notes, Transcript
 from runs_app.runs import messages
-from runs_app.runs.blocks import as_text, first
-from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord, task_key_for
-from runs_app.runs.scores import as_scale
-from thrice.core.errors import Invalid
-from thrice.core.fields import parse_tags
+from runs_app.runs.blocks import as_text
+from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from thrice.core.text import fingerprint
 from thrice.llm.usage import Usage
 
-# The label of a span whose file has scores outside 0 to 1.
-IN_DOUBT = "score_in_doubt"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(eq=False)
@@ -45,34 +41,36 @@ class Node:
 
 def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None) -> RunRecord | None:
     """The run, or None if no span tells of an agent's work. `notes` save work, and are brought up to date."""
+    spans = logs.joined(spans)
     nodes = _arrange(spans)
     work = sorted((node for node in nodes if node.span.kind), key=_in_time)
     if not work:
         return None
     outermost_first = sorted(nodes, key=lambda node: (node.depth, node.span.start))
-    labels: dict[str, Any] = {}
-    for node in outermost_first:
-        labels = node.span.labels | labels
+    named = labels.merged([node.span.labels for node in outermost_first])
     agent = next((node.span.agent for node in outermost_first if node.span.agent and not node.tool), "")
     own = [node for node in work if not (node.tool or node.repeats)] or work
-    task = given if (given := as_text(labels.get("task"))).strip() else _task(own)
-    output = as_text(labels.get("output")) or _output(own)
-    models = Counter(node.span.model for node in work if node.span.model and not node.repeats)
-    timed = [span for span in spans if span.start]
+    task = given if (given := as_text(named.get("task"))).strip() else _task(own)
+    output = as_text(named.get("output")) or _output(own)
+    # A span around the calls knows only the name that was asked for.
+    named_by = [node for node in work if node.span.kind == MODEL and node.span.model] or work
+    models = Counter(node.span.model for node in named_by if node.span.model and not node.repeats)
+    start = min((span.start for span in spans if span.start), default=0)
+    end = max((max(span.start, span.end) for span in spans if span.start), default=0)
     record = RunRecord(
         next(filter(str.strip, (task, work[0].span.name, f"Trace {trace_id}"))),
         [AttemptRecord(_steps(work, task, output, {} if notes is None else notes), output)],
         model=next((model for model, _ in models.most_common(1)), ""),
-        seconds=max(0, max(span.end for span in timed) - min(span.start for span in timed)) / 1e9
-        if timed
-        else 0,
+        started_at=_moment(start),
+        finished_at=_moment(end),
+        seconds=(end - start) / 1e9,
         extra={"trace_id": trace_id, "spans": len(spans), "service": work[0].span.service},
-        agent=slug_of(as_text(labels.get("agent")) or agent or work[0].span.service),
+        agent=slug_of(as_text(named.get("agent")) or agent or work[0].span.service),
         images={name: file for span in spans for name, file in span.images.items()},
         masked=True,
     )
     record.count(_usage(nodes))
-    _label(record, labels)
+    labels.apply(named, record)
     last = max(own, key=lambda node: (node.span.end, -node.depth)).span
     if last.error is not None and last.kind != TOOL and record.attempts[0].passed is None:
         record.status, record.reason = "errored", f"{last.name} failed. {last.error}".strip()
@@ -87,6 +85,10 @@ def slug_of(name: str) -> str:
     slug = re.sub(r"[^a-z0-9_.-]+", "-", name).lstrip("_.-").rstrip("-")[:90]
     # Two names in another script must not become one agent.
     return slug if slug and name.isascii() else f"{slug or 'agent'}-{fingerprint(name)[:8]}"
+
+
+def _moment(nanoseconds: int) -> datetime | None:
+    return _EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds else None
 
 
 def _arrange(spans: Iterable[Span]) -> list[Node]:
@@ -262,31 +264,3 @@ def _steps(work: list[Node], task: str, output: str, notes: Notes) -> list[StepR
     notes.clear()
     notes.update(transcript.notes)
     return messages.with_answer(transcript.steps, output)
-
-
-def _label(record: RunRecord, labels: dict[str, Any]) -> None:
-    """Applies the `thrice.*` attributes. One that cannot be used is noted on the run, which is still kept."""
-    record.session = messages.as_id(first(labels, "session", "span_session", "resource_session"))
-    record.user = messages.as_id(first(labels, "user", "span_user", "resource_user"))
-    if "receipt" in labels:
-        record.extra["receipt"] = messages.as_key(labels["receipt"])
-    attempt = record.attempts[0]
-    attempt.in_doubt = IN_DOUBT in labels
-    for name in sorted(labels.keys() & {"task_key", "tags", "score", "score_scale"}):
-        try:
-            if name == "task_key":
-                record.task_key = task_key_for(record.task, messages.as_key(labels[name]), record.session)
-            elif name == "tags":
-                tags = dialogue.parsed(labels[name])
-                record.tags = parse_tags(map(as_text, tags if isinstance(tags, list) else [tags]))
-            elif name == "score":
-                attempt.score, attempt.scale = (
-                    messages.as_score(labels[name]),
-                    messages.scale_of(labels[name]),
-                )
-            elif not attempt.scale:
-                # If the scale cannot be read, neither can the score.
-                attempt.in_doubt = True
-                attempt.scale = as_scale(labels[name])
-        except Invalid as error:
-            record.extra[f"thrice.{name} was not used"] = error.message

@@ -1,13 +1,14 @@
 """Finds what was said in a span, under whichever convention its instrumentation follows."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from runs_app.images import markers
 from runs_app.images.extraction import Known
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks
-from runs_app.runs.blocks import as_object, as_text, first
+from runs_app.runs.blocks import as_list, as_object, as_text, first
 from runs_app.runs.messages import limit_calls, steps_of
 from runs_app.runs.records import MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from thrice.core.errors import Invalid, TooLarge
@@ -17,6 +18,7 @@ from thrice.core.text import MAX_VALUES, parse_json
 _MOST_HELD = 250_000
 _NUMBERED = re.compile(r"(\d{1,9})\.(?:message(?:_content)?\.|tool_call\.)?(?:function\.)?(.+)")
 _ROLE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
+_LANGCHAIN_ROLE = re.compile("(system|human|ai|tool)(?:message(?:chunk)?)?")
 # As smolagents writes them.
 _ROLES = {"tool-call": "assistant", "tool-response": "user"}
 # Where the inputs and outputs of a chain hold the words, likeliest first.
@@ -32,6 +34,8 @@ class Reader:
         self._known: dict[str, list[StepRecord]] = {}
         self._names: dict[str, str] = {}
         self.images: Known = {}
+        # The last resource, which its spans share, and its labels.
+        self.resource: tuple[Attributes | None, dict[str, Any]] = None, {}
         # The messages and calls that it holds, and the messages that it has given, with their repeats.
         self.held = self._given = 0
 
@@ -74,6 +78,25 @@ def parsed(value: Any) -> Any:
         except Invalid:
             pass
     return value
+
+
+def unquoted(value: Any) -> Any:
+    """As `parsed`, for an attribute that is JSON even if it holds a plain text."""
+    if isinstance(value, str) and value.startswith('"'):
+        with suppress(Invalid):
+            return parse_json(value)
+    return parsed(value)
+
+
+def unwrapped(message: Any) -> Any:
+    """A message of LangChain's as a plain one, however it was written out. Any other value stays as it is."""
+    if not isinstance(message, dict) or "role" in message:
+        return message
+    inner = as_object(message.get("kwargs" if "lc" in message else "data")) or message
+    # In JavaScript only the class, which ends its id, says who speaks.
+    kind = inner.get("type") or next(reversed(as_list(message.get("id"))), "")
+    found = _LANGCHAIN_ROLE.fullmatch(as_text(kind).lower()) if "content" in inner else None
+    return inner | {"role": found[1]} if found else message
 
 
 def inputs(span: RawSpan, reader: Reader) -> list[StepRecord]:
@@ -163,6 +186,7 @@ def _as_message(message: Any, role: str) -> dict[str, Any]:
     """Fills in the role, content and calls that each convention keeps in a place of its own."""
     if not isinstance(message, dict):
         return {"role": role, "content": message}
+    message = unwrapped(message)
     if "parts" in message:
         return message | {"role": message.get("role") or role}
     content = message.get("content") or numbered(message, "contents.")

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
 
-from runs_app.ingest.otlp import dialogue, spans
+from runs_app.ingest.otlp import dialogue, logs, spans
 from runs_app.ingest.otlp.archive import Archive
 from runs_app.ingest.otlp.assembly import assemble, slug_of
 from runs_app.ingest.otlp.spans import MAX_SPANS, Span
-from runs_app.ingest.otlp.wire import RawSpan
+from runs_app.ingest.otlp.wire import RawLog, RawSpan
 from runs_app.ingest.services import Result, ingest
 from runs_app.models import Run, Trace
 from runs_app.runs.blocks import as_text
@@ -44,20 +44,20 @@ class _Draft(NamedTuple):
 
 
 def receive(actor: Actor, arrived: Iterable[RawSpan]) -> tuple[int, str]:
-    """Commits every span that it can. Returns how many it rejected, and the reasons."""
+    """Commits every span or log record that it can. Returns how many it rejected, and the reasons."""
     actor.require(Right.REPORT)
     traces: dict[str, list[Span]] = defaultdict(list)
     rejected: list[tuple[int, str]] = []
     reader = dialogue.Reader()
     for number, raw in enumerate(arrived, 1):
+        what = "Log record" if isinstance(raw, RawLog) else "Span"
         if number > MAX_SPANS:
-            raise TooLarge(f"A request may have {MAX_SPANS:,} spans at most.")
+            raise TooLarge(f"A request may have {MAX_SPANS:,} {what.lower()}s at most.")
         try:
-            span = spans.read(raw, reader)
+            if span := logs.read(raw, reader):
+                traces[raw.trace_id].append(span)
         except Refusal as refusal:
-            rejected.append((1, f"Span {number}: {refusal.message}"))
-        else:
-            traces[raw.trace_id].append(span)
+            rejected.append((1, f"{what} {number}: {refusal.message}"))
     for trace_id in list(traces) if actor.agent else []:
         named = {
             slug_of(as_text(span.labels["agent"])) for span in traces[trace_id] if "agent" in span.labels
@@ -65,11 +65,11 @@ def receive(actor: Actor, arrived: Iterable[RawSpan]) -> tuple[int, str]:
         if others := named - {actor.agent}:
             said = f"This token is limited to {actor.agent}, and `thrice.agent` names {min(others)}."
             rejected.append((len(traces.pop(trace_id)), f"Trace {trace_id}: {said}"))
-    pauses = Pauses()
-    for number, drafts in enumerate(_drafts(actor.agent, traces)):
+    pauses, gathered = Pauses(), {trace_id: logs.gathered(each) for trace_id, each in traces.items()}
+    for number, drafts in enumerate(_drafts(actor.agent, gathered)):
         if number:
             pauses.give_way()
-        chunk = {trace_id: traces[trace_id] for trace_id in drafts}
+        chunk = {trace_id: gathered[trace_id] for trace_id in drafts}
         with transaction.atomic():
             results = _merge(actor, actor.agent, Run.Source.REPORTED, chunk, drafts)
             if added := [run.agent for change, run, _ in results.values() if run and change == "added"]:

@@ -8,18 +8,18 @@ from typing import Any
 from runs_app.failures.interruptions import is_pause
 from runs_app.images import markers
 from runs_app.images.files import File
-from runs_app.ingest.otlp import dialogue, images, usage
+from runs_app.ingest.otlp import dialogue, frameworks, images, labels, usage
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks, messages
-from runs_app.runs.blocks import as_text, first
+from runs_app.runs.blocks import as_object, as_text, first
 from runs_app.runs.records import StepRecord
 from thrice.core.errors import Invalid
-from thrice.core.redaction import mask_identifier, mask_secrets
+from thrice.core.redaction import mask_secrets
 from thrice.llm.usage import Usage
 
 MAX_SPANS = 50_000
 TOO_MANY = f"A trace may have {MAX_SPANS:,} spans at most."
-MODEL, TOOL, AGENT, CHAIN = "model", "tool", "agent", "chain"
+MODEL, TOOL, AGENT, CHAIN, LOG = "model", "tool", "agent", "chain", "log"
 _KINDS = {
     **dict.fromkeys(("chat", "completion", "text_completion", "generate_content", "llm"), MODEL),
     **dict.fromkeys(("execute_tool", "tool", "retriever", "retrieval"), TOOL),
@@ -37,28 +37,6 @@ _INPUT = ("input.value", "traceloop.entity.input", "ai.prompt")
 _OUTPUT = ("output.value", "traceloop.entity.output")
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
 _RESULT = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
-_LABELS = (
-    "agent",
-    "task",
-    "task_key",
-    "tags",
-    "output",
-    "score",
-    "score_scale",
-    "receipt",
-    "session",
-    "user",
-)
-_LABELS_BY_KEY = {f"thrice.{name}": name for name in _LABELS}
-SESSION_IDS = ("gen_ai.conversation.id", "session.id")
-USER_IDS = (
-    "langfuse.user.id",
-    "user.id",
-    "enduser.id",
-    "enduser.pseudo.id",
-    "traceloop.association.properties.user_id",
-    "ai.telemetry.metadata.userId",
-)
 _CONTENT_EVENTS = ("gen_ai.content.", "gen_ai.client.inference")
 _RAW_KEPT = 4000
 
@@ -80,7 +58,7 @@ class Span:
     cache: tuple[int, int] = (0, 0)
     cost: float = 0
     error: str | None = None
-    # The `thrice.*` attributes, by the rest of their names, and the session and user that it names.
+    # Its own and its resource's, as `labels.read` gives them.
     labels: dict[str, Any] = field(default_factory=dict)
     # A model's messages.
     inputs: Sequence[StepRecord] = ()
@@ -96,6 +74,8 @@ class Span:
     call_id: str = ""
     # The same for spans that one instrumentor made in one way.
     source: int = 0
+    # Of each log record in it: the time, a checksum, and how many of the inputs and outputs it gave.
+    logged: Sequence[list[int]] = ()
     # What its markers stand for, until its run holds them.
     images: dict[str, File] = field(default_factory=dict)
 
@@ -117,19 +97,12 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
     for name, event in raw.events:
         if name.startswith(_CONTENT_EVENTS):
             given.update(event)
+    frameworks.translate(raw)
     span = Span(raw.id, raw.parent, raw.name, raw.start, raw.end, _kind(given), error=_error(raw))
     span.service = as_text(raw.resource.get("service.name"))
-    span.labels = {
-        name: value
-        for key, name in _LABELS_BY_KEY.items()
-        if (key in given or key in raw.resource)
-        and (value := given.get(key, raw.resource.get(key))) not in (None, "")
-    }
-    for place, attributes in (("span", given), ("resource", raw.resource)):
-        for label, names in (("session", SESSION_IDS), ("user", USER_IDS)):
-            for name in names:
-                if name in attributes and (found := messages.as_id(attributes[name])):
-                    span.labels.setdefault(f"{place}_{label}", found)
+    if raw.resource is not reader.resource[0]:
+        reader.resource = raw.resource, labels.read(raw.resource, "resource")
+    span.labels = reader.resource[1] | labels.read(given, "span")
     if span.kind:
         span.agent = as_text(first(given, "gen_ai.agent.name", "agent.name", "agent_name"))
         span.tokens, span.cache, span.cost = usage.read(given)
@@ -146,13 +119,10 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
         span.error = None
         if span.kind == TOOL:
             span.answer = span.answer or pause
-    for name, value in span.labels.items():
-        if name.endswith(("task_key", "session", "user")) and isinstance(value, str):
-            span.labels[name] = mask_identifier(value)
     span.name, span.service, span.agent, span.model = map(
         reader.name, (span.name, span.service, span.agent, span.model)
     )
-    for name in ("error", "labels", "request", "answer", "call_id"):
+    for name in ("error", "request", "answer", "call_id"):
         if value := getattr(span, name):
             setattr(span, name, mask_secrets(value))
     return span
@@ -173,6 +143,8 @@ def _kind(given: Attributes) -> str:
         return AGENT
     said = ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt.0.content")
     if first(given, *_MODEL_NAME, *usage.INPUT, *said, "llm.input_messages.0.message.role"):
+        if "embed" in as_text(first(given, *_KIND, *_MODEL_NAME)).lower():
+            return ""
         # Vercel's outer span stands for a whole loop of calls.
         return CHAIN if "ai.prompt" in given else MODEL
     return CHAIN if named or first(given, *_INPUT, *_OUTPUT, "thrice.task", "thrice.output") else ""
@@ -210,12 +182,23 @@ def _read_tool(span: Span, raw: RawSpan) -> None:
     name = first(given, *_TOOL_NAME, "traceloop.entity.name") or raw.name.removeprefix("execute_tool ")
     span.name, span.call_id = as_text(name)[:200], as_text(first(given, *_CALL_ID))
     arguments = first(given, *_ARGUMENTS, "ai.toolCall.args", *_INPUT)
+    if isinstance(arguments, str) and arguments.startswith('{"input_str"'):
+        # OpenLLMetry wraps the arguments of LangChain's tools.
+        arguments = first(as_object(dialogue.parsed(arguments)), "inputs", "input_str") or arguments
     span.request = as_text(arguments or events.get("gen_ai.tool.message", {}).get("content", arguments))
     documents = [each.get("document.content") for each in dialogue.numbered(given, "retrieval.documents.")]
     result = first(given, *_RESULT, "ai.toolCall.result", *_OUTPUT)
     if result is None:
         result = events.get("gen_ai.choice", {}).get("message")
-    span.answer = "\n\n".join(map(as_text, documents)) or blocks.text_of(dialogue.parsed(result))
+    result = dialogue.parsed(result)
+    # LangChain's tools give a message, in which a failure that was handled shows only as a status.
+    told = as_object(dialogue.unwrapped(as_object(result).get("output", result)))
+    if told.get("role") == "tool" and "tool_call_id" in told:
+        result = dialogue.parsed(told.get("content"))
+        span.call_id = span.call_id or as_text(told["tool_call_id"])
+        if told.get("status") == "error":
+            span.error = span.error or ""
+    span.answer = "\n\n".join(map(as_text, documents)) or blocks.text_of(result)
 
 
 def _add_images(span: Span, given: Attributes, shown: dict[str, File]) -> None:

@@ -66,7 +66,9 @@ class Transcript:
 
     def add(self, span: Span, speaker: str, twins: str) -> None:
         """`twins` names the other spans that it took words from."""
-        added = f"{span.id} {twins} {len(self._turns)} {len(self._calls)}"
+        # Log records that come late add to a span's messages.
+        sizes = len(span.inputs), len(span.outputs), len(self._turns), len(self._calls)
+        added = f"{span.id} {twins} {sizes}"
         self._path = zlib.crc32(added.encode(), self._path)
         (self._add_model if span.kind == MODEL else self._add_tool)(span, speaker)
 

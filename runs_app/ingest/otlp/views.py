@@ -1,12 +1,15 @@
 """OTLP/HTTP. A client sends again only after 429, 502, 503 or 504, so a passing fault is a 503."""
 
 import logging
+from collections.abc import Callable, Iterator
 
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTracePartialSuccess,
+    ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
 
@@ -25,6 +28,23 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}, 503: {"
 
 @csrf_exempt
 def traces(request: HttpRequest) -> HttpResponse:
+    return _receive(
+        request, lambda body: wire.from_protobuf(bounds.counted(body, ExportTraceServiceRequest)), "Spans"
+    )
+
+
+@csrf_exempt
+def logs(request: HttpRequest) -> HttpResponse:
+    return _receive(
+        request,
+        lambda body: wire.logs_from_protobuf(bounds.counted(body, ExportLogsServiceRequest)),
+        "LogRecords",
+    )
+
+
+def _receive(
+    request: HttpRequest, from_protobuf: Callable[[bytes], Iterator[wire.RawSpan]], what: str
+) -> HttpResponse:
     binary = request.content_type in _PROTOBUF_TYPES
     try:
         actor = admit(request, Right.REPORT, per_agent=True)
@@ -34,22 +54,21 @@ def traces(request: HttpRequest) -> HttpResponse:
             raise Unsupported(f"Send `Content-Type: {PROTOBUF}` or `application/json`.")
         body = bodies.read(request)
         spans = (
-            wire.from_protobuf(bounds.counted(body))
-            if binary
-            else wire.from_json(bodies.as_json(body or b"{}", most=MAX_VALUES))
+            from_protobuf(body) if binary else wire.from_json(bodies.as_json(body or b"{}", most=MAX_VALUES))
         )
-        return _success(binary, *services.receive(actor, bounds.with_shared_labels(spans)))
+        return _success(binary, what, *services.receive(actor, bounds.with_shared_labels(spans)))
     except Refusal as refusal:
         return _failure(binary, 400 if isinstance(refusal, Invalid) else refusal.status, str(refusal))
     except (DatabaseError, InterfaceError) as error:
-        logger.warning("Spans could not be stored: %s", error)
+        logger.warning("%s could not be stored: %s", what, error)
         return _failure(binary, 503, "The database is unavailable. Send the request again.")
 
 
-def _success(binary: bool, rejected: int, reasons: str) -> HttpResponse:
+def _success(binary: bool, what: str, rejected: int, reasons: str) -> HttpResponse:
     if not binary:
-        partial = {"rejectedSpans": str(rejected), "errorMessage": reasons}
+        partial = {f"rejected{what}": str(rejected), "errorMessage": reasons}
         return JsonResponse({"partialSuccess": partial} if rejected else {})
+    # The answer to logs has the same fields under the same numbers.
     answer = ExportTraceServiceResponse()
     if rejected:
         answer.partial_success.rejected_spans, answer.partial_success.error_message = rejected, reasons

@@ -1,4 +1,4 @@
-"""Reads the spans out of an OTLP request, in protobuf or in JSON as exporters really write it."""
+"""Reads the spans or log records out of an OTLP request, in protobuf or in JSON as exporters write it."""
 
 import base64
 import re
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
@@ -16,10 +17,12 @@ from thrice.core.errors import Invalid
 Attributes = dict[str, Any]
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
+_LOG_RESOURCES, _LOG_SCOPES = ("resourceLogs", "resource_logs"), ("scopeLogs", "scope_logs")
+_RECORDS = ("logRecords", "log_records")
 # Tempo and Jaeger answer a query with the request inside one of these.
 _ENVELOPES = ("trace", "result")
 # The members of a request that lead to its spans.
-HOLDERS = (*_ENVELOPES, *_RESOURCES, *_SCOPES, "spans")
+HOLDERS = (*_ENVELOPES, *_RESOURCES, *_SCOPES, "spans", *_LOG_RESOURCES, *_LOG_SCOPES, *_RECORDS)
 _HEX = re.compile(r"(?:0x)?([0-9a-fA-F]+)")
 _ERROR = 2
 
@@ -49,6 +52,13 @@ class RawSpan:
         return "" if self.id else "Its span id is not 8 bytes, or is all zeros."
 
 
+@dataclass
+class RawLog(RawSpan):
+    """A log record, under its span's ids and its event's name. It ends when it was observed."""
+
+    body: Any = None
+
+
 def from_protobuf(body: bytes) -> Iterator[RawSpan]:
     try:
         request = ExportTraceServiceRequest.FromString(body)
@@ -72,11 +82,24 @@ def from_protobuf(body: bytes) -> Iterator[RawSpan]:
             )
 
 
+def logs_from_protobuf(body: bytes) -> Iterator[RawSpan]:
+    try:
+        request = ExportLogsServiceRequest.FromString(body)
+    except DecodeError as error:
+        raise Invalid("The body is not an ExportLogsServiceRequest in protobuf.") from error
+    for group in request.resource_logs:
+        resource = _pairs(group.resource.attributes)
+        for scope, log in ((each.scope.name, log) for each in group.scope_logs for log in each.log_records):
+            ids = _id(log.trace_id, 16), _id(log.span_id, 8)
+            times = log.time_unix_nano, log.observed_time_unix_nano
+            yield _log(ids, log.event_name, times, _pairs(log.attributes), resource, scope, _any(log.body))
+
+
 def holds_spans(value: Any) -> bool:
     """Whether this is a request or a bare span. A transcript may well cite a span's ids."""
     if not isinstance(value, dict) or value.keys() & {"messages", "traj", "role"}:
         return False
-    return _is_span(value) or first(_opened(value), *_RESOURCES) is not None
+    return _is_span(value) or first(_opened(value), *_RESOURCES, *_LOG_RESOURCES) is not None
 
 
 def from_json(value: Any) -> Iterator[RawSpan]:
@@ -92,6 +115,11 @@ def from_json(value: Any) -> Iterator[RawSpan]:
                 if not isinstance(spans, list):
                     raise Invalid("`spans` must be a list.")
                 yield from (_span(as_object(span), resource, scope) for span in spans)
+        for group in _objects(first(request, *_LOG_RESOURCES), "`resourceLogs`"):
+            resource = _attributes(as_object(group.get("resource")).get("attributes"))
+            for scope in _objects(first(group, *_LOG_SCOPES), "`scopeLogs`"):
+                records = _objects(first(scope, *_RECORDS), "`logRecords`")
+                yield from (_written_log(record, resource, scope) for record in records)
 
 
 def _id(data: bytes, size: int) -> str:
@@ -127,7 +155,7 @@ def _opened(request: dict[str, Any]) -> dict[str, Any]:
 
 def _objects(value: Any, what: str) -> list[dict[str, Any]]:
     if value is not None and not (isinstance(value, list) and all(isinstance(item, dict) for item in value)):
-        raise Invalid(f"{what} must be an object or a list of objects, as in an ExportTraceServiceRequest.")
+        raise Invalid(f"{what} must be an object or a list of objects, as in an OTLP request.")
     return value or []
 
 
@@ -148,6 +176,29 @@ def _span(span: dict[str, Any], resource: Attributes, scope: dict[str, Any]) -> 
         as_text(status.get("message")) if failed else None,
         as_text(as_object(first(scope, "scope", "instrumentationLibrary")).get("name")),
     )
+
+
+def _written_log(log: dict[str, Any], resource: Attributes, scope: dict[str, Any]) -> RawLog:
+    ids = _written_id(first(log, "traceId", "trace_id"), 16), _written_id(first(log, "spanId", "span_id"), 8)
+    time = _whole(first(log, "timeUnixNano", "time_unix_nano")) or 0
+    observed = _whole(first(log, "observedTimeUnixNano", "observed_time_unix_nano")) or 0
+    name, library = as_text(first(log, "eventName", "event_name")), as_object(scope.get("scope")).get("name")
+    attributes, body = _attributes(log.get("attributes")), _value(log.get("body"))
+    return _log(ids, name, (time, observed), attributes, resource, as_text(library), body)
+
+
+def _log(
+    ids: tuple[str, str],
+    name: str,
+    times: tuple[int, int],
+    attributes: Attributes,
+    resource: Attributes,
+    scope: str,
+    body: Any,
+) -> RawLog:
+    # Before records had a field for the event's name, it was an attribute.
+    name, (time, observed) = name or as_text(attributes.get("event.name")), times
+    return RawLog(*ids, "", name, time or observed, observed, attributes, resource, [], None, scope, body)
 
 
 def _written_id(given: Any, size: int) -> str:

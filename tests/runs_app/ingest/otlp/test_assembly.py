@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs_app.ingest.otlp import dialogue, spans
+from runs_app.ingest.otlp import dialogue, labels, spans
 from runs_app.ingest.otlp.assembly import slug_of
 from tests.runs_app.spans import (
     ASKED,
@@ -194,7 +194,8 @@ def test_any_name_gives_a_slug(name):
 
 
 NAMES = [*OLDER, *OPENINFERENCE, *STRUCTURED, *ADK, *VERCEL, *tool(), *spans._INPUT, *spans._OUTPUT]
-NAMES += [f"thrice.{label}" for label in spans._LABELS]
+NAMES += [*labels._READ, "metadata.user_id", "langsmith.span.kind", "logfire.msg_template", "events"]
+NAMES += ["ai.operationId", *(f"langfuse.observation.{name}" for name in ("type", "input", "usage_details"))]
 KEYS = st.sampled_from(["role", "parts", "type", "tool_calls", "toolUse", "id", "source", *dialogue._WITHIN])
 WORDS = st.sampled_from(["", "chat", "tool", "agent", "user", "assistant", "tool_call", "tool_result", "[{"])
 VALUES = st.recursive(
