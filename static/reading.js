@@ -50,7 +50,8 @@ function showState() {
     tools.querySelector(".if-calls").hidden = !document.querySelector(".call");
     tools.querySelector(".if-marked").hidden = !marked().length;
     const count = tools.querySelector("[data-mark-count]");
-    count.textContent = `${count.dataset.total ?? marked().length} marked`;
+    const total = Number(count.dataset.total ?? marked().length);
+    count.textContent = `${total} mark${total === 1 ? "" : "s"}`;
   }
 }
 
@@ -84,6 +85,31 @@ document.addEventListener("click", (event) => {
     store();
     keepingPlace(showState);
   }
+});
+
+// What is typed while a step's form is on its way belongs in its note, and must not press the page's keys.
+let typedAhead = null;
+const isPencil = ({ detail }) => detail.elt.matches(".turn .aside");
+document.addEventListener("htmx:beforeRequest", (event) => isPencil(event) && (typedAhead = ""));
+addEventListener("keydown", (event) => {
+  if (typedAhead === null || event.ctrlKey || event.metaKey) return;
+  if (event.key === "Backspace") typedAhead = typedAhead.slice(0, -1);
+  else if ([...event.key].length === 1) typedAhead += event.key;
+  else return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
+document.addEventListener("htmx:afterRequest", (event) => {
+  if (!isPencil(event)) return;
+  const [note, typed] = [event.detail.target.querySelector("[name=note]"), typedAhead];
+  typedAhead = null;
+  if (!note?.autofocus) return;
+  htmx.process(note.form);
+  note.focus({ preventScroll: true });
+  note.form.scrollIntoView({ block: "nearest" });
+  if (!typed) return;
+  note.value += typed;
+  note.dispatchEvent(new Event("input", { bubbles: true }));
 });
 
 document.addEventListener("htmx:afterSwap", showState);

@@ -37,6 +37,8 @@ class Parting:
     at: Row | None
     # The last calls that they share before it.
     shared: Row | None
+    # They changed different things, and did not merely look different things up.
+    in_changes: bool = False
 
     @property
     def distance(self) -> int:
@@ -51,7 +53,8 @@ def part(bad: Sequence[Call], good: Sequence[Call]) -> Parting:
         if only_bad or only_good:
             at = _first_difference(rows, only_bad, only_good)
             before = rows[: next(n for n, row in enumerate(rows) if _holds(row, [at.bad, at.good]))]
-            return Parting(rows, at, next((row for row in reversed(before) if row.same), None))
+            shared = next((row for row in reversed(before) if row.same), None)
+            return Parting(rows, at, shared, in_changes=of_bad is not bad)
     return Parting(rows, None, next((row for row in reversed(rows) if row.same), None))
 
 

@@ -30,6 +30,10 @@ class Outline:
     seconds: Amounts
     cost: Amounts
 
+    @property
+    def missed(self) -> list[Pair]:
+        return [pair for pair in self.pairs or [] if pair.outcome == "missed" and not pair.call]
+
 
 def outline(run: Run, attempt: int, whole: Sequence[Step] | None = None) -> Outline:
     """`whole` is all of the attempt's steps, if they are at hand."""

@@ -17,8 +17,9 @@ from rules_app.models import Example, ReflectionAsked, TrialTask
 from rules_app.patterns.analysis import proposals
 from rules_app.patterns.curator import Curator
 from runs_app.ingest import uploads
-from runs_app.models import Run, Upload
+from runs_app.models import Run, Step, Upload
 from tests.browser.planting import MARK
+from tests.runs_app.reading.conversations import ASKED, calls
 from tests.runs_app.shapes import using
 from tests.support.images import picture, showing
 from tests.support.panels import CALM, Members, vote
@@ -45,6 +46,7 @@ def furnish(api, pages, model, tool_server, folder):
     _schedule(api, model)
     _import(api, pages)
     _fail(api)
+    _part(api)
     _measure(api)
     _review(api)
     _watch(api)
@@ -183,6 +185,19 @@ def _import(api, pages):
     lines = f"{json.dumps({'messages': said, 'reward': 0, MARK: 'extra'})}\nnot JSON\n"
     pages.submit("/runs/import", agent="outsider", files=SimpleUploadedFile("log.jsonl", lines.encode()))
     uploads.process(Upload.objects.get().pk)
+
+
+def _part(api):
+    """A good and a bad run of one task, with expected calls, marks, times and costs."""
+    expected = [{"name": "book", "arguments": {MARK: 1}}, {"name": "pay", "arguments": {MARK: [MARK]}}]
+    for score in (1, 0):
+        made = calls(
+            ("find", {MARK: {MARK: MARK}}, "Error: none"), ("book", {MARK: score}), text=f"**{MARK}**"
+        )
+        run = {"task": "Book it.", "output": "Booked.", "task_key": "parted", "expected_calls": expected}
+        pk = api.post("/runs/report", agent="outsider", score=score, messages=[*ASKED, *made], **run)["id"]
+    Step.objects.filter(run=pk).update(seconds=1, cost=0.01)
+    Step.objects.filter(run=pk, position=2).update(seconds=30, cost=0.5)
 
 
 def _measure(api):

@@ -23,6 +23,7 @@ _LONGEST_STRING = 20_000
 _ONE_LINE = 76
 # A part starts unfolded if it takes no more lines than this.
 _FEW_LINES = 12
+_FEW_ITEMS = 2
 # What a browser would hide, or would let reorder the text around it, and what UTF-8 cannot hold.
 _UNSEEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 # The end of a file's path tells most.
@@ -101,6 +102,8 @@ def glance(value: Any, length: int) -> str:
 def render(value: dict[str, Any] | list[Any], picked: Collection[Path] = ()) -> SafeString:
     """The values at the `picked` paths are marked, and unfolded."""
     rows = _Tree(picked).rows(value, ()) if value else _written(value)
+    if isinstance(value, list) and len(value) > _FEW_LINES:
+        rows = f'<div class="muted">{len(value):,} items</div>{rows}'
     return mark_safe(f'<div class="tree" dir="ltr">{rows}</div>')
 
 
@@ -116,19 +119,20 @@ class _Tree:
             # The outermost rows are always shown, so that one huge part does not hide those after it.
             if path and min(self.values, self.characters) <= 0:
                 break
-            rows.append(self._row(key, item, (*path, key), alone=len(value) == 1))
+            rows.append(self._row(key, item, (*path, key), among=len(value)))
         if left := len(value) - len(rows):
             rows.append(f'<div class="muted">and {left:,} more, in the source</div>')
         return "".join(rows)
 
-    def _row(self, key: str | int, value: Any, path: Path, *, alone: bool) -> str:
+    def _row(self, key: str | int, value: Any, path: Path, *, among: int) -> str:
         self.values -= 1
         name = self._text(key, _ONE_LINE * 2) if isinstance(key, str) else key
         label = f'<span class="key">{name}:</span> '
         if not isinstance(value, dict | list) or _fits_a_line(value):
             return f"<div>{label}{self._inline(value, path)}</div>"
-        first = key == 0 and len(path) == 1
-        unfolded = alone or first or path in self.above or path in self.picked or _is_short(value)
+        # A list of records reads best with a line for each.
+        short = (isinstance(key, str) or among <= _FEW_ITEMS) and _is_short(value)
+        unfolded = among == 1 or short or path in self.above or path in self.picked
         size = f"{len(value):,} {'key' if isinstance(value, dict) else 'item'}{'s' * (len(value) > 1)}"
         if path in self.picked:
             size = f"<mark>{size}</mark>"
