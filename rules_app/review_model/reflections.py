@@ -102,10 +102,8 @@ def _job(run: Run) -> Job:
         text, lesson = reflections.read(reply)
         if text:
             reflection = new_reflection(run, run.attempt_count, text, lesson)
-            reflection.written_later, reflection.left_out = (
-                True,
-                shorten(" ".join([prompt().left_out, *unseen[-1:]]), 300),
-            )
+            reflection.written_later = True
+            reflection.left_out = shorten(" ".join([prompt().left_out, *unseen[-1:]]), 300)
             reflection.step = prompt().conversation.agent_step(reflections.step_in(reply))
             reflection.save()
             wake("rules.group")

@@ -53,7 +53,7 @@ class _Passage:
 
 
 class Conversation:
-    """`steps` are by position."""
+    """`steps` are by position. Those of a session's earlier turns have negative ones."""
 
     def __init__(self, steps: dict[int, StepRecord], clues: Clues) -> None:
         self._steps, self._clues, self._suspects = steps, clues, sorted(set(clues.suspects) & steps.keys())
@@ -80,16 +80,18 @@ class Conversation:
 
     def agent_step(self, position: int | None) -> int | None:
         """The agent's step at that position, or the one that called for the result there."""
+        if position is None or position < 0:
+            return None
         if position in self._calls:
             return max(at for at, step in self._steps.items() if at < position and step.kind == "assistant")
         return position if position in self._steps and self._steps[position].kind == "assistant" else None
 
     def _label(self, position: int) -> str:
-        step = self._steps[position]
+        step, place = self._steps[position], f"[Step {position}]" if position > 0 else "[Earlier turn]"
         if step.kind == "tool":
             outcome = "Error from" if step.is_error else "Result of"
-            return f"[Step {position}] {outcome} {step.name or 'a tool'}:"
-        return f"[Step {position}] {_SPEAKERS[step.kind]}:"
+            return f"{place} {outcome} {step.name or 'a tool'}:"
+        return f"{place} {_SPEAKERS[step.kind]}:"
 
     def _passages(self) -> list[_Passage]:
         found: list[_Passage] = []
@@ -139,10 +141,13 @@ class Conversation:
     def _written(self, passages: list[_Passage], kept: set[int]) -> str:
         shown = {passages[number].position for number in kept}
         written = []
-        for is_shown, stretch in groupby(passages, lambda passage: passage.position in shown):
+        stretches = groupby(passages, lambda passage: (passage.position in shown, passage.position < 0))
+        for (is_shown, is_earlier), stretch in stretches:
             by_step = {at: list(own) for at, own in groupby(stretch, lambda passage: passage.position)}
             if is_shown:
                 written += [f"{self._label(at)}\n{_abridged(own, kept)}" for at, own in by_step.items()]
+            elif is_earlier:
+                written.append("[Left out: part of the earlier turns]")
             else:
                 first, last = min(by_step), max(by_step)
                 steps = f"step {first}" if first == last else f"steps {first} to {last}"

@@ -11,7 +11,7 @@ from django.core.management import call_command
 from rules_app.review_model.assistant import Assistant
 from rules_app.review_model.reflection_prompt import Prompt
 from rules_app.review_model.transcripts import Clues, Conversation
-from runs_app.models import Feedback, Run
+from runs_app.models import Feedback, Reflection, Run
 from runs_app.runs.records import StepRecord
 from tests.llm.imitations import Ollama
 from tests.support.servers import HANG_UP, Response, completion
@@ -75,7 +75,7 @@ def limited(tokens, refusal):
 
 def test_the_model_reads_all_of_a_run_and_what_is_known_of_its_failure(api, model, assistant, fail):
     rule = {"text": "Never promise a date.", "check": {"kind": "forbid_regex", "value": "on its way"}}
-    api.post("/rules", **rule)
+    api.post("/rules", **rule, enforce=True)
     run = fail(expected_calls=[{"name": "open_ticket", "arguments": {"queue": "returns"}}])
     Feedback.objects.create(run_id=run["id"], good=False, comment="I asked for a swap.")
     model.default = reply(65)
@@ -105,6 +105,20 @@ def test_the_named_step_is_linked_if_it_is_the_agents(api, pages, model, assista
     assert ("First wrong step: 5" in pages.read(f"/runs/{run['id']}")) == bool(step)
     [pattern] = group()
     assert (link in pages.read(f"/patterns/{pattern['id']}")) == bool(step)
+
+
+@pytest.mark.parametrize("resends", [False, True])
+def test_a_sessions_earlier_turns_are_shown_once(model, assistant, report, fail, resends):
+    before = [{"role": "user", "content": "The box is open."}, {"role": "assistant", "content": "Noted."}]
+    report("The box is open.", output="Noted.", messages=before, session="s1")
+    report("My box is shut.", session="s2")
+    fail([*(before if resends else []), {"role": "user", "content": "I want my money back."}], session="s1")
+    report("Thanks anyway.", session="s1")
+    model.default = reply(-1)
+    assistant.work()
+    [request] = model.requests
+    assert [request.last.count(said) for said in ("box is open", "box is shut", "Thanks anyway")] == [1, 0, 0]
+    assert Reflection.objects.get().step is None
 
 
 def error(status, message):
