@@ -8,7 +8,7 @@ from django.dispatch import receiver
 
 from rules_app.causes import signs
 from rules_app.checks import breaches
-from rules_app.corrections import edits
+from rules_app.corrections import edits, imports
 from rules_app.corrections import selectors as correction_selectors
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.patterns import intake
@@ -16,11 +16,17 @@ from rules_app.patterns.analysis import services as analysis
 from runs_app import signals
 from runs_app.models import Outcome, Run
 from runs_app.reading.marks import Mark
+from thrice.core.roles import Actor
 
 
 @receiver(signals.runs_rebuilt)
 def move_evidence(moved: Sequence[tuple[Run, dict[int, int]]], **_: Any) -> None:
     intake.follow_rebuilt_runs(moved)
+
+
+@receiver(signals.runs_commented)
+def keep_comments(actor: Actor, comments: Sequence[tuple[Run, str]], **_: Any) -> int:
+    return imports.add_comments(actor, comments)
 
 
 @receiver(signals.runs_exporting)

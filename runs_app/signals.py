@@ -11,6 +11,8 @@ from thrice.core.signals import RequiredSignal
 runs_reported = Signal()
 # Runs were rewritten. `moved` pairs each run with the new position of each of its old steps.
 runs_rebuilt = Signal()
+# `actor` imported `comments`, pairs of a run and a text. The answer is how many of them were new.
+runs_commented = RequiredSignal()
 # Runs are being exported. Receivers add their own fields to `lines`, a dict for each run's id.
 runs_exporting = Signal()
 # An `attempt` of `run` is being read. The answer is the marks of its corrected steps and its broken checks.

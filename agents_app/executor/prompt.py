@@ -46,7 +46,7 @@ def open_attempt(journal: Journal, agent: Agent) -> None:
         parts = renewed.context.parts if renewed else renewal.parts_read(journal)
         system = parts | renewal.reminders(journal, parts, renewed)
     system["effects"] = _already_done(effects.done_under(run))
-    history = messages.to_steps(original(run.messages))
+    history = [step for step in messages.to_steps(original(run.messages)) if step.kind != Step.Kind.NOTICE]
     put, extractor = StepRecord(Step.Kind.USER, journal.task), Extractor()
     for step in (*history, put):
         image_records.extract_from(step, extractor)

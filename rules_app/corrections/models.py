@@ -19,14 +19,23 @@ class Correction(models.Model):
     original_output = Text(blank=True)
     corrected_output = Text(blank=True)
     author = Line(max_length=200)
-    # False if an agent's token proposed it.
+    # False if an agent's token proposed it, or an import brought it.
     by_person = models.BooleanField(default=True)
     rule = models.ForeignKey(Rule, models.PROTECT, null=True, blank=True, related_name="corrections")
     # It was taken back, or its decision undone. It stays on the run, and counts for nothing.
     withdrawn = models.BooleanField(default=False)
     # Whether it has been compared with the rules.
     matched = models.BooleanField(default=False, db_index=True)
+    # What an imported comment is known by, even once it has been edited or withdrawn.
+    import_key = Line(max_length=64, blank=True)
     created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "import_key"], condition=~models.Q(import_key=""), name="comment_imported_once"
+            )
+        ]
 
     def __str__(self) -> str:
         return shorten(self.note, 80) or "Edited output"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import get_args
 
 from django.db import transaction
 from django.template.defaultfilters import pluralize
@@ -10,23 +11,28 @@ from django.template.defaultfilters import pluralize
 from runs_app import signals
 from runs_app.ingest import doubts, services
 from runs_app.ingest.files import detection
+from runs_app.ingest.files.columns import NO_CHOICES, Choices
 from runs_app.ingest.files.documents import Problem
 from runs_app.ingest.files.traces import TraceRecord
 from runs_app.ingest.otlp import services as otlp
-from runs_app.models import Attempt, Run
+from runs_app.models import Attempt, Run, Trace
 from runs_app.runs.records import RESUMES, RunRecord
 from runs_app.runs.scores import Scale
 from thrice.core import audit
-from thrice.core.roles import Actor
+from thrice.core.roles import Actor, Right
 from thrice.core.sqlite.pauses import Pauses
 from thrice.core.text import checked_slug, fingerprint
 
 PROBLEMS_KEPT = 1000
+SKIPPED_NAMED = 20
 _CHUNK_STEPS = 1000
 _CHUNK_ITEMS = 200
 _ONES = (
     "This agent has had scores outside 0 to 1, so a score of 1 is not used without its scale. "
     "Import again with the scale, such as 1-5 or 0-1. The command takes it as --score-scale."
+)
+_NO_TRACE = services.Result(
+    "rejected", problem="The file has only its scores or events. Import the trace first."
 )
 Item = RunRecord | Problem
 # What became of each record, with the name that a problem with it is reported under.
@@ -47,6 +53,11 @@ class Tally:
     warnings: list[str] = field(default_factory=list)
     # Files, or sets of trial files, that gave no run at all.
     unreadable: int = 0
+    # Files that are no log and no error, such as those that a coding agent keeps beside its sessions.
+    skipped: int = 0
+    skipped_files: list[str] = field(default_factory=list)
+    # Comments that became corrections.
+    comments: int = 0
     percent: int = 0
 
     @property
@@ -59,6 +70,7 @@ class Tally:
             "brought up to date": self.grown,
             "already imported": self.known,
             "rejected": self.rejected,
+            f"comment{pluralize(self.comments)} kept as evidence": self.comments,
         }
         others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
         return f"{self.added:,} run{pluralize(self.added)} added{others}."
@@ -71,16 +83,22 @@ def import_runs(
     progress: Callable[[Tally, list[Problem]], None] = lambda *_: None,
     resume: Tally | None = None,
     scale: Scale | None = None,
+    choices: Choices = NO_CHOICES,
 ) -> Tally:
     """`progress` is called inside each chunk's transaction, so a tally saved there can be resumed from."""
+    actor.require(Right.IMPORT)
     checked_slug(agent)
     tally = resume or Tally()
     skip, read, total = tally.handled, 0.0, sum(file.size for file in files) or 1
-    tally.unreadable, pauses = 0, Pauses()
+    tally.unreadable, tally.skipped, tally.skipped_files, pauses = 0, 0, [], Pauses()
     # The files are read again, and give their own warnings again.
     tally.warnings = [_ONES] if _ONES in tally.warnings else []
     # Records are checked as they are read too, while a bad one can still be named by its file and line.
-    for batch in detection.read(files, services.check, tally.warnings.append, scale):
+    for batch in detection.read(files, services.check, tally.warnings.append, scale, choices):
+        if batch.skipped:
+            tally.skipped += 1
+            tally.skipped_files = [*tally.skipped_files, str(batch.skipped)][:SKIPPED_NAMED]
+            continue
         tally.unreadable += not batch.runs
         count = batch.runs + batch.problems
         items = _renamed(batch.items, _renamings(agent, batch.experiment))
@@ -98,14 +116,15 @@ def import_runs(
                     setattr(tally, change, getattr(tally, change) + 1)
                     if problem:
                         problems.append(Problem(where, problem))
+                tally.comments += _store_comments(actor, agent, records)
                 tally.problems = [*tally.problems, *map(str, problems)][:PROBLEMS_KEPT]
                 tally.percent = int(100 * (read + batch.size * done / count) / total)
                 progress(tally, problems)
             pauses.give_way()
         read += batch.size
     tally.percent = 100
-    if tally.added or tally.extended or tally.grown:
-        counts = {name: getattr(tally, name) for name in ("added", "extended", "grown", "known", "rejected")}
+    if tally.added or tally.extended or tally.grown or tally.comments:
+        counts = {name: getattr(tally, name) for name in (*get_args(services.Change), "comments")}
         audit.record(actor, "runs.imported", f"agent:{agent}", files=len(files), **counts)
     return tally
 
@@ -154,8 +173,13 @@ def _chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
 def _prepare(actor: Actor, agent: str, records: list[RunRecord]) -> Callable[[], _Results]:
     """Returns what stores the records, having done what can be done outside a transaction."""
     if traces := {each.identity: each.members for each in records if isinstance(each, TraceRecord)}:
-        merge = otlp.prepare_import(actor, agent, traces)
-        return lambda: [(f"Trace {trace_id}", result) for trace_id, result in merge().items()]
+        additions = {each.identity for each in records if isinstance(each, TraceRecord) and each.only_adds}
+        stored = Trace.objects.filter(trace_id__in=additions, run__agent=agent)
+        strays = dict.fromkeys(sorted(additions - set(stored.values_list("trace_id", flat=True))), _NO_TRACE)
+        merge = otlp.prepare_import(
+            actor, agent, {key: each for key, each in traces.items() if key not in strays}
+        )
+        return lambda: [(f"Trace {trace_id}", result) for trace_id, result in (merge() | strays).items()]
     return lambda: _store(actor, agent, records)
 
 
@@ -163,6 +187,16 @@ def _store(actor: Actor, agent: str, records: list[RunRecord]) -> _Results:
     results = services.ingest(actor, agent, Run.Source.IMPORTED, records)
     _join_resumed_sessions(agent, records)
     return [(f"Task {each.task_key}", result) for each, result in zip(records, results, strict=True)]
+
+
+def _store_comments(actor: Actor, agent: str, records: list[RunRecord]) -> int:
+    """Also for runs that were imported before. The words of a run that was erased must not come back."""
+    if not (said := {record.identity: record.comments for record in records if record.comments}):
+        return 0
+    runs = services.imported(agent, said).filter(steps_removed_at=None, erased_at=None)
+    locked = runs.select_for_update(no_key=True).order_by("pk").only("import_key")
+    comments = [(run, text) for run in locked for text in said[run.import_key]]
+    return int(signals.runs_commented.ask(Run, actor=actor, comments=comments))
 
 
 def _join_resumed_sessions(agent: str, records: list[RunRecord]) -> None:

@@ -10,6 +10,8 @@ class Upload(models.Model):
     """Files sent through the page, and how far their import has come."""
 
     class State(models.TextChoices):
+        # A table, whose columns a person is checking.
+        DRAFT = "draft"
         QUEUED = "queued"
         RUNNING = "running"
         DONE = "done"
@@ -20,6 +22,8 @@ class Upload(models.Model):
     batch = models.UUIDField(unique=True)
     files = Json(default=list)
     score_scale = Line(max_length=80, blank=True)
+    # A `columns.Choices`.
+    choices = Json(default=dict)
     state = Line(max_length=20, choices=State.choices, default=State.QUEUED)
     # How many tries in a row have stored nothing, as when a file exhausts its worker's memory.
     tries = models.PositiveIntegerField(default=0)

@@ -122,11 +122,13 @@ def check(record: RunRecord) -> RunRecord:
         ("steps", len(record.steps), MAX_STEPS),
         ("attempts", len(record.attempts), MAX_ATTEMPTS),
         ("reflections", len(reflections), MAX_REFLECTIONS),
+        ("comments", len(record.comments), MAX_REFLECTIONS),
     ):
         if count > most:
             raise TooLarge(f"A run may have {most:,} {what} at most; this one has {count:,}.")
     for what, field, texts, most in (
         ("A reflection", "reflections", reflections, limits.NOTE),
+        ("A comment", "comments", record.comments, limits.NOTE),
         ("A task", "task", [record.task], limits.STEP),
         ("An output", "output", [attempt.output for attempt in record.attempts], limits.STEP),
         ("A step", "messages", [step.text for step in record.steps], limits.STEP),
@@ -191,6 +193,9 @@ def _news(run: Run, record: RunRecord) -> Change | None:
         return "grown"
     # A run from before expected calls were read, whose record keeps them apart, as tau2-bench's does.
     if run.expected_calls is None and record.expected_calls is not None:
+        return "grown"
+    last = record.attempts[-1]
+    if record.relabels and last.passed is not None and last.stored_score != run.score:
         return "grown"
     if len(record.attempts) > run.attempt_count:
         return "extended"

@@ -13,12 +13,14 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.db import OperationalError, transaction
 
+from runs_app.ingest.files import rows
+from runs_app.ingest.files.columns import Choices
 from runs_app.ingest.files.detection import MAX_FILE_BYTES, TOO_LARGE, File
 from runs_app.ingest.imports import Tally, import_runs
 from runs_app.models import Upload, UploadPiece
 from runs_app.runs.scores import Scale, as_scale
 from thrice.core import audit, clock, locks, set_aside
-from thrice.core.errors import TooLarge
+from thrice.core.errors import Conflict, TooLarge
 from thrice.core.models import Loop
 from thrice.core.queue import wake
 from thrice.core.roles import Actor, Role
@@ -26,6 +28,8 @@ from thrice.core.text import checked_slug
 
 logger = logging.getLogger(__name__)
 _PIECE_BYTES = 4 * 1024 * 1024
+_SAMPLE_PIECES = 2
+_DRAFT_KEPT = timedelta(days=1)
 _MOST_TRIES = 3
 _UNFINISHED = (Upload.State.QUEUED, Upload.State.RUNNING)
 
@@ -49,13 +53,45 @@ def stage(files: Sequence[UploadedFile]) -> Upload:
 
 
 @transaction.atomic
-def start(actor: Actor, upload: Upload, agent: str, scale: Scale | None = None) -> Upload:
+def start(
+    actor: Actor, upload: Upload, agent: str, scale: Scale | None = None, *, draft: bool = False
+) -> Upload:
+    """A draft waits for `confirm`."""
+    upload.state = Upload.State.DRAFT if draft else Upload.State.QUEUED
     upload.agent, upload.created_by = checked_slug(agent), actor.name
     upload.score_scale = str(scale or "")
     upload.save()
     audit.record(actor, "upload.created", upload, agent=agent)
+    if not draft:
+        wake("runs.import", upload.pk)
+    return upload
+
+
+def confirm(actor: Actor, upload: Upload, choices: Choices, scale: Scale | None) -> Upload:
+    chosen = {"choices": asdict(choices), "score_scale": str(scale or ""), "created_by": actor.name}
+    if not Upload.objects.filter(pk=upload.pk, state=Upload.State.DRAFT).update(
+        state=Upload.State.QUEUED, **chosen
+    ):
+        raise Conflict("This upload is no longer waiting for its columns.")
     wake("runs.import", upload.pk)
     return upload
+
+
+@transaction.atomic
+def discard(upload: Upload) -> None:
+    if Upload.objects.filter(pk=upload.pk, state=Upload.State.DRAFT).delete()[0]:
+        UploadPiece.objects.filter(batch=upload.batch).delete()
+
+
+def sample(upload: Upload) -> File:
+    """What a preview shows: the first sheet, else the first file. Of a long one, only its start."""
+    files = _files(upload)
+    ranks = [(not file.name.lower().endswith(rows.SUFFIXES), file.is_likely_aside) for file in files]
+    at = ranks.index(min(ranks))
+    if files[at].size <= _PIECE_BYTES * _SAMPLE_PIECES or files[at].name.lower().endswith(".xlsx"):
+        return files[at]
+    start = rows.whole_lines(_contents(upload, at, _SAMPLE_PIECES))
+    return File(files[at].name, len(start), lambda: start)
 
 
 def process(pk: int) -> None:
@@ -79,7 +115,9 @@ def process(pk: int) -> None:
                 actor = Actor(upload.created_by, Role.OPERATOR)
                 scale = as_scale(upload.score_scale)
                 tally, stopped = (
-                    import_runs(actor, upload.agent, _files(upload), save, tally, scale),
+                    import_runs(
+                        actor, upload.agent, _files(upload), save, tally, scale, Choices.of(upload.choices)
+                    ),
                     "",
                 )
             except _Replaced:
@@ -105,9 +143,12 @@ def resume_all() -> None:
     unfinished = Upload.objects.filter(state__in=_UNFINISHED)
     for pk in set_aside.skip(Loop.IMPORTS, unfinished).values_list("pk", flat=True):
         wake("runs.import", pk)
+    drafts = Upload.objects.filter(state=Upload.State.DRAFT)
+    for draft in drafts.filter(created_at__lt=clock.now() - _DRAFT_KEPT):
+        discard(draft)
     abandoned = UploadPiece.objects.filter(created_at__lt=clock.now() - timedelta(hours=1))
     if abandoned.exists():
-        abandoned.exclude(batch__in=unfinished.values("batch")).delete()
+        abandoned.exclude(batch__in=(unfinished | drafts).values("batch")).delete()
 
 
 def _lease_seconds(pk: int) -> float:
@@ -117,8 +158,12 @@ def _lease_seconds(pk: int) -> float:
 
 
 def _files(upload: Upload) -> list[File]:
-    def read(index: int) -> bytes:
-        pieces = UploadPiece.objects.filter(batch=upload.batch, file=index).order_by("pk")
-        return b"".join(zlib.decompress(data) for data in pieces.values_list("data", flat=True))
+    return [
+        File(file["name"], file["size"], partial(_contents, upload, at))
+        for at, file in enumerate(upload.files)
+    ]
 
-    return [File(file["name"], file["size"], partial(read, index)) for index, file in enumerate(upload.files)]
+
+def _contents(upload: Upload, file: int, most: int | None = None) -> bytes:
+    pieces = UploadPiece.objects.filter(batch=upload.batch, file=file).order_by("pk")[:most]
+    return b"".join(zlib.decompress(data) for data in pieces.values_list("data", flat=True))

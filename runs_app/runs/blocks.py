@@ -11,7 +11,7 @@ from runs_app.failures.interruptions import is_pause
 from runs_app.images import parts
 from runs_app.runs.records import StepRecord
 
-_CALL = re.compile(r"(?:\w+_)?tool[_-](?:use|call)")
+_CALL = re.compile(r"(?:\w+_)?tool[_-](?:use|call)|toolCall")
 _RESULT = re.compile(r"(?:\w+_)?tool[_-](?:result|return|call_response)")
 # Gemini and Bedrock give a block no type, and hold it under one of these names.
 _HELD_CALLS = ("functionCall", "function_call", "toolUse")
@@ -107,6 +107,8 @@ def _spoken(kind: str, listed: list[Any]) -> StepRecord:
             calls.append(call(found))
         elif isinstance(block, dict) and block.get("type") in ("thinking", "reasoning", "redacted_thinking"):
             thoughts.append(as_text(first(block, "thinking", "text", "content")))
+        elif as_object(block).get("thought") is True:
+            thoughts.append(_words(block))
         else:
             texts.append(_words(block))
     data = {"calls": calls, "reasoning": "\n".join(filter(None, thoughts))}
@@ -125,6 +127,8 @@ def _words(block: Any) -> str:
     if not isinstance(block, dict):
         return as_text(block)
     # Data frames give every block every field, so an image can come with a null `text`.
-    if block.get("text") is not None or block.get("type") == "text":
-        return as_text(first(block, "text", "content"))
+    if block.get("text") is not None or block.get("type") in ("text", "refusal"):
+        words = first(block, "text", "content", "value", "refusal")
+        # The Assistants API puts a text's annotations beside its value.
+        return as_text(words["value"] if as_object(words).keys() == {"value", "annotations"} else words)
     return parts.as_text(block) or as_text(block)

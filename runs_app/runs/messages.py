@@ -1,10 +1,11 @@
-"""Reads chat messages into steps, in OpenAI's style or in Anthropic's, and the values beside them."""
+"""Reads OpenAI's or Anthropic's chat messages and Responses items into steps, and the values beside them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Protocol, TypeVar
 
 from runs_app.images import markers
-from runs_app.runs import blocks
+from runs_app.runs import blocks, responses
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from runs_app.runs.scores import UNIT, Scale
@@ -17,11 +18,16 @@ _KINDS = {
     "developer": "system",
     "user": "user",
     "human": "user",
+    "customer": "user",
     "assistant": "assistant",
     "ai": "assistant",
     "model": "assistant",
+    "agent": "assistant",
+    "bot": "assistant",
+    "chatbot": "assistant",
     "tool": "tool",
     "function": "tool",
+    "notice": "notice",
 }
 
 
@@ -42,23 +48,34 @@ S = TypeVar("S", bound=Turn)
 
 
 def is_message(value: Any) -> bool:
-    return isinstance(value, dict) and "role" in value
+    return isinstance(value, dict) and ("role" in value or responses.is_item(value))
 
 
 def to_steps(messages: Iterable[Any]) -> list[StepRecord]:
-    numbered = enumerate(messages, 1)
-    return name_results([step for number, message in numbered for step in steps_of(message, number)])
+    return _steps(messages, limited=False)
 
 
 def checked_steps(messages: Iterable[Any]) -> list[StepRecord]:
     """For messages as they arrive. It stops at the first that is past a limit."""
-    steps = []
+    return _steps(messages, limited=True)
+
+
+def _steps(messages: Iterable[Any], *, limited: bool) -> list[StepRecord]:
+    steps: list[StepRecord] = []
+    after_item = has_items = False
     for number, message in enumerate(messages, 1):
-        steps += (said := limit_calls(steps_of(message, number)))
+        said, is_item = steps_of(message, number), responses.is_item(message)
+        if (is_item or after_item) and steps and responses.join(steps[-1], said[0]):
+            said[0] = steps.pop()
+        steps += limit_calls(said) if limited else said
         if "usage" in message and (reply := next((step for step in said if step.kind == "assistant"), None)):
             reply.count(usage_in(message["usage"]), as_text(message.get("model")))
-        if len(steps) > MAX_STEPS:
+        if limited and len(steps) > MAX_STEPS:
             raise TooLarge(TOO_MANY_STEPS)
+        after_item, has_items = is_item, has_items or is_item
+    if has_items:
+        # Reasoning that is encrypted leaves an empty step.
+        steps = results_by_their_calls([step for step in steps if step.text or step.data])
     return name_results(steps)
 
 
@@ -71,6 +88,8 @@ def limit_calls(steps: list[StepRecord]) -> list[StepRecord]:
 
 def steps_of(message: Any, number: int = 1) -> list[StepRecord]:
     """One step, and one more for each tool result that the message's content holds."""
+    if responses.is_item(message):
+        return [step for each in responses.as_messages(message) for step in steps_of(each, number)]
     if not is_message(message):
         raise Invalid(f"Message {number} is not an object with a role.")
     kind = _KINDS.get(as_text(message["role"]).strip().lower())
@@ -231,6 +250,18 @@ def as_count(value: Any) -> int:
     if isinstance(value, str) and value.isdecimal() and len(value) < 10:
         return int(value)
     return int(value) if isinstance(value, int | float) and 0 <= value < 2**31 else 0
+
+
+def as_time(value: Any, zone: tzinfo | None = None) -> datetime | None:
+    """From ISO 8601, or from seconds or milliseconds since 1970. `zone` is for a time that names none."""
+    try:
+        if isinstance(value, str) and not value.replace(".", "", 1).isdecimal():
+            moment = datetime.fromisoformat(value.strip())
+            return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+        seconds = float(value) / 1000 if float(value) > 1e11 else float(value)
+        return datetime.fromtimestamp(seconds, UTC) if seconds > 9e8 else None
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None
 
 
 def as_amount(value: Any) -> float:

@@ -170,6 +170,10 @@ class RunRecord:
     images: dict[str, File] = field(default_factory=dict)
     # A longer log of the same identity replaces it.
     grows: bool = False
+    # A record of the same identity with another score replaces it, as when a table's row is labelled later.
+    relabels: bool = False
+    # What people wrote about it. An import makes each a correction that is evidence.
+    comments: list[str] = field(default_factory=list)
     # For a trace: the agent that its spans name, and the id of the run that its earlier spans made.
     agent: str = ""
     run_id: int | None = None
@@ -200,7 +204,7 @@ class RunRecord:
             return
         for name in ("task_key", "session", "user"):
             setattr(self, name, mask_identifier(getattr(self, name)))
-        for name in ("task", "tags", "model", "extra", "reason", "messages", "expected"):
+        for name in ("task", "tags", "model", "extra", "reason", "messages", "expected", "comments"):
             setattr(self, name, mask_secrets(getattr(self, name)))
         self.metadata, self.expected_calls = mask_secrets(self.metadata), mask_secrets(self.expected_calls)
         for said in self.feedback:

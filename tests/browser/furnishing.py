@@ -185,6 +185,9 @@ def _import(api, pages):
     lines = f"{json.dumps({'messages': said, 'reward': 0, MARK: 'extra'})}\nnot JSON\n"
     pages.submit("/runs/import", agent="outsider", files=SimpleUploadedFile("log.jsonl", lines.encode()))
     uploads.process(Upload.objects.get().pk)
+    cell = '"' + MARK.replace('"', '""') + '"'
+    table = f"input,output,label,comment,{cell}\n" + ",".join([cell] * 5)
+    pages.submit("/runs/import", agent="outsider", files=SimpleUploadedFile("runs.csv", table.encode()))
 
 
 def _part(api):

@@ -21,7 +21,7 @@ _PARSED = {
     *("Comparison.baseline", "Comparison.own_criterion", "TrialRun.arm", "SyncedFile.basis"),
     *("RuleVersion.action", "SetAside.model", "SetAside.key", "SetAside.url"),
     *("Image.media_type", "Attachment.name"),
-    "Resumption.before",
+    *("Resumption.before", "Upload.score_scale"),
 }
 _PARSED_KEYS = {"kind", "role", "type"}
 

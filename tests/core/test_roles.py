@@ -23,6 +23,7 @@ HOLDERS = {
     Right.REPORT: {"operator", "admin", "agent"},
     Right.MEASURE: {"reviewer", "operator", "admin", "agent"},
     Right.DOCUMENT: {"reviewer", "operator", "admin", "agent"},
+    Right.IMPORT: {"reviewer", "operator", "admin"},
     Right.OPERATE: {"operator", "admin"},
     Right.ADMINISTER: {"admin"},
 }

@@ -15,7 +15,7 @@ def write(tmp_path):
 
     def write(name, content):
         path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content))
         return path
 
@@ -26,8 +26,8 @@ def write(tmp_path):
 def command(db):
     """Runs `thrice import runs`, and returns its standard output and standard error."""
 
-    def command(*paths, agent="bot"):
-        out, err = io.StringIO(), io.StringIO()
+    def command(*paths, agent="bot", err=None):
+        out, err = io.StringIO(), err or io.StringIO()
         call_command("import", "runs", *map(str, paths), "--agent", agent, stdout=out, stderr=err)
         return out.getvalue().strip(), err.getvalue()
 

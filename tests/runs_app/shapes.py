@@ -69,3 +69,15 @@ def read(content):
     items = [item for batch in detection.read(given, ingest.check, lambda _: None) for item in batch.items]
     problems = [str(item) for item in items if isinstance(item, Problem)]
     return [item for item in items if not isinstance(item, Problem)], problems
+
+
+def told(run):
+    """Each step's kind or tool, whether it failed, its text and the names of its calls."""
+    return [
+        (
+            f"{'failed ' * step.is_error}{step.name if step.kind == 'tool' else step.kind}",
+            step.text,
+            *(call["name"] for call in step.data.get("calls", [])),
+        )
+        for step in run.steps
+    ]

@@ -30,7 +30,8 @@ class Right(Enum):
     REPORT = "report runs"
     MEASURE = "record outcomes"
     DOCUMENT = "write shared documents"
-    OPERATE = "start, stop or import runs"
+    IMPORT = "import runs"
+    OPERATE = "start or stop runs"
     ADMINISTER = "change agents, models, playbooks or people"
 
 
@@ -38,8 +39,12 @@ _READER = {Right.READ, Right.READ_RULES}
 _CONTRIBUTOR = {Right.MEASURE, Right.DOCUMENT}
 RIGHTS: dict[str, set[Right]] = {
     Role.VIEWER: _READER,
-    Role.REVIEWER: _READER | _CONTRIBUTOR | {Right.TRIAGE, Right.TRY, Right.PROPOSE, Right.CURATE},
-    Role.OPERATOR: _READER | _CONTRIBUTOR | {Right.TRIAGE, Right.TRY, Right.REPORT, Right.OPERATE},
+    Role.REVIEWER: _READER
+    | _CONTRIBUTOR
+    | {Right.TRIAGE, Right.TRY, Right.PROPOSE, Right.CURATE, Right.IMPORT},
+    Role.OPERATOR: _READER
+    | _CONTRIBUTOR
+    | {Right.TRIAGE, Right.TRY, Right.REPORT, Right.OPERATE, Right.IMPORT},
     Role.ADMIN: set(Right),
     Role.AGENT: _CONTRIBUTOR | {Right.READ_RULES, Right.REPORT, Right.PROPOSE},
 }

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from thrice.core import workbooks
+from thrice.core import limits, workbooks
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import decode, encoding_warnings, shorten, storable
 
@@ -34,6 +34,8 @@ _MARKUP = {
         r"\s*<(?:\?xml|!doctype|html|table)", re.I
     ),
 }
+# By default a cell may not be longer than an agent's output can be.
+csv.field_size_limit(limits.STEP)
 
 Record = tuple[int, list[str]]
 
@@ -110,6 +112,24 @@ def find_header(text: str, name: Callable[[list[str]], list[str]], *required: st
         key=lambda row: (sum(map(bool, row.names)), len(row.names) > 1, -row.line, len(row.names)),
         default=None,
     )
+
+
+def likely_header(text: str) -> Header | None:
+    """For a table with titles of its own: its first row of several cells, split as most rows are."""
+    found = []
+    for delimiter in DELIMITERS:
+        rows = [(line, cells) for line, cells in _first_records(text, delimiter) if sum(map(bool, cells)) > 1]
+        if rows:
+            line, cells = rows[0]
+            fitting = sum(len(others) == len(cells) for _, others in rows)
+            found.append(((fitting, -line, len(cells)), Header(delimiter, line, [""] * len(cells))))
+    return max(found)[1] if found else None
+
+
+def records_to(text: str, header: Header) -> list[Record]:
+    """The header's own record, after those above it that say anything."""
+    found = (each for each in _first_records(text, header.delimiter) if each[0] <= header.line)
+    return [(line, cells) for line, cells in found if "".join(cells).strip() and not _is_fence_row(cells)]
 
 
 def columns(cells: Sequence[str], spellings: Mapping[str, Sequence[str]]) -> list[str]:

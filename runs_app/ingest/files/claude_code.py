@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from runs_app.ingest.files.documents import Entry, Problem
+from runs_app.ingest.files.documents import Entry, NoMessages, Problem
+from runs_app.ingest.files.session_logs import Stopwatch
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_object, as_text, first
 from runs_app.runs.records import (
@@ -21,7 +22,16 @@ from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import fingerprint
 
 _SPOKEN = ("user", "assistant")
-_MARKS = {"sessionId", "session_id", "uuid", "leafUuid"}
+_MARKS = {"sessionId", "session_id", "uuid", "leafUuid", "messageId"}
+# A file may hold nothing but these.
+_SIDE_NOTES = (
+    "summary",
+    "queue-operation",
+    "file-history-snapshot",
+    "custom-title",
+    "ai-title",
+    "last-prompt",
+)
 # Written by the program in the user's name.
 _INJECTED = ("<local-command-", "<bash-std", "<task-notification>", "Caveat: The messages below")
 _ASIDE = re.compile(r"\s*<(system-reminder|ide_\w{1,30})>.*?</\1>\s*", re.DOTALL)
@@ -33,13 +43,14 @@ _DETAILS = {
     "agentId": "subagent",
     **dict.fromkeys(("summary", "aiTitle", "customTitle"), "title"),
 }
+_LABELS = ("folder", "branch", "version")
 
 
 def recognises(entries: Iterable[Entry | Problem]) -> bool:
     lines = (entry.value for entry in entries if isinstance(entry, Entry) and isinstance(entry.value, dict))
     return any(
         (line.get("type") in _SPOKEN and messages.is_message(line.get("message")))
-        or ("type" in line and bool(line.keys() & _MARKS) and line["type"] in ("summary", "queue-operation"))
+        or ("type" in line and bool(line.keys() & _MARKS) and line["type"] in _SIDE_NOTES)
         for line in lines
         if not line.keys() & {"role", "messages"}
     )
@@ -91,6 +102,7 @@ class _Session:
         self._unread: Counter[str] = Counter()
         self._details: dict[str, Any] = {}
         self._totals: dict[str, Any] = {}
+        self._clock = Stopwatch()
 
     def add(self, line: dict[str, Any], session: str) -> None:
         self._details |= {name: line[key] for key, name in _DETAILS.items() if line.get(key)}
@@ -110,6 +122,7 @@ class _Session:
             return
         steps = messages.checked_steps([{"role": line["type"], "content": _said(message["content"])}])
         self._seen.add(mark)
+        self._clock.note(line.get("timestamp"))
         self._opening, self._id = self._opening or mark, session or self._id
         forked_from = as_text(as_object(line.get("forkedFrom")).get("sessionId"))
         self._first_id = self._first_id or forked_from or session
@@ -120,13 +133,16 @@ class _Session:
                 self._reply(line, message, step, as_text(message.get("id")) or mark)
             else:
                 self.steps.append(self._prompt(line, step) if step.kind == "user" else step)
+                self._clock.time(step)
         if len(self.steps) > MAX_STEPS:
             raise TooLarge(TOO_MANY_STEPS)
 
     def result(self, name: str) -> RunRecord | Problem:
-        if self.too_large or not self.steps:
-            return Problem(name, self.too_large or "This Claude Code session holds no messages.")
-        return self._record()
+        if self.too_large:
+            return Problem(name, self.too_large)
+        return (
+            self._record() if self.steps else NoMessages(name, "This Claude Code session holds no messages.")
+        )
 
     def _record(self) -> RunRecord:
         steps = messages.name_results(messages.results_by_their_calls(self.steps))
@@ -148,6 +164,10 @@ class _Session:
             model=next((model for model, _ in self._models.most_common(1)), ""),
             cost=messages.as_amount(self._totals.get("total_cost_usd")),
             seconds=messages.as_amount(self._totals.get("duration_ms")) / 1000,
+            metadata={"program": "Claude Code"}
+            | {name: self._details.pop(name) for name in _LABELS if name in self._details},
+            started_at=self._clock.first,
+            finished_at=self._clock.last,
             extra={
                 "session": self._id,
                 **({RESUMES: first_id} if first_id != session else {}),
@@ -175,6 +195,7 @@ class _Session:
             return
         self._models.update([model] if model else [])
         whole = self._replies.setdefault(reply, step)
+        self._clock.time(whole)
         # While a reply streams its counts grow, so the largest are the true ones.
         counted, used = self._counted.setdefault(reply, whole), messages.usage_in(message.get("usage"))
         if used and used.input_tokens + used.output_tokens > counted.input_tokens + counted.output_tokens:

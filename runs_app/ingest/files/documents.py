@@ -42,6 +42,14 @@ class Problem:
         return f"{self.where}: {self.message}"
 
 
+class NoLog(Problem):
+    """A file that is sound, but in no format that holds runs."""
+
+
+class NoMessages(NoLog):
+    """A session's file with nothing but its side notes."""
+
+
 def entries(name: str, text: str) -> Iterator[Entry | Problem]:
     """The items of a file that is one array; otherwise each of its top-level values."""
     text = _bare(text if "\n" in text else text.replace("\r", "\n"))

@@ -3,7 +3,7 @@
 import pickle
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -12,13 +12,14 @@ from runs_app.ingest.files.documents import Entry, Problem
 from runs_app.ingest.files.scanner import LongList, parts
 from runs_app.ingest.otlp import dialogue, logs, spans, wire
 from runs_app.ingest.otlp.assembly import assemble
-from runs_app.runs.records import RunRecord
+from runs_app.runs.records import AttemptRecord, RunRecord
 from thrice.core.errors import Invalid, Refusal, TooLarge
 
 _SPANS_AT_HAND = 2000
 # A long trace's history is here once for each time that its spans were put away.
 _MOST_MESSAGES = 500_000
 _TOO_MANY_MESSAGES = f"A trace may have {_MOST_MESSAGES:,} different messages and calls at most."
+SpansIn = Callable[[Any], Iterable[wire.RawSpan]]
 
 
 @dataclass
@@ -26,6 +27,7 @@ class TraceRecord(RunRecord):
     """Its identity is the trace's id. The spans are what is stored, since another file may hold more."""
 
     members: list[spans.Span] = field(default_factory=list)
+    only_adds: bool = False
 
 
 class _Traces:
@@ -82,10 +84,17 @@ def _holds_spans(value: Any) -> bool:
     return wire.holds_spans(value)
 
 
-def read(name: str, entries: Iterable[Entry | Problem]) -> Iterator[RunRecord | Problem]:
+def _otlp_spans(value: Any) -> Iterator[wire.RawSpan]:
+    return (raw for part in parts(value, wire.HOLDERS) for raw in wire.from_json(part))
+
+
+def read(
+    name: str, entries: Iterable[Entry | Problem], spans_in: SpansIn = _otlp_spans, *, may_add: bool = False
+) -> Iterator[RunRecord | Problem]:
+    """With `may_add`, spans that make no run may belong to one from another file, as scores do."""
     traces = _Traces()
     for entry in entries:
-        yield from [entry] if isinstance(entry, Problem) else _add(traces, entry)
+        yield from [entry] if isinstance(entry, Problem) else _add(traces, entry, spans_in)
     if not any(traces) and traces.passed_over:
         yield Problem(name, "None of its log records is about a call of a model, so it holds no run.")
     runless = []
@@ -98,17 +107,18 @@ def read(name: str, entries: Iterable[Entry | Problem]) -> Iterator[RunRecord | 
         if record := assemble(trace_id, members):
             record.identity = trace_id
             yield TraceRecord(**vars(record), members=members)
+        elif may_add:
+            yield TraceRecord(trace_id, [AttemptRecord()], identity=trace_id, members=members, only_adds=True)
         else:
             runless.append(trace_id)
     said = "None of its spans has GenAI or OpenInference attributes, embeddings aside, so it is not a run."
     yield from (Problem(f"{name}, trace {trace_id}", said) for trace_id in runless)
 
 
-def _add(traces: _Traces, entry: Entry) -> Iterator[Problem]:
+def _add(traces: _Traces, entry: Entry, spans_in: SpansIn) -> Iterator[Problem]:
     number = 0
     try:
-        found = (raw for part in parts(entry.value, wire.HOLDERS) for raw in wire.from_json(part))
-        for number, raw in enumerate(found, 1):
+        for number, raw in enumerate(spans_in(entry.value), 1):
             try:
                 traces.add(raw)
             except Refusal as refusal:

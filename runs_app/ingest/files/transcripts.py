@@ -1,14 +1,15 @@
-"""Chat transcripts: OpenAI's or Anthropic's messages, bare or inside a record such as tau-bench's."""
+"""Chat transcripts: messages, Responses items or ShareGPT's turns, bare or inside a record."""
 
 import json
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from runs_app.ingest.files import tau_bench
+from runs_app.ingest.files import labels, sharegpt, tau_bench
 from runs_app.ingest.files.documents import Entry, Problem, plain
 from runs_app.ingest.files.scanner import LongList
-from runs_app.runs import messages
+from runs_app.runs import messages, responses
 from runs_app.runs.blocks import as_list, as_object, as_text, first, text_of
 from runs_app.runs.records import SCALE, AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import UNIT, as_scale
@@ -23,8 +24,12 @@ _SCORES = (*_OUTRIGHT, "score", "reward")
 _WRAPPERS = ("runs", "results", "simulations", "conversations", "data", "items")
 # A logged call or a line of a batch holds its messages one level down.
 _REQUESTS = ("request", "params", "body")
+_CALL_PARTS = ("input", "output", "instructions", "response", *_REQUESTS)
 _THREADS = ("conversation_id", "session_id", "thread_id")
 _SESSIONS = ("session", *_THREADS, "conversationId", "sessionId", "threadId")
+_STARTS = ("started_at", "start_time", "timestamp", "created_at", "created")
+_ENDS = ("finished_at", "ended_at", "end_time")
+_COMMENTS = ("comment", "comments")
 _USERS = ("user", "user_id", "userId")
 
 
@@ -33,7 +38,7 @@ def split(
 ) -> Iterator[Entry | Problem]:
     """One entry a conversation, whether the file lists conversations, wraps them, or is a single one."""
     opening: Any = next((entry.value for entry in head if isinstance(entry, Entry)), None)
-    if messages.is_message(opening) and first(opening, *_MESSAGES) is None:
+    if _is_turn(opening) and first(opening, *_MESSAGES) is None:
         yield from _threads(name, plain(entries))
         return
     for entry in entries:
@@ -44,12 +49,30 @@ def split(
             yield entry
 
 
+def recognises(value: Any) -> bool:
+    """Whether the record holds a conversation, and is not just a row of a table."""
+    fields = as_object(value)
+    names = (*_MESSAGES, "conversations")
+    return (
+        isinstance(value, list)
+        or any(first(each, *names) is not None for each in (fields, *(_inner(fields, n) for n in _REQUESTS)))
+        or _are_turns(fields.get("items"))
+        or bool(_responses_call(fields))
+    )
+
+
+def is_report(value: Any) -> bool:
+    return isinstance(as_object(value).get("task"), str) and "output" in value
+
+
 def read(value: Any) -> RunRecord:
     fields: dict[str, Any] = {"messages": value} if isinstance(value, list) else dict(as_object(value))
     identity = fingerprint(fields)
     for name in _REQUESTS:
         if first(fields, *_MESSAGES) is None and "messages" in _inner(fields, name):
             fields = fields.pop(name) | fields
+    if call := _responses_call(fields):
+        fields = {name: each for name, each in fields.items() if name not in _CALL_PARTS} | call
     turns = _plain_exchange(fields) or _turns(fields)
     steps = messages.checked_steps(turns)
     if system := text_of(fields.pop("system", None) or None):
@@ -78,12 +101,21 @@ def read(value: Any) -> RunRecord:
         _texts(_take(fields, ("reflections",)) or []),
         scale=UNIT if outright else messages.scale_of(score) or as_scale(fields.get(SCALE)),
     )
+    if score is None and (label := labels.score(first(fields, "label", "kto_tag"), {}, attempt.scale)):
+        attempt.score, attempt.scale = label[0], label[1] or attempt.scale
+    user = _named(_USERS, [fields, _inner(fields, "metadata"), _inner(_inner(fields, "info"), "task")])
+    metadata = fields.pop("metadata") if _inner(fields, "metadata") else {}
+    times = [moment for turn in turns if (moment := _time(turn, _STARTS))]
     record = RunRecord(
         task,
         [attempt],
         task_key=task_key,
         session=session,
-        user=_named(_USERS, [fields, _inner(fields, "metadata"), _inner(_inner(fields, "info"), "task")]),
+        user=user,
+        metadata=metadata,
+        started_at=_time(fields, _STARTS) or next(iter(times), None),
+        finished_at=_time(fields, _ENDS) or next(reversed(times), None),
+        comments=[text for text in _texts(_take(fields, _COMMENTS) or []) if text.strip()],
         identity=identity,
         tags=_texts(tags),
         expected_calls=_take(fields, ("expected_calls",)) or tau_bench.expected_calls(value),
@@ -93,6 +125,28 @@ def read(value: Any) -> RunRecord:
     )
     record.count(messages.usage_in(_inner(fields, "usage") or _inner(fields, "response").get("usage")))
     return record
+
+
+def _time(fields: dict[str, Any], names: tuple[str, ...]) -> datetime | None:
+    return messages.as_time(first(fields, *names))
+
+
+def _responses_call(fields: dict[str, Any]) -> dict[str, Any]:
+    """A logged call of the Responses API as a transcript's fields, or nothing if the record is none."""
+    request = next((each for name in _REQUESTS if "input" in (each := _inner(fields, name))), fields)
+    response = _inner(_inner(fields, "response"), "body") or _inner(fields, "response") or fields
+    asked, items = request.get("input"), as_list(response.get("output"))
+    is_call = _are_turns(items) or any(map(responses.is_item, as_list(asked)))
+    if not is_call or first(fields, *_MESSAGES) is not None:
+        return {}
+    before = asked if isinstance(asked, list) else [{"role": "user", "content": asked}] if asked else []
+    names = ("model", "usage", "created_at", "metadata", "user", "previous_response_id", "error")
+    return {
+        **{name: found for name in names if (found := response.get(name) or request.get(name))},
+        "messages": [*before, *items],
+        "system": request.get("instructions") or response.get("instructions"),
+        "output": "" if items else as_text(response.get("output")),
+    }
 
 
 def _named(names: tuple[str, ...], holders: list[dict[str, Any]]) -> str:
@@ -132,7 +186,8 @@ def _plain_exchange(fields: dict[str, Any]) -> list[Any]:
 
 
 def _turns(fields: dict[str, Any]) -> list[Any]:
-    turns = _take(fields, ("conversations",) if _are_turns(fields.get("conversations")) else _MESSAGES)
+    other = next((name for name in ("conversations", "items") if _are_turns(fields.get(name))), None)
+    turns = _take(fields, (*_MESSAGES, other or "conversations"))
     if isinstance(turns, str) and turns.lstrip().startswith("["):
         # Exports of tables hold the list as JSON text.
         turns = parse_json(turns)
@@ -141,6 +196,11 @@ def _turns(fields: dict[str, Any]) -> list[Any]:
             "This is neither a chat transcript (a list under `messages` or `traj`), "
             "nor a `task` with its `output`, nor another format that Thrice imports."
         )
+    # A pair of preferences ends with the better reply.
+    turns = [*turns, fields.pop("chosen")] if sharegpt.is_turn(fields.get("chosen")) else turns
+    turns = [
+        each for turn in turns for each in (sharegpt.as_messages(turn) if sharegpt.is_turn(turn) else [turn])
+    ]
     # A logged request ends before its answer, which is in the response beside it.
     response = _inner(fields, "response")
     choices = as_list(fields.get("choices") or response.get("choices"))
@@ -159,7 +219,11 @@ def _unwrap(value: Any) -> Iterable[Any] | None:
 def _are_turns(listed: Any) -> bool:
     """Some data sets use `conversations` for the turns of a single one."""
     opening = listed[0] if isinstance(listed, list) and listed else None
-    return isinstance(opening, dict) and bool(opening.keys() & {"role", "from"}) and "messages" not in opening
+    return _is_turn(opening) and "messages" not in as_object(opening)
+
+
+def _is_turn(value: Any) -> bool:
+    return messages.is_message(value) or sharegpt.is_turn(value)
 
 
 def _take(fields: dict[str, Any], names: tuple[str, ...]) -> Any:

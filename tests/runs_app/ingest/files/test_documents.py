@@ -85,7 +85,7 @@ def test_a_broken_record_in_a_list_on_one_line_says_that_the_rest_is_lost():
         ("", "no records"),
         ("[]", "no records"),
         ("####\nBEGIN TRIAL 1\nTrial summary: Correct: 32\nAction 1: Search[Paris]\n", "not JSON"),
-        ("task,output\n1,2\n", "not JSON"),
+        ("city,price\n1,2\n", "not JSON"),
         (gzip.compress(LINES.encode(), mtime=0), "unpack"),
         ('{"a":' * 101 + "1" + "}" * 101, "100 levels"),
         ("[" * 100_000, "100 levels"),

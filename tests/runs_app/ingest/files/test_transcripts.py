@@ -123,7 +123,7 @@ def test_a_key_that_a_data_frame_wrote_as_a_float_is_the_same_key():
         ({"messages": chat(), "task_id": "k" * 201}, "200 characters"),
         ({"messages": chat() * 5001}, "10,000 steps"),
         ({"messages": [{"role": "assistant", "tool_calls": "find"}]}, "not a list of objects"),
-        ({"conversations": [{"from": "human", "value": "Hi"}] * 2}, "not an object with a role"),
+        ({"conversations": [{"from": "judge", "value": "Hi"}] * 2}, "unknown role 'judge'"),
     ],
 )
 def test_a_bad_record_is_reported_with_its_line_and_the_rest_are_kept(bad, said):
