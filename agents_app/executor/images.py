@@ -52,7 +52,8 @@ def attached(journal: Journal, messages: list[Message]) -> list[Message]:
     remote = any("[image at " in message.text for message in messages)
     given = run_messages.to_steps(original(journal.run.messages)) if remote else []
     mentions = markers.find(*(step.text for step in given if step.kind == Step.Kind.USER))
-    return prompts.attach([journal.run.pk], messages, [each["url"] for each in mentions if "url" in each])
+    addresses = [each["url"] for each in mentions if "url" in each]
+    return prompts.attach([journal.run.pk], messages, addresses, journal.images)
 
 
 def unseen(journal: Journal) -> str:

@@ -19,6 +19,7 @@ from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import RuleSnapshot
 from rules_app.models import TrialRun
 from runs_app.failures import reflections
+from runs_app.images.prompts import Ready
 from runs_app.models import UNFINISHED, Attempt, Reflection, Run, Status, Step
 from runs_app.runs.services import new_reflection
 from thrice.core import clock, erasures
@@ -47,6 +48,7 @@ class Journal:
         self._saved = self._state()
         self._clock = time.monotonic()
         self._fresh_until = 0.0
+        self.images: Ready = {}
 
     @property
     def stale(self) -> bool:

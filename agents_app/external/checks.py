@@ -1,6 +1,7 @@
 """Checks an outside agent's draft against the rules that are active now. Nothing is stored."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
@@ -10,6 +11,8 @@ from rules_app.checks import evaluation
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.work import ToolUse, Work
 from rules_app.delivery import selectors as delivery_selectors
+from runs_app.images import markers
+from runs_app.images.extraction import Extractor
 from runs_app.models import MAX_STEPS
 from thrice.core.api import Body
 from thrice.core.errors import Invalid, TooLarge
@@ -46,8 +49,14 @@ def check_draft(
     rules = [rule for rule in delivery_selectors.active_for(agent) if rule.is_for(tags) and not rule.expired]
     mutating = check_selectors.mutating_tools() if call or earlier_calls else {}
 
-    def use(draft: DraftCall) -> ToolUse:
-        return ToolUse(draft.name, draft.arguments, mutating.get(draft.name, draft.mutating))
+    extractor = Extractor()
 
-    work = Work(answer or "", [use(each) for each in earlier_calls or ()])
-    return evaluation.review(rules, work, use(call) if call else None)
+    def use(draft: DraftCall) -> ToolUse:
+        return ToolUse(draft.name, extractor.json(draft.arguments), mutating.get(draft.name, draft.mutating))
+
+    work = Work(markers.words(extractor.text(answer or "")), [use(each) for each in earlier_calls or ()])
+    made = use(call) if call else None
+    review = evaluation.review(rules, work, made)
+    # A repair of a draft that held images would give it back without them.
+    whole = made.arguments == call.arguments if made and call else work.answer == answer
+    return review if whole else replace(review, repair=None)

@@ -86,8 +86,9 @@ class Extractor:
 
     def _decoded(self, stated: str | None, payload: str) -> File | str | None:
         """None for what is better left alone. `stated` is None unless it stood in a data URL."""
-        plain = _UNESCAPED.sub(lambda found: chr(int(found[1], 16)) if found[1] else "", payload)
-        plain = plain.translate(_URL_SAFE)
+        if "\\" in payload or "\n" in payload:
+            payload = _UNESCAPED.sub(lambda found: chr(int(found[1], 16)) if found[1] else "", payload)
+        plain = payload.translate(_URL_SAFE)
         try:
             data = base64.b64decode(plain[: len(plain) - (len(plain) % 4 == 1)] + "==")
         except binascii.Error:

@@ -14,10 +14,15 @@ from thrice.llm.chat import Image, Message
 _LONGEST_SIDE = 2000
 _BYTES_EACH, _BYTES_IN_ALL = 3_700_000, 15_000_000
 GONE = "it is no longer stored"
+# The copies made so far, by their room in bytes and then by name, since each call of a model repeats most.
+Ready = dict[int, dict[str, Image]]
 
 
 def attach(
-    runs: Collection[int], messages: Sequence[Message], addresses: Collection[str] = ()
+    runs: Collection[int],
+    messages: Sequence[Message],
+    addresses: Collection[str] = (),
+    ready: Ready | None = None,
 ) -> list[Message]:
     """Each image goes with the first message that names it. Only `addresses` may be fetched by a provider.
 
@@ -29,12 +34,16 @@ def attach(
     names = {name for some in mentions for name in markers.names(some)}
     # Halved now and then, so that a growing conversation seldom changes the images that it has sent.
     room = min(_BYTES_EACH, _BYTES_IN_ALL >> (len(names) - 1).bit_length())
-    held = {file.name: _stored(file, room) for file in selectors.files_of(runs, names)}
+    ready = {} if ready is None else ready
+    if room not in ready:
+        ready.clear()
+    held = ready.setdefault(room, {})
+    held |= {file.name: _stored(file, room) for file in selectors.files_of(runs, names - held.keys())}
     attached, done = [], set()
     for message, some in zip(messages, mentions, strict=True):
         new = []
         for mention in some:
-            label, name, url = markers.written(mention), mention.get("name"), mention.get("url")
+            label, name, url = markers.written(mention), mention.get("name"), mention.get("url", "")
             # A tool or the model may only be quoting a marker, from a note or an example.
             if label in done or (name and name not in held and message.role != "user"):
                 continue

@@ -14,7 +14,9 @@ _WHOSE = {"user": "from the user", "tool": "returned by a tool", "assistant": "f
 
 def extract(record: RunRecord) -> None:
     """Moves them into `record.images`, and leaves their markers. It is safe to repeat."""
-    extractor = Extractor(record.images)
+    if record.extracted:
+        return
+    record.extracted, extractor = True, Extractor(record.images)
     record.task = extractor.text(record.task)
     shows_any = False
     for attempt in record.attempts:

@@ -168,6 +168,7 @@ class RunRecord:
     feedback: list[FeedbackRecord] = field(default_factory=list)
     # By name, the images that have been taken out of its texts.
     images: dict[str, File] = field(default_factory=dict)
+    extracted: bool = False
     # A longer log of the same identity replaces it.
     grows: bool = False
     # A record of the same identity with another score replaces it, as when a table's row is labelled later.

@@ -76,7 +76,7 @@ def test_an_image_of_an_assistants_turn_follows_it_and_several_are_labelled(conn
 def test_an_address_is_passed_on_only_to_a_provider_that_may_fetch(connect, server, kind):
     remote = [Message("user", "Look.", images=(Image("[image at it]", url="https://a.test/x.png"),))]
     reply = ask(connect(server, kind=kind), remote)
-    assert reply.unseen == "The model did not see an image: it is only an address, and Thrice fetches none."
+    assert reply.unseen == "The model did not see an image: Thrice does not fetch remote images."
     assert b"a.test" not in server.requests[0].raw
     assert "https://a.test/x.png" in str(sent(connect, kind, remote, name="second", fetches_images=True))
 

@@ -1,6 +1,7 @@
 """Which of a request's images a model is sent, and what it is told of the others."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,7 +11,7 @@ from thrice.llm.chat import Image, Message
 # About what a screenshot or a photo comes to, once a provider has scaled it down.
 TOKENS = 1500
 TAKES_NONE = "the model takes no images"
-NOT_FETCHED = "it is only an address, and Thrice fetches none"
+NOT_FETCHED = "Thrice does not fetch remote images"
 # How OpenAI, Anthropic, OpenRouter, DeepSeek, Groq, vLLM, llama.cpp, Ollama and others refuse every image.
 # A complaint about one image's format, size or address must not match.
 _INPUT = r"(?:images|image[ _](?:inputs?|content)|vision|multi-?modal)"
@@ -23,6 +24,7 @@ REFUSAL = re.compile(
     r"|content`? must be a string",
     re.IGNORECASE,
 )
+_MOST_REASONS = 5
 _ENCODED = re.compile(r"[A-Za-z0-9+/]{4000,}")
 Part = dict[str, Any]
 
@@ -46,9 +48,11 @@ def for_model(messages: Sequence[Message], *, sees: bool, fetches: bool) -> list
 
 def unseen(messages: Sequence[Message]) -> str:
     """For a reader: why some of the images were not sent. Empty if all were."""
-    problems = [image.problem for message in messages for image in message.images if image.problem]
-    count = "an image" if len(problems) == 1 else f"{len(problems)} images"
-    return f"The model did not see {count}: {'; '.join(dict.fromkeys(problems))}." if problems else ""
+    problems = Counter(image.problem for message in messages for image in message.images if image.problem)
+    return " ".join(
+        f"The model did not see {'an image' if count == 1 else f'{count} images'}: {problem}."
+        for problem, count in problems.most_common(_MOST_REASONS)
+    )
 
 
 def sent(message: Message) -> list[Image]:

@@ -84,6 +84,13 @@ def test_checks_read_neither_base64_nor_the_marker_of_an_attached_image(api, rep
         api.post("/rules", text=f"Mind {check['kind']}.", check=check, enforce=True)
     answer = {"role": "assistant", "content": showing("Here.", CHART)["content"]}
     assert report(output="Here.", score=1, messages=[answer])["status"] == "succeeded"
+    assert api.post("/agents/writer/check", answer=f"Here.\n{data_url(CHART)}")["ok"]
+
+
+def test_a_draft_with_an_image_is_not_handed_back_without_it(api):
+    api.post("/rules", text="Sign it.", check={"kind": "ends_with", "value": "- Acme"}, fix=True)
+    plain, shown = (api.post("/agents/writer/check", answer=each) for each in ("Hi", f"Hi {data_url(PNG)}"))
+    assert (plain["ok"], bool(plain["repair"]), shown["ok"], shown["repair"]) == (False, True, False, None)
 
 
 def test_bytes_that_spell_a_key_in_base64_survive_masking_in_reports_and_traces(api, shown):
