@@ -11,6 +11,7 @@ from rules_app.checks import breaches
 from rules_app.corrections import edits, imports
 from rules_app.corrections import selectors as correction_selectors
 from rules_app.delivery import selectors as delivery_selectors
+from rules_app.models import Pattern, Rule
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import services as analysis
 from runs_app import signals
@@ -53,6 +54,12 @@ def return_to_review(run: Run, **_: Any) -> None:
 @receiver(signals.feedback_withdrawn)
 def drop_comments(ids: Sequence[int], **_: Any) -> None:
     intake.drop_comments(ids)
+
+
+@receiver(signals.texts_needed)
+def name_filters(kind: str, ids: list[int], **_: Any) -> dict[int, str]:
+    rows = Rule.objects.only("heading", "text") if kind == "rule" else Pattern.objects.only("text")
+    return {row.pk: str(row) for row in rows.filter(pk__in=ids)}
 
 
 @receiver(signals.outcome_changed)

@@ -23,6 +23,8 @@ verdict_withdrawn = Signal()
 feedback_withdrawn = Signal()
 # What `runs` show besides their steps. The answer pairs a run's id with each `Observation`.
 signs_needed = RequiredSignal()
+# The answer gives, by id, the text of each of these `ids` that exists. `kind` is "rule" or "pattern".
+texts_needed = RequiredSignal()
 # `outcome` was recorded or withdrawn.
 outcome_changed = Signal()
 # An import's `outcomes` were withdrawn. The answer is the ids of the active rules that were approved on them.

@@ -5,7 +5,7 @@ from ninja import Field, Schema
 
 from agents_app.batches import selectors, services
 from agents_app.models import Batch
-from runs_app.runs.api import SINCE, UNTIL
+from runs_app.runs.api import BROKE, FEEDBACK, METADATA, PATTERN, SINCE, TOOL, UNTIL
 from thrice.core import paging
 from thrice.core.api import Body, Count, Key, Limit, Listing, Router, listing
 from thrice.core.pages import Request
@@ -27,6 +27,11 @@ class BatchIn(Body):
     unreviewed: bool | None = None
     since: str | None = Field(None, description=SINCE)
     until: str | None = Field(None, description=UNTIL)
+    tool: Key | None = Field(None, description=TOOL)
+    broke: Count | None = Field(None, description=BROKE)
+    pattern: Count | None = Field(None, description=PATTERN)
+    feedback: str | None = Field(None, description=FEEDBACK)
+    metadata: list[str] | None = Field(None, description=METADATA)
     up_to: Count | None = Field(None, description="From a preview. Newer runs are left out.")
 
     def arguments(self) -> tuple[str, dict[str, Any], int | None]:
@@ -49,7 +54,7 @@ class BatchOut(BatchPreviewOut):
     id: int
     action: str
     filters: dict[str, Any] = Field(
-        description="The agent, status and dates, and true for each other one used."
+        description="The filters used, with true in place of one that could name a person."
     )
     finished: int
     statuses: dict[str, int]

@@ -17,7 +17,7 @@ class Batch(models.Model):
         RESUME = "resume"
 
     action = Line(max_length=10, choices=Action.choices, default=Action.RERUN)
-    # The agent, status and dates that its runs were chosen by, and true for each other filter that was used.
+    # The filters that its runs were chosen by, with true in place of one that could name a person.
     filters = Json(default=dict)
     # How many matches were passed over, by reason.
     skipped = Json(default=dict)

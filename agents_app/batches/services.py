@@ -20,7 +20,7 @@ from thrice.core.errors import Invalid, TooLarge
 from thrice.core.roles import Actor
 
 # The other filters can name a person, so a batch keeps only the fact that they were used.
-_KEPT_FILTERS = ("agent", "status", "since", "until")
+_KEPT_FILTERS = ("agent", "status", "since", "until", "broke", "pattern", "feedback")
 
 
 def plan(action: str, filters: dict[str, Any], up_to: int | None = None) -> Plan:

@@ -8,6 +8,7 @@ from agents_app.batches import plans, selectors, services
 from agents_app.batches.triage import Kind
 from agents_app.models import Batch, Hold, PanelDecision
 from runs_app.models import Run
+from runs_app.runs import choices
 from runs_app.runs.views import filters_of, for_listing
 from thrice.core import paging
 from thrice.core.fields import Head
@@ -28,6 +29,7 @@ def batch_form(request: Request) -> HttpResponse:
         "action": wanted,
         "plan": plan,
         "filters": filters,
+        "pairs": choices.pairs(filters),
         "too_many": rerun and (plan is None or len(plan.taken) > plans.MOST_RERUNS),
         "most": plans.MOST_RERUNS,
         "unknown": 0 if rerun else waiting_holds().filter(kind=Hold.Kind.UNKNOWN).count(),

@@ -7,6 +7,7 @@ from pydantic import ConfigDict
 
 from runs_app.models import Run
 from runs_app.runs import exports, selectors, statistics
+from runs_app.runs import listing as run_listing
 from thrice.core import paging
 from thrice.core.api import Body, Limit, Listing, Router, listing
 from thrice.core.pages import Request
@@ -15,6 +16,12 @@ from thrice.core.roles import Right
 router = Router()
 SINCE = "Started on or after this day, in the workspace's time zone. An ISO 8601 time works too."
 UNTIL = "Started on or before this day, or this time."
+WORDS = "Words or quoted phrases, all of which are in the run's conversation, corrections or feedback."
+TOOL = "The run called the tool of this name."
+BROKE = "The run broke the rule of this id."
+PATTERN = "The run is evidence for the pattern of this id."
+FEEDBACK = "`good`, `bad`, `comment` or `any`."
+METADATA = "Entries that the run has, each as `name=value`."
 
 
 class ExpectedCall(Body):
@@ -84,7 +91,7 @@ class CurveOut(Schema):
 class RunFilters(Schema):
     agent: str = ""
     status: str = ""
-    q: str = ""
+    q: str = Field("", description=WORDS)
     tag: str = ""
     task_key: str = ""
     session: str = ""
@@ -92,6 +99,24 @@ class RunFilters(Schema):
     unreviewed: bool = False
     since: str = Field("", description=SINCE)
     until: str = Field("", description=UNTIL)
+    tool: str = Field("", description=TOOL)
+    broke: int | None = Field(None, ge=1, description=BROKE)
+    pattern: int | None = Field(None, ge=1, description=PATTERN)
+    feedback: str = Field("", description=FEEDBACK)
+    metadata: list[str] = Field([], description=METADATA)
+
+
+class RunCountOut(Schema):
+    total: int
+    by_status: dict[str, int] = Field(description="A status that no matching run has is left out.")
+
+
+@router.route("GET", "/runs/count", Right.READ, RunCountOut)
+def count_runs(request: Request, filters: Query[RunFilters]) -> Any:
+    """How many runs `GET /runs` lists with the same filters."""
+    counts = run_listing.counts(filters.model_dump())
+    by_status = {status: runs for status, runs in counts.items() if filters.status in ("", status)}
+    return {"total": sum(by_status.values()), "by_status": by_status}
 
 
 @router.route("GET", "/runs/export", Right.READ, None)

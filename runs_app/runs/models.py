@@ -1,5 +1,6 @@
 """A run, with its attempts, their steps, and the reflections on those that failed."""
 
+import re
 import uuid
 from datetime import datetime
 
@@ -131,6 +132,11 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["agent", "id"]),
             models.Index(fields=["agent", "created_at"], name="run_agent_time"),
+            # The list's page and its counts read this alone, and not the runs with their long texts.
+            models.Index(
+                fields=["created_at", "id", "status", "source", "agent", "reviewed_at", "erased_at"],
+                name="run_listed",
+            ),
             models.Index(fields=["status", "id"]),
             models.Index(fields=["agent", "task_key"]),
             models.Index(fields=["task_key", "id"]),
@@ -160,6 +166,12 @@ class Run(models.Model):
         stored = Run.everything.filter(pk=self.pk).values_list("erased_at", flat=True)
         if stored.first():
             raise Conflict(f"Run {self.pk} was erased, so it cannot be {done}.")
+
+    @property
+    def given_key(self) -> str:
+        """Its task key, unless that is only its session or a hash of its task."""
+        made = self.task_key == self.session or re.fullmatch("[0-9a-f]{16}", self.task_key)
+        return "" if made else self.task_key
 
     @property
     def finished(self) -> bool:

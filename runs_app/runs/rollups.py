@@ -1,11 +1,14 @@
 """The counts and search indexes that the database keeps of runs, reflections and outcomes."""
 
+from typing import Any
+
 from django.db import models
 
-from runs_app.models import UNLISTED, Outcome, Reflection, Run
+from runs_app.models import UNLISTED, Feedback, Outcome, Reflection, Run, Step
 from thrice.core.derived.full_text import FullText
 from thrice.core.derived.rollups import Rollup
-from thrice.core.derived.tags import TagIndex
+from thrice.core.derived.sources import Source
+from thrice.core.derived.tags import PairIndex, TagIndex
 from thrice.core.fields import Line
 
 # Every time zone's day begins on a quarter of an hour.
@@ -58,6 +61,11 @@ def one_for_each_agent(**having: str) -> models.QuerySet[RunCount]:
     return RunCount.objects.filter(pk__in=by_agent.annotate(one=models.Min("pk")).values("one"))
 
 
+def _texts_of_step(kind: str, name: str, text: str, data: dict[str, Any]) -> list[str]:
+    calls = [call.get(part) for call in data.get("calls", []) for part in ("name", "arguments")]
+    return [text, *calls, data.get("reasoning", ""), name if kind == Step.Kind.TOOL else ""]
+
+
 Rollup(
     RunCount,
     Run,
@@ -81,6 +89,11 @@ Rollup(
 )
 Rollup(ReflectionCount, Reflection, {"agent": "{row}.agent"}, {"reflections": "1"})
 RUN_TAGS = TagIndex(Run)
-FullText(Run, "task", "output", "task_key")
+RUN_METADATA = PairIndex(Run, "metadata")
+RUN_WORDS = FullText(Run, "task", "output", "task_key")
+# A system prompt is much the same in all of an agent's runs, so each of its words would find them all.
+_SAID = ~models.Q(kind=Step.Kind.SYSTEM)
+RUN_WORDS.include(Source(Step, ("kind", "name", "text", "data"), "run_id", "position", _SAID, _texts_of_step))
+RUN_WORDS.include(Source(Feedback, ("comment",), "run_id"))
 FullText(Reflection, "text", "run__task_key")
 FullText(Outcome, "run__task", "run__task_key", "metric__name", "tags")

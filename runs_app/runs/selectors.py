@@ -1,18 +1,32 @@
 """The filters behind the lists of runs and reflections, and what a run was told."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time
 
-from django.db.models import OuterRef, QuerySet, Sum
+from django.db.models import OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
-from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Reflection, Run, Status, Step
+from runs_app import signals
+from runs_app.failures import selectors as failures
+from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Feedback, Reflection, Run, Sign, Status, Step
 from runs_app.runs.blocks import as_text
-from runs_app.runs.rollups import RUN_TAGS, run_counts
+from runs_app.runs.rollups import RUN_METADATA, RUN_TAGS, RUN_WORDS, run_counts
 from thrice.core.agent_names import Slugs
 from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_identifier
 from thrice.core.search import check_status, matching
+from thrice.core.text import storable
+
+# The filters that ask for a kind of sign.
+SHOWN = {"tool": Sign.Kind.CALLED.value, "broke": Sign.Kind.RULE.value, "pattern": Sign.Kind.PATTERN.value}
+FEEDBACK = {
+    "bad": ("Thumb down", Q(good=False)),
+    "good": ("Thumb up", Q(good=True)),
+    "comment": ("With a comment", ~Q(comment="")),
+    "any": ("Either thumb", Q()),
+}
+MAX_METADATA = 20
 
 
 def runs(
@@ -26,6 +40,11 @@ def runs(
     user: str = "",
     since: str = "",
     until: str = "",
+    tool: str = "",
+    broke: str | int | None = None,
+    pattern: str | int | None = None,
+    feedback: str = "",
+    metadata: Sequence[str] = (),
 ) -> QuerySet[Run]:
     check_status(status, Status.values)
     wanted = {"agent": agent, "status": status, "task_key": task_key, "session": session, "user": user}
@@ -40,7 +59,31 @@ def runs(
         found = found.filter(created_at__lte=end)
     if unreviewed:
         found = found.filter(OWN_WORK, reviewed_at=None, erased_at=None, status__in=REVIEWABLE)
-    return matching(RUN_TAGS.having(found, tag), q, "task", "output", "task_key")
+    if tool:
+        found = failures.showing(found, SHOWN["tool"], storable(tool))
+    for name, given in (("broke", broke), ("pattern", pattern)):
+        if given is not None and given != "":
+            text_of(name, given)
+            found = failures.showing(found, SHOWN[name], int(given))
+    if feedback:
+        if feedback not in FEEDBACK:
+            raise Invalid(f"Choose from {', '.join(FEEDBACK)}.", "feedback")
+        found = found.filter(pk__in=Feedback.standing.filter(FEEDBACK[feedback][1]).values("run"))
+    if len(metadata) > MAX_METADATA:
+        raise Invalid(f"Filter by {MAX_METADATA} entries at most.", "metadata")
+    for entry in filter(None, metadata):
+        found = RUN_METADATA.having(found, storable(entry))
+    return matching(RUN_TAGS.having(found, tag), q, *RUN_WORDS.fields)
+
+
+def text_of(name: str, given: str | int) -> str:
+    """Of the rule or the pattern that the filter `broke` or `pattern` names."""
+    kind = SHOWN[name]
+    if not re.fullmatch("[0-9]{1,18}", str(given)):
+        raise Invalid(f"Give the id of a {kind}, like 12.", name)
+    if not (texts := signals.texts_needed.ask(Run, kind=kind, ids=[int(given)])):
+        raise Invalid(f"There is no {kind} {given}.", name)
+    return str(texts[int(given)])
 
 
 def _bound(text: str, on_a_day: time, field: str) -> datetime:

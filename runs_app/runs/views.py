@@ -1,13 +1,15 @@
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from runs_app.models import Run, Status
 from runs_app.reading import texts
-from runs_app.runs import exports, lists, selectors, services
+from runs_app.runs import choices, exports, listing, lists, selectors, services
 from thrice.core import paging
 from thrice.core.agent_names import known_agents
 from thrice.core.errors import Invalid
@@ -15,12 +17,17 @@ from thrice.core.fields import Head
 from thrice.core.pages import Request, action, done, page
 from thrice.core.roles import Right
 
-FILTERS = ("agent", "status", "tag", "q", "unreviewed", "task_key", "session", "user", "since", "until")
+FILTERS = (
+    *("agent", "status", "tag", "q", "unreviewed", "task_key", "session", "user", "since", "until"),
+    *("tool", "broke", "pattern", "feedback"),
+)
 LONG_FIELDS = ("task", "output", "messages", "extra")
 
 
-def filters_of(query: Any) -> dict[str, Any]:
-    return {name: query[name] for name in FILTERS if query.get(name)}
+def filters_of(query: QueryDict) -> dict[str, Any]:
+    given = {name: query.get(name) for name in FILTERS}
+    entries = list(dict.fromkeys(filter(None, query.getlist("metadata"))))
+    return {name: value for name, value in (given | {"metadata": entries}).items() if value}
 
 
 def for_listing(runs: QuerySet[Run]) -> QuerySet[Run]:
@@ -33,22 +40,44 @@ def unchanged(request: Request, run: Run) -> bool:
 
 
 def _next_in_list(query: QueryDict, after: int) -> lists.Place | None:
-    return lists.below(selectors.runs(**filters_of(query)), after)
+    filters = filters_of(query)
+    found = listing.details(listing.ids(filters, after, 1), filters | {"q": ""})
+    return next((lists.Place(run, details.step) for run, details in found.items()), None)
 
 
 @lists.lists_runs(_next_in_list)
 @page(Right.READ)
 def run_list(request: Request) -> HttpResponse:
     filters = filters_of(request.GET)
-    found = paging.newest_first(request, for_listing(selectors.runs(**filters)))
+    if "apply" in request.GET:
+        # The form of filters also sends those that were left empty.
+        return redirect(reverse("runs", query=choices.pairs(filters)))
+    counts, status = listing.counts(filters), filters.get("status", "")
+    rows = for_listing(Run.objects.defer("metadata", "expected_calls"))
+    found = paging.by_ids(request, rows, partial(listing.ids, filters) if counts else lambda *_: [])
+    details = listing.details([run.pk for run in found.items], filters)
+    tabs = [(value, label, counts.get(value, 0)) for value, label in Status.choices]
     context = {
         "page": found,
+        "rows": [(run, details[run.pk]) for run in found.items],
         "filters": filters,
+        "chips": choices.chips(filters),
+        "status": status,
+        "tabs": [(None, "All", sum(counts.values())), *(tab for tab in tabs if tab[2] or tab[0] == status)],
         "live": not all(run.finished for run in found.items),
         "agents": known_agents(),
-        "statuses": Status.choices,
     }
     return render(request, "runs_app/runs/list.html", context)
+
+
+@page(Right.READ)
+def more_filters(request: Request) -> HttpResponse:
+    """The list loads this form only when it is asked for, since its choices take several queries."""
+    filters = filters_of(request.GET)
+    kept = [pair for pair in choices.pairs(filters) if pair[0] in (*choices.IN_THE_BAR, "metadata")]
+    context = {"filters": filters, "kept": kept, "offered": choices.offered(filters)}
+    context |= {"selects": choices.SELECTS, "inputs": choices.INPUTS}
+    return render(request, "runs_app/runs/more_filters.html", context)
 
 
 @page(Right.READ)

@@ -99,6 +99,10 @@ def type_and_press(inspector, api, model, remote):
         expect(page.get_by_role("main")).to_contain_text(text)
         inspector.inspect()
 
+    page.goto(reverse("runs", query={"metadata": f"{MARK}={MARK}"}))
+    page.keyboard.press("f")
+    shows("Filter the runs")
+
     page.goto(reverse("run-correct", args=[Run.objects.earliest("pk").pk]))
     page.locator("[name=corrected_output]").fill(typed)
     expect(page.locator(".diff")).to_be_visible()

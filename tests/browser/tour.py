@@ -55,6 +55,7 @@ def addresses(api):
     for row in {row["kind"]: row for row in api.items(f"/agents/{MARK}{CALLER}/failures")}.values():
         yield reverse("cause", args=[f"{MARK}{CALLER}", row["kind"]], query={"subject": row["subject"]})
     yield reverse("actions", query={"tool": f"{MARK}publish"})
+    yield reverse("runs", query={"q": MARK})
     yield reverse("runs", query={"q": f"{MARK} matches nothing", "tag": MARK, "task_key": MARK})
 
 

@@ -54,7 +54,7 @@ def built_after(*operations):
     with CaptureQueriesContext(connection) as queries:
         tables.ensure()
     made = (re.match(r"CREATE (?:VIRTUAL )?TABLE derived_(\w+)", each["sql"]) for each in queries)
-    return {each[1] for each in made if each and not each[1].endswith("_pending")}
+    return {each[1] for each in made if each and not each[1].endswith(("_pending", "_long", "_vocabulary"))}
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_old_words_leave_the_index_at_once_and_a_worker_puts_the_new_ones_in():
     tasks.index_words()
     with CaptureQueriesContext(connection) as queries:
         assert run_selectors.runs(q="okapi").count() == 450
-    assert all(each["sql"].startswith("SELECT") for each in queries)
+    assert all(each["sql"].startswith(("SELECT", "WITH")) for each in queries)
 
 
 def test_each_of_many_writers_finds_its_own_write_at_once(transactional_db):
@@ -149,8 +149,9 @@ def test_each_of_many_writers_finds_its_own_write_at_once(transactional_db):
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time.")
 def test_words_that_were_being_indexed_as_their_run_was_deleted_do_not_stay(transactional_db, monkeypatch):
     Run.objects.create(agent="a", task="zebra")
+    cut = words.entries
     monkeypatch.setattr(
-        words, "spaced", lambda text: from_another_program("DELETE FROM runs_app_run") or text
+        words, "entries", lambda texts: from_another_program("DELETE FROM runs_app_run") or cut(texts)
     )
     tasks.index_words()
     tasks.index_words()

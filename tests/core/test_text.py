@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thrice.core import diffs
-from thrice.core.derived.words import spaced
+from thrice.core.derived.words import tokens
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.text import decode, encoding_warnings, fingerprint, parse_json, shorten, storable
@@ -44,7 +44,7 @@ def test_plain_json_has_no_infinity_and_no_more_depth_than_any_other():
 
 @given(st.text(st.characters(max_codepoint=127)))
 def test_ascii_is_cut_into_words_as_any_other_text_is(text):
-    assert spaced(text) + "é" == spaced(text + "é")
+    assert [*tokens(text), "e"] == tokens(text + " é")
 
 
 @pytest.mark.parametrize("source", ["", "{", b"\xff\xfe{", "1" * 5000, "[" * 100_000], ids=range(5))

@@ -120,7 +120,7 @@ def test_a_scrub_leaves_the_words_nowhere_and_the_counts_and_search_right(erased
 def test_samples_of_an_emptied_table_and_words_of_the_gin_index_go_too(erased):
     def in_the_index():
         rows("CHECKPOINT")
-        path = "pg_relation_filepath('derived_run_words_words_idx')"
+        path = "pg_relation_filepath('derived_run_words_terms_idx')"
         return rows(f"SELECT position(%s::bytea IN pg_read_binary_file({path})) > 0", END)[0][0]
 
     erased()

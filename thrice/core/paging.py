@@ -1,5 +1,6 @@
 """Paging for pages and the API. Long lists page by id, which stays quick and stable while rows arrive."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -34,6 +35,14 @@ def newest_first(request: HttpRequest, rows: QuerySet[M], limit: int = PAGE_SIZE
     cursor = _cursor(request)
     found = newest(rows.filter(pk__lt=cursor) if cursor else rows, limit + 1)
     return _page(request, found[:limit], found[limit - 1].pk if len(found) > limit else None)
+
+
+def by_ids(request: HttpRequest, rows: QuerySet[M], ids_after: Callable[[int, int], list[int]]) -> Page[M]:
+    """For a long list in an order of its own. `ids_after` takes the last row's id, or 0, and a count."""
+    ids = ids_after(_cursor(request), PAGE_SIZE + 1)
+    found = rows.in_bulk(ids[:PAGE_SIZE])
+    last = ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None
+    return _page(request, [found[pk] for pk in ids if pk in found], last)
 
 
 def in_order(request: HttpRequest, rows: Sliceable, limit: int = PAGE_SIZE) -> Page[Any]:

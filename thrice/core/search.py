@@ -5,35 +5,26 @@ from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
-from thrice.core.derived import full_text
-from thrice.core.derived.words import spaced
+from thrice.core.derived import full_text, words
 from thrice.core.errors import Invalid
 from thrice.core.text import storable
 
 M = TypeVar("M", bound=Model)
-MAX_WORDS = 20
 
 
 def matching(rows: QuerySet[M], query: str, *fields: str) -> QuerySet[M]:
-    """Rows in which each word of the query appears in one of the fields.
+    """Rows in which each word or quoted phrase of the query appears in one of the fields.
 
-    Where the fields have a full-text index it must begin a word there. Elsewhere it may stand anywhere.
-    The index is brought up to date by this call, so rows that are written after it may be missed.
+    Where the fields have a full-text index it must begin a word there, or be another form of one.
+    Elsewhere it may stand anywhere. This call brings the index up to date, so later rows may be missed.
     """
-    words = [word[:200] for word in storable(query).split()[:MAX_WORDS]]
+    terms = words.terms(storable(query))
     if index := full_text.indexes.get((rows.model, fields)):
-        phrases = {word: phrase for word in words if any(map(str.isalnum, phrase := spaced(word)))}
-        if phrases:
-            rows = index.hits(list(phrases.values())).among(rows)
-        # The index leaves out punctuation and emoji, so a word that has any is looked for as it stands too.
-        words = [
-            word for word in words if word not in phrases or not (word[0].isalnum() and word[-1].isalnum())
-        ]
-    for word in words:
-        anywhere = Q()
-        for field in fields:
-            anywhere |= Q(**{f"{field}__icontains": word})
-        rows = rows.filter(anywhere)
+        if indexed := [term for term in terms if term.words or term.signed]:
+            rows = index.hits(indexed).among(rows)
+        return rows.filter(*(index.containing(term.literal) for term in terms if term.literal))
+    for term in terms:
+        rows = rows.filter(Q(*((f"{field}__icontains", term.typed) for field in fields), _connector=Q.OR))
     return rows
 
 

@@ -347,7 +347,7 @@ def test_imports(pages, survives, monkeypatch):
 def test_indexing_words(api, report, survives):
     for task in TASKS:
         report(f"A {task} zebra")
-    planted = words, "spaced", lambda text: text.startswith("A bad zebra ")
+    planted = words, "entries", lambda texts: texts[0] == "A bad zebra"
     survives("words", full_text.catch_up_all, *planted, lambda: len(api.items("/runs?q=zebra")))
 
 

@@ -15,6 +15,7 @@ PARTS = [
     "rounds",
     "checks",
     "pages",
+    "search",
     "otlp",
     "live_trace",
     "imports",

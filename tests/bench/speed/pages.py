@@ -32,10 +32,10 @@ def measure(options):
             stacks.append(running.enter_context(Stack(Path(tempfile.mkdtemp(dir=scratch)))))
             _load(stacks[-1], _filled(stacks[-1], runs, kept))
         large, small = (
-            json.loads(_python(stack.environment, "tests.bench.speed.services", options.times))
+            json.loads(python(stack.environment, "tests.bench.speed.services", options.times))
             for stack in stacks
         )
-        visitors = [running.enter_context(_visiting(stack)) for stack in stacks]
+        visitors = [running.enter_context(visiting(stack)) for stack in stacks]
         for path in PAGES:
             large[path], small[path] = p95_in_turn(
                 [partial(visit, path) for visit in visitors], options.times
@@ -44,7 +44,7 @@ def measure(options):
 
 
 @contextmanager
-def _visiting(stack):
+def visiting(stack):
     def visit(path):
         (stack.api if path.startswith("/api/") else browser).get(stack.url + path).raise_for_status()
 
@@ -58,9 +58,9 @@ def _filled(stack, runs, kept):
     home, unfinished = kept / str(runs), kept / f"{runs}.unfinished"
     if not home.exists():
         shutil.rmtree(unfinished, ignore_errors=True)
-        _python(_on_sqlite(stack, unfinished), "tests.bench.speed.filling", runs)
+        python(_on_sqlite(stack, unfinished), "tests.bench.speed.filling", runs)
         unfinished.rename(home)
-    _python(_on_sqlite(stack, home), "thrice", "migrate")
+    python(_on_sqlite(stack, home), "thrice", "migrate")
     return home
 
 
@@ -69,8 +69,8 @@ def _load(stack, home):
         shutil.copytree(home, stack.environment["THRICE_HOME"])
         return
     backup = stack.folder / "backup"
-    _python(_on_sqlite(stack, home), "thrice", "backup", backup)
-    _python(stack.environment, "thrice", "restore", backup)
+    python(_on_sqlite(stack, home), "thrice", "backup", backup)
+    python(stack.environment, "thrice", "restore", backup)
     with psycopg.connect(database, autocommit=True) as connection:
         # What autovacuum would have done over the 90 days.
         connection.execute("VACUUM ANALYZE")
@@ -80,5 +80,5 @@ def _on_sqlite(stack, home):
     return stack.environment | {"THRICE_HOME": str(home), "DATABASE_URL": "", "CELERY_BROKER_URL": ""}
 
 
-def _python(environment, *arguments):
+def python(environment, *arguments):
     return subprocess.check_output([sys.executable, "-m", *map(str, arguments)], env=environment)

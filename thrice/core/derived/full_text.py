@@ -1,23 +1,31 @@
 """Full-text indexes: FTS5 on SQLite, and a `tsvector` under GIN on PostgreSQL.
 
-When a text changes, a trigger takes its old words out of the index and notes the row as pending. Python puts
+When a text changes, a trigger takes its old words out of the index and notes its part as pending. Python puts
 the new words in: a worker does so every few seconds, and each search first does whatever is left.
+
+Most rows have one entry, and one look-up finds those that have every word. A long row has several, in a table
+of their own, where each word is looked up by itself because the words may be in different entries.
 """
 
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
 from django.db import connection, transaction
-from django.db.models import Model
+from django.db.models import Exists, Model, OuterRef, Q
 
 from thrice.core import set_aside
-from thrice.core.derived import words
+from thrice.core.derived import word_tables, words
 from thrice.core.derived.hits import Hits
-from thrice.core.derived.tables import PREFIX, Derived, change_of, id_column, postgresql
-from thrice.core.fields import Head
+from thrice.core.derived.sources import PART, Passage, Source
+from thrice.core.derived.tables import PREFIX, Derived, change_of, postgresql
+from thrice.core.derived.word_tables import ITEM, PIECES
 from thrice.core.models import Loop, SetAside
 from thrice.core.sqlite.pauses import Pauses
 
-# Of each field. A `tsvector` may not pass 1 MB.
-INDEXED_CHARACTERS = 30_000
-_BATCH = 200
+# How many rows are indexed at once, and among how many notes of pending ones.
+_BATCH, _NOTES = 100, 5000
 indexes: dict[tuple[type[Model], tuple[str, ...]], "FullText"] = {}
 
 
@@ -27,121 +35,239 @@ class FullText(Derived):
     def __init__(self, model: type[Model], *fields: str) -> None:
         own = [field for field in fields if "__" not in field]
         super().__init__(f"{PREFIX}{model._meta.model_name}_words", model, own)
-        self.model, self.fields, self.pending = model, fields, f"{self.table}_pending"
+        self.model, self.fields, self.sources = model, fields, [Source(model, fields)]
+        self.long, self.pending = f"{self.table}_long", f"{self.table}_pending"
         keys = [field.partition("__")[0] for field in fields if "__" in field]
         self._related = {key: getattr(model, key).field.related_model for key in keys}
-        self.tables.append(self.pending)
+        self._vocabulary = "" if postgresql() else f"{self.table}_vocabulary"
+        self.tables += filter(None, [self.long, self.pending, self._vocabulary])
         self.models += self._related.values()
-        self.settings = (fields, INDEXED_CHARACTERS, words.VERSION, "masked")
+        self.settings = (fields, words.VERSION)
         indexes[model, fields] = self
 
-    def hits(self, phrases: list[str]) -> Hits:
-        """The rows that have every phrase. Phrases are `spaced`, and the last word of each may go on."""
+    def include(self, source: Source) -> None:
+        """A row is also found by the texts of these rows, which refer to it."""
+        self.sources.append(source)
+        self.models.append(source.model)
+
+    def hits(self, terms: Sequence[words.Term]) -> Hits:
+        """The rows that have every term."""
         self.catch_up()
-        if not postgresql():
-            return Hits(self.table, "words MATCH %s", " ".join(f'"{phrase}"*' for phrase in phrases))
-        query = " & ".join(f"'{phrase}':*" for phrase in phrases)
-        return Hits(self.table, "words @@ to_tsquery('simple', %s)", query)
+        condition, values = word_tables.condition(terms, self._vocabulary)
+        each = [word_tables.condition([term]) for term in terms]
+        long = " INTERSECT ".join(
+            f"SELECT rowid / {ITEM} AS item FROM {self.long} WHERE {sql}" for sql, _ in each
+        )
+        return Hits(self.table, condition, values, long, [value for _, some in each for value in some])
+
+    def containing(self, literal: str) -> Q:
+        """For what the index does not hold. It reads the texts of every row that it is asked about."""
+        found = self.sources[0].containing(literal)
+        for source in self.sources[1:]:
+            theirs = source.model._base_manager.filter(**{source.key: OuterRef("pk")})
+            found |= Exists(theirs.filter(source.containing(literal)))
+        return found
+
+    def passages(self, items: Collection[int], term: words.Term) -> Iterator[Passage]:
+        """The texts of these rows. Of a long one, only those of the first part that has the term."""
+        parts = dict.fromkeys(items, 0)
+        if items and (term.words or term.signed):
+            condition, values = word_tables.condition([term])
+            between = f"rowid BETWEEN {min(items) * ITEM} AND {(max(items) + 1) * ITEM}"
+            listed = f"rowid / {ITEM} IN ({_listed(items)})"
+            first = (
+                f"SELECT rowid FROM {self.long} WHERE {condition} AND {between} AND {listed} ORDER BY 1 DESC"
+            )
+            parts |= {key // ITEM: key % ITEM // PIECES for (key,) in _run(first, values)}
+        return self._passages(parts.items())
+
+    def _passages(self, places: Collection[tuple[int, int]]) -> Iterator[Passage]:
+        by_part = defaultdict(list)
+        for item, part in places:
+            by_part[part].append(item)
+        for part, items in by_part.items():
+            for source in self.sources:
+                yield from source.passages(items, part)
 
     def catch_up(self) -> None:
-        """Indexes the pending rows. With none, it only reads."""
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT 1 FROM {self.pending} LIMIT 1")
-            if not cursor.fetchone():
-                return
+        """Indexes what is pending now, and not what keeps arriving. With none, it only reads."""
+        [(last,)] = _run(f"SELECT max(id) FROM {self.pending}")
         pauses = Pauses()
-        while self._index_a_batch() == _BATCH:
+        while last and self._index_a_batch(last):
             pauses.give_way()
 
-    @transaction.atomic
-    def _index_a_batch(self) -> int:
-        with connection.cursor() as cursor:
+    def _index_a_batch(self, last: int) -> bool:
+        """False if nothing was left."""
+        with _reading():
             if postgresql():
-                # One process indexes at a time, as on SQLite, or an older text could overwrite a newer one.
-                cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
-            oldest = f"SELECT id FROM {self.pending} ORDER BY id LIMIT {_BATCH}"
-            cursor.execute(f"DELETE FROM {self.pending} WHERE id IN ({oldest}) RETURNING item")
-            ids = [item for (item,) in cursor.fetchall()]
-        set_aside.in_batch(Loop.WORDS, self.model, [*dict.fromkeys(ids)], self._index)
-        return len(ids)
+                # One process indexes at a time, or an older text could overwrite a newer one.
+                _run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
+            notes = _run(f"SELECT id, item, part FROM {self.pending} ORDER BY id LIMIT {_NOTES}")
+            if not notes or notes[0][0] > last:
+                return False
+            parts: dict[int, set[int]] = defaultdict(set)
+            places = set([*dict.fromkeys((item, part) for _, item, part in notes)][:_BATCH])
+            for item, part in places:
+                parts[item].add(part)
+            rows: dict[str, list[Any]] = {self.table: [], self.long: []}
+
+            def cut(items: list[int]) -> None:
+                with _reading():
+                    found = list(self._rows([(item, part) for item in items for part in parts[item]]))
+                for table, row in found:
+                    rows[table].append(row)
+
+            set_aside.in_batch(Loop.WORDS, self.model, sorted(parts), cut)
+            self._write([note for note, item, part in notes if (item, part) in places], places, rows)
+        return True
+
+    def _rows(self, places: list[tuple[int, int]]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+        texts: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for passage in self._passages(places):
+            texts[passage.item, passage.position // PART] += passage.texts()
+        longer = {
+            item
+            for source in self.sources
+            if source.position
+            for item in source.model._base_manager.filter(
+                **{f"{source.key}__in": [item for item, _ in places], source.position: PART}
+            ).values_list(source.key, flat=True)
+        }
+        for (item, part), some in texts.items():
+            entries = list(words.entries(some))
+            if not part and item not in longer and len(entries) == 1:
+                yield self.table, word_tables.row(item, entries[0])
+                continue
+            for piece, entry in enumerate(entries):
+                yield self.long, word_tables.row(item * ITEM + part * PIECES + piece, entry)
 
     @transaction.atomic
-    def _index(self, ids: list[int]) -> None:
-        columns = (Head(field, INDEXED_CHARACTERS) for field in self.fields)
-        rows = self.model._base_manager.filter(pk__in=ids).order_by("pk").values_list("pk", *columns)
-        spaced = [(pk, words.spaced(" ".join(texts))) for pk, *texts in rows]
-        value = "to_tsvector('simple', %s)" if postgresql() else "%s"
+    def _write(self, notes: list[int], places: set[tuple[int, int]], rows: dict[str, list[Any]]) -> None:
+        taken = _run(f"DELETE FROM {self.pending} WHERE id IN ({_listed(notes)}) RETURNING id")
+        if len(taken) < len(notes):
+            # Another process has done some of them meanwhile, perhaps from newer texts.
+            transaction.set_rollback(True)
+            return
+        if firsts := [item for item, part in places if not part]:
+            _run(f"DELETE FROM {self.table} WHERE rowid IN ({_listed(firsts)})")
+        starts = sorted(item * ITEM + part * PIECES for item, part in places)
         with connection.cursor() as cursor:
-            cursor.execute(f"DELETE FROM {self.table} WHERE rowid IN ({', '.join(['%s'] * len(ids))})", ids)
-            cursor.executemany(f"INSERT INTO {self.table} (rowid, words) VALUES (%s, {value})", spaced)
+            spans = [(start, start + PIECES - 1) for start in starts]
+            cursor.executemany(f"DELETE FROM {self.long} WHERE rowid BETWEEN %s AND %s", spans)
+            for table, some in rows.items():
+                cursor.executemany(word_tables.insert(table), sorted(some))
 
     def try_again(self) -> None:
         """Makes the rows that were set aside pending, once their next try has come."""
         if ids := set_aside.due(Loop.WORDS, self.model):
-            with transaction.atomic(), connection.cursor() as cursor:
-                cursor.executemany(f"INSERT INTO {self.pending} (item) VALUES (%s)", [[pk] for pk in ids])
+            with transaction.atomic():
+                _run(f"{self._note_all()} WHERE item IN ({_listed(ids)})")
+
+    def _note_all(self) -> str:
+        parts = " UNION ".join(
+            f"SELECT {source.key} AS item, {source.part('each')} AS part "
+            f"FROM {source.model._meta.db_table} AS each"
+            for source in self.sources
+            if source.position or source is self.sources[0]
+        )
+        return f"INSERT INTO {self.pending} (item, part) SELECT item, part FROM ({parts}) AS parts"
 
     def create(self) -> list[str]:
-        pending = [
-            f"CREATE TABLE {self.pending} ({id_column()}, item bigint NOT NULL)",
-            f"INSERT INTO {self.pending} (item) SELECT id FROM {self.source} ORDER BY id",
-        ]
-        if not postgresql():
-            options = "tokenize=\"unicode61 categories 'L* N* M* Co'\", columnsize=0"
-            return [f"CREATE VIRTUAL TABLE {self.table} USING fts5(words, {options})", *pending]
+        # An id is never used twice, since it tells a process that nobody else has taken its note.
+        key = "bigserial PRIMARY KEY" if postgresql() else "integer PRIMARY KEY AUTOINCREMENT"
         return [
-            f"CREATE TABLE {self.table} (rowid bigint PRIMARY KEY, words tsvector NOT NULL)",
-            f"CREATE INDEX ON {self.table} USING gin (words) WITH (gin_pending_list_limit = 512)",
-            *pending,
+            *word_tables.create(self.table),
+            *word_tables.create_vocabulary(self._vocabulary, self.table),
+            *word_tables.create(self.long),
+            f"CREATE TABLE {self.pending} (id {key}, item bigint NOT NULL, part integer NOT NULL)",
+            f"{self._note_all()} ORDER BY item, part",
         ]
 
     def finish(self) -> None:
         self.catch_up()
         if postgresql():
-            with connection.cursor() as cursor:
-                cursor.execute(f"ANALYZE {self.table}")
+            _run(f"ANALYZE {self.table}, {self.long}")
 
     def purge(self) -> None:
         """FTS5 only marks a deleted row's words, and even merging its segments can leave the marks."""
         self.catch_up()
         if not postgresql():
-            with transaction.atomic(), connection.cursor() as cursor:
-                cursor.execute(f"INSERT INTO {self.table} ({self.table}) VALUES ('rebuild')")
+            with transaction.atomic():
+                for table in self.table, self.long:
+                    _run(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
 
     def add(self, row: str) -> str:
-        return f"INSERT INTO {self.pending} (item) VALUES ({row}.id);"
+        return self._note(f"{row}.id")
 
     def remove(self, row: str) -> str:
-        return self._forget(f"SELECT {row}.id")
+        return self._forget(f"{row}.id")
 
     def events(self) -> dict[str, tuple[str, str]]:
         """Words that come from another table follow it too, or an erased text would stay in the index."""
         events = super().events()
+        if "truncate" in events:
+            events["truncate"] = (
+                events["truncate"][0],
+                f"DELETE FROM {self.table}; DELETE FROM {self.long};",
+            )
         for key, related in self._related.items():
             columns = [field.partition("__")[2] for field in self.fields if field.startswith(f"{key}__")]
             referring = f"SELECT id FROM {self.source} WHERE {key}_id = NEW.id"
-            events[key] = (change_of(related._meta.db_table, columns), self._forget(referring))
+            # The next indexing takes the old words out.
+            body = f"INSERT INTO {self.pending} (item, part) SELECT id, 0 FROM ({referring}) AS referring;"
+            events[key] = (change_of(related._meta.db_table, columns), body)
+        for source in self.sources[1:]:
+            table, name = source.model._meta.db_table, source.model._meta.model_name
+            add = self._note(f"NEW.{source.key}", source.part("NEW"))
+            if source.position:
+                # With its second part, a row's first moves to the table of long ones.
+                add += self._note(f"NEW.{source.key}", when=f"NEW.{source.position} = {PART}")
+            remove = self._forget(f"OLD.{source.key}", source.part("OLD"))
+            events[f"{name}_insert"] = (f"INSERT ON {table} FOR EACH ROW", add)
+            events[f"{name}_delete"] = (f"DELETE ON {table} FOR EACH ROW", remove)
+            events[f"{name}_update"] = (change_of(table, [source.key, *source.fields]), remove + add)
         return events
 
-    def _forget(self, ids: str) -> str:
+    def _note(self, item: str, part: str = "0", when: str = "") -> str:
+        when = when or f"{item} IS NOT NULL"
+        return f"INSERT INTO {self.pending} (item, part) SELECT {item}, {part} WHERE {when};"
+
+    def _forget(self, item: str, part: str = "0") -> str:
         """A writer never waits for indexing, which could deadlock.
 
-        So the rows become pending even if they are gone, in case their old words are being indexed right now.
+        So the part becomes pending even if it is gone, in case its old words are being indexed right now.
         """
-        indexed = ids
+        start = f"{item} * {ITEM} + {part} * {PIECES}"
+        whole = f"rowid = {item} AND {part} = 0"
+        old = {self.table: whole, self.long: f"rowid BETWEEN {start} AND {start} + {PIECES - 1}"}
         if postgresql():
-            indexed = f"SELECT rowid FROM {self.table} WHERE rowid IN ({ids}) FOR UPDATE SKIP LOCKED"
-        return (
-            f"DELETE FROM {self.table} WHERE rowid IN ({indexed}); INSERT INTO {self.pending} (item) {ids};"
-        )
+            old = {
+                table: f"rowid IN (SELECT rowid FROM {table} WHERE {which} FOR UPDATE SKIP LOCKED)"
+                for table, which in old.items()
+            }
+        deletions = "".join(f"DELETE FROM {table} WHERE {which}; " for table, which in old.items())
+        return deletions + self._note(item, part)
+
+
+def _reading() -> AbstractContextManager[Any]:
+    """On SQLite a transaction would shut writers out, so texts are read and cut into words outside one."""
+    return transaction.atomic() if postgresql() else nullcontext()
+
+
+def _listed(ids: Collection[int]) -> str:
+    return ", ".join(str(int(each)) for each in ids)
+
+
+def _run(sql: str, values: Sequence[Any] | None = None) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return cursor.fetchall() if cursor.description else []
 
 
 def backlog(most: int) -> tuple[int, int]:
     """How many texts are pending, up to `most` of each index, and a number that changes with the first."""
     oldest = "SELECT count(*), min(id) + min(item) FROM (SELECT * FROM {} ORDER BY id LIMIT {}) AS oldest"
-    with connection.cursor() as cursor:
-        cursor.execute(" UNION ALL ".join(oldest.format(index.pending, most) for index in indexes.values()))
-        found = cursor.fetchall()
+    found = _run(" UNION ALL ".join(oldest.format(index.pending, most) for index in indexes.values()))
     return sum(count for count, _ in found), sum(front or 0 for _, front in found)
 
 

@@ -1,9 +1,11 @@
 """Filters on what a derived index finds, and reads the newest of it without gathering all of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from django.db.models import F, Lookup, Model, QuerySet
+from django.db import connection
+from django.db.models import BooleanField, F, Func, Lookup, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
 # A first look goes through this many rows for each one that is wanted.
@@ -18,7 +20,10 @@ class Hits:
 
     table: str
     condition: str
-    value: str
+    value: str | Sequence[str]
+    # Only a search of words has these: a query for the keys of further hits, and its values.
+    further: str = ""
+    further_values: Sequence[str] = ()
     # The lowest and the highest key to look between.
     span: tuple[int, int] | None = None
     # There are probably few. PostgreSQL cannot tell, and would go through every row in the hope of many.
@@ -34,14 +39,18 @@ class _Among(Lookup):  # type: ignore[type-arg]
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         (key, _), hits = self.process_lhs(compiler, connection), self.rhs
         where = f"FROM {hits.table} WHERE {hits.condition}"
+        values = [*([hits.value] if isinstance(hits.value, str) else hits.value), *hits.further_values]
+        further = hits.further and f" UNION ALL SELECT * FROM ({hits.further}) AS further"
         if hits.rare and connection.vendor == "postgresql":
-            return f"{key} = ANY(ARRAY(SELECT rowid {where}))", [hits.value]
+            return f"{key} = ANY(ARRAY(SELECT rowid {where}{further}))", values
         if hits.span is None:
-            return f"{key} IN (SELECT rowid {where})", [hits.value]
+            return f"{key} IN (SELECT rowid {where}{further})", values
+        between = "BETWEEN {:d} AND {:d}".format(*hits.span)
         if connection.vendor == "postgresql":
             # A scalar subquery is never turned into a join, so it is asked only of the rows in the span.
-            return f"{key} >= %s AND (SELECT true {where} AND rowid = {key})", [hits.span[0], hits.value]
-        return f"{key} IN (SELECT rowid {where} AND rowid BETWEEN %s AND %s)", [hits.value, *hits.span]
+            further = hits.further and f" OR {key} IN ({hits.further})"
+            return f"{key} {between} AND ((SELECT true {where} AND rowid = {key}){further})", values
+        return f"{key} IN (SELECT rowid {where} AND rowid {between}{further})", values
 
 
 def newest(rows: QuerySet[M, Any], count: int) -> list[Any]:
@@ -51,10 +60,8 @@ def newest(rows: QuerySet[M, Any], count: int) -> list[Any]:
     page from the latest rows that pass the other filters, so those are tried first.
     """
     rows = rows.order_by("-pk")
-    others = rows.all()
-    conditions = others.query.where.children
-    if searches := [each.rhs for each in conditions if isinstance(each, _Among)]:
-        conditions[:] = [each for each in conditions if not isinstance(each, _Among)]
+    others, searches = _apart(rows)
+    if searches:
         ids = list(others.values_list("pk", flat=True)[: count * _FIRST_LOOK])
         if not ids:
             return []
@@ -64,6 +71,54 @@ def newest(rows: QuerySet[M, Any], count: int) -> list[Any]:
         if len(searches) == 1 and len(found) < count * _RARE:
             rows = _narrowed(others, searches, rare=True)
     return list(rows[:count])
+
+
+def first_keys(rows: QuerySet[M], count: int, *, narrow: bool = False) -> list[int]:
+    """`newest` for rows in an order of their own, giving only their keys. See `walked` for `narrow`."""
+    others, searches = _apart(rows)
+    if searches:
+        ids = list(walked(others, narrow=narrow).values_list("pk", flat=True)[: count * _FIRST_LOOK])
+        if not ids:
+            return []
+        looked = _narrowed(rows.model._base_manager.filter(pk__in=ids), searches, span=(min(ids), max(ids)))
+        found = set(looked.values_list("pk", flat=True))
+        if len(found) >= count or len(ids) < count * _FIRST_LOOK:
+            return [pk for pk in ids if pk in found][:count]
+    return list(walked(rows, narrow=narrow).values_list("pk", flat=True)[:count])
+
+
+def walked(rows: QuerySet[M, Any], *, narrow: bool = False) -> QuerySet[M, Any]:
+    """The same rows, for counting them or for an order other than that of their keys.
+
+    The database then gathers the hits and goes through one slim index, where it would fetch the row of each
+    hit. `IS TRUE` does that by hiding a condition from its planner. `narrow` says that a condition on the
+    rows' own columns leaves only a few, and is worth its index.
+    """
+
+    def misleads(condition: Any) -> bool:
+        # PostgreSQL has statistics for everything but words.
+        if connection.vendor == "postgresql":
+            return isinstance(condition, _Among) and bool(condition.rhs.further)
+        return isinstance(condition, _Among) or not narrow
+
+    rows = rows.all()
+    conditions = rows.query.where.children
+    conditions[:] = [
+        Func(each, template="(%(expressions)s) IS TRUE", output_field=BooleanField())
+        if misleads(each)
+        else each
+        for each in conditions
+    ]
+    return rows
+
+
+def _apart(rows: QuerySet[M, Any]) -> tuple[QuerySet[M, Any], list[Hits]]:
+    """The rows without their searches, and those."""
+    others = rows.all()
+    conditions = others.query.where.children
+    searches = [each.rhs for each in conditions if isinstance(each, _Among)]
+    conditions[:] = [each for each in conditions if not isinstance(each, _Among)]
+    return others, searches
 
 
 def _narrowed(rows: QuerySet[M, Any], searches: list[Hits], **how: Any) -> QuerySet[M, Any]:

@@ -10,6 +10,10 @@ from thrice.core.roles import COMMAND_LINE
 from thrice.management import base
 
 HELP = "Print the active rules, or write them into a file."
+_RUN_FILTERS = {
+    **{"session": "ID", "user": "ID", "since": "DAY", "until": "DAY", "tool": "NAME"},
+    **{"broke": "RULE", "pattern": "ID", "feedback": "KIND"},
+}
 
 
 class Command(base.Command):
@@ -24,13 +28,17 @@ class Command(base.Command):
         runs.add_argument("--status", default="", choices=finished)
         runs.add_argument("--tag", default="")
         runs.add_argument("--task-key", default="", metavar="KEY")
-        runs.add_argument("--search", default="", dest="q", metavar="WORDS", help="in the task or the output")
+        runs.add_argument("--search", default="", dest="q", metavar="WORDS", help="in the conversation")
+        for name, value in _RUN_FILTERS.items():
+            runs.add_argument(f"--{name}", default="", metavar=value)
+        runs.add_argument("--metadata", action="append", default=[], metavar="NAME=VALUE")
 
     def handle(self, *_: Any, kind: str, **options: Any) -> None:
         if kind == "rules":
             _export_rules(self, options)
         else:
-            filters = {name: options[name] for name in ("agent", "status", "tag", "task_key", "q")}
+            names = ("agent", "status", "tag", "task_key", "q", "metadata", *_RUN_FILTERS)
+            filters = {name: options[name] for name in names}
             for line in exports.lines(COMMAND_LINE, **filters):
                 self.stdout.write(line)
 

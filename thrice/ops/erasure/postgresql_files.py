@@ -46,9 +46,10 @@ def _scrub(models: Collection[type[Model]]) -> bool:
     listed = ", ".join(map(connection.ops.quote_name, sorted(names)))
     _run(f"VACUUM (ANALYZE, INDEX_CLEANUP ON) {listed}")
     _forget_samples(names)
-    for index in (each for each in derived if isinstance(each, full_text.FullText)):
+    indexes = [each for each in derived if isinstance(each, full_text.FullText)]
+    for table in (name for index in indexes for name in (index.table, index.long)):
         # Vacuuming never takes a word out of a GIN index.
-        for name, valid in _run(_GIN_INDEXES, index.table):
+        for name, valid in _run(_GIN_INDEXES, table):
             _run(f"{'REINDEX' if valid else 'DROP'} INDEX CONCURRENTLY {name}")
     return True
 
