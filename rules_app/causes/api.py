@@ -44,7 +44,7 @@ class SightingOut(Schema):
     run_id: int = Field(alias="run.pk")
     task_key: str = Field(alias="run.task_key")
     status: str = Field(alias="run.status")
-    step: int | None
+    step: int | None = Field(description="Null for a broken rule, whose step the run's page marks.")
     detail: str = Field(alias="said")
 
 

@@ -38,6 +38,8 @@ class Cause(Tally):
     rank: int | None = None
     detail: str = ""
     draft: str = ""
+    # The names of the arguments that are wrong most often.
+    arguments: list[str] = field(default_factory=list)
     # The rule or the pattern that it is, or that it has become.
     rule: Rule | None = None
     pattern: Pattern | None = None
@@ -215,8 +217,9 @@ def _name(agent: str, rows: Sequence[Cause]) -> None:
         elif row.kind == Kind.PATTERN:
             row.pattern = patterns.get(int(row.subject))
         elif remedy := remedies.get(row.key):
-            merged = remedy.pattern and remedy.pattern.status == Pattern.Status.MERGED
-            row.rule, row.pattern = remedy.rule, None if merged else remedy.pattern
+            row.rule, row.pattern = remedy.rule, remedy.pattern
+            while row.pattern and row.pattern.status == Pattern.Status.MERGED:
+                row.pattern = row.pattern.merged_into
         if row.pattern and row.pattern.rule and not row.answered:
             row.rule = row.pattern.rule
 
@@ -236,6 +239,8 @@ def _describe(agent: str, rows: Sequence[Cause], failures: dict[Key, dict[int, A
         elif not details and row.kind in (Kind.MISSING_CALL, Kind.WRONG_ARGUMENTS):
             details = list(signs.values_list("detail", flat=True)[:FAILURES_READ])
         row.detail, row.draft = wording.describe(row.kind, row.tool, details)
+        if row.kind == Kind.WRONG_ARGUMENTS:
+            row.arguments = [name for name, _ in wording.wrong_arguments(details)]
         if row.detail and len(details) < (row.failed or row.runs):
             row.detail += f", of the latest {len(details):,}"
         if row.pattern and row.pattern.undecided:

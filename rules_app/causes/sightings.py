@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Case, F, Q, When
+from django.db.models import Q
 
 from rules_app.causes.selectors import Cause
-from rules_app.causes.wording import MISSES
-from rules_app.checks import matching
-from rules_app.checks.work import ToolUse, Work, arguments_in
+from rules_app.causes.wording import MISSES, bearing_on
+from rules_app.checks import breaches
 from rules_app.models import CheckResult, Evidence
-from runs_app.failures.expected_calls import Call, compare, fits, only_reads
+from runs_app.failures.expected_calls import Call, compare, fits
 from runs_app.models import Run, Sign, Step
 from runs_app.runs.blocks import as_text
+from runs_app.runs.selectors import standing_prompt_of
 from thrice.core.fields import Head
 from thrice.core.text import shorten
 
@@ -28,7 +28,17 @@ class Sighting:
 
 def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
     """With no cause, these are failures that nothing explains, and each gets its own reason."""
-    found = Run.objects.only("agent", "status", "task_key", "created_at", "reviewed_at", "expected_calls")
+    found = Run.objects.only(
+        "agent",
+        "status",
+        "task_key",
+        "created_at",
+        "reviewed_at",
+        "expected_calls",
+        "source",
+        "user",
+        "session",
+    )
     runs = found.annotate(task_head=Head("task", 300), output_head=Head("output", 300)).in_bulk(
         [sign.run_id for sign in signs]
     )
@@ -37,11 +47,8 @@ def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
         return [Sighting(runs[sign.run_id], None, runs[sign.run_id].output_head) for sign in signs]
     if cause.kind == Sign.Kind.RULE:
         broken = CheckResult.objects.filter(run__in=runs, rule=int(cause.subject))
-        said, steps = dict(broken.values_list("run", "message")), broken_at(cause, list(runs))
-        return [
-            Sighting(runs[sign.run_id], steps.get(sign.run_id), said.get(sign.run_id, "")) for sign in signs
-        ]
-    if cause.kind == Sign.Kind.PATTERN:
+        said = dict(broken.values_list("run", "message"))
+    elif cause.kind == Sign.Kind.PATTERN:
         pieces = Evidence.objects.filter(run__in=runs, pattern=int(cause.subject), opposes=False)
         said = {piece.run_id: piece.quote for piece in pieces.only("run", "kind", "text", "lesson")}
     else:
@@ -52,22 +59,21 @@ def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
     return [Sighting(runs[sign.run_id], sign.step, said.get(sign.run_id, "")) for sign in signs]
 
 
-def broken_at(cause: Cause, runs: Sequence[int]) -> dict[int, int]:
-    """By run, the first call of its last attempt that the rule's check objects to, or else its last turn."""
-    check = cause.rule.checker if cause.rule and cause.rule.check_spec else None
-    turns = Step.objects.filter(run__in=runs, kind=Step.Kind.ASSISTANT, attempt=F("run__attempt_count"))
-    calling = Case(When(run__tool_calls__gt=0, then="data"))
-    found: dict[int, int] = {}
-    last: dict[int, int] = {}
-    before: dict[int, list[ToolUse]] = {pk: [] for pk in runs}
-    for run, position, data in turns.order_by("run", "position").values_list("run", "position", calling):
-        last[run] = position
-        for call in (data or {}).get("calls", []) if check and run not in found else ():
-            use = ToolUse(call["name"], arguments_in(call["arguments"]), not only_reads(call["name"]))
-            if check and matching.of_call(check, Work("", before[run]), use, None):
-                found[run] = position
-            before[run].append(use)
-    return last | found
+def step_of(cause: Cause, sign: Sign) -> int | None:
+    """A broken rule's step is not stored. Finding it runs the check again, so a list does not ask."""
+    if cause.kind != Sign.Kind.RULE or not cause.rule:
+        return sign.step
+    marks = (mark for run in Run.objects.filter(pk=sign.run_id) for mark in breaches.marks_of(run))
+    return next((mark.step for mark in marks if mark.url == cause.rule.get_absolute_url()), None)
+
+
+def instructions(cause: Cause, run: Run) -> list[str]:
+    """The lines of the agent's standing instructions that bear most on a tool, as this run had them."""
+    if cause.tool is None:
+        return []
+    own = run.steps.filter(kind=Step.Kind.SYSTEM, name="prompt").values_list("text", flat=True)[:1]
+    lines = standing_prompt_of(run) or [line for prompt in own for line in prompt.splitlines()]
+    return bearing_on(lines, cause.tool, cause.arguments)
 
 
 def _line(sign: Sign, run: Run, step: Any) -> str:

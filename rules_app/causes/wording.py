@@ -3,12 +3,14 @@
 A draft names tools and arguments, and never a value, which would be one task's particular.
 """
 
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from django.utils.text import get_text_list
 
-from runs_app.failures import mistakes, observations, tool_errors
+from runs_app.failures import interruptions, mistakes, observations, tool_errors
 
 LABELS = {
     "missing_call": "Missed a required call of {}",
@@ -41,10 +43,20 @@ _DRAFTS = {
     "tool_error": "Check what {tool} requires before you call it. After an error, change the call.",
     "called": "Before you call {tool}, check that the task needs it and that your instructions allow it.",
 }
-_WHEN_DOWN = (
-    "If {tool} is down or busy, tell the user what could not be done. Never answer as if it had worked."
+# Errors that are no judgement of the call: how each is known, how it is told, and the draft for it.
+_NOT_THE_CALLS_FAULT = (
+    (
+        tool_errors.is_outside_fault,
+        "The tool was down or busy",
+        "If {tool} is down or busy, tell the user what could not be done. Never answer as if it had worked.",
+    ),
+    (
+        lambda error: interruptions.is_refusal(tool_errors.message(error)),
+        "A person or a setting stopped the call",
+        "Before you call {tool}, check that the user wants it. If it is refused, ask what to do instead.",
+    ),
 )
-_NAMED = 3
+_NAMED, _QUOTED = 3, 4
 
 
 def describe(kind: str, tool: str, details: Sequence[str]) -> tuple[str, str]:
@@ -53,15 +65,48 @@ def describe(kind: str, tool: str, details: Sequence[str]) -> tuple[str, str]:
     if kind == "missing_call":
         said = ", ".join(f"{MISSES[how]} in {count}" for how, count in Counter(details).most_common())
     elif kind == "wrong_arguments" and details:
-        wrong = Counter(name for detail in details for name in detail.split("\n")).most_common(_NAMED)
+        wrong = wrong_arguments(details)
         said = "wrong " + ", ".join(f"{name} in {count}" for name, count in wrong)
         arguments = get_text_list([name for name, count in wrong if count * 4 >= wrong[0][1]], "and")
     elif kind == "tool_error":
-        if (down := sum(map(tool_errors.is_outside_fault, details))) * 2 > len(details):
-            return f"The tool was down or busy in {down}", _WHEN_DOWN.format(tool=tool)
+        for is_so, words, advice in _NOT_THE_CALLS_FAULT:
+            if (count := sum(map(is_so, details))) * 2 > len(details):
+                return f"{words} in {count}", advice.format(tool=tool)
         gists = [tool_errors.gist(tool_errors.message(error)) for error in details]
         common = Counter(filter(None, gists)).most_common(2)
         said = ", ".join(f"“{gist}” in {count}" for gist, count in common)
         if common and (mistake := mistakes.of_error(tool, details[gists.index(common[0][0])])):
             return said, f"{mistake.lesson.removesuffix('.')} from {tool}."
     return said[:1].upper() + said[1:], draft.format(tool=tool, arguments=arguments)
+
+
+def wrong_arguments(details: Sequence[str]) -> list[tuple[str, int]]:
+    """Those that are wrong most often, each with the number of runs."""
+    return Counter(name for detail in details for name in detail.split("\n")).most_common(_NAMED)
+
+
+def bearing_on(lines: Sequence[str], tool: str, arguments: Sequence[str]) -> list[str]:
+    """The few lines that share most rare words with these names. A heading speaks for its lines."""
+    heading: set[str] = set()
+    read = []
+    for line in filter(None, map(str.strip, lines)):
+        if line.startswith("#"):
+            heading = _stems(line)
+        else:
+            read.append((line.lstrip("-*• "), _stems(line), heading))
+    spread = Counter(stem for _, stems, _ in read for stem in stems)
+    wanted = dict.fromkeys(_stems(tool), 1.0) | dict.fromkeys(_stems(" ".join(arguments)), 1.5)
+    weights = {stem: by * math.log((len(read) + 1) / (spread[stem] + 1)) for stem, by in wanted.items()}
+    scores = [
+        sum(weights[stem] * ((stem in own) + (stem in above)) for stem in weights) for _, own, above in read
+    ]
+    best = sorted(range(len(read)), key=lambda at: -scores[at])[:_QUOTED]
+    return [read[at][0] for at in sorted(best) if scores[at] > scores[best[0]] / 2]
+
+
+def _stems(text: str) -> set[str]:
+    """Crude, but enough to find "cancelled" and "cancellation" for `cancelOrder`."""
+    return {
+        word.lower()[:6].removesuffix("s")
+        for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]+", text)
+    }

@@ -63,6 +63,7 @@ class PatternItems(Kind):
             "initial": {"text": draft, "category": record.category, "agent": record.agent},
             "missing": max(0, DATA_POINTS_NEEDED - record.data_points),
             "similar": similar,
+            "found_in_calls": record.undecided and selectors.found_in_calls([record]),
             "shared": record.shared.defer("summary").order_by("agent")[:10],
             "neighbours": selectors.neighbours(record),
             "near_misses": selectors.near_misses(record) if record.undecided else [],

@@ -56,6 +56,8 @@ def _recent() -> QuerySet[Evidence]:
     return Evidence.objects.filter(
         Q(correction=None) | Q(correction__withdrawn=False),
         Q(run__verdict__isnull=True) | Q(run__verdict=False),
+        # Where a run's calls could be compared with the expected ones, that says why it failed.
+        ~Q(kind=Evidence.Kind.FINDING, placed_by="", run__expected_calls__isnull=False),
         opposes=False,
         unsure="",
         outside_fault=False,

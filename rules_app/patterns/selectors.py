@@ -1,11 +1,13 @@
 """Finds patterns: by filter, by id, and by likeness to a note or to another pattern."""
 
-from django.db.models import Case, Q, QuerySet, When
+from collections.abc import Collection
+
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.http import Http404
 
 from rules_app.language.ngrams import rank
 from rules_app.language.notes import gist
-from rules_app.models import Comment, Correction, Mark, NearMiss, Pattern
+from rules_app.models import Comment, Correction, Evidence, Mark, NearMiss, Pattern
 from thrice.core.errors import Conflict, Invalid
 from thrice.core.search import matching
 
@@ -78,6 +80,13 @@ def near_misses(pattern: Pattern) -> QuerySet[NearMiss]:
         .defer("evidence__vector")
         .order_by("-score")[:3]
     )
+
+
+def found_in_calls(patterns: Collection[Pattern]) -> set[int]:
+    """The ids of those that Thrice drew from tool calls alone, and that no person has written or gathered."""
+    others = Evidence.objects.filter(pattern=OuterRef("pk")).exclude(kind=Evidence.Kind.FINDING)
+    own = Pattern.objects.filter(~Exists(others), pk__in=[each.pk for each in patterns], arranged=False)
+    return set(own.values_list("pk", flat=True))
 
 
 def touched(patterns: QuerySet[Pattern]) -> QuerySet[Pattern]:

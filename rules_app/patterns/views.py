@@ -19,8 +19,10 @@ _TABS = [("open", "Open"), (Pattern.Status.APPROVED, "Approved"), (Pattern.Statu
 def pattern_list(request: Request) -> HttpResponse:
     filters = {name: request.GET[name] for name in ("agent", "q") if request.GET.get(name)}
     status = request.GET.get("status") or "open"
+    found = paging.in_order(request, selectors.find(status=status, **filters))
     context = {
-        "page": paging.in_order(request, selectors.find(status=status, **filters)),
+        "page": found,
+        "found_in_calls": selectors.found_in_calls(found.items),
         "filters": filters,
         "status": status,
         "tabs": [(value, label, selectors.find(status=value, **filters).count()) for value, label in _TABS],

@@ -152,7 +152,7 @@ def _turn_start(run: Asked, steps: Sequence[Placed], executed: bool) -> int:
         return 0
     task = run.task.strip()
     asking = [step.position for step in steps if step.kind == "user" and step.text.strip() == task]
-    return asking[-1 if executed else 0] if asking else 0
+    return asking[-1] if asking else 0
 
 
 def compare(expected: Sequence[dict[str, Any]], calls: Iterable[Call]) -> list[Pair]:

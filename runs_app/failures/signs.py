@@ -27,7 +27,7 @@ from thrice.core.sqlite.pauses import Pauses
 from thrice.core.text import storable
 
 # Raise it when a run comes to show something else, and every workspace reads its runs again.
-_METHOD = 2
+_METHOD = 3
 _BATCH = 200
 _WATCHED = (
     *("agent", "task_key", "session", "source", "status", "created_at"),

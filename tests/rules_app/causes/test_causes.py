@@ -81,13 +81,37 @@ def test_the_agents_page_leads_with_it_and_each_row_opens_its_runs_at_the_step(p
     assert pages.client.get(f"{FAILURES}/unexpected_call?subject=other").status_code == 404
 
 
-def test_a_broken_rule_opens_at_the_call_that_broke_it(api, report):
+def test_a_broken_rule_opens_at_the_call_that_broke_it(api, pages, report):
     rule = api.post(
         "/rules", text="Never cancel.", check={"kind": "tool_never", "value": "cancel"}, enforce=True
     )
     report(messages=using(("get_order", {}, "ok"), ("cancel", {}, "ok"), ("mail", {}, "ok")))
     [run] = api.items(f"{FAILURES}/runs?kind=rule&subject={rule['id']}")
-    assert (run["step"], "cancel" in run["detail"]) == (4, True)
+    assert "cancel" in run["detail"]
+    [link] = re.findall(r'href="([^"]*open=\d+)"', pages.read(f"{FAILURES}/rule?subject={rule['id']}"))
+    assert pages.client.get(link.replace("&amp;", "&")).url.startswith(f"/runs/{run['run_id']}?step=4&list=")
+
+
+def test_a_rows_page_quotes_the_instructions_that_every_task_had_about_the_tool(pages, report):
+    policy = "# Shop\nBe polite.\n## Cancelling\n- Only unpaid orders qualify.\n## Refunds\nThey take a week."
+    for name in ("Ann", "Bob"):
+        system = {"role": "system", "content": f"{policy}\n{name} may cancel twice."}
+        report(task_key=name, score=0, expected_calls=[], messages=[system, *using(("cancel", {}, "ok"))])
+    page = pages.read(f"{FAILURES}/unexpected_call?subject=cancel")
+    assert re.findall(r'<li class="quote" dir="auto">(.*?)<', page) == ["Only unpaid orders qualify."]
+
+
+def test_an_error_explains_no_failure_that_its_expected_calls_explain(api, pages, report, group):
+    for key in "123":
+        calls = using(("pay", {}, f"Error: order A{key} is not paid"))
+        report(
+            task_key=key, score=0, messages=calls, expected_calls=None if key == "3" else [{"name": "mail"}]
+        )
+    [pattern] = group()
+    [item] = api.items("/inbox?kind=pattern")
+    assert (pattern["data_points"], item["explains"]) == (3, 1)
+    for address in ("/patterns", f"/patterns/{pattern['id']}"):
+        assert 'href="/agents/writer#why"' in pages.read(address)
 
 
 def test_a_row_becomes_a_rule_once_and_says_so_until_that_is_undone(api, pages, cancelling):
