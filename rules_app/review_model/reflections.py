@@ -24,6 +24,8 @@ from thrice.core.roles import Actor
 from thrice.core.text import shorten
 
 LARGE_IMPORT = 25
+# Where the offer to reflect on an import stops counting its failures.
+MOST_COUNTED = 10_000
 # An import that is still arriving may yet turn out to be a large one.
 _IMPORT_SETTLES = timedelta(seconds=10)
 
@@ -50,7 +52,7 @@ def awaiting_request(agent: str) -> int:
     failed = run_counts(agent).filter(source=Run.Source.IMPORTED, status=Status.FAILED)
     if failed.aggregate(all=Sum("runs", default=0))["all"] <= LARGE_IMPORT:
         return 0
-    count = _imported(agent).filter(pk__gt=workspace.get(_requested(agent), 0)).count()
+    count = _imported(agent).filter(pk__gt=workspace.get(_requested(agent), 0))[:MOST_COUNTED].count()
     return count if count > LARGE_IMPORT else 0
 
 

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from django import template
 from django.conf import settings
+from django.db.models import Count, Q
 
 from rules_app.language.embedding_models import DEFAULT_MODEL, is_english_only
 from rules_app.language.identification import ENGLISH, READABLE
@@ -75,7 +76,10 @@ def _needing_a_judge(slug: str, runs_here: bool) -> dict[str, Any]:
     rules = Rule.objects.filter(agent__in=["", slug], status=Rule.Status.ACTIVE, check_spec__isnull=False)
     return {
         "judged_rules": [rule for rule in rules.order_by("pk") if rule.judged and not rule.expired],
-        "waiting": Unchecked.objects.filter(run__agent=slug, needs_judge=True).count(),
+        # The agent is not filtered on, or the database might go through all of that agent's runs.
+        **Unchecked.objects.filter(needs_judge=True).aggregate(
+            waiting=Count("pk", filter=Q(run__agent=slug))
+        ),
     }
 
 
@@ -83,7 +87,13 @@ def _needing_a_judge(slug: str, runs_here: bool) -> dict[str, Any]:
 def reflection_offer(context: template.RequestContext, slug: str) -> dict[str, Any]:
     count = reflections.awaiting_request(slug)
     provider = selectors.review_models().for_outside_runs(slug) if count else None
-    return {"request": context.request, "slug": slug, "count": count, "provider": provider}
+    return {
+        "request": context.request,
+        "slug": slug,
+        "count": count,
+        "provider": provider,
+        "more": count == reflections.MOST_COUNTED,
+    }
 
 
 @register.inclusion_tag("rules_app/review_model/no_judge.html")

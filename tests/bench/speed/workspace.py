@@ -32,6 +32,7 @@ DAYS = 90
 _BATCH = 50
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _VERBS = ["Check", "Confirm", "Quote", "Mention", "Verify", "Summarise", "Attach", "Translate"]
+_TOOLS = [f"{verb}_{noun}" for verb in ("cancel", "update", "send") for noun in ("order", "plan", "invoice")]
 _FOREIGN = ["请为客户办理退款", "订单已经发货", "لطفا سفارش را پیگیری کنید", "کالا ارسال شد"]
 
 
@@ -50,7 +51,7 @@ class Writer:
         return f"{dice.choice(_VERBS)} the " + " ".join(dice.sample(self.words[1000:], 5)) + " first."
 
     def run(self, number, lessons):
-        """Ten steps. One run in four fails, with two reflections."""
+        """Ten steps. One run in four fails, with two reflections. Each says which calls it expects."""
         task = f"Ticket {number}: the customer asks {self.text(20)}"
         if number % 20 == 0:
             task += " " + self.dice.choice(_FOREIGN)
@@ -66,7 +67,20 @@ class Writer:
         learned = [self.lesson(self.dice.choice(lessons)) for _ in range(2 * failed)]
         reflections = [f"I missed {self.text(12)}. Next time: {lesson}" for lesson in learned]
         attempt = AttemptRecord(steps, output, float(not failed), reflections)
-        return RunRecord(task, [attempt], f"ticket-{number}", tags=[self.dice.choice(TAGS)])
+        tags, expected = [self.dice.choice(TAGS)], _act(steps[6], steps[7], number, failed)
+        return RunRecord(task, [attempt], f"ticket-{number}", tags=tags, expected_calls=expected)
+
+
+def _act(turn, result, number, failed):
+    """Makes a look-up into a change, and returns the calls that were expected. Most failures differ from them."""
+    dice = random.Random(number)
+    tool, other = dice.sample(_TOOLS, 2)
+    turn.data["calls"][0]["name"] = result.name = tool
+    fault = dice.choice(["missed", "unexpected", "wrong", "error", "none"]) if failed else "none"
+    if fault == "error":
+        result.text, result.is_error = f"Error: ticket {number} is locked", True
+    made = {"name": tool, "arguments": {"ticket": number + (fault == "wrong")}}
+    return {"missed": [made, {"name": other}], "unexpected": []}.get(fault, [made])
 
 
 def fill(runs, say=print):
