@@ -72,7 +72,7 @@ class Writer:
 
 
 def _act(turn, result, number, failed):
-    """Makes a look-up into a change, and returns the calls that were expected. Most failures differ from them."""
+    """Makes a look-up into a change, and returns the expected calls. Most failures differ from them."""
     dice = random.Random(number)
     tool, other = dice.sample(_TOOLS, 2)
     turn.data["calls"][0]["name"] = result.name = tool
