@@ -11,7 +11,7 @@ LONG = 600_000
 LONGER = dict.fromkeys(("task", "tasks", "corrected_output", "body", "content"), limits.TASK + 5)
 # What is not stored as it was sent, and so is bounded by the limit on a body alone.
 EXEMPT = {"/agents/{slug}/check", "/checks/back-test", "/batches/preview", "/people password"}
-EXEMPT |= {"/forget places", "/trials body", "/trials/estimate body"}
+EXEMPT |= {"/feedback session", "/forget places", "/trials body", "/trials/estimate body"}
 # A step may be as long as a body.
 EXEMPT |= {"/runs messages", "/runs/report task", "/runs/report output", "/runs/report messages"}
 
