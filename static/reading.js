@@ -89,7 +89,7 @@ document.addEventListener("click", (event) => {
 
 // What is typed while a step's form is on its way belongs in its note, and must not press the page's keys.
 let typedAhead = null;
-const isPencil = ({ detail }) => detail.elt.matches(".turn .aside");
+const isPencil = ({ detail }) => detail.elt.matches(".turn .aside, [data-pencil]");
 document.addEventListener("htmx:beforeRequest", (event) => isPencil(event) && (typedAhead = ""));
 addEventListener("keydown", (event) => {
   if (typedAhead === null || event.ctrlKey || event.metaKey) return;

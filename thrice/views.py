@@ -60,7 +60,7 @@ def overview(request: Request) -> HttpResponse:
         "counts": counts,
         "views": queue.counts_by_view,
         "patterns": patterns.find(status="open")[:5],
-        "runs": for_listing(Run.objects.all()).order_by("-pk")[:6],
+        "runs": for_listing(Run.objects.all()).order_by("-created_at")[:6],
         "problems": health.problems(),
         "schedules": Schedule.objects.filter(paused=False).count(),
         "alive": processes.alive(),

@@ -79,7 +79,7 @@ def agent_page(request: Request, slug: str) -> HttpResponse:
         "patterns": patterns.find(slug, "open").count(),
         "cut": delivery_selectors.cut_by_budget(slug),
         "playbooks": playbook_selectors.of_agent(slug).defer("body"),
-        "runs": for_listing(run_selectors.runs(slug)).order_by("-pk")[:6],
+        "runs": for_listing(run_selectors.runs(slug)).order_by("-created_at")[:6],
         "context": context_for(slug, request.GET.get("task", ""), parse_tags(request.GET.get("tags"))),
     }
     return render(request, "agents_app/agents/agent.html", context)

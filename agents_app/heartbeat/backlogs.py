@@ -33,7 +33,7 @@ from rules_app.patterns.analysis import selectors as analysis_selectors
 from rules_app.review_model import lessons, reflections
 from rules_app.review_model.selectors import review_models, workspace_language
 from rules_app.rules import uncompared
-from runs_app.models import UNFINISHED, Run, Upload
+from runs_app.models import UNFINISHED, Feedback, Run, Upload
 from thrice.core import clock, set_aside, workspace
 from thrice.core.derived import full_text
 from thrice.core.models import Lock, Loop
@@ -194,7 +194,8 @@ def _parts() -> Iterator[tuple[str, QuerySet[Any], str]]:
         yield "deliveries", outbox.due(messages), "due_at"
     yield "checks", checks.due(), "run__arrived_at"
     for rows in intake.backlogs():
-        yield "grouping", rows, "arrived_at" if rows.model is Run else "created_at"
+        # A comment may be much older than its wait here, as when it was imported.
+        yield "grouping", rows, {Run: "arrived_at", Feedback: ""}.get(rows.model, "created_at")
     yield "comparisons", uncompared.rules(), ""
     yield "comparisons", uncompared.corrections(), ""
     yield "sync", skip(Loop.SYNC, Folder.objects.filter(due_at__lte=now)), "due_at"

@@ -138,21 +138,28 @@ class CorrectionForm(_NoteForm):
     scope = forms.ChoiceField(label="Applies to", required=False)
 
     def __init__(
-        self, data: QueryDict | None, run: Run, step: int | None = None, call: int | None = None
+        self,
+        data: QueryDict | None,
+        run: Run,
+        step: int | None = None,
+        call: int | None = None,
+        apart: bool = False,
     ) -> None:
+        """`apart` is for the whole run's form where it is fetched as a step's is: on a session's page."""
         super().__init__(data, run, services.text_at(run, step, call))
-        self.step, self.call = step, call
+        self.step, self.call, self.apart = step, call, apart
         # One page can hold the forms of several steps, and of several runs.
-        self.auto_id = f"correct{run.pk}-{step}-{call or 0}_%s" if step else "correct_%s"
+        self.auto_id = f"correct{run.pk}-{step}-{call or 0}_%s" if step or apart else "correct_%s"
         if call:
             self.edit_arguments()
-        self.fields["note"].widget.attrs["autofocus"] = step is not None and not self.is_bound
+        self.fields["note"].widget.attrs["autofocus"] = bool(step or apart) and not self.is_bound
         tagged = [(f"tag:{tag}", f"{run.agent}, runs tagged {tag}") for tag in run.tags]
         self.offer("scope", [("agent", run.agent), *tagged, ("all", "All agents")])
 
     @property
     def place(self) -> dict[str, int]:
-        return {name: number for name, number in {"step": self.step, "call": self.call}.items() if number}
+        parts = {"step": self.step, "call": self.call, "apart": int(self.apart)}
+        return {name: number for name, number in parts.items() if number}
 
     @property
     def url(self) -> str:

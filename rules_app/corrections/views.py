@@ -19,14 +19,15 @@ from thrice.core.roles import Right
 
 
 def form_context(
-    request: HttpRequest, run: Run, step: int | None = None, call: int | None = None
+    request: HttpRequest, run: Run, step: int | None = None, call: int | None = None, apart: bool = False
 ) -> dict[str, Any]:
-    form = CorrectionForm(_posted(request), run, step, call)
+    form = CorrectionForm(_posted(request), run, step, call, apart)
     return {"form": form, "run": run, "step": step, "call": call, "categories": rule_selectors.categories()}
 
 
-def _place(request: HttpRequest) -> tuple[int | None, int | None]:
-    return whole_number(request, "step") or None, whole_number(request, "call") or None
+def _place(request: HttpRequest) -> tuple[int | None, int | None, bool]:
+    step, call = (whole_number(request, name) or None for name in ("step", "call"))
+    return step, call, "apart" in request.GET
 
 
 def _back_to(request: HttpRequest, correction: Correction) -> HttpResponse:
