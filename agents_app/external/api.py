@@ -74,7 +74,7 @@ class ReportIn(Body):
     )
     score_scale: list[float] | None = Field(None, description="The lowest score and the highest: [1, 5].")
     reflections: list[str] | None = None
-    model: Key | None = Field(None, description="The model's name, by which the run is priced.")
+    model: str | None = Field(None, max_length=200, description="Its name, by which the run is priced.")
     usage: dict[str, Any] | None = Field(None, description="The run's tokens, as the model's API gave them.")
     cost: float | None = Field(None, ge=0, lt=10**6, description="In dollars, in place of the list price.")
 

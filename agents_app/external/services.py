@@ -23,11 +23,11 @@ from runs_app.runs import times
 from runs_app.runs.messages import checked_steps, lacks_request, usage_in, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
-from thrice.core import audit, clock
+from thrice.core import audit, clock, limits
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
-from thrice.core.text import checked_slug
+from thrice.core.text import canonical_json, checked_slug
 
 
 @transaction.atomic
@@ -79,6 +79,7 @@ def report(
         model=model,
         cost=cost,
     )
+    limits.check("usage", canonical_json(usage), limits.NOTE)
     record.count(usage_in(usage))
     if usage and not record.usage and any(count != 0 for count in usage.values()):
         raise Invalid("Give `usage` its `input_tokens` and `output_tokens`, as whole numbers.", "usage")
@@ -104,6 +105,12 @@ def take_in(runs: Sequence[Run]) -> None:
     If these cannot be used, the run is kept with a note, since its sender cannot be asked to put it right.
     """
     named = {run: key for run in runs if isinstance(key := run.extra.get(RECEIPT), str)}
+    if named:
+        _issue_receipts(named)
+    checks.score_later(runs)
+
+
+def _issue_receipts(named: dict[Run, str]) -> None:
     found = Handout.objects.in_bulk(set(named.values()))
     receipts = Receipt.objects.filter(run__in=named)
     # A later span can show that the run was another agent's.
@@ -127,4 +134,3 @@ def take_in(runs: Sequence[Run]) -> None:
                 not_used(run, "The context's tags were not used", error.message)
         if run.pk not in issued:
             handouts.issue_receipt(run, handout)
-    checks.score_later(runs)

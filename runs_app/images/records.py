@@ -17,6 +17,9 @@ def extract(record: RunRecord) -> None:
     if record.extracted:
         return
     record.extracted, extractor = True, Extractor(record.images)
+    # Masking comes after extraction, so such a record has only markers left to list. Most have none.
+    if record.masked and not (record.images or markers.find(_all_text(record))):
+        return
     record.task = extractor.text(record.task)
     shows_any = False
     for attempt in record.attempts:
@@ -58,6 +61,12 @@ def listed(task: str, steps: Sequence[Turn], answer: str = "") -> list[str]:
     for each in markers.find(answer):
         found.setdefault(markers.written(each), _WHOSE["assistant"])
     return [f"- {marker}, {whose}" for marker, whose in found.items()]
+
+
+def _all_text(record: RunRecord) -> str:
+    steps = record.steps
+    arguments = [call["arguments"] for step in steps if step.data for call in step.data.get("calls", ())]
+    return "\n".join([step.text for step in steps] + arguments)
 
 
 def _keep_the_first(record: RunRecord) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, Literal, NamedTuple
 
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
@@ -19,7 +19,7 @@ from runs_app.failures import expected_calls
 from runs_app.feedback import services as feedback
 from runs_app.images import records as image_records
 from runs_app.images import services as images
-from runs_app.ingest import doubts, positions
+from runs_app.ingest import doubts, inserts, positions
 from runs_app.models import MAX_STEPS, Attempt, Feedback, Reflection, Run, Status, Step
 from runs_app.runs import costs, metadata, times
 from runs_app.runs.messages import as_count, limit_calls
@@ -38,7 +38,7 @@ from thrice.core import clock, limits
 from thrice.core.errors import Invalid, Refusal, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
-from thrice.core.text import checked_slug, shared_start, storable, storable_json
+from thrice.core.text import checked_slug, shared_start
 
 # The key in `Run.extra` for the id that came with the context that the run read.
 RECEIPT = "receipt"
@@ -117,9 +117,10 @@ def check(record: RunRecord) -> RunRecord:
     image_records.extract(record)
     if not record.task.strip():
         raise Invalid("Say what the agent was asked to do.", "task")
+    steps = record.steps
     reflections = [text for attempt in record.attempts for text in attempt.reflections]
     for what, count, most in (
-        ("steps", len(record.steps), MAX_STEPS),
+        ("steps", len(steps), MAX_STEPS),
         ("attempts", len(record.attempts), MAX_ATTEMPTS),
         ("reflections", len(reflections), MAX_REFLECTIONS),
         ("comments", len(record.comments), MAX_REFLECTIONS),
@@ -131,10 +132,10 @@ def check(record: RunRecord) -> RunRecord:
         ("A comment", "comments", record.comments, limits.NOTE),
         ("A task", "task", [record.task], limits.STEP),
         ("An output", "output", [attempt.output for attempt in record.attempts], limits.STEP),
-        ("A step", "messages", [step.text for step in record.steps], limits.STEP),
+        ("A step", "messages", [step.text for step in steps], limits.STEP),
     ):
         limits.check(field, max(texts, key=len, default=""), most, what=what)
-    limit_calls(record.steps)
+    limit_calls(steps)
     record.expected_calls = expected_calls.checked(record.expected_calls)
     record.mask()
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
@@ -207,7 +208,7 @@ def _news(run: Run, record: RunRecord) -> Change | None:
 def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -> list[Run]:
     """Inserts the records that `ingest` has checked and found to be new, in a fixed number of queries."""
     now = clock.now()
-    runs = Run.objects.bulk_create(
+    runs = [
         Run(
             agent=agent or record.agent,
             source=source,
@@ -217,7 +218,8 @@ def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -
             **{"created_at": now, "arrived_at": now} | _columns(record),
         )
         for record in records
-    )
+    ]
+    inserts.insert(runs)
     _store_attempts(zip(runs, records, strict=True), reflected={}, kept={})
     Feedback.objects.bulk_create(
         Feedback(run=run, sent_by=actor.name, **asdict(said) | {"created_at": at, "repeated_at": at})
@@ -307,7 +309,7 @@ def _store_attempts(
         for number, attempt in enumerate(record.attempts, 1):
             attempts.append(
                 Attempt(
-                    run=run,
+                    run_id=run.pk,
                     number=number,
                     output=attempt.output,
                     concluded=True,
@@ -321,26 +323,6 @@ def _store_attempts(
                     new_reflection(run, number, text, attempt.lessons.get(text, ""))
                     for text in attempt.reflections
                 ]
-    Attempt.objects.bulk_create(attempts)
-    if steps:
-        _store_steps(steps)
+    inserts.insert(attempts)
+    inserts.insert_steps(steps)
     Reflection.objects.bulk_create(reflections, batch_size=500)
-
-
-def _store_steps(steps: list[tuple[int, int, int, StepRecord]]) -> None:
-    """In plain SQL, since `bulk_create` would take nearly half of the time that a trace takes to ingest."""
-    rows = [
-        (
-            *place,
-            *map(storable, (step.kind, step.name, step.text)),
-            json.dumps(storable_json(step.data)) if step.data else "{}",
-            *(step.is_error, step.input_tokens, step.output_tokens, step.seconds, step.cost),
-        )
-        for *place, step in steps
-    ]
-    columns = (
-        "run_id, position, attempt, kind, name, text, data, is_error, "
-        "input_tokens, output_tokens, seconds, cost"
-    )
-    with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {Step._meta.db_table} ({columns}) VALUES (%s{', %s' * 11})", rows)

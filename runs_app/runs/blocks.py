@@ -21,10 +21,11 @@ _CALL_IDS = ("tool_use_id", "tool_call_id", "toolCallId", "toolUseId", "id")
 _FAILURE = re.compile(
     r"\s*(?:error\b|traceback \(most recent|\{\s*\"error\"\s*:\s*(?!null|false|\"\"|\s))", re.IGNORECASE
 )
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def as_text(value: Any) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "" if value is None else value if isinstance(value, str) else _as_json(value)
 
 
 def as_object(value: Any) -> dict[str, Any]:

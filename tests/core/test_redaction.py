@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from thrice.core import credentials
 from thrice.core.redaction import MASK, mask_secrets
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -111,3 +112,11 @@ def test_a_long_run_of_near_misses_is_read_in_one_pass(piece):
 def test_no_surrounding_text_lets_a_secret_through(before, form, after):
     around, secret = form
     assert secret not in mask_secrets(f"{before}\n{around.format(secret)} {after}")
+
+
+@pytest.mark.parametrize(("around", "secret"), SECRETS)
+def test_passing_over_text_without_a_long_word_misses_no_secret(around, secret, monkeypatch):
+    texts = [around.format(secret[:length]) for length in range(4, 30)]
+    found = list(map(credentials.find, texts))
+    monkeypatch.setattr(credentials, "_LONG_WORD", b"")
+    assert list(map(credentials.find, texts)) == found

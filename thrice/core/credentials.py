@@ -1,6 +1,7 @@
 """Finds API keys, tokens and passwords in text, by their form or by the name in front of them."""
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -154,6 +155,10 @@ def _by_sign(cues: set[str]) -> dict[str, list[str]]:
 
 
 _CUES = _by_sign({cue for cues, _, _ in _FORMS for cue in cues}).items()
+# Every other form has a key of at least 16 letters, digits and these signs, and prose has no such word.
+_CUES_OF_SHORT_SECRETS = ("private key", "://", "curl ", "passw", "passphrase", *_HEADERS)
+_IN_A_KEY = f"{string.ascii_letters}{string.digits}_.+/~-".encode()
+_AS_X, _LONG_WORD = bytes.maketrans(_IN_A_KEY, b"x" * len(_IN_A_KEY)), b"x" * 16
 
 
 def find(text: str) -> list[Span]:
@@ -170,7 +175,10 @@ def find(text: str) -> list[Span]:
 
 def _search(text: str) -> list[Span]:
     lower = text.lower()
-    present = {cue for sign, cues in _CUES if sign in lower for cue in cues if cue in lower}
+    if _LONG_WORD in text.encode("ascii", "replace").translate(_AS_X):
+        present = {cue for sign, cues in _CUES if sign in lower for cue in filter(lower.__contains__, cues)}
+    else:
+        present = set(filter(lower.__contains__, _CUES_OF_SHORT_SECRETS))
     if not present:
         return []
     # A few letters grow when they are lowered, and then a place in `lower` is not that place in `text`.

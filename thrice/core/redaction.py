@@ -52,7 +52,7 @@ def masked(value: T) -> T:
 
 def mask_secrets(value: T) -> T:
     """A copy without its secrets, which cannot be had back from it. JSON held as text stays valid."""
-    return _each_string(value, lambda text, name: str(_masked(text, name)))
+    return _each_string(value, _plain)
 
 
 def original(value: T) -> T:
@@ -122,7 +122,7 @@ def remembering() -> Iterator[None]:
 def _each_string(value: T, change: Callable[[str, str], str], name: str = "") -> T:
     """`change` gets each string, and its name if it is a value of an object."""
     if isinstance(value, str):
-        return cast(T, change(value, name))
+        return change(value, name)  # type: ignore[return-value]
     if isinstance(value, list | tuple):
         items = [_each_string(item, change) for item in value]
         return cast(T, items if isinstance(value, list) else tuple(items))
@@ -164,6 +164,10 @@ def _masked(text: str, name: str) -> str:
         at = end
     rest = text[at:]
     return _carrying("".join([*shown, rest]), "".join([*kept, rest]), hidden + [MASK] * rest.count(MASK))
+
+
+def _plain(text: str, name: str) -> str:
+    return str(_masked(text, name))
 
 
 def _carrying(shown: str, kept: str, hidden: list[str]) -> Masked:

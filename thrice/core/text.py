@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 import chardet
+from pydantic_core import to_json
 
 from thrice.core.errors import Invalid
 
@@ -120,7 +121,7 @@ def parse_json(source: str | bytes, most: int = MAX_VALUES, *, exact: bool = Fal
 
 def made_storable(value: Any, source: str) -> Any:
     """As `storable_json` for a value with finite numbers, but copied only if its JSON text gives cause."""
-    if _ESCAPED_UNSTORABLE.search(source) or storable(source) is not source:
+    if ("\\" in source and _ESCAPED_UNSTORABLE.search(source)) or storable(source) is not source:
         return storable_json(value)
     if source.count("[") + source.count("{") > MAX_NESTING:
         count_values(value)
@@ -158,6 +159,14 @@ def checked_slug(slug: str, field: str = "agent") -> str:
             field,
         )
     return slug
+
+
+def json_bytes(value: Any) -> bytes:
+    """Pydantic's writer takes a third of the time that Python's does, but refuses a lone surrogate."""
+    try:
+        return to_json(value)
+    except ValueError:
+        return json.dumps(value).encode()
 
 
 def canonical_json(value: Any) -> str:

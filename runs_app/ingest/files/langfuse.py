@@ -5,18 +5,19 @@ and blob storage give each as a row of its own, the last with names in snake cas
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC
 from typing import Any
 
 from runs_app.ingest.files.documents import Entry, Problem
 from runs_app.ingest.files.scanner import LongList
-from runs_app.ingest.otlp.dialogue import parsed
+from runs_app.ingest.otlp import frameworks
+from runs_app.ingest.otlp.dialogue import parsed, unquoted
 from runs_app.ingest.otlp.wire import RawSpan
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_list, as_object, as_text, first
 from thrice.core.errors import Invalid
-from thrice.core.text import fingerprint, parse_json
+from thrice.core.text import fingerprint
 
 Row = dict[str, Any]
 _HOLDERS = ("data", "trace", "traces", "observations", "scores")
@@ -128,13 +129,7 @@ def _nanoseconds(given: Any) -> int:
 
 def _unquoted(value: Any) -> Any:
     """Exports write inputs and outputs as JSON text, sometimes twice over."""
-    for _ in range(2):
-        if isinstance(value, str) and value.startswith('"'):
-            try:
-                value = parse_json(value)
-            except Invalid:
-                break
-    return parsed(value)
+    return parsed(unquoted(unquoted(value)))
 
 
 def _values(row: Row) -> Row:
@@ -155,61 +150,16 @@ def _labels(row: Row) -> Row:
 
 
 def _generation(row: Row) -> Row:
-    asked, answer = _unquoted(row.get("input")), _unquoted(row.get("output"))
-    request, details = as_object(asked), as_object(parsed(row.get("usageDetails")))
-    older = as_object(row.get("usage"))
-    costs = first(row, "totalCost", "calculatedTotalCost") or as_object(parsed(row.get("costDetails"))).get(
-        "total"
-    )
-
-    def tokens(*words: str) -> int:
-        """Langfuse counts cached input and reasoning apart, under names that say which side they are on."""
-        return sum(
-            messages.as_count(count) for name, count in details.items() if any(map(name.__contains__, words))
-        )
-
-    found = {
-        "gen_ai.request.model": first(row, "model", "providedModelName"),
-        "gen_ai.system_instructions": first(request, "system", "instructions"),
-        "gen_ai.input.messages": _history(first(request, "messages", "input", "contents") or asked),
-        "gen_ai.output.messages": _reply(answer),
-        "gen_ai.usage.input_tokens": tokens("input")
-        or first(row, "inputUsage", "promptTokens")
-        or older.get("input"),
-        "gen_ai.usage.output_tokens": tokens("output")
-        or first(row, "outputUsage", "completionTokens")
-        or older.get("output"),
-        "gen_ai.usage.cache_read.input_tokens": tokens("cached", "cache_read"),
-        "gen_ai.usage.cache_creation.input_tokens": tokens("cache_creation", "cache_write"),
-        "gen_ai.usage.cost": messages.as_score(costs),
+    details, older = as_object(parsed(row.get("usageDetails"))), as_object(row.get("usage"))
+    costs = as_object(parsed(row.get("costDetails")))
+    totals = {
+        "input": first(row, "inputUsage", "promptTokens") or older.get("input"),
+        "output": first(row, "outputUsage", "completionTokens") or older.get("output"),
     }
+    counted = details if any(details.values()) else totals
+    found = frameworks.generation(_unquoted(row.get("input")), _unquoted(row.get("output")), counted)
+    found["gen_ai.request.model"] = first(row, "model", "providedModelName")
+    found["gen_ai.usage.cost"] = messages.as_score(
+        first(row, "totalCost", "calculatedTotalCost") or costs.get("total")
+    )
     return {name: value for name, value in found.items() if value}
-
-
-def _history(listed: Iterable[Any]) -> list[Row]:
-    """LangChain's handler keeps calls in `additional_kwargs`, and adds each tool's schema as a message."""
-    said = [
-        as_object(each.get("additional_kwargs")) | each
-        for each in as_list(listed)
-        if messages.is_message(each)
-    ]
-    return [
-        each
-        for each in said
-        if each.get("role") != "tool" or as_object(each.get("content")).get("type") != "function"
-    ]
-
-
-def _reply(answer: Any) -> list[Row]:
-    held = as_object(answer)
-    if choices := as_list(held.get("choices")):
-        answer = held = as_object(as_object(choices[0]).get("message"))
-    listed = as_list(held.get("output")) or (answer if isinstance(answer, list) else [answer])
-    if listed and all("toolName" in as_object(each) for each in listed):
-        return [{"role": "assistant", "tool_calls": listed}]
-    if said := _history(listed):
-        return said
-    if held.keys() & {"tool_calls", "toolCalls"}:
-        return [held | {"role": "assistant", "tool_calls": parsed(first(held, "tool_calls", "toolCalls"))}]
-    are_blocks = isinstance(answer, list) and all("type" in as_object(each) for each in answer)
-    return [{"role": "assistant", "content": answer if are_blocks else as_text(answer)}] if answer else []

@@ -8,15 +8,17 @@ stretches of links: one if it only added to an earlier history, and another for 
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from runs_app.ingest.otlp.spans import Span, prompts_in
 from runs_app.ingest.otlp.transcript import Notes
 from runs_app.runs.records import StepRecord
+from thrice.core.text import json_bytes
 
 # A message's number, how often its history had it by then, and the number of the link before, or -1.
 _Link = Sequence[int]
+_FIELDS = [each.name for each in fields(Span)]
 
 
 @dataclass(eq=False)
@@ -61,29 +63,23 @@ class Archive:
 
     def pack(self) -> bytes:
         writer = _Writer(self._messages, self._links)
-        rows = [
-            vars(span)
-            | {
-                "inputs": writer.stretches(span.inputs),
-                "images": {},
-                "prompts": list(map(writer.cite, span.prompts)),
-                "outputs": list(map(writer.cite, span.outputs)),
-            }
-            for span in self.spans.values()
-        ]
+        rows = [writer.row(span) for span in self.spans.values()]
         notes = [(key, [(writer.cite(step), how) for step, how in news]) for key, news in self.notes.items()]
         written = [(step.kind, step.text, step.name, step.data, step.is_error) for step in self._messages]
-        return zlib.compress(
-            json.dumps([written, rows, self._links, notes], check_circular=False).encode(), 1
-        )
+        return zlib.compress(json_bytes([written, rows, self._links, notes, _FIELDS]), 1)
 
     def _unpack(
-        self, written: list[Any], rows: list[Any], links: list[_Link] | None = None, notes: Iterable[Any] = ()
+        self,
+        written: list[Any],
+        rows: list[Any],
+        links: list[_Link] | None = None,
+        notes: Iterable[Any] = (),
+        names: Sequence[str] = (),
     ) -> None:
-        """Earlier releases wrote no links, and listed each history's messages."""
-        self._messages = messages = [StepRecord(*fields) for fields in written]
+        """Earlier releases wrote each span as an object. The first had no links, and listed each history."""
+        self._messages = messages = [StepRecord(*each) for each in written]
         self._links = links or []
-        for row in rows:
+        for row in (dict(zip(names, each, strict=True)) for each in rows) if names else rows:
             span = self.spans[row["id"]] = Span(**row)
             span.outputs = [messages[number] for number in row["outputs"]]
             if links is None:
@@ -106,6 +102,15 @@ class _Writer:
             (number, time, links[before][0] if before >= 0 else -1): link
             for link, (number, time, before) in enumerate(links)
         }
+
+    def row(self, span: Span) -> list[Any]:
+        """Its fields in the order of `_FIELDS`. The run holds the images."""
+        row = vars(span) | {"images": {}}
+        if span.inputs:
+            row["inputs"], row["prompts"] = self.stretches(span.inputs), list(map(self.cite, span.prompts))
+        if span.outputs:
+            row["outputs"] = list(map(self.cite, span.outputs))
+        return list(map(row.__getitem__, _FIELDS))
 
     def cite(self, step: StepRecord) -> int:
         if (number := self._by_object.get(id(step))) is None:
@@ -136,4 +141,4 @@ class _Writer:
 
 
 def _content(step: StepRecord) -> tuple[object, ...]:
-    return step.kind, step.text, step.name, repr(step.data), step.is_error
+    return step.kind, step.text, step.name, repr(step.data) if step.data else "", step.is_error

@@ -116,10 +116,14 @@ def _arrange(spans: Iterable[Span]) -> list[Node]:
 
 
 def _usage(nodes: list[Node]) -> Usage:
+    counted = [node for node in nodes if any(node.span.tokens) or node.span.cost]
+    if all(node.span.kind == MODEL and not (node.repeats or node.teller) for node in counted):
+        calls = [(*node.span.tokens, *node.span.cache) for node in counted]
+        return Usage(*map(sum, zip(*calls, strict=True)))
     taken, written = (_total(nodes, lambda span, side=side: span.tokens[side]) for side in (0, 1))
     read, stored = (_total(nodes, lambda span, side=side: span.cache[side]) for side in (0, 1))
     # A cost is the run's only if a span around the calls states it. The steps have those of the calls.
-    whole = any(node.span.cost and node.span.kind != MODEL for node in nodes)
+    whole = any(node.span.cost and node.span.kind != MODEL for node in counted)
     cost = _total(nodes, lambda span: span.cost) if whole else None
     return Usage(int(taken), int(written), int(read), int(stored), reported_cost=cost)
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from runs_app.images import markers
@@ -13,7 +14,7 @@ from runs_app.runs.messages import limit_calls, steps_of
 from runs_app.runs.records import MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.redaction import mask_secrets
-from thrice.core.text import MAX_VALUES, parse_json
+from thrice.core.text import MAX_VALUES, json_bytes, parse_json
 
 _MOST_HELD = 250_000
 _NUMBERED = re.compile(r"(\d{1,9})\.(?:message(?:_content)?\.|tool_call\.)?(?:function\.)?(.+)")
@@ -31,8 +32,8 @@ class Reader:
     """Reads one request's messages into masked steps. Calls of a model repeat most, so each is read once."""
 
     def __init__(self) -> None:
-        self._known: dict[str, list[StepRecord]] = {}
-        self._names: dict[str, str] = {}
+        self._known: dict[tuple[str, bytes], list[StepRecord]] = {}
+        self.name = cache(mask_secrets)
         self.images: Known = {}
         # The last resource, which its spans share, and its labels.
         self.resource: tuple[Attributes | None, dict[str, Any]] = None, {}
@@ -42,11 +43,6 @@ class Reader:
     @property
     def half_full(self) -> bool:
         return 2 * self.held > _MOST_HELD or 2 * self._given > MAX_VALUES
-
-    def name(self, text: str) -> str:
-        if (masked := self._names.get(text)) is None:
-            masked = self._names[text] = mask_secrets(text)
-        return masked
 
     def steps(self, messages: Any, role: str) -> list[StepRecord]:
         messages = parsed(messages)
@@ -59,7 +55,7 @@ class Reader:
                     f"A request may hold {_MOST_HELD:,} different messages and calls at most, "
                     f"and {MAX_VALUES:,} messages with their repeats."
                 )
-            if (known := self._known.get(key := f"{role}{message!r}")) is None:
+            if (known := self._known.get(key := (role, json_bytes(message)))) is None:
                 known = self._known[key] = _steps(message, role)
                 for step in known:
                     self.held += 1 + len(step.data.get("calls", ()))
@@ -173,6 +169,8 @@ def _choice(event: Attributes) -> dict[str, Any]:
 
 def _steps(message: Any, role: str) -> list[StepRecord]:
     """What cannot be read as a message is kept as text."""
+    if (text := _only_words(message)) is not None:
+        return [StepRecord(message["role"], mask_secrets(text))]
     try:
         steps = limit_calls(steps_of(_as_message(message, role)))
     except Invalid:
@@ -180,6 +178,19 @@ def _steps(message: Any, role: str) -> list[StepRecord]:
     for step in steps:
         step.mask()
     return steps
+
+
+def _only_words(message: Any) -> str | None:
+    """The text of a message that holds nothing else, as most do."""
+    if not isinstance(message, dict) or message.get("role") not in ("system", "user", "assistant"):
+        return None
+    if len(message) - ("finish_reason" in message) != 2:
+        return None
+    match message.get("parts"):
+        case [{"type": "text", "content": str(text)} as part] if len(part) == 2:
+            return text
+    text = message.get("content")
+    return text if isinstance(text, str) and not text.startswith("[{") else None
 
 
 def _as_message(message: Any, role: str) -> dict[str, Any]:

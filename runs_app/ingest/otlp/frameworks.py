@@ -48,7 +48,12 @@ def _langfuse(given: Attributes) -> Attributes:
         return found
     found["gen_ai.request.model"] = stated("model.name")
     found["gen_ai.usage.cost"] = as_object(stated("cost_details")).get("total")
-    return found | _exchange(asked, answer) | _usage(_langfuse_usage(as_object(stated("usage_details"))))
+    return found | generation(asked, answer, as_object(stated("usage_details")))
+
+
+def generation(asked: Any, answer: Any, details: dict[str, Any]) -> Attributes:
+    """The messages and tokens of a call that Langfuse recorded, in a span or in an export."""
+    return _exchange(asked, answer) | _usage(_langfuse_usage(details))
 
 
 def _langfuse_usage(details: dict[str, Any]) -> Usage | None:

@@ -12,7 +12,7 @@ def take(raw: RawSpan, known: Known) -> dict[str, File]:
     found: dict[str, File] = {}
     for attributes in (raw.attributes, *(event for _, event in raw.events)):
         for name, value in attributes.items():
-            if may_hold_binary(value) if type(value) is str else isinstance(value, list | dict):
+            if may_hold_binary(value) if type(value) is str else type(value) in (list, dict):
                 attributes[name] = Extractor(found, known).json(value)
     return found
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
 
+from runs_app.ingest import inserts
 from runs_app.ingest.otlp import dialogue, logs, spans
 from runs_app.ingest.otlp.archive import Archive
 from runs_app.ingest.otlp.assembly import assemble, slug_of
@@ -193,11 +194,11 @@ def _merge_once(
     for trace_id, result in zip(records, ingest(actor, scope, source, list(records.values())), strict=True):
         results[trace_id] = result
         if result.run:
-            changed[trace_id].run = result.run
+            changed[trace_id].run_id = result.run.pk
         else:
             del changed[trace_id]
     known = [trace for trace in changed.values() if trace.pk]
-    Trace.objects.bulk_create(trace for trace in changed.values() if not trace.pk)
+    inserts.insert([trace for trace in changed.values() if not trace.pk])
     Trace.objects.bulk_create(
         known, update_conflicts=True, unique_fields=["id"], update_fields=["run", "spans", "updated_at"]
     )

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from runs_app.failures.interruptions import is_pause
@@ -108,8 +109,8 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
         span.tokens, span.cache, span.cost = usage.read(given)
         span.model = as_text(first(given, *_MODEL_NAME))
         # A span's name often includes its model's.
-        way = raw.scope[:200], raw.name.replace(span.model, "")[:200], [name in given for name in _KIND]
-        span.source = zlib.crc32(ascii(way).encode())
+        way = raw.scope[:200], raw.name.replace(span.model, "")[:200], *map(given.__contains__, _KIND)
+        span.source = _checksum(*way)
         if span.kind == TOOL:
             _read_tool(span, raw)
         else:
@@ -131,6 +132,11 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span:
 def prompts_in(history: Sequence[StepRecord]) -> list[StepRecord]:
     latest = {step.kind: step for step in history}
     return [latest[kind] for kind in ("system", "user") if kind in latest]
+
+
+@lru_cache(1000)
+def _checksum(scope: str, name: str, *has_kinds: bool) -> int:
+    return zlib.crc32(ascii((scope, name, list(has_kinds))).encode())
 
 
 def _kind(given: Attributes) -> str:

@@ -5,9 +5,9 @@ each time, so it notes what each history added. A note holds for as long as the 
 """
 
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runs_app.ingest.otlp.spans import MODEL, Span
@@ -36,7 +36,7 @@ class _Call:
 @dataclass(eq=False)
 class _Turn:
     step: StepRecord
-    calls: list[_Call] = field(default_factory=list)
+    calls: list[_Call]
 
 
 class Transcript:
@@ -49,7 +49,7 @@ class Transcript:
         self._path = zlib.crc32(ascii(opening).encode(), _METHOD)
         self._turns: list[_Turn] = []
         self._calls: list[_Call] = []
-        self._said: Counter[_Mark] = Counter()
+        self._said: dict[_Mark, int] = defaultdict(int)
         self._made: dict[_Mark, list[_Call]] = defaultdict(list)
         if opening:
             self._say(StepRecord("user", opening))
@@ -73,15 +73,13 @@ class Transcript:
         (self._add_model if span.kind == MODEL else self._add_tool)(span, speaker)
 
     def _say(self, step: StepRecord, speaker: str = "") -> _Turn:
-        said = StepRecord(**vars(step))
-        said.name = speaker[:200]
-        calls = enumerate(step.data.get("calls", []), len(self._calls))
-        turn = _Turn(said, [_Call(made, number) for number, made in calls])
-        self._turns.append(turn)
-        self._calls += turn.calls
+        said = StepRecord(step.kind, step.text, speaker[:200], step.data, step.is_error)
+        self._turns.append(turn := _Turn(said, []))
         self._said[_mark(step)] += 1
-        for call in turn.calls:
-            for mark in _call_marks(call.made):
+        for made in step.data.get("calls", ()):
+            turn.calls.append(call := _Call(made, len(self._calls)))
+            self._calls.append(call)
+            for mark in _call_marks(made):
                 self._made[mark].append(call)
         return turn
 
@@ -126,7 +124,7 @@ class Transcript:
 
     def _catch_up(self, history: Iterable[StepRecord], speaker: str) -> list[_News]:
         """Adds the messages that a model was sent and that are not in the transcript yet."""
-        times: Counter[_Mark] = Counter()
+        times: dict[_Mark, int] = defaultdict(int)
         unanswered: list[_Call] = []
         added = []
         for step in history:
@@ -158,7 +156,7 @@ class Transcript:
             step = replace(step, data=step.data | {"calls": [step.data["calls"][index] for index in how]})
         return self._say(step, step.name if step.kind == "tool" else speaker).calls
 
-    def _known(self, made: dict[str, Any], times: Counter[_Mark]) -> _Call | None:
+    def _known(self, made: dict[str, Any], times: dict[_Mark, int]) -> _Call | None:
         """The recorded call that a history repeats. Histories may change ids, or split a turn's calls."""
         marks = _call_marks(made)
         for mark in marks:
@@ -201,4 +199,4 @@ def _call_marks(made: dict[str, Any]) -> list[_Mark]:
 
 
 def _bare(arguments: str) -> str:
-    return "".join(arguments.split())
+    return arguments.replace(" ", "").replace("\n", "").replace("\t", "").replace("\r", "")

@@ -44,6 +44,10 @@ class _Account:
 
 def find(spans: Sequence[Span]) -> list[list[Span]]:
     """Each call that has several spans. `spans` are of models and tools, in the order in which they began."""
+    # Mostly one instrumentor saw each kind of call.
+    ways = {(span.kind == MODEL or span.name, span.source) for span in spans}
+    if len(ways) == len(dict(ways)):
+        return []
     calls: dict[str, list[list[_Account]]] = defaultdict(list)
     for span in spans:
         account, earlier = _Account(span), calls["" if span.kind == MODEL else f"tool {span.name}"]

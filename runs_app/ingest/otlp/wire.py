@@ -123,12 +123,12 @@ def from_json(value: Any) -> Iterator[RawSpan]:
 
 
 def _id(data: bytes, size: int) -> str:
-    return data.hex() if len(data) == size and any(data) else ""
+    return data.hex() if len(data) == size and data.strip(b"\0") else ""
 
 
 def _pairs(pairs: Iterable[KeyValue]) -> Attributes:
-    # Nearly every value is a text, and reading it directly is faster than asking for its type.
-    return {pair.key: pair.value.string_value or _any(pair.value) for pair in pairs}
+    # Nearly every value is a text or a count, and reading it directly is faster than asking for its type.
+    return {pair.key: (value := pair.value).string_value or value.int_value or _any(value) for pair in pairs}
 
 
 def _any(value: AnyValue) -> Any:

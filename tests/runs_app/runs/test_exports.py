@@ -1,6 +1,6 @@
 import io
 import json
-from dataclasses import asdict
+from dataclasses import fields
 from typing import get_args
 
 import pytest
@@ -122,6 +122,8 @@ def test_every_column_and_kind_of_a_step_is_stored_and_exported(db):
     step = StepRecord("tool", "Lyon", "track", {"call_id": "c1"}, True, 3, 4, 0.5, 0.01)
     [run] = ingest.store(SYSTEM, "bot", Run.Source.IMPORTED, [RunRecord("Find it.", [AttemptRecord([step])])])
     [row] = Step.objects.values()
-    assert row == asdict(step) | {"id": row["id"], "run_id": run.pk, "position": 1, "attempt": 1}
-    assert json.loads(export())["attempts"][0]["steps"] == [asdict(step)]
+    # What only pricing reads is neither compared nor stored.
+    kept = {each.name: getattr(step, each.name) for each in fields(step) if each.compare}
+    assert row == kept | {"id": row["id"], "run_id": run.pk, "position": 1, "attempt": 1}
+    assert json.loads(export())["attempts"][0]["steps"] == [kept]
     assert set(get_args(exported.Step.model_fields["kind"].annotation)) == set(Step.Kind.values)
