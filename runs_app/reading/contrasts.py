@@ -36,7 +36,7 @@ def expectations(pairs: Sequence[Pair]) -> Iterator[Expectation]:
     for pair in sorted(pairs, key=lambda pair: pair.outcome == "matched"):
         if pair.call is None or pair.expected is None:
             expected = None if pair.expected is None else texts.tree(pair.expected)
-            yield Expectation(pair, expected, pair.call and texts.tree(pair.call.written))
+            yield Expectation(pair, expected, texts.tree(pair.call.written) if pair.call else None)
             continue
         given = arguments_of(pair.call)
         expected = _in_order_of(pair.expected, given)
@@ -53,7 +53,7 @@ def of_calls(one: Call | None, other: Call | None) -> list[Text | None]:
     picked = []
     if one and other and one.name == other.name:
         picked = list(json_tree.differences(arguments_of(one), arguments_of(other)))
-    return [call and texts.tree(call.written, picked) for call in (one, other)]
+    return [texts.tree(call.written, picked) if call else None for call in (one, other)]
 
 
 def _is_listed(path: json_tree.Path, expected: Any) -> bool:

@@ -48,6 +48,9 @@ def run_page(request: Request, pk: int) -> HttpResponse:
             start = max(start, place.history.start if not linked or wanted >= place.history.start else 0)
             context["folded"] = start == place.history.start
         shown = conversation.read(run, attempt.number, start)
+        if linked and shown.more_from and linked.position >= shown.more_from:
+            # The steps before it make more calls than a page holds.
+            shown = conversation.read(run, attempt.number, start := linked.position)
         if linked:
             shown.open_at(linked.position, whole_number(request, "call"))
         reflections = [each for each in run.reflections.all() if each.attempt == attempt.number]

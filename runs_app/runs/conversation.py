@@ -13,6 +13,7 @@ from runs_app.reading.marks import Mark
 from runs_app.reading.texts import PREVIEW, Renderer, Text
 from runs_app.runs.blocks import as_text
 from runs_app.runs.messages import take_call
+from runs_app.runs.records import MAX_CALLS
 from thrice.core.fields import Head
 from thrice.core.redaction import secrets_in
 
@@ -159,12 +160,15 @@ def _window(run: Run, attempt: int, start: int) -> tuple[Sequence[Any], int | No
     rows = run.steps.filter(attempt=attempt).defer("text")
     rows = rows.annotate(head=Head("text", PREVIEW), length=Length("text"))
     steps = list(rows.filter(position__gte=start)[: STEPS_AT_ONCE + 1])
-    if len(steps) <= STEPS_AT_ONCE:
-        return steps, None
-    called = next((len(step.data.get("calls", [])) for step in steps[::-1] if step.kind != Step.Kind.TOOL), 0)
-    if steps[-1].kind == Step.Kind.TOOL:
-        steps += rows.filter(position__gt=steps[-1].position)[: called + 1]
-    end = STEPS_AT_ONCE
-    while end < min(len(steps), STEPS_AT_ONCE + called) and steps[end].kind == Step.Kind.TOOL:
-        end += 1
-    return steps[:end], steps[end].position if end < len(steps) else None
+    calls = unanswered = 0
+    for end, step in enumerate(steps):
+        if step.kind == Step.Kind.TOOL and unanswered:
+            unanswered -= 1
+            if end == STEPS_AT_ONCE:
+                steps += rows.filter(position__gt=step.position)[: unanswered + 1]
+        elif end >= STEPS_AT_ONCE or calls >= MAX_CALLS:
+            return steps[:end], step.position
+        else:
+            unanswered = len(step.data.get("calls", []))
+            calls += unanswered
+    return steps, None

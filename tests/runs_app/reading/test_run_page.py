@@ -168,3 +168,11 @@ def test_a_bad_run_is_shown_beside_the_likest_good_one_from_where_they_part(page
 def test_the_turns_of_one_session_are_not_tries_of_one_task(pages, report):
     report("Where is it?", session="s", score=1)
     assert "/beside" not in pages.read(f"/runs/{report('Cancel it.', session='s', score=0)['id']}")
+
+
+def test_a_page_holds_a_bounded_number_of_calls_and_a_link_reaches_the_rest(pages, report, monkeypatch):
+    monkeypatch.setattr("runs_app.runs.conversation.MAX_CALLS", 4)
+    turns = [each for _ in range(3) for each in calls(*[("a", {})] * 3)]
+    path = f"/runs/{report(messages=[*ASKED, *turns])['id']}"
+    assert pages.read(path).count('<div class="call') == 6
+    assert linked(pages.read(f"{path}?step=10&call=3"))[0] == ["step-10-3"]
