@@ -1,6 +1,6 @@
 """Two sets of arguments side by side, with what differs picked out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,22 +31,24 @@ class Expectation:
         return "Tried, and failed" if failed else _OUTCOMES[self.pair.outcome]
 
 
-def expectations(pairs: Sequence[Pair]) -> Iterator[Expectation]:
+def expectations(pairs: Sequence[Pair]) -> list[Expectation]:
     """What went wrong comes first."""
-    for pair in sorted(pairs, key=lambda pair: pair.outcome == "matched"):
-        if pair.call is None or pair.expected is None:
-            expected = None if pair.expected is None else texts.tree(pair.expected)
-            yield Expectation(pair, expected, texts.tree(pair.call.written) if pair.call else None)
-            continue
-        given = arguments_of(pair.call)
-        expected = _in_order_of(pair.expected, given)
-        listed = json_tree.parse(as_text(expected))
-        picked = [
-            path
-            for path in json_tree.differences(listed, given)
-            if path and (path[0] in pair.wrong or pair.outcome == "missed") and _is_listed(path, listed)
-        ]
-        yield Expectation(pair, texts.tree(expected, picked), texts.tree(pair.call.written, picked))
+    return [*map(expectation, sorted(pairs, key=lambda pair: pair.outcome == "matched"))]
+
+
+def expectation(pair: Pair) -> Expectation:
+    if pair.call is None or pair.expected is None:
+        wanted = None if pair.expected is None else texts.tree(pair.expected)
+        return Expectation(pair, wanted, texts.tree(pair.call.written) if pair.call else None)
+    given = arguments_of(pair.call)
+    expected = _in_order_of(pair.expected, given)
+    listed = json_tree.parse(as_text(expected))
+    picked = [
+        path
+        for path in json_tree.differences(listed, given)
+        if path and (path[0] in pair.wrong or pair.outcome == "missed") and _is_listed(path, listed)
+    ]
+    return Expectation(pair, texts.tree(expected, picked), texts.tree(pair.call.written, picked))
 
 
 def of_calls(one: Call | None, other: Call | None) -> list[Text | None]:

@@ -58,7 +58,7 @@ def run_page(request: Request, pk: int) -> HttpResponse:
             "conversation": shown,
             "skipped": bool(start),
             "reflections": sorted(reflections, key=lambda each: each.pk),
-            "expectations": list(contrasts.expectations((shown.outline.pairs or [])[:_MOST_ROWS])),
+            "expectations": contrasts.expectations((shown.outline.pairs or [])[:_MOST_ROWS]),
             "matched": sum(pair.outcome == "matched" for pair in shown.outline.pairs or []),
             "has_counterpart": bool(shown.turns) and selectors.counterparts(run).exists(),
         }

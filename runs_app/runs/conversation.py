@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models.functions import Length
 
 from runs_app.models import Run, Step
-from runs_app.reading import selectors
+from runs_app.reading import contrasts, selectors
 from runs_app.reading.marks import Mark
 from runs_app.reading.texts import PREVIEW, Renderer, Text
 from runs_app.runs.blocks import as_text
@@ -62,6 +62,8 @@ class Exchange:
     result: Turn | None = None
     # The arguments as they were sent, if a repair or a reviewer changed them.
     sent: Text | None = None
+    # Set if its arguments are not the expected ones.
+    expectation: contrasts.Expectation | None = None
     marks: list[Mark] = field(default_factory=list)
     linked: bool = False
     unfolded: bool = False
@@ -122,6 +124,9 @@ def read(run: Run, attempt: int, start: int = 0, *, shared: bool = False) -> Con
     marks: defaultdict[tuple[int, int], list[Mark]] = defaultdict(list)
     for mark in outline.marks:
         marks[mark.place].append(mark)
+    wrong = {
+        (pair.call.step, pair.call.index): pair for pair in outline.pairs or [] if pair.call and pair.wrong
+    }
     render = Renderer().text
     turns: list[Turn] = []
     unanswered: list[dict[str, Any]] = []
@@ -147,6 +152,9 @@ def read(run: Run, attempt: int, start: int = 0, *, shared: bool = False) -> Con
                 Exchange(number, call["name"], render(call["arguments"]), marks=marks[step.position, number])
                 for number, call in enumerate(calls, 1)
             ]
+            for index, made in enumerate(turn.exchanges):
+                if pair := wrong.get((step.position, index)):
+                    made.expectation = contrasts.expectation(pair)
             unanswered = [
                 {"id": call["id"], "exchange": made} for call, made in zip(calls, turn.exchanges, strict=True)
             ]

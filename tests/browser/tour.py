@@ -71,7 +71,7 @@ def _records():
         (runs.filter(agent=writer, status="succeeded", tool_calls=1), "pk", "run"),
         (runs.filter(source="imported"), "pk", "run"),
         (runs.filter(attachments__isnull=False), "pk", "run"),
-        (runs.filter(task_key="parted", status="failed"), "pk", "run run-beside"),
+        (runs.filter(task_key__contains="parted", status="failed"), "pk", "run run-beside"),
         (runs.filter(rerun_of__isnull=False), "pk", "run-compare"),
         (Hold.objects.filter(kind="unknown"), "run_id", "run"),
         (Upload.objects.exclude(state="draft"), "pk", "upload"),

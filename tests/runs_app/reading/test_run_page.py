@@ -59,7 +59,8 @@ def test_expected_calls_stand_beside_the_actual_with_what_differs_picked_out(pag
         ("Unexpected", "cancel"),
         ("As expected", "get_user"),
     ]
-    assert picked(page) == ['"B2"', '"C3"']
+    # Once in the summary, and once at the call.
+    assert picked(page) == ['"B2"', '"C3"'] * 2
     assert "1 of 3 made as expected" in section(page, "expected")
     assert marked(page) == [("step-2-2", "flagged"), ("step-2-3", "flagged")]
 
