@@ -50,7 +50,7 @@ class Renderer:
 
     def text(self, text: str, length: int = 0, *, prose: bool = False, most: int = PREVIEW) -> Text:
         """`length` is that of the whole, if `text` is only its start. Only `prose` is read as Markdown."""
-        # Attached images are shown as pictures, in place of their markers. Some replies open with blank lines.
+        # Attached images are shown as pictures instead, and some replies open with blank lines.
         words = markers.words(text).strip("\r\n") if prose else markers.words(text)
         text, source, length = words, words[:most], max(length, len(text)) - len(text) + len(words)
         if time.thread_time() > self._deadline:
