@@ -23,7 +23,7 @@ _FAULTS = {
     Sign.Kind.WRONG_ARGUMENTS: "wrong arguments",
     Sign.Kind.TOOL_ERROR: "error",
 }
-_MOST_TOOLS = 3
+_MOST_TOOLS = 2
 
 
 @dataclass
@@ -72,7 +72,9 @@ def details(runs: Sequence[int], filters: Filters) -> dict[int, Details]:
         found[run].found = some
     signs = defaultdict(list)
     for sign in (
-        failures.signs().filter(run__in=runs).values_list("run", "kind", "subject", "step", named=True)
+        failures.signs()
+        .filter(run__in=runs)
+        .values_list("run", "kind", "subject", "step", "status", named=True)
     ):
         signs[sign.run].append(sign)
     asked = [(kind, str(filters[name])) for name, kind in selectors.SHOWN.items() if filters.get(name)]
@@ -84,11 +86,11 @@ def details(runs: Sequence[int], filters: Filters) -> dict[int, Details]:
 
 
 def _tools(signs: list[Any], usual: Counter[str]) -> list[tuple[str, str]]:
-    """Those that went wrong, and then those that the other runs of the page call least."""
+    """What went wrong in a run that did not succeed, and then the tools that the other rows call least."""
     tools: dict[str, str] = {}
     for kind, fault in _FAULTS.items():
-        tools = tools | {
-            sign.subject: fault for sign in signs if sign.kind == kind and sign.subject not in tools
-        }
+        for sign in signs:
+            if sign.kind == kind and sign.status != Status.SUCCEEDED:
+                tools.setdefault(sign.subject, fault)
     called = [sign.subject for sign in signs if sign.kind == Sign.Kind.CALLED and sign.subject not in tools]
     return [*tools.items(), *((name, "") for name in sorted(called, key=lambda name: (usual[name], name)))]

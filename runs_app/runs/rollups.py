@@ -63,7 +63,7 @@ def one_for_each_agent(**having: str) -> models.QuerySet[RunCount]:
 
 def _texts_of_step(kind: str, name: str, text: str, data: dict[str, Any]) -> list[str]:
     calls = [call.get(part) for call in data.get("calls", []) for part in ("name", "arguments")]
-    return [text, *calls, data.get("reasoning", ""), name if kind == Step.Kind.TOOL else ""]
+    return [name if kind == Step.Kind.TOOL else "", text, *calls, data.get("reasoning", "")]
 
 
 Rollup(

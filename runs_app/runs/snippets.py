@@ -34,9 +34,9 @@ def of(runs: Collection[int], query: str) -> dict[int, list[Snippet]]:
 
 
 def _best(passages: list[Passage], terms: list[words.Term]) -> list[Snippet]:
-    # The row shows the task already, so any other place says more.
+    # The row shows the task already, so any other place says more. Prose reads better than JSON.
     task = [each.stored[:1] for each in passages if each.source.model is Run]
-    passages.sort(key=lambda each: (each.source.model is Run, each.stored[:1] in task))
+    passages.sort(key=lambda each: (each.source.model is Run, each.stored[:1] in task, _has_json(each)))
     found: list[Snippet] = []
     while terms and len(found) < _MOST:
         texts = ((each, text) for each, text in _texts(passages, terms) if excerpts.held(text, terms))
@@ -47,6 +47,10 @@ def _best(passages: list[Passage], terms: list[words.Term]) -> list[Snippet]:
         found.append(_snippet(passage, shown))
         terms = [term for term in terms if term not in excerpts.held(text, terms)]
     return found
+
+
+def _has_json(passage: Passage) -> bool:
+    return any(text.startswith(("{", "[")) for text in passage.stored)
 
 
 def _texts(passages: list[Passage], terms: Sequence[words.Term]) -> Iterator[tuple[Passage, str]]:

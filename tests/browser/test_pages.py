@@ -29,7 +29,8 @@ def test_a_reviewer_works_through_runs_by_keyboard(demo, admin):
         with admin.expect_navigation():
             admin.keyboard.press(name)
 
-    newest, second = demo.get("/runs?unreviewed=true")["items"][:2]
+    waiting = demo.get("/runs?unreviewed=true&limit=500")["items"]
+    *_, second, newest = sorted(waiting, key=lambda run: (run["created_at"], run["id"]))
     admin.goto(f"{demo.url}/runs?unreviewed=1")
     for name in "jjk":
         admin.keyboard.press(name)

@@ -95,7 +95,7 @@ def test_every_part_of_a_conversation_is_found_but_its_system_prompt(api, report
         {run, other},
         {run},
     )
-    assert places(run, "ferry dover") == [("Step 4", ["Dover"]), ("Step 5", ["ferry"])]
+    assert places(run, "ferry dover") == [("Step 5", ["ferry"]), ("Step 4", ["Dover"])]
 
 
 @pytest.mark.parametrize(
