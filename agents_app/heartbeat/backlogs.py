@@ -33,6 +33,7 @@ from rules_app.patterns.analysis import selectors as analysis_selectors
 from rules_app.review_model import lessons, reflections
 from rules_app.review_model.selectors import review_models, workspace_language
 from rules_app.rules import uncompared
+from runs_app.failures.signs import SIGNS
 from runs_app.models import UNFINISHED, Feedback, Run, Upload
 from thrice.core import clock, set_aside, workspace
 from thrice.core.derived import full_text
@@ -62,6 +63,7 @@ KINDS = {
     "imports": ("Imports", 15),
     "sync": ("Folders to sync", 15),
     "words": ("Texts to index", 15),
+    "signs": ("Runs to break down", 15),
 }
 
 
@@ -163,6 +165,7 @@ def _read() -> Iterator[tuple[str, int, int, datetime | None]]:
     first, *others = (_summary(*part) for part in _parts())
     yield from first.union(*others, all=True)
     yield "words", *full_text.backlog(MOST), None
+    yield "signs", *SIGNS.backlog(MOST), None
     agents = set(analysis_selectors.waiting()) - set_aside.resting(Loop.ANALYSIS, Analysis)
     done = Analysis.objects.filter(agent__in=agents).aggregate(first=Min("done_at"))["first"]
     yield "analysis", len(agents), int(done.timestamp()) if done else 0, None

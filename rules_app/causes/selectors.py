@@ -231,13 +231,14 @@ def _describe(agent: str, rows: Sequence[Cause], failures: dict[Key, dict[int, A
             row.draft = row.pattern.draft if row.pattern and row.can_become_rule else ""
             continue
         details = [detail for _, detail in failures.get(row.key, {}).values()]
-        signs = signs_of(agent, *row.key).filter(**({"status": Status.FAILED} if row.failed else {}))
         if row.kind == Kind.TOOL_ERROR:
             result = Step.objects.filter(run=OuterRef("run"), position=OuterRef("step"))
-            errors = Step.objects.filter(pk__in=signs.values(at=Subquery(result.values("pk")))[:_ERRORS_READ])
+            errors = Step.objects.filter(
+                pk__in=_examples(row).values(at=Subquery(result.values("pk")))[:_ERRORS_READ]
+            )
             details = list(errors.order_by("-run").values_list(Head("text", 2000), flat=True))
         elif not details and row.kind in (Kind.MISSING_CALL, Kind.WRONG_ARGUMENTS):
-            details = list(signs.values_list("detail", flat=True)[:FAILURES_READ])
+            details = list(_examples(row).values_list("detail", flat=True)[:FAILURES_READ])
         row.detail, row.draft = wording.describe(row.kind, row.tool, details)
         if row.kind == Kind.WRONG_ARGUMENTS:
             row.arguments = [name for name, _ in wording.wrong_arguments(details)]
@@ -246,6 +247,11 @@ def _describe(agent: str, rows: Sequence[Cause], failures: dict[Key, dict[int, A
         if row.pattern and row.pattern.undecided:
             row.draft = row.pattern.text
     _add_trends(agent, rows)
+
+
+def _examples(row: Cause) -> QuerySet[Sign]:
+    signs = signs_of(row.agent, *row.key)
+    return signs.filter(status=Status.FAILED) if row.failed else signs
 
 
 def _add_trends(agent: str, rows: Sequence[Cause]) -> None:

@@ -9,8 +9,8 @@ from rules_app.models import MAX_RULE_LENGTH, Evidence, Pattern, Remedy, Rule
 from rules_app.patterns import counts, findings
 from rules_app.patterns import services as patterns
 from rules_app.rules import services as rules
-from runs_app.failures import selectors as failure_selectors
 from runs_app.failures import tool_errors
+from runs_app.failures.signs import SIGNS
 from runs_app.models import Run, Sign, Status, Step
 from thrice.core import audit, limits, set_aside
 from thrice.core.errors import Conflict, Invalid
@@ -60,6 +60,8 @@ def gather_later_runs() -> None:
         pattern__status__in=Pattern.UNDECIDED, pattern__data_points__lt=_MOST_TASKS
     )
     for remedy in set_aside.skip(Loop.INTAKE, growing):
+        # Before any lock is taken, since a reviewer's request catches up first and locks second.
+        SIGNS.catch_up()
         with set_aside.on_error(Loop.INTAKE, Remedy, remedy.pk), transaction.atomic():
             for pattern in counts.lock_all([remedy.pattern_id or 0]).values():
                 first = pattern.evidence.filter(kind=Evidence.Kind.FINDING).order_by("pk").first()
@@ -72,8 +74,8 @@ def _locked(actor: Actor, agent: str, kind: str, subject: str) -> tuple[Cause, R
     actor.require(Right.CURATE)
     cause, remedy = selectors.cause(agent, kind, subject), None
     if cause.tool is not None:
-        remedy, new = Remedy.objects.select_for_update().get_or_create(agent=agent, kind=kind, tool=subject)
-        cause = cause if new else selectors.cause(agent, kind, subject)
+        remedy, _ = Remedy.objects.select_for_update().get_or_create(agent=agent, kind=kind, tool=subject)
+        selectors.fill(agent, [cause])
     if cause.answered:
         raise Conflict(f"This is already rule {cause.rule.pk if cause.rule else subject}.")
     return cause, remedy
@@ -82,7 +84,7 @@ def _locked(actor: Actor, agent: str, kind: str, subject: str) -> tuple[Cause, R
 def _gather(remedy: Remedy, pattern: Pattern, lesson: str, by: str) -> bool:
     """Adds a run for each task that the pattern has had none for. Returns whether there was any."""
     signature = fingerprint(remedy.kind, remedy.tool)
-    signs = failure_selectors.signs().filter(agent=remedy.agent, kind=remedy.kind, subject=remedy.tool)
+    signs = Sign.objects.filter(agent=remedy.agent, kind=remedy.kind, subject=remedy.tool)
     # Using a tool is no fault, so only a failure tells against it.
     statuses = [Status.FAILED] if remedy.kind == Sign.Kind.CALLED else [Status.FAILED, Status.UNSCORED]
     steps = dict(
@@ -91,11 +93,15 @@ def _gather(remedy: Remedy, pattern: Pattern, lesson: str, by: str) -> bool:
     # What a reviewer has taken out of the pattern must not come back.
     known = Evidence.objects.filter(Q(signature=signature, agent=remedy.agent) | Q(pattern=pattern))
     tasks = set(known.values_list("task_key", flat=True))
-    room, pieces = _MOST_TASKS - len(tasks), []
+    pieces: list[Evidence] = []
     runs = list(Run.objects.filter(pk__in=steps).only("agent", "task_key", "attempt_count").order_by("-pk"))
     faults = findings.outside_faults([run.pk for run in runs if run.task_key not in tasks])
     for run in runs:
-        if len(pieces) < room and run.task_key not in tasks and (run.pk, run.attempt_count) not in faults:
+        if (
+            len(tasks) < _MOST_TASKS
+            and run.task_key not in tasks
+            and (run.pk, run.attempt_count) not in faults
+        ):
             if remedy.kind == Sign.Kind.TOOL_ERROR and _was_down(run, steps[run.pk]):
                 continue
             tasks.add(run.task_key)

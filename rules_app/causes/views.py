@@ -42,7 +42,7 @@ def _next_of_cause(query: QueryDict, after: int, slug: str, kind: str) -> lists.
     except Http404:
         return None
     sign = _tab(query, cause)[1].filter(run__lt=after).first()
-    return sign and lists.Place(sign.run_id, sightings.step_of(cause, sign))
+    return lists.Place(sign.run_id, sightings.step_of(cause, sign)) if sign else None
 
 
 @lists.lists_runs(_next_of_cause)
@@ -65,7 +65,7 @@ def cause_page(request: Request, slug: str, kind: str) -> HttpResponse:
 
 def _next_unexplained(query: QueryDict, after: int, slug: str) -> lists.Place | None:
     sign = selectors.unexplained(selectors.breakdown(slug)).filter(run__lt=after).first()
-    return sign and lists.Place(sign.run_id)
+    return lists.Place(sign.run_id) if sign else None
 
 
 @lists.lists_runs(_next_unexplained)

@@ -89,11 +89,16 @@ class Signs(Derived):
         self.catch_up()
 
     def catch_up(self) -> None:
-        """With no run noted, it only reads."""
-        if _run(f"SELECT 1 FROM {self.pending} LIMIT 1"):
-            pauses = Pauses()
-            while self._read_a_batch() == _BATCH:
-                pauses.give_way()
+        """Takes only the runs that are noted by now, or steady traffic would never let it end."""
+        [(last,)], pauses = _run(f"SELECT max(id) FROM {self.pending}"), Pauses()
+        while last and self._read_a_batch(last) == _BATCH:
+            pauses.give_way()
+
+    def backlog(self, most: int) -> tuple[int, int]:
+        """How many runs are noted, up to `most`, and a number that changes with the first."""
+        oldest = f"SELECT * FROM {self.pending} ORDER BY id LIMIT {most}"
+        [(count, front)] = _run(f"SELECT count(*), min(id) + min(item) FROM ({oldest}) AS oldest")
+        return count, front or 0
 
     def try_again(self) -> None:
         """Notes the runs that were set aside, once their next try has come."""
@@ -102,10 +107,10 @@ class Signs(Derived):
                 _run_each(f"INSERT INTO {self.pending} (item) VALUES (%s)", [[pk] for pk in ids])
 
     @transaction.atomic
-    def _read_a_batch(self) -> int:
+    def _read_a_batch(self, last: int) -> int:
         if postgresql():
             _run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
-        oldest = f"SELECT id FROM {self.pending} ORDER BY id LIMIT {_BATCH}"
+        oldest = f"SELECT id FROM {self.pending} WHERE id <= {last} ORDER BY id LIMIT {_BATCH}"
         noted = _run(f"DELETE FROM {self.pending} WHERE id IN ({oldest}) RETURNING item")
         set_aside.in_batch(Loop.SIGNS, Run, sorted({item for (item,) in noted}), self._replace)
         return len(noted)
@@ -193,7 +198,7 @@ def _steps(runs: list[int]) -> Iterator[tuple[int, list[Said]]]:
         "run", "attempt", "position", "kind", text, Cast("data", TextField()), "is_error"
     )
     for pk, some in groupby(values.iterator(), key=lambda row: row[0]):
-        yield pk, [Said(*row[1:5], json.loads(row[5]), row[6]) for row in some]
+        yield pk, [Said._make((*row[1:5], json.loads(row[5]), row[6])) for row in some]
 
 
 def _table(model: type[Model], key: str) -> str:

@@ -19,7 +19,7 @@ class FilesField(forms.FileField):
 
 class UploadForm(Form):
     agent = forms.CharField(
-        widget=AgentInput("support-bot"),
+        widget=AgentInput("support-bot", autofocus=True),
         help_text="The agent that these runs belong to. A new name needs no set-up.",
     )
     files = FilesField(  # type: ignore[assignment]

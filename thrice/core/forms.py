@@ -209,7 +209,7 @@ class AgentInput(forms.TextInput):
 
     template_name = "forms/agent_input.html"
 
-    def __init__(self, placeholder: str) -> None:
+    def __init__(self, placeholder: str, *, autofocus: bool = False) -> None:
         asking = {"hx-get": reverse_lazy("agent-warning"), "hx-trigger": "input changed delay:600ms"}
         attrs = {"list": "agent-slugs", "placeholder": placeholder, "hx-target": "next .agent-warning"}
-        super().__init__(attrs | asking)
+        super().__init__(attrs | asking | {"autofocus": autofocus})

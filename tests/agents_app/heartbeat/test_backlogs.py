@@ -7,6 +7,7 @@ from agents_app.heartbeat import backlogs
 from agents_app.models import Execution
 from rules_app.checks.tasks import check_reported_runs
 from rules_app.models import Unchecked
+from runs_app.failures.signs import SIGNS
 from runs_app.models import Reflection, Upload
 from tests.agents_app.heartbeat.test_system import seen
 from tests.support.clients import section
@@ -26,6 +27,7 @@ def late(api):
     def late(minutes, indexing=True):
         if indexing:
             full_text.catch_up_all()
+            SIGNS.catch_up()
         with clock.at(start + timedelta(minutes=minutes)):
             backlogs.watch()
             keys = {problem["key"].removeprefix("backlog:") for problem in api.get("/health")["problems"]}
@@ -80,7 +82,7 @@ def test_rows_with_no_date_are_timed_from_when_they_were_first_seen(api, agent, 
     api.post("/schedules", slug="brief", agent="writer", task="Brief us.", cron="* * * * *")
     api.post(f"/runs/{report()['id']}/corrections", note="Never use hashtags.")
     assert late(2, indexing=False) == set()
-    assert late(20, indexing=False) >= {"words", "slots", "grouping"}
+    assert late(20, indexing=False) >= {"words", "signs", "slots", "grouping"}
 
 
 def test_steady_traffic_that_never_leaves_a_backlog_empty_is_not_late(report, late):
@@ -102,7 +104,7 @@ def test_comparisons_are_not_late_behind_grouping_that_moves(api, report, checke
 
 def test_work_that_rightly_waits_is_in_no_backlog(api, agent, report, checked, review_model, late):
     def waiting():
-        return {each.name for each in backlogs.measure() if each.waiting} - {"words", "comparisons"}
+        return {each.name for each in backlogs.measure() if each.waiting} - {"words", "signs", "comparisons"}
 
     api.post("/runs", agent="writer", task="Write.")
     Execution.objects.update(due_at=Now() - timedelta(hours=1))

@@ -101,6 +101,12 @@ def test_reports_runs_reruns_and_exports_keep_them(api, report, run_task, pages)
     assert ([record.expected_calls for record in records], problems) == ([[], None, stored, stored], [])
 
 
+def test_mcp_takes_them(api):
+    for given, stored in (([], []), ([{"name": "close"}], [{"name": "close", "arguments": {}}])):
+        api.tool("report_run", agent="bot", task="Close it.", output="Done.", expected_calls=given)
+        assert Run.objects.latest("pk").expected_calls == stored
+
+
 @pytest.mark.parametrize(
     ("given", "said"),
     [

@@ -11,6 +11,8 @@ from runs_app.models import Run, Status
 from runs_app.runs.messages import checked_steps
 from runs_app.runs.records import LINES, AttemptRecord, RunRecord
 from tests.runs_app.shapes import calling, chat, result, using
+from tests.support.servers import Server
+from tests.support.servers import calling as replying_with
 from tests.support.threads import together
 from thrice.core import clock
 from thrice.core.derived import tables
@@ -85,6 +87,20 @@ def test_a_run_executed_here_misses_a_call_only_once_it_has_ended(api, agent, ca
     run = api.post("/runs", agent="writer", task="Pay.", expected_calls=[{"name": "pay"}])
     assert shown(run) == {}
     assert list(shown(carry_on(run))) == [("missing_call", "pay")]
+
+
+def test_a_tools_set_up_says_whether_its_call_here_was_a_change(api, model, agent, run_task):
+    with Server({"ok": True}) as server:
+        for name, mutating in (("get_ticket", True), ("weather", False)):
+            api.post("/tools", name=name, url=server.url, mutating=mutating)
+        api.patch("/agents/writer", tools=["get_ticket", "weather"])
+        model.will(replying_with("weather"), replying_with("get_ticket"))
+        run = run_task(expected_calls=[])
+    assert set(shown(run)) == {
+        ("called", "weather"),
+        ("called", "get_ticket"),
+        ("unexpected_call", "get_ticket"),
+    }
 
 
 def test_counts_equal_a_count_of_the_runs_after_any_changes_and_after_a_rebuild(db):
