@@ -19,14 +19,14 @@ LABELS = {
     "tool_error": "Got an error from {}",
     "called": "Called {}",
 }
-# To follow a number of failed runs.
+# What explains a number of failures.
 SUMMARIES = {
-    "missing_call": "missed a required call",
-    "unexpected_call": "made an unwanted change",
-    "wrong_arguments": "gave wrong arguments",
-    "tool_error": "met a tool’s error",
-    "rule": "broke a rule",
-    "pattern": "show a pattern",
+    "missing_call": "a missed call",
+    "unexpected_call": "an unwanted change",
+    "wrong_arguments": "wrong arguments",
+    "tool_error": "a tool’s error",
+    "rule": "a broken rule",
+    "pattern": "a pattern",
 }
 MISSES = {
     observations.NEVER: "never called",

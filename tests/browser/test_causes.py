@@ -23,6 +23,6 @@ def test_a_cause_becomes_a_rule_in_two_keys_and_opens_its_runs(stack, tab):
     tab.keyboard.press("Enter")
     expect(tab.get_by_role("heading", level=1)).to_have_text("Called cancel when it should not have")
     tab.keyboard.press("p")
-    expect(tab.get_by_role("link", name="Pattern 1, gathering")).to_be_visible()
+    expect(tab.get_by_role("link", name="Pattern 1")).to_be_visible()
     tab.keyboard.press("o")
     tab.wait_for_url("**/runs/2?step=2*")

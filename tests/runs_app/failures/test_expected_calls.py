@@ -102,8 +102,8 @@ def test_reports_runs_reruns_and_exports_keep_them(api, report, run_task, pages)
 
 
 def test_mcp_takes_them(api):
-    for given, stored in (([], []), ([{"name": "close"}], [{"name": "close", "arguments": {}}])):
-        api.tool("report_run", agent="bot", task="Close it.", output="Done.", expected_calls=given)
+    for sent, stored in (([], []), ([{"name": "close"}], [{"name": "close", "arguments": {}}])):
+        api.tool("report_run", agent="bot", task="Close it.", output="Done.", expected_calls=sent)
         assert Run.objects.latest("pk").expected_calls == stored
 
 
