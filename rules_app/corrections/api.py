@@ -55,7 +55,7 @@ class CorrectionOut(Schema):
     step: int | None
     call: int | None
     note: str
-    source: str = Field(description="`reviewer`, or `agent` if an `agent` token proposed it.")
+    source: str = Field(description="`reviewer`, `agent` for an `agent` token's, or `import` for a file's.")
     corrected_output: str | None
     author: str
     withdrawn: bool

@@ -42,7 +42,7 @@ class Correction(models.Model):
 
     @property
     def source(self) -> str:
-        return "reviewer" if self.by_person else "agent"
+        return "reviewer" if self.by_person else "import" if self.import_key else "agent"
 
     @property
     def edited(self) -> bool:

@@ -272,7 +272,7 @@ def _format(
     if kind := next((kind for kind in _LOGS if session_logs.recognises(kind, plain(head))), None):
         return _Format(whole(lambda entries: session_logs.read(kind, name, plain(entries))), is_log=True)
     is_assigned = any(choices.name_columns_of(entry.value) for entry in head[:1] if isinstance(entry, Entry))
-    if not is_assigned and langfuse.recognises(head):
+    if langfuse.recognises(head) and not (is_assigned or rows.are_reviewed(head)):
         return _Format(whole(partial(traces.read, name, spans_in=langfuse.spans, may_add=True)))
     is_sheet = any(isinstance(entry, rows.Row) for entry in head)
     split: Callable[[Entries], Entries] = iter if is_sheet else partial(transcripts.split, name, head)
@@ -283,7 +283,14 @@ def _format(
 
     listed = [value for value in values if is_row(value)]
     table = Table(listed, choices, scale) if 2 * len(listed) > len(values) else None
-    if table and table.refusal:
+    if (
+        table
+        and table.refusal
+        and any(isinstance(value, dict | list) and not is_row(value) for value in values)
+    ):
+        # They are bad records among runs, and each is reported by itself.
+        table = None
+    elif table and table.refusal:
         said = table.refusal if is_sheet else f"{_NO_FORMAT} {table.refusal}"
         return _Format(lambda _: iter([NoLog(name, said)]), table=table)
 

@@ -34,8 +34,9 @@ class Gemini(Log):
 
     @staticmethod
     def recognises(line: dict[str, Any]) -> bool:
-        typed = any(as_object(each).get("type") == "gemini" for each in as_list(line.get("messages"))[:10])
-        return typed or {"sessionId", "projectHash"} <= line.keys() or line.get("type") == "gemini"
+        listed = map(as_object, [line, *as_list(line.get("messages"))[:10]])
+        has_reply = any(each.get("type") == "gemini" and "content" in each for each in listed)
+        return has_reply or {"sessionId", "projectHash"} <= line.keys()
 
     def is_followed_by(self, line: dict[str, Any]) -> bool:
         return bool(self._messages) and "projectHash" in line and line.get("sessionId") != self.id

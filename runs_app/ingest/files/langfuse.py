@@ -7,6 +7,7 @@ and blob storage give each as a row of its own, the last with names in snake cas
 import re
 from collections.abc import Iterator
 from datetime import UTC
+from itertools import islice
 from typing import Any
 
 from runs_app.ingest.files.documents import Entry, Problem
@@ -20,7 +21,7 @@ from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint
 
 Row = dict[str, Any]
-_HOLDERS = ("data", "trace", "traces", "observations", "scores")
+_HOLDERS = ("data", "traces", "observations", "scores")
 _KINDS = {
     "GENERATION": "llm",
     **dict.fromkeys(("SPAN", "CHAIN"), "chain"),
@@ -36,44 +37,51 @@ _MACHINERY = ("attributes", "resourceAttributes", "scope")
 
 def recognises(head: list[Entry | Problem]) -> bool:
     values = (entry.value for entry in head[:20] if isinstance(entry, Entry))
-    return any(_kind(next(_rows(value), {})) for value in values)
+    return any(kind for value in values for kind, _ in islice(_rows(value), 1))
 
 
 def spans(value: Any) -> Iterator[RawSpan]:
-    for row in _rows(value):
-        if not (kind := _kind(row)):
+    for kind, row in _rows(value):
+        if not kind:
             raise Invalid("It is neither a trace, an observation nor a score of Langfuse's.")
         yield {"trace": _trace, "observation": _observation, "score": _score}[kind](row)
 
 
-def _rows(value: Any) -> Iterator[Row]:
-    """A trace of the API may list its observations and scores only by their ids."""
+def _rows(value: Any, holder: str = "", trace_id: Any = None) -> Iterator[tuple[str, Row]]:
+    """Each row with its kind. A trace of the API may list its observations and scores only by their ids."""
     if isinstance(value, list | LongList):
-        yield from (row for item in value for row in _rows(item))
+        yield from (row for item in value for row in _rows(item, holder, trace_id))
     elif isinstance(value, dict):
         row = {re.sub("_([a-z])", lambda part: part[1].upper(), name): each for name, each in value.items()}
-        inner = [row[name] for name in _HOLDERS if isinstance(row.get(name), list | LongList | dict)]
-        if _kind(row) or not inner:
-            yield row
-            inner = [each for each in inner if not isinstance(each, dict)]
-        # A download lists the observations twice, and those beside the trace may say more.
-        for each in inner[::-1] if "trace" in row else inner:
-            yield from _rows(each)
+        row = ({"traceId": trace_id} if trace_id else {}) | row
+        kind = _kind(row, holder)
+        inner = [name for name in _HOLDERS if isinstance(row.get(name), list | LongList)]
+        inner += ["trace"] if isinstance(row.get("trace"), dict) and not kind else []
+        if kind or not inner:
+            yield kind, row
+        trace_id = row["id"] if kind == "trace" else as_object(row.get("trace")).get("id")
+        # A download lists the observations twice. Those beside the trace may say more, so they come first.
+        for name in inner:
+            yield from _rows(row[name], name, trace_id)
 
 
-def _kind(row: Row) -> str:
+def _kind(row: Row, holder: str) -> str:
+    if row.get("traceId") and {"name", "value"} <= row.keys() and (holder == "scores" or "dataType" in row):
+        return "score"
     if "id" not in row:
         return ""
-    if row.get("traceId") and as_text(row.get("type")) in _KINDS and "startTime" in row:
+    if row.get("traceId") and as_text(row.get("type")) in _KINDS:
         return "observation"
-    if row.get("traceId") and {"name", "value", "dataType"} <= row.keys():
-        return "score"
-    return "trace" if {"timestamp", "name"} <= row.keys() and row.keys() & _TRACE_MARKS else ""
+    is_marked = row.keys() & _TRACE_MARKS or holder in ("trace", "traces")
+    has_observations = any(
+        as_text(as_object(each).get("type")) in _KINDS for each in as_list(row.get("observations"))
+    )
+    return "trace" if has_observations or (is_marked and {"timestamp", "name"} <= row.keys()) else ""
 
 
 def _trace(row: Row) -> RawSpan:
     starts = (_nanoseconds(as_object(each).get("startTime")) for each in as_list(row.get("observations")))
-    start = min(filter(None, [_nanoseconds(row["timestamp"]), *starts]), default=0)
+    start = min(filter(None, [_nanoseconds(row.get("timestamp")), *starts]), default=0)
     span = _span(row, row["id"], "trace", "", start)
     span.end = start + int(messages.as_amount(row.get("latency")) % 10**7 * 1e9)
     span.attributes |= {"openinference.span.kind": "chain", **_values(row), **_labels(row)}
@@ -82,7 +90,7 @@ def _trace(row: Row) -> RawSpan:
 
 def _observation(row: Row) -> RawSpan:
     parent = row.get("parentObservationId")
-    span = _span(row, row["traceId"], row["id"], parent or "trace", _nanoseconds(row["startTime"]))
+    span = _span(row, row["traceId"], row["id"], parent or "trace", _nanoseconds(row.get("startTime")))
     span.end = _nanoseconds(row.get("endTime")) or span.start
     span.error = as_text(row.get("statusMessage")) if row.get("level") == "ERROR" else None
     # What Vercel's SDK said of the span.
@@ -102,11 +110,12 @@ def _observation(row: Row) -> RawSpan:
 
 
 def _score(row: Row) -> RawSpan:
-    span = _span(row, row["traceId"], f"score {as_text(row['id'])}", "trace", 0)
+    span = _span(row, row["traceId"], ["score", row.get("id"), row["name"]], "trace", 0)
     value = row.get("stringValue") or row["value"]
     name = as_text(row["name"])
-    span.attributes = {"metadata": as_text({f"score.{name}": value})}
-    if name.lower() in _OVERALL and not row.get("observationId") and row["dataType"] != "CATEGORICAL":
+    said = row.get("comment") if row.get("source") != "EVAL" else None
+    span.attributes = {"metadata": as_text({f"score.{name}": value, f"score.{name}.comment": said or None})}
+    if name.lower() in _OVERALL and not row.get("observationId") and row.get("dataType") != "CATEGORICAL":
         span.attributes["thrice.score"] = row["value"]
     return span
 
@@ -153,8 +162,8 @@ def _generation(row: Row) -> Row:
     details, older = as_object(parsed(row.get("usageDetails"))), as_object(row.get("usage"))
     costs = as_object(parsed(row.get("costDetails")))
     totals = {
-        "input": first(row, "inputUsage", "promptTokens") or older.get("input"),
-        "output": first(row, "outputUsage", "completionTokens") or older.get("output"),
+        "input": first(row, "inputUsage", "promptTokens") or first(older, "input", "promptTokens"),
+        "output": first(row, "outputUsage", "completionTokens") or first(older, "output", "completionTokens"),
     }
     counted = details if any(details.values()) else totals
     found = frameworks.generation(_unquoted(row.get("input")), _unquoted(row.get("output")), counted)

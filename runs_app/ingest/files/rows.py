@@ -57,6 +57,17 @@ def entries(
     yield from (Problem(f"{name}, line {each.line}", f"It {each}") for each in left_out)
 
 
+def are_reviewed(head: list[Entry | Problem]) -> bool:
+    """Whether it is a sheet with a label or a comment filled in, as people add to another tool's export."""
+    listed = [entry.value for entry in head if isinstance(entry, Row)]
+    titles = list(listed[0]) if listed else []
+    roles = dict(zip(titles, columns.named(titles), strict=True))
+    added = [title for title in titles if roles[title] in (Role.LABEL, Role.COMMENT)]
+    return Role.INPUT in roles.values() and any(
+        row[title][:1] not in "[{" for row in listed for title in added
+    )
+
+
 def whole_lines(start: bytes) -> bytes:
     """The start of a file, up to the last line's end that is outside quotes."""
     end, quotes = len(start), start.count(b'"')

@@ -118,7 +118,10 @@ def _exchange(asked: Any, answer: Any) -> Attributes:
     request = as_object(asked)
     return {
         "gen_ai.system_instructions": first(request, "system", "instructions"),
-        "gen_ai.input.messages": _history(first(request, "messages", "input", "contents") or asked) or None,
+        "gen_ai.input.messages": _history(
+            first(request, "messages", "input", "contents") or ([asked] if request else asked)
+        )
+        or None,
         "gen_ai.output.messages": _reply(answer) or None,
     }
 
@@ -148,5 +151,7 @@ def _reply(answer: Any) -> list[dict[str, Any]]:
         return said
     if held.keys() & {"tool_calls", "toolCalls"}:
         return [held | {"role": "assistant", "tool_calls": parsed(first(held, "tool_calls", "toolCalls"))}]
+    if held.keys() in ({"text"}, {"content"}, {"completion"}):
+        [answer] = held.values()
     are_blocks = isinstance(answer, list) and all("type" in as_object(each) for each in answer)
     return [{"role": "assistant", "content": answer if are_blocks else as_text(answer)}] if answer else []

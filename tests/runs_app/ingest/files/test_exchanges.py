@@ -73,6 +73,15 @@ def test_a_report_takes_responses_items(api):
     assert (run.tool_calls, run.steps.count()) == (1, 4)
 
 
+def test_a_run_takes_responses_items_as_its_history(run_task, model):
+    run = run_task("When?", messages=[ASKED, {"type": "item_reference", "id": "x"}, *ITEMS])
+    steps = Run.objects.get(pk=run["id"]).steps.exclude(kind="system")
+    assert (run["status"], [step.text for step in steps][:8]) == (
+        "succeeded",
+        [*(each[1] for each in STEPS), "When?"],
+    )
+
+
 def test_items_make_a_history_that_a_provider_takes():
     sent = messages.to_messages(messages.to_steps([ASKED, {"type": "item_reference", "id": "x"}, *ITEMS]))
     assert [each["role"] for each in sent] == [
@@ -238,7 +247,14 @@ ROWS = [
 
 
 @pytest.mark.parametrize(
-    "content", [LANGFUSE, LANGFUSE["trace"], {"data": [LANGFUSE["trace"]], "meta": {}}, lines(ROWS)]
+    "content",
+    [
+        LANGFUSE,
+        {"traces": [LANGFUSE["trace"]]},
+        LANGFUSE["trace"],
+        {"data": [LANGFUSE["trace"]], "meta": {}},
+        lines(ROWS),
+    ],
 )
 def test_a_langfuse_trace_is_one_run_in_each_kind_of_export(content):
     [run], problems = read(content)
@@ -252,6 +268,12 @@ def test_a_langfuse_trace_is_one_run_in_each_kind_of_export(content):
     assert (run.input_tokens, run.output_tokens, run.cost, run.attempts[0].passed) == (200, 10, 0.5, None)
     assert (run.session, run.user, run.tags, run.metadata["release"]) == ("s1", "ana", ["parcels"], "1.2")
     assert run.started_at.isoformat().startswith("2026-03-01T10:00:0")
+
+
+def test_a_langfuse_sheet_that_people_have_labelled_is_a_table():
+    sheet = "id,timestamp,name,bookmarked,input,output,label\n7,2026-03-01 10:00:00,chat,false,Hi,Hello,"
+    assert read(sheet)[0][0].extra["spans"] == 1
+    assert read(f"{sheet}fail")[0][0].attempts[0].passed is False
 
 
 def test_a_langfuse_trace_may_be_spread_over_files(write, command):

@@ -40,6 +40,7 @@ def test_a_comment_is_one_correction_however_often_it_comes(api, command, write)
     assert command(CASE)[0] == "0 runs added, 1 already imported."
     assert stored("status") == [("failed",)]
     assert list(Correction.objects.values_list("by_person", "rule")) == [(False, None)] * 2
+    assert {each["source"] for each in api.items("/corrections?agent=bot")} == {"import"}
 
 
 def test_three_comments_are_a_pattern_that_waits(api, group):
