@@ -11,6 +11,7 @@ from rules_app.checks import breaches
 from rules_app.corrections import edits, imports
 from rules_app.corrections import selectors as correction_selectors
 from rules_app.delivery import selectors as delivery_selectors
+from rules_app.inbox.groups import services as groups
 from rules_app.models import Pattern, Rule
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import services as analysis
@@ -28,6 +29,12 @@ def move_evidence(moved: Sequence[tuple[Run, dict[int, int]]], **_: Any) -> None
 @receiver(signals.runs_commented)
 def keep_comments(actor: Actor, comments: Sequence[tuple[Run, str]], **_: Any) -> int:
     return imports.add_comments(actor, comments)
+
+
+@receiver(signals.runs_imported)
+def group_failures(agent: str, **_: Any) -> None:
+    """At once, so that the inbox does not show them one by one until a worker comes."""
+    groups.fold(agent)
 
 
 @receiver(signals.runs_exporting)

@@ -58,6 +58,7 @@ def overview(request: Request) -> HttpResponse:
         "latest": Run.objects.only("pk").order_by("-pk").first(),
         "scripted": agent_selectors.scripted_agents(),
         "counts": counts,
+        "failures": counts["group"] + counts["failed"] + counts["feedback"],
         "views": queue.counts_by_view,
         "patterns": patterns.find(status="open")[:5],
         "runs": for_listing(Run.objects.all()).order_by("-created_at")[:6],

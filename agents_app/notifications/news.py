@@ -20,6 +20,7 @@ from agents_app.heartbeat.reports import ReportItems
 from agents_app.models import Channel, Hold, PanelDecision, Report, StageRun, Told
 from agents_app.notifications import services
 from rules_app.inbox import kinds
+from rules_app.inbox.kinds import FAILURES, UPKEEP
 from rules_app.inbox.selectors import Item, Queue
 from thrice.core import clock, erasures, set_aside
 from thrice.core.models import Loop
@@ -174,7 +175,7 @@ def _digest(channel: Channel, watch: erasures.Watch) -> None:
     total, problems = sum(counts.values()), _problems()
     subject = f"Daily digest: {total:,} in the inbox" + (f", {len(problems)} unresolved" if problems else "")
     tally = "\n".join(f"{kind.plural}: {count:,}" for kind, count in counts.items())
-    rest = [item for kind in counts if not kind.urgent for item in Queue(kind.name)[:MOST_IN_A_MESSAGE]]
+    rest = [item for view in (FAILURES, UPKEEP) for item in Queue(view=view)[:MOST_IN_A_MESSAGE]]
     first = [_about(item, 200) for item in sorted(rest, key=lambda item: item.rank)]
     parts: list[News | str] = [subject, tally, *[*problems, *first][:MOST_IN_A_MESSAGE]]
     with transaction.atomic():

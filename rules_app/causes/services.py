@@ -1,5 +1,7 @@
 """Makes a rule or a pattern of a row of the breakdown."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Q
 
@@ -19,20 +21,20 @@ from thrice.core.models import Loop
 from thrice.core.roles import Actor, Right
 from thrice.core.text import fingerprint
 
-_CATEGORY = "Tool use"
+CATEGORY = "Tool use"
 # A pattern quotes one run for each of this many tasks, found among so many of the row's latest runs.
 _MOST_TASKS, _RUNS_READ = 25, 1000
 
 
 @transaction.atomic
-def make_rule(actor: Actor, agent: str, kind: str, subject: str, text: str = "") -> Rule:
-    """An active rule for the agent, in the row's draft unless `text` is given."""
+def make_rule(actor: Actor, agent: str, /, kind: str, subject: str, text: str = "", **more: Any) -> Rule:
+    """An active rule in the row's draft unless `text` is given. `more` may set its category and scope."""
     cause, remedy = _locked(actor, agent, kind, subject)
     text = text.strip() or cause.draft
     if cause.pattern and (remedy is None or cause.pattern.status == Pattern.Status.READY):
-        rule = patterns.approve(actor, cause.pattern, text=text)
+        rule = patterns.approve(actor, cause.pattern, text=text, **more)
     else:
-        rule = rules.create_rule(actor, text, agent=agent, category=_CATEGORY)
+        rule = rules.create_rule(actor, text, **({"agent": agent, "category": CATEGORY} | more))
     if remedy:
         remedy.rule = rule
         remedy.save()
@@ -47,7 +49,7 @@ def make_pattern(actor: Actor, agent: str, kind: str, subject: str, text: str = 
         raise Conflict(f"This is already pattern {cause.pattern.pk if cause.pattern else subject}.")
     limits.check("text", text, MAX_RULE_LENGTH)
     lesson = text.strip() or cause.draft
-    remedy.pattern = Pattern.objects.create(agent=agent, text=lesson, category=_CATEGORY, arranged=True)
+    remedy.pattern = Pattern.objects.create(agent=agent, text=lesson, category=CATEGORY, arranged=True)
     if not _gather(remedy, remedy.pattern, lesson, actor.name):
         raise Invalid("A pattern needs evidence, and these runs succeeded or met an outside fault.")
     remedy.save()

@@ -4,6 +4,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
+from rules_app.causes.api import SightingOut
 from rules_app.corrections.api import PatternIn
 from rules_app.inbox import kinds, selectors, services, summaries
 from rules_app.inbox.schemas import InboxDecisionOut, MadeDecisionOut
@@ -31,6 +32,20 @@ class ItemOut(Schema):
     comments: int
     at_stake: str = Field(description="What approving drops that the title does not show.")
     stamp: str
+
+
+class GroupOut(Schema):
+    id: int
+    agent: str
+    kind: str = Field(description="As in the agent's failures, or `rest` if they have no common cause.")
+    subject: str
+    label: str
+    status: str
+    runs: int
+    tasks: int
+    draft: str = Field(description="The rule that approving makes, unless `text` is sent.")
+    rule_id: int | None = Field(description="The rule that it became, or that approving strengthens.")
+    examples: list[SightingOut]
 
 
 class InboxDecisionIn(Draft):
@@ -97,9 +112,21 @@ def list_items(
     q: str = "",
     snoozed: bool = False,
     view: str = "",
+    group: Count = 0,
     limit: Limit = 50,
 ) -> Any:
-    return listing(request, selectors.Queue(kind, agent, assignee, q, snoozed, view), limit, paging.in_order)
+    queue = selectors.Queue(kind, agent, assignee, q, snoozed, view, group)
+    return listing(request, queue, limit, paging.in_order)
+
+
+@router.route("GET", "/inbox/groups/{int:id}", Right.READ, GroupOut)
+def get_group(request: Request, id: int) -> Any:
+    """A group of failures, with its draft rule and a run from each of a few tasks."""
+    kind, group = kinds.resolve(f"group-{id}")
+    shown = kind.context(group)
+    rule = group.rule if group.rule and not group.undecided else shown["standing_rule"]
+    more = {"draft": shown["initial"]["text"], "rule_id": rule and rule.pk, "examples": shown["sightings"]}
+    return vars(group) | more
 
 
 @router.route("POST", "/inbox/items/{key}/decide", Right.TRIAGE, MadeDecisionOut)

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
+from rules_app.inbox.groups import services as groups
 from rules_app.models import Correction, Decision, Example, Rule
 from thrice.core.redaction import original
 from thrice.core.roles import Actor, Right
@@ -83,7 +84,8 @@ class Trail:
 def deciding(actor: Actor, right: Right) -> Iterator[Trail]:
     actor.require(right)
     with transaction.atomic():
-        yield Trail(actor, right)
+        yield (trail := Trail(actor, right))
+        groups.follow(trail.changes)
 
 
 def rows_of(change: dict[str, Any]) -> QuerySet[Any]:

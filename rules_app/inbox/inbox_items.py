@@ -1,4 +1,4 @@
-"""Runs as inbox items: every unreviewed failure, and a daily sample of successes."""
+"""Runs as inbox items: unreviewed failures, and a daily sample of successes."""
 
 import random
 from collections.abc import Mapping
@@ -9,8 +9,9 @@ from django.db.models import Exists, F, OuterRef, QuerySet, Value
 
 from rules_app.corrections import services as corrections
 from rules_app.inbox.decisions import Trail
+from rules_app.inbox.groups import selectors as groups
 from rules_app.inbox.kinds import APPROVE, FAILURES, REJECT, Kind
-from rules_app.models import Evidence, Pattern, ReflectionAsked, Sample
+from rules_app.models import ReflectionAsked, Sample
 from rules_app.rules import examples
 from runs_app.feedback.selectors import unreviewed_thumbs_down
 from runs_app.models import Run, Status, Step
@@ -37,10 +38,8 @@ class RunItems(Kind):
     actions = (APPROVE, REJECT, GOOD, BAD, CORRECT)
     status: str
 
-    def unreviewed(self) -> QuerySet[Any]:
-        runs = run_selectors.runs(status=self.status, unreviewed=True).only("scripted")
-        # A run with a thumb down is an item of that kind.
-        return runs.filter(~Exists(unreviewed_thumbs_down().filter(run=OuterRef("pk")))).annotate(
+    def as_items(self, runs: QuerySet[Run]) -> QuerySet[Any]:
+        return runs.only("scripted").annotate(
             explains=Value(int(self.status == Status.FAILED)), of_agent=F("agent"), title=Head("task", 300)
         )
 
@@ -104,10 +103,10 @@ class FailedRuns(RunItems):
     order = 4
 
     def waiting(self) -> QuerySet[Any]:
-        # A failure whose lesson has become a rule needs no decision of its own.
-        approved = Pattern.everything.filter(status=Pattern.Status.APPROVED)
-        learned = Evidence.objects.filter(run=OuterRef("pk"), opposes=False, unsure="", pattern__in=approved)
-        return self.unreviewed().filter(~Exists(learned))
+        return self.as_items(groups.undecided(groups.unreviewed_failures()))
+
+    def ungrouped(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        return groups.ungrouped(rows)
 
 
 class SampledRuns(RunItems):
@@ -118,7 +117,9 @@ class SampledRuns(RunItems):
     def waiting(self) -> QuerySet[Any]:
         # As a join, SQLite would read every success to find these few.
         drawn = list(Sample.objects.filter(day=clock.today()).values_list("run", flat=True))
-        return self.unreviewed().filter(pk__in=drawn)
+        runs = run_selectors.runs(status=self.status, unreviewed=True).filter(pk__in=drawn)
+        # A run with a thumb down is an item of that kind.
+        return self.as_items(runs.filter(~Exists(unreviewed_thumbs_down().filter(run=OuterRef("pk")))))
 
 
 def draw_sample() -> None:

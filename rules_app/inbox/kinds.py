@@ -59,6 +59,10 @@ class Kind(ABC):
         """Those of `waiting` that concern this agent, or all agents."""
         return rows.filter(of_agent__in=["", slug])
 
+    def ungrouped(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        """Those that no group stands for. A search, or asking for the kind, finds the others too."""
+        return rows
+
     def at_stake(self, record: Any) -> str:
         """What approving drops that the title does not show. The list says it, for those who tick items."""
         return ""

@@ -69,6 +69,8 @@ class Queue:
     q: str = ""
     snoozed: bool = False
     view: str = ""
+    # The id of a group of failures, to list its runs one by one.
+    group: int = 0
 
     def __getitem__(self, part: slice) -> list[Item]:
         names = [kind.name for kind in all_kinds()]
@@ -76,11 +78,12 @@ class Queue:
             raise Invalid(f"Choose from {', '.join(names)}.", "kind")
         if self.view and self.view not in VIEWS:
             raise Invalid(f"Choose from {', '.join(VIEWS)}.", "view")
+        counts = self.capped_counts if self.only is None else {}
+        chosen = {kind: self._rows[kind] for kind in counts if counts[kind] and self.view in ("", kind.view)}
         found = [
             Item(kind, record)
-            for kind, count in self.capped_counts.items()
-            if count and self.kind in ("", kind.name) and self.view in ("", kind.view)
-            for record in _most_important(self._rows[kind], part.stop)
+            for kind, rows in ([self.only] if self.only else chosen.items())
+            for record in _most_important(rows, part.stop)
         ]
         return _with_marks(sorted(found, key=lambda item: item.rank)[part])
 
@@ -96,7 +99,7 @@ class Queue:
     def capped_counts(self) -> dict[Kind, int]:
         """Like `counts`, but each stops at `cap`, so that a long backlog does not slow the page."""
         # Unfiltered counts also renew the badge, so that it agrees with the page that shows them.
-        badge_key = _badge_key() if self == Queue(self.kind, view=self.view) else None
+        badge_key = _badge_key() if self == Queue(self.kind, view=self.view, group=self.group) else None
         counts = {kind: count_up_to(rows, self.cap) for kind, rows in self._rows.items()}
         if badge_key:
             cache.set(badge_key, sum(counts.values()), _BADGE_SECONDS)
@@ -108,17 +111,24 @@ class Queue:
         return {view: sum(count for kind, count in counts if kind.view == view) for view in VIEWS}
 
     @cached_property
+    def only(self) -> tuple[Kind, QuerySet[Any]] | None:
+        """The one kind that was asked for, with all its items, grouped or not."""
+        name = "failed" if self.group else self.kind
+        for kind in (kind for kind in all_kinds() if kind.name == name):
+            rows = self._filtered(kind)
+            return kind, rows.filter(failure_groups__group=self.group) if self.group else rows
+        return None
+
+    @cached_property
     def _rows(self) -> dict[Kind, QuerySet[Any]]:
-        snoozes = Mark.objects.filter(snoozed_until__gt=clock.now())
-        kinds_snoozed = set(snoozes.values_list("kind", flat=True).distinct())
-        rows = {}
-        for kind in all_kinds():
-            if kind.name in kinds_snoozed:
-                is_snoozed = Q(pk__in=snoozes.filter(kind=kind.name).values("item_id"))
-                rows[kind] = self._filtered(kind).filter(is_snoozed if self.snoozed else ~is_snoozed)
-            elif not self.snoozed:
-                rows[kind] = self._filtered(kind)
-        return rows
+        if self.snoozed:
+            return {kind: self._filtered(kind) for kind in all_kinds() if kind.name in self._kinds_snoozed}
+        rows = {kind: self._filtered(kind) for kind in all_kinds()}
+        return rows if self.q else {kind: kind.ungrouped(some) for kind, some in rows.items()}
+
+    @cached_property
+    def _kinds_snoozed(self) -> set[str]:
+        return set(_snoozes().values_list("kind", flat=True).distinct())
 
     @cached_property
     def _assignees(self) -> list[Person]:
@@ -127,6 +137,9 @@ class Queue:
 
     def _filtered(self, kind: Kind) -> QuerySet[Any]:
         rows = kind.waiting()
+        if self.snoozed or kind.name in self._kinds_snoozed:
+            is_snoozed = Q(pk__in=_snoozes().filter(kind=kind.name).values("item_id"))
+            rows = rows.filter(is_snoozed if self.snoozed else ~is_snoozed)
         if self.agent:
             rows = kind.of_agent(rows, storable(self.agent))
         if self.assignee == NOBODY:
@@ -155,6 +168,10 @@ def decisions(q: str = "") -> QuerySet[Decision]:
 
 def last_undoable(actor: Actor) -> Decision | None:
     return decisions().filter(actor_key=actor.key, undone_by="").last()
+
+
+def _snoozes() -> QuerySet[Mark]:
+    return Mark.objects.filter(snoozed_until__gt=clock.now())
 
 
 def _badge_key() -> str:

@@ -11,6 +11,7 @@ from django.http import Http404
 from rules_app import signals
 from rules_app.inbox import decisions, dependents, kinds
 from rules_app.inbox.decisions import FORMAT, Trail, rows_of, state_of
+from rules_app.inbox.groups import services as groups
 from rules_app.inbox.kinds import Kind
 from rules_app.inbox.selectors import Item, assignable
 from rules_app.inbox.wording import WORDING, bulk_headline, by_kind_and_id
@@ -157,6 +158,7 @@ def undo_decision(actor: Actor, decision: Decision) -> Decision:
     decision.undone_by = actor.name
     decision.save(update_fields=["undone_by"])
     audit.record(actor, "decision.undone", decision)
+    groups.follow(decision.changes, undone=True)
     wake("rules.group")
     return decision
 

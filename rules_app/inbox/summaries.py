@@ -22,6 +22,7 @@ _QUOTED = {
     "rule": ("rules_app.Rule", "text"),
     "draft": ("rules_app.Rule", "text"),
     "pattern": ("rules_app.Pattern", "text"),
+    "group": ("rules_app.FailureGroup", "label"),
     "example": ("rules_app.Example", "output"),
     "run": ("runs_app.Run", "task"),
     "entry": ("agents_app.MemoryEntry", "text"),

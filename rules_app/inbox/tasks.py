@@ -1,5 +1,13 @@
+from rules_app.inbox.groups.services import Folder
 from rules_app.inbox.inbox_items import draw_sample
 from thrice.core.queue import every
+
+_folder = Folder()
+
+
+@every(3, "rules.fold_failures")
+def fold_failures() -> None:
+    _folder.catch_up()
 
 
 @every(60, "rules.sample")

@@ -8,15 +8,17 @@ from django.urls import reverse
 from rules_app.corrections.forms import CorrectionForm
 from rules_app.inbox import kinds, selectors, services, summaries
 from rules_app.inbox.forms import DecisionForm
+from rules_app.inbox.groups.inbox_items import next_run
 from rules_app.inbox.inbox_items import CORRECT, RunItems
 from rules_app.inbox.services import undo_decision
 from rules_app.inbox.wording import kind_of
-from rules_app.models import Comment, Decision, Mark
+from rules_app.models import Comment, Decision, FailureGroup, Mark
 from rules_app.rules.selectors import form_suggestions
+from runs_app.runs import lists
 from thrice.core import clock, paging
 from thrice.core.agent_names import known_agents
 from thrice.core.errors import Invalid
-from thrice.core.pages import Request, action, came_from, onward, page, warn
+from thrice.core.pages import Request, action, came_from, onward, page, warn, whole_number
 from thrice.core.roles import Right
 
 _FILTERS = ("kind", "view", "agent", "assignee", "q")
@@ -29,9 +31,20 @@ class _Place(NamedTuple):
     cursor: int | None
 
 
+def _next_of_group(query: QueryDict, after: int) -> lists.Place | None:
+    try:
+        _, record = kinds.resolve(query.get("item", ""))
+    except Http404:
+        return None
+    return next_run(record, after) if isinstance(record, FailureGroup) else None
+
+
+@lists.lists_runs(_next_of_group)
 @page(Right.READ)
 def inbox(request: Request) -> HttpResponse:
     filters: dict[str, Any] = {name: request.GET[name] for name in _FILTERS if request.GET.get(name)}
+    if group := whole_number(request, "group"):
+        filters["group"] = group
     queue = selectors.Queue(**filters, snoozed=bool(request.GET.get("snoozed")))
     found = paging.in_order(request, queue)
     key = request.GET.get("item") or (found.items[0].key if found.items else "")
@@ -42,7 +55,9 @@ def inbox(request: Request) -> HttpResponse:
         "page": found,
         "filtered": bool(filters or queue.snoozed),
         "views": [(view, kinds.VIEWS[view], count) for view, count in queue.counts_by_view.items()],
-        "only": next((pair for pair in queue.capped_counts.items() if pair[0].name == queue.kind), None),
+        "only": queue.only and queue.only[0],
+        "only_count": queue.only and paging.count_up_to(queue.only[1], queue.cap),
+        "of_group": FailureGroup.objects.filter(pk=queue.group).first() if queue.group else None,
         "cap": queue.cap,
         "total": sum(queue.capped_counts.values()),
         "nobody": selectors.NOBODY,

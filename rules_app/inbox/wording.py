@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 # A summary names these by id, as in "rule 3" or "rules 3 and 4". A pipeline run is no run.
 _MENTION = re.compile(
-    r"(?<!pipeline )\b(rule|draft|pattern|run|example|entry|decision|file)(?:s \d+ and)? \d{1,18}\b", re.I
+    r"(?<!pipeline )\b(rule|draft|pattern|run|example|entry|decision|file|group)(?:s \d+ and)? \d{1,18}\b",
+    re.I,
 )
 
 
@@ -48,6 +49,12 @@ WORDING = {
         "pattern",
         "patterns",
         {"approve": Bulk("Approved {}.", "Approve {}"), "reject": Bulk("Rejected {}.", "Reject {}")},
+    ),
+    "group": Wording(
+        "Group {0.pk}",
+        "group of failures",
+        "groups of failures",
+        {"reject": Bulk("Dismissed {}.", "Dismiss {}")},
     ),
     "conflict": Wording(
         "The conflict of rules {0.older_id} and {0.newer_id}",

@@ -126,6 +126,7 @@ def import_runs(
     if tally.added or tally.extended or tally.grown or tally.comments:
         counts = {name: getattr(tally, name) for name in (*get_args(services.Change), "comments")}
         audit.record(actor, "runs.imported", f"agent:{agent}", files=len(files), **counts)
+        signals.runs_imported.send_robust(Run, agent=agent)
     return tally
 
 

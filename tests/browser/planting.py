@@ -22,6 +22,7 @@ _PARSED = {
     *("RuleVersion.action", "SetAside.model", "SetAside.key", "SetAside.url"),
     *("Image.media_type", "Attachment.name"),
     *("Resumption.before", "Upload.score_scale"),
+    *("FailureGroup.kind", "FailureGroup.subject"),
 }
 _PARSED_KEYS = {"kind", "role", "type"}
 

@@ -1,0 +1,1 @@
+"""Failures that have one cause, as one item of the inbox."""
