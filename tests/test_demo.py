@@ -99,6 +99,18 @@ def test_the_demo_is_worth_exploring_and_is_created_once(demo_workspace, api, pa
     assert "#innovation" not in published
 
 
+def test_the_demos_outside_agent_has_a_rising_cause_and_a_rule_that_helped(demo_workspace, api):
+    causes = {row["tool"]: row for row in api.items("/agents/support-chat/failures") if row["rank"]}
+    rising, ruled = causes["cancel_subscription"], causes["refund_invoice"]
+    assert (rising["rank"], rising["trend"], ruled["trend"]) == (1, "rising", "falling")
+    assert api.items("/inbox?view=failures")[0]["title"] == rising["label"]
+    latest = api.items("/runs?agent=support-chat&tool=cancel_subscription")[0]
+    assert [rule["id"] for rule in latest["receipt"]["rules"]] == [ruled["rule_id"]]
+    assert (latest["metadata"], latest["cost"] > 0) == ({"release": "2.4"}, True)
+    assert len(api.items(f"/runs?session={latest['session']}&user={latest['user']}")) == 3
+    assert api.items("/inbox?kind=feedback&agent=support-chat")
+
+
 def test_every_link_in_the_demo_works_and_every_form_has_a_key_of_its_own(demo_workspace, api, pages):
     keys, kinds = [], set()
     for address, document in crawl(pages):

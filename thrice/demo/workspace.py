@@ -32,7 +32,7 @@ from runs_app.outcomes import services as outcomes
 from runs_app.runs import services as runs
 from thrice.core import clock, workspace
 from thrice.core.roles import Actor, Role
-from thrice.demo import content, memory, panels, pipelines
+from thrice.demo import content, memory, panels, pipelines, support_chat
 from thrice.llm import services as llm
 from thrice.llm.models import Provider
 from thrice.llm.presets import PRESETS
@@ -53,6 +53,7 @@ def create_demo(say: Callable[[str], None]) -> None:
         *Agent.objects.filter(slug__in=content.INSTRUCTIONS),
         *Playbook.objects.filter(slug__in=content.PLAYBOOKS),
         *Provider.objects.filter(name=PROVIDER),
+        *Run.objects.filter(agent=support_chat.AGENT).values_list("agent", flat=True)[:1],
         *pipelines.in_the_way(),
     ]
     if taken:
@@ -65,6 +66,7 @@ def create_demo(say: Callable[[str], None]) -> None:
     _write_old_rules(now)
     # Ahead of the history, so that the list of runs does not open with the members' votes.
     panels.create(DEMO, PROVIDER)
+    support_chat.play(DEMO)
     _play_history(now)
     _try_a_rule()
     pipelines.wait_at_a_gate(DEMO)
