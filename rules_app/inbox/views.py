@@ -47,10 +47,17 @@ def inbox(request: Request) -> HttpResponse:
         filters["group"] = group
     queue = selectors.Queue(**filters, snoozed=bool(request.GET.get("snoozed")))
     found = paging.in_order(request, queue)
-    key = request.GET.get("item") or (found.items[0].key if found.items else "")
+    key = request.GET.get("item") or "0"
+    # A number is a place on the page.
+    if key.isdecimal() and len(key) < 4:
+        key = found.items[min(int(key), len(found.items) - 1)].key if found.items else ""
     before, after = _neighbours(queue, found, key)
     # A decision takes this item out, so the one after it moves up onto this page.
     then = after._replace(cursor=found.cursor or None) if after else before
+    keys = [item.key for item in found.items]
+    if after and key in keys and kind_of(key) == "group":
+        # Deciding a group takes runs from the others, and so changes which of them is next.
+        then = _Place(str(keys.index(key)), found.cursor or None)
     context = {
         "page": found,
         "filtered": bool(filters or queue.snoozed),

@@ -12,6 +12,7 @@ from agents_app.heartbeat import incidents
 from agents_app.memory import nightly
 from agents_app.models import McpServer, PanelDecision, Tool
 from agents_app.trials.services import conclude_finished
+from rules_app.inbox.groups import services as groups
 from rules_app.inbox.inbox_items import draw_sample
 from rules_app.models import Example, ReflectionAsked, TrialTask
 from rules_app.patterns.analysis import proposals
@@ -65,6 +66,9 @@ def _fail(api):
     api.post("/runs/report", **run, messages=calls, expected_calls=expected)
     api.post("/runs/report", **run)
     api.post(f"/agents/{CALLER}/failures/rule", kind="missing_call", subject="mail")
+    for key in "abc":
+        api.post("/runs/report", **run, task_key=key, expected_calls=[{"name": "file"}])
+    groups.fold(CALLER)
 
 
 def _sync(api, folder):

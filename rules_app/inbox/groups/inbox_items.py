@@ -12,7 +12,7 @@ from rules_app.causes import sightings
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.groups import folding, selectors
 from rules_app.inbox.kinds import FAILURES, REJECT, Kind
-from rules_app.models import FailureGroup, Rule
+from rules_app.models import FailureGroup, Remedy, Rule
 from rules_app.patterns.inbox_items import DECIDED
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
@@ -67,13 +67,16 @@ class GroupItems(Kind):
         rule = _rule_against(record, cause)
         draft = cause.draft if cause and record.undecided and not rule else ""
         shown = selectors.one_for_each_task(record)[:_SHOWN]
+        similar = rule_selectors.similar_rules(draft, record.agent) if draft else []
+        # The drafts for different causes share most of their words.
+        of_other_causes = Remedy.objects.filter(agent=record.agent).values_list("rule", flat=True)
         return {
             "group": record,
             "cause": cause,
             "standing_rule": rule,
             "sightings": sightings.of(cause, selectors.signs_in(record, shown)),
             "initial": {"text": draft, "category": remedies.CATEGORY, "agent": record.agent},
-            "similar": rule_selectors.similar_rules(draft, record.agent) if draft else [],
+            "similar": [each for each in similar if each.conflict or each.rule.pk not in of_other_causes],
         }
 
 

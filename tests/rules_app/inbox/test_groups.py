@@ -188,6 +188,16 @@ def test_a_group_shows_different_tasks_and_n_goes_through_them(pages, fail, deta
     assert following == [f"/runs/{run}?step=2" for run, _ in wanted[1:]]
 
 
+def test_after_a_decision_the_page_opens_the_group_that_is_largest_by_then(pages, fail, key_of):
+    fail("abcd", ["refund"], ["cancel_order"], score=0)
+    fail("efghij", ["refund"])
+    fail("kl", [], ["cancel_order"])
+    fail("mno", ["mail"])
+    onward = re.search(r'decide">.*?name="next" value="([^"]+)"', pages.read("/inbox"))[1]
+    pages.submit(f"/inbox/items/{key_of(MISSED)}/decide", action="approve")
+    assert pages.client.get(onward).context["group"].label == "Missed a required call of mail"
+
+
 def test_only_a_curator_decides_a_group(entry_point, fail, key_of):
     fail("abc", ["refund"])
     assert "cannot review runs" in entry_point("operator").decide(key_of(MISSED), "reject")
