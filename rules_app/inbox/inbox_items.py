@@ -7,15 +7,18 @@ from typing import Any
 
 from django.db.models import Exists, F, OuterRef, QuerySet, Value
 
+from rules_app.causes.ranking import COMPARED
+from rules_app.causes.wording import LABELS
 from rules_app.corrections import services as corrections
 from rules_app.inbox.decisions import Trail
 from rules_app.inbox.groups import selectors as groups
 from rules_app.inbox.kinds import APPROVE, FAILURES, REJECT, Kind
 from rules_app.models import ReflectionAsked, Sample
 from rules_app.rules import examples
+from runs_app.failures import selectors as failure_selectors
 from runs_app.feedback.selectors import unreviewed_thumbs_down
 from runs_app.models import Run, Status, Step
-from runs_app.runs import conversation
+from runs_app.runs import conversation, lists
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs import services as runs
 from thrice.core import clock
@@ -79,8 +82,15 @@ class RunItems(Kind):
             "reflections": record.reflections.order_by("-pk")[:2],
             "unreflected": ReflectionAsked.objects.filter(run=record).exclude(problem="").first(),
             "tool_errors": tool_errors.annotate(head=Head("text", 300))[:5],
+            "amiss": [] if record.expected_calls is None else _calls_amiss(record),
             "preview": conversation.PREVIEW,
         }
+
+
+def _calls_amiss(run: Run) -> list[tuple[str, str]]:
+    """How its calls differ from the expected ones, each with the address of its step."""
+    signs = failure_selectors.signs().filter(run=run, kind__in=COMPARED).order_by("step")[:5]
+    return [(LABELS[sign.kind].format(sign.subject), lists.run_url(run.pk, sign.step)) for sign in signs]
 
 
 def _entry(values: Mapping[str, Any]) -> corrections.Entry:

@@ -66,9 +66,10 @@ def details(api, key_of):
     return lambda title: api.get(f"/inbox/groups/{key_of(title).removeprefix('group-')}")
 
 
-def test_failures_are_items_of_their_own_until_three_tasks_share_a_cause(fail, waiting, listed):
+def test_failures_are_items_of_their_own_until_three_tasks_share_a_cause(pages, fail, waiting, listed):
     singles = fail("aab", ["refund"])
     assert waiting() == singles[::-1]
+    assert f'#step-2">{MISSED}</a>' in pages.read("/inbox")
     fail("c", ["refund"])
     fail("d")
     assert listed() == [(MISSED, 4), ("Task d.", 1)]
