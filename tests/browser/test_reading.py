@@ -46,7 +46,7 @@ def test_a_call_is_corrected_by_keys_and_n_still_follows_the_list(site, reader, 
     reader.keyboard.type("echeck before booking")
     expect(reader.locator(".call [name=note]")).to_have_value("check before booking")
     reader.keyboard.press("Control+Enter")
-    expect(reader.locator(".linked .mark-corrected")).to_be_in_viewport()
+    expect(reader.locator(".linked p.mark-corrected")).to_be_in_viewport()
     [correction] = api.items(f"/runs/{newer}/corrections")
     assert (correction["step"], correction["call"], api.get(f"/runs/{newer}")["verdict"]) == (2, 2, None)
     reader.keyboard.press("n")
