@@ -23,7 +23,7 @@ _HOLDERS = (
     *("uri", "fileUri", "file_uri", "s3Location", "input_audio", "file", "image_file", "file_id", "path"),
     *_UNTYPED,
 )
-_TYPES = ("media_type", "mime_type", "mimeType", "mediaType", "modality", "format")
+_TYPES = ("media_type", "mime_type", "mimeType", "mediaType", "contentType", "modality", "format")
 # What vendors put beside the content. A row of a tool's result may look like a part, and has other fields.
 _SETTINGS = {
     *(*_HOLDERS, *_TYPES, "type", "kind", "detail", "source_type", "cache_control", "annotations", "_meta"),
@@ -66,6 +66,18 @@ def as_text(part: Any) -> str | None:
     if not is_image or others:
         return None
     return markers.not_kept(_NO_CONTENT if len(content) < 100 else files.BROKEN)
+
+
+def beside(message: dict[str, Any]) -> list[str]:
+    """The files that Ollama, OpenRouter and Vercel list beside a message's content, each as its text."""
+    listed = message.get("images") or message.get("experimental_attachments")
+    kind = "image" if message.get("images") else "file"
+    given = (
+        (each if isinstance(each, dict) else {"data": each} for each in listed)
+        if type(listed) is list
+        else ()
+    )
+    return [text for each in given if (text := as_text({"type": kind} | each))]
 
 
 def _untyped(part: dict[str, Any]) -> str:

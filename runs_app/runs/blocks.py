@@ -93,9 +93,11 @@ def result(call_id: Any, text: str, name: str = "", *, failed: bool = False) -> 
 
 
 def _result(block: dict[str, Any]) -> StepRecord:
+    said = text_of(first(block, "content", "response", "result", "output"))
     return result(
         first(block, *_CALL_IDS),
-        text_of(first(block, "content", "response", "result", "output")),
+        # Gemini puts a result's images beside it.
+        "\n".join([said, *map(_words, as_list(block.get("parts")))]),
         as_text(first(block, "name", "toolName")),
         failed=block.get("is_error") is True or block.get("status") == "error",
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Protocol, TypeVar
 
-from runs_app.images import markers
+from runs_app.images import markers, parts
 from runs_app.runs import blocks, responses
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY_STEPS, StepRecord
@@ -100,6 +100,8 @@ def steps_of(message: Any, number: int = 1) -> list[StepRecord]:
     calls = _calls(message, number)
     if step := next((step for step in reversed(steps) if step.kind == kind and not _is_result(step)), None):
         step.name = as_text(message.get("name"))[:200]
+        if attached := parts.beside(message):
+            step.text = "\n".join(filter(None, [step.text, *attached]))
         if kind == "tool":
             ids = message.get("tool_call_ids")
             first = ids[0] if isinstance(ids, list) and ids else message.get("id")

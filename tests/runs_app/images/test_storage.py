@@ -67,6 +67,31 @@ def test_a_reports_images_are_stored_listed_and_out_of_every_text(api, report):
     assert holding(encoded(PNG)[100:140].lower()) == set()
 
 
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"content": "Look.", "images": [encoded(PNG)]},
+        {"content": "Look.", "images": [{"type": "image_url", "image_url": {"url": data_url(PNG)}}]},
+        {
+            "content": "Look.",
+            "experimental_attachments": [{"contentType": "image/png", "url": data_url(PNG)}],
+        },
+        {
+            "parts": [
+                {"functionResponse": {"response": "Look.", "parts": [{"inlineData": {"data": encoded(PNG)}}]}}
+            ]
+        },
+    ],
+    ids=["ollama", "openrouter", "vercel", "gemini"],
+)
+def test_an_image_beside_the_content_is_kept_too(api, report, beside):
+    run = report(messages=[{"role": "user", **beside}])
+    assert (api.items(f"/runs/{run['id']}/steps")[0]["text"], held(api, run)) == (
+        f"Look.\n{marker(PNG)}",
+        [PNG],
+    )
+
+
 def test_the_same_words_about_another_picture_are_another_task(shown):
     assert shown(PNG)["task_key"] == shown(PNG)["task_key"] != shown(CHART)["task_key"]
 
