@@ -38,7 +38,7 @@ class RunItems(Kind):
     template = "rules_app/inbox/run.html"
     searched = ("task", "output", "task_key")
     view = FAILURES
-    actions = (APPROVE, REJECT, GOOD, BAD, CORRECT)
+    actions: tuple[str, ...] = (APPROVE, REJECT, GOOD, BAD, CORRECT)
     status: str
 
     def as_items(self, runs: QuerySet[Run]) -> QuerySet[Any]:

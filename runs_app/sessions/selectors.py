@@ -70,7 +70,7 @@ class Place:
     url: str
     previous: int | None
     following: int | None
-    # Empty for a rerun, which has steps of its own.
+    # Nothing is folded in a first turn or a rerun.
     history: History
 
 
@@ -190,9 +190,9 @@ def summaries(named: Sequence[tuple[str, str]]) -> list[Session]:
     thumbs = {tuple(key): count for *key, count in rated.annotate(Count("run", distinct=True))}
     return [
         Session(
-            *key,
-            *(row[name] for name in ("turns", "failed", "started_at", "last_end")),
-            *(row[f"all_{name}"] for name in _SUMMED),
+            **{name: row[name] for name in ("agent", "session", "turns", "failed", "started_at")},
+            **{name: row[f"all_{name}"] for name in _SUMMED},
+            finished_at=row["last_end"],
             user=row["any_user"],
             task=tasks.get(key, ""),
             thumbs_up=thumbs.get((*key, True), 0),

@@ -136,7 +136,9 @@ def test_the_totals_leave_out_reruns(api, pages, agent, turn):
     for shown in ("$0.75", "metadata=release%3D1.4", "metadata=release%3D1.5", "tag=web", "user=ann"):
         assert shown in html
     assert f"Rerun as run {rerun}" in section(html, f"run-{second}")
-    assert "Question 1?" in pages.read("/sessions?q=s")
+    listed = pages.read("/runs?metadata=release%3D1.4")
+    assert ("Question 1?" in listed, "Question 2?" in listed) == (True, False)
+    assert [len(api.items(f"/sessions?q={q}")) for q in ("s", "found", "absent")] == [1, 1, 0]
 
 
 def test_a_turn_whose_steps_were_removed_still_shows_and_is_not_repeated(pages, turn):
