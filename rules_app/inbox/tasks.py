@@ -7,7 +7,7 @@ _folder = Folder()
 
 @every(3, "rules.fold_failures")
 def fold_failures() -> None:
-    _folder.catch_up()
+    _folder.tick()
 
 
 @every(60, "rules.sample")

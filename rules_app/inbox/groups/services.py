@@ -74,8 +74,10 @@ def follow(changes: Sequence[dict[str, Any]], *, undone: bool = False) -> None:
         [change["pk"] for change in changes if change.get("model") == model._meta.label]
         for model in (Run, FailureGroup, Pattern, Rule)
     )
+    # A large group is slow to count, and is left to the worker when it only loses some runs.
+    small = selectors.listed().filter(runs__lte=_AT_ONCE)
     sources: list[QuerySet[Any]] = [
-        Run.objects.filter(pk__in=runs) if undone else selectors.listed().filter(members__run__in=runs),
+        Run.objects.filter(pk__in=runs) if undone else small.filter(members__run__in=runs),
         FailureGroup.objects.filter(pk__in=groups),
         Pattern.objects.filter(pk__in=patterns),
         Remedy.objects.filter(rule__in=rules),
@@ -103,7 +105,14 @@ class Folder:
     def __init__(self) -> None:
         self._stamps: dict[str, Any] = {}
         self._audited: Any = None
-        self._look_at_audit_at = 0.0
+        self._look_at_audit_at = self._rest_until = 0.0
+
+    def tick(self) -> None:
+        """Rests after a long round, so that a large backlog under steady traffic takes little of a core."""
+        if time.monotonic() >= self._rest_until:
+            before = time.thread_time()
+            self.catch_up()
+            self._rest_until = time.monotonic() + min(60, 20 * (time.thread_time() - before))
 
     def catch_up(self) -> None:
         SIGNS.catch_up()
@@ -114,7 +123,11 @@ class Folder:
         shared = self._audited, RuleVersion.objects.aggregate(Max("pk"))
         signs = SignCount.objects.filter(day=EVER, failed__gt=0).values_list("agent").annotate(Sum("failed"))
         lately = Run.objects.filter(reviewed_at__gt=clock.now() - _ALL_EVERY)
-        failed, reviewed = dict(signs), dict(lately.values_list("agent").annotate(Max("reviewed_at")))
+        # Not grouped by agent in SQL, which would have SQLite read every run.
+        failed, reviewed = (
+            dict(signs),
+            dict(lately.order_by("reviewed_at").values_list("agent", "reviewed_at")),
+        )
         folded = False
         for agent in sorted({*failed, *selectors.listed().values_list("agent", flat=True)}):
             if self._stamps.get(agent) != (stamp := (shared, failed.get(agent), reviewed.get(agent))):
