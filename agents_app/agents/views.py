@@ -68,6 +68,7 @@ def agent_page(request: Request, slug: str) -> HttpResponse:
         Point(str(number), rate.percent, f"{rate.succeeded} of {rate.judged}")
         for number, rate in enumerate(curve, 1)
     ]
+    latest = for_listing(run_selectors.runs(slug)).order_by("-created_at")[:6]
     context = {
         "slug": slug,
         "agent": agent,
@@ -79,7 +80,8 @@ def agent_page(request: Request, slug: str) -> HttpResponse:
         "patterns": patterns.find(slug, "open").count(),
         "cut": delivery_selectors.cut_by_budget(slug),
         "playbooks": playbook_selectors.of_agent(slug).defer("body"),
-        "runs": for_listing(run_selectors.runs(slug)).order_by("-created_at")[:6],
+        "runs": latest,
+        "scripted": agent.provider.scripted if agent else any(run.scripted for run in latest),
         "context": context_for(slug, request.GET.get("task", ""), parse_tags(request.GET.get("tags"))),
     }
     return render(request, "agents_app/agents/agent.html", context)
