@@ -56,7 +56,8 @@ class FullText(Derived):
         condition, values = word_tables.condition(terms, self._vocabulary)
         each = [word_tables.condition([term]) for term in terms]
         long = " INTERSECT ".join(
-            f"SELECT rowid / {ITEM} AS item FROM {self.long} WHERE {sql}" for sql, _ in each
+            f"SELECT rowid / {ITEM} AS item FROM {self.long} WHERE rowid / {ITEM} {{between}} AND {sql}"
+            for sql, _ in each
         )
         return Hits(self.table, condition, values, long, [value for _, some in each for value in some])
 

@@ -21,7 +21,7 @@ class Hits:
     table: str
     condition: str
     value: str | Sequence[str]
-    # Only a search of words has these: a query for the keys of further hits, and its values.
+    # Only a search of words has these: a query for further keys that are `{between}`, and its values.
     further: str = ""
     further_values: Sequence[str] = ()
     # The lowest and the highest key to look between.
@@ -40,15 +40,16 @@ class _Among(Lookup):  # type: ignore[type-arg]
         (key, _), hits = self.process_lhs(compiler, connection), self.rhs
         where = f"FROM {hits.table} WHERE {hits.condition}"
         values = [*([hits.value] if isinstance(hits.value, str) else hits.value), *hits.further_values]
-        further = hits.further and f" UNION ALL SELECT * FROM ({hits.further}) AS further"
+        between = "BETWEEN {:d} AND {:d}".format(*hits.span) if hits.span else "IS NOT NULL"
+        more = hits.further.format(between=between)
+        further = more and f" UNION ALL SELECT * FROM ({more}) AS further"
         if hits.rare and connection.vendor == "postgresql":
             return f"{key} = ANY(ARRAY(SELECT rowid {where}{further}))", values
         if hits.span is None:
             return f"{key} IN (SELECT rowid {where}{further})", values
-        between = "BETWEEN {:d} AND {:d}".format(*hits.span)
         if connection.vendor == "postgresql":
             # A scalar subquery is never turned into a join, so it is asked only of the rows in the span.
-            further = hits.further and f" OR {key} IN ({hits.further})"
+            further = more and f" OR {key} IN ({more})"
             return f"{key} {between} AND ((SELECT true {where} AND rowid = {key}){further})", values
         return f"{key} IN (SELECT rowid {where} AND rowid {between}{further})", values
 

@@ -1,16 +1,18 @@
 """The SQL of a table of words, on each database."""
 
+import re
 from collections.abc import Sequence
 
 from django.db import connection
 
 from thrice.core.derived.tables import postgresql
-from thrice.core.derived.words import MAX_LENGTH, SIGNS, STEM, Entry, Term
+from thrice.core.derived.words import MAX_LENGTH, SIGNS, STEM, UNSPACED, Entry, Term
 
 # A long row's entries have the keys `id * ITEM + part * PIECES + piece`.
 ITEM, PIECES = 2**26, 2**16
 # So many words with the same beginning are looked up one by one.
 _SPELLED_OUT = 40
+_PAIR = re.compile(f"([{UNSPACED}]) (?=([{UNSPACED}]))")
 
 
 def create(table: str) -> list[str]:
@@ -19,7 +21,10 @@ def create(table: str) -> list[str]:
         return [f"CREATE VIRTUAL TABLE {table} USING fts5(words, {options})"]
     # A `tsvector` keeps only 256 places of a word, so phrases are looked for in `words`.
     return [
-        f"CREATE TABLE {table} (rowid bigint PRIMARY KEY, words text NOT NULL, terms tsvector NOT NULL)",
+        f"CREATE TABLE {table} (rowid bigint PRIMARY KEY, words text NOT NULL, terms tsvector NOT NULL) "
+        # Each hit's row is visited, so its texts are kept out of it. Unpacking them would slow a phrase.
+        "WITH (toast_tuple_target = 128)",
+        f"ALTER TABLE {table} ALTER words SET STORAGE EXTERNAL, ALTER terms SET STORAGE EXTERNAL",
         f"CREATE INDEX ON {table} USING gin (terms) WITH (gin_pending_list_limit = 512)",
     ]
 
@@ -39,7 +44,7 @@ def row(key: int, entry: Entry) -> tuple[int | str, ...]:
     if not postgresql():
         return key, " ".join([entry.words, *entry.others])
     terms = {word[:MAX_LENGTH] for word in set(entry.words.split())}
-    return key, f" {entry.words} ", " ".join([*terms, *entry.others])
+    return key, f" {entry.words} ", " ".join([*terms, *entry.others, *_pairs(entry.words)])
 
 
 def condition(terms: Sequence[Term], vocabulary: str = "") -> tuple[str, list[str]]:
@@ -47,7 +52,11 @@ def condition(terms: Sequence[Term], vocabulary: str = "") -> tuple[str, list[st
     if not postgresql():
         return "words MATCH %s", [" AND ".join(each for term in terms for each in _in_fts5(term, vocabulary))]
     query = " & ".join(each for term in terms for each in _in_tsquery(term))
-    phrases = [f" {' '.join(term.words)}{'' if term.open else ' '}" for term in terms if len(term.words) > 1]
+    phrases = [
+        f" {' '.join(term.words)}{'' if term.open else ' '}"
+        for term in terms
+        if len(term.words) > 1 and _pairs(" ".join(term.words)) != ["".join(term.words)]
+    ]
     # The subquery hides a word's frequency. For a common one PostgreSQL would read every entry instead.
     return "terms @@ (SELECT %s::tsquery)" + " AND strpos(words, %s) > 0" * len(phrases), [query, *phrases]
 
@@ -84,7 +93,17 @@ def _in_tsquery(term: Term) -> list[str]:
     words = [f"'{word[:MAX_LENGTH]}'" for word in term.words]
     if term.stem:
         return [f"""({words[0]}:* | '{"' | '".join(_forms(term))}')"""]
-    return [*words[:-1], *(each + more for each in (*words[-1:], *(f"'{word}'" for word in term.signed)))]
+    pairs = [f"'{pair}'" for pair in _pairs(" ".join(term.words))]
+    return [
+        *pairs,
+        *words[:-1],
+        *(each + more for each in (*words[-1:], *(f"'{word}'" for word in term.signed))),
+    ]
+
+
+def _pairs(words: str) -> list[str]:
+    """A Chinese word is a phrase of common characters, and checking a phrase means reading the entry."""
+    return [] if words.isascii() else sorted({first + second for first, second in _PAIR.findall(words)})
 
 
 def _forms(term: Term) -> list[str]:
