@@ -18,6 +18,8 @@ from thrice.core.text import storable, storable_json
 
 # SQLite takes 32,766 values in a statement.
 _MOST_VALUES = 30_000
+# SQLite saves the pages that each statement with a trigger changes, so one for each step would be slow.
+_STEPS_AT_ONCE = 100
 _STEP_COLUMNS = (
     "run_id, position, attempt, kind, name, text, data, is_error, input_tokens, output_tokens, seconds, cost"
 )
@@ -59,10 +61,11 @@ def insert_steps(steps: Sequence[tuple[int, int, int, StepRecord]]) -> None:
         )
         for run, position, attempt, step in steps
     ]
-    if rows:
+    into, marks = f"INSERT INTO {Step._meta.db_table} ({_STEP_COLUMNS})", f"(%s{', %s' * 11})"
+    for start in range(0, len(rows), _STEPS_AT_ONCE):
+        some = rows[start : start + _STEPS_AT_ONCE]
         with connection.cursor() as cursor:
-            into = f"INSERT INTO {Step._meta.db_table} ({_STEP_COLUMNS})"
-            cursor.executemany(f"{into} VALUES (%s{', %s' * 11})", rows)
+            cursor.execute(f"{into} VALUES {', '.join([marks] * len(some))}", [*chain.from_iterable(some)])
 
 
 def _as_json(data: dict[str, Any]) -> str:
