@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from rules_app.models import Evidence
 from runs_app.failures import heuristics, mistakes, tool_errors
@@ -30,13 +30,15 @@ def unexamined() -> QuerySet[Run]:
     return Run.objects.filter(examination=None, reflections=None)
 
 
+def suspect() -> Q:
+    """Only a run that failed or met an error can hold a mistake, so the others need not be read."""
+    return Q(status=Status.FAILED) | Exists(Step.objects.filter(run=OuterRef("pk"), is_error=True))
+
+
 def findings_in(runs: list[Run]) -> list[Evidence]:
     """Unsaved evidence, one piece for each kind of mistake in each run."""
     steps: dict[int, list[Step]] = defaultdict(list)
-    # Only a run that failed or met an error can hold a mistake, so the steps of the others are not read.
-    erring = set(Step.objects.filter(run__in=runs, is_error=True).values_list("run", flat=True))
-    suspects = [run for run in runs if run.status == Status.FAILED or run.pk in erring]
-    for step in Step.objects.filter(run__in=suspects):
+    for step in Step.objects.filter(run__in=runs):
         steps[step.run_id].append(step)
     return [finding for run in runs for finding in _findings(run, list(_mistakes(run, steps[run.pk])))]
 

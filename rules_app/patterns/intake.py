@@ -19,7 +19,7 @@ from thrice.core import clock, set_aside
 from thrice.core.models import Loop
 
 M = TypeVar("M", Reflection, Run)
-_EDITED_AT_ONCE = 200_000
+_EDITED_AT_ONCE, _RUNS_AT_ONCE = 200_000, 500
 
 
 def ungrouped(agent: str = "") -> int:
@@ -65,7 +65,6 @@ def take(most: int) -> int:
         (_new_corrections(), _take_corrections),
         (_new_comments(), _take_comments),
         (_free(Reflection.objects.filter(grouped_at=None)), _take_reflections),
-        (_free(Run.everything.filter(UNGROUPED_RUNS)), _take_runs),
     ]
     taken = 0
     for rows, take_in in sources:
@@ -73,7 +72,20 @@ def take(most: int) -> int:
         ids = _few_enough(first) if rows.model is Correction else list(first.values_list("pk", flat=True))
         set_aside.in_batch(Loop.INTAKE, rows.model, ids, take_in)
         taken += len(ids)
-    return taken
+    ids = _first_runs(most - taken)
+    set_aside.in_batch(Loop.INTAKE, Run, ids, _take_runs)
+    return taken + len(ids)
+
+
+def _first_runs(most: int) -> list[int]:
+    """A run that can hold no mistake takes next to no time, so only the others count towards `most`."""
+    waiting = _free(Run.everything.filter(UNGROUPED_RUNS)).order_by("pk")
+    ids = []
+    for pk, is_suspect in waiting.values_list("pk", findings.suspect())[: _RUNS_AT_ONCE if most else 0]:
+        ids.append(pk)
+        if not (most := most - is_suspect):
+            break
+    return ids
 
 
 def _few_enough(corrections: QuerySet[Correction]) -> list[int]:
@@ -133,9 +145,10 @@ def _take_reflections(ids: list[int]) -> None:
 @transaction.atomic
 def _take_runs(ids: list[int]) -> None:
     Run.everything.filter(pk__in=ids).update(grouped_at=clock.now())
-    runs = list(findings.unexamined().filter(pk__in=ids).order_by("pk"))
-    Examination.objects.bulk_create(Examination(run=run) for run in runs)
-    _store(findings.findings_in(runs))
+    new = findings.unexamined().filter(pk__in=ids)
+    suspects = list(new.filter(findings.suspect()).order_by("pk"))
+    Examination.objects.bulk_create([Examination(run_id=pk) for pk in new.values_list("pk", flat=True)])
+    _store(findings.findings_in(suspects))
 
 
 def _store(pieces: list[Evidence]) -> None:

@@ -16,12 +16,11 @@ from runs_app.models import Step
 from runs_app.runs.records import StepRecord
 from thrice.core.text import storable, storable_json
 
-# SQLite takes 32,766 values in a statement.
-_MOST_VALUES = 30_000
-# SQLite saves the pages that each statement with a trigger changes, so one for each step would be slow.
-_STEPS_AT_ONCE = 100
+# SQLite saves the pages that each statement with a trigger changes, so one for each row would be slow.
+_ROWS_AT_ONCE = 100
 _STEP_COLUMNS = (
-    "run_id, position, attempt, kind, name, text, data, is_error, input_tokens, output_tokens, seconds, cost"
+    *("run_id", "position", "attempt", "kind", "name", "text", "data"),
+    *("is_error", "input_tokens", "output_tokens", "seconds", "cost"),
 )
 
 
@@ -29,17 +28,24 @@ def insert(rows: Sequence[Model]) -> None:
     """As `bulk_create`, for rows of one model whose texts are masked already."""
     if not rows:
         return
-    meta, quote = rows[0]._meta, connection.ops.quote_name
-    fields = [field for field in meta.concrete_fields if not field.primary_key]
-    into = f"INSERT INTO {quote(meta.db_table)} ({', '.join(quote(field.column) for field in fields)})"
-    marks, at_once = f"({', '.join(['%s'] * len(fields))})", _MOST_VALUES // len(fields)
-    for start in range(0, len(rows), at_once):
-        some = rows[start : start + at_once]
-        values = chain.from_iterable(zip(*(_column(field, some) for field in fields), strict=True))
-        with connection.cursor() as cursor:
-            cursor.execute(f"{into} VALUES {', '.join([marks] * len(some))} RETURNING id", list(values))
-            for row, (pk,) in zip(some, sorted(cursor.fetchall()), strict=True):
-                row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+    fields = [field for field in rows[0]._meta.concrete_fields if not field.primary_key]
+    values = list(zip(*(_column(field, rows) for field in fields), strict=True))
+    ids = _insert(type(rows[0]), [str(field.column) for field in fields], values)
+    for row, pk in zip(rows, ids, strict=True):
+        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+
+
+def _insert(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[int]:
+    """Returns their ids, in order."""
+    quote, ids = connection.ops.quote_name, []
+    into = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    marks = f"({', '.join(['%s'] * len(columns))})"
+    with connection.cursor() as cursor:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            cursor.execute(f"{into} VALUES {', '.join([marks] * len(some))} RETURNING id", [*chain(*some)])
+            ids += sorted(pk for (pk,) in cursor.fetchall())
+    return ids
 
 
 def _column(field: "Field[Any, Any]", rows: Sequence[Model]) -> list[Any]:
@@ -61,11 +67,7 @@ def insert_steps(steps: Sequence[tuple[int, int, int, StepRecord]]) -> None:
         )
         for run, position, attempt, step in steps
     ]
-    into, marks = f"INSERT INTO {Step._meta.db_table} ({_STEP_COLUMNS})", f"(%s{', %s' * 11})"
-    for start in range(0, len(rows), _STEPS_AT_ONCE):
-        some = rows[start : start + _STEPS_AT_ONCE]
-        with connection.cursor() as cursor:
-            cursor.execute(f"{into} VALUES {', '.join([marks] * len(some))}", [*chain.from_iterable(some)])
+    _insert(Step, _STEP_COLUMNS, rows)
 
 
 def _as_json(data: dict[str, Any]) -> str:

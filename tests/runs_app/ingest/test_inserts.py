@@ -7,7 +7,7 @@ from runs_app.runs.records import StepRecord
 
 
 def test_rows_are_stored_as_the_orm_would_store_them(db, monkeypatch):
-    monkeypatch.setattr(inserts, "_MOST_VALUES", 200)
+    monkeypatch.setattr(inserts, "_ROWS_AT_ONCE", 4)
     values = [None, 0, False, 0.0, "", [], {}, 1, True, 1.0, {"a": 1}, {"a": True}, "nul \0", ["\ud800"]]
     same = {
         "agent": "shop",
