@@ -49,9 +49,16 @@ def test_three_turns_are_one_session_with_its_user_cost_and_feedback(tmp_path, h
         program = TOOL + recipe("OpenTelemetry") + recipe(heading) + CONVERSATION
         subprocess.run([PYTHON, "-c", program], env=environment, cwd=tmp_path, check=True, timeout=300)
 
-        runs = sorted(stack.get("/runs?session=chat-1")["items"], key=lambda run: run["created_at"])
-        assert [(run["task"], run["output"]) for run in runs] == list(model.ANSWERS.items())
-        assert {(run["agent"], run["user"]) for run in runs} == {("support-bot", "user-7")}
-        assert sum(run["cost"] for run in runs) == pytest.approx(cost)
-        [thumb] = stack.get("/feedback")["items"]
-        assert (thumb["run_id"], thumb["good"]) == (runs[1]["id"], False)
+        [session] = stack.get("/sessions")["items"]
+        assert (session["agent"], session["session"], session["user"]) == ("support-bot", "chat-1", "user-7")
+        assert (session["cost"], session["thumbs_down"]) == (pytest.approx(cost), 1)
+        turns = stack.get("/sessions/turns?session=chat-1")["items"]
+        assert [(turn["task"], turn["output"]) for turn in turns] == list(model.ANSWERS.items())
+        assert [turn["comments"] for turn in turns] == [[], ["Friday is too late."], []]
+        # Each later turn begins at its question, after the history that it repeats.
+        for turn in turns[1:]:
+            steps = stack.get(f"/runs/{turn['run_id']}/steps")["items"]
+            assert [step["text"] for step in steps[turn["first_step"] - 1 :]] == [
+                turn["task"],
+                turn["output"],
+            ]

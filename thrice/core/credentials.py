@@ -156,7 +156,12 @@ def _by_sign(cues: set[str]) -> dict[str, list[str]]:
 
 _CUES = _by_sign({cue for cues, _, _ in _FORMS for cue in cues}).items()
 # Every other form has a key of at least 16 letters, digits and these signs, and prose has no such word.
-_CUES_OF_SHORT_SECRETS = ("private key", "://", "curl ", "passw", "passphrase", *_HEADERS)
+_CUES_OF_SHORT_SECRETS = {
+    "pass": ["passw", "passphrase"],
+    ":": ["://", "curl ", *_HEADERS],
+    "=": ["authorization"],
+    "-----": ["private key"],
+}.items()
 _IN_A_KEY = f"{string.ascii_letters}{string.digits}_.+/~-".encode()
 _AS_X, _LONG_WORD = bytes.maketrans(_IN_A_KEY, b"x" * len(_IN_A_KEY)), b"x" * 16
 
@@ -175,10 +180,11 @@ def find(text: str) -> list[Span]:
 
 def _search(text: str) -> list[Span]:
     lower = text.lower()
-    if _LONG_WORD in text.encode("ascii", "replace").translate(_AS_X):
-        present = {cue for sign, cues in _CUES if sign in lower for cue in filter(lower.__contains__, cues)}
-    else:
-        present = set(filter(lower.__contains__, _CUES_OF_SHORT_SECRETS))
+    has_long_word = _LONG_WORD in text.encode("ascii", "replace").translate(_AS_X)
+    present: set[str] = set()
+    for sign, some in _CUES if has_long_word else _CUES_OF_SHORT_SECRETS:
+        if sign in lower:
+            present.update(filter(lower.__contains__, some))
     if not present:
         return []
     # A few letters grow when they are lowered, and then a place in `lower` is not that place in `text`.

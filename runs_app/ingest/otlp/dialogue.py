@@ -97,9 +97,10 @@ def unwrapped(message: Any) -> Any:
 
 def inputs(span: RawSpan, reader: Reader) -> list[StepRecord]:
     given = span.attributes
-    request = as_object(parsed(given.get("gcp.vertex.agent.llm_request")))
-    config = as_object(parsed(request.get("config")))
-    system = first(given, "gen_ai.system_instructions") or config.get("system_instruction")
+    system, request = given.get("gen_ai.system_instructions"), {}
+    if "gcp.vertex.agent.llm_request" in given:
+        request = as_object(parsed(given["gcp.vertex.agent.llm_request"]))
+        system = system or as_object(parsed(request.get("config"))).get("system_instruction")
     messages = (
         first(given, "gen_ai.input.messages", "ai.prompt.messages")
         or numbered(given, "llm.input_messages.")

@@ -51,11 +51,12 @@ _TAG_ENTRIES = ("tags", "langfuse_tags")
 _INTERNAL = ("ls_", "lc_", "langgraph_", "checkpoint_", "is_langchain_root", "LANGSMITH_", "LANGCHAIN_", "__")
 _INTERNAL_TAG = re.compile("seq:step:|graph:step:|map:key:|langsmith:|LLM$")
 _READ = (*_OWN_BY_KEY, *_SESSIONS, *_USERS, *_TAGS, *_KEPT, *_METADATA, *_SPANS_METADATA, "agent_trace_id")
+_IS_READ = re.compile("|".join(map(re.escape, _READ))).match
 
 
 def read(attributes: Attributes, place: str) -> Labels:
     """The masked labels of a "span" or a "resource"."""
-    given = {name: value for name, value in attributes.items() if name.startswith(_READ)}
+    given = {name: attributes[name] for name in filter(_IS_READ, attributes)}
     if not given:
         return {}
     shared, own = _metadata(given)

@@ -140,9 +140,9 @@ def _checksum(scope: str, name: str, *has_kinds: bool) -> int:
 
 
 def _kind(given: Attributes) -> str:
-    named = [_KINDS.get(as_text(given[name]).lower()) for name in _KIND if name in given]
-    if known := [kind for kind in named if kind is not None]:
-        return known[0]
+    for name in filter(given.__contains__, _KIND):
+        if (kind := _KINDS.get(as_text(given[name]).lower())) is not None:
+            return kind
     if first(given, *_TOOL_NAME):
         return TOOL
     if first(given, "agent_name", "final_result"):
@@ -153,6 +153,7 @@ def _kind(given: Attributes) -> str:
             return ""
         # Vercel's outer span stands for a whole loop of calls.
         return CHAIN if "ai.prompt" in given else MODEL
+    named = not given.keys().isdisjoint(_KIND)
     return CHAIN if named or first(given, *_INPUT, *_OUTPUT, "thrice.task", "thrice.output") else ""
 
 

@@ -66,7 +66,8 @@ def from_protobuf(body: bytes) -> Iterator[RawSpan]:
         raise Invalid("The body is not an ExportTraceServiceRequest in protobuf.") from error
     for group in request.resource_spans:
         resource = _pairs(group.resource.attributes)
-        for scope, span in ((each.scope.name, span) for each in group.scope_spans for span in each.spans):
+        scopes = [(each.scope.name, each.spans) for each in group.scope_spans]
+        for scope, span in ((name, span) for name, spans in scopes for span in spans):
             yield RawSpan(
                 _id(span.trace_id, 16),
                 _id(span.span_id, 8),
@@ -123,7 +124,7 @@ def from_json(value: Any) -> Iterator[RawSpan]:
 
 
 def _id(data: bytes, size: int) -> str:
-    return data.hex() if len(data) == size and data.strip(b"\0") else ""
+    return data.hex() if len(data) == size and any(data) else ""
 
 
 def _pairs(pairs: Iterable[KeyValue]) -> Attributes:
