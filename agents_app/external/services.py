@@ -20,7 +20,7 @@ from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
 from runs_app.runs import metadata as run_metadata
 from runs_app.runs import times
-from runs_app.runs.messages import checked_steps, lacks_request, usage_in, with_answer
+from runs_app.runs.messages import checked_steps, lacks_request, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
 from thrice.core import audit, clock, limits
@@ -28,6 +28,7 @@ from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
 from thrice.core.text import canonical_json, checked_slug
+from thrice.llm.usage import stated_in
 
 
 @transaction.atomic
@@ -80,7 +81,7 @@ def report(
         cost=cost,
     )
     limits.check("usage", canonical_json(usage), limits.NOTE)
-    record.count(usage_in(usage))
+    record.count(stated_in(usage))
     if usage and not record.usage and any(count != 0 for count in usage.values()):
         raise Invalid("Give `usage` its `input_tokens` and `output_tokens`, as whole numbers.", "usage")
     image_records.extract(record)

@@ -32,7 +32,7 @@ def unexamined() -> QuerySet[Run]:
 
 def suspect() -> Q:
     """Only a run that failed or met an error can hold a mistake, so the others need not be read."""
-    return Q(status=Status.FAILED) | Exists(Step.objects.filter(run=OuterRef("pk"), is_error=True))
+    return Q(status=Status.FAILED) | Q(Exists(Step.objects.filter(run=OuterRef("pk"), is_error=True)))
 
 
 def findings_in(runs: list[Run]) -> list[Evidence]:

@@ -79,9 +79,9 @@ def take(most: int) -> int:
 
 def _first_runs(most: int) -> list[int]:
     """A run that can hold no mistake takes next to no time, so only the others count towards `most`."""
-    waiting = _free(Run.everything.filter(UNGROUPED_RUNS)).order_by("pk")
+    waiting = _free(Run.everything.filter(UNGROUPED_RUNS)).annotate(suspect=findings.suspect())
     ids = []
-    for pk, is_suspect in waiting.values_list("pk", findings.suspect())[: _RUNS_AT_ONCE if most else 0]:
+    for pk, is_suspect in waiting.order_by("pk").values_list("pk", "suspect")[: _RUNS_AT_ONCE if most else 0]:
         ids.append(pk)
         if not (most := most - is_suspect):
             break

@@ -4,6 +4,7 @@ Thrice made none of these calls, so they enter no ledger and count against no ca
 """
 
 from dataclasses import fields
+from typing import Any
 
 from runs_app.runs.records import RunRecord, StepRecord
 from thrice.llm import prices
@@ -44,4 +45,5 @@ def _used(record: RunRecord | StepRecord) -> Usage:
 
 def _less(whole: Usage, parts: list[Usage]) -> Usage:
     left = {name: getattr(whole, name) - sum(getattr(part, name) for part in parts) for name in _COUNTS}
-    return Usage(**{name: max(0, count) for name, count in left.items()})
+    counts: dict[str, Any] = {name: max(0, count) for name, count in left.items()}
+    return Usage(**counts)

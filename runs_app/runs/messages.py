@@ -11,7 +11,7 @@ from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY
 from runs_app.runs.scores import UNIT, Scale
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import fingerprint
-from thrice.llm.usage import stated_in as usage_in
+from thrice.llm.usage import stated_in
 
 _KINDS = {
     "system": "system",
@@ -69,7 +69,7 @@ def _steps(messages: Iterable[Any], *, limited: bool) -> list[StepRecord]:
             said[0] = steps.pop()
         steps += limit_calls(said) if limited else said
         if "usage" in message and (reply := next((step for step in said if step.kind == "assistant"), None)):
-            reply.count(usage_in(message["usage"]), as_text(message.get("model")))
+            reply.count(stated_in(message["usage"]), as_text(message.get("model")))
         if limited and len(steps) > MAX_STEPS:
             raise TooLarge(TOO_MANY_STEPS)
         after_item, has_items = is_item, has_items or is_item

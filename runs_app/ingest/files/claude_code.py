@@ -20,6 +20,7 @@ from runs_app.runs.records import (
 )
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import fingerprint
+from thrice.llm.usage import stated_in
 
 _SPOKEN = ("user", "assistant")
 _MARKS = {"sessionId", "session_id", "uuid", "leafUuid", "messageId"}
@@ -197,7 +198,7 @@ class _Session:
         whole = self._replies.setdefault(reply, step)
         self._clock.time(whole)
         # While a reply streams its counts grow, so the largest are the true ones.
-        counted, used = self._counted.setdefault(reply, whole), messages.usage_in(message.get("usage"))
+        counted, used = self._counted.setdefault(reply, whole), stated_in(message.get("usage"))
         if used and used.input_tokens + used.output_tokens > counted.input_tokens + counted.output_tokens:
             counted.count(used, model)
         if whole is step:

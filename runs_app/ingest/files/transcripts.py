@@ -15,6 +15,7 @@ from runs_app.runs.records import SCALE, AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import UNIT, as_scale
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint, parse_json
+from thrice.llm.usage import stated_in
 
 _MESSAGES = ("messages", "traj", "trajectory", "conversation")
 _KEYS = ("task_key", "task_id", "instance_id", "custom_id")
@@ -123,7 +124,7 @@ def read(value: Any) -> RunRecord:
         cost=messages.as_amount(first(fields, "cost", "total_cost", "agent_cost")),
         extra=fields,
     )
-    record.count(messages.usage_in(_inner(fields, "usage") or _inner(fields, "response").get("usage")))
+    record.count(stated_in(_inner(fields, "usage") or _inner(fields, "response").get("usage")))
     return record
 
 

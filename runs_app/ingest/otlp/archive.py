@@ -66,7 +66,9 @@ class Archive:
         rows = [writer.row(span) for span in self.spans.values()]
         notes = [(key, [(writer.cite(step), how) for step, how in news]) for key, news in self.notes.items()]
         written = [(step.kind, step.text, step.name, step.data, step.is_error) for step in self._messages]
-        return zlib.compress(json_bytes([written, rows, self._links, notes, _FIELDS]), 1)
+        # With its usual tables, zlib takes longer to start than to compress a short trace.
+        packer = zlib.compressobj(1, memLevel=5)
+        return packer.compress(json_bytes([written, rows, self._links, notes, _FIELDS])) + packer.flush()
 
     def _unpack(
         self,
@@ -105,7 +107,7 @@ class _Writer:
 
     def row(self, span: Span) -> list[Any]:
         """Its fields in the order of `_FIELDS`. The run holds the images."""
-        row = vars(span) | {"images": {}}
+        row: dict[str, Any] = vars(span) | {"images": {}}
         if span.inputs:
             row["inputs"], row["prompts"] = self.stretches(span.inputs), list(map(self.cite, span.prompts))
         if span.outputs:

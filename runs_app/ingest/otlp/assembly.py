@@ -117,15 +117,17 @@ def _arrange(spans: Iterable[Span]) -> list[Node]:
 
 def _usage(nodes: list[Node]) -> Usage:
     counted = [node for node in nodes if any(node.span.tokens) or node.span.cost]
-    if all(node.span.kind == MODEL and not (node.repeats or node.teller) for node in counted):
-        calls = [(*node.span.tokens, *node.span.cache) for node in counted]
-        return Usage(*map(sum, zip(*calls, strict=True)))
-    taken, written = (_total(nodes, lambda span, side=side: span.tokens[side]) for side in (0, 1))
-    read, stored = (_total(nodes, lambda span, side=side: span.cache[side]) for side in (0, 1))
+    each_once = all(node.span.kind == MODEL and not (node.repeats or node.teller) for node in counted)
+
+    def total(amount: Callable[[Span], float]) -> int:
+        return int(sum([amount(node.span) for node in counted]) if each_once else _total(nodes, amount))
+
+    tokens = total(lambda span: span.tokens[0]), total(lambda span: span.tokens[1])
+    cache = total(lambda span: span.cache[0]), total(lambda span: span.cache[1])
     # A cost is the run's only if a span around the calls states it. The steps have those of the calls.
     whole = any(node.span.cost and node.span.kind != MODEL for node in counted)
     cost = _total(nodes, lambda span: span.cost) if whole else None
-    return Usage(int(taken), int(written), int(read), int(stored), reported_cost=cost)
+    return Usage(*tokens, *cache, reported_cost=cost)
 
 
 def _total(nodes: list[Node], amount: Callable[[Span], float]) -> float:
@@ -200,7 +202,7 @@ def _mark_twins(nodes: list[Node]) -> None:
         same, is_model = [calls[span.id] for span in spans], spans[0].kind == MODEL
         teller = max(same, key=lambda node: (bool(node.tool) == is_model, bool(node.agent)))
         tokens = max(span.tokens[0] for span in spans), max(span.tokens[1] for span in spans)
-        cache, cost = max(tuple(span.cache) for span in spans), max(span.cost for span in spans)
+        cache, cost = max((span.cache for span in spans), key=sum), max(span.cost for span in spans)
         for node in same:
             node.span, node.repeats, node.teller = (
                 replace(node.span, tokens=tokens, cache=cache, cost=cost),

@@ -190,11 +190,11 @@ def _only_words(message: Any) -> str | None:
     match message.get("parts"):
         case [{"type": "text", "content": str(text)} as part] if len(part) == 2:
             return text
-    text = message.get("content")
-    return text if isinstance(text, str) and not text.startswith("[{") else None
+    content = message.get("content")
+    return content if isinstance(content, str) and not content.startswith("[{") else None
 
 
-def _as_message(message: Any, role: str) -> dict[str, Any]:
+def _as_message(message: Any, role: str) -> Any:
     """Fills in the role, content and calls that each convention keeps in a place of its own."""
     if not isinstance(message, dict):
         return {"role": role, "content": message}

@@ -6,7 +6,7 @@ from runs_app.ingest.otlp.dialogue import parsed, unquoted, unwrapped
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_list, as_object, as_text, first
-from thrice.llm.usage import Usage
+from thrice.llm.usage import Usage, stated_in
 
 _KIND = "openinference.span.kind"
 
@@ -29,7 +29,7 @@ def _langsmith(given: Attributes) -> Attributes:
     found = {_KIND: "unknown" if kind == "parser" else kind, "input.value": asked, "output.value": answer}
     if kind != "llm":
         return found
-    used = messages.usage_in(parsed(given.get("langsmith.metadata.usage_metadata")))
+    used = stated_in(parsed(given.get("langsmith.metadata.usage_metadata")))
     return found | _exchange(parsed(asked), parsed(answer)) | _usage(used)
 
 
@@ -63,7 +63,7 @@ def _langfuse_usage(details: dict[str, Any]) -> Usage | None:
         return sum(messages.as_count(n) for name, n in details.items() if any(map(name.__contains__, words)))
 
     if not details.keys() & {"input", "output"}:
-        return messages.usage_in(details)
+        return stated_in(details)
     cache = tokens("cached", "cache_read"), tokens("cache_creation", "cache_write")
     return Usage(tokens("input"), tokens("output"), *cache)
 

@@ -131,7 +131,7 @@ def apply(labels: Labels, record: RunRecord) -> None:
 def _metadata(given: Attributes) -> tuple[dict[str, Any], dict[str, Any] | None]:
     """The entries that hold for the whole trace, and those of this span alone if it has a place for them."""
     shared = {name: given[key] for key, name in _KEPT.items() if key in given}
-    own = None
+    own: dict[str, Any] | None = None
     for key, value in given.items():
         if not (found := _ENTRY.fullmatch(key)):
             continue

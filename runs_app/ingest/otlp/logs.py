@@ -58,7 +58,8 @@ def read(raw: RawSpan, reader: dialogue.Reader | None = None) -> Span | None:
 
 def gathered(arrived: Iterable[Span]) -> list[Span]:
     """A trace's spans, with the records that came together as one piece for each span."""
-    whole, records = [], defaultdict(list)
+    whole: list[Span] = []
+    records: dict[str, list[Span]] = defaultdict(list)
     for span in arrived:
         (whole if span.id else records[span.parent]).append(span)
     return whole + [_piece(each) for each in records.values()]

@@ -12,12 +12,11 @@ from django.db import connection
 
 from runs_app.models import Run
 from runs_app.runs import costs
-from runs_app.runs.messages import usage_in
 from runs_app.runs.records import AttemptRecord, RunRecord
 from tests.runs_app.spans import ASKED, agent, model, says, send, span
 from thrice.llm import prices, spending
 from thrice.llm.models import Spending
-from thrice.llm.usage import Usage
+from thrice.llm.usage import Usage, stated_in
 
 GPT, CLAUDE = "gpt-4o-2024-08-06", "claude-sonnet-4-5"
 REPORT = {"agent": "shop", "task": "Where is it?", "output": "In Lyon."}
@@ -121,8 +120,8 @@ def test_the_quick_price_is_the_listed_one():
 
 @pytest.mark.parametrize("usage", [None, [], {}, {"input_tokens": -1}, {"input_tokens": "many"}])
 def test_nothing_is_estimated_for_a_log(usage):
-    assert usage_in(usage) is None
-    assert usage_in({"output_tokens": 7}) == Usage(0, 7)
+    assert stated_in(usage) is None
+    assert stated_in({"output_tokens": 7}) == Usage(0, 7)
 
 
 def test_an_upgrade_prices_the_outside_runs_that_it_can(db):
