@@ -66,9 +66,7 @@ class Archive:
         rows = [writer.row(span) for span in self.spans.values()]
         notes = [(key, [(writer.cite(step), how) for step, how in news]) for key, news in self.notes.items()]
         written = [(step.kind, step.text, step.name, step.data, step.is_error) for step in self._messages]
-        # With its usual tables, zlib takes longer to start than to compress a short trace.
-        packer = zlib.compressobj(1, memLevel=5)
-        return packer.compress(json_bytes([written, rows, self._links, notes, _FIELDS])) + packer.flush()
+        return zlib.compress(json_bytes([written, rows, self._links, notes, _FIELDS]), 1)
 
     def _unpack(
         self,

@@ -32,7 +32,7 @@ class Reader:
     """Reads one request's messages into masked steps. Calls of a model repeat most, so each is read once."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str, bytes], list[StepRecord]] = {}
+        self._known: dict[tuple[str, str | bytes], list[StepRecord]] = {}
         self.name = cache(mask_secrets)
         self.images: Known = {}
         # The last resource, which its spans share, and its labels.
@@ -55,8 +55,11 @@ class Reader:
                     f"A request may hold {_MOST_HELD:,} different messages and calls at most, "
                     f"and {MAX_VALUES:,} messages with their repeats."
                 )
-            if (known := self._known.get(key := (role, json_bytes(message)))) is None:
-                known = self._known[key] = _steps(message, role)
+            words = _only_words(message)
+            key = (role, json_bytes(message)) if words is None else (message["role"], words)
+            if (known := self._known.get(key)) is None:
+                known = _steps(message, role) if words is None else [StepRecord(key[0], mask_secrets(words))]
+                self._known[key] = known
                 for step in known:
                     self.held += 1 + len(step.data.get("calls", ()))
             steps += known
@@ -170,8 +173,6 @@ def _choice(event: Attributes) -> dict[str, Any]:
 
 def _steps(message: Any, role: str) -> list[StepRecord]:
     """What cannot be read as a message is kept as text."""
-    if (text := _only_words(message)) is not None:
-        return [StepRecord(message["role"], mask_secrets(text))]
     try:
         steps = limit_calls(steps_of(_as_message(message, role)))
     except Invalid:
