@@ -68,8 +68,8 @@ def details(runs: Sequence[int], filters: Filters) -> dict[int, Details]:
     found = {run: Details() for run in runs}
     for run, good in Feedback.standing.filter(run__in=runs).values_list("run", "good"):
         found[run].thumb = good
-    for run, some in snippets.of(runs, filters.get("q", "")).items():
-        found[run].found = some
+    for run, matches in snippets.of(runs, filters.get("q", "")).items():
+        found[run].found = matches
     signs = defaultdict(list)
     for sign in (
         failures.signs()

@@ -138,6 +138,19 @@ def test_a_long_conversation_is_searched_to_its_end():
     assert places(long.pk, "okapi") == [("Step 1", ["okapi"])]
 
 
+def test_texts_that_are_no_prose_are_indexed_too():
+    dice = random.Random(1)
+    names = " ".join("_".join(map(str, dice.sample(range(10**6), 25))) for _ in range(1500))
+    run = with_steps("acgt" * 2000 + "ing", names, "退" * 50_000, '["\\ud800\\u0000"]', "okapi")
+    assert found(f"acgtacgt {names.rpartition('_')[2]} 退退退 okapi") == {run.pk}
+
+
+def test_the_inbox_searches_conversations_too(api, report):
+    run = report("Hello.", messages=conversation("It is cancelled."), score=0)
+    report("Hello.", messages=conversation("It is booked."), score=0)
+    assert [item["key"] for item in api.items("/inbox?q=cancellations")] == [f"failed-{run['id']}"]
+
+
 def test_a_new_step_costs_only_its_own_part(monkeypatch):
     run = with_steps(*(f"old{number}" for number in range(200)))
     assert found("old7")

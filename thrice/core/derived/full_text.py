@@ -66,7 +66,7 @@ class FullText(Derived):
         found = self.sources[0].containing(literal)
         for source in self.sources[1:]:
             theirs = source.model._base_manager.filter(**{source.key: OuterRef("pk")})
-            found |= Exists(theirs.filter(source.containing(literal)))
+            found |= Q(Exists(theirs.filter(source.containing(literal))))
         return found
 
     def passages(self, items: Collection[int], term: words.Term) -> Iterator[Passage]:

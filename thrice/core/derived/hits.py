@@ -103,7 +103,7 @@ def walked(rows: QuerySet[M, Any], *, narrow: bool = False) -> QuerySet[M, Any]:
         return isinstance(condition, _Among) or not narrow
 
     rows = rows.all()
-    conditions = rows.query.where.children
+    conditions: list[Any] = rows.query.where.children
     conditions[:] = [
         Func(each, template="(%(expressions)s) IS TRUE", output_field=BooleanField())
         if misleads(each)

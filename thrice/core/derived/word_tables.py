@@ -42,7 +42,7 @@ def insert(table: str) -> str:
 
 def row(key: int, entry: Entry) -> tuple[int | str, ...]:
     if not postgresql():
-        return key, " ".join([entry.words, *entry.others])
+        return key, " ".join([entry.words, STEM, *entry.others])
     terms = {word[:MAX_LENGTH] for word in set(entry.words.split())}
     return key, f" {entry.words} ", " ".join([*terms, *entry.others, *_pairs(entry.words)])
 

@@ -88,8 +88,8 @@ def terms(query: str) -> list[Term]:
     for each in _QUERY.finditer(query):
         quoted = each[1] is not None
         if typed := (each[1] if quoted else each[0]).strip()[:MAX_LENGTH]:
-            # A quote that is not closed is still being typed.
-            found.append(_term(typed, quoted, open=not each[2]))
+            # A quote that is not closed is still being typed, and one that was cut may end within a word.
+            found.append(_term(typed, quoted, open=not each[2] or len(typed) == MAX_LENGTH))
     return list(dict.fromkeys(found))[:MAX_TERMS]
 
 
@@ -132,7 +132,7 @@ def _entry(spaced: bytes) -> Entry:
     if any(not word.isascii() for word in unusual):
         plain = _SIGN.sub(" ", plain)
     words = plain.split()
-    english = [word for word in set(words) if word.isascii() and word.isalpha()]
+    english = [word for word in set(words) if word.isascii() and word.isalpha() and len(word) < MAX_LENGTH]
     stems = {
         STEM + each for word, each in zip(english, _STEMMER.stem_words(english), strict=True) if each != word
     }
