@@ -1,7 +1,7 @@
 """Keeps the table of what each run shows, and its counts.
 
 A trigger only notes a run that has changed, so writers do next to nothing. A worker reads the noted runs
-every few seconds, and each read first does whatever is left. One process does so at a time.
+every few seconds, and each read first does whatever is left.
 """
 
 import json
@@ -20,7 +20,7 @@ from runs_app.failures.models import EVER, Sign, SignCount
 from runs_app.failures.observations import Asking, Observation, Said, observe
 from runs_app.models import OWN_WORK, REVIEWABLE, Attempt, Run, Status, Step
 from thrice.core import set_aside
-from thrice.core.derived.tables import Derived, change_of, id_column, postgresql
+from thrice.core.derived.tables import Derived, change_of, note_id_column, postgresql, reading
 from thrice.core.models import Loop
 from thrice.core.redaction import mask_secrets, remembering
 from thrice.core.sqlite.pauses import Pauses
@@ -76,7 +76,7 @@ class Signs(Derived):
             f"CREATE INDEX {self.table}_task ON {self.table} (task)",
             _table(SignCount, "agent, day, kind, subject"),
             f"CREATE INDEX {_COUNTS}_days ON {_COUNTS} (agent, kind, subject, day)",
-            f"CREATE TABLE {self.pending} ({id_column()}, item bigint NOT NULL)",
+            f"CREATE TABLE {self.pending} ({note_id_column()}, item bigint NOT NULL)",
             f"INSERT INTO {self.pending} (item) SELECT id FROM {self.source} ORDER BY id",
         ]
 
@@ -91,7 +91,7 @@ class Signs(Derived):
     def catch_up(self) -> None:
         """Takes only the runs that are noted by now, or steady traffic would never let it end."""
         [(last,)], pauses = _run(f"SELECT max(id) FROM {self.pending}"), Pauses()
-        while last and self._read_a_batch(last) == _BATCH:
+        while last and self._read_a_batch(last):
             pauses.give_way()
 
     def backlog(self, most: int) -> tuple[int, int]:
@@ -106,18 +106,36 @@ class Signs(Derived):
             with transaction.atomic():
                 _run_each(f"INSERT INTO {self.pending} (item) VALUES (%s)", [[pk] for pk in ids])
 
-    @transaction.atomic
-    def _read_a_batch(self, last: int) -> int:
-        if postgresql():
-            _run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
-        oldest = f"SELECT id FROM {self.pending} WHERE id <= {last} ORDER BY id LIMIT {_BATCH}"
-        noted = _run(f"DELETE FROM {self.pending} WHERE id IN ({oldest}) RETURNING item")
-        set_aside.in_batch(Loop.SIGNS, Run, sorted({item for (item,) in noted}), self._replace)
-        return len(noted)
+    def _read_a_batch(self, last: int) -> bool:
+        """False if nothing was left."""
+        with reading():
+            if postgresql():
+                _run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
+            notes = _run(f"SELECT id, item FROM {self.pending} WHERE id <= {last} ORDER BY id LIMIT {_BATCH}")
+            if not notes:
+                return False
+            ids: list[int] = []
+            new: list[tuple[Any, ...]] = []
+
+            def read(some: list[int]) -> None:
+                with reading():
+                    new.extend(list(_signs_of(some)))
+                ids.extend(some)
+
+            set_aside.in_batch(Loop.SIGNS, Run, sorted({item for _, item in notes}), read)
+            self._replace([note for note, _ in notes], ids, new)
+        return True
 
     @transaction.atomic
-    def _replace(self, ids: list[int]) -> None:
-        new, columns = list(_signs_of(ids)), f"rowid, {', '.join(_COLUMNS)}"
+    def _replace(self, notes: list[int], ids: list[int], new: list[tuple[Any, ...]]) -> None:
+        taken = _run(f"DELETE FROM {self.pending} WHERE id IN ({_marks(notes)}) RETURNING id", notes)
+        if len(taken) < len(notes):
+            # Another process has done some of them meanwhile, perhaps from newer steps.
+            transaction.set_rollback(True)
+            return
+        if not ids:
+            return
+        columns = f"rowid, {', '.join(_COLUMNS)}"
         old = _run(f"DELETE FROM {self.table} WHERE rowid IN ({_marks(ids)}) RETURNING {columns}", ids)
         changes = _changes(old, new, self._held_elsewhere({sign[-1] for sign in (*old, *new)}))
         _run_each(f"INSERT INTO {self.table} ({columns}) VALUES (%s, {_marks(_COLUMNS)})", new)

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from django.db import connection
 
-from runs_app.failures import selectors
+from runs_app.failures import selectors, signs
 from runs_app.failures.models import EVER
 from runs_app.ingest.services import ingest
-from runs_app.models import Run, Status
+from runs_app.models import Run, Sign, Status
 from runs_app.runs.messages import checked_steps
 from runs_app.runs.records import LINES, AttemptRecord, RunRecord
 from tests.runs_app.shapes import calling, chat, result, using
@@ -142,3 +142,18 @@ def test_each_of_many_writers_finds_its_own_write_at_once(transactional_db):
             assert totals(agent) == {("run", agent): (count, 0, count // 2 + 1)}
 
     together(write_and_read, [(f"agent-{number}",) for number in range(4)])
+
+
+def test_what_was_read_is_dropped_if_another_process_got_there_first(db, monkeypatch):
+    run, read = Run.objects.create(agent="old", task="Task"), signs._signs_of
+
+    def overtaken(ids):
+        monkeypatch.undo()
+        stale = list(read(ids))
+        Run.objects.filter(pk=run.pk).update(agent="new")
+        signs.SIGNS.catch_up()
+        return stale
+
+    monkeypatch.setattr(signs, "_signs_of", overtaken)
+    signs.SIGNS.catch_up()
+    assert list(Sign.objects.values_list("agent", flat=True)) == ["new"]

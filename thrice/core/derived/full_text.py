@@ -9,7 +9,6 @@ of their own, where each word is looked up by itself because the words may be in
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django.db import connection, transaction
@@ -19,7 +18,7 @@ from thrice.core import set_aside
 from thrice.core.derived import word_tables, words
 from thrice.core.derived.hits import Hits
 from thrice.core.derived.sources import PART, Passage, Source
-from thrice.core.derived.tables import PREFIX, Derived, change_of, postgresql
+from thrice.core.derived.tables import PREFIX, Derived, change_of, note_id_column, postgresql, reading
 from thrice.core.derived.word_tables import ITEM, PIECES
 from thrice.core.models import Loop, SetAside
 from thrice.core.sqlite.pauses import Pauses
@@ -99,7 +98,7 @@ class FullText(Derived):
 
     def _index_a_batch(self, last: int) -> bool:
         """False if nothing was left."""
-        with _reading():
+        with reading():
             if postgresql():
                 # One process indexes at a time, or an older text could overwrite a newer one.
                 _run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
@@ -113,7 +112,7 @@ class FullText(Derived):
             rows: dict[str, list[Any]] = {self.table: [], self.long: []}
 
             def cut(items: list[int]) -> None:
-                with _reading():
+                with reading():
                     found = list(self._rows([(item, part) for item in items for part in parts[item]]))
                 for table, row in found:
                     rows[table].append(row)
@@ -174,13 +173,11 @@ class FullText(Derived):
         return f"INSERT INTO {self.pending} (item, part) SELECT item, part FROM ({parts}) AS parts"
 
     def create(self) -> list[str]:
-        # An id is never used twice, since it tells a process that nobody else has taken its note.
-        key = "bigserial PRIMARY KEY" if postgresql() else "integer PRIMARY KEY AUTOINCREMENT"
         return [
             *word_tables.create(self.table),
             *word_tables.create_vocabulary(self._vocabulary, self.table),
             *word_tables.create(self.long),
-            f"CREATE TABLE {self.pending} (id {key}, item bigint NOT NULL, part integer NOT NULL)",
+            f"CREATE TABLE {self.pending} ({note_id_column()}, item bigint NOT NULL, part integer NOT NULL)",
             f"{self._note_all()} ORDER BY item, part",
         ]
 
@@ -248,11 +245,6 @@ class FullText(Derived):
             }
         deletions = "".join(f"DELETE FROM {table} WHERE {which}; " for table, which in old.items())
         return deletions + self._note(item, part)
-
-
-def _reading() -> AbstractContextManager[Any]:
-    """On SQLite a transaction would shut writers out, so texts are read and cut into words outside one."""
-    return transaction.atomic() if postgresql() else nullcontext()
 
 
 def _listed(ids: Collection[int]) -> str:

@@ -3,6 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, migrations, transaction
 from django.db.models import Model
@@ -80,6 +82,16 @@ def postgresql() -> bool:
 
 def id_column() -> str:
     return f"id {'bigserial' if postgresql() else 'integer'} PRIMARY KEY"
+
+
+def note_id_column() -> str:
+    """An id is never used twice, since it tells a process that nobody else has taken its note."""
+    return "id bigserial PRIMARY KEY" if postgresql() else "id integer PRIMARY KEY AUTOINCREMENT"
+
+
+def reading() -> AbstractContextManager[Any]:
+    """On SQLite a transaction would shut writers out, so what is derived is worked out outside one."""
+    return transaction.atomic() if postgresql() else nullcontext()
 
 
 def change_of(table: str, columns: Sequence[str]) -> str:

@@ -141,14 +141,14 @@ def test_spans_that_the_last_release_stored_are_added_to(api):
 
 
 def test_a_forgotten_name_does_not_come_back_with_later_spans(api, monkeypatch):
-    history = [says("user", "I am Odile Verhaegen."), *(says("user", f"And {more}.") for more in range(5))]
+    history = [says("user", "I am Odile Verhægen."), *(says("user", f"And {more}.") for more in range(5))]
     send(api, [span(2, 1, model(history, says("assistant", "Hello.")))])
     draft = services._draft
 
     def forgotten_meanwhile(*arguments):
         monkeypatch.undo()
         made = draft(*arguments)
-        api.post("/forget", terms=["Odile Verhaegen"], places=[f"run-{Run.objects.get().pk}"])
+        api.post("/forget", terms=["Odile Verhægen"], places=[f"run-{Run.objects.get().pk}"])
         return made
 
     monkeypatch.setattr(services, "_draft", forgotten_meanwhile)

@@ -5,12 +5,15 @@ import random
 
 import pytest
 from google.protobuf.json_format import ParseDict
+from hypothesis import given
+from hypothesis import strategies as st
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
     ExportLogsServiceRequest,
     ExportLogsServiceResponse,
 )
 
 from runs_app.ingest.otlp import logs, services, wire
+from runs_app.ingest.services import check
 from runs_app.models import Run, Step, Trace
 from tests.runs_app.spans import PROTOBUF, SECOND, any_value, pairs, post, request, send, span
 from tests.support.clients import Api
@@ -118,3 +121,19 @@ def test_files_of_logs_and_of_spans_make_one_run(write, command, order):
     files = [write("logs.json", logged(call(2, HELLO))), write("spans.json", counted)][::order]
     assert command(*files)[0] == "1 run added, 1 brought up to date."
     assert (stored(), Run.objects.get().input_tokens) == (HELLO, 7)
+
+
+KEYS = st.sampled_from(["content", "message", "role", "tool_calls", "id", "gen_ai.input.messages"])
+BODIES = st.recursive(
+    st.sampled_from(["", "Hi.", "tool", "{", '{"content": 1}', 7, True]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+NAMES = ["user.message", "tool.message", "odd.message", "choice", "client.inference.operation.details"]
+
+
+@given(st.lists(st.tuples(st.sampled_from(NAMES), BODIES), min_size=1, max_size=4))
+def test_any_body_gives_a_run_that_can_be_stored(events):
+    records = [record(2, f"gen_ai.{name}", body) for name, body in events]
+    pieces = logs.gathered(filter(None, map(logs.read, wire.from_json(logged(records)))))
+    assert check(services._draft("1", b"", pieces).record).task
