@@ -45,7 +45,9 @@ def _best(passages: list[Passage], terms: list[words.Term]) -> list[Snippet]:
         passage, text = first
         shown = excerpts.excerpt(text, terms)
         found.append(_snippet(passage, shown))
-        terms = [term for term in terms if term not in excerpts.held(text, terms)]
+        # The excerpt begins at the first of them, which may be too long to be whole in it.
+        seen = excerpts.held("".join(part for part, _ in shown), terms) or excerpts.held(text, terms)
+        terms = [term for term in terms if term not in seen]
     return found
 
 

@@ -135,7 +135,7 @@ def test_a_long_conversation_is_searched_to_its_end():
     assert found("zebra okapi") == found('"the okapi"') == {many.pk, long.pk}
     assert all(found(f'"w{number} the w{number + 1}"') == {long.pk} for number in range(8000, 8200, 7))
     assert places(many.pk, "okapi") == [("Step 302", ["okapi"])]
-    assert places(long.pk, "okapi") == [("Step 1", ["okapi"])]
+    assert places(long.pk, "okapi zebra") == [("Step 1", ["zebra"]), ("Step 1", ["okapi"])]
 
 
 def test_texts_that_are_no_prose_are_indexed_too():
