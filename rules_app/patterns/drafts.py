@@ -19,7 +19,7 @@ from rules_app.language.words import fold
 from rules_app.models import Correction, Evidence, Pattern
 from runs_app.failures.advice import lesson_of
 from runs_app.models import Run, Step
-from runs_app.runs.selectors import material_of, standing_prompt_of
+from runs_app.runs.selectors import material_of, said_elsewhere, standing_prompt_of
 
 _ON_THE_LESSON = 0.4
 # How many wordings are tried, in search of one that needs no gap.
@@ -39,7 +39,8 @@ def own_and_known(runs: Iterable[Run]) -> tuple[list[str], list[str]]:
 
 def said_in(run: Run) -> list[str]:
     """What the customer wrote."""
-    return [run.task, *run.steps.filter(kind=Step.Kind.USER).values_list("text", flat=True)]
+    asked = run.steps.filter(kind=Step.Kind.USER).values_list("text", flat=True)
+    return [run.task, *asked, *said_elsewhere(run)]
 
 
 def from_note(note: str, run: Run) -> str:

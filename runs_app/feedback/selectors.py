@@ -43,12 +43,12 @@ def find(agent: str = "", status: str = "", q: str = "", run: int | None = None)
 
 
 def opinions(runs: Collection[int]) -> dict[int, Opinion]:
-    """By run, for those that have any."""
+    """By run, for those that have any that stands. An imported file may hold only what was withdrawn."""
     found: dict[int, Opinion] = defaultdict(Opinion)
     for each in Feedback.objects.filter(run__in=runs).order_by("created_at", "pk"):
         opinion = found[each.run_id or 0]
         (opinion.withdrawn if each.withdrawn else opinion.standing).append(each)
-    return dict(found)
+    return {run: opinion for run, opinion in found.items() if opinion.standing}
 
 
 def totals(agent: str) -> dict[str, int]:

@@ -18,6 +18,8 @@ from thrice.core.redaction import mask_identifier
 from thrice.core.search import check_status, matching
 from thrice.core.text import storable
 
+# How far back a session is read, for a turn that came without its history.
+EARLIER_TURNS = 20
 # The filters that ask for a kind of sign.
 SHOWN = {"tool": Sign.Kind.CALLED.value, "broke": Sign.Kind.RULE.value, "pattern": Sign.Kind.PATTERN.value}
 FEEDBACK = {
@@ -129,13 +131,20 @@ def material_of(run: Run) -> list[str]:
     """What a run was given or learned about its task. Its agent's standing instructions are left out."""
     kinds = [Step.Kind.USER, Step.Kind.TOOL]
     told = list(run.steps.filter(kind__in=kinds).values_list("text", flat=True))
-    told += run.feedback.values_list("comment", flat=True)
+    told += said_elsewhere(run)
     if lines := _outside_prompt(run):
         standing = set(standing_prompt_of(run))
         told.append("\n".join(line for line in lines if line not in standing))
     given = [run.task, run.user, run.session, run.task_key, *run.tags, run.expected, run.extra, run.messages]
     given += [list(run.metadata.values()), run.expected_calls]
     return list(dict.fromkeys(as_text(each) for each in (*given, *told) if each))
+
+
+def said_elsewhere(run: Run) -> list[str]:
+    """What its user wrote that need not be in its steps: comments, and the requests of earlier turns."""
+    earlier = Run.objects.filter(session=run.session, pk__lt=run.pk) if run.session else Run.objects.none()
+    requests = earlier.order_by("-pk").values_list("task", flat=True)[:EARLIER_TURNS]
+    return [*run.feedback.values_list("comment", flat=True), *requests]
 
 
 def standing_prompt_of(run: Run) -> list[str]:

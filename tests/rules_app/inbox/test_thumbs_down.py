@@ -84,3 +84,17 @@ def test_what_only_a_comment_says_of_its_writer_stays_out_of_the_draft(api, repo
     [pattern] = group()
     assert "tracking link" in pattern["text"]
     assert not any(part in pattern["text"] for name in people for part in name.split())
+
+
+def test_a_phrase_of_a_comment_is_as_private_as_one_of_a_message(api, report, group):
+    complain(api, report, "Where is it?", "Always warn me when the bail hearing papers are late.")
+    [pattern] = group()
+    assert pattern["text"] == "Always warn me when the [detail]."
+
+
+def test_what_an_earlier_turn_told_stays_out_of_the_draft(report, group):
+    report("My parcel has my insulin in it.", session="chat-1")
+    lesson = "Always offer express delivery when insulin is late."
+    report("So when does it come?", session="chat-1", score=0, reflections=[lesson])
+    [pattern] = group()
+    assert pattern["text"] == "Always offer express delivery when [detail] is late."

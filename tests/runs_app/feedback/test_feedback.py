@@ -164,6 +164,14 @@ def test_an_export_carries_it_to_another_workspace(api, report):
     assert standing(api, "agent=copy") == [(copy.run.pk, False, "Rude.")]
 
 
+def test_a_file_whose_only_thumb_was_withdrawn_gives_a_turn_with_none(api, report):
+    report(session="chat-1")
+    [line] = exports.lines(COMMAND_LINE)
+    edited = json.loads(line) | {"feedback": [{"good": False, "withdrawn": True}]}
+    ingest(COMMAND_LINE, "copy", "imported", [exported.read(edited)])
+    assert [turn["good"] for turn in api.items("/sessions/turns?session=chat-1&agent=copy")] == [None]
+
+
 @pytest.mark.parametrize("how", ["erase", "forget", "retention"])
 def test_a_comment_is_removed_with_the_rest(api, report, group, how):
     run = report()["id"]
