@@ -6,10 +6,8 @@ from django.db.models import Q, QuerySet
 
 from agents_app.models import Agent
 from runs_app.models import PANEL_TAG, Run
+from runs_app.runs.records import HASHED_KEY
 from thrice.core.redaction import original
-
-# A task key that nobody gave. It is a hash of the task's words.
-_HASHED = re.compile(r"[0-9a-f]{16}")
 
 
 def slugs() -> QuerySet[Agent, str]:
@@ -29,7 +27,7 @@ def same_task(one: Run, other: Run) -> bool:
     if not one.user and one.session != other.session:
         return False
     # A vote has the key of the work that it judges, but not its session.
-    if _HASHED.fullmatch(one.task_key) or PANEL_TAG in one.tags:
+    if re.match(HASHED_KEY, one.task_key) or PANEL_TAG in one.tags:
         return _request(one) == _request(other)
     return True
 

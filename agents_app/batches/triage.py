@@ -13,10 +13,11 @@ from agents_app.executor import dependants
 from agents_app.models import Firing, PanelDecision, PipelineRun, Resumption, Schedule, StageRun, Turn
 from agents_app.panels import reopening
 from runs_app.models import OWN_WORK, PASSING, UNFINISHED, Run, Status
+from runs_app.runs.records import HASHED_KEY
 
 Kind = Resumption.Kind
 # A key that is a hash says only that two tasks have the same words, and not that they are one request.
-_KEY_WAS_GIVEN = ~Q(task_key__regex="^[0-9a-f]{16}$")
+_KEY_WAS_GIVEN = ~Q(task_key__regex=HASHED_KEY)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ from runs_app.runs.selectors import standing_prompt_of
 from thrice.core.fields import Head
 from thrice.core.text import shorten
 
+_READ = (
+    *("agent", "source", "status", "task_key", "session", "user"),
+    *("created_at", "reviewed_at", "expected_calls"),
+)
+
 
 @dataclass(frozen=True)
 class Sighting:
@@ -28,20 +33,8 @@ class Sighting:
 
 def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
     """With no cause, these are failures that nothing explains, and each gets its own reason."""
-    found = Run.objects.only(
-        "agent",
-        "status",
-        "task_key",
-        "created_at",
-        "reviewed_at",
-        "expected_calls",
-        "source",
-        "user",
-        "session",
-    )
-    runs = found.annotate(task_head=Head("task", 300), output_head=Head("output", 300)).in_bulk(
-        [sign.run_id for sign in signs]
-    )
+    found = Run.objects.only(*_READ).annotate(task_head=Head("task", 300), output_head=Head("output", 300))
+    runs = found.in_bulk([sign.run_id for sign in signs])
     signs = [sign for sign in signs if sign.run_id in runs]
     if cause is None:
         return [Sighting(runs[sign.run_id], None, runs[sign.run_id].output_head) for sign in signs]

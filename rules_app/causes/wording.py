@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from django.utils.text import get_text_list
 
 from runs_app.failures import interruptions, mistakes, observations, tool_errors
+from thrice.core.derived.words import stem
 
 LABELS = {
     "missing_call": "Missed a required call of {}",
@@ -94,19 +95,16 @@ def bearing_on(lines: Sequence[str], tool: str, arguments: Sequence[str]) -> lis
             heading = _stems(line)
         else:
             read.append((line.lstrip("-*• "), _stems(line), heading))
-    spread = Counter(stem for _, stems, _ in read for stem in stems)
+    spread = Counter(word for _, words, _ in read for word in words)
     wanted = dict.fromkeys(_stems(tool), 1.0) | dict.fromkeys(_stems(" ".join(arguments)), 1.5)
-    weights = {stem: by * math.log((len(read) + 1) / (spread[stem] + 1)) for stem, by in wanted.items()}
+    weights = {word: by * math.log((len(read) + 1) / (spread[word] + 1)) for word, by in wanted.items()}
     scores = [
-        sum(weights[stem] * ((stem in own) + (stem in above)) for stem in weights) for _, own, above in read
+        sum(weights[word] * ((word in own) + (word in above)) for word in weights) for _, own, above in read
     ]
     best = sorted(range(len(read)), key=lambda at: -scores[at])[:_QUOTED]
     return [read[at][0] for at in sorted(best) if scores[at] > scores[best[0]] / 2]
 
 
 def _stems(text: str) -> set[str]:
-    """Crude, but enough to find "cancelled" and "cancellation" for `cancelOrder`."""
-    return {
-        word.lower()[:6].removesuffix("s")
-        for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]+", text)
-    }
+    """Names are cut into words too, so that `cancelOrder` finds "cancelled" and "cancellation"."""
+    return {stem(word.lower()) for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]+", text)}

@@ -18,7 +18,8 @@ from rules_app.rules import examples
 from runs_app.failures import selectors as failure_selectors
 from runs_app.feedback.selectors import unreviewed_thumbs_down
 from runs_app.models import Run, Status, Step
-from runs_app.runs import conversation, lists
+from runs_app.reading import conversation
+from runs_app.runs import lists
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs import services as runs
 from thrice.core import clock

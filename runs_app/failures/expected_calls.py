@@ -31,16 +31,12 @@ _WRITES = re.compile(
 _READS_AND_MORE = re.compile(r"^\w+ (?:and|or) |^check (?:in|out)\b")
 
 
-class Placed(Turn, Protocol):
-    """A stored step."""
-
+class StepLike(Turn, Protocol):
     @property
     def position(self) -> int: ...
 
 
-class Asked(Protocol):
-    """A run."""
-
+class RunLike(Protocol):
     @property
     def task(self) -> str: ...
     @property
@@ -125,7 +121,7 @@ def only_reads(tool: str) -> bool:
     return False
 
 
-def calls_in(run: Asked, steps: Sequence[Placed]) -> list[Call]:
+def calls_in(run: RunLike, steps: Sequence[StepLike]) -> list[Call]:
     """The calls in the steps of one of a run's attempts."""
     executed = run.source not in ("reported", "imported")
     since = _turn_start(run, steps, executed)
@@ -146,7 +142,7 @@ def calls_in(run: Asked, steps: Sequence[Placed]) -> list[Call]:
     return found
 
 
-def _turn_start(run: Asked, steps: Sequence[Placed], executed: bool) -> int:
+def _turn_start(run: RunLike, steps: Sequence[StepLike], executed: bool) -> int:
     """The position of the task, if the steps before it repeat earlier runs or were given as history."""
     if not (executed or run.session):
         return 0

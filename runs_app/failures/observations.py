@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from runs_app.failures.expected_calls import Asked, Call, calls_in, compare
+from runs_app.failures.expected_calls import Call, RunLike, calls_in, compare
 
 # How a call came to be missed.
 NEVER, REFUSED, TOO_FEW = "never", "refused", "too few"
@@ -18,17 +18,13 @@ class Observation(NamedTuple):
     detail: str = ""
 
 
-class Asking(NamedTuple):
-    """As much of a run as this needs."""
-
+class RunFields(NamedTuple):
     task: str
     session: str
     source: str
 
 
-class Said(NamedTuple):
-    """As much of a step as this needs."""
-
+class StepFields(NamedTuple):
     attempt: int
     position: int
     kind: str
@@ -38,7 +34,7 @@ class Said(NamedTuple):
 
 
 def observe(
-    run: Asked, steps: Sequence[Said], expected: Sequence[dict[str, Any]] | None
+    run: RunLike, steps: Sequence[StepFields], expected: Sequence[dict[str, Any]] | None
 ) -> Iterator[Observation]:
     """In the order of the steps for each kind and subject. Only the last attempt is held to `expected`."""
     attempts = [list(some) for _, some in groupby(steps, key=lambda step: step.attempt)]

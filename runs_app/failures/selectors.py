@@ -1,7 +1,5 @@
 """Finds runs by what they show. Each read first takes in the writes that a worker has not reached."""
 
-from collections.abc import Collection
-
 from django.db.models import QuerySet
 
 from runs_app.failures.signs import SIGNS
@@ -23,8 +21,3 @@ def showing(runs: QuerySet[Run], kind: str, subject: str | int) -> QuerySet[Run]
     """`subject` is a tool's name, or the id of a rule or a pattern."""
     SIGNS.catch_up()
     return Hits(SIGNS.table, f"kind = '{Sign.Kind(kind)}' AND subject = %s", str(subject)).among(runs)
-
-
-def steps_shown(runs: Collection[int], kind: str, subject: str | int) -> dict[int, int | None]:
-    """By run, the first step that shows it. Call it after `showing`."""
-    return dict(Sign.objects.filter(run__in=runs, kind=kind, subject=str(subject)).values_list("run", "step"))

@@ -17,7 +17,7 @@ from django.db.models.functions import Cast
 
 from runs_app import signals
 from runs_app.failures.models import EVER, Sign, SignCount
-from runs_app.failures.observations import Asking, Observation, Said, observe
+from runs_app.failures.observations import Observation, RunFields, StepFields, observe
 from runs_app.models import OWN_WORK, REVIEWABLE, Attempt, Run, Status, Step
 from thrice.core import set_aside
 from thrice.core.derived.tables import Derived, change_of, note_id_column, postgresql, reading
@@ -187,7 +187,7 @@ def _signs_of(ids: list[int]) -> Iterator[tuple[Any, ...]]:
         for pk, steps in _steps([pk for pk, run in runs.items() if run.tool_calls or run.wanted]):
             run = runs[pk]
             expected = json.loads(run.wanted) if run.wanted and run.status in REVIEWABLE else None
-            asked = Asking(run.asked, run.session, run.source)
+            asked = RunFields(run.asked, run.session, run.source)
             seen[pk] = [_masked(each) for each in observe(asked, steps, expected)]
     for pk, observation in signals.signs_needed.ask(Sign, runs=list(runs)) if runs else ():
         seen[pk].append(observation)
@@ -206,7 +206,7 @@ def _masked(seen: Observation) -> Observation:
     return Observation(seen.kind, name[:200], seen.step, detail[:500])
 
 
-def _steps(runs: list[int]) -> Iterator[tuple[int, list[Said]]]:
+def _steps(runs: list[int]) -> Iterator[tuple[int, list[StepFields]]]:
     """Without any text but the user's, which tells where a turn begins."""
     text = Case(
         When(kind=Step.Kind.USER, then=Cast("text", TextField())), default=Value(""), output_field=TextField()
@@ -216,7 +216,7 @@ def _steps(runs: list[int]) -> Iterator[tuple[int, list[Said]]]:
         "run", "attempt", "position", "kind", text, Cast("data", TextField()), "is_error"
     )
     for pk, some in groupby(values.iterator(), key=lambda row: row[0]):
-        yield pk, [Said._make((*row[1:5], json.loads(row[5]), row[6])) for row in some]
+        yield pk, [StepFields._make((*row[1:5], json.loads(row[5]), row[6])) for row in some]
 
 
 def _table(model: type[Model], key: str) -> str:

@@ -113,13 +113,9 @@ def process(pk: int) -> None:
             Upload.objects.filter(pk=pk).update(tries=upload.tries + 1)
             try:
                 actor = Actor(upload.created_by, Role.OPERATOR)
-                scale = as_scale(upload.score_scale)
-                tally, stopped = (
-                    import_runs(
-                        actor, upload.agent, _files(upload), save, tally, scale, Choices.of(upload.choices)
-                    ),
-                    "",
-                )
+                scale, choices = as_scale(upload.score_scale), Choices.of(upload.choices)
+                tally = import_runs(actor, upload.agent, _files(upload), save, tally, scale, choices)
+                stopped = ""
             except _Replaced:
                 # Another worker has it, or `resume_all` will try again. This worker did not die of it.
                 Upload.objects.filter(pk=pk, tries=upload.tries + 1).update(tries=upload.tries)

@@ -1,4 +1,4 @@
-"""What makes a step worth a reader's look: it was corrected, flagged or failed, or it was slow or dear."""
+"""What makes a step worth a reader's look: it was corrected, flagged or failed, or it was slow or costly."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -6,8 +6,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from runs_app.failures.expected_calls import Call
 from runs_app.models import Run, Status, Step
-from runs_app.reading import contrasts, parting, selectors, texts
-from runs_app.runs import conversation, lists
+from runs_app.reading import contrasts, conversation, parting, selectors, texts
+from runs_app.runs import lists
 from runs_app.runs.blocks import as_text
 from runs_app.runs.views import LONG_FIELDS, unchanged
 from runs_app.sessions import selectors as sessions

@@ -8,14 +8,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from django.db.models import QuerySet
 from django.http import HttpRequest, QueryDict
 from django.urls import is_valid_path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from runs_app.models import Run
 from runs_app.sessions import selectors as sessions
-from thrice.core.derived.hits import newest
 from thrice.core.pages import came_from
 
 V = TypeVar("V", bound=Callable[..., Any])
@@ -37,11 +35,6 @@ def lists_runs(following: Callable[..., Place | None]) -> Callable[[V], V]:
         return view
 
     return decorate
-
-
-def below(runs: QuerySet[Run], after: int) -> Place | None:
-    """The next run in a list that has the newest first."""
-    return next(map(Place, newest(runs.filter(pk__lt=after).values_list("pk", flat=True), 1)), None)
 
 
 def list_of(request: HttpRequest) -> str:

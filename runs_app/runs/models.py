@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
+from runs_app.runs.records import HASHED_KEY
 from thrice.core import clock
 from thrice.core.errors import Conflict
 from thrice.core.fields import Json, Line, Tags, Text
@@ -170,7 +171,7 @@ class Run(models.Model):
     @property
     def given_key(self) -> str:
         """Its task key, unless that is only its session or a hash of its task."""
-        made = self.task_key == self.session or re.fullmatch("[0-9a-f]{16}", self.task_key)
+        made = self.task_key == self.session or re.match(HASHED_KEY, self.task_key)
         return "" if made else self.task_key
 
     @property

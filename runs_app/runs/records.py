@@ -15,6 +15,8 @@ from thrice.llm.usage import Usage
 
 PASSING_SCORE = 0.5
 MAX_KEY_LENGTH = 200
+# The form of a task key that nobody gave, which is a hash of the task's words.
+HASHED_KEY = "^[0-9a-f]{16}$"
 MAX_ATTEMPTS = 1000
 MAX_STEPS = 10_000
 TOO_MANY_STEPS = f"A run may have {MAX_STEPS:,} steps at most."

@@ -20,7 +20,7 @@ class Link(NamedTuple):
     follows: str
 
 
-class Said(NamedTuple):
+class Message(NamedTuple):
     position: int
     kind: str
     # The start of its text, or all of it for a system message.
@@ -37,7 +37,7 @@ class History(NamedTuple):
     # How many steps before that one are not system messages.
     repeated: int = 0
     # The steps before it that no earlier turn had, such as a changed prompt or a summary.
-    changed: tuple[Said, ...] = ()
+    changed: tuple[Message, ...] = ()
 
 
 def in_order(turns: Sequence[Link]) -> list[int]:
@@ -47,12 +47,8 @@ def in_order(turns: Sequence[Link]) -> list[int]:
     given: set[str] = set()
     early: dict[str, list[Link]] = defaultdict(list)
     for turn in turns:
-        if (
-            turn.follows
-            and turn.follows in answers
-            and turn.follows != turn.answer
-            and turn.follows not in given
-        ):
+        quotes_another = turn.follows in answers and turn.follows not in ("", turn.answer)
+        if quotes_another and turn.follows not in given:
             early[turn.follows].append(turn)
             continue
         ready = [turn]
@@ -65,7 +61,7 @@ def in_order(turns: Sequence[Link]) -> list[int]:
     return list(dict.fromkeys([*order, *(turn.run for turn in turns)]))
 
 
-def history_in(steps: Sequence[Said], first: int, seen: Collection[tuple[str, str]]) -> History:
+def history_in(steps: Sequence[Message], first: int, seen: Collection[tuple[str, str]]) -> History:
     """`steps` may lack the middle of a long history, which begins at position `first`.
 
     The last request and all that follows it is always the turn's own, since people do repeat themselves.

@@ -27,7 +27,7 @@ from django.urls import reverse
 from runs_app.models import Feedback, Run, Status, Step
 from runs_app.runs import selectors as run_selectors
 from runs_app.sessions import history
-from runs_app.sessions.history import COMPARED, History, Link, Said
+from runs_app.sessions.history import COMPARED, History, Link, Message
 from thrice.core.fields import Head
 from thrice.core.redaction import mask_identifier
 
@@ -130,7 +130,7 @@ def histories(ordered: Sequence[int], start: int, stop: int) -> dict[int, Histor
     text = Case(When(kind=Step.Kind.SYSTEM, then="text"), default=_start("text"), output_field=TextField())
     steps = defaultdict(list)
     for run, *step in Step.objects.filter(compared).values_list("run", "position", "kind", text):
-        steps[run].append(Said(*step))
+        steps[run].append(Message(*step))
     seen: set[tuple[str, str]] = set()
     result = {}
     for pk in runs:

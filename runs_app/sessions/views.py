@@ -6,8 +6,8 @@ from django.shortcuts import render
 
 from runs_app.feedback.selectors import Opinion, opinions
 from runs_app.models import Run
+from runs_app.reading import conversation
 from runs_app.reading.texts import PREVIEW
-from runs_app.runs import conversation
 from runs_app.runs.metadata import as_text
 from runs_app.sessions import selectors
 from runs_app.sessions.history import History

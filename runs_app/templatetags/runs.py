@@ -9,9 +9,9 @@ from django.utils.http import urlencode
 
 from runs_app.models import Run, Step
 from runs_app.reading import texts
+from runs_app.reading.conversation import Conversation
 from runs_app.runs import lists
 from runs_app.runs.blocks import as_text
-from runs_app.runs.conversation import Conversation
 from thrice.core import json_tree
 from thrice.core.roles import Right
 
@@ -58,7 +58,7 @@ def glance(written: Any) -> str:
 
 
 @register.filter
-def doer(step: Step) -> str:
+def step_label(step: Step) -> str:
     """What took a step's time or money."""
     if step.kind == Step.Kind.TOOL:
         return step.name or "Tool"
@@ -67,8 +67,8 @@ def doer(step: Step) -> str:
 
 @register.inclusion_tag("runs_app/reading/spent.html")
 def spent(conversation: Conversation, step: Step) -> dict[str, Any]:
-    slow, dear = conversation.outline.seconds.outstanding, conversation.outline.cost.outstanding
-    return {"step": step, "slow": step.position in slow, "dear": step.position in dear}
+    slow, costly = conversation.outline.seconds.outstanding, conversation.outline.cost.outstanding
+    return {"step": step, "slow": step.position in slow, "costly": step.position in costly}
 
 
 @register.inclusion_tag("runs_app/reading/correct_link.html", takes_context=True)

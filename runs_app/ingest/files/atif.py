@@ -36,10 +36,8 @@ def read(value: dict[str, Any], parent: str = "") -> Iterator[RunRecord]:
         record.count(_usage({name.removeprefix("total_"): count for name, count in totals.items()}))
     score = first(extra | value, "success", "resolved", "reward", "score")
     if isinstance(score, int | float):
-        record.attempts[0].score, record.attempts[0].scale = (
-            messages.as_score(score),
-            messages.scale_of(score),
-        )
+        attempt = record.attempts[0]
+        attempt.score, attempt.scale = messages.as_score(score), messages.scale_of(score)
     record.task_key = messages.as_id(first(extra, "task_id", "task_name", "instance_id")) or record.task_key
     record.extra |= {name: value[name] for name in ("notes", "continued_trajectory_ref") if value.get(name)}
     yield record
@@ -112,9 +110,8 @@ class Trajectory(Log):
                 continue
             # One result with no id follows all of a step's calls, as a terminal's screen does.
             call = calls[min(number, len(calls) - 1)] if len(results) > 1 else calls[-1]
-            flags = (as_object(step.get("extra")) if len(results) == 1 else {}) | as_object(
-                result.get("extra")
-            )
+            of_step = as_object(step.get("extra")) if len(results) == 1 else {}
+            flags = of_step | as_object(result.get("extra"))
             failed = first(flags, "is_error", "tool_result_is_error") is True
             call_id = result.get("source_call_id") or call["id"]
             self.say({"role": "tool", "tool_call_id": call_id, "content": content, "is_error": failed})

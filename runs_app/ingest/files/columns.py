@@ -113,9 +113,8 @@ def assign(cells: Mapping[str, Sequence[Any]], chosen: Mapping[str, Role]) -> tu
     """Each title's role, given some of its cells, and why the table cannot be read so, if it cannot."""
     titles = list(cells)
     known = {f"column {at}": title for at, title in enumerate(titles, 1)}
-    known |= {title.strip().casefold(): title for title in reversed(titles)} | {
-        title: title for title in titles
-    }
+    known |= {title.strip().casefold(): title for title in reversed(titles)}
+    known |= {title: title for title in titles}
     found = {name: known.get(name) or known.get(name.strip().casefold()) for name in chosen}
     said = {title: chosen[name] for name, title in found.items() if title is not None}
     usual = dict(zip(titles, named(titles), strict=True))

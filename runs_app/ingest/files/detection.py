@@ -139,11 +139,7 @@ def read(
         beside_logs |= found.is_log
         scores = scales.Scores(scale)
         items = found.read(chain(head, entries))
-        if (
-            result := results.get(Path(file.name).parent.parent)
-            if Path(file.name).match(atif.IN_A_TRIAL)
-            else None
-        ):
+        if (path := Path(file.name)).match(atif.IN_A_TRIAL) and (result := results.get(path.parent.parent)):
             items = _judged(items, result, check)
         batch = _batch(file.name, items, file.size, scores)
         for warning in filter(None, (scores.warning, found.table and found.table.warning)):

@@ -51,9 +51,8 @@ class OpenClaw(Log):
         if key in self._places:
             return
         self.clock.note(line.get("timestamp"))
-        if kind == "message" and self._places.get(as_text(line.get("parentId")), len(self.steps)) < len(
-            self.steps
-        ):
+        after_parent = self._places.get(as_text(line.get("parentId")), len(self.steps))
+        if kind == "message" and after_parent < len(self.steps):
             self.notice("The conversation goes on from an earlier point.")
         if kind == "session":
             self.id = key
@@ -96,21 +95,15 @@ class OpenClaw(Log):
         elif role in _SUMMARIES:
             self.notice(f"{_SUMMARIES[role]}\n\n{as_text(message.get('summary'))}".strip())
         else:
-            self.say(
-                {
-                    "role": "system" if role in ("custom", "custom_message", "hookMessage") else role,
-                    "content": content,
-                }
-            )
+            by_the_program = role in ("custom", "custom_message", "hookMessage")
+            self.say({"role": "system" if by_the_program else role, "content": content})
 
     def _reply(self, message: dict[str, Any]) -> None:
         reply = {"role": "assistant", "content": message.get("content")}
         if message.get("model") in ("delivery-mirror", "gateway-injected"):
             # The gateway's copy of what it sent to the chat.
-            if (
-                messages.last_answer(messages.to_steps([reply])).strip()
-                == messages.last_answer(self.steps).strip()
-            ):
+            sent = messages.last_answer(messages.to_steps([reply]))
+            if sent.strip() == messages.last_answer(self.steps).strip():
                 return
         else:
             self.model = as_text(message.get("model")) or self.model

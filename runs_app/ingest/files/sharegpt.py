@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
+from runs_app.ingest.otlp.dialogue import parsed
 from runs_app.runs.blocks import as_object, as_text, first
-from thrice.core.errors import Invalid
-from thrice.core.text import parse_json
 
 Message = dict[str, Any]
 _ROLES = {
@@ -38,7 +37,7 @@ def as_messages(turn: Message) -> list[Message]:
 
     def taken(written: str, whole: str) -> str:
         """What is no call stays in the text."""
-        found = _parsed(written)
+        found = parsed(written.strip())
         listed = found if isinstance(found, list) else [found]
         if not all("name" in as_object(each) for each in listed):
             return whole
@@ -52,14 +51,7 @@ def as_messages(turn: Message) -> list[Message]:
 
 
 def _result(written: str) -> Message:
-    held = as_object(_parsed(written))
+    held = as_object(parsed(written.strip()))
     if "content" not in held:
         return {"role": "tool", "content": written.strip()}
     return {"role": "tool", "tool_call_id": held.get("tool_call_id"), "content": as_text(held["content"])}
-
-
-def _parsed(written: str) -> Any:
-    try:
-        return parse_json(written.strip())
-    except Invalid:
-        return None

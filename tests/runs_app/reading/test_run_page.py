@@ -172,7 +172,7 @@ def test_the_turns_of_one_session_are_not_tries_of_one_task(pages, report):
 
 
 def test_a_page_holds_a_bounded_number_of_calls_and_a_link_reaches_the_rest(pages, report, monkeypatch):
-    monkeypatch.setattr("runs_app.runs.conversation.MAX_CALLS", 4)
+    monkeypatch.setattr("runs_app.reading.conversation.MAX_CALLS", 4)
     turns = [each for _ in range(3) for each in calls(*[("a", {})] * 3)]
     path = f"/runs/{report(messages=[*ASKED, *turns])['id']}"
     assert pages.read(path).count('<div class="call') == 6

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runs_app.sessions import history, selectors, views
-from runs_app.sessions.history import Link, Said
+from runs_app.sessions.history import Link, Message
 from tests.support.clients import Pages, section
 from thrice.core import clock
 from thrice.ops import retention
@@ -105,7 +105,7 @@ STEP = st.tuples(st.sampled_from(["system", "user", "assistant", "tool"]), st.sa
 
 @given(st.lists(STEP), st.sets(STEP))
 def test_the_last_request_is_never_folded_and_nothing_new_is_folded_unsaid(said, seen):
-    steps = [Said(position, *each) for position, each in enumerate(said, 1)]
+    steps = [Message(position, *each) for position, each in enumerate(said, 1)]
     found = history.history_in(steps, 1, seen)
     assert found.start <= max((step.position for step in steps if step.kind == "user"), default=1)
     folded = [step for step in steps[: found.start - 1] if step.kind != "tool"]

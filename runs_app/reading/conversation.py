@@ -144,10 +144,8 @@ def read(run: Run, attempt: int, start: int = 0, *, shared: bool = False) -> Con
             turn.reasoning = render(reasoning, prose=True)
         if step.kind == Step.Kind.ASSISTANT:
             calls = step.data.get("calls", [])
-            turn.continues = bool(turns) and (turns[-1].step.kind, turns[-1].step.name) == (
-                step.kind,
-                step.name,
-            )
+            before = turns[-1].step if turns else None
+            turn.continues = before is not None and (before.kind, before.name) == (step.kind, step.name)
             turn.exchanges = [
                 Exchange(number, call["name"], render(call["arguments"]), marks=marks[step.position, number])
                 for number, call in enumerate(calls, 1)
