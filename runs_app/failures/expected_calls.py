@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from runs_app.images.markers import same_words
 from runs_app.runs.blocks import first
 from runs_app.runs.messages import Turn, exchanges
 from thrice.core import limits
@@ -146,8 +147,7 @@ def _turn_start(run: RunLike, steps: Sequence[StepLike], executed: bool) -> int:
     """The position of the task, if the steps before it repeat earlier runs or were given as history."""
     if not (executed or run.session):
         return 0
-    task = run.task.strip()
-    asking = [step.position for step in steps if step.kind == "user" and step.text.strip() == task]
+    asking = [step.position for step in steps if step.kind == "user" and same_words(step.text, run.task)]
     return asking[-1] if asking else 0
 
 

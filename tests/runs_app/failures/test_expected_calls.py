@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from runs_app.failures.expected_calls import Call, calls_in, compare, only_reads
 from runs_app.models import Run
 from tests.runs_app.shapes import chat, read
+from tests.support.images import data_url, picture
 
 REFUND = {"name": "refund", "arguments": {"order": "A1", "amount": 250}}
 
@@ -87,6 +88,15 @@ def test_a_turn_is_not_blamed_for_the_history_that_it_repeats(report):
     for session, count in (("chat-1", 0), (None, 1)):
         run = Run.objects.get(pk=report("Thanks.", messages=history, session=session)["id"])
         assert len(compare([], calls_in(run, list(run.steps.all())))) == count
+
+
+def test_a_turn_that_opens_with_a_picture_is_told_from_its_history_too(report):
+    call = {"id": "1", "function": {"name": "refund", "arguments": "{}"}}
+    image = {"type": "image_url", "image_url": {"url": data_url(picture())}}
+    asking = {"role": "user", "content": [image, {"type": "text", "text": "And this one?"}]}
+    history = [*chat("Refund me."), {"role": "assistant", "tool_calls": [call]}, asking]
+    run = Run.objects.get(pk=report("And this one?", messages=history, session="chat-1")["id"])
+    assert compare([], calls_in(run, list(run.steps.all()))) == []
 
 
 def test_reports_runs_reruns_and_exports_keep_them(api, report, run_task, pages):
