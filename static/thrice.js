@@ -168,6 +168,17 @@ document.addEventListener("click", (event) => {
   if (!panel.hidden) focusEnd(panel.querySelector("textarea, input:not([type=hidden])"));
 });
 
+// data-quote: adds the text before the button to its form's draft.
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-quote]");
+  const draft = button?.form?.elements.text;
+  if (!draft) return;
+  const line = button.previousElementSibling.textContent;
+  if (!draft.value.includes(line)) draft.value = `${draft.value.trim()} ${line}`.trim();
+  draft.dispatchEvent(new Event("input", { bubbles: true }));
+  focusEnd(draft);
+});
+
 // data-submits: a choice is sent at once. Arrow keys step through a closed list, so theirs waits for Enter or for leaving it.
 function sendChoice(select) {
   select.stepping = select.unsent = false;

@@ -37,14 +37,14 @@ class FailureOut(BaseModel):
 
 class FailuresOut(Listing[FailureOut]):
     failed: int = Field(description="All of the agent's failed runs.")
-    unexplained: int = Field(description="Those of the latest 1,000 that no cause explains.")
+    unexplained: int = Field(description="Those that no cause explains.")
 
 
 class SightingOut(Schema):
     run_id: int = Field(alias="run.pk")
     task_key: str = Field(alias="run.task_key")
     status: str = Field(alias="run.status")
-    step: int | None = Field(description="Null for a broken rule, whose step the run's page marks.")
+    step: int | None = Field(description="Null if it is about the run as a whole.")
     detail: str = Field(alias="said")
 
 

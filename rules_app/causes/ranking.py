@@ -74,8 +74,12 @@ def rank(rows: Sequence[Tally], total: Tally, failures: Mapping[Key, Collection[
 
 
 def _is_weak(row: Tally) -> bool:
-    """Using a tool is no fault, and a task can often be done with other look-ups than those listed."""
-    return row.kind == "called" or (row.kind in COMPARED and only_reads(row.subject))
+    """Using a tool is no fault, and a task can often be done with other look-ups than those listed.
+
+    A name does not always tell a look-up, but runs that succeed all the same do.
+    """
+    harmless = only_reads(row.subject) or row.succeeded > max(1, row.failed * _LIFT)
+    return row.kind == "called" or (row.kind in COMPARED and harmless)
 
 
 def _lift(row: Tally, total: Tally) -> float | None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
@@ -20,7 +21,7 @@ from thrice.core.fields import Head
 from thrice.core.text import shorten
 
 Kind = Sign.Kind
-# Which failures are explained, and which causes go together, is read from this many of the latest.
+# What a cause's runs have in common, and which causes go together, is read from this many latest failures.
 FAILURES_READ = 1000
 # The most rules, patterns and rows of each other kind that are weighed as causes.
 _WEIGHED = 50
@@ -84,19 +85,52 @@ class Breakdown:
     causes: list[Cause] = field(default_factory=list)
     leads: list[Cause] = field(default_factory=list)
     explaining: set[Key] = field(default_factory=set)
-    # How many failures were read, and how many of them nothing explains.
+    # How many failures were read, and how many of them a cause explains.
     read: int = 0
-    unexplained: int = 0
+    explained: int = 0
     # By kind, how many of the failures that were read a cause of that kind explains.
     by_kind: dict[str, int] = field(default_factory=dict)
     # Of those that missed a call, how many never called the tool.
     never_tried: int = 0
 
+    @cached_property
+    def unexplained(self) -> int:
+        """Of all the agent's failures."""
+        if not self.sampled:
+            return max(0, self.read - self.explained)
+        failed = Sign.objects.filter(agent=self.agent, status=Status.FAILED)
+        # Each part of the union reads one stretch of the index.
+        parts = [
+            failed.filter(kind=kind, subject__in=some).values("run") for kind, some in self.subjects.items()
+        ]
+        return max(0, self.total.failed - (parts[0].distinct().union(*parts[1:]).count() if parts else 0))
+
+    @property
+    def sampled(self) -> bool:
+        return self.read < self.total.failed
+
+    @property
+    def overlapping(self) -> bool:
+        """The numbers of the summary add up to more than the failures that they are about."""
+        return sum(self.by_kind.values()) > self.explained
+
+    @property
+    def dated(self) -> bool:
+        return any(each.trend for each in (*self.causes, *self.leads))
+
+    @property
+    def subjects(self) -> dict[str, list[str]]:
+        """By kind, those that explain a failure."""
+        found = defaultdict(list)
+        for kind, subject in sorted(self.explaining):
+            found[kind].append(subject)
+        return found
+
     @property
     def summary(self) -> list[tuple[int, str]]:
         said = dict(wording.SUMMARIES)
         if 0 < self.never_tried < self.by_kind.get(Kind.MISSING_CALL, 0):
-            said[Kind.MISSING_CALL] += f" ({self.never_tried:,} never called the tool)"
+            said[Kind.MISSING_CALL] += f" ({self.never_tried:,} never tried it)"
         return [(self.by_kind[kind], words) for kind, words in said.items() if self.by_kind.get(kind)]
 
 
@@ -121,7 +155,7 @@ def breakdown(agent: str) -> Breakdown:
     for key in ranked.explaining:
         by_kind[key[0]].update(failures.get(key, ()))
     found.by_kind = {kind: len(runs) for kind, runs in by_kind.items()}
-    found.unexplained = max(0, found.read - len(set().union(*by_kind.values())))
+    found.explained = len(set().union(*by_kind.values()))
     missed = (failures.get(key, {}) for key in ranked.explaining if key[0] == Kind.MISSING_CALL)
     found.never_tried = len({run for some in missed for run in some if some[run][1] == observations.NEVER})
     _describe(agent, [*found.causes, *found.leads], failures)
@@ -163,9 +197,7 @@ def signs_of(agent: str, kind: str, subject: str) -> QuerySet[Sign]:
 
 
 def unexplained(found: Breakdown) -> QuerySet[Sign]:
-    subjects = defaultdict(list)
-    for kind, subject in found.explaining:
-        subjects[kind].append(subject)
+    subjects = found.subjects
     known = Q(*(Q(kind=kind, subject__in=some) for kind, some in subjects.items()), _connector=Q.OR)
     failed = signs_of(found.agent, Kind.RUN, found.agent).filter(status=Status.FAILED)
     return failed.filter(~Exists(Sign.objects.filter(known, run=OuterRef("run")))) if subjects else failed

@@ -38,7 +38,9 @@ def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
     signs = [sign for sign in signs if sign.run_id in runs]
     if cause is None:
         return [Sighting(runs[sign.run_id], None, runs[sign.run_id].output_head) for sign in signs]
+    steps = {sign.run_id: sign.step for sign in signs}
     if cause.kind == Sign.Kind.RULE:
+        steps |= breaches.first_steps(int(cause.subject), list(runs))
         broken = CheckResult.objects.filter(run__in=runs, rule=int(cause.subject))
         said = dict(broken.values_list("run", "message"))
     elif cause.kind == Sign.Kind.PATTERN:
@@ -49,15 +51,7 @@ def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
         at = Step.objects.filter(places).only("run", "data").annotate(head=Head("text", 300)) if signs else []
         shown = {step.run_id: step for step in at}
         said = {each.run_id: _line(each, runs[each.run_id], shown.get(each.run_id)) for each in signs}
-    return [Sighting(runs[sign.run_id], sign.step, said.get(sign.run_id, "")) for sign in signs]
-
-
-def step_of(cause: Cause, sign: Sign) -> int | None:
-    """A broken rule's step is not stored. Finding it runs the check again, so a list does not ask."""
-    if cause.kind != Sign.Kind.RULE or not cause.rule:
-        return sign.step
-    marks = (mark for run in Run.objects.filter(pk=sign.run_id) for mark in breaches.marks_of(run))
-    return next((mark.step for mark in marks if mark.url == cause.rule.get_absolute_url()), None)
+    return [Sighting(runs[sign.run_id], steps[sign.run_id], said.get(sign.run_id, "")) for sign in signs]
 
 
 def instructions(cause: Cause, run: Run) -> list[str]:
@@ -75,8 +69,8 @@ def _line(sign: Sign, run: Run, step: Any) -> str:
     if sign.kind == Sign.Kind.TOOL_ERROR:
         return str(step.head)
     if sign.kind == Sign.Kind.MISSING_CALL:
-        last = f". It ended with: {run.output_head}" if run.output_head else ""  # type: ignore[attr-defined]
-        return MISSES[sign.detail].capitalize() + last
+        words = step.head.replace("**", "")
+        return MISSES[sign.detail].capitalize() + (f". It said: {words}" if words else "")
     made = [each for each in step.data.get("calls", []) if each["name"] == sign.subject]
     calls = [Call(sign.subject, each["arguments"], 0, 0, changes=True) for each in made]
     if sign.kind == Sign.Kind.WRONG_ARGUMENTS:

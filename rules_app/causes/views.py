@@ -1,6 +1,6 @@
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from rules_app.causes import selectors, services, sightings
@@ -12,7 +12,7 @@ from runs_app.models import Sign, Status
 from runs_app.runs import lists
 from thrice.core import paging
 from thrice.core.errors import Invalid
-from thrice.core.pages import Request, action, back, came_from, page, warn, whole_number
+from thrice.core.pages import Request, action, back, came_from, page, warn
 from thrice.core.redaction import warnings_for
 from thrice.core.roles import Right
 
@@ -41,8 +41,8 @@ def _next_of_cause(query: QueryDict, after: int, slug: str, kind: str) -> lists.
         cause = selectors.cause(slug, kind, query.get("subject", ""))
     except Http404:
         return None
-    sign = _tab(query, cause)[1].filter(run__lt=after).first()
-    return lists.Place(sign.run_id, sightings.step_of(cause, sign)) if sign else None
+    found = sightings.of(cause, list(_tab(query, cause)[1].filter(run__lt=after)[:1]))
+    return next((lists.Place(each.run.pk, each.step) for each in found), None)
 
 
 @lists.lists_runs(_next_of_cause)
@@ -50,11 +50,6 @@ def _next_of_cause(query: QueryDict, after: int, slug: str, kind: str) -> lists.
 def cause_page(request: Request, slug: str, kind: str) -> HttpResponse:
     cause = selectors.cause(slug, kind, request.GET.get("subject", ""))
     tab, signs = _tab(request.GET, cause)
-    if opened := whole_number(request, "open"):
-        step = sightings.step_of(cause, get_object_or_404(signs, run=opened))
-        return redirect(
-            lists.run_url(opened, step, cause.get_absolute_url() + "&others=1" * (tab == "others"))
-        )
     found = paging.in_order(request, signs, _RUNS_A_PAGE)
     seen = sightings.of(cause, found.items)
     context = {"slug": slug, "cause": cause, "total": selectors.total(slug), "tab": tab, "page": found}

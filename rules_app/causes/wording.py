@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from django.utils.text import get_text_list
 
 from runs_app.failures import interruptions, mistakes, observations, tool_errors
-from thrice.core.derived.words import stem
+from runs_app.failures.omissions import stems
 
 LABELS = {
     "missing_call": "Missed a required call of {}",
@@ -20,14 +20,14 @@ LABELS = {
     "tool_error": "Got an error from {}",
     "called": "Called {}",
 }
-# What explains a number of failures.
+# What a number of failures did.
 SUMMARIES = {
-    "missing_call": "a missed call",
-    "unexpected_call": "an unwanted change",
-    "wrong_arguments": "wrong arguments",
-    "tool_error": "a tool’s error",
-    "rule": "a broken rule",
-    "pattern": "a pattern",
+    "missing_call": "missed a required call",
+    "unexpected_call": "made an unwanted change",
+    "wrong_arguments": "used wrong arguments",
+    "tool_error": "met a tool’s error",
+    "rule": "broke a rule",
+    "pattern": "fit a pattern",
 }
 MISSES = {
     observations.NEVER: "never called",
@@ -35,8 +35,8 @@ MISSES = {
     observations.REFUSED: "tried without success",
 }
 _DRAFTS = {
-    "missing_call": "Call {tool} for each part of the request that needs it and that your instructions "
-    "allow, before you finish or hand the task on.",
+    "missing_call": "Call {tool} for every part of a request that needs it. Before you decline, hand over or "
+    "finish, check what is still undone, and do it unless your instructions forbid it.",
     "unexpected_call": "Call {tool} only after you have checked, against the records, that your instructions "
     "allow it in this case. If they do not, decline and say why, even if the user insists.",
     "wrong_arguments": "Before you call {tool}, check {arguments} against what the user asked for, "
@@ -54,10 +54,14 @@ _NOT_THE_CALLS_FAULT = (
     (
         lambda error: interruptions.is_refusal(tool_errors.message(error)),
         "A person or a setting stopped the call",
-        "Before you call {tool}, check that the user wants it. If it is refused, ask what to do instead.",
+        "If a call of {tool} is stopped, do not repeat it or work around it. Ask what to do instead.",
     ),
 )
 _NAMED, _QUOTED = 3, 4
+# A line that sets a condition is of more use to a rule than one that describes.
+_CONDITION = re.compile(
+    r"\b(?:only|cannot|can't|never|not|must|unless|at (?:most|least)|if)\b", re.IGNORECASE
+)
 
 
 def describe(kind: str, tool: str, details: Sequence[str]) -> tuple[str, str]:
@@ -87,24 +91,21 @@ def wrong_arguments(details: Sequence[str]) -> list[tuple[str, int]]:
 
 
 def bearing_on(lines: Sequence[str], tool: str, arguments: Sequence[str]) -> list[str]:
-    """The few lines that share most rare words with these names. A heading speaks for its lines."""
+    """The lines that share most rare words with these names, best first. A heading speaks for its lines."""
     heading: set[str] = set()
     read = []
     for line in filter(None, map(str.strip, lines)):
         if line.startswith("#"):
-            heading = _stems(line)
+            heading = stems(line)
         else:
-            read.append((line.lstrip("-*• "), _stems(line), heading))
-    spread = Counter(word for _, words, _ in read for word in words)
-    wanted = dict.fromkeys(_stems(tool), 1.0) | dict.fromkeys(_stems(" ".join(arguments)), 1.5)
+            read.append((line.lstrip("-*• "), stems(line), heading))
+    spread = Counter(word for _, own, _ in read for word in own)
+    wanted = dict.fromkeys(stems(tool), 1.0) | dict.fromkeys(stems(" ".join(arguments)), 1.5)
     weights = {word: by * math.log((len(read) + 1) / (spread[word] + 1)) for word, by in wanted.items()}
     scores = [
-        sum(weights[word] * ((word in own) + (word in above)) for word in weights) for _, own, above in read
+        sum(weights[word] * ((word in own) + (word in above)) for word in weights)
+        * (1 + min(2, len(_CONDITION.findall(line))) / 2)
+        for line, own, above in read
     ]
     best = sorted(range(len(read)), key=lambda at: -scores[at])[:_QUOTED]
-    return [read[at][0] for at in sorted(best) if scores[at] > scores[best[0]] / 2]
-
-
-def _stems(text: str) -> set[str]:
-    """Names are cut into words too, so that `cancelOrder` finds "cancelled" and "cancellation"."""
-    return {stem(word.lower()) for word in re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]+", text)}
+    return [read[at][0] for at in best if scores[at] > scores[best[0]] / 2]

@@ -23,11 +23,16 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _READS = re.compile(
     r"get|list|search|find|lookup|look|read|fetch|query|retrieve|view|show|describe|check|count|browse|inspect"
     r"|grep|glob|ls|calculate|calculator|calc|compute|estimate|preview|validate|think|is|has|can"
+    # Spanish, Portuguese, French, Italian and German.
+    r"|buscar|consultar|obtener|obter|listar|leer|calcular|(?:re)?chercher|consulter|obtenir|lister|lire"
+    r"|cerca|ottieni|leggi|suchen?|abrufen|lesen"
 )
 _WRITES = re.compile(
     r"create|add|insert|update|edit|modify|change|set|write|save|delete|remove|clear|reset|cancel|send|post"
     r"|submit|run|execute|apply|mark"
 )
+# Chinese, Japanese and Korean names are not cut into words.
+_NAMES_A_READ = re.compile(r"^(?:查询|查找|查看|获取|搜索|检索)|(?:查询|検索|取得|照会|조회|검색)$")
 # As in get_or_create, find_and_replace and check_in.
 _READS_AND_MORE = re.compile(r"^\w+ (?:and|or) |^check (?:in|out)\b")
 
@@ -113,19 +118,21 @@ def _as_arguments(written: Any) -> dict[str, Any] | None:
 
 def only_reads(tool: str) -> bool:
     """Goes by the first verb in a tool's name. A tool with no known verb is taken to change something."""
-    words = [word.lower() for word in _WORD.findall(tool.rpartition("__")[2])]
+    name = tool.rpartition("__")[2]
+    # A prefix, as in `post-office.get_parcel`, counts only if the rest has no verb.
+    own = re.split(r"[./:]", name)[-1]
+    words = [word.lower() for word in _WORD.findall(f"{own} {name}")]
     for at, word in enumerate(words):
         if _WRITES.fullmatch(word):
             return False
         if _READS.fullmatch(word):
             return not _READS_AND_MORE.match(" ".join(words[at:]))
-    return False
+    return bool(_NAMES_A_READ.search(own))
 
 
 def calls_in(run: RunLike, steps: Sequence[StepLike]) -> list[Call]:
     """The calls in the steps of one of a run's attempts."""
-    executed = run.source not in ("reported", "imported")
-    since = _turn_start(run, steps, executed)
+    executed, since = _is_executed(run), turn_start(run, steps)
     results = {id(call): result for call, result in exchanges(steps)}
     found = []
     for step in (step for step in steps if step.kind == "assistant"):
@@ -143,9 +150,13 @@ def calls_in(run: RunLike, steps: Sequence[StepLike]) -> list[Call]:
     return found
 
 
-def _turn_start(run: RunLike, steps: Sequence[StepLike], executed: bool) -> int:
+def _is_executed(run: RunLike) -> bool:
+    return run.source not in ("reported", "imported")
+
+
+def turn_start(run: RunLike, steps: Sequence[StepLike]) -> int:
     """The position of the task, if the steps before it repeat earlier runs or were given as history."""
-    if not (executed or run.session):
+    if not (_is_executed(run) or run.session):
         return 0
     asking = [step.position for step in steps if step.kind == "user" and same_words(step.text, run.task)]
     return asking[-1] if asking else 0
@@ -210,6 +221,13 @@ def _differing(expected: dict[str, Any], given: dict[str, Any]) -> Iterator[str]
 def fits(expected: Any, given: Any) -> bool:
     if isinstance(expected, dict):
         return isinstance(given, dict) and all(fits(expected[name], given.get(name)) for name in expected)
+    if (
+        isinstance(expected, list)
+        and isinstance(given, list)
+        and all(isinstance(x, str) for x in expected + given)
+    ):
+        # Ids, tags or recipients mean the same in any order.
+        return sorted(expected) == sorted(given)
     if isinstance(expected, list):
         return isinstance(given, list) and len(given) == len(expected) and all(map(fits, expected, given))
     # 250 equals 250.0, but true is not 1.

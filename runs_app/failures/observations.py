@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from runs_app.failures import omissions
 from runs_app.failures.expected_calls import Call, RunLike, calls_in, compare
 
 # How a call came to be missed.
@@ -46,12 +47,11 @@ def observe(
             yield Observation("called", call.name, call.step)
             if call.error_step and call.error_step not in stopped:
                 yield Observation("tool_error", call.name, call.error_step)
-    # A call that was never tried is missed where the agent stopped.
-    end = next((step.position for step in reversed(steps) if step.kind == "assistant"), None)
     amiss = [] if expected is None else compare(expected, calls)
-    for pair in sorted(amiss, key=lambda pair: pair.call.step if pair.call else end or 0):
+    places = omissions.places(run, attempts[-1] if attempts else [], amiss)
+    for pair in sorted(amiss, key=lambda pair: pair.call.step if pair.call else 0):
         if pair.outcome != "matched":
-            step = pair.call.step if pair.call else end
+            step = pair.call.step if pair.call else places[pair.name]
             detail = _how_missed(pair.name, calls) if pair.outcome == "missed" else "\n".join(pair.wrong)
             yield Observation(_KINDS[pair.outcome], pair.name, step, detail)
 

@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Case, Model, TextField, Value, When
+from django.db.models import Case, Model, Q, TextField, Value, When
 from django.db.models.functions import Cast
 
 from runs_app import signals
@@ -27,7 +27,7 @@ from thrice.core.sqlite.pauses import Pauses
 from thrice.core.text import storable
 
 # Raise it when a run comes to show something else, and every workspace reads its runs again.
-_METHOD = 3
+_METHOD = 4
 _BATCH = 200
 _WATCHED = (
     *("agent", "task_key", "session", "source", "status", "created_at"),
@@ -184,7 +184,8 @@ def _signs_of(ids: list[int]) -> Iterator[tuple[Any, ...]]:
     runs = {run.id: run for run in found.values_list(*columns, "undated", "asked", "wanted", named=True)}
     seen: dict[int, list[Observation]] = {pk: [] for pk in runs}
     with remembering():
-        for pk, steps in _steps([pk for pk, run in runs.items() if run.tool_calls or run.wanted]):
+        expecting = [pk for pk, run in runs.items() if run.wanted]
+        for pk, steps in _steps([pk for pk, run in runs.items() if run.tool_calls or run.wanted], expecting):
             run = runs[pk]
             expected = json.loads(run.wanted) if run.wanted and run.status in REVIEWABLE else None
             asked = RunFields(run.asked, run.session, run.source)
@@ -206,11 +207,10 @@ def _masked(seen: Observation) -> Observation:
     return Observation(seen.kind, name[:200], seen.step, detail[:500])
 
 
-def _steps(runs: list[int]) -> Iterator[tuple[int, list[StepFields]]]:
-    """Without any text but the user's, which tells where a turn begins."""
-    text = Case(
-        When(kind=Step.Kind.USER, then=Cast("text", TextField())), default=Value(""), output_field=TextField()
-    )
+def _steps(runs: list[int], expecting: list[int]) -> Iterator[tuple[int, list[StepFields]]]:
+    """The user's text tells where a turn begins, and the agent's where it missed a call. No other is read."""
+    needed = Q(kind=Step.Kind.USER) | Q(kind=Step.Kind.ASSISTANT, run__in=expecting)
+    text = Case(When(needed, then=Cast("text", TextField())), default=Value(""), output_field=TextField())
     rows = Step.objects.filter(run__in=runs).order_by("run", "position")
     values = rows.values_list(
         "run", "attempt", "position", "kind", text, Cast("data", TextField()), "is_error"

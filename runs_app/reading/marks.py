@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
-from runs_app.failures.expected_calls import Pair
+from runs_app.failures import omissions
+from runs_app.failures.expected_calls import Pair, RunLike, StepLike
+from runs_app.runs.blocks import as_text
 
 _LARGEST_SHOWN = 3
 
@@ -27,13 +29,23 @@ class Mark:
 
 
 def of_expected_calls(pairs: Iterable[Pair]) -> Iterator[Mark]:
-    """A call that was never made has no step to mark."""
     for pair in pairs:
         if pair.call and pair.outcome == "unexpected":
             yield Mark(pair.call.step, pair.call.index + 1, "flagged", "Unexpected call", pair.name)
         elif pair.call and pair.outcome == "wrong_arguments":
             said = f"{', '.join(pair.wrong)} in {pair.name}"
             yield Mark(pair.call.step, pair.call.index + 1, "flagged", "Wrong arguments", said)
+
+
+def of_omissions(run: RunLike, steps: Iterable[StepLike], pairs: Sequence[Pair]) -> Iterator[Mark]:
+    """One for each tool. The steps are read only if a call was never tried."""
+    missed = omissions.untried(pairs)
+    for tool, step in omissions.places(run, list(steps) if missed else [], pairs).items():
+        first, *others = missed[tool]
+        more = f" ({len(others) + 1} calls)" if others else ""
+        if step is not None:
+            said = f"{tool}{more} {as_text(first.expected or '')}".strip()
+            yield Mark(step, None, "flagged", "Missed call", said)
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,6 @@ class Outline:
     seconds: Amounts
     cost: Amounts
 
-    @property
-    def missed(self) -> list[Pair]:
-        return [pair for pair in self.pairs or [] if pair.outcome == "missed" and not pair.call]
-
 
 def outline(run: Run, attempt: int, whole: Sequence[Step] | None = None) -> Outline:
     """`whole` is all of the attempt's steps, if they are at hand."""
@@ -45,6 +41,9 @@ def outline(run: Run, attempt: int, whole: Sequence[Step] | None = None) -> Outl
     found = [
         *(Mark(at, None, "failed", "Failed", row.name) for at, row in steps.items() if row.is_error),
         *marks.of_expected_calls(pairs or []),
+        *marks.of_omissions(
+            run, whole or run.steps.filter(attempt=attempt).exclude(kind=Step.Kind.TOOL), pairs or []
+        ),
         *(
             Mark(each.step, None, "flagged", "First wrong step", each.lesson, each.get_absolute_url())
             for each in run.reflections.all()
@@ -62,14 +61,17 @@ def outline(run: Run, attempt: int, whole: Sequence[Step] | None = None) -> Outl
 
 
 def calls_of(run: Run, attempt: int) -> list[Call]:
-    # Only the user's words are needed, to find where the task was put. Other texts can be very long.
+    return expected_calls.calls_in(run, outlines_of(run.steps.filter(attempt=attempt)))
+
+
+def outlines_of(steps: QuerySet[Step]) -> list[Step]:
+    """With only the user's words, which find where the task was put. Other texts can be very long."""
     asked = Case(When(kind=Step.Kind.USER, then="text"))
-    rows = run.steps.filter(attempt=attempt).values_list("position", "kind", asked, "data", "is_error")
-    steps = [
-        Step(position=position, kind=kind, text=text or "", data=data, is_error=failed)
-        for position, kind, text, data, failed in rows
+    rows = steps.values_list("run", "position", "kind", asked, "data", "is_error")
+    return [
+        Step(run_id=run, position=position, kind=kind, text=text or "", data=data, is_error=failed)
+        for run, position, kind, text, data, failed in rows
     ]
-    return expected_calls.calls_in(run, steps)
 
 
 def counterparts(run: Run) -> QuerySet[Run]:

@@ -70,6 +70,7 @@ def _steps(messages: Iterable[Any], *, limited: bool) -> list[StepRecord]:
         steps += limit_calls(said) if limited else said
         if "usage" in message and (reply := next((step for step in said if step.kind == "assistant"), None)):
             reply.count(stated_in(message["usage"]), as_text(message.get("model")))
+            reply.cost = reply.cost or as_amount(message.get("cost")) or None
         if limited and len(steps) > MAX_STEPS:
             raise TooLarge(TOO_MANY_STEPS)
         after_item, has_items = is_item, has_items or is_item

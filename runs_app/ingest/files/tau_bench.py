@@ -11,6 +11,8 @@ class Simulation(dict[str, Any]):
     """A record of tau2-bench. Its task is kept beside its fields, which alone say which run it is."""
 
     actions: Any = None
+    # The agent's instructions, which the file holds once and no simulation's messages repeat.
+    policy = ""
 
 
 def with_tasks(results: dict[str, Any], simulations: Iterable[Any]) -> Iterator[Any]:
@@ -21,11 +23,17 @@ def with_tasks(results: dict[str, Any], simulations: Iterable[Any]) -> Iterator[
         for task in (tasks if isinstance(tasks, list | LongList) else [])
         if isinstance(task, dict) and isinstance(task.get("evaluation_criteria"), dict)
     }
+    policy = as_object(as_object(results.get("info")).get("environment_info")).get("policy")
     for record in simulations:
-        if actions and type(record) is dict:
+        if (actions or policy) and type(record) is dict:
             record = Simulation(record)
             record.actions = actions.get(as_text(record.get("task_id")))
+            record.policy = as_text(policy)
         yield record
+
+
+def policy(record: Any) -> str:
+    return record.policy if isinstance(record, Simulation) else ""
 
 
 def expected_calls(record: Any) -> Any:

@@ -78,6 +78,8 @@ def read(value: Any) -> RunRecord:
     steps = messages.checked_steps(turns)
     if system := text_of(fields.pop("system", None) or None):
         steps.insert(0, StepRecord("system", system))
+    if (policy := tau_bench.policy(value)) and not any(step.kind == "system" for step in steps):
+        steps.insert(0, StepRecord("system", policy))
     session = _named(_SESSIONS, [fields, *turns])
     # Beside a session, a bare `id` names one turn of it and not the task.
     task_key = messages.as_key(_take(fields, _KEYS if session else (*_KEYS, "id")))

@@ -69,7 +69,7 @@ def test_the_agents_page_leads_with_it_and_each_row_opens_its_runs_at_the_step(p
     first, second, other = cancelling(1), cancelling(2), report("Something else.", score=0)
     page = pages.read("/agents/writer")
     assert page.index("Why it fails") < page.index("Called <code>cancel</code> when") < page.index("Learning")
-    assert "Nothing explains 1 failure yet" in page
+    assert "1 failure has no known cause yet" in page
     assert f"/runs/{other['id']}?" in pages.read(f"{FAILURES}/unexplained")
     listed = pages.read(f"{FAILURES}/unexpected_call?subject=cancel")
     links = re.findall(r'href="(/runs/\d+\?step=4&amp;list=[^"]*)#step-4"', listed)
@@ -87,9 +87,55 @@ def test_a_broken_rule_opens_at_the_call_that_broke_it(api, pages, report):
     )
     report(messages=using(("get_order", {}, "ok"), ("cancel", {}, "ok"), ("mail", {}, "ok")))
     [run] = api.items(f"{FAILURES}/runs?kind=rule&subject={rule['id']}")
-    assert "cancel" in run["detail"]
-    [link] = re.findall(r'href="([^"]*open=\d+)"', pages.read(f"{FAILURES}/rule?subject={rule['id']}"))
-    assert pages.client.get(link.replace("&amp;", "&")).url.startswith(f"/runs/{run['run_id']}?step=4&list=")
+    assert ("cancel" in run["detail"], run["step"]) == (True, 4)
+    assert f'href="/runs/{run["run_id"]}?step=4&amp;list=' in pages.read(
+        f"{FAILURES}/rule?subject={rule['id']}"
+    )
+
+
+def test_each_run_that_broke_a_rule_has_its_own_step_also_for_an_answer(api, report):
+    never = api.post(
+        "/rules", text="Never cancel.", check={"kind": "tool_never", "value": "cancel"}, enforce=True
+    )
+    brief = api.post("/rules", text="Be brief.", check={"kind": "max_chars", "value": 3})
+    for before in (0, 2):
+        report(messages=using(*[("get_order", {}, "ok")] * before, *[("cancel", {}, "ok")] * 2))
+    steps = [
+        [run["step"] for run in api.items(f"{FAILURES}/runs?kind=rule&subject={rule['id']}")]
+        for rule in (never, brief)
+    ]
+    assert steps == [[6, 2], [10, 6]]
+
+
+def test_a_missed_call_opens_where_the_agent_last_spoke_of_it_and_is_marked_there(api, pages, report):
+    talk = ["Hello.", "How can I help?", "Cancel A17.", "A17 cannot be cancelled.", "Fine.", "Goodbye!"]
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(talk)]
+    expected = [{"name": "cancelOrder", "arguments": {"order": "A17"}}, {"name": "mail"}]
+    run = report("Hello.", output="Goodbye!", score=0, messages=messages, expected_calls=expected)
+    [spoken], [unspoken] = (
+        api.items(f"{FAILURES}/runs?kind=missing_call&subject={tool}") for tool in ("cancelOrder", "mail")
+    )
+    assert (spoken["step"], spoken["detail"]) == (4, "Never called. It said: A17 cannot be cancelled.")
+    assert unspoken["step"] == 6
+    marks = re.findall(
+        r'"position">(\d+)</span><b[^>]*>Missed call</b><bdi[^>]*>(\w+)', pages.read(f"/runs/{run['id']}")
+    )
+    assert marks == [("4", "cancelOrder"), ("6", "mail")]
+
+
+def test_the_failures_with_no_cause_are_counted_beyond_those_that_are_read(
+    api, pages, report, cancelling, monkeypatch
+):
+    monkeypatch.setattr(selectors, "FAILURES_READ", 2)
+    for key in "abc":
+        report(task_key=key, score=0)
+    report(
+        score=0, messages=using(("cancel", {}, "ok"), ("pay", {}, "ok")), expected_calls=[{"name": "mail"}]
+    )
+    cancelling(1), cancelling(2)
+    assert (api.get(FAILURES)["failed"], api.get(FAILURES)["unexplained"]) == (6, 3)
+    page = pages.read("/agents/writer")
+    assert ("3 failures have no known cause" in page, "Of the latest 2 failures" in page) == (True, True)
 
 
 def test_a_rows_page_quotes_the_instructions_that_every_task_had_about_the_tool(pages, report):
@@ -98,7 +144,7 @@ def test_a_rows_page_quotes_the_instructions_that_every_task_had_about_the_tool(
         system = {"role": "system", "content": f"{policy}\n{name} may cancel twice."}
         report(task_key=name, score=0, expected_calls=[], messages=[system, *using(("cancel", {}, "ok"))])
     page = pages.read(f"{FAILURES}/unexpected_call?subject=cancel")
-    assert re.findall(r'<li class="quote" dir="auto">(.*?)<', page) == ["Only unpaid orders qualify."]
+    assert re.findall(r'<span class="quote" dir="auto">(.*?)<', page) == ["Only unpaid orders qualify."]
 
 
 def test_an_error_explains_no_failure_that_its_expected_calls_explain(api, pages, report, group):

@@ -26,6 +26,11 @@ def test_what_successes_show_as_often_is_no_cause():
     assert ranked.explaining == {rows[3].key, rows[4].key}
 
 
+def test_a_look_up_that_its_name_does_not_give_away_is_known_by_the_runs_that_succeed():
+    rows = [row("unexpected_call", "kundendaten", 14, 8), row("unexpected_call", "stornieren", 4, 0)]
+    assert rank(rows, TOTAL, {}, 100).explaining == {rows[1].key}
+
+
 def test_with_no_judged_run_or_no_success_faults_still_rank_and_no_tool_is_blamed():
     rows = [row("tool_error", "pay", 0, 0, 9), row("called", "pay", 0, 0, 50)]
     assert rank(rows, Tally(runs=50), {}, 0).causes == [rows[0].key]

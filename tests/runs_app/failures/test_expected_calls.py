@@ -8,7 +8,7 @@ from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs_app.failures.expected_calls import Call, calls_in, compare, only_reads
+from runs_app.failures.expected_calls import Call, calls_in, compare, fits, only_reads
 from runs_app.models import Run
 from tests.runs_app.shapes import chat, read
 from tests.support.images import data_url, picture
@@ -62,7 +62,16 @@ def test_the_closest_call_is_paired_and_a_loose_expectation_takes_no_other_s_mat
 def test_tools_that_only_read_are_known_by_their_verb():
     reads = ["get_refund_status", "WebSearch", "mcp__create-app__list_items", "order.lookup", "think", "Grep"]
     writes = ["create_list", "get_or_create_user", "check_in", "refund", "Bash", "transfer_to_human", "退款"]
+    reads += ["post-office.get_parcel", "buscarPedido", "bestellung_suchen", "查询订单", "get.user"]
+    writes += ["search-index/delete_page", "cancelar_pedido", "取消订单"]
     assert [name for name in reads + writes if only_reads(name)] == reads
+
+
+def test_a_list_of_texts_may_be_in_any_order_and_no_other_list():
+    assert fits({"items": ["17", "4"]}, {"items": ["4", "17"]})
+    assert not fits(["4", "4", "17"], ["4", "17", "17"])
+    assert not fits([48.1, 11.6], [11.6, 48.1])
+    assert not fits([{"leg": 1}, {"leg": 2}], [{"leg": 2}, {"leg": 1}])
 
 
 CALLS = st.lists(
@@ -144,6 +153,21 @@ def test_they_are_read_from_a_plain_field_and_from_tau_bench():
         ]
     )
     assert [record.expected_calls for record in records] == [[REFUND], [], [REFUND], [], None]
+
+
+def test_a_tau2_simulation_begins_with_the_files_policy(command, write):
+    info = {"environment_info": {"policy": "Refund only paid orders."}}
+    simulations = [{"id": "s", "task_id": "0", "messages": chat()}]
+    command(write("results.json", {"info": info, "tasks": [], "simulations": simulations}))
+    assert Run.objects.get().steps.values_list("kind", "text")[0] == ("system", "Refund only paid orders.")
+
+
+def test_a_tau2_message_keeps_the_cost_that_it_states(command, write):
+    reply = {"role": "assistant", "content": "Done.", "cost": 0.04, "usage": {"prompt_tokens": 9}}
+    command(
+        write("results.json", {"simulations": [{"messages": [{"role": "user", "content": "Hi"}, reply]}]})
+    )
+    assert list(Run.objects.get().steps.values_list("cost", flat=True)) == [None, 0.04]
 
 
 def test_a_tau2_simulation_takes_them_from_its_task(command, write):

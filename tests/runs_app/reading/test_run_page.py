@@ -62,7 +62,7 @@ def test_expected_calls_stand_beside_the_actual_with_what_differs_picked_out(pag
     # Once in the summary, and once at the call.
     assert picked(page) == ['"B2"', '"C3"'] * 2
     assert "1 of 3 made as expected" in section(page, "expected")
-    assert marked(page) == [("step-2-2", "flagged"), ("step-2-3", "flagged")]
+    assert marked(page) == [("step-2-2", "flagged"), ("step-2-3", "flagged"), ("step-6", "flagged")]
 
 
 def test_failed_corrected_and_first_wrong_steps_are_marked(api, pages, report):
