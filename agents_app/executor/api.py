@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -6,8 +7,9 @@ from ninja import Field, Query
 from agents_app.executor import services
 from rules_app.delivery.api import RunOut, with_receipts
 from runs_app.models import Run
-from runs_app.runs import selectors as run_selectors
 from runs_app.runs.api import ExpectedCalls, RunFilters
+from runs_app.runs.listing import ids_by_arrival
+from thrice.core import paging
 from thrice.core.api import Body, Key, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -37,7 +39,10 @@ class RerunIn(Body):
 
 @router.route("GET", "/runs", Right.READ, Listing[RunOut])
 def list_runs(request: Request, filters: Query[RunFilters], limit: Limit = 50) -> Any:
-    return listing(request, with_receipts(run_selectors.runs(**filters.model_dump())), limit)
+    ids_after = partial(ids_by_arrival, filters.model_dump())
+    return listing(
+        request, with_receipts(Run.objects.all()), limit, partial(paging.by_ids, ids_after=ids_after)
+    )
 
 
 @router.route("POST", "/runs", Right.OPERATE, RunOut, status=201)

@@ -11,7 +11,7 @@ from runs_app.failures import selectors as failures
 from runs_app.models import Feedback, Run, Sign, Status
 from runs_app.runs import selectors, snippets
 from runs_app.runs.rollups import run_counts
-from thrice.core.derived.hits import first_keys, walked
+from thrice.core.derived.hits import first_keys, newest, walked
 from thrice.core.redaction import mask_identifier
 from thrice.core.search import check_status
 
@@ -57,6 +57,12 @@ def ids(filters: Filters, after: int, count: int) -> list[int]:
         began = Subquery(Run.everything.filter(pk=after).values("created_at"))
         rows = rows.filter(Q(created_at__lt=began) | Q(pk__lt=after), created_at__lte=began)
     return first_keys(rows.order_by("-created_at", "-pk"), count, narrow=_narrow(filters))
+
+
+def ids_by_arrival(filters: Filters, after: int, count: int) -> list[int]:
+    """For the API, where a program that polls must find whatever is new at the top."""
+    rows = selectors.runs(**filters).values_list("pk", flat=True)
+    return newest(rows.filter(pk__lt=after) if after else rows, count)
 
 
 def _narrow(filters: Filters) -> bool:

@@ -54,7 +54,9 @@ def run_list(request: Request) -> HttpResponse:
         return redirect(reverse("runs", query=choices.pairs(filters)))
     counts, status = listing.counts(filters), filters.get("status", "")
     rows = for_listing(Run.objects.defer("metadata", "expected_calls"))
-    found = paging.by_ids(request, rows, partial(listing.ids, filters) if counts else lambda *_: [])
+    found = paging.by_ids(
+        request, rows, paging.PAGE_SIZE, partial(listing.ids, filters) if counts else lambda *_: []
+    )
     details = listing.details([run.pk for run in found.items], filters)
     tabs = [(value, label, counts.get(value, 0)) for value, label in Status.choices]
     context = {

@@ -37,11 +37,13 @@ def newest_first(request: HttpRequest, rows: QuerySet[M], limit: int = PAGE_SIZE
     return _page(request, found[:limit], found[limit - 1].pk if len(found) > limit else None)
 
 
-def by_ids(request: HttpRequest, rows: QuerySet[M], ids_after: Callable[[int, int], list[int]]) -> Page[M]:
-    """For a long list in an order of its own. `ids_after` takes the last row's id, or 0, and a count."""
-    ids = ids_after(_cursor(request), PAGE_SIZE + 1)
-    found = rows.in_bulk(ids[:PAGE_SIZE])
-    last = ids[PAGE_SIZE - 1] if len(ids) > PAGE_SIZE else None
+def by_ids(
+    request: HttpRequest, rows: QuerySet[M], limit: int, ids_after: Callable[[int, int], list[int]]
+) -> Page[M]:
+    """Reads only the page's own rows. `ids_after` takes the id of the row before it, or 0, and a count."""
+    ids = ids_after(_cursor(request), limit + 1)
+    found = rows.in_bulk(ids[:limit])
+    last = ids[limit - 1] if len(ids) > limit else None
     return _page(request, [found[pk] for pk in ids if pk in found], last)
 
 
