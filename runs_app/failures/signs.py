@@ -1,8 +1,4 @@
-"""Keeps the table of what each run shows, and its counts.
-
-A trigger only notes a run that has changed, so writers do next to nothing. A worker reads the noted runs
-every few seconds, and each read first does whatever is left.
-"""
+"""Keeps the table of what each run shows, and its counts. A trigger only notes a run that has changed."""
 
 import json
 from collections import defaultdict
@@ -20,10 +16,10 @@ from runs_app.failures.models import EVER, Sign, SignCount
 from runs_app.failures.observations import Observation, RunFields, StepFields, observe
 from runs_app.models import OWN_WORK, REVIEWABLE, Attempt, Run, Status, Step
 from thrice.core import set_aside
-from thrice.core.derived.tables import Derived, change_of, note_id_column, postgresql, reading
+from thrice.core.derived import pending
+from thrice.core.derived.tables import Derived, change_of, execute, execute_many, postgresql
 from thrice.core.models import Loop
 from thrice.core.redaction import mask_secrets, remembering
-from thrice.core.sqlite.pauses import Pauses
 from thrice.core.text import storable
 
 # Raise it when a run comes to show something else, and every workspace reads its runs again.
@@ -76,77 +72,58 @@ class Signs(Derived):
             f"CREATE INDEX {self.table}_task ON {self.table} (task)",
             _table(SignCount, "agent, day, kind, subject"),
             f"CREATE INDEX {_COUNTS}_days ON {_COUNTS} (agent, kind, subject, day)",
-            f"CREATE TABLE {self.pending} ({note_id_column()}, item bigint NOT NULL)",
+            pending.create(self.pending),
             f"INSERT INTO {self.pending} (item) SELECT id FROM {self.source} ORDER BY id",
         ]
 
     def finish(self) -> None:
         self.catch_up()
         if postgresql():
-            _run(f"ANALYZE {self.table}, {_COUNTS}")
+            execute(f"ANALYZE {self.table}, {_COUNTS}")
 
     def purge(self) -> None:
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Takes only the runs that are noted by now, or steady traffic would never let it end."""
-        [(last,)], pauses = _run(f"SELECT max(id) FROM {self.pending}"), Pauses()
-        while last and self._read_a_batch(last):
-            pauses.give_way()
+        pending.work_off(self.pending, _BATCH, self._read)
 
     def backlog(self, most: int) -> tuple[int, int]:
-        """How many runs are noted, up to `most`, and a number that changes with the first."""
-        oldest = f"SELECT * FROM {self.pending} ORDER BY id LIMIT {most}"
-        [(count, front)] = _run(f"SELECT count(*), min(id) + min(item) FROM ({oldest}) AS oldest")
-        return count, front or 0
+        return pending.backlog([self.pending], most)
 
     def try_again(self) -> None:
         """Notes the runs that were set aside, once their next try has come."""
         if ids := set_aside.due(Loop.SIGNS, Run):
             with transaction.atomic():
-                _run_each(f"INSERT INTO {self.pending} (item) VALUES (%s)", [[pk] for pk in ids])
+                execute_many(f"INSERT INTO {self.pending} (item) VALUES (%s)", [[pk] for pk in ids])
 
-    def _read_a_batch(self, last: int) -> bool:
-        """False if nothing was left."""
-        with reading():
-            if postgresql():
-                _run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
-            notes = _run(f"SELECT id, item FROM {self.pending} WHERE id <= {last} ORDER BY id LIMIT {_BATCH}")
-            if not notes:
-                return False
-            ids: list[int] = []
-            new: list[tuple[Any, ...]] = []
+    def _read(self, notes: list[Any]) -> None:
+        ids: list[int] = []
+        new: list[tuple[Any, ...]] = []
 
-            def read(some: list[int]) -> None:
-                with reading():
-                    new.extend(list(_signs_of(some)))
-                ids.extend(some)
+        def read(some: list[int]) -> None:
+            with pending.reading():
+                new.extend(list(_signs_of(some)))
+            ids.extend(some)
 
-            set_aside.in_batch(Loop.SIGNS, Run, sorted({item for _, item in notes}), read)
-            self._replace([note for note, _ in notes], ids, new)
-        return True
+        set_aside.in_batch(Loop.SIGNS, Run, sorted({item for _, item in notes}), read)
+        self._replace([note for note, _ in notes], ids, new)
 
     @transaction.atomic
     def _replace(self, notes: list[int], ids: list[int], new: list[tuple[Any, ...]]) -> None:
-        taken = _run(f"DELETE FROM {self.pending} WHERE id IN ({_marks(notes)}) RETURNING id", notes)
-        if len(taken) < len(notes):
-            # Another process has done some of them meanwhile, perhaps from newer steps.
-            transaction.set_rollback(True)
-            return
-        if not ids:
+        if not (pending.take(self.pending, notes) and ids):
             return
         columns = f"rowid, {', '.join(_COLUMNS)}"
-        old = _run(f"DELETE FROM {self.table} WHERE rowid IN ({_marks(ids)}) RETURNING {columns}", ids)
+        old = execute(f"DELETE FROM {self.table} WHERE rowid IN ({_marks(ids)}) RETURNING {columns}", ids)
         changes = _changes(old, new, self._held_elsewhere({sign[-1] for sign in (*old, *new)}))
-        _run_each(f"INSERT INTO {self.table} ({columns}) VALUES (%s, {_marks(_COLUMNS)})", new)
+        execute_many(f"INSERT INTO {self.table} ({columns}) VALUES (%s, {_marks(_COLUMNS)})", new)
         sums = ("runs", "failed", "succeeded", "tasks")
-        _run_each(
+        execute_many(
             f"INSERT INTO {_COUNTS} AS c (agent, day, kind, subject, {', '.join(sums)}) "
             f"VALUES ({_marks(range(8))}) ON CONFLICT (agent, day, kind, subject) DO UPDATE SET "
             + ", ".join(f"{name} = c.{name} + excluded.{name}" for name in sums),
             [(*key, *change) for key, change in changes.items() if any(change)],
         )
-        _run_each(
+        execute_many(
             f"DELETE FROM {_COUNTS} WHERE (agent, day, kind, subject) = (%s, %s, %s, %s) AND runs = 0",
             [key for key, change in changes.items() if change[0] < 0],
         )
@@ -155,7 +132,7 @@ class Signs(Derived):
         """One look in the index for each, since one task can have thousands of runs."""
         listed = "json_array_elements_text(%s::json)" if postgresql() else "json_each(%s)"
         found = f"SELECT 1 FROM {self.table} WHERE task = CAST(value AS bigint) LIMIT 1"
-        held = _run(f"SELECT value FROM {listed} WHERE ({found}) = 1", [json.dumps(list(tasks))])
+        held = execute(f"SELECT value FROM {listed} WHERE ({found}) = 1", [json.dumps(list(tasks))])
         return {int(task) for (task,) in held}
 
 
@@ -229,18 +206,6 @@ def _table(model: type[Model], key: str) -> str:
 
 def _marks(values: Sequence[Any]) -> str:
     return ", ".join(["%s"] * len(values))
-
-
-def _run(sql: str, values: Sequence[Any] = ()) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        return cursor.fetchall() if cursor.description else []
-
-
-def _run_each(sql: str, rows: Sequence[Any]) -> None:
-    if rows:
-        with connection.cursor() as cursor:
-            cursor.executemany(sql, rows)
 
 
 SIGNS = Signs()

@@ -1,7 +1,7 @@
 """Full-text indexes: FTS5 on SQLite, and a `tsvector` under GIN on PostgreSQL.
 
 When a text changes, a trigger takes its old words out of the index and notes its part as pending. Python puts
-the new words in: a worker does so every few seconds, and each search first does whatever is left.
+the new words in.
 
 Most rows have one entry, and one look-up finds those that have every word. A long row has several, in a table
 of their own, where each word is looked up by itself because the words may be in different entries.
@@ -11,17 +11,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, Model, OuterRef, Q
 
 from thrice.core import set_aside
-from thrice.core.derived import word_tables, words
+from thrice.core.derived import pending, word_tables, words
 from thrice.core.derived.hits import Hits
 from thrice.core.derived.sources import PART, Passage, Source
-from thrice.core.derived.tables import PREFIX, Derived, change_of, note_id_column, postgresql, reading
+from thrice.core.derived.tables import PREFIX, Derived, change_of, execute, execute_many, listed, postgresql
 from thrice.core.derived.word_tables import ITEM, PIECES
 from thrice.core.models import Loop, SetAside
-from thrice.core.sqlite.pauses import Pauses
 
 # How many rows are indexed at once, and among how many notes of pending ones.
 _BATCH, _NOTES = 100, 5000
@@ -74,11 +73,11 @@ class FullText(Derived):
         if items and (term.words or term.signed):
             condition, values = word_tables.condition([term])
             between = f"rowid BETWEEN {min(items) * ITEM} AND {(max(items) + 1) * ITEM}"
-            listed = f"rowid / {ITEM} IN ({_listed(items)})"
+            among = f"rowid / {ITEM} IN ({listed(items)})"
             first = (
-                f"SELECT rowid FROM {self.long} WHERE {condition} AND {between} AND {listed} ORDER BY 1 DESC"
+                f"SELECT rowid FROM {self.long} WHERE {condition} AND {between} AND {among} ORDER BY 1 DESC"
             )
-            parts |= {key // ITEM: key % ITEM // PIECES for (key,) in _run(first, values)}
+            parts |= {key // ITEM: key % ITEM // PIECES for (key,) in execute(first, values)}
         return self._passages(parts.items())
 
     def _passages(self, places: Collection[tuple[int, int]]) -> Iterator[Passage]:
@@ -90,36 +89,23 @@ class FullText(Derived):
                 yield from source.passages(items, part)
 
     def catch_up(self) -> None:
-        """Indexes what is pending now, and not what keeps arriving. With none, it only reads."""
-        [(last,)] = _run(f"SELECT max(id) FROM {self.pending}")
-        pauses = Pauses()
-        while last and self._index_a_batch(last):
-            pauses.give_way()
+        pending.work_off(self.pending, _NOTES, self._index)
 
-    def _index_a_batch(self, last: int) -> bool:
-        """False if nothing was left."""
-        with reading():
-            if postgresql():
-                # One process indexes at a time, or an older text could overwrite a newer one.
-                _run("SELECT pg_advisory_xact_lock(hashtext(%s))", [self.table])
-            notes = _run(f"SELECT id, item, part FROM {self.pending} ORDER BY id LIMIT {_NOTES}")
-            if not notes or notes[0][0] > last:
-                return False
-            parts: dict[int, set[int]] = defaultdict(set)
-            places = set([*dict.fromkeys((item, part) for _, item, part in notes)][:_BATCH])
-            for item, part in places:
-                parts[item].add(part)
-            rows: dict[str, list[Any]] = {self.table: [], self.long: []}
+    def _index(self, notes: list[Any]) -> None:
+        parts: dict[int, set[int]] = defaultdict(set)
+        places = set([*dict.fromkeys((item, part) for _, item, part in notes)][:_BATCH])
+        for item, part in places:
+            parts[item].add(part)
+        rows: dict[str, list[Any]] = {self.table: [], self.long: []}
 
-            def cut(items: list[int]) -> None:
-                with reading():
-                    found = list(self._rows([(item, part) for item in items for part in parts[item]]))
-                for table, row in found:
-                    rows[table].append(row)
+        def cut(items: list[int]) -> None:
+            with pending.reading():
+                found = list(self._rows([(item, part) for item in items for part in parts[item]]))
+            for table, row in found:
+                rows[table].append(row)
 
-            set_aside.in_batch(Loop.WORDS, self.model, sorted(parts), cut)
-            self._write([note for note, item, part in notes if (item, part) in places], places, rows)
-        return True
+        set_aside.in_batch(Loop.WORDS, self.model, sorted(parts), cut)
+        self._write([note for note, item, part in notes if (item, part) in places], places, rows)
 
     def _rows(self, places: list[tuple[int, int]]) -> Iterator[tuple[str, tuple[Any, ...]]]:
         texts: dict[tuple[int, int], list[str]] = defaultdict(list)
@@ -143,25 +129,21 @@ class FullText(Derived):
 
     @transaction.atomic
     def _write(self, notes: list[int], places: set[tuple[int, int]], rows: dict[str, list[Any]]) -> None:
-        taken = _run(f"DELETE FROM {self.pending} WHERE id IN ({_listed(notes)}) RETURNING id")
-        if len(taken) < len(notes):
-            # Another process has done some of them meanwhile, perhaps from newer texts.
-            transaction.set_rollback(True)
+        if not pending.take(self.pending, notes):
             return
         if firsts := [item for item, part in places if not part]:
-            _run(f"DELETE FROM {self.table} WHERE rowid IN ({_listed(firsts)})")
+            execute(f"DELETE FROM {self.table} WHERE rowid IN ({listed(firsts)})")
         starts = sorted(item * ITEM + part * PIECES for item, part in places)
-        with connection.cursor() as cursor:
-            spans = [(start, start + PIECES - 1) for start in starts]
-            cursor.executemany(f"DELETE FROM {self.long} WHERE rowid BETWEEN %s AND %s", spans)
-            for table, some in rows.items():
-                cursor.executemany(word_tables.insert(table), sorted(some))
+        spans = [(start, start + PIECES - 1) for start in starts]
+        execute_many(f"DELETE FROM {self.long} WHERE rowid BETWEEN %s AND %s", spans)
+        for table, some in rows.items():
+            execute_many(word_tables.insert(table), sorted(some))
 
     def try_again(self) -> None:
         """Makes the rows that were set aside pending, once their next try has come."""
         if ids := set_aside.due(Loop.WORDS, self.model):
             with transaction.atomic():
-                _run(f"{self._note_all()} WHERE item IN ({_listed(ids)})")
+                execute(f"{self._note_all()} WHERE item IN ({listed(ids)})")
 
     def _note_all(self) -> str:
         parts = " UNION ".join(
@@ -177,14 +159,14 @@ class FullText(Derived):
             *word_tables.create(self.table),
             *word_tables.create_vocabulary(self._vocabulary, self.table),
             *word_tables.create(self.long),
-            f"CREATE TABLE {self.pending} ({note_id_column()}, item bigint NOT NULL, part integer NOT NULL)",
+            pending.create(self.pending, "part integer NOT NULL"),
             f"{self._note_all()} ORDER BY item, part",
         ]
 
     def finish(self) -> None:
         self.catch_up()
         if postgresql():
-            _run(f"ANALYZE {self.table}, {self.long}")
+            execute(f"ANALYZE {self.table}, {self.long}")
 
     def purge(self) -> None:
         """FTS5 only marks a deleted row's words, and even merging its segments can leave the marks."""
@@ -192,7 +174,7 @@ class FullText(Derived):
         if not postgresql():
             with transaction.atomic():
                 for table in self.table, self.long:
-                    _run(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
+                    execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
 
     def add(self, row: str) -> str:
         return self._note(f"{row}.id")
@@ -247,21 +229,8 @@ class FullText(Derived):
         return deletions + self._note(item, part)
 
 
-def _listed(ids: Collection[int]) -> str:
-    return ", ".join(str(int(each)) for each in ids)
-
-
-def _run(sql: str, values: Sequence[Any] | None = None) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        return cursor.fetchall() if cursor.description else []
-
-
 def backlog(most: int) -> tuple[int, int]:
-    """How many texts are pending, up to `most` of each index, and a number that changes with the first."""
-    oldest = "SELECT count(*), min(id) + min(item) FROM (SELECT * FROM {} ORDER BY id LIMIT {}) AS oldest"
-    found = _run(" UNION ALL ".join(oldest.format(index.pending, most) for index in indexes.values()))
-    return sum(count for count, _ in found), sum(front or 0 for _, front in found)
+    return pending.backlog((index.pending for index in indexes.values()), most)
 
 
 def catch_up_all() -> None:

@@ -2,8 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, migrations, transaction
@@ -84,14 +83,20 @@ def id_column() -> str:
     return f"id {'bigserial' if postgresql() else 'integer'} PRIMARY KEY"
 
 
-def note_id_column() -> str:
-    """An id is never used twice, since it tells a process that nobody else has taken its note."""
-    return "id bigserial PRIMARY KEY" if postgresql() else "id integer PRIMARY KEY AUTOINCREMENT"
+def execute(sql: str, values: Sequence[Any] | None = None) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)
+        return cursor.fetchall() if cursor.description else []
 
 
-def reading() -> AbstractContextManager[Any]:
-    """On SQLite a transaction would shut writers out, so what is derived is worked out outside one."""
-    return transaction.atomic() if postgresql() else nullcontext()
+def execute_many(sql: str, rows: Sequence[Any]) -> None:
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, rows)
+
+
+def listed(ids: Collection[int]) -> str:
+    return ", ".join(str(int(each)) for each in ids)
 
 
 def change_of(table: str, columns: Sequence[str]) -> str:
