@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from agents_app.approvals import inbox_items as approvals
@@ -42,6 +42,11 @@ class Disagreements(Kind):
             title=Head("question", 300),
             scripted=Exists(Turn.objects.filter(round__decision=OuterRef("pk"), run__scripted=True)),
         )
+
+    def of_agent(self, rows: QuerySet[Any], slug: str) -> QuerySet[Any]:
+        """The agent asked the question, or sat on the panel."""
+        sat = Turn.objects.filter(round__decision=OuterRef("pk"), run__agent=slug)
+        return rows.filter(Q(of_agent=slug) | Exists(sat))
 
     def find(self, pk: int) -> Any:
         return PanelDecision.objects.select_related("panel").filter(pk=pk).first()

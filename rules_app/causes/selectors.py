@@ -131,7 +131,8 @@ class Breakdown:
         said = dict(wording.SUMMARIES)
         if 0 < self.never_tried < self.by_kind.get(Kind.MISSING_CALL, 0):
             said[Kind.MISSING_CALL] += f" ({self.never_tried:,} never tried it)"
-        return [(self.by_kind[kind], words) for kind, words in said.items() if self.by_kind.get(kind)]
+        counted = [(self.by_kind[kind], words) for kind, words in said.items() if self.by_kind.get(kind)]
+        return sorted(counted, key=lambda each: -each[0])
 
 
 def breakdown(agent: str) -> Breakdown:

@@ -68,21 +68,27 @@ def describe(kind: str, tool: str, details: Sequence[str]) -> tuple[str, str]:
     """What its runs have in common, and the draft. `details` has one for each run: for an error, its text."""
     said, draft, arguments = "", _DRAFTS[kind], "each argument"
     if kind == "missing_call":
-        said = ", ".join(f"{MISSES[how]} in {count}" for how, count in Counter(details).most_common())
+        said = _counted(Counter(MISSES[how] for how in details).most_common())
     elif kind == "wrong_arguments" and details:
         wrong = wrong_arguments(details)
-        said = "wrong " + ", ".join(f"{name} in {count}" for name, count in wrong)
+        said = "wrong " + _counted(wrong)
         arguments = get_text_list([name for name, count in wrong if count * 4 >= wrong[0][1]], "and")
     elif kind == "tool_error":
         for is_so, words, advice in _NOT_THE_CALLS_FAULT:
             if (count := sum(map(is_so, details))) * 2 > len(details):
-                return f"{words} in {count}", advice.format(tool=tool)
+                return _counted([(words, count)]), advice.format(tool=tool)
         gists = [tool_errors.gist(tool_errors.message(error)) for error in details]
         common = Counter(filter(None, gists)).most_common(2)
-        said = ", ".join(f"“{gist}” in {count}" for gist, count in common)
+        said = _counted([(f"“{gist}”", count) for gist, count in common])
         if common and (mistake := mistakes.of_error(tool, details[gists.index(common[0][0])])):
             return said, f"{mistake.lesson.removesuffix('.')} from {tool}."
     return said[:1].upper() + said[1:], draft.format(tool=tool, arguments=arguments)
+
+
+def _counted(counts: Sequence[tuple[str, int]]) -> str:
+    """As in "never called in 10 runs, called too few times in 6"."""
+    said = [f"{words} in {count:,}" for words, count in counts]
+    return ", ".join([f"{said[0]} run{'s' * (counts[0][1] != 1)}", *said[1:]]) if said else ""
 
 
 def wrong_arguments(details: Sequence[str]) -> list[tuple[str, int]]:

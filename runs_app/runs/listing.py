@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Count, Q, Subquery, Sum
 
 from runs_app.failures import selectors as failures
+from runs_app.failures.expected_calls import only_reads
 from runs_app.models import Feedback, Run, Sign, Status
 from runs_app.runs import selectors, snippets
 from runs_app.runs.rollups import run_counts
@@ -98,5 +99,7 @@ def _tools(signs: list[Any], usual: Counter[str]) -> list[tuple[str, str]]:
         for sign in signs:
             if sign.kind == kind and sign.status != Status.SUCCEEDED:
                 tools.setdefault(sign.subject, fault)
+    # A task can often be done with other look-ups than those expected, so faults of changes come first.
+    tools = dict(sorted(tools.items(), key=lambda each: only_reads(each[0])))
     called = [sign.subject for sign in signs if sign.kind == Sign.Kind.CALLED and sign.subject not in tools]
     return [*tools.items(), *((name, "") for name in sorted(called, key=lambda name: (usual[name], name)))]

@@ -139,6 +139,13 @@ def test_three_rulings_move_trust_and_make_a_pattern_for_the_member_that_was_wro
     assert api.items("/rules") == []
 
 
+def test_the_inbox_lists_a_split_decision_only_under_its_own_agents(api, add_panel, decide, report):
+    add_panel(YES, NO)
+    decide()
+    report(agent="bystander")
+    assert [len(api.items(f"/inbox?kind=panel&agent={slug}")) for slug in ("a", "bystander")] == [1, 0]
+
+
 def test_the_inbox_shows_every_position_and_a_ruling_can_be_undone_until_it_takes_effect(
     api, pages, add_panel, decide, trust, work, group, monkeypatch
 ):

@@ -223,7 +223,7 @@ def test_an_errors_draft_quotes_it_without_particulars_and_its_pattern_is_no_sec
         cancelling(key, result=f"Error: order A{key} is not paid")
     assert [pattern["status"] for pattern in group()] == ["ready"]
     [cause] = selectors.breakdown("writer").causes
-    assert (cause.detail, cause.also) == ("“order … is not paid” in 3", [])
+    assert (cause.detail, cause.also) == ("“order … is not paid” in 3 runs", [])
     assert cause.draft.endswith("to avoid the error “order … is not paid” from cancel.")
 
 

@@ -136,6 +136,11 @@ def test_a_row_tells_its_conversation_apart(api, pages, report):
         assert shown in page
 
 
+def test_a_row_names_a_missed_change_before_missed_look_ups(pages, report):
+    report(expected_calls=[{"name": name} for name in ("get_order", "get_user", "refund")], score=0)
+    assert re.findall(r"<code>(\w+)</code> missed", pages.read("/runs"))[0] == "refund"
+
+
 def test_a_chip_removes_only_its_own_filter_and_choices_come_from_what_exists(api, pages, some, run_task):
     run_task(metadata={"key": KEY})
     rule = some[2][0]["broke"]
