@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -23,6 +24,7 @@ from runs_app.runs import times
 from runs_app.runs.messages import checked_steps, lacks_request, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
+from runs_app.sessions.turns import history_length
 from thrice.core import audit, clock, limits
 from thrice.core.errors import Invalid
 from thrice.core.fields import parse_tags
@@ -85,6 +87,7 @@ def report(
     if usage and not record.usage and any(count != 0 for count in usage.values()):
         raise Invalid("Give `usage` its `input_tokens` and `output_tokens`, as whole numbers.", "usage")
     image_records.extract(record)
+    record.forget_usage_of_history(Run.Source.REPORTED)
     # Ingesting masks the record in place.
     task, output = record.task, attempt.output
     as_sent = [copy(step) for step in attempt.steps]
@@ -92,9 +95,12 @@ def report(
     assert run, "A report has no identity to be known by, so it is either added or refused."
     if rules := handouts.issue_receipt(run, handout).checked if handout else checks_in_force_for(run):
         mutating = mutating_tools() if run.tool_calls else {}
-        work = read_attempt(attempt.steps, record.task, attempt.output, mutating, executed=False)
+        read = partial(
+            read_attempt, mutating=mutating, executed=False, history=history_length(run, attempt.steps)
+        )
+        work = read(attempt.steps, record.task, attempt.output)
         had_secrets = (as_sent, output) != (attempt.steps, attempt.output)
-        sent = read_attempt(as_sent, task, output, mutating, executed=False) if had_secrets else None
+        sent = read(as_sent, task, output) if had_secrets else None
         checks.score(run, rules, work, sent)
     audit.record(actor, "run.reported", run, agent=agent)
     return run

@@ -16,6 +16,7 @@ from rules_app.delivery.selection import RuleSnapshot
 from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Run, Step
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs.records import StepRecord
+from runs_app.sessions.turns import history_length
 from thrice.core.redaction import mask_secrets, original, remembering
 
 BACK_TESTED = 200
@@ -80,12 +81,19 @@ def work_of(runs: Sequence[Run]) -> dict[int, Work]:
     # Only the user's words are needed, to find where the task was put. Other texts can be very long.
     asked = Case(When(kind=Step.Kind.USER, then="text"))
     steps = defaultdict(list)
-    for run_id, kind, text, data, failed in rows.values_list("run", "kind", asked, "data", "is_error"):
-        steps[run_id].append(StepRecord(kind, original(text or ""), data=original(data), is_error=failed))
+    for pk, kind, text, data, failed, seconds in rows.values_list(
+        "run", "kind", asked, "data", "is_error", "seconds"
+    ):
+        steps[pk].append(StepRecord(kind, original(text or ""), "", original(data), failed, seconds=seconds))
     mutating = mutating_tools() if calling else {}
     return {
         run.pk: read_attempt(
-            steps[run.pk], original(run.task), original(run.output), mutating, executed=run.pk in executed
+            steps[run.pk],
+            original(run.task),
+            original(run.output),
+            mutating,
+            executed=run.pk in executed,
+            history=0 if run.pk in executed else history_length(run, steps[run.pk]),
         )
         for run in runs
     }

@@ -75,15 +75,24 @@ class Work:
 
 
 def read_attempt(
-    steps: Sequence[Turn], task: str, answer: str, mutating: Mapping[str, bool], *, executed: bool
+    steps: Sequence[Turn],
+    task: str,
+    answer: str,
+    mutating: Mapping[str, bool],
+    *,
+    executed: bool,
+    history: int = 0,
 ) -> Work:
-    """The work in an attempt's steps. `mutating` has, by name, the tools that are set up here."""
+    """The work in an attempt's steps. `mutating` has, by name, the tools that are set up here.
+
+    `history` is how many of the steps are known to repeat a session's earlier turns.
+    """
     asking = [
         at for at, step in enumerate(steps) if step.kind == "user" and markers.same_words(step.text, task)
     ]
     # The executor puts the task last. A report may be of a whole conversation that began with the task, and
     # in which the user said the same again. Nothing tells which, so it gets the stricter reading.
-    start = asking[-1 if executed else 0] if asking else 0
+    start = history or (asking[-1 if executed else 0] if asking else 0)
     return Work(
         markers.words(answer),
         list(_calls(steps[start:], mutating, executed)),

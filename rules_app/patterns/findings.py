@@ -11,6 +11,7 @@ from runs_app.failures import heuristics, mistakes, tool_errors
 from runs_app.failures.mistakes import Mistake
 from runs_app.models import Run, Status, Step
 from runs_app.runs.messages import exchanges
+from runs_app.sessions.turns import history_length
 from thrice.core.text import shorten
 
 _MOST_A_RUN = 10
@@ -92,6 +93,7 @@ def mistake_in(finding: Evidence) -> Mistake | None:
 
 
 def _mistakes(run: Run, steps: list[Step]) -> Iterator[tuple[Step, Mistake, str]]:
+    steps = steps[history_length(run, [step for step in steps if step.attempt == 1]) :]
     for step, mistake in _errors(steps):
         yield step, mistake, _quote(step)
     for action, result, times in heuristics.repetitions(steps):

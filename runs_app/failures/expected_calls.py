@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from runs_app.images.markers import same_words
 from runs_app.runs.blocks import first
 from runs_app.runs.messages import Turn, exchanges
+from runs_app.sessions.turns import RunLike, Timed, history_length
 from thrice.core import limits
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.text import parse_json
@@ -37,18 +37,9 @@ _NAMES_A_READ = re.compile(r"^(?:查询|查找|查看|获取|搜索|检索)|(?:�
 _READS_AND_MORE = re.compile(r"^\w+ (?:and|or) |^check (?:in|out)\b")
 
 
-class StepLike(Turn, Protocol):
+class StepLike(Turn, Timed, Protocol):
     @property
     def position(self) -> int: ...
-
-
-class RunLike(Protocol):
-    @property
-    def task(self) -> str: ...
-    @property
-    def session(self) -> str: ...
-    @property
-    def source(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -132,7 +123,7 @@ def only_reads(tool: str) -> bool:
 
 def calls_in(run: RunLike, steps: Sequence[StepLike]) -> list[Call]:
     """The calls in the steps of one of a run's attempts."""
-    executed, since = _is_executed(run), turn_start(run, steps)
+    executed, since = run.source not in ("reported", "imported"), turn_start(run, steps)
     results = {id(call): result for call, result in exchanges(steps)}
     found = []
     for step in (step for step in steps if step.kind == "assistant"):
@@ -150,16 +141,9 @@ def calls_in(run: RunLike, steps: Sequence[StepLike]) -> list[Call]:
     return found
 
 
-def _is_executed(run: RunLike) -> bool:
-    return run.source not in ("reported", "imported")
-
-
 def turn_start(run: RunLike, steps: Sequence[StepLike]) -> int:
     """The position of the task, if the steps before it repeat earlier runs or were given as history."""
-    if not (_is_executed(run) or run.session):
-        return 0
-    asking = [step.position for step in steps if step.kind == "user" and same_words(step.text, run.task)]
-    return asking[-1] if asking else 0
+    return steps[length].position if (length := history_length(run, steps)) else 0
 
 
 def compare(expected: Sequence[dict[str, Any]], calls: Iterable[Call]) -> list[Pair]:

@@ -5,7 +5,8 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from runs_app.failures import omissions
-from runs_app.failures.expected_calls import Call, RunLike, calls_in, compare
+from runs_app.failures.expected_calls import Call, calls_in, compare
+from runs_app.sessions.turns import RunLike
 
 # How a call came to be missed.
 NEVER, REFUSED, TOO_FEW = "never", "refused", "too few"
@@ -19,12 +20,6 @@ class Observation(NamedTuple):
     detail: str = ""
 
 
-class RunFields(NamedTuple):
-    task: str
-    session: str
-    source: str
-
-
 class StepFields(NamedTuple):
     attempt: int
     position: int
@@ -32,6 +27,7 @@ class StepFields(NamedTuple):
     text: str
     data: dict[str, Any]
     is_error: bool
+    seconds: float | None
 
 
 def observe(

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from runs_app.failures.expected_calls import Pair, RunLike, StepLike, turn_start
+from runs_app.failures.expected_calls import Pair, StepLike, turn_start
+from runs_app.sessions.turns import RunLike
 from thrice.core.derived.words import stem
 
 # So much of each of the agent's messages is read.

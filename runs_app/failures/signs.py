@@ -13,8 +13,9 @@ from django.db.models.functions import Cast
 
 from runs_app import signals
 from runs_app.failures.models import EVER, Sign, SignCount
-from runs_app.failures.observations import Observation, RunFields, StepFields, observe
+from runs_app.failures.observations import Observation, StepFields, observe
 from runs_app.models import OWN_WORK, REVIEWABLE, Attempt, Run, Status, Step
+from runs_app.sessions.turns import RunFields
 from thrice.core import set_aside
 from thrice.core.derived import pending
 from thrice.core.derived.tables import Derived, change_of, execute, execute_many, postgresql
@@ -190,10 +191,10 @@ def _steps(runs: list[int], expecting: list[int]) -> Iterator[tuple[int, list[St
     text = Case(When(needed, then=Cast("text", TextField())), default=Value(""), output_field=TextField())
     rows = Step.objects.filter(run__in=runs).order_by("run", "position")
     values = rows.values_list(
-        "run", "attempt", "position", "kind", text, Cast("data", TextField()), "is_error"
+        "run", "attempt", "position", "kind", text, Cast("data", TextField()), "is_error", "seconds"
     )
     for pk, some in groupby(values.iterator(), key=lambda row: row[0]):
-        yield pk, [StepFields._make((*row[1:5], json.loads(row[5]), row[6])) for row in some]
+        yield pk, [StepFields._make((*row[1:5], json.loads(row[5]), *row[6:])) for row in some]
 
 
 def _table(model: type[Model], key: str) -> str:

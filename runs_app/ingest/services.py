@@ -215,7 +215,7 @@ def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -
             import_key=record.identity,
             started_by=actor.name,
             undated=source == Run.Source.IMPORTED and not record.started_at,
-            **{"created_at": now, "arrived_at": now} | _columns(record),
+            **{"created_at": now, "arrived_at": now} | _columns(record, source),
         )
         for record in records
     ]
@@ -237,7 +237,7 @@ def _rebuild(longer: Sequence[tuple[Run, RunRecord]]) -> None:
     before = _stored_steps(runs)
     changed = {"agent"}
     for run, record in longer:
-        columns = _columns(record) | {"undated": run.undated and not record.started_at}
+        columns = _columns(record, run.source) | {"undated": run.undated and not record.started_at}
         if run.verdict is not None:
             columns["evaluated_status"] = columns.pop("status")
         changed.update(columns)
@@ -274,7 +274,7 @@ def _stored_steps(runs: Sequence[Run]) -> dict[int, list[tuple[int, StepRecord]]
     return found
 
 
-def _columns(record: RunRecord) -> dict[str, Any]:
+def _columns(record: RunRecord, source: str) -> dict[str, Any]:
     """The columns of a run that its record decides."""
     same = ("task", "task_key", "tags", "input_tokens", "output_tokens", "extra", "cost", "seconds")
     last = record.attempts[-1]
@@ -294,7 +294,9 @@ def _columns(record: RunRecord) -> dict[str, Any]:
         "score": last.stored_score,
         "reason": record.reason or last.why_unscored,
         "attempt_count": len(record.attempts),
-        "tool_calls": sum(len(step.data.get("calls", [])) for step in record.steps),
+        "tool_calls": sum(
+            len(step.data.get("calls", [])) for step in record.steps[len(record.history(source)) :]
+        ),
     }
 
 

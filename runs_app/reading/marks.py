@@ -6,8 +6,9 @@ from statistics import median
 from typing import Literal
 
 from runs_app.failures import omissions
-from runs_app.failures.expected_calls import Pair, RunLike, StepLike
+from runs_app.failures.expected_calls import Pair, StepLike
 from runs_app.runs.blocks import as_text
+from runs_app.sessions.turns import RunLike
 
 _LARGEST_SHOWN = 3
 

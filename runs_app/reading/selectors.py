@@ -67,10 +67,18 @@ def calls_of(run: Run, attempt: int) -> list[Call]:
 def outlines_of(steps: QuerySet[Step]) -> list[Step]:
     """With only the user's words, which find where the task was put. Other texts can be very long."""
     asked = Case(When(kind=Step.Kind.USER, then="text"))
-    rows = steps.values_list("run", "position", "kind", asked, "data", "is_error")
+    rows = steps.values_list("run", "position", "kind", asked, "data", "is_error", "seconds")
     return [
-        Step(run_id=run, position=position, kind=kind, text=text or "", data=data, is_error=failed)
-        for run, position, kind, text, data, failed in rows
+        Step(
+            run_id=run,
+            position=position,
+            kind=kind,
+            text=text or "",
+            data=data,
+            is_error=failed,
+            seconds=seconds,
+        )
+        for run, position, kind, text, data, failed, seconds in rows
     ]
 
 

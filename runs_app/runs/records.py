@@ -8,6 +8,7 @@ from uuid import UUID
 
 from runs_app.images.files import File
 from runs_app.runs.scores import UNIT, Scale
+from runs_app.sessions.turns import RunFields, history_length
 from thrice.core.errors import Invalid
 from thrice.core.redaction import mask_identifier, mask_secrets, remembering
 from thrice.core.text import fingerprint, storable
@@ -194,6 +195,16 @@ class RunRecord:
     @property
     def steps(self) -> list[StepRecord]:
         return [step for attempt in self.attempts for step in attempt.steps]
+
+    def history(self, source: str) -> list[StepRecord]:
+        """The steps that only repeat its session's earlier turns."""
+        steps = self.attempts[0].steps
+        return steps[: history_length(RunFields(self.task, self.session, source), steps)]
+
+    def forget_usage_of_history(self, source: str) -> None:
+        """An application that keeps each reply's usage in its history sends that again with every turn."""
+        for step in self.history(source):
+            step.input_tokens, step.output_tokens, step.cost, step.usage = 0, 0, None, None
 
     def count(self, used: Usage | None) -> None:
         """Notes what the whole run used."""

@@ -1,7 +1,7 @@
 """A session's turns in order, its totals, and the history that each turn repeats."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -158,6 +158,32 @@ def place_of(run: Run) -> Place | None:
     repeated = histories(ordered, at, at + 1)[turn] if at and turn == run.pk else History(0)
     before, after = (next(iter(some), None) for some in (reversed(ordered[:at]), ordered[at + 1 :]))
     return Place(at + 1, len(ordered), url_of(run.agent, run.session, turn), before, after, repeated)
+
+
+def repeating(runs: Collection[int]) -> set[int]:
+    """The later turns whose history holds the request or the answer of one of these runs."""
+    said: dict[tuple[str, str], dict[int, set[str]]] = defaultdict(dict)
+    rows = (
+        all_turns()
+        .filter(pk__in=runs)
+        .values_list("agent", "session", "pk", _start("task"), _start("output"))
+    )
+    for agent, session, pk, *texts in rows:
+        said[agent, session][pk] = {text.strip() for text in texts} - {""}
+    asks_again = Step.objects.filter(
+        run=OuterRef("run"), kind=Step.Kind.USER, position__gt=OuterRef("position")
+    )
+    found = set()
+    for name, its in said.items():
+        places = {pk: at for at, pk in enumerate(order(*name))}
+        steps = Step.objects.filter(Exists(asks_again), run__in=turns(*name)).exclude(kind=Step.Kind.TOOL)
+        first = {
+            text: places[pk] for pk in sorted(its, key=places.__getitem__, reverse=True) for text in its[pk]
+        }
+        for pk, text in steps.values_list("run", _start("text")).iterator():
+            if first.get(text.strip(), len(places)) < places[pk]:
+                found.add(pk)
+    return found
 
 
 def newest_turns(agent: str = "", user: str = "", session: str = "", q: str = "") -> QuerySet[Run]:

@@ -290,12 +290,14 @@ def _format(
         said = table.refusal if is_sheet else f"{_NO_FORMAT} {table.refusal}"
         return _Format(lambda _: iter([NoLog(name, said)]), table=table)
 
+    as_turns = transcripts.go_turn_by_turn(value for value in values if not is_row(value))
+
     def records(entries: Entries) -> Iterator[RunRecord | Problem]:
         for entry in plain(split(entries)):
             if isinstance(entry, Problem):
                 yield entry
             else:
-                yield from _records(name, entry, table if is_row(entry.value) else None, check)
+                yield from _records(name, entry, table if is_row(entry.value) else None, check, as_turns)
 
     return _Format(records, any(map(atif.recognises, values)), table)
 
@@ -310,7 +312,9 @@ def _is_row(choices: Choices, value: Any) -> bool:
     )
 
 
-def _records(name: str, entry: Entry, table: Table | None, check: Check) -> list[RunRecord | Problem]:
+def _records(
+    name: str, entry: Entry, table: Table | None, check: Check, as_turn: bool
+) -> list[RunRecord | Problem]:
     value = entry.value
     try:
         if table:
@@ -319,8 +323,8 @@ def _records(name: str, entry: Entry, table: Table | None, check: Check) -> list
             return [check(record) for record in atif.read(value)]
         if swe_agent.recognises(value):
             return [check(swe_agent.read(value, name))]
-        reader = next((each for each in (exported, programming) if each.recognises(value)), transcripts)
-        return [check(reader.read(value))]
+        reader = next((each for each in (exported, programming) if each.recognises(value)), None)
+        return [check(reader.read(value) if reader else transcripts.read(value, as_turn=as_turn))]
     except Refusal as refusal:
         return [Problem(entry.where, refusal.message)]
 

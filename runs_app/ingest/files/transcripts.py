@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -13,7 +14,7 @@ from runs_app.runs import messages, responses
 from runs_app.runs.blocks import as_list, as_object, as_text, first, text_of
 from runs_app.runs.records import SCALE, AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import UNIT, as_scale
-from thrice.core.errors import Invalid
+from thrice.core.errors import Invalid, Refusal
 from thrice.core.text import fingerprint, parse_json
 from thrice.llm.usage import stated_in
 
@@ -66,7 +67,22 @@ def is_report(value: Any) -> bool:
     return isinstance(as_object(value).get("task"), str) and "output" in value
 
 
-def read(value: Any) -> RunRecord:
+def go_turn_by_turn(values: Iterable[Any]) -> bool:
+    """Whether a file's records are the turns of sessions, as one shows by repeating another's answer."""
+    answered: set[tuple[str, str]] = set()
+    quoted: set[tuple[str, str]] = set()
+    for fields in map(as_object, values):
+        if _named(_SESSIONS, [fields, *(_inner(fields, name) for name in _REQUESTS)]) and recognises(fields):
+            with suppress(Refusal):
+                record = read(fields, as_turn=True)
+                answer = record.attempts[0].output
+                answered.add((record.session, answer))
+                earlier = {step.text for step in record.history("reported") if step.kind == "assistant"}
+                quoted |= {(record.session, text) for text in earlier - {answer, ""}}
+    return bool(answered & quoted)
+
+
+def read(value: Any, *, as_turn: bool = False) -> RunRecord:
     fields: dict[str, Any] = {"messages": value} if isinstance(value, list) else dict(as_object(value))
     identity = fingerprint(fields)
     for name in _REQUESTS:
@@ -86,7 +102,8 @@ def read(value: Any) -> RunRecord:
     known_as = task_key or messages.as_key(fields.get("id"))
     task = _text(fields, "task")
     if not task.strip():
-        task = messages.first_request(steps) or (known_as and f"Task {known_as}")
+        request = messages.last_request if as_turn and session else messages.first_request
+        task = request(steps) or (known_as and f"Task {known_as}")
     if not task:
         raise Invalid("The transcript has no user message, `task` or `task_id`.")
     tags = _take(fields, ("tags",)) or []
@@ -127,6 +144,7 @@ def read(value: Any) -> RunRecord:
         extra=fields,
     )
     record.count(stated_in(_inner(fields, "usage") or _inner(fields, "response").get("usage")))
+    record.forget_usage_of_history("imported")
     return record
 
 

@@ -6,8 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rules_app.models import Evidence
+from runs_app.models import Run, Step
 from runs_app.sessions import history, selectors, views
 from runs_app.sessions.history import Link, Message
+from tests.runs_app.shapes import lines
 from tests.support.clients import Pages, section
 from thrice.core import clock
 from thrice.ops import retention
@@ -183,3 +186,50 @@ def test_judging_or_correcting_a_turn_leads_back_to_it(api, turn):
     assert "It never said hello." in answer.text
     assert api.get(f"/runs/{run}")["verdict"] is False
     assert "/verdict" not in Pages("viewer").read("/sessions/writer?id=s")
+
+
+USAGE = {"usage": {"prompt_tokens": 1000, "completion_tokens": 100}}
+
+
+def priced(number):
+    return [each | USAGE if each["role"] == "assistant" else each for each in before(number + 1)]
+
+
+def test_a_turn_counts_only_its_own_calls_and_tokens(api, turn):
+    ids = [turn(number, messages=priced(number), model="gpt-4o") for number in (1, 2, 3)]
+    counted = Run.objects.filter(pk__in=ids).values_list("tool_calls", "input_tokens", "output_tokens")
+    assert list(counted) == [(1, 2000, 200)] * 3
+    assert api.items("/sessions")[0]["cost"] == pytest.approx(0.021)
+
+
+def test_a_file_with_a_record_for_each_turn_gives_each_its_own_request(api):
+    records = [{"session_id": "s", "messages": priced(number)} for number in (3, 1, 2)]
+    api.post("/runs/import", agent="bot", text=lines(records))
+    turns = api.items("/sessions/turns?session=s")
+    assert [each["task"] for each in turns] == ["Question 1?", "Question 2?", "Question 3?"]
+    assert set(Run.objects.values_list("tool_calls", "input_tokens")) == {(1, 2000)}
+
+
+def test_a_whole_conversation_counts_whole_though_it_ends_as_it_began(api):
+    api.post(
+        "/runs/import", agent="bot", text=lines([{"session_id": "s", "messages": priced(2) + priced(1)}])
+    )
+    assert Run.objects.values_list("task", "tool_calls", "input_tokens").get() == ("Question 1?", 3, 6000)
+
+
+def test_a_mistake_is_held_only_against_the_turn_that_made_it(api, report, group):
+    api.post("/rules", text="Never look.", check={"kind": "tool_never", "value": "look"}, enforce=True)
+    said = [{"role": "user", "content": "yes"}, *exchange(1)[1:]]
+    said[2] = said[2] | {"content": "Error: not enough seats on that flight"}
+    first = report("yes", output="Answer 1.", messages=said, session="s")["id"]
+    report("yes", output="Done.", messages=[*said, said[0]], session="s")
+    group()
+    assert list(Run.objects.filter(status="failed").values_list("pk", flat=True)) == [first]
+    assert set(Evidence.objects.values_list("run", flat=True)) == {first}
+
+
+@pytest.mark.parametrize(("style", "gone"), [("whole", [1, 2, 3]), ("trimmed", [1, 2]), ("no messages", [1])])
+def test_erasing_a_turn_takes_the_later_turns_that_repeat_it(api, turn, style, gone):
+    ids = [turn(number, style) for number in (1, 2, 3, 4)]
+    assert api.post(f"/runs/{ids[1]}/erase")["runs"] == [ids[at] for at in gone]
+    assert not Step.objects.filter(text="Answer 2.").exists()

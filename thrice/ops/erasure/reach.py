@@ -32,6 +32,7 @@ from rules_app.models import (
     TrialTask,
 )
 from runs_app.models import UNFINISHED, Attachment, Attempt, Feedback, Reflection, Run, Step
+from runs_app.sessions import selectors as sessions
 from thrice.core.errors import Conflict
 from thrice.ops.erasure import writings
 
@@ -104,7 +105,7 @@ class Reach:
 
 def of(chosen: list[int]) -> Reach:
     """Refuses while any of it is still at work."""
-    reach, runs = Reach(), set(chosen)
+    reach, runs = Reach(), {*chosen, *sessions.repeating(chosen)}
     while more := _copies(reach, runs) - runs:
         runs |= more
     reach.ids[Run] = sorted(runs)
