@@ -86,7 +86,7 @@ def _ask_judge(journal: Journal, agent: Agent, question: str, text: str) -> str:
     while (conclusion := judge.conclusion(replies)) is None:
         asking = [Message("user", judge.question(question, journal.task, text, shown))]
         answer = model_calls.ask(journal, agent, "evaluate", asking)
-        replies.append(said := judge.read(answer.reply.text, question, answer.reply.unseen))
+        replies.append(said := judge.read(answer.reply.text, answer.reply.unseen))
         data = {"about": about, "objection": said, "problem": judge.UNDECIDED if said is None else ""}
         with journal.progress():
             model_calls.add_reply(

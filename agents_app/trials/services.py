@@ -140,5 +140,5 @@ def _ask(agent: Agent, question: str, pair: Pair, *, swapped: bool) -> int | Non
     shown = shown[::-1] if swapped else shown
     asking = [Message("user", judge.pair_question(question, pair.task.task, *shown))]
     reply = calls.complete(agent.provider, ModelRequest(prompts.attach(list(work), asking), "evaluate"))
-    preferred = None if reply.unseen and judge.needs_sight(question) else judge.read_pair(reply.text)
+    preferred = None if reply.unseen and judge.needed_sight(reply.text) else judge.read_pair(reply.text)
     return -preferred if preferred and swapped else preferred

@@ -35,8 +35,6 @@ class _Progress(NamedTuple):
     question: str | None = None
     # A question of an enforced check is still open.
     may_fail: bool = False
-    # The check's own words in `question`.
-    asked: str = ""
 
 
 def record(run: Run, results: Sequence[Result], at: datetime) -> None:
@@ -196,7 +194,7 @@ def _job(waiting: Unchecked) -> Job:
 
     def save(reply: str, fault: str) -> None:
         if question := progress().question:
-            said = judge.read(reply, progress().asked, "".join(unseen))
+            said = judge.read(reply, "".join(unseen))
             waiting.replies.setdefault(fingerprint(question), []).append(said)
         _check(waiting, work(), fault)
 
@@ -213,10 +211,10 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
 
 
 def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection[int] = ()) -> _Progress:
-    run, unasked, words = waiting.run, [], {}
+    run, unasked = waiting.run, []
 
     def recall(question: str, text: str) -> str | None:
-        words[asked := judge.question(question, run.task, text, work.images)] = question
+        asked = judge.question(question, run.task, text, work.images)
         if (said := judge.conclusion(waiting.replies.get(fingerprint(asked), []))) is None:
             unasked.append(asked)
         return said
@@ -232,7 +230,7 @@ def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection
     _, decisive = so_far([rule for rule in rules if rule.enforce])
     # A stored result is never looked at again, so one that the judge could still change must wait.
     certain = [result for result in evaluation.certain(rules, work, recall) if result.rule.id not in answered]
-    return _Progress(certain, question, decisive is not None, words[question])
+    return _Progress(certain, question, decisive is not None)
 
 
 def _progress_as_sent(waiting: Unchecked, rules: Rules, work: Work, sent: Work) -> _Progress:
@@ -249,7 +247,7 @@ def _progress_as_sent(waiting: Unchecked, rules: Rules, work: Work, sent: Work) 
 
 def _check(waiting: Unchecked, work: Work, fault: str = "", watch: erasures.Watch | None = None) -> None:
     """`fault` says why the judge model could not be asked. Outside a transaction, it needs a `watch`."""
-    results, question, may_fail, _ = _evaluate(waiting, work)
+    results, question, may_fail = _evaluate(waiting, work)
     with transaction.atomic():
         if watch:
             watch.check()

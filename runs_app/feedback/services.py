@@ -11,8 +11,9 @@ from django.http import Http404
 from runs_app import signals
 from runs_app.feedback import trace_ids
 from runs_app.models import Feedback, Run, Trace
+from runs_app.runs import times
 from runs_app.runs.messages import as_id
-from runs_app.runs.records import MAX_COMMENT, MAX_FEEDBACK, checked_id
+from runs_app.runs.records import MAX_COMMENT, MAX_FEEDBACK, FeedbackRecord, checked_id
 from runs_app.sessions import selectors as sessions
 from thrice.core import audit, clock, limits
 from thrice.core.errors import Conflict, Invalid
@@ -65,6 +66,14 @@ def give(
     if run is None:
         _after_commit(Q(pk=feedback.pk))
     return feedback
+
+
+def keep(actor: Actor, run: Run, logged: Sequence[FeedbackRecord]) -> None:
+    """Adds an imported log's feedback to a locked run. Keeping the same again changes nothing."""
+    for said in logged[:MAX_FEEDBACK]:
+        at = times.settle(said.created_at, None, 0, clock.now()).started_at or run.finished_at or clock.now()
+        fields = {"good": said.good, "comment": said.comment, "created_at": at, "repeated_at": at}
+        _put(Feedback(sent_by=actor.name, **fields), run.pk)
 
 
 def attach(runs: Sequence[Run]) -> None:

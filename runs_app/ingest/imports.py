@@ -9,6 +9,7 @@ from django.db import transaction
 from django.template.defaultfilters import pluralize
 
 from runs_app import signals
+from runs_app.feedback import services as feedback
 from runs_app.ingest import doubts, services
 from runs_app.ingest.files import detection
 from runs_app.ingest.files.columns import NO_CHOICES, Choices
@@ -116,7 +117,7 @@ def import_runs(
                     setattr(tally, change, getattr(tally, change) + 1)
                     if problem:
                         problems.append(Problem(where, problem))
-                tally.comments += _store_comments(actor, agent, records)
+                tally.comments += _store_opinions(actor, agent, records)
                 tally.problems = [*tally.problems, *map(str, problems)][:PROBLEMS_KEPT]
                 tally.percent = int(100 * (read + batch.size * done / count) / total)
                 progress(tally, problems)
@@ -190,13 +191,25 @@ def _store(actor: Actor, agent: str, records: list[RunRecord]) -> _Results:
     return [(f"Task {each.task_key}", result) for each, result in zip(records, results, strict=True)]
 
 
-def _store_comments(actor: Actor, agent: str, records: list[RunRecord]) -> int:
-    """Also for runs that were imported before. The words of a run that was erased must not come back."""
-    if not (said := {record.identity: record.comments for record in records if record.comments}):
+def _store_opinions(actor: Actor, agent: str, records: list[RunRecord]) -> int:
+    """Also for runs that were imported before. The words of a run that was erased must not come back.
+
+    It stores comments, which it counts, and the feedback on traces, which may be in a file of its own.
+    """
+    are_traces = any(isinstance(record, TraceRecord) for record in records)
+    if not (
+        said := {each.identity: each for each in records if each.comments or (are_traces and each.feedback)}
+    ):
         return 0
-    runs = services.imported(agent, said).filter(steps_removed_at=None, erased_at=None)
-    locked = runs.select_for_update(no_key=True).order_by("pk").only("import_key")
-    comments = [(run, text) for run in locked for text in said[run.import_key]]
+    if are_traces:
+        keys = dict(Trace.objects.filter(trace_id__in=said, run__agent=agent).values_list("run", "trace_id"))
+    else:
+        keys = dict(services.imported(agent, said).values_list("pk", "import_key"))
+    runs = Run.objects.filter(pk__in=keys, steps_removed_at=None, erased_at=None)
+    locked = list(runs.select_for_update(no_key=True).order_by("pk").only("finished_at"))
+    for run in locked if are_traces else []:
+        feedback.keep(actor, run, said[keys[run.pk]].feedback)
+    comments = [(run, text) for run in locked for text in said[keys[run.pk]].comments]
     return int(signals.runs_commented.ask(Run, actor=actor, comments=comments))
 
 

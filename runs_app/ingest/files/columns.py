@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from runs_app.ingest.files import labels
 from runs_app.ingest.files.labels import Meaning
+from runs_app.runs.scores import Scale, as_scale
 from thrice.core import sheets
+from thrice.core.errors import Invalid
 from thrice.core.text import shorten
 
 
@@ -66,20 +69,26 @@ def _titles(listed: str) -> tuple[str, ...]:
     return tuple(listed.split(", "))
 
 
+_ANSWERS = ", ".join(
+    f"{whose} {what}"
+    for whose in ("generated", "model", "actual", "agent", "assistant", "ai", "bot", "chatbot", "llm")
+    for what in ("answer", "response", "reply", "output", "message")
+)
 TITLES: dict[str, tuple[str, ...]] = {
     Role.INPUT: _titles(
         "input, user input, query, user query, question, user question, user message, customer message, "
-        "user prompt, prompt, task, request, instruction, input text, inputs"
+        "user prompt, prompt, task, request, instruction, input text, inputs, user text, user request, "
+        "customer query, customer question, customer request, input message, input prompt"
     ),
     Role.OUTPUT: _titles(
         "output, actual output, model output, agent output, llm output, response, model response, "
         "agent response, assistant response, ai response, bot response, llm response, completion, "
-        "generated answer, model answer, actual answer, prediction, answer, reply, agent reply, bot reply, "
-        "assistant, output text, outputs"
+        f"{_ANSWERS}, prediction, answer, reply, "
+        "assistant, output text, outputs, response text, generated text"
     ),
     Role.LABEL: _titles(
         "label, human label, verdict, pass fail, passed, pass, success, correct, is correct, good bad, "
-        "thumbs, thumb, rating, user rating, grade, score, reward"
+        "thumbs, thumb, rating, user rating, stars, grade, score, reward"
     ),
     Role.SYSTEM: _titles("system prompt, system, system message"),
     Role.TASK_KEY: _titles("task key, task id, ticket id, id"),
@@ -92,13 +101,18 @@ TITLES: dict[str, tuple[str, ...]] = {
 _COMMENT = re.compile(r"(?:\w+ )?(?:comments?|notes?|critique|remarks?|feedback)(?: text)?")
 # A column under such a title is the label if its cells are plain labels.
 _MAYBE_LABEL = re.compile(r"(?:\w+ )?(?:feedback|result|outcome|status|judge?ment|evaluation|review)")
+# As in "Rating (1-5)".
+_RANGE = re.compile(r"[(\[ ](\d{1,3} ?(?:-|–|to) ?\d{1,3})[)\]]?$")
+# A data URL, or bare base64 of a PNG or a JPEG.
+IMAGE = ("data:image/", "iVBORw0KGgo", "/9j/")
+_MADE = re.compile("output|generated|result|expected|reference")
 ASSIGN = "Say which column holds the"
 _SEVERAL = (Role.INPUT, Role.COMMENT, Role.TAGS, Role.METADATA, Role.IGNORED)
 
 
 def named(titles: Sequence[str]) -> list[str]:
     """The role that each title usually has, or ""."""
-    words = [_words(title) for title in titles]
+    words = [_words(_RANGE.sub("", title[:200].strip())) for title in titles]
     roles = sheets.columns(words, TITLES)
     if "user" in words and "assistant" in words and Role.INPUT not in roles:
         roles[words.index("user")] = Role.INPUT
@@ -132,7 +146,18 @@ def assign(cells: Mapping[str, Sequence[Any]], chosen: Mapping[str, Role]) -> tu
         title: said.get(title) or Role(Role.METADATA if role in taken else role)
         for title, role in usual.items()
     }
+    # An image beside the request came with it.
+    for title, filled in cells.items() if Role.INPUT in roles.values() else ():
+        are_images = filled and all(isinstance(cell, str) and cell.startswith(IMAGE) for cell in filled)
+        if are_images and title not in said and not (usual[title] or _MADE.search(_words(title))):
+            roles[title] = Role.INPUT
     return roles, _refusal(roles, [name for name, title in found.items() if title is None])
+
+
+def scale_in(title: str) -> Scale | None:
+    with suppress(Invalid):
+        return as_scale(found[1]) if (found := _RANGE.search(title[:200].strip())) else None
+    return None
 
 
 def _refusal(roles: dict[str, Role], unknown: list[str]) -> str:

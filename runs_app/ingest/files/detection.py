@@ -137,7 +137,7 @@ def read(
             strays.append((file, NoLog(file.name, _SIDE_FILE)))
             continue
         beside_logs |= found.is_log
-        scores = scales.Scores(scale)
+        scores = scales.Scores(found.table.scale, rated=True) if found.table else scales.Scores(scale)
         items = found.read(chain(head, entries))
         if (path := Path(file.name)).match(atif.IN_A_TRIAL) and (result := results.get(path.parent.parent)):
             items = _judged(items, result, check)
@@ -269,7 +269,7 @@ def _format(
         return _Format(whole(lambda entries: session_logs.read(kind, name, plain(entries))), is_log=True)
     is_assigned = any(choices.name_columns_of(entry.value) for entry in head[:1] if isinstance(entry, Entry))
     if langfuse.recognises(head) and not (is_assigned or rows.are_reviewed(head)):
-        return _Format(whole(partial(traces.read, name, spans_in=langfuse.spans, may_add=True)))
+        return _Format(whole(partial(langfuse.read, name)))
     is_sheet = any(isinstance(entry, rows.Row) for entry in head)
     split: Callable[[Entries], Entries] = iter if is_sheet else partial(transcripts.split, name, head)
     values = [each.value for each in islice(plain(split(head)), _HEAD_RECORDS) if isinstance(each, Entry)]

@@ -5,20 +5,25 @@ and blob storage give each as a row of its own, the last with names in snake cas
 """
 
 import re
-from collections.abc import Iterator
-from datetime import UTC
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
+from runs_app.ingest.files import labels, traces
 from runs_app.ingest.files.documents import Entry, Problem
+from runs_app.ingest.files.labels import Meaning
 from runs_app.ingest.files.scanner import LongList
 from runs_app.ingest.otlp import frameworks
 from runs_app.ingest.otlp.dialogue import parsed, unquoted
 from runs_app.ingest.otlp.wire import RawSpan
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_list, as_object, as_text, first
+from runs_app.runs.records import MAX_COMMENT, FeedbackRecord, RunRecord
 from thrice.core.errors import Invalid
-from thrice.core.text import fingerprint
+from thrice.core.redaction import mask_secrets
+from thrice.core.text import fingerprint, storable
 
 Row = dict[str, Any]
 _HOLDERS = ("data", "traces", "observations", "scores")
@@ -33,6 +38,19 @@ _TRACE_MARKS = {"projectId", "htmlPath", "bookmarked", "observations"}
 _OVERALL = ("success", "passed", "resolved", "score", "reward")
 # The SDK's own notes in `metadata`.
 _MACHINERY = ("attributes", "resourceAttributes", "scope")
+_THUMB = re.compile(
+    r"(?:(?:end.?)?user.?(?:explicit.?)?)?(?:feedback|thumbs?(?:.?up(?:.?down)?)?)|user.?(?:rating|vote)",
+    re.IGNORECASE,
+)
+_THUMBS = {Meaning.SUCCEEDED: True, "1": True, Meaning.FAILED: False, "0": False, "-1": False}
+
+
+class _Opinion(NamedTuple):
+    name: str
+    good: bool | None
+    comment: str
+    at: datetime | None
+    by_annotator: bool = False
 
 
 def recognises(head: list[Entry | Problem]) -> bool:
@@ -40,11 +58,43 @@ def recognises(head: list[Entry | Problem]) -> bool:
     return any(kind for value in values for kind, _ in islice(_rows(value), 1))
 
 
-def spans(value: Any) -> Iterator[RawSpan]:
-    for kind, row in _rows(value):
-        if not kind:
-            raise Invalid("It is neither a trace, an observation nor a score of Langfuse's.")
-        yield {"trace": _trace, "observation": _observation, "score": _score}[kind](row)
+def read(name: str, entries: Iterable[Entry | Problem]) -> Iterator[RunRecord | Problem]:
+    """Users' thumbs become feedback, and annotators' comments evidence."""
+    scores: dict[str, list[_Opinion]] = defaultdict(list)
+    # A 1 is no thumb up under a name that also has a 4.
+    graded: set[str] = set()
+
+    def spans(value: Any) -> Iterator[RawSpan]:
+        for kind, row in _rows(value):
+            if not kind:
+                raise Invalid("It is neither a trace, an observation nor a score of Langfuse's.")
+            yield (span := {"trace": _trace, "observation": _observation, "score": _score}[kind](row))
+            if kind == "score" and (said := _opinion(row)):
+                scores[span.trace_id].append(said)
+                graded.update([said.name] if said.good is None else [])
+
+    # It reads the whole file before it gives the first run.
+    for record in traces.read(name, entries, spans, may_add=True):
+        if isinstance(record, RunRecord):
+            for said in dict.fromkeys(scores[record.identity]):
+                if said.by_annotator:
+                    record.comments += [mask_secrets(said.comment)]
+                elif said.name not in graded:
+                    comment = mask_secrets(said.comment)[:MAX_COMMENT]
+                    record.feedback.append(FeedbackRecord(bool(said.good), comment, created_at=said.at))
+        yield record
+
+
+def _opinion(row: Row) -> _Opinion | None:
+    """What a person said with a score, if one did."""
+    name, comment = as_text(row["name"]), storable(as_text(row.get("comment"))).strip()
+    at = messages.as_time(row.get("timestamp"), UTC)
+    if row.get("source") == "ANNOTATION":
+        return _Opinion("", None, comment, at, by_annotator=True) if comment else None
+    if row.get("source") == "EVAL" or not _THUMB.fullmatch(name):
+        return None
+    label = row.get("stringValue") or row["value"]
+    return _Opinion(name, _THUMBS.get(labels.plain_meaning(label) or labels.spelled(label)), comment, at)
 
 
 def _rows(value: Any, holder: str = "", trace_id: Any = None) -> Iterator[tuple[str, Row]]:
@@ -113,7 +163,7 @@ def _score(row: Row) -> RawSpan:
     span = _span(row, row["traceId"], ["score", row.get("id"), row["name"]], "trace", 0)
     value = row.get("stringValue") or row["value"]
     name = as_text(row["name"])
-    said = row.get("comment") if row.get("source") != "EVAL" else None
+    said = row.get("comment")
     span.attributes = {"metadata": as_text({f"score.{name}": value, f"score.{name}.comment": said or None})}
     if name.lower() in _OVERALL and not row.get("observationId") and row.get("dataType") != "CATEGORICAL":
         span.attributes["thrice.score"] = row["value"]

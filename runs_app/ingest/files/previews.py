@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from runs_app.images import records as image_records
+from runs_app.images.extraction import Extractor
 from runs_app.ingest.files import labels
 from runs_app.ingest.files.columns import Choices, Role
 from runs_app.ingest.files.labels import Meaning
@@ -57,7 +59,7 @@ def of(table: Table, choices: Choices, scale: Scale | None, *, suggest: bool = F
     scores = (labels.score(cell, {}, None) for cell in table.column(Role.LABEL))
     numbers = [each[0] for each in scores if each and each[0] is not None and not each[1]]
     in_doubt = any(UNIT.share(number) is None for number in numbers)
-    scale = scale or (labels.likely_scale(numbers) if suggest and in_doubt else None)
+    scale = table.scale or (labels.likely_scale(numbers) if suggest and in_doubt else None)
     runs = []
     for row in [] if table.refusal else table.head[:_SAMPLES]:
         with suppress(Refusal):
@@ -66,6 +68,7 @@ def of(table: Table, choices: Choices, scale: Scale | None, *, suggest: bool = F
                 record.attempts[0].scale or scale,
                 in_doubt,
             )
+            image_records.extract(record)
             record.mask()
     columns = [
         Column(title, table.roles[title], _samples(cells), title in choices.columns)
@@ -84,7 +87,10 @@ def of(table: Table, choices: Choices, scale: Scale | None, *, suggest: bool = F
 
 
 def _samples(cells: list[Any]) -> list[str]:
-    return [shorten(mask_secrets(cell), 120) for cell in list(dict.fromkeys(map(as_text, cells)))[:_SAMPLES]]
+    return [
+        shorten(mask_secrets(Extractor().text(cell)), 120)
+        for cell in list(dict.fromkeys(map(as_text, cells)))[:_SAMPLES]
+    ]
 
 
 def _labels(table: Table, choices: Choices, scale: Scale | None, in_doubt: bool) -> list[Label]:

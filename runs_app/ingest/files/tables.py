@@ -36,7 +36,8 @@ class Table:
             for title, cell in row.items():
                 self.cells.setdefault(title, []).extend([cell] if _is_filled(cell) else [])
         self.roles, self.refusal = columns.assign(self.cells, choices.columns)
-        self._choices, self._scale = choices, scale
+        titled = (columns.scale_in(title) for title, role in self.roles.items() if role == Role.LABEL)
+        self._choices, self.scale = choices, scale or next(titled, None)
         self._date_order = dates.order_shown(as_text(cell)[:100] for cell in self.column(Role.TIME))
         self._seen: Counter[str] = Counter()
         self._unknown: Counter[str] = Counter()
@@ -57,7 +58,7 @@ class Table:
             kept = inner | {title: cell for title, cell in kept.items() if title != "metadata"}
         steps = [step for cell in held[Role.INPUT].items() for step in _steps(*cell, "user", kept)]
         if len(held[Role.INPUT]) > 1 and all(step.kind == "user" for step in steps):
-            steps = [StepRecord("user", "\n\n".join(step.text for step in steps))]
+            steps = [StepRecord("user", _joined([step.text for step in steps]))]
         if not (task := messages.last_request(steps)):
             raise Invalid("It has no input.")
         replies = [step for cell in held[Role.OUTPUT].items() for step in _steps(*cell, "assistant", kept)]
@@ -100,7 +101,7 @@ class Table:
         self.roles[title] = usual if is_free else Role.METADATA
 
     def _score(self, label: Any) -> tuple[float | None, Scale | None]:
-        if (found := labels.score(label, self._choices.labels, self._scale)) is None:
+        if (found := labels.score(label, self._choices.labels, self.scale)) is None:
             self._unknown[messages.as_key(label)[:100]] += 1
         return found or (None, None)
 
@@ -117,6 +118,12 @@ class Table:
         mark = fingerprint("row", cells, str(started_at))
         self._seen[mark] += 1
         return fingerprint(mark, self._seen[mark])
+
+
+def _joined(inputs: list[str]) -> str:
+    """Images go under the words, as those of a message do."""
+    images = [text for text in inputs if text.startswith(columns.IMAGE)]
+    return "\n".join(filter(None, ["\n\n".join(text for text in inputs if text not in images), *images]))
 
 
 def _is_filled(cell: Any) -> bool:

@@ -5,7 +5,7 @@ transaction begins, so that a long trace keeps no other writer waiting.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from runs_app.ingest.otlp.spans import MAX_SPANS, Span
 from runs_app.ingest.otlp.wire import RawLog, RawSpan
 from runs_app.ingest.services import Result, ingest
 from runs_app.models import Run, Trace
+from runs_app.runs import times
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import SCALE, RunRecord
 from thrice.core import audit, clock
@@ -95,7 +96,17 @@ def prepare_import(actor: Actor, agent: str, traces: Traces) -> Callable[[], dic
     ids = set(sent_live.values_list("trace_id", flat=True))
     live = {trace_id: members for trace_id, members in traces.items() if trace_id in ids}
     scopes = {"": live, agent: {trace_id: traces[trace_id] for trace_id in traces.keys() - ids}}
-    ready = [(scope, drafts) for scope, members in scopes.items() for drafts in _drafts(scope, members)]
+    # Those imported before Thrice kept a trace's own times are put together again, if they have any.
+    old = Trace.objects.filter(scope=agent, trace_id__in=traces, run__undated=True)
+    usable = range(*(int(moment.timestamp() * 1e9) for moment in (times.EARLIEST, clock.now())))
+    undated = {
+        each
+        for each in old.values_list("trace_id", flat=True)
+        if any(int(span.start) in usable for span in traces[each])
+    }
+    ready = [
+        (scope, drafts) for scope, members in scopes.items() for drafts in _drafts(scope, members, undated)
+    ]
 
     def store() -> dict[str, Result]:
         results: dict[str, Result] = {}
@@ -116,7 +127,7 @@ def forget_runless() -> None:
             old.filter(pk__in=pks).delete()
 
 
-def _drafts(scope: str, traces: Traces) -> Iterator[dict[str, _Draft]]:
+def _drafts(scope: str, traces: Traces, again: Collection[str] = ()) -> Iterator[dict[str, _Draft]]:
     """As many at a time as one transaction should store."""
     ids = sorted(traces)
     for start in range(0, len(ids), _TRACES_AT_ONCE):
@@ -124,14 +135,16 @@ def _drafts(scope: str, traces: Traces) -> Iterator[dict[str, _Draft]]:
         stored = dict(Trace.objects.filter(scope=scope, trace_id__in=some).values_list("trace_id", "spans"))
         drafts, steps = {}, 0
         for trace_id in some:
-            draft = drafts[trace_id] = _draft(trace_id, bytes(stored.pop(trace_id, b"")), traces[trace_id])
+            draft = drafts[trace_id] = _draft(
+                trace_id, bytes(stored.pop(trace_id, b"")), traces[trace_id], again=trace_id in again
+            )
             steps += len(draft.record.steps) if draft.record else 0
             if steps >= _STEPS_AT_ONCE or trace_id == some[-1]:
                 yield drafts
                 drafts, steps = {}, 0
 
 
-def _draft(trace_id: str, before: bytes, arrived: Sequence[Span]) -> _Draft:
+def _draft(trace_id: str, before: bytes, arrived: Sequence[Span], *, again: bool = False) -> _Draft:
     archive = Archive(before)
     count = len(archive.spans)
     archive.add(arrived)
@@ -143,7 +156,7 @@ def _draft(trace_id: str, before: bytes, arrived: Sequence[Span]) -> _Draft:
     }
     if len(archive.spans) > MAX_SPANS:
         return _Draft(before, problem=spans.TOO_MANY)
-    if len(archive.spans) == count and not rescaled:
+    if len(archive.spans) == count and not (rescaled or again):
         return _Draft(before)
     if rescaled:
         archive.spans |= rescaled

@@ -249,13 +249,19 @@ def test_a_blind_judges_yes_does_not_pass_an_enforced_rule_about_a_picture(judge
     assert (status, message) == ("failed", f"{judge.UNSEEN} {BLIND.replace('an image', '2 images')}")
 
 
+@pytest.mark.parametrize("reply", [YES, '{"needs_images": true, "answer": "yes"}'])
+def test_a_blind_judges_yes_is_refused_whatever_the_questions_words(judged, blind, reply):
+    status, _, message = judged(reply, {"kind": "judge", "value": "Is the man smiling?"})
+    assert (status, message.startswith(judge.UNSEEN)) == ("failed", True)
+
+
 def test_a_blind_judge_that_says_so_counts_neither_for_nor_against_advice(judged, blind):
     check = {"kind": "judge", "value": "Is the man smiling?"}
     assert judged('{"answer": "unseen"}', check, enforce=False)[:2] == ("succeeded", "not_applicable")
 
 
 def test_a_blind_judge_still_settles_a_rule_about_words(judged, blind):
-    reply = json.dumps({"reason": "The unseen image does not matter.", "answer": "yes"})
+    reply = json.dumps({"reason": "The unseen image does not matter.", "needs_images": "no", "answer": "yes"})
     assert judged(reply, {"kind": "judge", "value": "Is the answer polite?"})[:2] == ("succeeded", "obeyed")
 
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from django.db.models import F
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -286,6 +287,42 @@ def test_a_langfuse_trace_may_be_spread_over_files(write, command):
     assert command(write("whole.json", LANGFUSE))[0] == "0 runs added, 1 already imported."
     run = Run.objects.get()
     assert (run.tool_calls, run.metadata["score.toxicity"]) == (1, 1)
+
+
+def score(name, value, comment="", source="API", **fields):
+    said = {"name": name, "value": value, "comment": comment, "source": source, "dataType": "NUMERIC"}
+    return {"id": name, "traceId": TRACE_ID, "timestamp": "2026-03-01T10:05:00Z", **said, **fields}
+
+
+def test_langfuses_thumbs_are_feedback_and_its_annotators_comments_evidence(api, write, command):
+    command(write("trace.json", LANGFUSE))
+    scores = [
+        score("user-feedback", 0, "Wrong town."),
+        score("tone", 0, "Greet the customer first.", "ANNOTATION"),
+        score("feedback", 1, "It is to the point.", "EVAL"),
+        score("user_rating", 1),
+        score("user_rating", 4, id="other"),
+    ]
+    for _ in range(2):
+        command(write("scores.jsonl", lines(scores)))
+    [thumb] = api.items("/feedback")
+    assert (thumb["good"], thumb["comment"], thumb["created_at"][:16]) == (
+        False,
+        "Wrong town.",
+        "2026-03-01T10:05",
+    )
+    assert [each["note"] for each in api.items("/corrections")] == ["Greet the customer first."]
+    run = Run.objects.get()
+    assert (run.status, run.metadata["score.feedback.comment"]) == ("unscored", "It is to the point.")
+
+
+def test_a_trace_that_was_imported_before_times_were_kept_gains_them(write, command):
+    command(path := write("trace.json", LANGFUSE))
+    began = Run.objects.get().created_at
+    Run.objects.update(undated=True, created_at=F("arrived_at"))
+    assert command(path)[0] == "0 runs added, 1 brought up to date."
+    assert Run.objects.values_list("undated", "created_at").get() == (False, began)
+    assert command(path)[0] == "0 runs added, 1 already imported."
 
 
 ODD = st.sampled_from([None, True, -1, 1e300, "", "x", [], [1], [{}], {}, {"type": []}, {"text": 1}])

@@ -17,6 +17,7 @@ from runs_app.ingest.files import rows
 from runs_app.models import Run, Upload, UploadPiece
 from tests.runs_app.shapes import chat, lines, read, told
 from tests.support.clients import Api, Pages
+from tests.support.images import data_url, picture
 from tests.support.workbooks import xlsx
 from thrice.core import clock
 
@@ -96,7 +97,7 @@ def test_usual_names_need_no_assigning(data, tmp_path, command):
             (label, False)
             for label in ("FAIL", "Thumbs-Down", "👎", "no", "0", "-1", "1 of 5", "not helpful")
         ),
-        *((label, None) for label in ("", "n/a", "partly", "👍 no", "4")),
+        *((label, None) for label in ("", "n/a", "partly", "👍 no", "7")),
     ],
 )
 def test_what_a_label_means(label, passed):
@@ -105,11 +106,30 @@ def test_what_a_label_means(label, passed):
 
 
 def test_a_rating_waits_for_its_scale(api):
-    table = "input,output,rating\na,b,1\nc,d,5\n"
+    table = "input,output,rating\na,b,1\nc,d,3\n"
     [warning] = api.post("/runs/import", agent="bot", csv=table)["warnings"]
     assert ("scale is unknown" in warning, stored("status")) == (True, [("unscored",)] * 2)
     assert api.post("/runs/import", agent="bot", csv=table, score_scale=[1, 5])["grown"] == 2
     assert stored("status") == [("failed",), ("succeeded",)]
+
+
+@pytest.mark.parametrize(
+    ("title", "marks", "scores"),
+    [("rating", "1 5", [0, 1]), ("Rating (0-10)", "1 5", [0.1, 0.5]), ("Stars 1 to 5", "1 1", [0, 0])],
+)
+def test_a_rating_is_read_on_the_scale_that_its_column_shows(command, write, title, marks, scores):
+    path = write("a.csv", f"input,output,{title}\n" + "".join(f"a,b,{mark}\n" for mark in marks.split()))
+    command(path)
+    assert stored("score", "status") == [(each, "succeeded" if each >= 0.5 else "failed") for each in scores]
+    assert command(path)[0] == "0 runs added, 2 already imported."
+
+
+def test_a_column_of_images_goes_with_the_request(api):
+    table = f'photo,question,chatbot answer\n"{data_url(picture())}",What is it?,A cup.\n,And now?,Nothing.'
+    answer = api.post("/runs/import", agent="bot", csv=table)
+    [image] = api.items(f"/runs/{Run.objects.earliest('pk').pk}/images")
+    assert stored("task") == [(f"What is it?\n[image {image['name']}]",), ("And now?",)]
+    assert answer["columns"][0]["samples"] == [f"[image {image['name']}]"]
 
 
 def test_other_columns_say_whose_run_it_was_and_when():
