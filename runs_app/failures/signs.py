@@ -24,7 +24,7 @@ from thrice.core.redaction import mask_secrets, remembering
 from thrice.core.text import storable
 
 # Raise it when a run comes to show something else, and every workspace reads its runs again.
-_METHOD = 4
+_METHOD = 5
 _BATCH = 200
 _WATCHED = (
     *("agent", "task_key", "session", "source", "status", "created_at"),

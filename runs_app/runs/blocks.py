@@ -50,7 +50,7 @@ def read(kind: str, content: Any) -> list[StepRecord]:
         return [StepRecord(kind, as_text(content))]
     steps: list[StepRecord] = []
     spoken: list[Any] = []
-    for block in content:
+    for block in (each for part in content for each in _apart(part)):
         if (found := _held(block, _RESULT, _HELD_RESULTS)) is None:
             spoken.append(block)
             continue
@@ -61,6 +61,21 @@ def read(kind: str, content: Any) -> list[StepRecord]:
     if spoken or not steps:
         steps.append(_spoken("user" if steps and kind == "tool" else kind, spoken))
     return steps
+
+
+def _apart(block: Any) -> list[Any]:
+    """Vercel's chat messages hold a call and its result in one part, whose type names the tool."""
+    if not isinstance(block, dict) or not isinstance(kind := block.get("type"), str):
+        return [block]
+    if not (kind.startswith(("tool-", "dynamic-tool")) and "state" in block and "toolCallId" in block):
+        return [] if kind == "step-start" else [block]
+    named = {
+        "toolCallId": block["toolCallId"],
+        "toolName": block.get("toolName") or kind.removeprefix("tool-"),
+    }
+    said = first(block, "errorText", "output")
+    answer = named | {"type": "tool-result", "output": said, "is_error": bool(block.get("errorText"))}
+    return [named | {"type": "tool-call", "input": block.get("input")}, *([] if said is None else [answer])]
 
 
 def text_of(content: Any) -> str:
@@ -93,13 +108,16 @@ def result(call_id: Any, text: str, name: str = "", *, failed: bool = False) -> 
 
 
 def _result(block: dict[str, Any]) -> StepRecord:
-    said = text_of(first(block, "content", "response", "result", "output"))
+    given = first(block, "content", "response", "result", "output")
+    said = text_of(given)
     return result(
         first(block, *_CALL_IDS),
         # Gemini puts a result's images beside it.
         "\n".join([said, *map(_words, as_list(block.get("parts")))]),
         as_text(first(block, "name", "toolName")),
-        failed=block.get("is_error") is True or block.get("status") == "error",
+        failed=block.get("is_error") is True
+        or block.get("status") == "error"
+        or as_object(given).get("type") in ("error-text", "error-json"),
     )
 
 

@@ -1,12 +1,13 @@
 """Reads OpenAI's or Anthropic's chat messages and Responses items into steps, and the values beside them."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Protocol, TypeVar
 
 from runs_app.images import markers, parts
 from runs_app.runs import blocks, responses
-from runs_app.runs.blocks import as_text
+from runs_app.runs.blocks import as_list, as_object, as_text
 from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from runs_app.runs.scores import UNIT, Scale
 from thrice.core.errors import Invalid, TooLarge
@@ -29,6 +30,7 @@ _KINDS = {
     "function": "tool",
     "notice": "notice",
 }
+_LANGCHAIN_ROLE = re.compile("(system|human|ai|tool)(?:message(?:chunk)?)?")
 
 
 class Turn(Protocol):
@@ -51,6 +53,17 @@ def is_message(value: Any) -> bool:
     return isinstance(value, dict) and ("role" in value or responses.is_item(value))
 
 
+def unwrapped(message: Any) -> Any:
+    """A message of LangChain's as a plain one, however it was written out. Any other value stays as it is."""
+    if not isinstance(message, dict) or "role" in message:
+        return message
+    inner = as_object(message.get("kwargs" if "lc" in message else "data")) or message
+    # In JavaScript only the class, which ends its id, says who speaks.
+    kind = inner.get("type") or next(reversed(as_list(message.get("id"))), "")
+    found = _LANGCHAIN_ROLE.fullmatch(as_text(kind).lower()) if "content" in inner else None
+    return inner | {"role": found[1]} if found else message
+
+
 def to_steps(messages: Iterable[Any]) -> list[StepRecord]:
     return _steps(messages, limited=False)
 
@@ -63,13 +76,15 @@ def checked_steps(messages: Iterable[Any]) -> list[StepRecord]:
 def _steps(messages: Iterable[Any], *, limited: bool) -> list[StepRecord]:
     steps: list[StepRecord] = []
     after_item = has_items = False
-    for number, message in enumerate(messages, 1):
+    for number, message in enumerate(map(unwrapped, messages), 1):
         said, is_item = steps_of(message, number), responses.is_item(message)
         if (is_item or after_item) and steps and responses.join(steps[-1], said[0]):
             said[0] = steps.pop()
         steps += limit_calls(said) if limited else said
-        if "usage" in message and (reply := next((step for step in said if step.kind == "assistant"), None)):
-            reply.count(stated_in(message["usage"]), as_text(message.get("model")))
+        used = blocks.first(message, "usage", "usage_metadata")
+        if used and (reply := next((step for step in said if step.kind == "assistant"), None)):
+            model = message.get("model") or as_object(message.get("response_metadata")).get("model_name")
+            reply.count(stated_in(used), as_text(model))
             reply.cost = reply.cost or as_amount(message.get("cost")) or None
         if limited and len(steps) > MAX_STEPS:
             raise TooLarge(TOO_MANY_STEPS)

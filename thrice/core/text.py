@@ -190,7 +190,9 @@ def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
 
 def headline(task: str, length: int) -> str:
     """A task in one line, without the sections that follow its opening, such as a pipeline stage's inputs."""
-    return shorten(task.lstrip().partition("\n\n# ")[0], length)
+    opening = task.lstrip().partition("\n\n# ")[0]
+    # The markers of the images that came with it stand on lines of their own.
+    return shorten(re.sub(r"(?m)\n\[image [^\]\n]*\]?$", "", opening), length)
 
 
 def shorten(text: str, length: int) -> str:

@@ -100,7 +100,12 @@ TITLES: dict[str, tuple[str, ...]] = {
 }
 _COMMENT = re.compile(r"(?:\w+ )?(?:comments?|notes?|critique|remarks?|feedback)(?: text)?")
 # A column under such a title is the label if its cells are plain labels.
-_MAYBE_LABEL = re.compile(r"(?:\w+ )?(?:feedback|result|outcome|status|judge?ment|evaluation|review)")
+_MAYBE_LABEL = re.compile(
+    r"(?:\w+ )?(?:feedback(?: type)?|result|outcome|status|judge?ment|evaluation|review)|(?:\w+ ){0,3}helpful"
+)
+# Under any other title, these may be the class that an answer was put in.
+_OPINION = re.compile("feedback|rating|thumb|vote")
+_OPINIONS = {"positive": Meaning.SUCCEEDED, "negative": Meaning.FAILED, "neutral": Meaning.UNSCORED}
 # As in "Rating (1-5)".
 _RANGE = re.compile(r"[(\[ ](\d{1,3} ?(?:-|–|to) ?\d{1,3})[)\]]?$")
 # A data URL, or bare base64 of a PNG or a JPEG.
@@ -134,7 +139,9 @@ def assign(cells: Mapping[str, Sequence[Any]], chosen: Mapping[str, Role]) -> tu
     usual = dict(zip(titles, named(titles), strict=True))
     for title, filled in cells.items():
         is_plain = filled and all(
-            labels.plain_meaning(cell) or cell in (1, 0, -1, "1", "0", "-1") for cell in filled
+            labels.plain_meaning(cell)
+            or labels.spelled(cell) in ("1", "0", "-1", "1.0", "0.0", *meanings_under(title))
+            for cell in filled
         )
         if is_plain and _MAYBE_LABEL.fullmatch(_words(title)):
             usual[title] = "" if Role.LABEL in usual.values() else Role.LABEL
@@ -152,6 +159,10 @@ def assign(cells: Mapping[str, Sequence[Any]], chosen: Mapping[str, Role]) -> tu
         if are_images and title not in said and not (usual[title] or _MADE.search(_words(title))):
             roles[title] = Role.INPUT
     return roles, _refusal(roles, [name for name, title in found.items() if title is None])
+
+
+def meanings_under(title: str) -> Mapping[str, Meaning]:
+    return _OPINIONS if _OPINION.search(_words(title)) else {}
 
 
 def scale_in(title: str) -> Scale | None:

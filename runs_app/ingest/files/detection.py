@@ -270,7 +270,8 @@ def _format(
     is_assigned = any(choices.name_columns_of(entry.value) for entry in head[:1] if isinstance(entry, Entry))
     if langfuse.recognises(head) and not (is_assigned or rows.are_reviewed(head)):
         return _Format(whole(partial(langfuse.read, name)))
-    is_sheet = any(isinstance(entry, rows.Row) for entry in head)
+    sheet = [entry.value for entry in head if isinstance(entry, rows.Row)]
+    is_sheet = bool(sheet) and bool(choices.columns or not transcripts.fill(sheet))
     split: Callable[[Entries], Entries] = iter if is_sheet else partial(transcripts.split, name, head)
     values = [each.value for each in islice(plain(split(head)), _HEAD_RECORDS) if isinstance(each, Entry)]
 

@@ -25,11 +25,16 @@ _WORDS = {
 # Variation selectors and skin tones, which may follow an emoji.
 _MODIFIERS = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")
 _NUMBER = re.compile(r"([+-]?\d{1,12}(?:[.,]\d{1,20})?)(?: ?(?:/|of|out of) ?([1-9]\d{0,5})| ?(%))?")
+_NO_COMMENT = re.compile(r"[-–—.]*|n/?a|null|none|nan", re.IGNORECASE)
 _USUAL_SCALES = (UNIT, Scale(1, 5), Scale(0, 5), Scale(1, 10), Scale(0, 10), Scale(0, 100))
 
 
 def spelled(label: Any) -> str:
     return _MODIFIERS.sub("", as_key(label)).casefold().replace("_", " ").strip()
+
+
+def is_comment(text: str) -> bool:
+    return not _NO_COMMENT.fullmatch(text.strip())
 
 
 def plain_meaning(label: Any) -> Meaning | None:

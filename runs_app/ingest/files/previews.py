@@ -97,7 +97,7 @@ def _labels(table: Table, choices: Choices, scale: Scale | None, in_doubt: bool)
     counts = Counter(labels.spelled(cell)[:100] for cell in table.column(Role.LABEL))
     listed = []
     for label, rows in counts.most_common(MOST_LABELS):
-        found = labels.score(label, choices.labels, scale)
+        found = labels.score(label, table.meanings, scale)
         score, own = found or (None, None)
         passed = AttemptRecord(score=score, scale=own or scale, in_doubt=in_doubt).passed
         is_known = found and (score is None or passed is not None)

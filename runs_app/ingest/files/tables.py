@@ -20,7 +20,6 @@ from thrice.core.fields import parse_tags
 from thrice.core.text import fingerprint, shorten
 
 Row = dict[str, Any]
-_NO_COMMENT = re.compile(r"[-–—.]*|n/?a|null|none|nan", re.IGNORECASE)
 # A row is known by these, so that it is the same run once it has been labelled or commented on.
 _KNOWN_BY = (Role.INPUT, Role.OUTPUT, Role.SYSTEM, Role.TASK_KEY, Role.SESSION, Role.USER, Role.MODEL)
 _LABELS_NAMED = 10
@@ -36,8 +35,9 @@ class Table:
             for title, cell in row.items():
                 self.cells.setdefault(title, []).extend([cell] if _is_filled(cell) else [])
         self.roles, self.refusal = columns.assign(self.cells, choices.columns)
-        titled = (columns.scale_in(title) for title, role in self.roles.items() if role == Role.LABEL)
-        self._choices, self.scale = choices, scale or next(titled, None)
+        label = next((title for title, role in self.roles.items() if role == Role.LABEL), "")
+        self.meanings = {**columns.meanings_under(label), **choices.labels}
+        self.scale = scale or columns.scale_in(label)
         self._date_order = dates.order_shown(as_text(cell)[:100] for cell in self.column(Role.TIME))
         self._seen: Counter[str] = Counter()
         self._unknown: Counter[str] = Counter()
@@ -80,7 +80,7 @@ class Table:
             metadata=kept | ({} if started_at else held[Role.TIME]),
             started_at=started_at,
             model=as_text(one[Role.MODEL]),
-            comments=[text for text in comments if not _NO_COMMENT.fullmatch(text)],
+            comments=[text for text in comments if labels.is_comment(text)],
             relabels=True,
         )
 
@@ -101,7 +101,7 @@ class Table:
         self.roles[title] = usual if is_free else Role.METADATA
 
     def _score(self, label: Any) -> tuple[float | None, Scale | None]:
-        if (found := labels.score(label, self._choices.labels, self.scale)) is None:
+        if (found := labels.score(label, self.meanings, self.scale)) is None:
             self._unknown[messages.as_key(label)[:100]] += 1
         return found or (None, None)
 

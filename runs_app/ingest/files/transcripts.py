@@ -7,7 +7,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from runs_app.ingest.files import labels, sharegpt, tau_bench
+from runs_app.ingest.files import columns, labels, sharegpt, tau_bench
+from runs_app.ingest.files.columns import Role
 from runs_app.ingest.files.documents import Entry, Problem, plain
 from runs_app.ingest.files.scanner import LongList
 from runs_app.runs import messages, responses
@@ -60,6 +61,16 @@ def recognises(value: Any) -> bool:
         or any(first(each, *names) is not None for each in (fields, *(_inner(fields, n) for n in _REQUESTS)))
         or _are_turns(fields.get("items"))
         or bool(_responses_call(fields))
+    )
+
+
+def fill(rows: list[Any]) -> bool:
+    """Whether a sheet has a message in each row, or a conversation as JSON, and no column for an output."""
+    if not rows or Role.OUTPUT in columns.named(list(rows[0])):
+        return False
+    return all(
+        {"role", "content"} <= row.keys() or as_text(first(row, *_MESSAGES)).lstrip()[:1] == "["
+        for row in rows
     )
 
 
@@ -121,8 +132,10 @@ def read(value: Any, *, as_turn: bool = False) -> RunRecord:
         _texts(_take(fields, ("reflections",)) or []),
         scale=UNIT if outright else messages.scale_of(score) or as_scale(fields.get(SCALE)),
     )
-    if score is None and (label := labels.score(first(fields, "label", "kto_tag"), {}, attempt.scale)):
-        attempt.score, attempt.scale = label[0], label[1] or attempt.scale
+    title, notes = _reviewed(fields)
+    scale = attempt.scale or columns.scale_in(title)
+    if score is None and (label := labels.score(fields.get(title), columns.meanings_under(title), scale)):
+        attempt.score, attempt.scale = label[0], label[1] or scale
     user = _named(_USERS, [fields, _inner(fields, "metadata"), _inner(_inner(fields, "info"), "task")])
     metadata = fields.pop("metadata") if _inner(fields, "metadata") else {}
     times = [moment for turn in turns if (moment := _time(turn, _STARTS))]
@@ -135,7 +148,9 @@ def read(value: Any, *, as_turn: bool = False) -> RunRecord:
         metadata=metadata,
         started_at=_time(fields, _STARTS) or next(iter(times), None),
         finished_at=_time(fields, _ENDS) or next(reversed(times), None),
-        comments=[text for text in _texts(_take(fields, _COMMENTS) or []) if text.strip()],
+        comments=[
+            text for text in [*notes, *_texts(_take(fields, _COMMENTS) or [])] if labels.is_comment(text)
+        ],
         identity=identity,
         tags=_texts(tags),
         expected_calls=_take(fields, ("expected_calls",)) or tau_bench.expected_calls(value),
@@ -146,6 +161,20 @@ def read(value: Any, *, as_turn: bool = False) -> RunRecord:
     record.count(stated_in(_inner(fields, "usage") or _inner(fields, "response").get("usage")))
     record.forget_usage_of_history("imported")
     return record
+
+
+def _reviewed(fields: dict[str, Any]) -> tuple[str, list[str]]:
+    """The name of a record's label, and its comments, which it takes out. Both go by a table's titles."""
+    cells = {
+        title: [cell]
+        for title, cell in fields.items()
+        # A logged call's `status` says only that the server answered.
+        if isinstance(cell, str | int | float) and not title.lower().endswith(("status", "result"))
+    }
+    roles = columns.assign(cells, {})[0].items()
+    notes = [title for title, role in roles if role == Role.COMMENT and isinstance(fields[title], str)]
+    label = next((title for title, role in roles if role == Role.LABEL), "kto_tag")
+    return label, [fields.pop(title) for title in notes]
 
 
 def _time(fields: dict[str, Any], names: tuple[str, ...]) -> datetime | None:
@@ -244,7 +273,7 @@ def _are_turns(listed: Any) -> bool:
 
 
 def _is_turn(value: Any) -> bool:
-    return messages.is_message(value) or sharegpt.is_turn(value)
+    return messages.is_message(messages.unwrapped(value)) or sharegpt.is_turn(value)
 
 
 def _take(fields: dict[str, Any], names: tuple[str, ...]) -> Any:

@@ -9,8 +9,8 @@ from runs_app.images import markers
 from runs_app.images.extraction import Known
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import blocks
-from runs_app.runs.blocks import as_list, as_object, as_text, first
-from runs_app.runs.messages import limit_calls, steps_of
+from runs_app.runs.blocks import as_object, as_text, first
+from runs_app.runs.messages import limit_calls, steps_of, unwrapped
 from runs_app.runs.records import MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.redaction import mask_secrets
@@ -19,7 +19,6 @@ from thrice.core.text import MAX_VALUES, json_bytes, parse_json
 _MOST_HELD = 250_000
 _NUMBERED = re.compile(r"(\d{1,9})\.(?:message(?:_content)?\.|tool_call\.)?(?:function\.)?(.+)")
 _ROLE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
-_LANGCHAIN_ROLE = re.compile("(system|human|ai|tool)(?:message(?:chunk)?)?")
 # As smolagents writes them.
 _ROLES = {"tool-call": "assistant", "tool-response": "user"}
 # Where the inputs and outputs of a chain hold the words, likeliest first.
@@ -85,17 +84,6 @@ def unquoted(value: Any) -> Any:
         with suppress(Invalid):
             return parse_json(value)
     return parsed(value)
-
-
-def unwrapped(message: Any) -> Any:
-    """A message of LangChain's as a plain one, however it was written out. Any other value stays as it is."""
-    if not isinstance(message, dict) or "role" in message:
-        return message
-    inner = as_object(message.get("kwargs" if "lc" in message else "data")) or message
-    # In JavaScript only the class, which ends its id, says who speaks.
-    kind = inner.get("type") or next(reversed(as_list(message.get("id"))), "")
-    found = _LANGCHAIN_ROLE.fullmatch(as_text(kind).lower()) if "content" in inner else None
-    return inner | {"role": found[1]} if found else message
 
 
 def inputs(span: RawSpan, reader: Reader) -> list[StepRecord]:

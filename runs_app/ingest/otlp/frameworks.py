@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from runs_app.ingest.otlp.dialogue import parsed, unquoted, unwrapped
+from runs_app.ingest.otlp.dialogue import parsed, unquoted
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_list, as_object, as_text, first
@@ -132,7 +132,7 @@ def _history(listed: Any) -> list[dict[str, Any]]:
     listed = listed[0] if listed and isinstance(listed[0], list) else listed
     return [
         as_object(each.get("additional_kwargs")) | each
-        for each in map(unwrapped, listed)
+        for each in map(messages.unwrapped, listed)
         if messages.is_message(each)
         and (each.get("role") != "tool" or as_object(each.get("content")).get("type") != "function")
     ]

@@ -136,7 +136,7 @@ def _drafts(scope: str, traces: Traces, again: Collection[str] = ()) -> Iterator
         drafts, steps = {}, 0
         for trace_id in some:
             draft = drafts[trace_id] = _draft(
-                trace_id, bytes(stored.pop(trace_id, b"")), traces[trace_id], again=trace_id in again
+                trace_id, bytes(stored.pop(trace_id, b"")), traces[trace_id], trace_id in again
             )
             steps += len(draft.record.steps) if draft.record else 0
             if steps >= _STEPS_AT_ONCE or trace_id == some[-1]:
@@ -144,7 +144,7 @@ def _drafts(scope: str, traces: Traces, again: Collection[str] = ()) -> Iterator
                 drafts, steps = {}, 0
 
 
-def _draft(trace_id: str, before: bytes, arrived: Sequence[Span], *, again: bool = False) -> _Draft:
+def _draft(trace_id: str, before: bytes, arrived: Sequence[Span], again: bool = False) -> _Draft:
     archive = Archive(before)
     count = len(archive.spans)
     archive.add(arrived)

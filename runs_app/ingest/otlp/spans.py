@@ -199,7 +199,7 @@ def _read_tool(span: Span, raw: RawSpan) -> None:
         result = events.get("gen_ai.choice", {}).get("message")
     result = dialogue.parsed(result)
     # LangChain's tools give a message, in which a failure that was handled shows only as a status.
-    told = as_object(dialogue.unwrapped(as_object(result).get("output", result)))
+    told = as_object(messages.unwrapped(as_object(result).get("output", result)))
     if told.get("role") == "tool" and "tool_call_id" in told:
         result = dialogue.parsed(told.get("content"))
         span.call_id = span.call_id or as_text(told["tool_call_id"])

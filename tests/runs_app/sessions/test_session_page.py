@@ -12,6 +12,7 @@ from runs_app.sessions import history, selectors, views
 from runs_app.sessions.history import Link, Message
 from tests.runs_app.shapes import lines
 from tests.support.clients import Pages, section
+from tests.support.images import data_url, picture
 from thrice.core import clock
 from thrice.ops import retention
 
@@ -233,3 +234,8 @@ def test_erasing_a_turn_takes_the_later_turns_that_repeat_it(api, turn, style, g
     ids = [turn(number, style) for number in (1, 2, 3, 4)]
     assert api.post(f"/runs/{ids[1]}/erase")["runs"] == [ids[at] for at in gone]
     assert not Step.objects.filter(text="Answer 2.").exists()
+
+
+def test_a_title_leaves_out_the_marker_of_an_image(report, pages):
+    report(f"What is this?\n{data_url(picture())}", session="s")
+    assert ">What is this?</a>" in pages.read("/sessions")

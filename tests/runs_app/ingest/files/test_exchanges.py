@@ -333,3 +333,40 @@ ODD = st.sampled_from([None, True, -1, 1e300, "", "x", [], [1], [{}], {}, {"type
 def test_an_odd_value_anywhere_gives_a_run_or_a_problem(record, data):
     place = data.draw(st.sampled_from([each for each in places(record) if each]))
     assert any(read(json.dumps(replaced(record, place, data.draw(ODD)))))
+
+
+FAILED_PART = {
+    "type": "tool-find",
+    "toolCallId": "a",
+    "state": "output-error",
+    "input": {},
+    "errorText": "Gone.",
+}
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [
+            ASKED,
+            {
+                "role": "assistant",
+                "parts": [{"type": "step-start"}, FAILED_PART, {"type": "text", "text": "No."}],
+            },
+        ],
+        [
+            {"type": "human", "content": "Where is it?"},
+            {"type": "ai", "content": "", "tool_calls": [{"id": "a", "name": "find", "args": {}}]},
+            {
+                "type": "tool",
+                "data": {"type": "tool", "content": "Gone.", "tool_call_id": "a", "status": "error"},
+            },
+            {"type": "ai", "content": "No."},
+        ],
+    ],
+    ids=["vercel", "langchain"],
+)
+def test_a_report_takes_the_messages_that_a_framework_keeps(report, said):
+    run = Run.objects.get(pk=report("Where is it?", output="No.", messages=said)["id"])
+    steps = list(run.steps.values_list("name", "text", "is_error"))
+    assert (run.tool_calls, steps[2:]) == (1, [("find", "Gone.", True), ("", "No.", False)])

@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import json
 from datetime import timedelta
 from pathlib import Path
 
@@ -245,3 +246,26 @@ def test_the_preview_suggests_a_scale_and_a_forgotten_one_is_deleted(pages):
     Upload.objects.update(created_at=clock.now() - timedelta(days=2))
     uploads.resume_all()
     assert (Upload.objects.count(), UploadPiece.objects.count()) == (0, 0)
+
+
+def test_negative_is_a_thumb_down_under_feedback_and_a_class_under_label():
+    for title, passed in (("feedback", False), ("feedback_type", False), ("label", None)):
+        [run], _ = read(f"input,output,{title}\na,b,negative\n")
+        assert (run.attempts[0].passed, run.comments) == (passed, [])
+
+
+def test_conversations_take_the_labels_and_comments_of_any_table(api):
+    assert read(lines([{"messages": chat(), "status": "success"}]))[0][0].attempts[0].passed is None
+    said = {"messages": chat(), "verdict": "fail", "critique": "Be brief."}
+    sheet = io.StringIO()
+    csv.writer(sheet).writerows([said, (said | {"messages": json.dumps(chat())}).values()])
+    api.post("/runs/import", agent="bot", text=lines([said]))
+    api.post("/runs/import", agent="other", csv=sheet.getvalue())
+    assert stored("task", "status") == [(chat()[0]["content"], "failed")] * 2
+    assert list(Correction.objects.values_list("note", flat=True)) == ["Be brief."] * 2
+
+
+def test_a_sheet_may_have_a_message_in_each_row(api):
+    table = "conversation_id,role,content\nc,user,Where?\nd,user,When?\nc,assistant,Lyon.\nd,assistant,Now."
+    api.post("/runs/import", agent="bot", csv=table)
+    assert stored("session", "task", "output") == [("c", "Where?", "Lyon."), ("d", "When?", "Now.")]
