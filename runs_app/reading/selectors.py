@@ -38,8 +38,15 @@ def outline(run: Run, attempt: int, whole: Sequence[Step] | None = None) -> Outl
     pairs = None
     if run.expected_calls is not None and steps and run.finished:
         pairs = expected_calls.compare(run.expected_calls, calls_of(run, attempt))
+    failed = [row for row in steps.values() if row.is_error]
+    # An error in a turn's history is marked in the turn that met it.
+    since = 0
+    if failed and run.session:
+        since = expected_calls.turn_start(
+            run, outlines_of(run.steps.filter(attempt=attempt).exclude(kind=Step.Kind.TOOL))
+        )
     found = [
-        *(Mark(at, None, "failed", "Failed", row.name) for at, row in steps.items() if row.is_error),
+        *(Mark(row.position, None, "failed", "Failed", row.name) for row in failed if row.position >= since),
         *marks.of_expected_calls(pairs or []),
         *marks.of_omissions(
             run, whole or run.steps.filter(attempt=attempt).exclude(kind=Step.Kind.TOOL), pairs or []

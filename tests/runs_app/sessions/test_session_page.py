@@ -218,12 +218,13 @@ def test_a_whole_conversation_counts_whole_though_it_ends_as_it_began(api):
     assert Run.objects.values_list("task", "tool_calls", "input_tokens").get() == ("Question 1?", 3, 6000)
 
 
-def test_a_mistake_is_held_only_against_the_turn_that_made_it(api, report, group):
+def test_a_mistake_is_held_only_against_the_turn_that_made_it(api, report, group, pages):
     api.post("/rules", text="Never look.", check={"kind": "tool_never", "value": "look"}, enforce=True)
     said = [{"role": "user", "content": "yes"}, *exchange(1)[1:]]
     said[2] = said[2] | {"content": "Error: not enough seats on that flight"}
     first = report("yes", output="Answer 1.", messages=said, session="s")["id"]
-    report("yes", output="Done.", messages=[*said, said[0]], session="s")
+    second = report("yes", output="Done.", messages=[*said, said[0]], session="s")["id"]
+    assert ["Marked steps" in pages.read(f"/runs/{each}") for each in (first, second)] == [True, False]
     group()
     assert list(Run.objects.filter(status="failed").values_list("pk", flat=True)) == [first]
     assert set(Evidence.objects.values_list("run", flat=True)) == {first}
