@@ -95,8 +95,8 @@ def next_run(group: FailureGroup, after: int) -> lists.Place | None:
 
 def _rule_against(group: FailureGroup, cause: causes.Cause | None) -> Rule | None:
     """An earlier group of this cause may have been counted towards a rule that was not made of it."""
-    if cause is None or (rule := selectors.rule_against(cause)):
-        return cause and rule
+    if rule := selectors.rule_against(cause):
+        return rule
     same = FailureGroup.objects.filter(agent=group.agent, kind=group.kind, subject=group.subject)
     return Rule.objects.filter(pk__in=same.values("rule"), status=Rule.Status.ACTIVE).last()
 
