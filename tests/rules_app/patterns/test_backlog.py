@@ -13,7 +13,7 @@ def test_pages_stop_counting_a_long_backlog_but_metrics_do_not(pages):
     Run.objects.bulk_create(Run(agent="a", task="Refund it.", status="failed") for _ in range(1001))
     assert '<span class="count">999+</span>' in pages.read("/inbox")
     assert "<b>999+</b>Failures to look into" in pages.read("/")
-    assert 'Failed runs <span class="count">99+</span>' in pages.read("/inbox?q=refund")
+    assert 'Failures and lessons <span class="count">99+</span>' in pages.read("/inbox?q=refund")
     assert sum(Queue().counts().values()) == 1001
 
 
