@@ -1,13 +1,13 @@
-from rules_app.inbox.groups.services import Folder
+from rules_app.inbox.groups.services import FoldingLoop
 from rules_app.inbox.inbox_items import draw_sample
 from thrice.core.queue import every
 
-_folder = Folder()
+_loop = FoldingLoop()
 
 
 @every(3, "rules.fold_failures")
 def fold_failures() -> None:
-    _folder.tick()
+    _loop.tick()
 
 
 @every(60, "rules.sample")

@@ -1,6 +1,7 @@
 """Takes end users' feedback, and attaches it to its run, whichever of the two arrives first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from datetime import timedelta
 from functools import partial
 
@@ -13,7 +14,7 @@ from runs_app.feedback import trace_ids
 from runs_app.models import Feedback, Run, Trace
 from runs_app.runs import times
 from runs_app.runs.messages import as_id
-from runs_app.runs.records import MAX_COMMENT, MAX_FEEDBACK, FeedbackRecord, checked_id
+from runs_app.runs.records import MAX_COMMENT, MAX_FEEDBACK, FeedbackRecord, RunRecord, checked_id
 from runs_app.sessions import selectors as sessions
 from thrice.core import audit, clock, limits
 from thrice.core.errors import Conflict, Invalid
@@ -74,6 +75,17 @@ def keep(actor: Actor, run: Run, logged: Sequence[FeedbackRecord]) -> None:
         at = times.settle(said.created_at, None, 0, clock.now()).started_at or run.finished_at or clock.now()
         fields = {"good": said.good, "comment": said.comment, "created_at": at, "repeated_at": at}
         _put(Feedback(sent_by=actor.name, **fields), run.pk)
+
+
+def store(actor: Actor, added: Iterable[tuple[Run, RunRecord]]) -> None:
+    """Unlike `keep`, it restores new runs' feedback as it stood, with what an export says was withdrawn."""
+    rows, now = [], clock.now()
+    for run, record in added:
+        for said in record.feedback:
+            at = times.settle(said.created_at, None, 0, now).started_at or now
+            values = asdict(said) | {"created_at": at, "repeated_at": at}
+            rows.append(Feedback(run=run, sent_by=actor.name, **values))
+    Feedback.objects.bulk_create(rows)
 
 
 def attach(runs: Sequence[Run]) -> None:

@@ -20,7 +20,7 @@ from runs_app.feedback import services as feedback
 from runs_app.images import records as image_records
 from runs_app.images import services as images
 from runs_app.ingest import doubts, inserts, positions
-from runs_app.models import MAX_STEPS, Attempt, Feedback, Reflection, Run, Status, Step
+from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
 from runs_app.runs import costs, metadata, times
 from runs_app.runs.messages import as_count, limit_calls
 from runs_app.runs.records import (
@@ -221,12 +221,7 @@ def store(actor: Actor, agent: str, source: str, records: Sequence[RunRecord]) -
     ]
     inserts.insert(runs)
     _store_attempts(zip(runs, records, strict=True), reflected={}, kept={})
-    Feedback.objects.bulk_create(
-        Feedback(run=run, sent_by=actor.name, **asdict(said) | {"created_at": at, "repeated_at": at})
-        for run, record in zip(runs, records, strict=True)
-        for said in record.feedback
-        for at in [times.settle(said.created_at, None, 0, now).started_at or now]
-    )
+    feedback.store(actor, zip(runs, records, strict=True))
     return runs
 
 

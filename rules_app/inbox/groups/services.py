@@ -99,7 +99,7 @@ def move_bookmark() -> None:
         workspace.put(selectors.BOOKMARK, bookmark)
 
 
-class Folder:
+class FoldingLoop:
     """A worker's rounds, which fold only the agents whose failures have changed."""
 
     def __init__(self) -> None:
@@ -116,7 +116,7 @@ class Folder:
 
     def catch_up(self) -> None:
         SIGNS.catch_up()
-        # Rarer changes, such as an erasure or a thumb down, are caught by their trace in the audit log.
+        # Rarer changes, such as an erasure, are caught once a minute if the audit log has grown.
         if time.monotonic() >= self._look_at_audit_at:
             self._audited = AuditEntry.objects.aggregate(Max("pk"))
             self._look_at_audit_at = time.monotonic() + _ALL_EVERY.total_seconds()

@@ -12,7 +12,7 @@ from rules_app.corrections import services as corrections
 from rules_app.delivery import selection
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery import services as delivery
-from rules_app.inbox.groups.services import Folder
+from rules_app.inbox.groups.services import FoldingLoop
 from rules_app.patterns.curator import Curator
 from rules_app.rules import services as rules
 from runs_app.ingest.services import ingest
@@ -110,7 +110,7 @@ def fill(runs, say=print):
         if (first + _BATCH) % (runs // 10) == 0:
             curator.catch_up()
             say(f"  {first + _BATCH:,} runs")
-    Folder().catch_up()
+    FoldingLoop().catch_up()
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from rules_app.inbox.groups import folding, services
 from rules_app.inbox.groups.folding import Failure
-from rules_app.inbox.groups.services import Folder
+from rules_app.inbox.groups.services import FoldingLoop
 from tests.support.clients import Pages
 
 MISSED = "Missed a required call of refund"
@@ -33,7 +33,7 @@ def conversation(task, calls):
 @pytest.fixture
 def fail(report):
     """Reports a failure for each task key, has the worker group them, and returns their items' keys."""
-    folder = Folder()
+    loop = FoldingLoop()
 
     def fail(keys, expected=(), calls=(), **fields):
         fields = {
@@ -45,7 +45,7 @@ def fail(report):
             report(f"Task {key}.", task_key=key, messages=conversation(f"Task {key}.", calls), **fields)
             for key in keys
         ]
-        folder.catch_up()
+        loop.catch_up()
         return [f"failed-{run['id']}" for run in runs]
 
     return fail
