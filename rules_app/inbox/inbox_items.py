@@ -18,7 +18,7 @@ from rules_app.rules import examples
 from runs_app.failures import selectors as failure_selectors
 from runs_app.feedback.selectors import unreviewed_thumbs_down
 from runs_app.models import Run, Status, Step
-from runs_app.reading import conversation
+from runs_app.reading import texts
 from runs_app.runs import lists
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs import services as runs
@@ -84,7 +84,7 @@ class RunItems(Kind):
             "unreflected": ReflectionAsked.objects.filter(run=record).exclude(problem="").first(),
             "tool_errors": tool_errors.annotate(head=Head("text", 300))[:5],
             "amiss": [] if record.expected_calls is None else _calls_amiss(record),
-            "preview": conversation.PREVIEW,
+            "preview": texts.PREVIEW,
         }
 
 

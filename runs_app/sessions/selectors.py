@@ -18,10 +18,9 @@ from django.db.models import (
     QuerySet,
     Subquery,
     Sum,
-    TextField,
     When,
 )
-from django.db.models.functions import Coalesce, Left
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 
 from runs_app.models import Feedback, Run, Status, Step
@@ -97,15 +96,14 @@ def order(agent: str, session: str) -> list[int]:
     steps = Step.objects.order_by("-position")
     request = steps.filter(run=OuterRef(OuterRef("pk")), kind=Step.Kind.USER).values("position")[:1]
     answer = steps.filter(run=OuterRef("pk"), kind=Step.Kind.ASSISTANT, position__lt=Subquery(request))
-    quoted = Subquery(answer.values(start=_start("text"))[:1])
-    follows = Case(When(created_at=F("arrived_at"), then=quoted))
+    quoted = Subquery(answer.values("text")[:1])
+    follows = _start(Case(When(created_at=F("arrived_at"), then=quoted)))
     rows = turns(agent, session).order_by("created_at", "pk").values_list("pk", _start("output"), follows)
     return history.in_order([Link(pk, said.strip(), (last or "").strip()) for pk, said, last in rows])
 
 
-def _start(column: str) -> Left:
-    """These are only compared and never shown, so they need no masking."""
-    return Left(column, COMPARED, output_field=TextField())
+def _start(text: str | Case) -> Head:
+    return Head(text, COMPARED)
 
 
 def agents_of(session: str) -> list[str]:
@@ -127,10 +125,11 @@ def histories(ordered: Sequence[int], start: int, stop: int) -> dict[int, Histor
         compared |= Q(run=pk, position__gte=begins) & (
             Q(position__gte=asked - _STEPS_BACK) | Q(kind=Step.Kind.SYSTEM)
         )
-    text = Case(When(kind=Step.Kind.SYSTEM, then="text"), default=_start("text"), output_field=TextField())
+    texts = _start("text"), Case(When(kind=Step.Kind.SYSTEM, then="text"))
     steps = defaultdict(list)
-    for run, *step in Step.objects.filter(compared).values_list("run", "position", "kind", text):
-        steps[run].append(Message(*step))
+    said = Step.objects.filter(compared).values_list("run", "position", "kind", *texts)
+    for run, position, kind, head, prompt in said:
+        steps[run].append(Message(position, kind, prompt or head))
     seen: set[tuple[str, str]] = set()
     result = {}
     for pk in runs:

@@ -175,7 +175,7 @@ def test_analysis(api, report, survives):
 def test_the_review_model_reflecting(review_model, report, survives):
     for task in reversed(TASKS):
         report(task, score=0)
-    planted = reflections, "_transcript", lambda run: run.task == "bad"
+    planted = reflections, "Prompt", lambda run: run.task == "bad"
     survives("review", Assistant().work, *planted, ReflectionAsked.objects.count)
 
 

@@ -15,7 +15,7 @@ TEXT = {"properties": {"text": {"type": "string"}}, "required": ["text"]}
 
 
 def jotted():
-    return [entry.details["status"] for entry in audit.entries("jotted")]
+    return [entry.details["status"] for entry in audit.entries().filter(action__endswith="jotted")]
 
 
 def offered(request):
