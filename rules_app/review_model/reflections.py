@@ -103,10 +103,10 @@ def _job(run: Run) -> Job:
     def save(reply: str, problem: str) -> None:
         text, lesson = reflections.read(reply)
         if text:
-            reflection = new_reflection(run, run.attempt_count, text, lesson)
+            step = prompt().conversation.agent_step(reflections.step_in(reply))
+            reflection = new_reflection(run, run.attempt_count, text, lesson, step)
             reflection.written_later = True
             reflection.left_out = shorten(" ".join([prompt().left_out, *unseen[-1:]]), 300)
-            reflection.step = prompt().conversation.agent_step(reflections.step_in(reply))
             reflection.save()
             wake("rules.group")
         ReflectionAsked.objects.create(

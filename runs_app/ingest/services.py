@@ -317,7 +317,9 @@ def _store_attempts(
             )
             if number > reflected.get(run.pk, 0):
                 reflections += [
-                    new_reflection(run, number, text, attempt.lessons.get(text, ""))
+                    new_reflection(
+                        run, number, text, attempt.lessons.get(text, ""), attempt.wrong_steps.get(text)
+                    )
                     for text in attempt.reflections
                 ]
     inserts.insert(attempts)

@@ -82,6 +82,7 @@ class AttemptRecord:
     judged: bool | None = None
     findings: list[Finding] = field(default_factory=list)
     lessons: dict[str, str] = field(default_factory=dict)
+    wrong_steps: dict[str, int] = field(default_factory=dict, kw_only=True)
     # The score's scale, if it was stated. Otherwise it is taken to be 0 to 1, unless that is in doubt.
     scale: Scale | None = None
     in_doubt: bool = False

@@ -10,12 +10,15 @@ from thrice.core.errors import Conflict
 from thrice.core.roles import Actor, Right
 
 
-def new_reflection(run: Run, attempt: int, text: str, lesson: str = "") -> Reflection:
+def new_reflection(
+    run: Run, attempt: int, text: str, lesson: str = "", step: int | None = None
+) -> Reflection:
     """An unsaved reflection, with its lesson found and judged."""
     lesson = lesson or lesson_of(text)
     return Reflection(
         run=run,
         attempt=attempt,
+        step=step,
         agent=run.agent,
         text=text.strip(),
         lesson=lesson,

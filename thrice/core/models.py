@@ -120,6 +120,7 @@ class Loop(models.TextChoices):
     CHECKS = "checks", "check it"
     INTAKE = "intake", "read it as evidence"
     SIGNS = "signs", "count it among its agent’s failures"
+    FOLDING = "folding", "group its failures in the inbox"
     GROUPING = "grouping", "group it"
     COUNTS = "counts", "count its evidence"
     COMPARISON = "comparison", "compare it with the rules"

@@ -15,8 +15,8 @@ from rules_app.models import FailureGroup, GroupedFailure, Pattern, Remedy, Rule
 from runs_app.failures.models import EVER
 from runs_app.failures.signs import SIGNS
 from runs_app.models import Run, Sign, SignCount
-from thrice.core import clock, workspace
-from thrice.core.models import AuditEntry
+from thrice.core import clock, set_aside, workspace
+from thrice.core.models import AuditEntry, Loop
 
 _REST = "Failures with no common cause"
 _AT_ONCE = 500
@@ -128,11 +128,12 @@ class FoldingLoop:
             dict(signs),
             dict(lately.order_by("reviewed_at").values_list("agent", "reviewed_at")),
         )
-        folded = False
+        folded, resting = False, set_aside.resting(Loop.FOLDING, None)
         for agent in sorted({*failed, *selectors.listed().values_list("agent", flat=True)}):
-            if self._stamps.get(agent) != (stamp := (shared, failed.get(agent), reviewed.get(agent))):
-                # First, so that an agent that raises does not hold up the others in the next round.
-                self._stamps[agent], folded = stamp, True
-                fold(agent)
+            stamp = shared, failed.get(agent), reviewed.get(agent)
+            if agent not in resting and self._stamps.get(agent) != stamp:
+                with set_aside.on_error(Loop.FOLDING, None, agent):
+                    fold(agent)
+                    self._stamps[agent], folded = stamp, True
         if folded:
             move_bookmark()

@@ -57,6 +57,7 @@ class Step(BaseModel):
 class Reflection(BaseModel):
     text: str
     lesson: str = ""
+    step: Count | None = None
 
 
 class Attempt(BaseModel):
@@ -194,4 +195,5 @@ def _attempt(attempt: Attempt) -> AttemptRecord:
         attempt.findings,
         lessons,
         in_doubt=attempt.passed is None,
+        wrong_steps={each.text: each.step for each in attempt.reflections if each.step},
     )

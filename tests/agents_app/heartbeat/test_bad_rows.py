@@ -36,11 +36,13 @@ from agents_app.sync import services as sync
 from agents_app.trials import services as trials
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.tasks import check_reported_runs
+from rules_app.inbox.groups import services as groups
 from rules_app.models import (
     Analysis,
     CheckResult,
     Correction,
     Evidence,
+    FailureGroup,
     Pattern,
     ReflectionAsked,
     RuleReading,
@@ -94,8 +96,8 @@ def survives(api, pages, monkeypatch):
         [entry] = api.items("/health/set-aside")
         assert (entry["loop"], entry["tries"], entry["cause"].split()[0]) == (loop, 2, "OverflowError")
         assert PRIVATE not in repr([*SetAside.objects.values()])
-        on_its_page = f"{entry['name']} is set aside" in pages.read(entry["url"].partition("#")[0])
-        assert on_its_page or loop in ("analysis", "deliveries", "memory", "sync")
+        if loop not in ("analysis", "deliveries", "folding", "memory", "sync"):
+            assert f"{entry['name']} is set aside" in pages.read(entry["url"].partition("#")[0])
         assert api.post("/health/set-aside/retry", ids=[entry["id"]]) == {"retried": 1}
         tick()
         assert (done(), SetAside.objects.count()) == (2, 0)
@@ -163,6 +165,15 @@ def test_counting(api, report, group, survives):
     Pattern.objects.update(tallied_at=before)
     planted = counts, "tally", lambda pattern: pattern.agent == "bad"
     survives("counts", Curator().catch_up, *planted, Pattern.objects.filter(tallied_at__gt=before).count)
+
+
+def test_grouping_failures_for_the_inbox(report, survives):
+    for agent in TASKS:
+        for number in range(3):
+            report(f"Book flight {number}.", agent=agent, **a_call(f"Book flight {number}."))
+    survives(
+        "folding", groups.FoldingLoop().catch_up, groups, "fold", "bad".__eq__, FailureGroup.objects.count
+    )
 
 
 def test_analysis(api, report, survives):

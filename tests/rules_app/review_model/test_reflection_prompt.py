@@ -12,9 +12,11 @@ from rules_app.review_model.assistant import Assistant
 from rules_app.review_model.reflection_prompt import Prompt
 from rules_app.review_model.transcripts import Clues, Conversation
 from runs_app.models import Feedback, Reflection, Run
+from runs_app.runs import exports
 from runs_app.runs.records import StepRecord
 from tests.llm.imitations import Ollama
 from tests.support.servers import HANG_UP, Response, completion
+from thrice.core.roles import SYSTEM
 from thrice.core.text import estimate_tokens
 from thrice.llm.models import Provider
 
@@ -119,6 +121,15 @@ def test_a_sessions_earlier_turns_are_shown_once(model, assistant, report, fail,
     [request] = model.requests
     assert [request.last.count(said) for said in ("box is open", "box is shut", "Thanks anyway")] == [1, 0, 0]
     assert Reflection.objects.get().step is None
+
+
+def test_an_export_keeps_the_named_step(api, model, assistant, fail, tmp_path):
+    fail(conversation(0))
+    model.default = reply(5)
+    assistant.work()
+    (tmp_path / "runs.jsonl").write_text("".join(exports.lines(SYSTEM)))
+    call_command("import", "runs", str(tmp_path / "runs.jsonl"), agent="copy")
+    assert [each["step"] for each in api.items("/reflections?agent=copy")] == [5]
 
 
 def error(status, message):
