@@ -100,7 +100,10 @@ def walked(rows: QuerySet[M, Any], *, narrow: bool = False) -> QuerySet[M, Any]:
         # PostgreSQL has statistics for everything but words.
         if connection.vendor == "postgresql":
             return isinstance(condition, _Among) and bool(condition.rhs.further)
-        return isinstance(condition, _Among) or not narrow
+        # A bound on the column that they are sorted by says where in that index to begin.
+        column = getattr(getattr(condition, "lhs", None), "target", None)
+        sorted_by = [str(name).lstrip("-") for name in rows.query.order_by[:1]]
+        return isinstance(condition, _Among) or not (narrow or (column and column.name in sorted_by))
 
     rows = rows.all()
     conditions: list[Any] = rows.query.where.children
