@@ -9,7 +9,8 @@ addEventListener("securitypolicyviolation", (event) => {
 });
 """
 _INJECTED = """() => [
-    ...[...document.querySelectorAll("x-planted, a[href^='javascript:'], body script, img:not(.brand *)")]
+    ...[...document.querySelectorAll(
+        "x-planted, a[href^='javascript:'], body script, img:not(.brand *, [src^='/runs/'][src*='/images/'])")]
         .map((element) => `injected into ${element.parentElement.cloneNode().outerHTML}`),
     ...violated.splice(0).map((what) => `policy violated: ${what}`),
 ]"""

@@ -78,10 +78,12 @@ def test_no_page_is_wider_than_a_phone(demo, admin):
         assert admin.goto(demo.url + path).ok, path
         if admin.evaluate("document.documentElement.scrollWidth") > 390:
             too_wide.append(path)
-        for link in admin.eval_on_selector_all("a[href]:not([download])", "all => all.map(a => a.pathname)"):
+        links = "all => all.map(a => [a.pathname, a.search])"
+        for link, query in admin.eval_on_selector_all("a[href]:not([download])", links):
             named = r"(?<=^/agents/)[^/]+|(?<=^/playbooks/)[^/]+|(?<=^/documents/)[^/]+|\d+"
             if (kind := re.sub(named, "N", link)) not in kinds and "/text/" not in link:
                 kinds.add(kind)
-                waiting.append(link)
+                # A session's id is in the query.
+                waiting.append(link + query * link.startswith("/sessions/"))
     assert kinds >= {"/runs/N", "/patterns/N", "/rules/N/edit", "/people/audit"}
     assert too_wide == []

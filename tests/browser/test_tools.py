@@ -17,6 +17,7 @@ def test_an_admin_adds_a_tool_and_a_reviewer_edits_and_approves_its_call(stack, 
     stack.post("/people", username="rita", role="reviewer")
     with Server(lambda request: {"id": "p1", "by": request.headers["Authorization"]}) as blog:
         tab.goto(stack.link)
+        go_to(tab, "Settings")
         go_to(tab, "Tools")
         press(tab, "New tool")
         tab.get_by_label("Name", exact=True).fill("publish")

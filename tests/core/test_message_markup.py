@@ -38,6 +38,7 @@ def test_what_may_be_code_is_kept_as_typed(typed):
     [
         ("**Total (USD)**: *due*", "<p><strong>Total (USD)</strong>: <em>due</em></p>"),
         ("这是**重点**内容", "<p>这是<strong>重点</strong>内容</p>"),
+        ("# a\n#### b", "<h4>a</h4><h6>b</h6>"),
         ("2. a\n7. b", '<ol><li value="2"><p>a</p></li><li value="7"><p>b</p></li></ol>'),
         ("- old\n+ new", '<ul><li><p>old</p></li></ul><ul class="plus"><li><p>new</p></li></ul>'),
         ("```py\n<a>", '<pre><span class="language">py</span><code>&lt;a&gt;</code></pre>'),

@@ -57,6 +57,9 @@ def _adjust_blocks(state: StateCore) -> None:
             token.attrs["value"] = token.info
         elif token.type == "bullet_list_open" and token.markup == "+":
             token.attrs["class"] = "plus"
+        elif token.type in ("heading_open", "heading_close"):
+            # A message's headings stand below the page's own.
+            token.tag = f"h{min(int(token.tag[1]) + 3, 6)}"
         elif token.tag in ("th", "td") and (style := token.attrs.pop("style", "")):
             token.attrs["class"] = str(style).removeprefix("text-align:")
 

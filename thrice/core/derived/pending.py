@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, connection, transaction
 
+from thrice.core import faults
 from thrice.core.derived.tables import execute, listed, postgresql
 from thrice.core.sqlite.pauses import Pauses
 
@@ -24,6 +25,15 @@ def work_off(table: str, most: int, work: Callable[[list[Any]], None]) -> None:
 
     Those that come meanwhile are left, or steady traffic would never let this end. With none, it only reads.
     """
+    try:
+        _work_off(table, most, work)
+    except DatabaseError as error:
+        # Pages must still open on a full disk. They show what was derived before, and the notes wait.
+        if connection.in_atomic_block or not faults.is_full_disk(error):
+            raise
+
+
+def _work_off(table: str, most: int, work: Callable[[list[Any]], None]) -> None:
     [(last,)], pauses = execute(f"SELECT max(id) FROM {table}"), Pauses()
     while last:
         with reading():
