@@ -10,7 +10,8 @@ addEventListener("securitypolicyviolation", (event) => {
 """
 _INJECTED = """() => [
     ...[...document.querySelectorAll(
-        "x-planted, a[href^='javascript:'], body script, img:not(.brand *, [src^='/runs/'][src*='/images/'])")]
+        "x-planted, a[href^='javascript:'], body script, img:not(.brand *, [src^='/runs/'][src*='/images/'])"
+    )]
         .map((element) => `injected into ${element.parentElement.cloneNode().outerHTML}`),
     ...violated.splice(0).map((what) => `policy violated: ${what}`),
 ]"""

@@ -25,7 +25,7 @@ NOT_PAGES = {
     "run-image",
     "agent-warning",
     *("healthz", "metrics", "openapi", "runs-export", "rules-download", "run-text", "run-next"),
-    *("run-steps", "correction-progress", "schedule-preview", "mcp", "otlp-traces"),
+    *("run-steps", "correction-progress", "schedule-preview", "mcp", "otlp-traces", "otlp-logs"),
 }
 
 

@@ -83,7 +83,6 @@ def test_no_page_is_wider_than_a_phone(demo, admin):
             named = r"(?<=^/agents/)[^/]+|(?<=^/playbooks/)[^/]+|(?<=^/documents/)[^/]+|\d+"
             if (kind := re.sub(named, "N", link)) not in kinds and "/text/" not in link:
                 kinds.add(kind)
-                # A session's id is in the query.
-                waiting.append(link + query * link.startswith("/sessions/"))
+                waiting.append(link + query)
     assert kinds >= {"/runs/N", "/patterns/N", "/rules/N/edit", "/people/audit"}
     assert too_wide == []
