@@ -51,8 +51,10 @@ def rank(rows: Sequence[Tally], total: Tally, failures: Mapping[Key, Collection[
     """`failures` has the ids of the failed runs that show each row, among the latest `read` failures."""
     ranking = Ranking()
     tested = sum(_is_weak(row) for row in rows)
+    # Ties must not be left to the order in which the database gave the rows.
+    by_kind = sorted(rows, key=lambda row: (row.kind not in COMPARED, row.key))
     for row in sorted(
-        rows, key=lambda row: (not _is_harmful(row, total), -row.failed, -row.tasks, -row.runs)
+        by_kind, key=lambda row: (not _is_harmful(row, total), -row.failed, -row.tasks, -row.runs)
     ):
         if _is_weak(row) and not _goes_with_failure(row, total, tested):
             continue
