@@ -155,13 +155,13 @@ def _to_review(actor: Actor, hold: Hold) -> Hold:
 def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
     """Reviews the edit as a draft. `objections` would pass a read-only call that then fails the run.
 
-    Checks of the order or number of calls are left to the executor, since an edit changes neither.
+    Checks that look at the conversation are left to the executor, which has it and checks the edit too.
     """
     call = ToolUse(hold.tool, arguments, Tool.objects.filter(name=hold.tool, mutating=True).exists())
     rules = [
         rule
         for rule in selection_of(hold.run).checked
-        if rule.enforce and rule.check and not rule.check.definition.before_call
+        if rule.enforce and rule.check and not (rule.check.definition.before_call or rule.check.conditions)
     ]
     if problems := evaluation.review(rules, Work(""), call).problems:
         first = problems[0]

@@ -11,9 +11,10 @@ from agents_app.models import Agent, Effect
 from rules_app.checks import evaluation, judge
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.work import ToolUse, Work, read_attempt
+from rules_app.delivery.selection import RuleSnapshot
 from runs_app.images import records as image_records
 from runs_app.models import Step
-from thrice.core import schemas
+from thrice.core import clock, schemas
 from thrice.core.redaction import mask_secrets, original
 from thrice.core.text import fingerprint
 from thrice.llm.chat import Message
@@ -35,16 +36,28 @@ def repaired_call(journal: Journal, call: Call) -> tuple[Call, dict[str, Any]]:
 
 def objections(journal: Journal, agent: Agent, call: Call) -> dict[str, str]:
     """By rule id, why the call must not be sent."""
-    rules = renewal.checks_in_force(journal) if call.tool.mutating else []
+    rules = renewal.checks_in_force(journal) if call.tool.mutating else _stopping_reads(journal)
     enforced = {rule.id: rule for rule in rules if rule.enforce}
     if not enforced or (journal.stale and _may_have_been_sent(journal, call)):
         return {}
-    before, use = _work(journal, "").as_made, ToolUse(call.tool.name, call.arguments)
+    before, use = _before(journal, call)
     found = evaluation.objections(rules, before, use, partial(_ask_judge, journal, agent))
     # A problem may quote the check, and a secret in a rule is never delivered.
     return {
         str(pk): f"{mask_secrets(problem)} The rule: {enforced[pk].text}" for pk, problem in found.items()
     }
+
+
+def _stopping_reads(journal: Journal) -> list[RuleSnapshot]:
+    return [rule for rule in renewal.checks_in_force(journal) if rule.check and rule.check.stops_reads]
+
+
+def _before(journal: Journal, call: Call) -> tuple[Work, ToolUse]:
+    """All that was known when the call was asked for, and the call."""
+    step, index = map(int, call.place.split("."))
+    use = ToolUse(call.tool.name, call.arguments, call.tool.mutating, step=step, index=index, at=clock.now())
+    work = _work(journal, "")
+    return replace(work, calls=[*work.calls, use]).before(len(work.calls)), use
 
 
 def _may_have_been_sent(journal: Journal, call: Call) -> bool:
@@ -74,7 +87,17 @@ def check_attempt(journal: Journal, agent: Agent, answer: str) -> list[evaluatio
 
 def _work(journal: Journal, answer: str) -> Work:
     mutating = check_selectors.mutating_tools() if journal.current(Step.Kind.TOOL) else {}
-    return read_attempt(journal.current(), journal.task, answer, mutating, executed=True)
+    steps, run = journal.current(), journal.run
+    return read_attempt(
+        steps,
+        journal.task,
+        answer,
+        mutating,
+        executed=True,
+        tags=run.tags,
+        first=steps[0].position,
+        began=run.created_at,
+    )
 
 
 def _ask_judge(journal: Journal, agent: Agent, question: str, text: str) -> str:

@@ -14,6 +14,7 @@ from rules_app.delivery import selectors as delivery_selectors
 from runs_app.images import markers
 from runs_app.images.extraction import Extractor
 from runs_app.models import MAX_STEPS
+from thrice.core import clock
 from thrice.core.api import Body
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.fields import parse_tags
@@ -54,7 +55,12 @@ def check_draft(
     def use(draft: DraftCall) -> ToolUse:
         return ToolUse(draft.name, extractor.json(draft.arguments), mutating.get(draft.name, draft.mutating))
 
-    work = Work(markers.words(extractor.text(answer or "")), [use(each) for each in earlier_calls or ()])
+    work = Work(
+        markers.words(extractor.text(answer or "")),
+        [use(each) for each in earlier_calls or ()],
+        tags=tags,
+        now=clock.now(),
+    )
     made = use(call) if call else None
     review = evaluation.review(rules, work, made)
     # A repair of a draft that held images would give it back without them.

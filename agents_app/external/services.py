@@ -96,7 +96,12 @@ def report(
     if rules := handouts.issue_receipt(run, handout).checked if handout else checks_in_force_for(run):
         mutating = mutating_tools() if run.tool_calls else {}
         read = partial(
-            read_attempt, mutating=mutating, executed=False, history=history_length(run, attempt.steps)
+            read_attempt,
+            mutating=mutating,
+            executed=False,
+            history=history_length(run, attempt.steps),
+            tags=run.tags,
+            began=run.created_at,
         )
         work = read(attempt.steps, record.task, attempt.output)
         had_secrets = (as_sent, output) != (attempt.steps, attempt.output)

@@ -54,10 +54,10 @@ def _marks(runs: Sequence[Run], results: Sequence[CheckResult]) -> Iterator[tupl
             for at, (call, use) in enumerate(zip(calls, work.calls, strict=False))
             if time.monotonic() < deadline and (problem := matching.of_call(check, work.before(at), use))
         ]
-        on_answer = not (check.tool or check.definition.before_call)
+        on_answer = not (check.tools or check.definition.before_call)
         if answer and on_answer and (not places or matching.problem(check, Work(work.answer))):
             places.append((answer, None, result.message))
-        elif not places and len(named := [call for call in calls if call.name == check.tool]) == 1:
+        elif not places and len(named := [call for call in calls if call.name in check.tools]) == 1:
             # A judge is not asked again, so its objection can be placed only if there is no doubt.
             places.append((named[0].step, named[0].index + 1, result.message))
         for at, call, said in places:

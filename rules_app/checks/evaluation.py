@@ -11,7 +11,6 @@ from itertools import combinations
 from typing import Any
 
 from rules_app.checks import matching, repairs, suggestions
-from rules_app.checks.judge import UNDECIDED, UNSEEN
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import Judge
 from rules_app.checks.phrases import reading_once
@@ -54,20 +53,19 @@ def evaluate(
     rules: Rules, work: Work, judge: Judge | None = None, *, skip: Collection[int] = ()
 ) -> list[Result]:
     """A result for each rule that has a check, except those whose ids are in `skip`."""
-    made: list[ToolUse] = []
+    calls = list(work.calls)
+    done, asked = replace(work, calls=calls, original=None, repaired=()), work.as_asked
     # By tool and then by rule, why its latest call was stopped. A call that goes through puts that right.
     left_stopped: dict[str, dict[int, str]] = {}
     ever_stopped: dict[int, str] = {}
-    for call in work.calls:
+    for at, call in enumerate(work.calls):
         # A failed call that enforcement objects to was stopped, by the executor or by an outside agent.
-        if call.failed and (stopped := objections(rules, Work("", made, work.history), call, judge)):
+        if call.failed and (stopped := objections(rules, done.before(at), call, judge)):
             left_stopped[call.name], ever_stopped = stopped, stopped | ever_stopped
-        elif call.made:
-            made.append(call)
-            if not call.failed:
-                left_stopped.pop(call.name, None)
+            calls[at] = replace(call, made=False)
+        elif call.made and not call.failed:
+            left_stopped.pop(call.name, None)
     unresolved = {rule_id: why for stopped in left_stopped.values() for rule_id, why in stopped.items()}
-    done, asked = Work(work.answer, made, work.history), work.as_asked
     as_asked = asked == done
 
     results = []
@@ -75,7 +73,7 @@ def evaluate(
         if rule.check is None or rule.id in skip:
             continue
         problem = unresolved.get(rule.id) or matching.problem(rule.check, done, judge)
-        if problem and problem.startswith((UNDECIDED, UNSEEN)) and not rule.enforce:
+        if problem and matching.is_undecided(problem) and not rule.enforce:
             # A judge's silence is no violation. Only enforcement must be shown that the work is fine.
             results.append(Result(rule, None, None, note=problem))
             continue
@@ -91,7 +89,7 @@ def objections(rules: Rules, before: Work, call: ToolUse, judge: Judge | None = 
     return {
         rule.id: problem
         for rule in rules
-        if call.mutating and rule.enforce and rule.check
+        if rule.enforce and rule.check and (call.mutating or rule.check.stops_reads)
         if (problem := matching.of_call(rule.check, before, call, judge))
     }
 
@@ -138,10 +136,10 @@ def repair_answer(rules: Rules, answer: str) -> tuple[str, list[int]]:
 def repair_arguments(rules: Rules, tool: str, given: dict[str, Any]) -> tuple[dict[str, Any], list[int]]:
     """Only an argument that a check names is repaired, since another may be an address or an id."""
     arguments, repaired = dict(given), []
-    on_tool = {pk: check for pk, check in _repairing(rules) if check.tool == tool}
+    on_tool = {pk: check for pk, check in _repairing(rules) if tool in check.tools}
     for name, text in given.items():
         if isinstance(text, str):
-            naming = {pk: check for pk, check in on_tool.items() if check.tool and check.argument == name}
+            naming = {pk: check for pk, check in on_tool.items() if check.argument and check.argument == name}
             arguments[name], rule_ids = repairs.repair(naming, text)
             repaired += rule_ids
     return arguments, repaired

@@ -87,7 +87,7 @@ class CheckForm(RuleEditForm):
             "second": len(kind.takes.inputs) > 1,
             "replacement": kind.removes,
             "tool": not kind.before_call,
-            "argument": not kind.before_call,
+            "argument": not (kind.before_call or kind.in_context),
             "trajectory": kind.judged,
             "answer_only": kind.bans and not kind.before_call,
             "fix": kind.repairable,

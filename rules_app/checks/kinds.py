@@ -8,11 +8,11 @@ import json
 import operator
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rules_app.checks import cuts, marks, values
+from rules_app.checks import conditions, cuts, marks, sequences, values
 from rules_app.checks.markup import UNSPACED
 from rules_app.checks.phrases import searchable
 from rules_app.checks.work import ToolUse, Work
@@ -33,10 +33,12 @@ class Kind:
     takes: values.Value
     # The check as a sentence, with a gap for the value.
     says: str
-    # A kind has one of two tests, unless a model judges it. This one gets the check's value and a text.
+    # A kind has one of three tests, unless a model judges it. This one gets the check's value and a text.
     in_text: Callable[[Any, str], str] | None = None
-    # This one gets the value, the work so far and the next call. None: that call is not its concern.
-    before_call: Callable[[Any, Work, ToolUse], str | None] | None = None
+    # This one is of the order or number of calls, as in `sequences`.
+    before_call: Callable[[Any, Sequence[str], Work, ToolUse], str | None] | None = None
+    # This one gets the value, the work so far, and the next call or else None for the answer.
+    in_context: Callable[[Any, Work, ToolUse | None], str] | None = None
     # It forbids something, so work that has nothing for it to read obeys it.
     bans: bool = False
 
@@ -55,7 +57,7 @@ class Kind:
 
     @property
     def judged(self) -> bool:
-        return not (self.in_text or self.before_call)
+        return not (self.in_text or self.before_call or self.in_context)
 
     @property
     def repairable(self) -> bool:
@@ -148,26 +150,6 @@ def _gap(text: str) -> str:
 
 def _fits_schema(schema: dict[str, Any], text: str) -> str:
     return schemas.violations(parse_json(text, exact=True), schema, "the JSON")
-
-
-def _tool_before(tools: list[str], work: Work, call: ToolUse) -> str | None:
-    first, then = tools
-    if call.name != then:
-        return None
-    called = any(earlier.name == first for earlier in (*work.history, *work.calls))
-    return "" if called else f"It called {then} without calling {first} first."
-
-
-def _tool_never(tool: str, work: Work, call: ToolUse) -> str | None:
-    return f"It called {tool}." if call.name == tool else None
-
-
-def _tool_max(limit: list[Any], work: Work, call: ToolUse) -> str | None:
-    tool, most = limit
-    if call.name != tool or not most:
-        return _tool_never(tool, work, call)
-    times = 1 + sum(earlier.name == tool for earlier in work.calls)
-    return "" if times <= most else f"It called {tool} {times} times, and may call it {most}."
 
 
 def _count(group: str, bound: str, unit: str, counter: Callable[[str], int], *, bans: bool = False) -> Kind:
@@ -267,19 +249,27 @@ KINDS = {
         "One tool before another",
         values.TWO_TOOLS,
         "Calls {} before {}",
-        before_call=_tool_before,
+        before_call=sequences.tool_before,
         contradicts={"tool_before": lambda a, b: a == b[::-1]},
     ),
     "tool_never": Kind(
-        "Tools", "Never calls a tool", values.TOOL, "Never calls {}", before_call=_tool_never, bans=True
+        "Tools",
+        "Never calls a tool",
+        values.TOOL,
+        "Never calls {}",
+        before_call=sequences.tool_never,
+        bans=True,
     ),
     "tool_max": Kind(
         "Tools",
         "Calls a tool at most … times",
         values.TOOL_AND_TIMES,
         "Calls {} at most {} times",
-        before_call=_tool_max,
+        before_call=sequences.tool_max,
         bans=True,
+    ),
+    "condition": Kind(
+        "Tools", "A condition on the conversation", values.CONDITION, "{}", in_context=conditions.problem
     ),
     "judge": Kind(
         "Judged by a model", "A model answers yes to a question", values.QUESTION, "A model judges: {}"
@@ -289,17 +279,25 @@ KINDS = {
 
 @dataclass(frozen=True)
 class Check:
-    """It looks at the final answer, unless it names a tool's argument or is about the trajectory."""
+    """It looks at the final answer, unless it names tools or is about the trajectory."""
 
     kind: str
     value: Any
-    tool: str = ""
+    # Another way to give `tools` one name. Read `tools`.
+    tool: str = field(default="", compare=False)
     argument: str = ""
     # For a judge: read all the steps, and not only the answer.
     trajectory: bool = False
     # What a repair puts in the place of a forbidden word or match.
     replacement: str = ""
     answer_only: bool = False
+    tools: Sequence[str] = ()
+    # A condition. The check applies only to the calls or the answer of which it is true.
+    when: str = ""
+
+    def __post_init__(self) -> None:
+        tools = tuple(self.tools or filter(None, [self.tool]))
+        vars(self).update(tools=tools, tool=self.tool if tools == (self.tool,) else "")
 
     @property
     def definition(self) -> Kind:
@@ -311,7 +309,7 @@ class Check:
 
     @property
     def on_answer(self) -> bool:
-        return not (self.tool or self.trajectory or self.definition.before_call)
+        return not (self.tools or self.trajectory or self.definition.before_call)
 
     @property
     def guards_calls(self) -> bool:
@@ -323,17 +321,35 @@ class Check:
         return self.guards_calls or not self.on_answer
 
     @property
+    def stops_reads(self) -> bool:
+        """Enforced, it stops a call of a tool that it names even if that tool only reads."""
+        return bool(self.tools and (self.judged or self.definition.in_context))
+
+    @property
+    def conditions(self) -> list[str]:
+        return [*filter(None, [self.when, self.definition.in_context and self.value])]
+
+    @property
+    def reads_conversation(self) -> bool:
+        return self.judged or bool(self.conditions)
+
+    @property
     def repairable(self) -> bool:
         return self.definition.repairable
 
     def stored(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value or name == "value"}
+        fields = vars(self) | {"tools": [] if self.tool else list(self.tools)}
+        return {name: value for name, value in fields.items() if value or name == "value"}
 
     def __str__(self) -> str:
         takes = self.definition.takes
         parts = self.value if len(takes.inputs) > 1 else [takes.shown(self.value)]
-        where = f", in {self.tool}’s {self.argument}" if self.tool else ""
-        return self.definition.says.format(*parts) + where
+        tools, where = " or ".join(self.tools), ""
+        if self.definition.before_call:
+            where = tools and f", and likewise {tools}"
+        elif tools:
+            where = f", in {tools}’s {self.argument}" if self.argument else f", before each call of {tools}"
+        return self.definition.says.format(*parts) + where + (self.when and f", when {self.when}")
 
 
 def parse(given: Any) -> Check:
@@ -356,14 +372,21 @@ def parse(given: Any) -> Check:
             given.get("trajectory") is True,
             replacement,
             given.get("answer_only") is True,
+            values.tools(given.get("tools") or ()),
+            conditions.checked(given["when"]) if given.get("when") else "",
         )
     except Invalid as problem:
         raise Invalid(problem.message, "check") from problem
     mistakes = {
-        "To check an argument, name both the tool and the argument.": bool(tool) != bool(argument),
-        "This kind looks at the calls themselves, not at an argument.": kind.before_call and tool,
+        "Give `tool` or `tools`, and not both.": tool and check.tools != (tool,),
+        "This kind looks at the calls themselves, not at an argument.": argument
+        and (kind.before_call or kind.in_context),
+        # Without an argument, a ban reads every text in the calls of its `tools`.
+        "To check an argument, name both the tool and the argument.": not check.tools
+        if argument
+        else kind.in_text and (tool or (check.tools and not kind.bans)),
         "Only a judge can be pointed at the trajectory, and then not at an argument.": check.trajectory
-        and (not kind.judged or tool),
+        and (not kind.judged or check.tools),
         "Only forbidden words and matches can be replaced.": replacement and not kind.removes,
     }
     if mistake := next((message for message, made in mistakes.items() if made), None):

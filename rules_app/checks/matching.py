@@ -6,8 +6,10 @@ Each function returns what is wrong, "" if nothing is, or None if the check had 
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from rules_app.checks import conditions
+from rules_app.checks.judge import UNDECIDED, UNSEEN
 from rules_app.checks.kinds import Check
 from rules_app.checks.values import EXPRESSION
 from rules_app.checks.work import ToolUse, Work
@@ -19,27 +21,93 @@ logger = logging.getLogger(__name__)
 Said = TypeVar("Said", bound=str | None)
 # Takes a question and a text, and gives what is wrong, or "". Without one, a judged check does not apply.
 Judge = Callable[[str, str], str]
+_NOTHING = Work("")
+
+
+class Place(NamedTuple):
+    """A call, or the answer, that a check applied to."""
+
+    step: int | None
+    # None for the answer.
+    call: ToolUse | None
+    # Empty if the check was kept.
+    problem: str
+    # It could not be evaluated, and `problem` says why.
+    undecided: bool
+
+
+def places(check: Check, work: Work, judge: Judge | None = None) -> list[Place]:
+    """In the order of the work. A call that was never made is among them only in `work.as_asked`."""
+    found = [(call.step, call, problem) for call, problem in _of_calls(check, work, judge)]
+    return [
+        Place(step, call, problem, is_undecided(problem))
+        for step, call, problem in [*found, (work.step, None, of_answer(check, work, judge))]
+        if problem is not None
+    ]
+
+
+def is_undecided(problem: str) -> bool:
+    return problem.startswith((conditions.UNEVALUATED, UNDECIDED, UNSEEN))
 
 
 def problem(check: Check, work: Work, judge: Judge | None = None) -> str | None:
-    if check.definition.before_call:
-        # From the last call back, so that a message about too many calls counts them all.
-        found = _first(
-            of_call(check, work.before(at), call) for at, call in reversed([*enumerate(work.calls)])
-        )
-        return "" if found is None and check.definition.bans else found
-    own = [] if check.tool else [str(work) if check.trajectory else work.answer]
-    found = _in_texts(check, own, judge)
-    return _first(chain([found], (of_call(check, work, call, judge) for call in work.calls)))
+    # From the last call back, so that a message about too many calls counts them all.
+    backwards = bool(check.definition.before_call)
+    of_calls = (problem for _, problem in _of_calls(check, work, judge, backwards=backwards))
+    found = _first(chain([of_answer(check, work, judge)], of_calls))
+    return "" if found is None and backwards and check.definition.bans and not check.when else found
+
+
+def of_answer(check: Check, work: Work, judge: Judge | None = None) -> str | None:
+    return _tested(check, work, None, judge) if check.on_answer or check.trajectory else None
 
 
 def of_call(check: Check, before: Work, call: ToolUse, judge: Judge | None = None) -> str | None:
     """Why making this call next would break the check."""
-    if test := check.definition.before_call:
-        return _tried(test, check.value, before, call)
-    found = _in_texts(check, _read(check, call), judge)
+    found = _tested(check, before, call, judge) if _concerns(check, call) else None
     # A ban that names no tool could be about the answer or about any call, so it says which.
-    return f"In its call of {call.name}: {found}" if found and not check.tool else found
+    unnamed = found and check.guards_calls and not is_undecided(found)
+    return f"In its call of {call.name}: {found}" if unnamed else found
+
+
+def _of_calls(
+    check: Check, work: Work, judge: Judge | None, *, backwards: bool = False
+) -> Iterator[tuple[ToolUse, str | None]]:
+    concerned = [at for at, call in enumerate(work.calls) if call.made and _concerns(check, call)]
+    looks_back = check.reads_conversation or check.definition.before_call
+    for at in reversed(concerned) if backwards else concerned:
+        yield work.calls[at], of_call(check, work.before(at) if looks_back else work, work.calls[at], judge)
+
+
+def _concerns(check: Check, call: ToolUse) -> bool:
+    if test := check.definition.before_call:
+        return _tried(test, check.value, check.tools, _NOTHING, call) is not None
+    return call.name in check.tools or (check.guards_calls and call.mutating)
+
+
+def _tested(check: Check, work: Work, call: ToolUse | None, judge: Judge | None) -> str | None:
+    kind = check.definition
+    if check.when and (unless := _tried(_unless, check.when, work, call)) != "":
+        return unless
+    if kind.before_call:
+        return _tried(kind.before_call, check.value, check.tools, work, call)
+    if kind.in_context:
+        return _tried(kind.in_context, check.value, work, call)
+    if check.judged:
+        return _judged(check, work, call, judge) if judge else None
+    return _first(in_text(check, text) for text in (_read(check, call) if call else [work.answer]))
+
+
+def _unless(when: str, work: Work, call: ToolUse | None) -> str | None:
+    return "" if conditions.holds(when, work, call) else None
+
+
+def _judged(check: Check, work: Work, call: ToolUse | None, judge: Judge) -> str:
+    if call:
+        return judge(
+            check.value, as_text(call.arguments.get(check.argument)) if check.argument else str(call)
+        )
+    return judge(check.value, str(work) if check.trajectory else work.answer)
 
 
 def in_text(check: Check, text: str) -> str:
@@ -51,28 +119,18 @@ def _tried(test: Callable[..., Said], *arguments: Any) -> Said | str:
     """A check that runs out of time or raises counts as broken, since nothing shows that the work is fine."""
     try:
         return test(*arguments)
-    except (regexes.TooSlow, Invalid) as error:
+    except (regexes.TooSlow, conditions.Unevaluated, Invalid) as error:
         return str(error)
     except Exception as error:
         logger.exception("A check could not be run")
         return f"The check could not be run, so nothing could be shown: {faults.cause(error)}."
 
 
-def _in_texts(check: Check, texts: list[str], judge: Judge | None) -> str | None:
-    if check.judged:
-        return _first(judge(check.value, text) for text in texts) if judge else None
-    return _first(in_text(check, text) for text in texts)
-
-
 def _read(check: Check, call: ToolUse) -> list[str]:
     """The texts in a call that a check reads. An argument is read as JSON if need be, or empty if missing."""
-    if check.guards_calls and call.mutating:
+    if not check.argument:
         return list(_texts_in(call.arguments))
-    if (
-        check.tool
-        and check.tool == call.name
-        and (check.argument in call.arguments or not check.definition.bans)
-    ):
+    if check.argument in call.arguments or not check.definition.bans:
         return [as_text(call.arguments.get(check.argument))]
     return []
 
@@ -85,18 +143,23 @@ def _texts_in(value: Any) -> Iterator[str]:
 
 
 def _first(problems: Iterable[str | None]) -> str | None:
-    """It stops at the first problem, so that a judge is asked no more than is needed."""
+    """It stops at the first problem, so that a judge is asked no more than is needed.
+
+    A condition that could not be evaluated gives way to a place where it is known to be broken.
+    """
     found = None
     for each in problems:
-        if each:
+        if each and not each.startswith(conditions.UNEVALUATED):
             return each
-        found = found if each is None else ""
+        found = found if found or each is None else each
     return found
 
 
 def clash(a: Check, b: Check) -> str:
-    same_text = (a.tool, a.argument) == (b.tool, b.argument)
-    if same_text and (_excludes(a, b) or _excludes(b, a)):
+    same_text = a.argument == b.argument and (a.tools == b.tools or not set(a.tools).isdisjoint(b.tools))
+    # Two checks with different `when`s may never apply together.
+    together = a.when == b.when or not (a.when and b.when)
+    if same_text and together and (_excludes(a, b) or _excludes(b, a)):
         return f"Their checks cannot both pass: {a}; {b}."
     return ""
 

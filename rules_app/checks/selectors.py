@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class BackTest:
 def back_test(check: Check, agent: str, tags: Sequence[str], text: str = "") -> BackTest:
     """Flags the latest runs in the scope that did not obey it unaided, for as long as a few seconds allow."""
     runs = list(past_runs(agent, tags).defer("messages", "extra")[:BACK_TESTED])
-    work, rule = work_of(runs), RuleSnapshot(0, 0, text, check=check)
+    work, rule = work_of(runs, [check]), RuleSnapshot(0, 0, text, check=check)
     deadline = time.monotonic() + _BACK_TEST_SECONDS
     problems, repairs = [], {}
     for run in runs:
@@ -72,31 +72,43 @@ def past_runs(agent: str, tags: Sequence[str]) -> QuerySet[Run]:
     return found.exclude(source=Run.Source.IMPORTED, output="", tool_calls=0).order_by("-pk")
 
 
-def work_of(runs: Sequence[Run]) -> dict[int, Work]:
-    """By run id, the work of its last attempt with its secrets, as the executor checked it."""
-    executed = {run.pk for run in runs if run.source not in OUTSIDE}
-    calling = {run.pk for run in runs if run.tool_calls}
-    showing = Q(run__in=[run.pk for run in runs], data__has_key="images")
-    rows = Step.objects.filter(Q(run__in=executed | calling) | showing, attempt=F("run__attempt_count"))
-    # Only the user's words are needed, to find where the task was put. Other texts can be very long.
-    asked = Case(When(kind=Step.Kind.USER, then="text"))
-    steps = defaultdict(list)
-    for pk, kind, text, data, failed, seconds in rows.values_list(
-        "run", "kind", asked, "data", "is_error", "seconds"
+def work_of(runs: Sequence[Run], checks: Iterable[Check] | None = None) -> dict[int, Work]:
+    """By run id, the work of its last attempt with its secrets, as the executor checked it.
+
+    Given `checks`, it leaves out the texts that none of them reads, which can be very long.
+    """
+    rows = Step.objects.filter(run__in=[run.pk for run in runs], attempt=F("run__attempt_count"))
+    wanted = Case(When(kind__in=_kinds_read(checks), then="text"))
+    steps, first = defaultdict(list), dict[int, int]()
+    for pk, position, kind, text, data, failed, seconds in rows.values_list(
+        "run", "position", "kind", wanted, "data", "is_error", "seconds"
     ):
+        first.setdefault(pk, position)
         steps[pk].append(StepRecord(kind, original(text or ""), "", original(data), failed, seconds=seconds))
-    mutating = mutating_tools() if calling else {}
+    mutating = mutating_tools() if any(run.tool_calls for run in runs) else {}
     return {
         run.pk: read_attempt(
             steps[run.pk],
             original(run.task),
             original(run.output),
             mutating,
-            executed=run.pk in executed,
-            history=0 if run.pk in executed else history_length(run, steps[run.pk]),
+            executed=run.source not in OUTSIDE,
+            history=history_length(run, steps[run.pk]) if run.source in OUTSIDE else 0,
+            tags=run.tags,
+            first=first.get(run.pk, 1),
+            began=None if run.undated else run.created_at,
         )
         for run in runs
     }
+
+
+def _kinds_read(checks: Iterable[Check] | None) -> list[str]:
+    """The kinds of step whose texts are needed. The user's always are, to find where the task was put."""
+    listed = list(checks or ())
+    if checks is None or any(check.judged for check in listed):
+        return [Step.Kind.USER, Step.Kind.TOOL, Step.Kind.ASSISTANT, Step.Kind.SYSTEM]
+    results = any("calls" in condition for check in listed for condition in check.conditions)
+    return [Step.Kind.USER, Step.Kind.TOOL] if results else [Step.Kind.USER]
 
 
 def mutating_tools() -> dict[str, bool]:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rules_app.checks import marks
+from rules_app.checks import conditions, marks
 from thrice.core import regexes, schemas
 from thrice.core.errors import Invalid
 
 _MOST_WORDS = 200
+_MOST_TOOLS = 100
 _LONGEST = 1000
 _LONGEST_PHRASE = 100
 # A phrase in quotes may hold a comma.
@@ -51,6 +52,12 @@ def _phrases(value: Any) -> list[str]:
             f"Give from 1 to {_MOST_WORDS} words or phrases, of up to {_LONGEST_PHRASE} characters."
         )
     return phrases
+
+
+def tools(value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list | tuple) or len(value) > _MOST_TOOLS:
+        raise Invalid(f"Give `tools` as a list of up to {_MOST_TOOLS} names.")
+    return tuple(dict.fromkeys(map(text, value)))
 
 
 def _marks(value: Any) -> list[str]:
@@ -108,6 +115,7 @@ SCHEMA = Value(
     {"JSON Schema": '{"type": "object", "required": ["title"]}'},
     typed=lambda schema: json.dumps(schema, indent=2, ensure_ascii=False),
 )
+CONDITION = Value(conditions.checked, {"Condition, in CEL": "args.amount <= 100"})
 TOOL = Value(text, {"Tool": "delete_account"})
 TWO_TOOLS = Value(
     _tool_and(text, "Give two different tools, the earlier first."),

@@ -3,8 +3,13 @@
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import accumulate
+from math import inf
+from typing import Any, NamedTuple, Protocol
 
+from rules_app.checks import results
 from rules_app.checks.judge import LONGEST
 from runs_app.images import markers
 from runs_app.images import records as image_records
@@ -14,6 +19,20 @@ from thrice.core.text import parse_json, shorten
 
 # Characters kept free for the lines round the calls, when work is written out for a judge.
 _HEADINGS = 100
+_SPEAKERS = ("system", "user", "assistant")
+
+
+class TimedTurn(Turn, Protocol):
+    @property
+    def seconds(self) -> float | None: ...
+
+
+class Said(NamedTuple):
+    """A message of the conversation, from `system`, `user` or `assistant`."""
+
+    role: str
+    text: str
+    step: int
 
 
 @dataclass(frozen=True)
@@ -28,6 +47,17 @@ class ToolUse:
     made: bool = True
     # The arguments as the model wrote them, if a repair or a reviewer changed them.
     original: dict[str, Any] | None = None
+    # The text of its result, if that is known.
+    result: str | None = None
+    # The position of the step that asked for it, and its place among that step's calls, from 0.
+    step: int | None = None
+    index: int = 0
+    at: datetime | None = None
+
+    @cached_property
+    def returned(self) -> Any:
+        """Its result as a value."""
+        return results.parsed(self.result)
 
     def __str__(self) -> str:
         return f"{self.name}({shorten(json.dumps(self.arguments, ensure_ascii=False), 600)})"
@@ -45,47 +75,77 @@ class Work:
     repaired: Collection[int] = ()
     # A line for each of its images, which only a judge reads.
     images: Sequence[str] = field(default=(), compare=False)
+    # The whole conversation's messages, oldest first. Those of other runs have steps below 1.
+    said: Sequence[Said] = ()
+    tags: Sequence[str] = ()
+    # When the answer was given and the position of its step, if they are known.
+    now: datetime | None = None
+    step: int | None = None
 
     @property
-    def as_made(self) -> "Work":
-        return replace(self, calls=[call for call in self.calls if call.made])
+    def user(self) -> list[str]:
+        return [each.text for each in self.said if each.role == "user"]
+
+    @property
+    def conversation(self) -> list[Said | ToolUse]:
+        """Messages and calls in order. A step's words come before its calls."""
+        everything: list[Said | ToolUse] = [*self.said, *self.history, *self.calls]
+        return sorted(everything, key=lambda each: inf if each.step is None else each.step)
 
     @property
     def as_asked(self) -> "Work":
         """What would have happened had nothing stopped, repaired or edited it."""
         calls = [
-            call if call.original is None else replace(call, arguments=call.original) for call in self.calls
+            call
+            if call.made and call.original is None
+            else replace(
+                call, made=True, arguments=call.arguments if call.original is None else call.original
+            )
+            for call in self.calls
         ]
-        return Work(self.original or self.answer, calls, self.history)
+        return replace(self, answer=self.original or self.answer, calls=calls, original=None, repaired=())
 
     def before(self, index: int) -> "Work":
-        """The work as it stood when the call at that index was about to be made."""
-        return Work("", self.calls[:index], self.history)
+        """All that was known when the call at that index was asked for."""
+        call = self.calls[index]
+        step, calls = call.step, list(self.calls[:index])
+        said = self.said if step is None else [each for each in self.said if each.step <= step]
+        # The calls of one step are asked for together, so none of them can have gone by another's result.
+        for at in range(index - 1, -1, -1):
+            if step is None or calls[at].step != step:
+                break
+            calls[at] = replace(calls[at], result=None, failed=False)
+        return Work("", calls, self.history, said=said, tags=self.tags, now=call.at, step=step)
 
     def __str__(self) -> str:
         """For a judge. The earliest calls give way to the answer, but the calls keep half the room."""
         room = max(LONGEST - len(self.answer), LONGEST // 2) - _HEADINGS
         shown: list[str] = []
-        for line in map(str, reversed(self.calls)):
+        calls = [call for call in self.calls if call.made]
+        for line in map(str, reversed(calls)):
             if (room := room - len(line) - 1) < 0:
-                shown.insert(0, f"({len(self.calls) - len(shown)} earlier calls are left out)")
+                shown.insert(0, f"({len(calls) - len(shown)} earlier calls are left out)")
                 break
             shown.insert(0, line)
         return "\n".join(["Tool calls:", *(shown or ["(none)"]), "", "Answer:", self.answer])
 
 
 def read_attempt(
-    steps: Sequence[Turn],
+    steps: Sequence[TimedTurn],
     task: str,
     answer: str,
     mutating: Mapping[str, bool],
     *,
     executed: bool,
     history: int = 0,
+    tags: Sequence[str] = (),
+    first: int = 1,
+    began: datetime | None = None,
 ) -> Work:
     """The work in an attempt's steps. `mutating` has, by name, the tools that are set up here.
 
-    `history` is how many of the steps are known to repeat a session's earlier turns.
+    `history` is how many of the steps are known to repeat a session's earlier turns. `first` is the position
+    of the first step, and `began` its time.
     """
     asking = [
         at for at, step in enumerate(steps) if step.kind == "user" and markers.same_words(step.text, task)
@@ -93,14 +153,32 @@ def read_attempt(
     # The executor puts the task last. A report may be of a whole conversation that began with the task, and
     # in which the user said the same again. Nothing tells which, so it gets the stricter reading.
     start = history or (asking[-1 if executed else 0] if asking else 0)
+    times = _times(steps, began)
+    calls = list(_calls(steps, mutating, executed, first, times))
+    earlier = sum((call.step or 0) < first + start for call in calls)
+    answers = [at for at, step in enumerate(steps, first) if step.kind == "assistant"]
     return Work(
         markers.words(answer),
-        list(_calls(steps[start:], mutating, executed)),
-        list(_calls(steps[:start], mutating, executed)),
+        calls[earlier:],
+        calls[:earlier],
         next((step.data.get("original") for step in steps if step.kind == "repair"), None),
         {rule_id for step in steps for rule_id in step.data.get("repaired", [])},
         image_records.listed(task, steps, answer),
+        [
+            Said(step.kind, step.text, at)
+            for at, step in enumerate(steps, first)
+            if step.kind in _SPEAKERS and step.text
+        ],
+        tags,
+        times[answers[-1] - first] if answers else began,
+        max(answers, default=None),
     )
+
+
+def _times(steps: Sequence[TimedTurn], began: datetime | None) -> list[datetime | None]:
+    """When each step ended, as far as the steps say how long they took."""
+    passed = accumulate(step.seconds or 0 for step in steps)
+    return [began and began + timedelta(seconds=min(seconds, 1e8)) for seconds in passed]
 
 
 def arguments_in(written: str) -> dict[str, Any]:
@@ -112,10 +190,22 @@ def arguments_in(written: str) -> dict[str, Any]:
     return arguments if isinstance(arguments, dict) else {"input": arguments} if arguments else {}
 
 
-def _calls(steps: Sequence[Turn], mutating: Mapping[str, bool], executed: bool) -> Iterator[ToolUse]:
-    results = {id(call): result for call, result in exchanges(steps)}
-    for call in (call for step in steps if step.kind == "assistant" for call in step.data.get("calls", [])):
-        result = results.get(id(call))
+def _calls(
+    steps: Sequence[Turn],
+    mutating: Mapping[str, bool],
+    executed: bool,
+    first: int,
+    times: Sequence[datetime | None],
+) -> Iterator[ToolUse]:
+    answers = {id(call): result for call, result in exchanges(steps)}
+    asked_for = (
+        (at, index, call)
+        for at, step in enumerate(steps)
+        if step.kind == "assistant"
+        for index, call in enumerate(step.data.get("calls", []))
+    )
+    for at, index, call in asked_for:
+        result = answers.get(id(call))
         # A report may leave results out, but the executor records one for every call that it takes up.
         if result is None and executed:
             continue
@@ -131,4 +221,8 @@ def _calls(steps: Sequence[Turn], mutating: Mapping[str, bool], executed: bool) 
             failed=bool(result and result.is_error),
             made=made,
             original=asked if "sent" in notes else None,
+            result=result.text if result else None,
+            step=first + at,
+            index=index,
+            at=times[at],
         )

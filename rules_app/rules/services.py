@@ -97,11 +97,12 @@ def strengthen_rule(actor: Actor, pk: int, agent: str) -> Rule:
 
 def _refuse_unknown_argument(check: Check) -> None:
     """A misspelt argument would be a check that can never fail."""
-    declared = signals.tool_arguments_needed.ask(Rule, tool=check.tool) if check.tool else []
-    if declared and check.argument not in declared:
-        raise Invalid(
-            f"{check.tool} has no argument {check.argument!r}. It has {', '.join(declared)}.", "check"
-        )
+    for tool in check.tools if check.argument else ():
+        declared = signals.tool_arguments_needed.ask(Rule, tool=tool)
+        if declared and check.argument not in declared:
+            raise Invalid(
+                f"{tool} has no argument {check.argument!r}. It has {', '.join(declared)}.", "check"
+            )
 
 
 def _locked(rule: Rule, base_version: int | None = None) -> Rule:

@@ -37,12 +37,15 @@ VALUES = {
     "tool_never": "publish",
     "tool_max": ["publish", 1],
     "judge": "Is it polite?",
+    "condition": '!(answer + args.?text.orValue("")).contains("Hi") || calls.exists(c, c.tool == "look")',
 }
 
 
 def generated_checks(chance):
     for kind, value in VALUES.items():
         targets = [{}, {}, {"answer_only": True}, IN_THE_POST, IN_THE_POST | {"tool": "look"}]
+        if kind == "condition":
+            targets = [{}, {"tools": ["publish"]}, {"tools": ["look", "publish"]}]
         yield {"kind": kind, "value": value} | ({} if kind.startswith("tool_") else chance.choice(targets))
 
 
