@@ -60,6 +60,12 @@ def tool_arguments(tool: str, **_: Any) -> list[str]:
     return tools.arguments_of(tool)
 
 
+@receiver(rule_signals.tool_schemas_needed)
+def tool_schemas(agent: str, **_: Any) -> dict[str, Any]:
+    found = Tool.objects.filter(agents__slug=agent) if agent else Tool.objects.all()
+    return dict(found.values_list("name", "parameters"))
+
+
 @receiver(rule_signals.mutating_tools_needed)
 def mutating_tools(**_: Any) -> dict[str, bool]:
     return dict(Tool.objects.values_list("name", "mutating"))

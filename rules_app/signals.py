@@ -14,6 +14,8 @@ correction_created = Signal()
 
 # The names of the arguments of `tool`, or none if it is not set up here.
 tool_arguments_needed = RequiredSignal()
+# For each tool that `agent` is set up with, or each tool if that is empty, the JSON Schema of its arguments.
+tool_schemas_needed = RequiredSignal()
 # For each tool that is set up here, by name, whether it changes anything.
 mutating_tools_needed = RequiredSignal()
 # For each agent that is set up here, by slug, the provider that it runs on.

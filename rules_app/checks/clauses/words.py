@@ -1,0 +1,86 @@
+"""Lists of words as the regular expressions that CEL's `matches` takes, and back."""
+
+import re
+from collections.abc import Sequence
+
+from rules_app.checks.clauses.nodes import Agreed
+from rules_app.checks.markup import UNSPACED
+
+_ANY_CASE = "(?i)"
+# RE2's \b knows only ASCII, so a word of another alphabet gets these.
+_START, _END = r"(?:^|\PL)", r"(?:\PL|$)"
+_APOSTROPHE = "['’]"
+_JUST_BEFORE = r" *(?:\pL+ +){0,2}"
+_LATER = r"[^.!?]*[.!?]*\s*"
+_SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+_PIECE = re.compile(r"\(\?:\^\|\\PL\)|\(\?:\\PL\|\$\)|\['’\]|\\.|.", re.DOTALL)
+
+
+def pattern(words: Sequence[str]) -> str:
+    return _ANY_CASE + _either(words)
+
+
+def words_in(written: str) -> tuple[str, ...] | None:
+    """The words of which `pattern` makes exactly this."""
+    words = _read(written.removeprefix(_ANY_CASE))
+    return words if words and pattern(words) == written else None
+
+
+def objections(agreed: Agreed) -> list[str]:
+    """What a message that says yes must not match."""
+    found = []
+    if agreed.negations:
+        found.append(pattern(agreed.negations) + _JUST_BEFORE + _either(agreed.words, start=False))
+    if agreed.reservations:
+        found.append(pattern(agreed.words) + _LATER + _either(agreed.reservations))
+    return found
+
+
+def agreed_in(wanted: str, unwanted: list[str]) -> Agreed | None:
+    """The reverse of `pattern` and `objections`."""
+    negations: tuple[str, ...] = ()
+    reservations: tuple[str, ...] = ()
+    for each in unwanted:
+        if _JUST_BEFORE in each:
+            negations = words_in(each.partition(_JUST_BEFORE)[0]) or ()
+        else:
+            reservations = _read(each.partition(_LATER)[2])
+    agreed = Agreed(words_in(wanted) or (), negations, reservations)
+    return agreed if agreed.words and objections(agreed) == unwanted else None
+
+
+def _edge(letter: str, otherwise: str) -> str:
+    if letter.isascii():
+        return r"\b" if letter.isalnum() or letter == "_" else ""
+    return otherwise if letter.isalpha() and not re.match(f"[{UNSPACED}]", letter) else ""
+
+
+def _either(words: Sequence[str], *, start: bool = True) -> str:
+    """Boundaries that all the words share stand outside the brackets."""
+    stems = [word[:-1] if word.endswith("*") and _edge(word[-2:-1], _END) else word for word in words]
+    starts = [_edge(stem[0], _START) if start else "" for stem in stems]
+    ends = [_edge(stem[-1], _END) if stem == word else "" for stem, word in zip(stems, words, strict=True)]
+    first, last = (edges[0] if len(set(edges)) == 1 else "" for edges in (starts, ends))
+    bodies = (re.sub("['’]", _APOSTROPHE, _SPECIAL.sub(r"\\\g<0>", stem)) for stem in stems)
+    parts = (
+        before.removeprefix(first) + body + after.removeprefix(last)
+        for before, body, after in zip(starts, bodies, ends, strict=True)
+    )
+    return f"{first}({'|'.join(parts)}){last}"
+
+
+def _read(either: str) -> tuple[str, ...]:
+    """A guess, which the caller checks by writing it out again."""
+    pieces, edges = _PIECE.findall(either), (r"\b", _START, _END)
+    closed = bool(pieces) and pieces[-1] in edges
+    words, word, ended = [], "", False
+    for piece in [*pieces, "|"]:
+        if piece == "|":
+            goes_on = not (closed or ended) and _edge(word[-1:], _END)
+            words.append(word + "*" if goes_on else word)
+            word, ended = "", False
+        elif piece in edges:
+            ended = bool(word)
+        elif piece not in "()":
+            word += "'" if piece == _APOSTROPHE else piece[-1]
+    return tuple(words) if all(words) else ()

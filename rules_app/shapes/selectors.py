@@ -1,0 +1,131 @@
+"""Reads an agent's tools from a bounded number of its recorded calls, and from the tools that are set up."""
+
+import json
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import F, Sum
+
+from rules_app import signals
+from rules_app.checks import results
+from rules_app.checks.work import arguments_in
+from rules_app.shapes import links
+from rules_app.shapes.inference import Shape, declared, infer
+from rules_app.shapes.links import Call, Link
+from runs_app.failures import selectors as failures
+from runs_app.failures.models import EVER
+from runs_app.models import Run, Sign, SignCount, Step
+from runs_app.runs import selectors as run_selectors
+from runs_app.runs.messages import exchanges
+from runs_app.runs.records import StepRecord
+from thrice.core import erasures
+from thrice.core.fields import Head
+from thrice.core.redaction import mask_secrets
+
+_LATEST_RUNS = 60
+# A tool that few of those called is looked for in older runs.
+_RUNS_OF_A_TOOL = 6
+_MOST_LOOKED_FOR = 20
+_MOST_STEPS = 4000
+_LONGEST_RESULT = 60_000
+_KEPT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class ToolShape:
+    name: str
+    arguments: Shape
+    # Of the calls that did not fail. It has no types if there were none.
+    result: Shape
+    links: list[Link]
+    # How many calls this was read from.
+    calls: int
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """A JSON Schema of its arguments."""
+        return {"type": "object", "properties": {}} | self.arguments.schema()
+
+
+def shapes(agent: str, run: Run | None = None) -> dict[str, ToolShape]:
+    """By name, for one agent or for all. `run` is read whatever its age. Callers must not change them."""
+    latest = run_selectors.runs(agent).order_by("-pk").values_list("intent", flat=True).first()
+    schemas = signals.tool_schemas_needed.ask(Run, agent=agent)
+    # A form asks again at every choice. A new run or an erasure shows at once, and other changes soon.
+    state = (latest, erasures.latest(), int(time.time() / _KEPT_SECONDS))
+    return _shapes(agent, run.pk if run else None, json.dumps(schemas), state)
+
+
+@lru_cache(maxsize=16)
+def _shapes(agent: str, run: int | None, set_up: str, state: object) -> dict[str, ToolShape]:
+    schemas = json.loads(set_up)
+    tasks, conversations = _sample(agent, run)
+    calls: dict[str, list[tuple[Call, str]]] = defaultdict(list, {name: [] for name in schemas})
+    for pk, conversation in conversations.items():
+        for call in conversation:
+            calls[call.tool].append((call, tasks[pk]))
+    whole = {}
+    for name, made in calls.items():
+        # The arguments of a call that failed may be misspelt.
+        sound = [(call, task) for call, task in made if not call.failed]
+        arguments = infer([(call.args, task) for call, task in sound or made])
+        returned = [(call.result, task) for call, task in sound if call.result is not None]
+        # A result that is too long to read whole is text here, and must not hide the fields of the others.
+        result = infer([pair for pair in returned if isinstance(pair[0], dict | list)] or returned)
+        whole[name] = Shape(fields={"args": declared(schemas.get(name), arguments), "result": result})
+    found = links.find(list(conversations.values()), whole)
+    return {
+        name: ToolShape(name, both.fields["args"], both.fields["result"], found[name], len(calls[name]))
+        for name, both in sorted(whole.items())
+        if name
+    }
+
+
+def _sample(agent: str, run: int | None) -> tuple[dict[int, str], dict[int, list[Call]]]:
+    """By run, its task key and its calls."""
+    called = failures.signs().filter(kind=Sign.Kind.CALLED, **({"agent": agent} if agent else {}))
+    calling = run_selectors.runs(agent).filter(tool_calls__gt=0).order_by("-pk")
+    latest = list(calling.values_list("pk", flat=True)[:_LATEST_RUNS])
+    conversations = _calls_of([run]) if run else {}
+    conversations |= _calls_of(latest)
+    counts = SignCount.objects.filter(kind=Sign.Kind.CALLED, day=EVER, **({"agent": agent} if agent else {}))
+    read = [{call.tool for call in calls} for calls in conversations.values()]
+    known = counts.values_list("subject").annotate(total=Sum("runs")).order_by("-total", "subject")
+    scarce = [tool for tool, runs in known if sum(tool in each for each in read) < min(runs, _RUNS_OF_A_TOOL)]
+    older = {
+        pk
+        for tool in scarce[:_MOST_LOOKED_FOR]
+        for pk in called.filter(subject=tool)
+        .order_by("-run_id")
+        .values_list("run", flat=True)[:_RUNS_OF_A_TOOL]
+    }
+    conversations |= _calls_of(list(older - conversations.keys()))
+    return dict(Run.everything.filter(pk__in=conversations).values_list("pk", "task_key")), conversations
+
+
+def _calls_of(runs: list[int]) -> dict[int, list[Call]]:
+    rows = Step.objects.filter(run__in=runs, attempt=F("run__attempt_count"), kind__in=("assistant", "tool"))
+    columns = rows.order_by("-run_id", "position").values_list(
+        "run", "kind", Head("text", _LONGEST_RESULT), "data", "is_error"
+    )
+    steps = defaultdict(list)
+    for pk, kind, text, data, failed in columns[:_MOST_STEPS]:
+        steps[pk].append(StepRecord(kind, text, "", data, failed))
+    return {pk: _calls_in(each) for pk, each in steps.items()}
+
+
+def _calls_in(steps: list[StepRecord]) -> list[Call]:
+    answers = {id(call): result for call, result in exchanges(steps)}
+    calls = []
+    for call in (call for step in steps for call in step.data.get("calls", [])):
+        answer = answers.get(id(call))
+        failed = bool(answer and (answer.is_error or answer.data.get("not_made")))
+        # A secret may be known only by the name of its field.
+        arguments, result = mask_secrets(
+            [arguments_in(call["arguments"]), answer and results.parsed(answer.text)]
+        )
+        calls.append(Call(call["name"], arguments, result, failed))
+    return calls
