@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rules_app.checks import conditions, cuts, marks, sequences, values
+from rules_app.checks import clauses, conditions, cuts, marks, sequences, values
 from rules_app.checks.markup import UNSPACED
 from rules_app.checks.phrases import searchable
 from rules_app.checks.work import ToolUse, Work
@@ -345,11 +345,14 @@ class Check:
         takes = self.definition.takes
         parts = self.value if len(takes.inputs) > 1 else [takes.shown(self.value)]
         tools, where = " or ".join(self.tools), ""
+        when = self.when and f", when {clauses.described(self.when)}"
+        if self.definition.in_context:
+            return f"Before {tools or 'answering'}{when}: {clauses.described(self.value)}"
         if self.definition.before_call:
             where = tools and f", and likewise {tools}"
         elif tools:
             where = f", in {tools}’s {self.argument}" if self.argument else f", before each call of {tools}"
-        return self.definition.says.format(*parts) + where + (self.when and f", when {self.when}")
+        return self.definition.says.format(*parts) + where + when
 
 
 def parse(given: Any) -> Check:

@@ -8,4 +8,18 @@ from rules_app.checks.clauses.reader import from_cel
 from rules_app.checks.clauses.wording import described, sentence
 from rules_app.checks.clauses.writer import to_cel
 
-__all__ = ["Agreed", "Clause", "Compare", "Earlier", "Field", "Group", "Not", "Pick", "Step", "described", "from_cel", "sentence", "to_cel"]
+__all__ = [
+    "Agreed",
+    "Clause",
+    "Compare",
+    "Earlier",
+    "Field",
+    "Group",
+    "Not",
+    "Pick",
+    "Step",
+    "described",
+    "from_cel",
+    "sentence",
+    "to_cel",
+]
