@@ -20,5 +20,6 @@ from runs_app.runs.models import (
     Run,
     Status,
     Step,
+    Toolset,
 )
 from runs_app.runs.records import MAX_STEPS

@@ -66,6 +66,9 @@ class ReportIn(Body):
     finished_at: datetime | None = None
     tags: list[str] | None = None
     messages: list[dict[str, Any]] | None = None
+    tools: list[dict[str, Any]] | None = Field(
+        None, description="The tools' definitions, as the model's API was given them. A replay offers these."
+    )
     expected_calls: ExpectedCalls = None
     score: float | None = Field(
         None,

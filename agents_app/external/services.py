@@ -20,7 +20,7 @@ from runs_app.images import records as image_records
 from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
 from runs_app.runs import metadata as run_metadata
-from runs_app.runs import times
+from runs_app.runs import times, toolsets
 from runs_app.runs.messages import checked_steps, lacks_request, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
@@ -49,6 +49,7 @@ def report(
     finished_at: datetime | None = None,
     tags: Sequence[str] = (),
     messages: Sequence[Any] = (),
+    tools: list[Any] | None = None,
     expected_calls: list[Any] | None = None,
     score: float | None = None,
     score_scale: Sequence[float] | None = None,
@@ -77,6 +78,7 @@ def report(
         finished_at=finished_at,
         seconds=times.seconds_between(started_at, finished_at, clock.now()),
         tags=[*tags, *(handout.tags if handout else ())],
+        tools=toolsets.checked(tools),
         expected_calls=expected_calls,
         extra={RECEIPT: receipt} if receipt else {},
         model=model,

@@ -20,7 +20,7 @@ from runs_app.feedback import services as feedback
 from runs_app.images import records as image_records
 from runs_app.images import services as images
 from runs_app.ingest import doubts, inserts, positions
-from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step
+from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step, Toolset
 from runs_app.runs import costs, metadata, times
 from runs_app.runs.messages import as_count, limit_calls
 from runs_app.runs.records import (
@@ -102,6 +102,7 @@ def _ingest(
         results[index] = Result("added", run)
     if longer:
         _rebuild(longer)
+    _store_tools(record for record, result in zip(records, results, strict=True) if result.run)
     feedback.attach([result.run for result in results if result.run])
     images.keep(
         {run.pk: each.images.values() for each, (_, run, _) in zip(records, results, strict=True) if run}
@@ -110,6 +111,13 @@ def _ingest(
     if reported and not awaited:
         signals.runs_reported.send(Run, runs=reported)
     return results
+
+
+def _store_tools(records: Iterable[RunRecord]) -> None:
+    if given := dict(record.tools for record in records if record.tools.definitions):
+        new = given.keys() - set(Toolset.objects.filter(pk__in=given).values_list("pk", flat=True))
+        rows = [Toolset(digest, list(given[digest])) for digest in sorted(new)]
+        Toolset.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def check(record: RunRecord) -> RunRecord:
@@ -278,6 +286,7 @@ def _columns(record: RunRecord, source: str) -> dict[str, Any]:
         **{name: getattr(record, name) for name in (*same, "messages", "expected", "scripted")},
         "metadata": record.metadata,
         "expected_calls": record.expected_calls,
+        "toolset": record.tools.digest,
         "session": record.session,
         "user": record.user,
         "model": record.model[:200],

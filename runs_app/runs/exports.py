@@ -10,7 +10,7 @@ from django.http import StreamingHttpResponse
 from runs_app import signals
 from runs_app.images import selectors as images
 from runs_app.ingest.files import exported
-from runs_app.models import UNFINISHED, Attachment, Run
+from runs_app.models import UNFINISHED, Attachment, Run, Toolset
 from runs_app.runs import selectors
 from thrice.core import audit, clock
 from thrice.core.roles import Actor, Right
@@ -48,7 +48,10 @@ def _lines(runs: QuerySet[Run]) -> Iterator[str]:
     by_run = {run.pk: _fields(run) for run in whole}
     signals.runs_exporting.send(Run, lines=by_run)
     with_images = set(Attachment.objects.filter(run__in=by_run).values_list("run", flat=True))
+    named = Toolset.objects.filter(pk__in={fields["toolset"] for fields in by_run.values()} - {""})
+    tools = dict(named.values_list("pk", "definitions"))
     for pk, fields in by_run.items():
+        fields["tools"] = tools.get(fields["toolset"])
         shown = [file.data_url for file in images.files_of([pk])] if pk in with_images else None
         yield (
             exported.Run.model_validate(fields | {"images": shown}).model_dump_json(exclude_none=True) + "\n"

@@ -77,6 +77,8 @@ class Run(models.Model):
     expected = Json(null=True, blank=True)
     # The calls that the task asks for, each `{name, arguments}`. Null means that nobody said.
     expected_calls = Json(null=True, blank=True)
+    # The digest of the `Toolset` that its model was offered, if an outside run came with one.
+    toolset = Line(max_length=32, blank=True)
     source = Line(max_length=20, choices=Source.choices, default=Source.EXECUTED)
     rerun_of = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="reruns")
     follows = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="follow_ups")
@@ -147,6 +149,7 @@ class Run(models.Model):
             models.Index(fields=["status", "id"], condition=Q(reviewed_at=None), name="run_unreviewed"),
             models.Index(fields=["reviewed_at"], condition=Q(reviewed_at__isnull=False), name="run_reviewed"),
             models.Index(fields=["id"], condition=UNGROUPED_RUNS, name="run_ungrouped"),
+            models.Index(fields=["toolset"], condition=Q(toolset__gt=""), name="run_toolset"),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -225,6 +228,13 @@ class Run(models.Model):
 
 # The sources that `Run.objects` leaves out.
 UNLISTED = (Run.Source.TRIAL, Run.Source.QUIET)
+
+
+class Toolset(models.Model):
+    """The definitions of an outside agent's tools, stored once for all the runs that came with them."""
+
+    digest = Line(max_length=32, primary_key=True)
+    definitions = Json()
 
 
 class Attempt(models.Model):

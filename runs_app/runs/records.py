@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 from uuid import UUID
 
 from runs_app.images.files import File
@@ -138,6 +138,14 @@ class FeedbackRecord:
     created_at: datetime | None = None
 
 
+class Tools(NamedTuple):
+    """Runs name their tools by the digest, so that one copy is stored for all of them."""
+
+    digest: str = ""
+    # Each is `{name, description, parameters}`, masked. Empty if they are known to be stored already.
+    definitions: tuple[dict[str, Any], ...] = ()
+
+
 @dataclass
 class RunRecord:
     task: str
@@ -167,6 +175,7 @@ class RunRecord:
     messages: list[Any] = field(default_factory=list)
     expected: Any = None
     expected_calls: list[dict[str, Any]] | None = None
+    tools: Tools = field(default_factory=Tools)
     scripted: bool = False
     # What its user said of it. It is stored with a new run, and not when one grows.
     feedback: list[FeedbackRecord] = field(default_factory=list)

@@ -12,6 +12,7 @@ MARK = "\"'><x-planted>"
 _UNSHOWN = {
     *("core.SignInLink", "core.SignInTry", "core.AnsweredRequest", "core.QueueMessage", "core.Lock"),
     *("llm.Setback", "runs_app.Trace", "agents_app.Handout", "agents_app.Told", "rules_app.Unchecked"),
+    "runs_app.Toolset",
 }
 # Thrice writes or checks these in a form of its own, and reads them back as such. So it does with choices.
 _PARSED = {
@@ -21,6 +22,7 @@ _PARSED = {
     *("Comparison.baseline", "Comparison.own_criterion", "TrialRun.arm", "SyncedFile.basis"),
     *("RuleVersion.action", "SetAside.model", "SetAside.key", "SetAside.url"),
     *("Image.media_type", "Attachment.name"),
+    "Run.toolset",
     *("Resumption.before", "Upload.score_scale"),
     *("FailureGroup.kind", "FailureGroup.subject"),
 }

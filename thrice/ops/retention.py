@@ -20,7 +20,7 @@ from rules_app.models import (
 )
 from rules_app.patterns import intake
 from runs_app.images import services as images
-from runs_app.models import UNFINISHED, Feedback, Run, Step, Trace
+from runs_app.models import UNFINISHED, Feedback, Run, Step, Toolset, Trace
 from thrice.core import audit, clock, set_aside, workspace
 from thrice.core.errors import Invalid
 from thrice.core.models import Loop
@@ -109,12 +109,21 @@ def remove_steps(runs: Collection[int]) -> None:
     Run.everything.filter(pk__in=runs, steps_removed_at=None).update(steps_removed_at=clock.now())
     Step.objects.filter(run__in=runs).delete()
     images.remove(runs)
+    _remove_tools(runs)
     # The row stays, so that a late span is known to belong to this run.
     Trace.objects.filter(run__in=runs).update(spans=b"")
     checks.give_up(runs)
     # There is nothing left to draw a lesson from.
     Examination.objects.bulk_create([Examination(run_id=pk) for pk in runs], ignore_conflicts=True)
     ReflectionAsked.objects.bulk_create([ReflectionAsked(run_id=pk) for pk in runs], ignore_conflicts=True)
+
+
+def _remove_tools(runs: Collection[int]) -> None:
+    """A tool's definition can be written for one customer, so it goes with the last run that names it."""
+    naming = Run.everything.filter(toolset__gt="")
+    if digests := set(naming.filter(pk__in=runs).values_list("toolset", flat=True)):
+        naming.filter(pk__in=runs).update(toolset="")
+        Toolset.objects.filter(~Exists(naming.filter(toolset=OuterRef("pk"))), pk__in=digests).delete()
 
 
 def _needs() -> list[Exists]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from runs_app.ingest.files.documents import Problem
 from runs_app.ingest.files.session_logs import Log
-from runs_app.runs import messages
+from runs_app.runs import messages, toolsets
 from runs_app.runs.blocks import as_list, as_object, as_text, first
 from runs_app.runs.records import RunRecord
 from thrice.core.errors import Invalid
@@ -38,6 +38,7 @@ def read(value: dict[str, Any], parent: str = "") -> Iterator[RunRecord]:
     if isinstance(score, int | float):
         attempt = record.attempts[0]
         attempt.score, attempt.scale = messages.as_score(score), messages.scale_of(score)
+    record.tools = toolsets.read(as_object(value.get("agent")).get("tool_definitions"))
     record.task_key = messages.as_id(first(extra, "task_id", "task_name", "instance_id")) or record.task_key
     record.extra |= {name: value[name] for name in ("notes", "continued_trajectory_ref") if value.get(name)}
     yield record

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from runs_app.images.extraction import Extractor
 from runs_app.ingest.files import tau_bench
-from runs_app.runs import messages
+from runs_app.runs import messages, toolsets
 from runs_app.runs.records import MAX_COMMENT, AttemptRecord, FeedbackRecord, Finding, RunRecord, StepRecord
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint
@@ -133,6 +133,7 @@ class Run(BaseModel):
     messages: list[Any] = []
     expected: dict[str, Any] | None = None
     expected_calls: list[Any] | None = None
+    tools: list[Any] | None = None
     extra: dict[str, Any] = {}
     attempts: list[Attempt] = []
     corrections: list[Correction] | None = None
@@ -171,6 +172,7 @@ def read(value: dict[str, Any]) -> RunRecord:
         if run.expected_calls is None
         else run.expected_calls,
         metadata=run.metadata,
+        tools=toolsets.read(run.tools),
         feedback=[FeedbackRecord(**dict(said)) for said in run.feedback or []],
         started_at=run.created_at if run.finished_at or not run.identity else None,
         finished_at=run.finished_at,

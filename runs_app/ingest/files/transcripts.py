@@ -11,7 +11,7 @@ from runs_app.ingest.files import columns, labels, sharegpt, tau_bench
 from runs_app.ingest.files.columns import Role
 from runs_app.ingest.files.documents import Entry, Problem, plain
 from runs_app.ingest.files.scanner import LongList
-from runs_app.runs import messages, responses
+from runs_app.runs import messages, responses, toolsets
 from runs_app.runs.blocks import as_list, as_object, as_text, first, text_of
 from runs_app.runs.records import SCALE, AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import UNIT, as_scale
@@ -154,6 +154,7 @@ def read(value: Any, *, as_turn: bool = False) -> RunRecord:
         identity=identity,
         tags=_texts(tags),
         expected_calls=_take(fields, ("expected_calls",)) or tau_bench.expected_calls(value),
+        tools=_tools(fields),
         model=_text(fields, "model") or as_text(_inner(fields, "response").get("model")),
         cost=messages.as_amount(first(fields, "cost", "total_cost", "agent_cost")),
         extra=fields,
@@ -161,6 +162,15 @@ def read(value: Any, *, as_turn: bool = False) -> RunRecord:
     record.count(stated_in(_inner(fields, "usage") or _inner(fields, "response").get("usage")))
     record.forget_usage_of_history("imported")
     return record
+
+
+def _tools(fields: dict[str, Any]) -> toolsets.Tools:
+    """It takes out the definitions that it can read. Anything else under their names stays with the run."""
+    for name in toolsets.FIELDS:
+        if (found := toolsets.read(fields.get(name))).digest:
+            del fields[name]
+            return found
+    return toolsets.Tools()
 
 
 def _reviewed(fields: dict[str, Any]) -> tuple[str, list[str]]:
@@ -190,7 +200,7 @@ def _responses_call(fields: dict[str, Any]) -> dict[str, Any]:
     if not is_call or first(fields, *_MESSAGES) is not None:
         return {}
     before = asked if isinstance(asked, list) else [{"role": "user", "content": asked}] if asked else []
-    names = ("model", "usage", "created_at", "metadata", "user", "previous_response_id", "error")
+    names = ("model", "usage", "created_at", "metadata", "user", "previous_response_id", "error", "tools")
     return {
         **{name: found for name in names if (found := response.get(name) or request.get(name))},
         "messages": [*before, *items],

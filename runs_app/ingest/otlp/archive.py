@@ -104,8 +104,8 @@ class _Writer:
         }
 
     def row(self, span: Span) -> list[Any]:
-        """Its fields in the order of `_FIELDS`. The run holds the images."""
-        row: dict[str, Any] = vars(span) | {"images": {}}
+        """Its fields in the order of `_FIELDS`. The run holds the images and the tools."""
+        row: dict[str, Any] = vars(span) | {"images": {}, "definitions": ()}
         if span.inputs:
             row["inputs"], row["prompts"] = self.stretches(span.inputs), list(map(self.cite, span.prompts))
         if span.outputs:

@@ -14,7 +14,7 @@ from runs_app.ingest.otlp.spans import AGENT, CHAIN, MODEL, TOOL, Span
 from runs_app.ingest.otlp.transcript import Notes, Transcript
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
-from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
+from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord, Tools
 from thrice.core.text import fingerprint
 from thrice.llm.usage import Usage
 
@@ -67,6 +67,7 @@ def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None)
         extra={"trace_id": trace_id, "spans": len(spans), "service": work[0].span.service},
         agent=slug_of(as_text(named.get("agent")) or agent or work[0].span.service),
         images={name: file for span in spans for name, file in span.images.items()},
+        tools=_tools([*own, *(node for node in work if not node.tool)]),
         masked=True,
     )
     record.count(_usage(nodes))
@@ -75,6 +76,13 @@ def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None)
     if last.error is not None and last.kind != TOOL and record.attempts[0].passed is None:
         record.status, record.reason = "errored", f"{last.name} failed. {last.error}".strip()
     return record
+
+
+def _tools(nodes: list[Node]) -> Tools:
+    """Those of the first call of a model that was offered any."""
+    return next(
+        (Tools(node.span.toolset, node.span.definitions) for node in nodes if node.span.toolset), Tools()
+    )
 
 
 def slug_of(name: str) -> str:

@@ -123,6 +123,9 @@ def _exchange(asked: Any, answer: Any) -> Attributes:
         )
         or None,
         "gen_ai.output.messages": _reply(answer) or None,
+        "gen_ai.tool.definitions": request.get("tools")
+        or [each["content"] for each in as_list(asked) if _defines_a_tool(each)]
+        or None,
     }
 
 
@@ -133,9 +136,13 @@ def _history(listed: Any) -> list[dict[str, Any]]:
     return [
         as_object(each.get("additional_kwargs")) | each
         for each in map(messages.unwrapped, listed)
-        if messages.is_message(each)
-        and (each.get("role") != "tool" or as_object(each.get("content")).get("type") != "function")
+        if messages.is_message(each) and not _defines_a_tool(each)
     ]
+
+
+def _defines_a_tool(message: Any) -> bool:
+    said = as_object(message)
+    return said.get("role") == "tool" and as_object(said.get("content")).get("type") == "function"
 
 
 def _reply(answer: Any) -> list[dict[str, Any]]:

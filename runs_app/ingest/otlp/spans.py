@@ -11,7 +11,7 @@ from runs_app.images import markers
 from runs_app.images.files import File
 from runs_app.ingest.otlp import dialogue, frameworks, images, labels, usage
 from runs_app.ingest.otlp.wire import Attributes, RawSpan
-from runs_app.runs import blocks, messages
+from runs_app.runs import blocks, messages, toolsets
 from runs_app.runs.blocks import as_object, as_text, first
 from runs_app.runs.records import StepRecord
 from thrice.core.errors import Invalid
@@ -77,6 +77,9 @@ class Span:
     source: int = 0
     # Of each log record in it: the time, a checksum, and how many of the inputs and outputs it gave.
     logged: Sequence[list[int]] = ()
+    # The digest of the tools that a model was offered, and their definitions until its run holds them.
+    toolset: str = ""
+    definitions: tuple[dict[str, Any], ...] = ()
     # What its markers stand for, until its run holds them.
     images: dict[str, File] = field(default_factory=dict)
 
@@ -181,6 +184,16 @@ def _read_model(span: Span, raw: RawSpan, reader: dialogue.Reader) -> None:
     if not span.outputs and (words := dialogue.words_in(first(raw.attributes, *_OUTPUT), dialogue.ANSWERED)):
         span.outputs = [StepRecord("assistant", mask_secrets(words))]
     span.prompts = prompts_in(span.inputs)
+    span.toolset, span.definitions = toolsets.read(_offered(raw.attributes))
+
+
+def _offered(given: Attributes) -> Any:
+    """The definitions of the tools in a call of a model, under any convention's names."""
+    if "llm.tools.0.tool.json_schema" in given:
+        return [each.get("tool.json_schema") for each in dialogue.numbered(given, "llm.tools.")]
+    if "llm.request.functions.0.name" in given:
+        return dialogue.numbered(given, "llm.request.functions.")
+    return given.get("gen_ai.tool.definitions") or given.get("ai.prompt.tools")
 
 
 def _read_tool(span: Span, raw: RawSpan) -> None:

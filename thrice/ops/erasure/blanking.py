@@ -52,6 +52,8 @@ _KEPT = {
     "import_key",
     "model",
     "phase",
+    # It goes with the steps.
+    "toolset",
     "evaluated_status",
     "started_by",
     "verdict_by",
