@@ -14,7 +14,7 @@ from thrice.core.accounts.selectors import person_named
 from thrice.core.derived.hits import newest
 from thrice.core.errors import Invalid
 from thrice.core.models import AuditEntry, Person
-from thrice.core.paging import MANY, count_up_to
+from thrice.core.paging import MANY
 from thrice.core.roles import Actor, Right
 from thrice.core.search import matching
 from thrice.core.text import fingerprint, storable
@@ -83,9 +83,18 @@ class Queue:
         found = [
             Item(kind, record)
             for kind, rows in ([self.only] if self.only else chosen.items())
-            for record in _most_important(rows, part.stop)
+            for record in self._most_important(kind, rows, part.stop)
         ]
         return _with_marks(sorted(found, key=lambda item: item.rank)[part])
+
+    def _most_important(self, kind: Kind, rows: QuerySet[Any], count: int) -> list[Any]:
+        if not isinstance(rows.query.annotations["explains"], Value):
+            return list(rows.order_by("-explains", "-pk")[:count])
+        # Where every row explains as much, the newest come first, and an index gives them without sorting.
+        if self.q and not self.only and count <= self.cap:
+            # Counting has found them already, which spares a second search.
+            return list(kind.waiting().filter(pk__in=self._newest[kind][:count]).order_by("-pk"))
+        return newest(rows, count)
 
     def counts(self) -> dict[Kind, int]:
         """For every kind, whichever one is chosen."""
@@ -100,7 +109,7 @@ class Queue:
         """Like `counts`, but each stops at `cap`, so that a long backlog does not slow the page."""
         # Unfiltered counts also renew the badge, so that it agrees with the page that shows them.
         badge_key = _badge_key() if self == Queue(self.kind, view=self.view, group=self.group) else None
-        counts = {kind: count_up_to(rows, self.cap) for kind, rows in self._rows.items()}
+        counts = {kind: len(ids) for kind, ids in self._newest.items()}
         if badge_key:
             cache.set(badge_key, sum(counts.values()), _BADGE_SECONDS)
         return dict.fromkeys(all_kinds(), 0) | counts
@@ -125,6 +134,11 @@ class Queue:
             return {kind: self._filtered(kind) for kind in all_kinds() if kind.name in self._kinds_snoozed}
         rows = {kind: self._filtered(kind) for kind in all_kinds()}
         return rows if self.q else {kind: kind.ungrouped(some) for kind, some in rows.items()}
+
+    @cached_property
+    def _newest(self) -> dict[Kind, list[int]]:
+        rows = self._rows.items()
+        return {kind: newest(some.values_list("pk", flat=True), self.cap) for kind, some in rows}
 
     @cached_property
     def _kinds_snoozed(self) -> set[str]:
@@ -184,13 +198,6 @@ def _badge_key() -> str:
         ~Q(action__in=["run.reported", "outcome.recorded"]) | Q(turn=0)
     )
     return f"inbox-badge:{fingerprint(str(changes.values_list('pk', 'created_at').last()))}"
-
-
-def _most_important(rows: QuerySet[Any], count: int) -> list[Any]:
-    # Where every row explains as much, the newest come first, and an index gives them without sorting.
-    if isinstance(rows.query.annotations["explains"], Value):
-        return newest(rows, count)
-    return list(rows.order_by("-explains", "-pk")[:count])
 
 
 def _with_marks(items: list[Item]) -> list[Item]:

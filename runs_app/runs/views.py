@@ -22,6 +22,8 @@ FILTERS = (
     *("tool", "broke", "pattern", "feedback"),
 )
 LONG_FIELDS = ("task", "output", "messages", "extra")
+# A search reads each listed run's steps for its snippets, which also make the rows taller.
+_FOUND_PER_PAGE = 25
 
 
 def filters_of(query: QueryDict) -> dict[str, Any]:
@@ -54,9 +56,8 @@ def run_list(request: Request) -> HttpResponse:
         return redirect(reverse("runs", query=choices.pairs(filters)))
     counts, status = listing.counts(filters), filters.get("status", "")
     rows = for_listing(Run.objects.defer("metadata", "expected_calls"))
-    found = paging.by_ids(
-        request, rows, paging.PAGE_SIZE, partial(listing.ids, filters) if counts else lambda *_: []
-    )
+    size = _FOUND_PER_PAGE if "q" in filters else paging.PAGE_SIZE
+    found = paging.by_ids(request, rows, size, partial(listing.ids, filters) if counts else lambda *_: [])
     details = listing.details([run.pk for run in found.items], filters)
     tabs = [(value, label, counts.get(value, 0)) for value, label in Status.choices]
     context = {

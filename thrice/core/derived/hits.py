@@ -77,14 +77,16 @@ def newest(rows: QuerySet[M, Any], count: int) -> list[Any]:
 def first_keys(rows: QuerySet[M], count: int, *, narrow: bool = False) -> list[int]:
     """`newest` for rows in an order of their own, giving only their keys. See `walked` for `narrow`."""
     others, searches = _apart(rows)
-    if searches:
-        ids = list(walked(others, narrow=narrow).values_list("pk", flat=True)[: count * _FIRST_LOOK])
+    for most in (count * _FIRST_LOOK, count * _FIRST_LOOK**2) if searches else ():
+        ids = list(walked(others, narrow=narrow).values_list("pk", flat=True)[:most])
         if not ids:
             return []
         looked = _narrowed(rows.model._base_manager.filter(pk__in=ids), searches, span=(min(ids), max(ids)))
         found = set(looked.values_list("pk", flat=True))
-        if len(found) >= count or len(ids) < count * _FIRST_LOOK:
+        if len(found) >= count or len(ids) < most:
             return [pk for pk in ids if pk in found][:count]
+        if len(found) < count * _RARE:
+            break
     return list(walked(rows, narrow=narrow).values_list("pk", flat=True)[:count])
 
 
