@@ -33,11 +33,12 @@ class Curator:
         self._recount_all_at = 0.0
 
     def catch_up(self) -> None:
-        """Works until nothing is left. The model is fetched and loaded only once there is work."""
+        """Works until nothing is left. The model is fetched and loaded only once there is work for it."""
         if not self._in_this_process.acquire(blocking=False):
             return
         try:
             self._recount()
+            self._examine_runs()
             while not processes.stopping.is_set() and self._has_work() and self._work():
                 pass
             recent_failures.refresh()
@@ -59,8 +60,18 @@ class Curator:
             counts.retally_in_background(Pattern.objects.filter(status__in=Pattern.UNDECIDED, measured=False))
             workspace.put(_DRAFTED_WITH, _WORDING)
 
+    def _examine_runs(self) -> None:
+        """Most runs show no mistake, so looking at them is no reason to load the model."""
+        if not intake.new_runs().exists():
+            return
+        with locks.kept_alive("curating") as held:
+            while held and not processes.stopping.is_set() and not self._has_work():
+                with transaction.atomic():
+                    if not (held() and intake.take(grouper.BATCH)):
+                        return
+
     def _has_work(self) -> bool:
-        return intake.any_ungrouped() or comparisons.waiting() or self._outdated()
+        return intake.any_evidence_ungrouped() or comparisons.waiting() or self._outdated()
 
     def _outdated(self) -> bool:
         return not self._is_read_as_wanted() and (

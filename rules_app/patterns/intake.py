@@ -32,8 +32,9 @@ def ungrouped(agent: str = "") -> int:
     return total
 
 
-def any_ungrouped() -> bool:
-    first, *others = (rows.order_by().values("pk") for rows in backlogs())
+def any_evidence_ungrouped() -> bool:
+    """A run that has yet to be examined may hold none, so it does not count."""
+    first, *others = (rows.order_by().values("pk") for rows in backlogs() if rows.model is not Run)
     return first.union(*others, all=True).exists()
 
 
@@ -42,9 +43,13 @@ def backlogs() -> list[QuerySet[Any]]:
         _new_corrections(),
         _new_comments(),
         set_aside.skip(Loop.INTAKE, Reflection.objects.filter(grouped_at=None, evidence=None)),
-        set_aside.skip(Loop.INTAKE, findings.unexamined().filter(UNGROUPED_RUNS)),
+        new_runs(),
         set_aside.skip(Loop.GROUPING, Evidence.objects.filter(waiting=True)),
     ]
+
+
+def new_runs() -> QuerySet[Run]:
+    return set_aside.skip(Loop.INTAKE, findings.unexamined().filter(UNGROUPED_RUNS))
 
 
 def _new_corrections() -> QuerySet[Correction]:

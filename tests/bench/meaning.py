@@ -87,7 +87,7 @@ def with_review_model(curator):
     )
 
     def catch_up():
-        while intake.any_ungrouped():
+        while intake.ungrouped():
             curator.catch_up()
             assistant.work()
             if problem := settings.get(working.PROBLEM):

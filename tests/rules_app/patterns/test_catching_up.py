@@ -12,6 +12,7 @@ from rules_app.models import Evidence, Pattern
 from rules_app.patterns import counts as pattern_counts
 from rules_app.patterns import intake
 from rules_app.patterns.curator import Curator
+from rules_app.patterns.grouping.embeddings import EncoderChoice
 from rules_app.patterns.grouping.grouper import Grouper
 from runs_app.ingest import services as ingest
 from runs_app.models import UNGROUPED_RUNS, Reflection, Run
@@ -36,6 +37,18 @@ def counts():
 @pytest.fixture
 def catch_up(db):
     return Curator("none").catch_up
+
+
+def test_the_model_is_not_loaded_for_runs_that_show_no_mistake(catch_up, monkeypatch):
+    loads = []
+    monkeypatch.setattr(EncoderChoice, "_load", lambda choice: loads.append(choice) or NgramEncoder())
+    sound = AttemptRecord([CALL, StepRecord("tool", "Posted.", "post", {"call_id": "1"})], "Done.")
+    ingest.store(COMMAND_LINE, "writer", Run.Source.IMPORTED, [RunRecord("Post it.", [sound])] * 600)
+    catch_up()
+    assert (intake.ungrouped(), len(loads)) == (0, 0)
+    store(range(60), LESSON)
+    catch_up()
+    assert (intake.ungrouped(), len(loads), counts()) == (0, 1, [("ready", 60, 0)])
 
 
 def test_a_large_pattern_counts_new_evidence_as_a_full_tally_would(api, catch_up):

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runs_app.models import Run, Step
-from runs_app.runs import selectors, snippets
+from runs_app.runs import listing, selectors, snippets
 from thrice.core import clock, excerpts
 from thrice.core.derived import full_text, tables, words
 from thrice.ops import retention
@@ -149,6 +149,15 @@ def test_the_inbox_searches_conversations_too(api, report):
     run = report("Hello.", messages=conversation("It is cancelled."), score=0)
     report("Hello.", messages=conversation("It is booked."), score=0)
     assert [item["key"] for item in api.items("/inbox?q=cancellations")] == [f"failed-{run['id']}"]
+
+
+@pytest.mark.parametrize("every", [1, 6, 15, 40])
+def test_pages_of_a_search_miss_no_run_however_common_its_word(every):
+    runs = [with_steps("okapi" if number % every == 0 else "zebra").pk for number in range(120)]
+    listed = []
+    while page := listing.ids({"q": "okapi"}, listed[-1] if listed else 0, 5):
+        listed += page
+    assert listed == runs[::every][::-1]
 
 
 def test_a_new_step_costs_only_its_own_part(monkeypatch):
