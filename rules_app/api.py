@@ -1,6 +1,7 @@
 from ninja import Router
 
 router = Router()
+router.add_router("", "rules_app.back_tests.api.router")
 router.add_router("", "rules_app.causes.api.router")
 router.add_router("", "rules_app.checks.api.router")
 router.add_router("", "rules_app.corrections.api.router")

@@ -1,5 +1,6 @@
 """Gathers the features' models. Code outside a `models` module imports them from here."""
 
+from rules_app.back_tests.models import BackTest
 from rules_app.causes.models import Remedy
 from rules_app.checks.models import CheckResult, Unchecked
 from rules_app.corrections.models import Correction

@@ -1,5 +1,6 @@
 """Gathers the features' Celery tasks, where Celery looks for them."""
 
+import rules_app.back_tests.tasks
 import rules_app.causes.tasks
 import rules_app.checks.tasks
 import rules_app.inbox.tasks

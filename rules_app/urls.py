@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 urlpatterns = [
+    path("", include("rules_app.back_tests.urls")),
     path("", include("rules_app.causes.urls")),
     path("", include("rules_app.checks.urls")),
     path("", include("rules_app.corrections.urls")),

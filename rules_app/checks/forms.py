@@ -5,10 +5,14 @@ from django import forms
 from rules_app.checks import kinds
 from rules_app.checks.kinds import KINDS, Check
 from rules_app.checks.values import SCHEMA
+from rules_app.models import Rule
 from rules_app.rules.forms import RuleEditForm
 from thrice.core.changes import Content
 from thrice.core.errors import Invalid
 from thrice.core.forms import LongText
+from thrice.core.masked_edits import keep_secrets
+from thrice.core.pages import Request
+from thrice.core.redaction import original
 from thrice.core.text import parse_json
 
 
@@ -115,3 +119,12 @@ def as_typed(check: Check) -> dict[str, Any]:
     if len(takes.inputs) > 1:
         return vars(check) | {"value": check.value[0], "second": check.value[1]}
     return vars(check) | {"value": takes.typed(check.value)}
+
+
+def posted_check(request: Request, rule: Rule | None) -> Check | None:
+    """The check in a form that is being filled in, with its secrets. None until there is one."""
+    form = CheckForm.of(request)
+    form.fit_to_kind()
+    if not (form.is_valid() and form.cleaned_data["value"]):
+        return None
+    return Check(**original(keep_secrets(form.built().stored(), rule and rule.check_spec)))

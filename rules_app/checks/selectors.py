@@ -1,65 +1,18 @@
-"""The work in stored runs, and what a check would have made of them."""
+"""The work in stored runs."""
 
-import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 from django.db.models import Case, F, Q, QuerySet, When
 
 from rules_app import signals
-from rules_app.checks import evaluation
 from rules_app.checks.kinds import Check
 from rules_app.checks.work import Work, read_attempt
-from rules_app.delivery.selection import RuleSnapshot
 from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Run, Step
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs.records import StepRecord
 from runs_app.sessions.turns import history_length
-from thrice.core.redaction import mask_secrets, original, remembering
-
-BACK_TESTED = 200
-_BACK_TEST_SECONDS = 3
-
-
-class Repaired(NamedTuple):
-    before: str
-    after: str
-
-
-@dataclass(frozen=True)
-class BackTest:
-    runs: int
-    flagged: list[tuple[Run, str]]
-    not_applicable: int
-    # By the id of a flagged run, the texts that a repair would change.
-    repairs: dict[int, list[Repaired]]
-
-
-@remembering()
-def back_test(check: Check, agent: str, tags: Sequence[str], text: str = "") -> BackTest:
-    """Flags the latest runs in the scope that did not obey it unaided, for as long as a few seconds allow."""
-    runs = list(past_runs(agent, tags).defer("messages", "extra")[:BACK_TESTED])
-    work, rule = work_of(runs, [check]), RuleSnapshot(0, 0, text, check=check)
-    deadline = time.monotonic() + _BACK_TEST_SECONDS
-    problems, repairs = [], {}
-    for run in runs:
-        if time.monotonic() < deadline:
-            [result] = evaluation.evaluate([rule], work[run.pk])
-            problems.append((run, problem := result.unaided or result.problem))
-            if problem and (repaired := list(_repaired(rule, work[run.pk].as_asked))):
-                repairs[run.pk] = repaired
-    flagged = [(run, mask_secrets(problem)) for run, problem in problems if problem]
-    return BackTest(len(problems), flagged, sum(problem is None for _, problem in problems), repairs)
-
-
-def _repaired(rule: RuleSnapshot, work: Work) -> Iterator[Repaired]:
-    texts = [(work.answer, evaluation.repair_answer([rule], work.answer)[0])]
-    for call in work.calls:
-        arguments, _ = evaluation.repair_arguments([rule], call.name, call.arguments)
-        texts += zip(call.arguments.values(), arguments.values(), strict=True)
-    return (Repaired(mask_secrets(old), mask_secrets(new)) for old, new in texts if old != new)
+from thrice.core.redaction import original
 
 
 def past_runs(agent: str, tags: Sequence[str]) -> QuerySet[Run]:

@@ -3,21 +3,13 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from rules_app.checks import selectors
 from rules_app.checks.forms import CheckForm, as_typed
-from rules_app.checks.kinds import Check
 from rules_app.models import UNCHECKED, Rule
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
 from thrice.core.editors import base_version
-from thrice.core.errors import Invalid
-from thrice.core.masked_edits import keep_secrets
 from thrice.core.pages import Request, action, done, form_page
-from thrice.core.redaction import original
 from thrice.core.roles import Right
-
-# Comparing texts is slow, and the page asks again at every keystroke.
-_COMPARED = 20
 
 
 @form_page(Right.CURATE)
@@ -43,32 +35,6 @@ def inputs(request: Request) -> HttpResponse:
     form = CheckForm(initial=request.POST.dict())
     form.fit_to_kind()
     return render(request, "rules_app/checks/inputs.html", {"form": form})
-
-
-@action(Right.CURATE, keyed=False)
-def back_test(request: Request, pk: int) -> HttpResponse:
-    rule, form = get_object_or_404(Rule, pk=pk), CheckForm.of(request)
-    form.fit_to_kind()
-    context: dict[str, Any] = {}
-    try:
-        if form.is_valid() and form.cleaned_data["value"]:
-            check = form.built()
-            whole = Check(**original(keep_secrets(check.stored(), rule.check_spec)))
-            context = {"check": check}
-            if not check.judged:
-                tested = selectors.back_test(whole, rule.agent, rule.tags, rule.full_text)
-                context |= {"tested": tested, "flagged": _rows(tested)}
-    except Invalid as problem:
-        context = {"problem": problem.message}
-    return render(request, "rules_app/checks/back_test.html", context)
-
-
-def _rows(tested: selectors.BackTest) -> list[tuple[Any, ...]]:
-    """Each flagged run, its problem, whether it can be repaired, and the repairs to show."""
-    shown = dict(list(tested.repairs.items())[:_COMPARED])
-    return [
-        (run, problem, run.pk in tested.repairs, shown.get(run.pk, [])) for run, problem in tested.flagged
-    ]
 
 
 @action(Right.CURATE)

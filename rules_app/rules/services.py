@@ -5,6 +5,7 @@ from typing import Any
 from django.db import transaction
 
 from rules_app import signals
+from rules_app.back_tests import enforcing
 from rules_app.checks import kinds
 from rules_app.checks.kinds import Check
 from rules_app.models import CONTENT_FIELDS, DEFAULT_CATEGORY, Rule, RuleVersion
@@ -144,6 +145,7 @@ def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> R
         rule=rule, number=rule.version, action=action, author=actor.name, **after
     )
     signals.rule_changed.send(Rule, version=version)
+    enforcing.note_change(version)
     audit.record(actor, f"rule.{action}", rule, version=rule.version)
     wake("rules.group")
     return rule

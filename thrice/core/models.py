@@ -118,6 +118,7 @@ class Loop(models.TextChoices):
     RECOVERY = "recovery", "take it from its dead worker"
     EXPIRY = "expiry", "let it expire"
     CHECKS = "checks", "check it"
+    BACK_TESTS = "back_tests", "finish it"
     INTAKE = "intake", "read it as evidence"
     SIGNS = "signs", "count it among its agent’s failures"
     FOLDING = "folding", "group its failures in the inbox"

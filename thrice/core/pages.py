@@ -17,7 +17,7 @@ from django.template.loader import render_to_string
 from django.urls import is_valid_path
 from django_htmx.middleware import HtmxDetails
 
-from thrice.core import addresses, bodies, faults, idempotency
+from thrice.core import addresses, bodies, confirmations, faults, idempotency
 from thrice.core.accounts import proxy
 from thrice.core.errors import Forbidden, Refusal, Unauthenticated
 from thrice.core.models import Person
@@ -25,6 +25,8 @@ from thrice.core.roles import Actor, Right
 
 P = ParamSpec("P")
 FORM_KEY = "form_key"
+# A form that is sent again from a page of confirmation says which page it was first sent from.
+CAME_FROM = "came_from"
 _NOT_CONTENT = (FORM_KEY, "csrfmiddlewaretoken")
 # Lists the keys of the forms that were saved last, so that the page's script can let go of their drafts.
 _SAVED_COOKIE = "thrice_saved"
@@ -135,14 +137,16 @@ def once(request: Request, write: Callable[[], HttpResponseBase]) -> HttpRespons
         return write()
     files = [(file.name, file.size) for name in request.FILES for file in request.FILES.getlist(name)]
     content = [request.path, _typed(request), files]
-    response = idempotency.once(request.actor, key, content, write, lambda sent: sent.get("Location"))
+    vars(request)[CAME_FROM] = request.POST.get(CAME_FROM)
+    asking = partial(confirmations.asking, request, write)
+    response = idempotency.once(request.actor, key, content, asking, lambda sent: sent.get("Location"))
     if response.has_header(idempotency.REPLAYED):
         messages.info(request, "That was sent twice and saved once.")
     return response
 
 
 def came_from(request: HttpRequest) -> str:
-    return addresses.own_or_home(request, request.headers.get("Referer", ""))
+    return addresses.own_or_home(request, vars(request).get(CAME_FROM) or request.headers.get("Referer", ""))
 
 
 def onward(request: HttpRequest) -> str:

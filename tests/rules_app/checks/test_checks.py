@@ -123,13 +123,16 @@ def test_a_back_test_flags_stored_runs_in_scope_and_changes_nothing(api, pages, 
     report(output="Hi")
     report(output="Hi #new", agent="other")
     tested = Api("reviewer").post("/checks/back-test", check=NO_HASHTAGS, agent="writer")
-    assert (tested["runs"], tested["flagged"]) == (
+    assert (tested["runs"], [(each["run_id"], each["problem"]) for each in tested["flagged"]]) == (
         2,
-        [{"run_id": flagged["id"], "problem": "It contains “#new”."}],
+        [(flagged["id"], "It contains “#new”.")],
     )
     assert api.post("/checks/back-test", check=NO_HASHTAGS, tags=["social"])["runs"] == 1
     shown = pages.submit(f"/rules/{rule['id']}/check/back-test", **NO_HASHTAGS).text
-    assert ("Would have flagged 1 of 2" in shown, f'href="/runs/{flagged["id"]}"' in shown) == (True, True)
+    assert ("It flags 1 of 2 unscored runs" in shown, f'href="/runs/{flagged["id"]}?' in shown) == (
+        True,
+        True,
+    )
     assert "not back-tested" in api.refused("POST", "/checks/back-test", check=POLITE)[1]
     assert not CheckResult.objects.exists()
 

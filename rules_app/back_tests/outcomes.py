@@ -1,0 +1,40 @@
+"""Tells the runs whose end a rule's own enforcement decided from those that ended as they did anyway."""
+
+from collections.abc import Collection, Mapping
+
+from django.db.models import F
+
+from rules_app.models import BackTest, CheckResult, RuleVersion
+from runs_app.models import Attempt, Run, Status
+from thrice.core.redaction import original
+
+_LEFT_ALONE = (CheckResult.Outcome.OBEYED, CheckResult.Outcome.NOT_APPLICABLE)
+
+
+def own_rules(test: BackTest) -> set[int]:
+    """Of the rules that were ever enforced: the back-test's own, and any that had the same check."""
+    enforced = RuleVersion.objects.filter(enforce=True).values_list("rule", "check_spec")
+    spec = original(test.check_spec)
+    return {rule for rule, theirs in enforced if rule == test.rule_id or original(theirs) == spec}
+
+
+def stepped_in(rules: Collection[int], statuses: Mapping[int, str]) -> set[int]:
+    """Among runs with these statuses, those that failed for these rules alone, or succeeded once stopped.
+
+    A person's verdict stands for itself, and no check has ever acted on an imported run.
+    """
+    if not (rules and statuses):
+        return set()
+    results = CheckResult.objects.filter(
+        run__in=statuses, rule__in=rules, version__enforce=True, run__verdict=None
+    ).exclude(run__source=Run.Source.IMPORTED)
+    touched = set(results.exclude(outcome__in=_LEFT_ALONE).values_list("run", flat=True))
+    failed = [pk for pk in touched if statuses[pk] == Status.FAILED]
+    attempts = Attempt.objects.filter(run__in=failed, number=F("run__attempt_count"))
+    ours = {("check", f"Rule {rule}") for rule in rules}
+    found = {pk for pk in touched if statuses[pk] == Status.SUCCEEDED}
+    for run, findings in attempts.values_list("run", "findings"):
+        faults = {(each["kind"], each["name"]) for each in findings if not each["passed"]}
+        if faults and faults <= ours:
+            found.add(run)
+    return found
