@@ -126,6 +126,7 @@ class Assistant:
         return True
 
     def _ask_what_fits(self, provider: Provider, job: Job, question: str) -> str:
+        refused = ""
         while True:
             too_many, until = self._too_long.get(provider.source, (0, 0))
             if job.shorter and markers.tokens(question) >= too_many and time.monotonic() < until:
@@ -134,8 +135,10 @@ class Assistant:
                 return self._ask(provider, job, question)
             except ModelFault as fault:
                 tokens = markers.tokens(question)
-                if not (job.shorter and fault.too_long and tokens * _SHORTER >= _FEWEST_TOKENS):
+                can_shrink = question != refused and tokens * _SHORTER >= _FEWEST_TOKENS
+                if not (job.shorter and fault.too_long and can_shrink):
                     raise
+                refused = question
                 self._too_long[provider.source] = tokens, time.monotonic() + _TOO_LONG_SECONDS
                 # A server that timed out may be down. It rests, and gets the shorter question afterwards.
                 if fault.passing:

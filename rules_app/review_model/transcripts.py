@@ -53,9 +53,13 @@ class _Passage:
 
 
 class Conversation:
-    """`steps` are by position. Those of a session's earlier turns have negative ones."""
+    """`steps` are by position. Those of a session's earlier turns have negative ones.
 
-    def __init__(self, steps: dict[int, StepRecord], clues: Clues) -> None:
+    Unless it is `numbered`, the text names no position.
+    """
+
+    def __init__(self, steps: dict[int, StepRecord], clues: Clues, *, numbered: bool = True) -> None:
+        self._numbered = numbered
         self._steps, self._clues, self._suspects = steps, clues, sorted(set(clues.suspects) & steps.keys())
         positions = {id(step): position for position, step in steps.items()}
         # By the position of a result, the call that it answers.
@@ -88,10 +92,10 @@ class Conversation:
 
     def _label(self, position: int) -> str:
         step, place = self._steps[position], f"[Step {position}]" if position > 0 else "[Earlier turn]"
+        speaker = _SPEAKERS[step.kind]
         if step.kind == "tool":
-            outcome = "Error from" if step.is_error else "Result of"
-            return f"{place} {outcome} {step.name or 'a tool'}:"
-        return f"{place} {_SPEAKERS[step.kind]}:"
+            speaker = f"{'Error from' if step.is_error else 'Result of'} {step.name or 'a tool'}"
+        return f"{place} {speaker}:" if self._numbered else f"[{speaker}]"
 
     def _passages(self) -> list[_Passage]:
         found: list[_Passage] = []
@@ -146,6 +150,8 @@ class Conversation:
             by_step = {at: list(own) for at, own in groupby(stretch, lambda passage: passage.position)}
             if is_shown:
                 written += [f"{self._label(at)}\n{_abridged(own, kept)}" for at, own in by_step.items()]
+            elif not self._numbered:
+                written.append(f"[Left out: {len(by_step):,} message{'s' * (len(by_step) > 1)}]")
             elif is_earlier:
                 written.append("[Left out: part of the earlier turns]")
             else:

@@ -23,6 +23,7 @@ def attach(
     messages: Sequence[Message],
     addresses: Collection[str] = (),
     ready: Ready | None = None,
+    unstored: Collection[File] = (),
 ) -> list[Message]:
     """Each image goes with the first message that names it. Only `addresses` may be fetched by a provider.
 
@@ -38,7 +39,8 @@ def attach(
     if room not in ready:
         ready.clear()
     held = ready.setdefault(room, {})
-    held |= {file.name: _stored(file, room) for file in selectors.files_of(runs, names - held.keys())}
+    found = [*selectors.files_of(runs, names - held.keys()), *unstored]
+    held |= {file.name: _stored(file, room) for file in found if file.name in names}
     attached, done = [], set()
     for message, some in zip(messages, mentions, strict=True):
         new = []
