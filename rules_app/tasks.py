@@ -4,5 +4,6 @@ import rules_app.back_tests.tasks
 import rules_app.causes.tasks
 import rules_app.checks.tasks
 import rules_app.inbox.tasks
+import rules_app.judges.tasks
 import rules_app.patterns.tasks
 import rules_app.review_model.tasks  # noqa: F401

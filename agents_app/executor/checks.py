@@ -10,13 +10,12 @@ from agents_app.executor.stops import Call
 from agents_app.models import Agent, Effect
 from rules_app.checks import evaluation, judge
 from rules_app.checks import selectors as check_selectors
+from rules_app.checks.material import Material
 from rules_app.checks.work import ToolUse, Work, read_attempt
 from rules_app.delivery.selection import RuleSnapshot
-from runs_app.images import records as image_records
 from runs_app.models import Step
 from thrice.core import clock, schemas
 from thrice.core.redaction import mask_secrets, original
-from thrice.core.text import fingerprint
 from thrice.llm.chat import Message
 
 JUDGE = "Judge"
@@ -100,14 +99,13 @@ def _work(journal: Journal, answer: str) -> Work:
     )
 
 
-def _ask_judge(journal: Journal, agent: Agent, question: str, text: str) -> str:
-    """Each reply is a committed step, so a question about the same text is never paid for twice."""
-    shown = image_records.listed(journal.task, journal.current())
-    about = fingerprint(question, text, *shown)
+def _ask_judge(journal: Journal, agent: Agent, question: str, material: Material) -> str:
+    """Each reply is a committed step, so a question about the same work is never paid for twice."""
+    about = material.key(question)
     steps = [step for step in journal.steps if step.name == JUDGE and step.data.get("about") == about]
     replies = [None if step.is_error else step.data.get("objection", "") for step in steps]
     while (conclusion := judge.conclusion(replies)) is None:
-        asking = [Message("user", judge.question(question, journal.task, text, shown))]
+        asking = [Message("user", material.prompt(question))]
         answer = model_calls.ask(journal, agent, "evaluate", asking)
         replies.append(said := judge.read(answer.reply.text, answer.reply.unseen))
         data = {"about": about, "objection": said, "problem": judge.UNDECIDED if said is None else ""}

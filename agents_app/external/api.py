@@ -11,6 +11,7 @@ from agents_app.external.checks import DraftCall
 from rules_app.checks.evaluation import Problem, Question, Repair
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.api import Omission, RuleRef, RunOut
+from rules_app.judges import drafts
 from runs_app.models import Run
 from runs_app.runs.api import ExpectedCalls
 from thrice.core.api import Body, Key, Router
@@ -43,6 +44,8 @@ class DraftCheckIn(Body):
     earlier_calls: list[DraftCall] | None = Field(None, description="The calls made so far, in order.")
     tags: list[str] | None = None
     receipt: str | None = Field(None, description="Adds the tags that the context was fetched with.")
+    judges: drafts.Judges = None
+    judge_seconds: drafts.Seconds = None
 
 
 class DraftCheckOut(Schema):
@@ -50,7 +53,7 @@ class DraftCheckOut(Schema):
     blocked: bool = Field(description="An enforced check is broken, so do not act on this draft.")
     problems: list[Problem]
     repair: Repair | None = Field(description="The draft with every safe repair made.")
-    unchecked: list[Question] = Field(description="Checks that take a model to settle.")
+    unchecked: list[Question] = Field(description="Questions that no model has settled, each with why.")
 
 
 class ReportIn(Body):
@@ -113,7 +116,7 @@ def get_context(
 
 @router.route("POST", "/agents/{slug}/check", Right.READ_RULES, DraftCheckOut, keyed=False, per_agent=True)
 def check_draft(request: Request, slug: str, body: DraftCheckIn) -> Any:
-    """Checks an answer or a tool call against the active rules before the agent acts. It stores nothing."""
+    """Checks an answer or a tool call against the active rules before the agent acts."""
     return asdict(checks.check_draft(request.actor, slug, **dict(body)))
 
 

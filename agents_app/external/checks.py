@@ -1,4 +1,4 @@
-"""Checks an outside agent's draft against the rules that are active now. Nothing is stored."""
+"""Checks an outside agent's draft against the rules that are active now. Only a judge's answers are stored."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from rules_app.checks import evaluation
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.work import ToolUse, Work
 from rules_app.delivery import selectors as delivery_selectors
+from rules_app.judges import drafts
 from runs_app.images import markers
 from runs_app.images.extraction import Extractor
 from runs_app.models import MAX_STEPS
@@ -39,6 +40,8 @@ def check_draft(
     earlier_calls: Sequence[DraftCall] | None = None,
     tags: Sequence[str] | None = None,
     receipt: str | None = None,
+    judges: drafts.Judges = None,
+    judge_seconds: drafts.Seconds = None,
 ) -> evaluation.Review:
     """A receipt id only supplies its tags: a rule that was made since must stop the agent too."""
     actor.require_agent(checked_slug(agent))
@@ -62,7 +65,9 @@ def check_draft(
         now=clock.now(),
     )
     made = use(call) if call else None
-    review = evaluation.review(rules, work, made)
+    review = drafts.review(
+        actor, agent, rules, work, made, judges=judges, seconds=judge_seconds, images=extractor.files.values()
+    )
     # A repair of a draft that held images would give it back without them.
     whole = made.arguments == call.arguments if made and call else work.answer == answer
     return review if whole else replace(review, repair=None)

@@ -4,7 +4,7 @@ Executed, reported, traced, back-tested and tried runs all get their results fro
 draft that an outside agent sends to `review`. That is why the same work always gets the same verdict.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -13,6 +13,7 @@ from typing import Any
 from rules_app.checks import matching, repairs, suggestions
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import Judge
+from rules_app.checks.material import Asked, Material
 from rules_app.checks.phrases import reading_once
 from rules_app.checks.work import ToolUse, Work
 from rules_app.delivery.selection import RuleSnapshot
@@ -94,20 +95,20 @@ def objections(rules: Rules, before: Work, call: ToolUse, judge: Judge | None = 
     }
 
 
-def certain(rules: Rules, work: Work, said: Callable[[str, str], str | None]) -> list[Result]:
+def certain(rules: Rules, work: Work, said: Callable[[str, Material], str | None]) -> list[Result]:
     """The results of the checks without a judge that hold whatever a judge has yet to say.
 
     `said` is None for a question that is still open. One about a failed call decides whether that call was
     stopped or made, which other checks depend on, so each combination of answers to those is tried.
     """
-    unanswered: set[tuple[str, str]] = set()
+    unanswered: set[Asked] = set()
 
-    def note(question: str, text: str) -> str:
+    def note(question: str, text: Material) -> str:
         if said(question, text) is None:
             unanswered.add((question, text))
         return ""
 
-    def guess(noes: Collection[tuple[str, str]], question: str, text: str) -> str:
+    def guess(noes: Collection[Asked], question: str, text: Material) -> str:
         return said(question, text) or ("No." if (question, text) in noes else "")
 
     judged = [rule for rule in rules if rule.judged]
@@ -170,6 +171,8 @@ class Question:
     version: int
     rule: str
     question: str
+    # Why no model settled it.
+    why: str = ""
 
 
 @dataclass(frozen=True)
@@ -192,41 +195,61 @@ class Review:
 
 
 @reading_once()
-def review(rules: Rules, work: Work, call: ToolUse | None = None) -> Review:
-    """Reviews an outside agent's draft: the call that it is about to make, or else the work's answer."""
-    problems, questions = _examine(rules, work, call)
+def review(
+    rules: Rules, work: Work, call: ToolUse | None = None, said: Mapping[Asked, str] | None = None
+) -> Review:
+    """Reviews an outside agent's draft: the call that it is about to make, or else the work's answer.
+
+    `said` has a judge's answers to some of its `questions`.
+    """
+    problems, unchecked = _examine(rules, work, call, said or {})
+    # No judge reads the repair, so nothing shows that it has met a judge's objection.
+    judged = [each for each in problems if each.problem in (said or {}).values()]
     repair = None
     if problems and call:
         arguments, repaired = repair_arguments(rules, call.name, call.arguments)
         if repaired:
-            left, _ = _examine(rules, work, replace(call, arguments=arguments))
-            repair = Repair(None, arguments, repaired, left)
+            left, _ = _examine(rules, work, replace(call, arguments=arguments), {})
+            repair = Repair(None, arguments, repaired, left + judged)
     elif problems:
         answer, repaired = repair_answer(rules, work.answer)
         if repaired:
-            left, _ = _examine(rules, replace(work, answer=answer), None)
-            repair = Repair(answer, None, repaired, left)
-    return Review(not problems, any(each.enforced for each in problems), problems, repair, questions)
+            left, _ = _examine(rules, replace(work, answer=answer), None, {})
+            repair = Repair(answer, None, repaired, left + judged)
+    return Review(not problems, any(each.enforced for each in problems), problems, repair, unchecked)
 
 
-def _examine(rules: Rules, work: Work, call: ToolUse | None) -> tuple[list[Problem], list[Question]]:
-    """No model is asked: a judged check that has something to read is handed back as a question."""
+def questions(rule: RuleSnapshot, work: Work, call: ToolUse | None) -> list[Asked]:
+    """What a judge would have to answer to settle the rule's check of a draft."""
+    asked: list[Asked] = []
 
-    def passing(question: str, text: str) -> str:
+    def note(question: str, text: Material) -> str:
+        asked.append((question, text))
         return ""
 
+    _found([rule], work, call, note)
+    return asked
+
+
+def _found(
+    rules: Rules, work: Work, call: ToolUse | None, judge: Judge
+) -> list[tuple[RuleSnapshot, str | None]]:
     if call:
-        found = [(rule, matching.of_call(rule.check, work, call, passing)) for rule in rules if rule.check]
-    else:
-        found = [(result.rule, result.problem) for result in evaluate(rules, work, passing)]
-    problems = [
-        Problem(rule.id, rule.version, rule.full_text, mask_secrets(wrong), rule.enforce)
-        for rule, wrong in found
-        if wrong
-    ]
-    questions = [
-        Question(rule.id, rule.version, rule.full_text, mask_secrets(rule.check.value))
-        for rule, wrong in found
-        if rule.check and rule.check.judged and wrong is not None
-    ]
-    return problems, questions
+        return [(rule, matching.of_call(rule.check, work, call, judge)) for rule in rules if rule.check]
+    return [(result.rule, result.problem) for result in evaluate(rules, work, judge)]
+
+
+def _examine(
+    rules: Rules, work: Work, call: ToolUse | None, said: Mapping[Asked, str]
+) -> tuple[list[Problem], list[Question]]:
+    """A judged check is handed back as a question if the judge was not asked, or if its silence is no fault."""
+    problems, unchecked = [], []
+    for rule, wrong in _found(rules, work, call, lambda *asked: said.get(asked, "")):
+        answers = [said.get(asked) for asked in questions(rule, work, call)] if rule.judged else []
+        silence = next((each for each in answers if each and matching.is_undecided(each)), "")
+        if wrong and (rule.enforce or wrong != silence):
+            problems.append(Problem(rule.id, rule.version, rule.full_text, mask_secrets(wrong), rule.enforce))
+        elif rule.check and (silence or None in answers):
+            question = mask_secrets(rule.check.value)
+            unchecked.append(Question(rule.id, rule.version, rule.full_text, question, silence))
+    return problems, unchecked

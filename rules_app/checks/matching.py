@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
-from rules_app.checks import conditions
+from rules_app.checks import conditions, material
 from rules_app.checks.judge import UNDECIDED, UNSEEN
 from rules_app.checks.kinds import Check
 from rules_app.checks.values import EXPRESSION
@@ -19,8 +19,8 @@ from thrice.core.errors import Invalid
 
 logger = logging.getLogger(__name__)
 Said = TypeVar("Said", bound=str | None)
-# Takes a question and a text, and gives what is wrong, or "". Without one, a judged check does not apply.
-Judge = Callable[[str, str], str]
+# Takes a question and its material, and gives what is wrong, or "". Without one, a judged check does not apply.
+Judge = Callable[[str, material.Material], str]
 _NOTHING = Work("")
 
 
@@ -104,10 +104,8 @@ def _unless(when: str, work: Work, call: ToolUse | None) -> str | None:
 
 def _judged(check: Check, work: Work, call: ToolUse | None, judge: Judge) -> str:
     if call:
-        return judge(
-            check.value, as_text(call.arguments.get(check.argument)) if check.argument else str(call)
-        )
-    return judge(check.value, str(work) if check.trajectory else work.answer)
+        return judge(check.value, material.of_call(work, call, check.argument))
+    return judge(check.value, material.of_answer(work, with_calls=check.trajectory))
 
 
 def in_text(check: Check, text: str) -> str:

@@ -69,6 +69,10 @@ class Material:
         return written(transcript.text, transcript.left_out and _ABRIDGED)
 
 
+# A question, and what it is asked of.
+Asked = tuple[str, Material]
+
+
 def of_call(before: Work, call: ToolUse, argument: str = "") -> Material:
     """The words that came with the call are left out: no user has read them, and `/check` may not be told."""
     told = [
@@ -95,7 +99,9 @@ def of_answer(work: Work, *, with_calls: bool) -> Material:
     messages, text = _messages(work, told), _inert(str(work) if with_calls else work.answer)
     images = tuple(work.images) or _images(messages, text)
     if with_calls:
-        return Material(messages, "The work is the agent's tool calls and its answer.", text, images, _task(work))
+        return Material(
+            messages, "The work is the agent's tool calls and its answer.", text, images, _task(work)
+        )
     spoken = tuple(each for each in messages if not each.tool)
     about = "The work is the agent's answer." + " Its tool calls are not shown." * (spoken != messages)
     return Material(spoken, about, text, images, _task(work))
@@ -135,7 +141,9 @@ def _step(message: _Message) -> StepRecord:
 
 
 def _images(messages: Iterable[_Message], work: str) -> tuple[str, ...]:
-    showing = [StepRecord(_step(each).kind, "", data={"images": each.images}) for each in messages if each.images]
+    showing = [
+        StepRecord(_step(each).kind, "", data={"images": each.images}) for each in messages if each.images
+    ]
     return tuple(image_records.listed("", showing, work))
 
 

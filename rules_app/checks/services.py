@@ -12,8 +12,10 @@ from django.db.models import Q, QuerySet
 
 from rules_app.checks import evaluation, judge, selectors, statuses
 from rules_app.checks.evaluation import Result, Rules
+from rules_app.checks.material import MOST_TOKENS, Asked, Material
 from rules_app.checks.work import Work
 from rules_app.delivery import selectors as delivery_selectors
+from rules_app.judges import selectors as judge_selectors
 from rules_app.models import CheckResult, RuleVersion, Unchecked
 from rules_app.patterns import counts
 from rules_app.review_model.jobs import Job
@@ -22,7 +24,6 @@ from runs_app.models import Run
 from thrice.core import erasures, set_aside
 from thrice.core.models import Loop
 from thrice.core.queue import wake
-from thrice.core.text import fingerprint
 
 Outcome = CheckResult.Outcome
 _BY_A_SECRET = "It broke the check as it was sent, with a secret where [masked] now stands."
@@ -32,7 +33,7 @@ class _Progress(NamedTuple):
     """The new results that the judge's replies so far allow, and its next question, if any."""
 
     results: list[Result]
-    question: str | None = None
+    question: Asked | None = None
     # A question of an enforced check is still open.
     may_fail: bool = False
 
@@ -192,16 +193,19 @@ def _job(waiting: Unchecked) -> Job:
     def progress() -> _Progress:
         return _evaluate(waiting, work())
 
+    def prompt(tokens: int = MOST_TOKENS) -> str:
+        asked = progress().question
+        return asked[1].prompt(asked[0], min(tokens, MOST_TOKENS)) if asked else ""
+
     def save(reply: str, fault: str) -> None:
-        if question := progress().question:
-            said = judge.read(reply, "".join(unseen))
-            waiting.replies.setdefault(fingerprint(question), []).append(said)
+        if asked := progress().question:
+            waiting.replies.setdefault(asked[1].key(asked[0]), []).append(judge.read(reply, "".join(unseen)))
         _check(waiting, work(), fault)
 
     unseen: list[str] = []
     row, run = (Unchecked, waiting.pk), waiting.run
     return Job(
-        run.agent, row, "evaluate", lambda: progress().question, save, images_of=run.pk, unseen=unseen.append
+        run.agent, row, "evaluate", prompt, save, shorter=prompt, images_of=run.pk, unseen=unseen.append
     )
 
 
@@ -213,13 +217,19 @@ def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
 def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection[int] = ()) -> _Progress:
     run, unasked = waiting.run, []
 
-    def recall(question: str, text: str) -> str | None:
-        asked = judge.question(question, run.task, text, work.images)
-        if (said := judge.conclusion(waiting.replies.get(fingerprint(asked), []))) is None:
-            unasked.append(asked)
+    @cache
+    def at_check(key: str) -> list[str]:
+        return list(judge_selectors.verdicts(run.agent, [key]).values())
+
+    def recall(question: str, material: Material) -> str | None:
+        key = material.key(question)
+        if key not in waiting.replies and at_check(key):
+            waiting.replies[key] = at_check(key)
+        if (said := judge.conclusion(waiting.replies.get(key, []))) is None:
+            unasked.append((question, material))
         return said
 
-    def so_far(rules: Rules) -> tuple[list[Result], str | None]:
+    def so_far(rules: Rules) -> tuple[list[Result], Asked | None]:
         unasked.clear()
         results = evaluation.evaluate(rules, work, lambda *asked: recall(*asked) or "", skip=answered)
         return results, unasked[0] if results and unasked else None

@@ -81,6 +81,10 @@ class Work:
     # When the answer was given and the position of its step, if they are known.
     now: datetime | None = None
     step: int | None = None
+    # Only a judge reads it.
+    task: str = field(default="", compare=False)
+    # What `material` has written out of the conversation so far. Copies of the work share it.
+    written: dict[int, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def user(self) -> list[str]:
@@ -115,7 +119,8 @@ class Work:
             if step is None or calls[at].step != step:
                 break
             calls[at] = replace(calls[at], result=None, failed=False)
-        return Work("", calls, self.history, said=said, tags=self.tags, now=call.at, step=step)
+        shared: dict[str, Any] = {"tags": self.tags, "task": self.task, "written": self.written}
+        return Work("", calls, self.history, said=said, now=call.at, step=step, **shared)
 
     def __str__(self) -> str:
         """For a judge. The earliest calls give way to the answer, but the calls keep half the room."""
@@ -172,6 +177,7 @@ def read_attempt(
         tags,
         times[answers[-1] - first] if answers else began,
         max(answers, default=None),
+        task=task,
     )
 
 

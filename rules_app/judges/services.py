@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import connection, transaction
 
 from rules_app.checks import judge
-from rules_app.checks.material import MOST_TOKENS, Material
+from rules_app.checks.material import MOST_TOKENS, Asked, Material
 from rules_app.judges import selectors
 from rules_app.models import Judgement
 from runs_app.images import prompts
@@ -21,7 +21,6 @@ from thrice.llm import calls
 from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest
 from thrice.llm.models import Provider
 
-Asked = tuple[str, Material]
 SECONDS = 20
 MOST_SECONDS = 300
 _AT_ONCE = 8

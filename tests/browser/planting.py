@@ -13,6 +13,7 @@ _UNSHOWN = {
     *("core.SignInLink", "core.SignInTry", "core.AnsweredRequest", "core.QueueMessage", "core.Lock"),
     *("llm.Setback", "runs_app.Trace", "agents_app.Handout", "agents_app.Told", "rules_app.Unchecked"),
     "runs_app.Toolset",
+    "rules_app.Judgement",
 }
 # Thrice writes or checks these in a form of its own, and reads them back as such. So it does with choices.
 _PARSED = {

@@ -23,7 +23,7 @@ from thrice.core import addresses, erasures
 from thrice.core.errors import Refusal
 from thrice.core.roles import Actor, Right, Role
 from thrice.core.text import shorten, storable_json
-from thrice.mcp.tools import TOOLS, caller
+from thrice.mcp.tools import TOOLS, caller, lender
 
 logger = logging.getLogger(__name__)
 INSTRUCTIONS = (
@@ -64,7 +64,7 @@ def _guarded(tool: Callable[..., Any], right: Right) -> Callable[..., Any]:
     def call(**arguments: Any) -> Any:
         actor = caller.get()
         # A model is calling, whoever lent it the token, so nothing that it writes counts as a person's.
-        before = caller.set(replace(actor, role=Role.AGENT))
+        before, lent = caller.set(replace(actor, role=Role.AGENT)), lender.set(actor)
         try:
             actor.require(right)
             return erasures.afresh(lambda: tool(**arguments))
@@ -77,6 +77,7 @@ def _guarded(tool: Callable[..., Any], right: Right) -> Callable[..., Any]:
             raise
         finally:
             caller.reset(before)
+            lender.reset(lent)
             # Django does this at the end of a request, but on stdio there are no requests.
             if not connection.in_atomic_block:
                 close_old_connections()

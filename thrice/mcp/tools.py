@@ -17,6 +17,7 @@ from agents_app.playbooks import selectors as playbook_selectors
 from rules_app.checks.evaluation import Review
 from rules_app.corrections import services as corrections
 from rules_app.delivery import selectors as delivery_selectors
+from rules_app.judges import drafts
 from rules_app.models import CheckResult
 from runs_app.models import Run
 from thrice.core import idempotency
@@ -26,6 +27,8 @@ from thrice.core.roles import Actor, Right
 from thrice.core.text import estimate_tokens, fingerprint, shorten
 
 caller: ContextVar[Actor] = ContextVar("caller")
+# The caller under its token's own role, which says whether it may spend anything.
+lender: ContextVar[Actor] = ContextVar("lender")
 _PLAYBOOKS_LISTED = 200
 # In tokens. Editors cut off a much longer result.
 _READ_WHOLE = 8000
@@ -105,13 +108,16 @@ def check_draft(
     receipt: Receipt = None,
     agent: Agent = "",
     tags: Tags = None,
+    judges: drafts.Judges = None,
+    judge_seconds: drafts.Seconds = None,
 ) -> Review:
     """Check either an answer or a tool call against the rules, before you send it.
 
     Mend `problems`, or use `repair`. Never act on a draft that is `blocked`. Judge `unchecked` yourself.
     """
     draft: dict[str, Any] = {"answer": answer, "call": call, "earlier_calls": earlier_calls}
-    return checks.check_draft(caller.get(), _agent(agent), tags=tags, receipt=receipt, **draft)
+    draft |= {"judges": judges, "judge_seconds": judge_seconds}
+    return checks.check_draft(lender.get(), _agent(agent), tags=tags, receipt=receipt, **draft)
 
 
 def report_run(

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules_app.checks import judge
+from rules_app.checks import judge, material
 from rules_app.checks.forms import CheckForm
 from rules_app.checks.kinds import KINDS, Check, parse
 from rules_app.checks.matching import clash, in_text, of_call, problem
@@ -225,16 +225,16 @@ def test_a_judge_of_two_results_prefers_one_only_if_it_says_so():
 def test_a_judge_of_a_long_trajectory_reads_the_answer_and_the_latest_calls(answer):
     work = Work(answer, [ToolUse(f"step{number}", {"text": "x" * 700}) for number in range(70)])
     for asked in (
-        judge.question("Polite?", "", str(work)),
+        material.of_answer(work, with_calls=True).prompt("Polite?"),
         judge.pair_question("Polite?", "", str(work), ""),
     ):
         assert f"Answer:\n{answer}\n</" in asked
-        assert f"({70 - asked.count('step')} earlier calls are left out)" in asked
+        assert f"({70 - asked.partition('Tool calls:')[2].count('step')} earlier calls are left out)" in asked
         assert "step69(" in asked
 
 
 def test_a_very_long_answer_leaves_a_judge_room_for_the_calls():
-    asked = judge.question("Polite?", "", str(Work("Go away. " * 9000, uses(["look"]))))
+    asked = material.of_answer(Work("Go away. " * 9000, uses(["look"])), with_calls=True).prompt("Polite?")
     assert "Tool calls:\nlook({})\n\nAnswer:\nGo away." in asked
 
 

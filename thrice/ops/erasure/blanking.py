@@ -23,6 +23,7 @@ from agents_app.models import (
 )
 from agents_app.versions import services as versions
 from rules_app.inbox import kinds
+from rules_app.judges import services as judges
 from rules_app.models import (
     CheckResult,
     Comment,
@@ -95,6 +96,7 @@ def _runs(reach: Reach) -> None:
     reach.rows(CheckResult).exclude(message="").update(message=ERASED)
     reach.rows(Announcement).delete()
     Unchecked.objects.filter(run__in=runs).delete()
+    judges.forget_reasons(set(reach.rows(Run).values_list("agent", flat=True)))
     ReflectionAsked.objects.filter(run__in=runs).update(problem="")
 
 
