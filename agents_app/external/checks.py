@@ -1,4 +1,4 @@
-"""Checks an outside agent's draft against the rules that are active now. Only a judge's answers are stored."""
+"""Checks an outside agent's draft against the rules that are active now."""
 
 from collections.abc import Sequence
 from dataclasses import replace

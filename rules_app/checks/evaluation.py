@@ -112,9 +112,9 @@ def certain(rules: Rules, work: Work, said: Callable[[str, Material], str | None
         return said(question, text) or ("No." if (question, text) in noes else "")
 
     judged = [rule for rule in rules if rule.judged]
-    for call in work.calls:
+    for at, call in enumerate(work.calls):
         if call.failed:
-            objections(judged, Work(""), call, note)
+            objections(judged, work.before(at), call, note)
     skip = {rule.id for rule in judged}
     if len(unanswered) > _MOST_GUESSED:
         return evaluate(
@@ -242,7 +242,7 @@ def _found(
 def _examine(
     rules: Rules, work: Work, call: ToolUse | None, said: Mapping[Asked, str]
 ) -> tuple[list[Problem], list[Question]]:
-    """A judged check is handed back as a question if the judge was not asked, or if its silence is no fault."""
+    """A judged check comes back as a question if no judge was asked, or if its silence is no fault."""
     problems, unchecked = [], []
     for rule, wrong in _found(rules, work, call, lambda *asked: said.get(asked, "")):
         answers = [said.get(asked) for asked in questions(rule, work, call)] if rule.judged else []

@@ -90,6 +90,12 @@ def conclusion(replies: Sequence[str | None]) -> str | None:
     return UNDECIDED if len(replies) >= _TRIES else None
 
 
+def with_reply(replies: Sequence[str | None], reply: str, unseen: str, fault: str) -> list[str | None]:
+    """The replies to a question with one more. If the last try met a `fault`, the conclusion names it."""
+    more = [*replies, read(reply, unseen)]
+    return [*replies, unanswered(fault)] if fault and conclusion(more) == UNDECIDED else more
+
+
 def unanswered(why: str) -> str:
     """The problem of a question that could not be put, or got no reply."""
     return f"{UNDECIDED} {why}"

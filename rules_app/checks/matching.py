@@ -19,7 +19,7 @@ from thrice.core.errors import Invalid
 
 logger = logging.getLogger(__name__)
 Said = TypeVar("Said", bound=str | None)
-# Takes a question and its material, and gives what is wrong, or "". Without one, a judged check does not apply.
+# From a question and its material, what is wrong, or "". Without one, a judged check does not apply.
 Judge = Callable[[str, material.Material], str]
 _NOTHING = Work("")
 

@@ -199,7 +199,10 @@ def _job(waiting: Unchecked) -> Job:
 
     def save(reply: str, fault: str) -> None:
         if asked := progress().question:
-            waiting.replies.setdefault(asked[1].key(asked[0]), []).append(judge.read(reply, "".join(unseen)))
+            key = asked[1].key(asked[0])
+            waiting.replies[key] = judge.with_reply(
+                waiting.replies.get(key, []), reply, "".join(unseen), fault
+            )
         _check(waiting, work(), fault)
 
     unseen: list[str] = []

@@ -17,9 +17,7 @@ from thrice.core.roles import Actor, Role
 
 Judges = Annotated[
     Literal["none", "enforced", "all"] | None,
-    Field(
-        description="Whose questions to put to the review model. With `messages` the default is `enforced`."
-    ),
+    Field(description="Which judges to ask. With `messages` the default is `enforced`."),
 ]
 Seconds = Annotated[
     float | None,
