@@ -8,7 +8,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('rules_app', '0020_failure_groups'),
+        ('rules_app', '0021_back_tests'),
     ]
 
     operations = [
