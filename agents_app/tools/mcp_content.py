@@ -8,7 +8,8 @@ from typing import Any
 
 from mcp import types
 
-from agents_app.tools.results import STRUCTURED, as_json
+from agents_app.tools.results import as_json
+from rules_app.checks.results import STRUCTURED
 from runs_app.images import markers, parts
 
 _TEXT_TYPE = re.compile(r"text/|application/(?:[\w.-]+\+)?(?:json|xml|yaml|x-yaml|x-ndjson|sql)\b")

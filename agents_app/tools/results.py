@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from rules_app.checks.results import STRUCTURED
 from runs_app.images.extraction import Extractor
 from runs_app.images.files import File
 
@@ -11,8 +12,6 @@ MOST_BYTES = 64 * 1024
 # Of a reply that holds an image: room for the largest, in base64.
 MOST_BYTES_READ = 16 * 1024 * 1024
 CUT = "\n[The reply was cut off at 64 KB.]"
-# Starts the last line of an MCP tool's result, if that has data beside its content.
-STRUCTURED = "Structured content: "
 _SAYS_WHETHER = ("ok", "success", "verified", "exists", "found")
 
 

@@ -1,13 +1,25 @@
 """Conditions in CEL, over a call or an answer and the conversation before it. No database here."""
 
-from functools import cache, lru_cache
-from typing import Any
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
 
+from rules_app.checks.cel.meter import Meter, weight
+from rules_app.checks.cel.shapes import WHOLE, Shape, pruned
 from rules_app.checks.work import ToolUse, Work
 from thrice.core.errors import Invalid
+from thrice.core.redaction import mask_secrets
+from thrice.core.text import shorten, storable
+
+if TYPE_CHECKING:
+    from rules_app.checks.cel.programs import Program
 
 UNEVALUATED = "The condition could not be evaluated"
 LONGEST = 4000
+_LONGEST_FACT = 200
+_TRIED_ON = Work("", now=datetime(2026, 1, 1, tzinfo=UTC))
 
 
 class Unevaluated(Exception):
@@ -21,55 +33,94 @@ def checked(text: Any) -> str:
     """The condition as it is stored. Raises `Invalid` with what is wrong with it."""
     if not isinstance(text, str) or not 0 < len(text.strip()) <= LONGEST:
         raise Invalid(f"Give a condition in CEL, of up to {LONGEST:,} characters.")
-    _compiled(text.strip())
-    return text.strip()
-
-
-def problem(text: str, work: Work, call: ToolUse | None) -> str:
-    if holds(text, work, call):
-        return ""
-    return f"{f'Its call of {call.name}' if call else 'Its answer'} does not meet the condition."
+    text = storable(text.strip())
+    program, account = _program(text), Meter()
+    with suppress(Unevaluated):
+        _holds(program, _TRIED_ON, None, account)
+    if account.overrun:
+        raise Invalid(f"This condition is too costly: even with nothing to look at, {account.overrun}.")
+    return text
 
 
 def holds(text: str, work: Work, call: ToolUse | None) -> bool:
     """Of the call that would come next in the work, or else of the work's answer. Raises `Unevaluated`."""
-    earlier = [
-        {"tool": each.name, "args": each.arguments, "result": each.returned, "failed": each.failed}
-        for each in ((*work.history, *work.calls) if "calls" in text else ())
-    ]
-    now = call.at or work.now if call else work.now
-    data = {
+    return _holds(_program(text), work, call, Meter())
+
+
+def problem(text: str, work: Work, call: ToolUse | None) -> str:
+    """What is wrong, with the values that decided it, or "". Raises `Unevaluated`."""
+    program, account = _program(text), Meter()
+    if _holds(program, work, call, account):
+        return ""
+    subject = f"Its call of {call.name}" if call else "Its answer"
+    return " ".join([f"{subject} does not meet the condition.", *_facts(program, work, call, account)])
+
+
+def reads_results(text: str) -> bool:
+    try:
+        calls = _program(text).shapes.get("calls")
+    except Invalid:
+        return False
+    each = calls and (calls if calls.whole else calls.elements)
+    return bool(each and (each.whole or each.fields.keys() & {"result", "text"}))
+
+
+def _program(text: str) -> "Program":
+    # The library takes 20 MB of memory, which a workspace with no condition is spared.
+    from rules_app.checks.cel.programs import compiled
+
+    return compiled(text)
+
+
+def _holds(program: "Program", work: Work, call: ToolUse | None, account: Meter) -> bool:
+    given = {
         "tool": call.name if call else "",
         "args": call.arguments if call else {},
-        "calls": earlier,
-        "user": work.user,
+        "user": work.user if "user" in program.shapes else [],
         "answer": work.answer,
-        "tags": list(work.tags),
+        "tags": work.tags,
     }
-    try:
-        found = _compiled(text).eval(data=data | ({"now": now} if now else {})).value()
-    except RuntimeError as error:
-        raise Unevaluated(str(error)) from error
-    if not isinstance(found, bool):
-        raise Unevaluated(str(found))
+    data = {name: pruned(given[name], shape) for name, shape in program.shapes.items() if name in given}
+    account.spent += weight(data)
+    if calls := program.shapes.get("calls"):
+        shape = WHOLE if calls.whole else calls.each()
+        seen = [
+            each.seen_as.get(shape) or each.seen_as.setdefault(shape, _seen(each, shape))
+            for each in (*work.history, *work.calls)
+            if program.tools is None or each.name in program.tools
+        ]
+        data["calls"] = [value for value, _ in seen]
+        account.spent += sum(cost for _, cost in seen)
+    if now := (call and call.at) or work.now:
+        data["now"] = now.astimezone(UTC)
+    if isinstance(found := program.run(data, account), str):
+        raise Unevaluated(mask_secrets(found))
     return found
 
 
-@lru_cache(maxsize=1000)
-def _compiled(text: str) -> Any:
-    try:
-        return _environment().compile(text)
-    except RuntimeError as error:
-        raise Invalid(f"This is not a valid condition: {error}") from error
+def _seen(call: ToolUse, shape: Shape) -> tuple[Any, int]:
+    """An earlier call as the condition reads it, and its weight. A result is parsed only if it is read."""
+    fields = {"tool": call.name, "args": call.arguments, "failed": call.failed or not call.made}
+    if shape.whole or shape.elements or "result" in shape.fields:
+        fields["result"] = call.returned
+    value = pruned(fields | {"text": call.result or ""}, shape)
+    return value, weight(value)
 
 
-@cache
-def _environment() -> Any:
-    from cel_expr_python import cel
-    from cel_expr_python.ext import ext_optional, ext_strings
+def _facts(program: "Program", work: Work, call: ToolUse | None, account: Meter) -> Iterator[str]:
+    """All of them are from the agent's own conversation."""
+    if call and "args" in program.shapes and (read := pruned(call.arguments, program.shapes["args"])):
+        yield f"It gave {_quoted(read)}."
+    kept = account.kept or {}
+    if kept.get("result"):
+        yield f"Earlier, {kept['tool']} returned {_quoted(kept['result'])}."
+    called = {each.name for each in (*work.history, *work.calls) if each.made and not each.failed}
+    if program.tools and called.isdisjoint(program.tools):
+        yield f"No earlier call of {' or '.join(sorted(program.tools))} succeeded."
+    if "user" in program.shapes and work.user:
+        yield f"The user last said {_quoted(work.user[-1])}."
 
-    types, texts = cel.Type, cel.Type.List(cel.Type.STRING)
-    fields = types.Map(types.STRING, types.DYN)
-    variables = {"tool": types.STRING, "args": fields, "calls": types.List(fields), "user": texts}
-    variables |= {"answer": types.STRING, "tags": texts, "now": types.TIMESTAMP}
-    return cel.NewEnv(variables=variables, extensions=[ext_strings.ExtStrings(), ext_optional.ExtOptional()])
+
+def _quoted(value: Any) -> str:
+    # Masked before it is cut, since half of a secret is not recognised.
+    return shorten(json.dumps(mask_secrets(value), ensure_ascii=False), _LONGEST_FACT)

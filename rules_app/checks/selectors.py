@@ -60,7 +60,7 @@ def _kinds_read(checks: Iterable[Check] | None) -> list[str]:
     listed = list(checks or ())
     if checks is None or any(check.judged for check in listed):
         return [Step.Kind.USER, Step.Kind.TOOL, Step.Kind.ASSISTANT, Step.Kind.SYSTEM]
-    results = any("calls" in condition for check in listed for condition in check.conditions)
+    results = any(conditions.reads_results(text) for check in listed for text in check.conditions)
     return [Step.Kind.USER, Step.Kind.TOOL] if results else [Step.Kind.USER]
 
 

@@ -53,6 +53,8 @@ class ToolUse:
     step: int | None = None
     index: int = 0
     at: datetime | None = None
+    # What conditions have made of it, since each later call is checked against it again.
+    seen_as: dict[Any, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @cached_property
     def returned(self) -> Any:
