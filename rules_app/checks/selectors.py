@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from django.db.models import Case, F, Q, QuerySet, When
 
 from rules_app import signals
+from rules_app.checks import conditions
 from rules_app.checks.kinds import Check
 from rules_app.checks.work import Work, read_attempt
 from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Run, Step

@@ -114,7 +114,7 @@ def _aligned(name: str, paths: str, operands: list[Any]) -> dict[int, Any]:
             whole = name == "_%_" and all(each == each // 1 and abs(each) < 2**53 for each in numbers)
             return dict(enumerate(map(int if whole else float, numbers)))
         return dict(enumerate(numbers)) if "text" in kinds else {}
-    if kinds <= {"a time", "a duration"} or len(kinds) == 1 and None not in operands:
+    if kinds <= {"a time", "a duration"} or (len(kinds) == 1 and None not in operands):
         return {}
     other = isinstance(operands[0], datetime | timedelta)
     is_dated = "a time" in kinds or ("a duration" in kinds and name in _ARITHMETIC)

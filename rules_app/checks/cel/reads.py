@@ -80,5 +80,3 @@ def _picked(expr: Expr) -> set[str]:
             if all(name.const.HasField("text") for name in names):
                 return {name.const.text for name in names}
     return set()
-
-

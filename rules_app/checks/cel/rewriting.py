@@ -26,12 +26,14 @@ _APPEND = (
     "cel.bind(_new, [NEW], size(TOTAL[1]) < 64 ? [TOTAL[0], TOTAL[1] + _new] : [TOTAL[0] + TOTAL[1], _new])"
 )
 
-_OPTIONAL = {"_?._", "_[?_]", "or", "of", "ofNonZeroValue", "none"}
+_OPTIONAL = {"_?._", "_[?_]", "or", "of", "ofNonZeroValue", "none", "optional.of", "optional.none"}
 # These take a constant time, and build nothing.
 _FREE = {"_&&_", "_||_", "!_", "-_", "_?_:_", "_[_]", "@not_strictly_false", "dyn", "type"}
 _FREE |= _OPTIONAL | {"orValue", "value", "hasValue"}
 _CLOCK = "FullYear Month Date DayOfMonth DayOfWeek DayOfYear Hours Minutes Seconds Milliseconds"
-_PAID = NUMERIC | TEXTUAL | {"join", "bool", "bytes", "double", "duration", "int", "string", "timestamp", "uint"}
+_PAID = (
+    NUMERIC | TEXTUAL | {"join", "bool", "bytes", "double", "duration", "int", "string", "timestamp", "uint"}
+)
 _PAID |= {f"get{part}" for part in _CLOCK.split()}
 
 
@@ -61,10 +63,12 @@ class Rewriter:
         """`call` has its operands rewritten already."""
         name, given = written.call.function, syntax.operands(written)
         equates = name in ("_==_", "_!=_")
-        if name in _FREE or (equates and any(map(_is_plain_constant, given))):
+        if name in _FREE or (equates and any(map(_is_plain, given))):
             return call
         if name == "@in" and any(map(_is_number, first := given[1].list.elements[:1])):
-            call.call.args[0].CopyFrom(self._admitted("_==_", [given[0], *first], [call.call.args[0], *first]))
+            call.call.args[0].CopyFrom(
+                self._admitted("_==_", [given[0], *first], [call.call.args[0], *first])
+            )
         if name in ("size", "@in") or (equates and any(map(_is_optional, given))):
             return self._filled("_spend(0) ? CALL : false", CALL=call)
         if name not in _PAID:
@@ -98,7 +102,9 @@ class Rewriter:
             part.CopyFrom(self.rewritten(part))
         # `cel.bind` is a loop over nothing, which the library knows by its form.
         if loop.item != "#unused":
-            loop.condition.CopyFrom(self._filled("_spend(COST) && GOES_ON", COST=cost, GOES_ON=loop.condition))
+            loop.condition.CopyFrom(
+                self._filled("_spend(COST) && GOES_ON", COST=cost, GOES_ON=loop.condition)
+            )
         return expr
 
     def _filled(self, template: str, **parts: Any) -> Expr:
@@ -115,8 +121,9 @@ def _is_number(expr: Expr) -> bool:
     return bool(expr.const.HasField("whole") or expr.const.HasField("decimal"))
 
 
-def _is_plain_constant(expr: Expr) -> bool:
-    return syntax.kind(expr) == "const" and not _is_number(expr)
+def _is_plain(expr: Expr) -> bool:
+    """Being equal to it is cheap to tell, and needs no number or time to be read from a text."""
+    return expr.call.function == "type" or (syntax.kind(expr) == "const" and not _is_number(expr))
 
 
 def _is_type_name(expr: Expr) -> bool:
