@@ -24,6 +24,8 @@ _VARIABLES = {
     **{"answer": _T.STRING, "tags": _TEXTS, "now": _T.TIMESTAMP},
 }
 _CALL_FIELDS = ("tool", "args", "result", "failed", "text")
+# Each can double the size of a type, and the type checker has no limit: 18 of them took it 2 GB.
+_MOST_MAPS = 6
 _TOO_DEEP = "This condition is nested too deeply. Split it into several rules."
 _COMPLAINT = re.compile(r"<input>:(-?\d+):(-?\d+): (.*)")
 _NO_OVERLOAD = re.compile(r"found no matching overload for '(.+?)' applied to '(.*)'")
@@ -62,8 +64,7 @@ def compiled(text: str) -> Program:
     """Raises `Invalid` with what is wrong."""
     with _compiling:
         try:
-            _check_types(text)
-            tree = _tree(text)
+            tree = _checked_tree(text)
             expression = _environment().deserialize(syntax.serialized(Rewriter(_tree).rewritten(tree)))
         except (DecodeError, RuntimeError, RecursionError) as error:
             raise Invalid(_TOO_DEEP) from error
@@ -95,21 +96,24 @@ def _evaluated(expression: cel.Expression, data: dict[str, Any], account: Meter)
     return next(known, "a value is not of the type that it needs")
 
 
-def _check_types(text: str) -> None:
+def _checked_tree(text: str) -> syntax.Expr:
+    tree, gives = None, _T.DYN
     try:
+        tree = _tree(text)
+        if sum(syntax.kind(each) == "map" for each in syntax.walk(tree)) > _MOST_MAPS:
+            raise Invalid(f"A condition may write out {_MOST_MAPS} maps at most.")
         gives = _environment().compile(text).return_type()
     except RuntimeError as error:
-        complaints = _COMPLAINT.findall(str(error))
-        if not complaints:
+        if not (complaints := _COMPLAINT.findall(str(error))):
             raise
         for line, column, complaint in complaints:
             # The checker keeps whole numbers and decimals apart, which JSON does not.
             if not _MIXED_NUMBERS.search(complaint):
                 place = f"line {line}, character {column}" if "\n" in text else f"character {column}"
                 raise Invalid(f"The condition has a mistake at {place}: {_in_words(complaint)}.") from error
-    else:
-        if gives not in (_T.BOOL, _T.DYN):
-            raise Invalid("A condition must be true or false, as args.amount <= 100 is.")
+    if gives not in (_T.BOOL, _T.DYN):
+        raise Invalid("A condition must be true or false, as args.amount <= 100 is.")
+    return tree
 
 
 def _in_words(complaint: str) -> str:
