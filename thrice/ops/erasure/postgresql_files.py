@@ -6,7 +6,6 @@ No query finds them afterwards. Their bytes stay in the unused parts of pages un
 
 import time
 from collections.abc import Collection
-from typing import Any
 
 from django.db import connection
 from django.db.models import Model
@@ -27,7 +26,7 @@ _GIN_INDEXES = (
 
 
 def size() -> int:
-    return int(_run("SELECT pg_database_size(current_database())")[0][0])
+    return int(tables.execute("SELECT pg_database_size(current_database())")[0][0])
 
 
 def scrub(models: Collection[type[Model]]) -> bool:
@@ -44,20 +43,20 @@ def _scrub(models: Collection[type[Model]]) -> bool:
         return False
     names = {model._meta.db_table for model in models} | {name for each in derived for name in each.tables}
     listed = ", ".join(map(connection.ops.quote_name, sorted(names)))
-    _run(f"VACUUM (ANALYZE, INDEX_CLEANUP ON) {listed}")
+    tables.execute(f"VACUUM (ANALYZE, INDEX_CLEANUP ON) {listed}")
     _forget_samples(names)
     indexes = [each for each in derived if isinstance(each, full_text.FullText)]
     for table in (name for index in indexes for name in (index.table, index.long)):
         # Vacuuming never takes a word out of a GIN index.
-        for name, valid in _run(_GIN_INDEXES, table):
-            _run(f"{'REINDEX' if valid else 'DROP'} INDEX CONCURRENTLY {name}")
+        for name, valid in tables.execute(_GIN_INDEXES, [table]):
+            tables.execute(f"{'REINDEX' if valid else 'DROP'} INDEX CONCURRENTLY {name}")
     return True
 
 
 def _older_readers_gone() -> bool:
-    [(now,)] = _run("SELECT pg_current_xact_id()::xid::text")
+    [(now,)] = tables.execute("SELECT pg_current_xact_id()::xid::text")
     until = time.monotonic() + _READERS_SECONDS
-    while _run(_READERS, now):
+    while tables.execute(_READERS, [now]):
         if time.monotonic() > until:
             return False
         time.sleep(0.05)
@@ -66,13 +65,7 @@ def _older_readers_gone() -> bool:
 
 def _forget_samples(names: set[str]) -> None:
     """ANALYZE keeps the sample values of a table that has become empty. Only a superuser may drop them."""
-    if _run("SELECT has_table_privilege('pg_statistic', 'DELETE')")[0][0]:
+    if tables.execute("SELECT has_table_privilege('pg_statistic', 'DELETE')")[0][0]:
         empty = "SELECT oid FROM pg_class WHERE oid = ANY(%s::regclass[]) AND reltuples = 0"
-        _run(f"DELETE FROM pg_statistic WHERE starelid IN ({empty})", sorted(names))
-        _run("VACUUM pg_statistic")
-
-
-def _run(sql: str, *values: Any) -> list[Any]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        return cursor.fetchall() if cursor.description else []
+        tables.execute(f"DELETE FROM pg_statistic WHERE starelid IN ({empty})", [sorted(names)])
+        tables.execute("VACUUM pg_statistic")
