@@ -14,6 +14,7 @@ from rules_app.models import Example, Pattern, Rule, Trial
 from rules_app.patterns.selectors import supporting_corrections
 from rules_app.patterns.services import instruction_of
 from rules_app.rules import examples
+from rules_app.shapes.selectors import when_needed
 from runs_app.models import Run
 from thrice.core import clock
 from thrice.core.errors import Invalid, TooLarge
@@ -51,9 +52,10 @@ def of_pattern(pattern: Pattern) -> Variant:
     """The draft, with the check that its words suggest, and the examples that approving it would bring."""
     text = instruction_of(pattern)
     evidence = Run.objects.filter(evidence__pattern=pattern, evidence__opposes=False)
+    check = suggest(text, scope=[pattern.agent], tools=when_needed(pattern.agent))
     return Variant(
         Trial(kind=Trial.Kind.RULE, title=text, pattern=pattern),
-        RuleSnapshot(0, 1, text, clock.today(), learned=True, check=suggest(text, scope=[pattern.agent])),
+        RuleSnapshot(0, 1, text, clock.today(), learned=True, check=check),
         examples=examples.of_corrections(supporting_corrections(pattern)),
         evidence=list(evidence.order_by("-pk")[:200]),
     )

@@ -83,7 +83,8 @@ def _tools_of(check: Check) -> list[str]:
         seen = SignCount.objects.filter(kind=Sign.Kind.CALLED, day=EVER).values_list("subject", flat=True)
         always = replace(check, when="")
         for name in seen.distinct():
-            if matching.of_call(always, Work(""), ToolUse(name, {})) is not None:
+            # Any tool may turn out to run commands.
+            if matching.of_call(always, Work(""), ToolUse(name, {"command": ""})) is not None:
                 names.append(name)
     return names
 

@@ -5,25 +5,31 @@ from dataclasses import replace
 
 from rules_app.checks.kinds import Check
 from rules_app.checks.suggestions import suggest
+from rules_app.checks.wordings.names import Tools
 from rules_app.language.pairs import judge
 
 # A whole number, and the word after it.
 _AMOUNT = re.compile(r"(?<![\d.,])(\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?![.,]?\d)[\s-]*(\w*)")
+_LITERAL = re.compile(r'"([^"]+)"|\b(\d{1,12})\b')
+_READ_FROM_WORDS = ("value", "tools", "argument", "when")
 
 
-def after_rewording(check: Check, old: str, new: str) -> Check | None:
+def after_rewording(check: Check, old: str, new: str, tools: Tools | None = None) -> Check | None:
     """The check itself if it still stands, or else with the value that the new words give it.
 
     None if the new words go against it, and no value can be read from them.
     """
     if old.strip() == new.strip():
         return check
-    was, now = suggest(old), suggest(new)
+    was, now = suggest(old, tools=tools), suggest(new, tools=tools)
     if was and now and was.kind == now.kind == check.kind and was.value == check.value:
-        return replace(check, value=now.value)
+        changed = (name for name in _READ_FROM_WORDS if getattr(was, name) != getattr(now, name))
+        return replace(check, **{name: getattr(now, name) for name in changed})
     if now and now.kind != check.kind and now.value == check.value:
         return None
-    parts = check.value if isinstance(check.value, list) else [check.value]
+    parts = list(check.value) if isinstance(check.value, list) else [check.value]
+    # A condition's numbers and texts are what its rule may have stated.
+    parts += [text or int(number) for each in check.conditions for text, number in _LITERAL.findall(each)]
     gone = [part for part in parts if _states(old, part) and not _states(new, part)]
     if not gone:
         return None if judge(old, new).conflict else check

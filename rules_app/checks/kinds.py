@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rules_app.checks import clauses, conditions, cuts, marks, sequences, values
+from rules_app.checks import clauses, commands, conditions, cuts, marks, sequences, values
 from rules_app.checks.markup import UNSPACED
 from rules_app.checks.phrases import searchable
 from rules_app.checks.work import ToolUse, Work
@@ -266,6 +266,14 @@ KINDS = {
         values.TOOL_AND_TIMES,
         "Calls {} at most {} times",
         before_call=sequences.tool_max,
+        bans=True,
+    ),
+    "forbid_commands": Kind(
+        "Tools",
+        "Never runs a command",
+        values.COMMANDS,
+        "Never runs the command {}",
+        before_call=commands.forbidden,
         bans=True,
     ),
     "condition": Kind(

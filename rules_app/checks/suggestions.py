@@ -11,6 +11,8 @@ from dataclasses import replace
 from rules_app.checks import marks, repairs
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import in_text
+from rules_app.checks.wordings import calls, cases, commands, demands, errors
+from rules_app.checks.wordings.names import Tools
 from rules_app.language import particulars
 
 # The grammar reads a clause in lower case, with a space after each word and Q in place of each quotation.
@@ -130,23 +132,38 @@ def suggest(
     own: Iterable[str] = (),
     known: Iterable[str] = (),
     scope: Iterable[str] = (),
+    tools: Tools | None = None,
 ) -> Check | None:
     """With an edit, only a check that the original breaks and the corrected text passes.
 
     None quotes a particular of the corrected run, whose texts are `own`. `known` is its agent's instructions.
-    With a `scope`, a rule for `linkedin` may speak of "LinkedIn posts".
+    With a `scope`, a rule for `linkedin` may speak of "LinkedIn posts". `tools` are the agent's.
     """
     if len(note) > _LONGEST_RULE:
         return None
     edited, clauses = original != corrected, _clauses(note, scope)
-    demands = [clause for clause in clauses if not re.fullmatch(_REMARK, clause)]
+    asked = [clause for clause in clauses if not re.fullmatch(_REMARK, clause)]
     quoted = ["".join(found).strip() for found in _QUOTED.findall(note)]
-    from_edit = _from_edit(clauses, demands, original.strip(), corrected.strip()) if edited else ()
-    for check in (*_from_note(demands, quoted), *from_edit):
+    from_edit = _from_edit(clauses, asked, original.strip(), corrected.strip()) if edited else ()
+    for check in (*_from_note(asked, quoted), *from_edit):
         fits = not edited or (in_text(check, original) and not in_text(check, corrected))
         if fits and not _quotes_its_task(check, note, own, known):
             return check
-    return None
+    return None if edited else of_calls(note, {} if tools is None else tools, own, known, scope)
+
+
+def of_calls(
+    note: str, tools: Tools, own: Iterable[str] = (), known: Iterable[str] = (), scope: Iterable[str] = ()
+) -> Check | None:
+    """A check of calls or commands, or of a text that some calls send."""
+    asked = demands.of(note) if len(note) <= _LONGEST_RULE else []
+    if (check := commands.suggest(asked) or errors.suggest(note, tools)) or len(asked) != 1:
+        return check
+    for rest, case in cases.qualified(asked[0]):
+        check = suggest(rest, own=own, known=known, scope=scope)
+        if check and check.definition.in_text and (where := cases.where(case, tools)):
+            return replace(check, **where)
+    return calls.suggest(asked[0], tools)
 
 
 def scope_of(agent: str, tags: Sequence[str]) -> list[str]:

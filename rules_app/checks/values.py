@@ -110,6 +110,12 @@ WORDS = Value(
     shown=lambda words: ", ".join(map(TEXT.shown, words)),
     typed=lambda words: ", ".join(f'"{word}"' if set(word) & set(",，、") else word for word in words),
 )
+COMMANDS = Value(
+    _phrases,
+    {"Commands, separated by commas": "npm, git push --force"},
+    shown=lambda commands: " or ".join(map(TEXT.shown, commands)),
+    typed=WORDS.typed,
+)
 SCHEMA = Value(
     _schema,
     {"JSON Schema": '{"type": "object", "required": ["title"]}'},

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.urls import reverse
 
 from rules_app.checks.kinds import Check
-from rules_app.checks.suggestions import scope_of, suggest
+from rules_app.checks.suggestions import of_calls, scope_of, suggest
 from rules_app.corrections import edits, selectors, services
 from rules_app.corrections.example_form import ExampleFields
 from rules_app.corrections.services import Entry, PatternChoice, as_typed
@@ -16,6 +16,7 @@ from rules_app.language.rewording import describe_edit
 from rules_app.models import MAX_RULE_LENGTH, Correction
 from rules_app.patterns import drafts
 from rules_app.rules.forms import DraftForm, category_field, rule_id_field
+from rules_app.shapes.selectors import when_needed
 from runs_app.models import Run
 from thrice.core.errors import Invalid, Refusal
 from thrice.core.forms import LongText
@@ -206,12 +207,15 @@ class CorrectionForm(_NoteForm):
 
     @cached_property
     def suggested(self) -> Check | None:
-        if self.step or not self.started:
+        if not self.started:
             return None
         reach, _, tag = self.typed_in("scope").partition(":")
         scope = [] if reach == "all" else scope_of(self.run.agent, [tag])
         own, known = drafts.own_and_known([self.run])
-        return suggest(self.own_text or self.typed_in("note"), *self.edit, own, known, scope)
+        text, tools = self.own_text or self.typed_in("note"), when_needed(self.run.agent)
+        if self.step:
+            return of_calls(text, tools, own, known, scope)
+        return suggest(text, *self.edit, own, known, scope, tools)
 
     def entry(self) -> Entry:
         """What a valid form asks for. It is refused if that is a rule for which there are no words."""

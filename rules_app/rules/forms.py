@@ -2,6 +2,7 @@ from django import forms
 
 from rules_app.checks.agreement import after_rewording
 from rules_app.models import MAX_RULE_LENGTH, UNCHECKED, Rule
+from rules_app.shapes.selectors import when_needed
 from thrice.core.changes import Content
 from thrice.core.editors import EditForm
 from thrice.core.errors import Invalid
@@ -65,7 +66,8 @@ class RuleForm(DraftForm, RuleEditForm):
         rule, chosen = self.edited, self.cleaned_data["check"]
         if not rule.check_spec or self.cleaned_data["version"] not in (None, rule.version):
             return {}
-        follows = after_rewording(rule.checker, rule.full_text, Rule(**self.sent()).full_text)
+        reworded = Rule(**self.sent()).full_text
+        follows = after_rewording(rule.checker, rule.full_text, reworded, when_needed(rule.agent))
         if follows == rule.checker:
             return {}
         choices: dict[str, tuple[str, Content]] = {

@@ -17,6 +17,7 @@ from rules_app.models import Delivery, Rule, RuleVersion
 from rules_app.patterns.drafts import own_and_known
 from rules_app.rules.relations import Entry, RuleIndex
 from rules_app.rules.rollups import DeliveryCount
+from rules_app.shapes.selectors import when_needed
 from runs_app.models import Run
 from thrice.core.agent_names import known_agents
 from thrice.core.fields import Text
@@ -78,7 +79,9 @@ def suggested_check(rule: Rule) -> Check | None:
         )
         for edit in edits
     )
-    return next(filter(None, from_edits), None) or suggest(rule.full_text, scope=scope)
+    return next(filter(None, from_edits), None) or suggest(
+        rule.full_text, scope=scope, tools=when_needed(rule.agent)
+    )
 
 
 def categories() -> list[str]:

@@ -5,9 +5,10 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import F, Sum
+from django.utils.functional import SimpleLazyObject
 
 from rules_app import signals
 from rules_app.checks import results
@@ -57,6 +58,11 @@ def shapes(agent: str, run: Run | None = None) -> dict[str, ToolShape]:
     # A form asks again at every choice. A new run or an erasure shows at once, and other changes soon.
     state = (latest, erasures.latest(), int(time.time() / _KEPT_SECONDS))
     return _shapes(agent, run.pk if run else None, json.dumps(schemas), state)
+
+
+def when_needed(agent: str) -> dict[str, ToolShape]:
+    """`shapes`, read only once they are looked at. Most rules are plainly not about a tool."""
+    return cast(dict[str, ToolShape], SimpleLazyObject(lambda: shapes(agent)))
 
 
 @lru_cache(maxsize=16)

@@ -36,6 +36,7 @@ VALUES = {
     "tool_before": ["look", "publish"],
     "tool_never": "publish",
     "tool_max": ["publish", 1],
+    "forbid_commands": ["npm"],
     "judge": "Is it polite?",
     "condition": '!(answer + args.?text.orValue("")).contains("Hi") || calls.exists(c, c.tool == "look")',
 }
@@ -46,6 +47,8 @@ def generated_checks(chance):
         targets = [{}, {}, {"answer_only": True}, IN_THE_POST, IN_THE_POST | {"tool": "look"}]
         if kind == "condition":
             targets = [{}, {"tools": ["publish"]}, {"tools": ["look", "publish"]}]
+        if kind == "forbid_commands":
+            targets = [{}]
         yield {"kind": kind, "value": value} | ({} if kind.startswith("tool_") else chance.choice(targets))
 
 

@@ -51,7 +51,7 @@ def uses(names):
 
 
 def test_the_tables_cover_every_kind():
-    assert {row[0] for row in TEXTS + CALLS} | {"condition", "judge"} == set(KINDS)
+    assert {row[0] for row in TEXTS + CALLS} | {"condition", "forbid_commands", "judge"} == set(KINDS)
 
 
 @pytest.mark.parametrize(("kind", "value", "good", "bad", "said"), TEXTS)
