@@ -11,11 +11,13 @@ class RulesConfig(AppConfig):
         from rules_app.inbox.groups.inbox_items import GroupItems
         from rules_app.inbox.inbox_items import FailedRuns, SampledRuns
         from rules_app.patterns.inbox_items import PatternItems
+        from rules_app.rollouts.inbox_items import RolloutItems
         from rules_app.rules.inbox_items import ConflictItems, ExampleItems, PruneItems
 
         kinds.register(
             PatternItems(),
             GroupItems(),
+            RolloutItems(),
             ConflictItems(),
             ExampleItems(),
             PruneItems(),

@@ -20,6 +20,7 @@ from rules_app.patterns.models import (
     ReflectionAsked,
 )
 from rules_app.review_model.models import ReviewChoice
+from rules_app.rollouts.models import Assignment, Rollout
 from rules_app.rules.models import (
     CONTENT_FIELDS,
     DEFAULT_CATEGORY,

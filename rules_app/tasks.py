@@ -6,4 +6,5 @@ import rules_app.checks.tasks
 import rules_app.inbox.tasks
 import rules_app.judges.tasks
 import rules_app.patterns.tasks
-import rules_app.review_model.tasks  # noqa: F401
+import rules_app.review_model.tasks
+import rules_app.rollouts.tasks  # noqa: F401

@@ -9,6 +9,7 @@ urlpatterns = [
     path("", include("rules_app.patterns.urls")),
     path("", include("rules_app.patterns.analysis.urls")),
     path("", include("rules_app.review_model.urls")),
+    path("", include("rules_app.rollouts.urls")),
     path("", include("rules_app.rule_files.urls")),
     path("", include("rules_app.rules.urls")),
     path("", include("rules_app.trials.urls")),

@@ -72,16 +72,23 @@ class Context:
         }
 
 
-def context_for(slug: str, task: str, tags: Collection[str], task_key: str = "") -> Context:
+def context_for(
+    slug: str, task: str, tags: Collection[str], task_key: str = "", session: str = ""
+) -> Context:
     """An agent that runs elsewhere needs no set-up here. Without one it has no instructions and no notes."""
     agent = Agent.objects.filter(slug=slug).first() or Agent(slug=slug)
-    return replace(_without_notes(agent, Asked(task, task_key, tags)), recent=recall.recent_for(agent))
+    selection = delivery_selectors.rules_for(slug, task, tags, agent.rule_budget, task_key, session)
+    return replace(
+        _without_notes(agent, selection, Asked(task, task_key, tags)), recent=recall.recent_for(agent)
+    )
 
 
 def context_of(run: Run) -> Context:
     """A rerun is told nothing of the earlier runs of its task, so that the two can be compared."""
     agent, execution = run.execution.agent, run.execution
-    context = _without_notes(agent, Asked(run.task, run.task_key, run.tags, execution.playbooks))
+    context = _without_notes(
+        agent, selection_of(run), Asked(run.task, run.task_key, run.tags, execution.playbooks)
+    )
     if execution.read_only:
         return context
     return replace(context, recent=recall.recent_for(agent, but_task=run.task_key if run.rerun_of_id else ""))
@@ -89,7 +96,10 @@ def context_of(run: Run) -> Context:
 
 def selection_of(run: Run) -> Selection:
     """The rules that the run would be given now."""
-    return delivery_selectors.rules_for(run.agent, run.task, run.tags, run.execution.agent.rule_budget)
+    budget, turns = run.execution.agent.rule_budget, [*filter(None, (run.pk, run.follows_id))]
+    return delivery_selectors.rules_for(
+        run.agent, run.task, run.tags, budget, run.task_key, run.session, turns
+    )
 
 
 @reading_once()
@@ -122,8 +132,7 @@ def assemble(
     return Context(agent.instructions, fitted, selection, shown, waiting, long_term)
 
 
-def _without_notes(agent: Agent, asked: Asked) -> Context:
-    selection = delivery_selectors.rules_for(agent.slug, asked.task, asked.tags, agent.rule_budget)
+def _without_notes(agent: Agent, selection: Selection, asked: Asked) -> Context:
     # Many agents have neither, and it takes a sixth of the time to learn that as to look for the right ones.
     any_playbook, any_example = Playbook.objects.exists(), Example.objects.filter(agent=agent.slug).exists()
     playbooks = list(playbook_selectors.of_agent(agent.slug, asked.playbooks)) if any_playbook else []

@@ -10,8 +10,8 @@ from agents_app.external import checks, handouts, services
 from agents_app.external.checks import DraftCall
 from rules_app.checks.evaluation import Problem, Question, Repair
 from rules_app.delivery import selectors as delivery_selectors
-from rules_app.delivery.api import Omission, RuleRef, RunOut
 from rules_app.judges import drafts
+from rules_app.delivery.api import Omission, RuleRef, RunOut, SideOut
 from runs_app.models import Run
 from runs_app.runs.api import ExpectedCalls
 from thrice.core.api import Body, Key, Router
@@ -33,6 +33,8 @@ class ContextOut(Schema):
     rules: list[ContextRule]
     omitted: list[Omission]
     out_of_scope: list[Omission]
+    rollouts: list[SideOut]
+    warnings: list[str]
     playbooks: list[dict[str, Any]]
     examples: list[int]
     waiting_examples: int = Field(description="How many are held back until a person has read them.")
@@ -43,9 +45,12 @@ class DraftCheckIn(Body):
     call: DraftCall | None = Field(None, description="A tool call that is about to be made.")
     earlier_calls: list[DraftCall] | None = Field(None, description="The calls made so far, in order.")
     tags: list[str] | None = None
-    receipt: str | None = Field(None, description="Adds the tags that the context was fetched with.")
     judges: drafts.Judges = None
     judge_seconds: drafts.Seconds = None
+    receipt: str | None = Field(None, description="Gives the context's tags, and its side in each rollout.")
+    task: str | None = None
+    task_key: Key | None = Field(None, description="With no receipt, it gives the side, as for a context.")
+    session: Key | None = None
 
 
 class DraftCheckOut(Schema):
@@ -54,6 +59,7 @@ class DraftCheckOut(Schema):
     problems: list[Problem]
     repair: Repair | None = Field(description="The draft with every safe repair made.")
     unchecked: list[Question] = Field(description="Questions that no model has settled, each with why.")
+    warnings: list[str]
 
 
 class ReportIn(Body):
@@ -93,10 +99,12 @@ def get_context(
     task: str = "",
     tags: str = "",
     task_key: str = "",
+    session: str = "",
     etag: Annotated[str, Header(alias="If-None-Match")] = "",
 ) -> Any:
     """What a run would read now. Separate tags with commas. An agent that runs elsewhere needs no set-up."""
-    context, receipt = handouts.hand_out(request.actor, slug, task, request.GET.getlist("tags"), task_key)
+    tagged = request.GET.getlist("tags")
+    context, receipt = handouts.hand_out(request.actor, slug, task, tagged, task_key, session)
     out_of_scope = delivery_selectors.left_out(context.selection.out_of_scope)
     response["ETag"] = f'"{fingerprint(receipt, out_of_scope)[:32]}"'
     response["Cache-Control"] = "private, no-cache"
@@ -108,6 +116,8 @@ def get_context(
         "rules": context.selection.rules,
         "omitted": delivery_selectors.left_out(context.selection.omitted),
         "out_of_scope": out_of_scope,
+        "rollouts": context.selection.sides,
+        "warnings": handouts.warnings(context.selection),
         "playbooks": context.playbook_versions,
         "examples": [example.pk for example in context.examples],
         "waiting_examples": context.waiting_examples,

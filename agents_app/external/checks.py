@@ -42,8 +42,11 @@ def check_draft(
     receipt: str | None = None,
     judges: drafts.Judges = None,
     judge_seconds: drafts.Seconds = None,
+    task: str | None = None,
+    task_key: str | None = None,
+    session: str | None = None,
 ) -> evaluation.Review:
-    """A receipt id only supplies its tags: a rule that was made since must stop the agent too."""
+    """A receipt id only supplies tags and sides: a rule that was made since must stop the agent too."""
     actor.require_agent(checked_slug(agent))
     if (answer is None) == (call is None):
         raise Invalid("Give either an answer or a call.")
@@ -51,6 +54,9 @@ def check_draft(
         raise TooLarge(f"A run may have {MAX_STEPS:,} steps at most.", "earlier_calls")
     tags = parse_tags([*(tags or ()), *(handouts.tags_of(agent, receipt) if receipt else ())])
     rules = [rule for rule in delivery_selectors.active_for(agent) if rule.is_for(tags) and not rule.expired]
+    rules, warnings = handouts.on_its_side(
+        rules, agent, receipt or "", task or "", task_key or "", session or ""
+    )
     mutating = check_selectors.mutating_tools() if call or earlier_calls else {}
 
     extractor = Extractor()
@@ -68,6 +74,7 @@ def check_draft(
     review = drafts.review(
         actor, agent, rules, work, made, judges=judges, seconds=judge_seconds, images=extractor.files.values()
     )
+    review = replace(review, warnings=warnings)
     # A repair of a draft that held images would give it back without them.
     whole = made.arguments == call.arguments if made and call else work.answer == answer
     return review if whole else replace(review, repair=None)

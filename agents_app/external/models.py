@@ -13,6 +13,8 @@ class Handout(models.Model):
     tags = Tags(default=list)
     # `{id, version, reason}`, with no reason for a rule that was in the prompt.
     rules = Json(default=list)
+    # As in a receipt.
+    rollouts = Json(default=list)
     # The rest of the receipt: playbooks, examples and so on.
     also_read = Json(default=dict)
     fetched_on = models.DateField(default=clock.today)

@@ -15,7 +15,8 @@ from rules_app.checks import services as checks
 from rules_app.checks.selectors import mutating_tools
 from rules_app.checks.work import read_attempt
 from rules_app.delivery.selectors import checks_in_force_for
-from rules_app.models import Receipt
+from rules_app.models import Assignment, Receipt
+from rules_app.rollouts import assignments
 from runs_app.images import records as image_records
 from runs_app.ingest.services import RECEIPT, ingest
 from runs_app.models import Run
@@ -95,7 +96,11 @@ def report(
     as_sent = [copy(step) for step in attempt.steps]
     [(_, run, _)] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
     assert run, "A report has no identity to be known by, so it is either added or refused."
-    if rules := handouts.issue_receipt(run, handout).checked if handout else checks_in_force_for(run):
+    if (
+        rules := handouts.issue_receipt(run, handout, receipt).checked
+        if handout
+        else checks_in_force_for(run)
+    ):
         mutating = mutating_tools() if run.tool_calls else {}
         read = partial(
             read_attempt,
@@ -125,10 +130,12 @@ def take_in(runs: Sequence[Run]) -> None:
 
 
 def _issue_receipts(named: dict[Run, str]) -> None:
-    found = Handout.objects.in_bulk(set(named.values()))
+    found = Handout.objects.in_bulk({handouts.parts(key)[0] for key in named.values()})
     receipts = Receipt.objects.filter(run__in=named)
     # A later span can show that the run was another agent's.
     receipts.exclude(agent=F("run__agent")).delete()
+    # It can also bring the task key or the session, on which it depends whether the run counts in a rollout.
+    Assignment.objects.filter(run__in=named).delete()
     issued = set(receipts.values_list("run", flat=True))
 
     def not_used(run: Run, note: str, why: str) -> None:
@@ -136,7 +143,8 @@ def _issue_receipts(named: dict[Run, str]) -> None:
         run.save(update_fields=["extra"])
 
     for run, key in named.items():
-        handout = found.get(key)
+        pk, draw = handouts.parts(key)
+        handout = found.get(pk)
         if handout is None or handout.agent != run.agent:
             not_used(run, "thrice.receipt was not used", handouts.unknown(run.agent))
             continue
@@ -147,4 +155,6 @@ def _issue_receipts(named: dict[Run, str]) -> None:
             except Invalid as error:
                 not_used(run, "The context's tags were not used", error.message)
         if run.pk not in issued:
-            handouts.issue_receipt(run, handout)
+            handouts.issue_receipt(run, handout, key)
+        else:
+            assignments.assign(run, handout.rollouts, draw)

@@ -63,7 +63,9 @@ class DraftItems(Kind):
         unlisted = [each for each in _changes(record) if each.field not in _PLAIN]
         if unlisted and not values.get("versions"):
             raise Conflict(f"Open draft {draft.pk} to decide on it, or send `versions`. {summary(unlisted)}")
-        typed = {name: values[name] for name in DraftForm.base_fields if values.get(name) is not None}
+        typed = {
+            name: values[name] for name in (*DraftForm.base_fields, "share") if values.get(name) is not None
+        }
         content = (record.proposed if rule else {}) | typed
         if rule is None:
             rules.activate_rule(actor, rules.edit_rule(actor, draft, None, **content))

@@ -33,6 +33,7 @@ class RulesFile(Mirror):
     def load(self) -> None:
         found = exports.in_force()
         self.text = writer.write([exports.for_file(rule) for rule in found], writer.LEARNED_RULES)
+        self.left_out = exports.left_out()
         self.basis = [[rule.pk, rule.version] for rule in found]
 
     def take(self, edited: str, basis: Any, *, insist: bool) -> Taken:

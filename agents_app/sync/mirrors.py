@@ -1,5 +1,6 @@
 """What a file stands for in Thrice, and what a sync has to say about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -46,6 +47,8 @@ class Mirror:
     archived = False
     # If set, only the block between these two marks is Thrice's, and the rest of the file is left alone.
     marks: Marks | None = None
+    # What `text` leaves out, which every sync says.
+    left_out: Sequence[str] = ()
 
     def load(self) -> None:
         raise NotImplementedError

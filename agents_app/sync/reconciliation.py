@@ -55,6 +55,7 @@ class _Pair:
         if mirror.archived and state.basis == mirror.basis and not (self.after_erasure or state.conflict):
             return
         mirror.load()
+        self.events += [Event("remark", mirror.path, said) for said in mirror.left_out]
         self.data = self.disk.read(mirror.path)
         theirs, ours = self._theirs(), mirror.text
         if theirs is not None and ours is not None and digest(theirs) == digest(ours):

@@ -14,6 +14,7 @@ from agents_app.trials.variants import Variant
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.selection import RuleSnapshot, Selection, place_in_prompt, select
 from rules_app.models import ENFORCED, WITH, WITHOUT, Comparison, Suite, Trial, TrialTask
+from rules_app.rollouts.sides import Split
 from rules_app.rules import examples
 from rules_app.trials import task_selection
 from runs_app.images import markers
@@ -139,7 +140,9 @@ class _Layout:
 
     def arms(self, task: TrialTask) -> Iterator[Arm]:
         variant = self._variant
-        base = select(self._active, task.task, task.tags, self._agent.rule_budget).rules
+        base = select(
+            self._active, task.task, task.tags, self._agent.rule_budget, Split.of(task.task_key)
+        ).rules
         rules = [*base, variant.rule] if variant.rule else base
         left_out = (
             {f"{WITHOUT}:{rule.id}": rule for rule in base}

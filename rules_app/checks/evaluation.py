@@ -192,6 +192,7 @@ class Review:
     problems: list[Problem]
     repair: Repair | None
     unchecked: list[Question]
+    warnings: Sequence[str] = ()
 
 
 @reading_once()

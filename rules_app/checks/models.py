@@ -24,6 +24,8 @@ class CheckResult(models.Model):
     outcome = Line(max_length=20, choices=Outcome.choices)
     # What was wrong, at the end or before it was put right.
     message = Text(blank=True)
+    # A task that was held out of the rule's rollout cannot disobey it, so how it fared is kept apart.
+    kept_untold = models.BooleanField(null=True)
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:

@@ -59,7 +59,11 @@ def _record(
         )
         slip = result.unaided or (row.message if row.outcome != Outcome.NOT_APPLICABLE else "")
         row.message = result.problem or slip or result.note
-        if result.problem:
+        if result.rule.held_out:
+            row.outcome = Outcome.NOT_APPLICABLE
+            if row.kept_untold is not False and (result.problem is not None or slip):
+                row.kept_untold = not (result.problem or slip)
+        elif result.problem:
             row.outcome = Outcome.BROKEN
         elif slip:
             row.outcome = Outcome.REPAIRED if result.repaired else Outcome.RETRIED
@@ -69,7 +73,9 @@ def _record(
             row.outcome, row.message = Outcome.OBEYED, ""
         rows.append(row)
     if earlier:
-        CheckResult.objects.bulk_update([row for row in rows if row.pk], ["outcome", "message"])
+        CheckResult.objects.bulk_update(
+            [row for row in rows if row.pk], ["outcome", "message", "kept_untold"]
+        )
     CheckResult.objects.bulk_create(row for row in rows if not row.pk)
     if any(result.problem or result.unaided for result in results):
         counts.recount_echoes(run)

@@ -1,7 +1,7 @@
 """Routes that answer with a run. They live here because a run comes with its receipt."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import Prefetch
@@ -34,10 +34,16 @@ class Omission(RuleRef):
     reason: str
 
 
+class SideOut(RuleRef):
+    share: int = Field(description="The percentage of tasks that got the rule.")
+    side: Literal["with", "without", "none"] = Field(description="`none` if no task was named.")
+
+
 class CheckResultOut(BaseModel, from_attributes=True):
     rule_id: int
     outcome: str
     message: str
+    kept_untold: bool | None = Field(description="Only for a task that was held out of the rule's rollout.")
 
 
 class ReadingOut(Schema):
@@ -53,6 +59,7 @@ class ReadingOut(Schema):
 class ReceiptOut(Schema):
     rules: list[RuleRef] = Field([], description="Every version that the run read, at any time.")
     omitted: list[Omission] = []
+    rollouts: list[SideOut] = []
     playbooks: list[dict[str, Any]] = []
     memories: list[int] = []
     memory: dict[str, Any] = {}

@@ -14,6 +14,8 @@ class Receipt(models.Model):
     agent = Line(max_length=100)
     # `{id, version, reason}`: rules whose scope fitted, and that were left out all the same.
     omitted = Json(default=list)
+    # `{id, version, share, side}` for each rule that was in a rollout.
+    rollouts = Json(default=list)
     # `{slug, version}`, and for one that was cut, its `sections` as `{number, title}`, and `of` how many.
     playbooks = Json(default=list)
     # The ids of the reflections that were recalled from other runs.

@@ -1,7 +1,7 @@
 """Chooses the rules for a task and words them for the prompt. No database here."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from itertools import chain
@@ -10,6 +10,8 @@ from typing import Any
 from rules_app.checks.kinds import Check
 from rules_app.language.headings import as_label, under
 from rules_app.language.ngrams import rank
+from rules_app.rollouts.sides import ALL, Side, Split
+from runs_app.runs.records import task_key_for
 from thrice.core.text import estimate_tokens
 
 DEFAULT_BUDGET = 4000
@@ -17,11 +19,16 @@ DEFAULT_EXAMPLES = 2
 # Why a rule is left out. Receipts store the code.
 OVER_BUDGET, EXPIRED, OTHER_TAGS = "over_budget", "expired", "other_tags"
 TRUNCATED = "truncated"
+HELD_OUT, NO_TASK_KEY = "held_out", "no_task_key"
+# By the side of a rollout.
+NOT_GIVEN = {"without": HELD_OUT, "none": NO_TASK_KEY}
 REASONS = {
     OVER_BUDGET: "over the token budget",
     EXPIRED: "expired",
     OTHER_TAGS: "meant for other tags",
     TRUNCATED: "the server cut the prompt short",
+    HELD_OUT: "held out of its rollout",
+    NO_TASK_KEY: "in a rollout, and no task was named",
 }
 
 _HEADINGS = {
@@ -50,6 +57,9 @@ class RuleSnapshot:
     fix: bool = False
     heading: str = ""
     globs: Sequence[str] = ()
+    share: int = ALL
+    # The run was not given it, so its check is only there to compare with.
+    held_out: bool = False
     # The primary key of its version, if that was at hand.
     version_id: int | None = field(default=None, compare=False)
 
@@ -83,6 +93,10 @@ class RuleSnapshot:
     def tokens(self) -> int:
         return estimate_tokens(self.line)
 
+    def side(self, split: Split) -> Side | None:
+        """None unless it is in a rollout."""
+        return split.side(self.id, self.version, self.share) if self.share < ALL else None
+
     def is_for(self, tags: Collection[str]) -> bool:
         return not self.tags or not set(self.tags).isdisjoint(tags)
 
@@ -103,12 +117,22 @@ class Selection:
     rules: list[RuleSnapshot] = field(default_factory=list)
     omitted: list[tuple[RuleSnapshot, str]] = field(default_factory=list)
     out_of_scope: list[tuple[RuleSnapshot, str]] = field(default_factory=list)
+    # The task's side in each rollout, and the hash that chose them.
+    sides: list[Side] = field(default_factory=list)
+    draw: int | None = None
 
     @property
     def checked(self) -> list[RuleSnapshot]:
         """What `checks_for` will read from this selection's receipt."""
         cut = [rule for rule, why in self.omitted if why == OVER_BUDGET]
-        return sorted((rule for rule in (*self.rules, *cut) if rule.check), key=lambda rule: rule.id)
+        held_out = [
+            replace(rule, held_out=True, enforce=False, fix=False)
+            for rule, why in self.omitted
+            if why == HELD_OUT
+        ]
+        return sorted(
+            (rule for rule in (*self.rules, *cut, *held_out) if rule.check), key=lambda rule: rule.id
+        )
 
     @property
     def tokens(self) -> int:
@@ -125,17 +149,33 @@ class Selection:
         )
 
 
-def select(candidates: Sequence[RuleSnapshot], task: str, tags: Collection[str], budget: int) -> Selection:
-    """Whole rules while they fit: pinned ones, then people's, then learned ones, each by relevance."""
+def divide(rules: Sequence[RuleSnapshot], split: Split) -> Selection:
+    """Leaves out those that are in a rollout, unless the task is on the side that gets them."""
     selection = Selection()
-    fitting: list[RuleSnapshot] = []
-    for rule in candidates:
-        if not rule.is_for(tags):
-            selection.out_of_scope.append((rule, OTHER_TAGS))
-        elif rule.expired:
-            selection.omitted.append((rule, EXPIRED))
+    for rule in rules:
+        if side := rule.side(split):
+            selection.sides.append(side)
+            selection.draw = split.draw
+        if side and side["side"] in NOT_GIVEN:
+            selection.omitted.append((rule, NOT_GIVEN[side["side"]]))
         else:
-            fitting.append(rule)
+            selection.rules.append(rule)
+    return selection
+
+
+def select(
+    candidates: Sequence[RuleSnapshot],
+    task: str,
+    tags: Collection[str],
+    budget: int,
+    split: Split | None = None,
+) -> Selection:
+    """Whole rules while they fit: pinned ones, then people's, then learned ones, each by relevance."""
+    in_scope = [rule for rule in candidates if rule.is_for(tags)]
+    selection = divide([rule for rule in in_scope if not rule.expired], split or Split.of(task_key_for(task)))
+    selection.out_of_scope = [(rule, OTHER_TAGS) for rule in candidates if not rule.is_for(tags)]
+    selection.omitted += [(rule, EXPIRED) for rule in in_scope if rule.expired]
+    fitting, selection.rules = selection.rules, []
     if Selection(fitting).tokens > budget:
         fitting = [fitting[index] for index, _ in rank(task, [rule.full_text for rule in fitting])]
     opened = set()

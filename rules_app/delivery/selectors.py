@@ -17,6 +17,8 @@ from rules_app.delivery import selection
 from rules_app.delivery.selection import RuleSnapshot, Selection
 from rules_app.language.headings import under
 from rules_app.models import Correction, Delivery, Receipt, Rule, RuleVersion
+from rules_app.rollouts import assignments
+from rules_app.rollouts.sides import ALL, Split
 from rules_app.rules import scopes
 from rules_app.rules import selectors as rule_selectors
 from runs_app.models import Reflection, Run, Step
@@ -27,7 +29,7 @@ from thrice.core.redaction import masked, original
 READ_DOCUMENT, SEARCH_MEMORY = "read_document", "search_memory"
 # The task of a run with this tag is a checklist, which its agent may have written.
 HEARTBEAT_TAG = "heartbeat"
-_CONTENT = ("text", "heading", "tags", "globs", "pinned", "enforce", "fix")
+_CONTENT = ("text", "heading", "tags", "globs", "pinned", "enforce", "fix", "share")
 _COLUMNS = (Cast("check_spec", TextField()), "expires_on", *_CONTENT)
 _OF_A_VERSION = (*_COLUMNS, "rule", "number", "rule__date", "rule__origin", "pk")
 # Built once, since naming the columns takes as long as reading them. Each use filters them, so reads afresh.
@@ -40,9 +42,19 @@ _VERSIONS = RuleVersion.objects.values_list(*_OF_A_VERSION)
 
 
 def rules_for(
-    agent: str, task: str, tags: Collection[str], budget: int = selection.DEFAULT_BUDGET
+    agent: str,
+    task: str,
+    tags: Collection[str],
+    budget: int = selection.DEFAULT_BUDGET,
+    task_key: str = "",
+    session: str = "",
+    runs: Collection[int] = (),
 ) -> Selection:
-    return selection.select(active_for(agent), task, tags, budget)
+    """`runs` are of the same conversation, whose side in a rollout it keeps."""
+    rules, split = active_for(agent), Split()
+    if any(rule.share < ALL for rule in rules):
+        split = assignments.split_for(agent, task, task_key, session, runs)
+    return selection.select(rules, task, tags, budget, split)
 
 
 def active_for(agent: str) -> list[RuleSnapshot]:
@@ -53,7 +65,7 @@ def active_for(agent: str) -> list[RuleSnapshot]:
 def _snapshots(rows: Iterable[Sequence[Any]]) -> list[RuleSnapshot]:
     """Every request of an agent comes here, so it builds no model instances, and parses no check twice."""
     today, found = clock.today(), []
-    for spec, last_day, text, heading, tags, globs, pinned, enforce, fix, *identity in rows:
+    for spec, last_day, text, heading, tags, globs, pinned, enforce, fix, share, *identity in rows:
         pk, number, date, origin, *version_id = identity
         found.append(
             RuleSnapshot(
@@ -70,6 +82,7 @@ def _snapshots(rows: Iterable[Sequence[Any]]) -> list[RuleSnapshot]:
                 fix=fix,
                 heading=heading,
                 globs=globs,
+                share=share,
                 version_id=version_id[0] if version_id else None,
             )
         )
@@ -149,7 +162,12 @@ def changes_in(receipt: Receipt) -> list[dict[str, Any]]:
 
 def in_force_for(run: Run) -> list[RuleVersion]:
     """The versions that were active and in the run's scope at its time, whatever has changed since."""
-    return [version for version in _current_for(run) if scopes.fits(version, run)]
+    return [version for version in _current_for(run) if scopes.fits(version, run) and is_given(version, run)]
+
+
+def is_given(version: RuleVersion, run: Run) -> bool:
+    """For a run with no receipt: whether its task key falls within the rule's share."""
+    return Split.of(run.task_key).side(version.rule_id, version.number, version.share)["side"] == "with"
 
 
 def _current_for(run: Run) -> QuerySet[RuleVersion]:
@@ -179,15 +197,16 @@ def checks_for(run: Run) -> list[RuleSnapshot]:
     read = Delivery.objects.filter(receipt=receipt)
     if receipt.readings:
         read = read.filter(rule__in=[rule["id"] for rule in receipt.readings[-1]["rules"]])
-    rules = snapshots_of([entry for entry in receipt.omitted if entry["reason"] == selection.OVER_BUDGET])
-    rules += _snapshots(_VERSIONS.filter(pk__in=read.values("version"), check_spec__isnull=False))
-    return Selection(rules).checked
+    left = [each for each in receipt.omitted if each["reason"] in (selection.OVER_BUDGET, selection.HELD_OUT)]
+    omitted = [(rule, entry["reason"]) for rule, entry in zip(snapshots_of(left), left, strict=True)]
+    rules = _snapshots(_VERSIONS.filter(pk__in=read.values("version"), check_spec__isnull=False))
+    return Selection(rules, omitted).checked
 
 
 def checks_in_force_for(run: Run) -> list[RuleSnapshot]:
     """`checks_for` a run that is known to have no receipt."""
     rules = _snapshots(_current_for(run).filter(check_spec__isnull=False).values_list(*_OF_A_VERSION))
-    return Selection([rule for rule in rules if rule.is_for(run.tags)]).checked
+    return selection.divide([rule for rule in rules if rule.is_for(run.tags)], Split.of(run.task_key)).checked
 
 
 def memories(run: Run) -> list[Reflection]:

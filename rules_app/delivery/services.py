@@ -6,6 +6,7 @@ from typing import Any
 from rules_app.delivery.selection import TRUNCATED, RuleSnapshot, Selection
 from rules_app.delivery.selectors import last_read, left_out, version_ids
 from rules_app.models import Delivery, Receipt
+from rules_app.rollouts import assignments
 from runs_app.models import Run
 from thrice.core import clock
 
@@ -14,8 +15,14 @@ def issue_receipt(run: Run, selection: Selection, **also_read: Any) -> None:
     """Call it in the transaction that stores the run or opens its first attempt."""
     omitted = left_out(selection.omitted)
     receipt = Receipt.objects.create(
-        run=run, agent=run.agent, omitted=omitted, rule_tokens=selection.tokens, **also_read
+        run=run,
+        agent=run.agent,
+        omitted=omitted,
+        rollouts=selection.sides,
+        rule_tokens=selection.tokens,
+        **also_read,
     )
+    assignments.assign(run, selection.sides, selection.draw)
     receipt.delivered = _deliver(receipt, selection.rules)
 
 
@@ -25,6 +32,7 @@ def renew_receipt(receipt: Receipt, selection: Selection, step: int, **also_read
     first = [(pk, row.version.number) for pk, row in delivered.items()]
     earlier = receipt.readings or [_reading(receipt, first, 1, receipt.created_at)]
     now = {"omitted": left_out(selection.omitted), "rule_tokens": selection.tokens, **also_read}
+    now["rollouts"] = list({side["id"]: side for side in (*receipt.rollouts, *selection.sides)}.values())
     for name, value in now.items():
         setattr(receipt, name, value)
     rules = [(rule.id, rule.version) for rule in selection.rules]

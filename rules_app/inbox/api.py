@@ -10,7 +10,7 @@ from rules_app.inbox import kinds, selectors, services, summaries
 from rules_app.inbox.schemas import InboxDecisionOut, MadeDecisionOut
 from rules_app.inbox.services import undo_decision
 from rules_app.models import Comment, Decision
-from rules_app.rules.api import KEEP_EXAMPLE, Draft
+from rules_app.rules.api import KEEP_EXAMPLE, Draft, Share
 from thrice.core import paging
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
@@ -54,6 +54,7 @@ class InboxDecisionIn(Draft):
     check_of: Count | None = Field(
         None, description="In a merge, the rule whose check is kept, or 0 for none."
     )
+    share: Share | None = None
     other_agent: str | None = None
     other_tags: list[str] | None = None
     versions: list[Count] | None = None

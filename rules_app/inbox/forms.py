@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from rules_app.corrections.services import as_typed
-from rules_app.rules.forms import DraftForm, agent_field, rule_id_field
+from rules_app.rules.forms import DraftForm, agent_field, rule_id_field, share_field
 from thrice.core.forms import JsonField, LongText, TagsField
 
 _SHORT_ARGUMENT = 60
@@ -14,6 +14,7 @@ class DecisionForm(DraftForm):
 
     rule = rule_id_field()
     check_of = rule_id_field()
+    share = share_field()
     other_agent = agent_field()
     other_tags = TagsField(label="Only for runs tagged")
     versions = forms.RegexField(r"\A\d{1,9},\d{1,9}\Z", required=False)

@@ -121,6 +121,7 @@ WORDING = {
             "reject": Bulk("Dismissed {}.", "Dismiss {}"),
         },
     ),
+    "rollout": Wording("The rollout of rule {0.rule_id}"),
     "hold": Wording("The call of {0.tool} in run {0.run_id}"),
     "gate": Wording("The gate of {0}"),
     "panel": Wording("Decision {0.pk}"),

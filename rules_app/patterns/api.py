@@ -7,7 +7,7 @@ from ninja import Field, Schema
 from rules_app.models import Decision, Pattern, Rule
 from rules_app.patterns import counts, evidence, moves, selectors, services
 from rules_app.rules import examples
-from rules_app.rules.api import KEEP_EXAMPLE, Draft, MadeRuleOut
+from rules_app.rules.api import KEEP_EXAMPLE, Draft, MadeRuleOut, Share
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
 from thrice.core.pages import Request
 from thrice.core.roles import Right
@@ -63,6 +63,7 @@ class PatternDetailOut(PatternOut):
 
 
 class ApprovalIn(Draft):
+    share: Share | None = None
     strengthens: Count | None = None
     keep_example: bool | None = Field(None, description=KEEP_EXAMPLE)
 

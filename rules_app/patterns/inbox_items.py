@@ -7,7 +7,8 @@ from rules_app.inbox.decisions import Trail
 from rules_app.inbox.kinds import FAILURES, REJECT, Kind
 from rules_app.models import DATA_POINTS_NEEDED, Pattern
 from rules_app.patterns import evidence_pages, recent_failures, selectors, services
-from rules_app.rules import examples
+from rules_app.rollouts.sides import ALL
+from rules_app.rules import examples, notices
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
 from thrice.core.redaction import warnings_for
@@ -43,9 +44,9 @@ class PatternItems(Kind):
             said = f"Strengthened rule {rule.pk} with pattern {record.pk}."
         else:
             content = {name: values[name] for name in ("text", "category", "agent", "tags") if name in values}
-            rule, known = services.approve(actor, record, **content), []
+            rule, known = services.approve(actor, record, **content, share=values.get("share") or ALL), []
             trail.made_rule(rule)
-            said = " ".join([f"Rule {rule.pk} is active.", *warnings_for(rule.text)])
+            said = " ".join([notices.activated(rule), *warnings_for(rule.text)])
         if values.get("keep_example"):
             examples.confirm_waiting(actor, rule, selectors.supporting_corrections(record))
         brought = list(rule.examples.exclude(pk__in=known))

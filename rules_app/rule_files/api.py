@@ -123,9 +123,13 @@ def activate_drafts(request: Request, body: DraftsIn) -> drafts.Activated:
 
 @router.route("GET", "/rules/export", Right.READ_RULES, str, per_agent=True)
 def export_rules(request: Request, format: str = writer.LEARNED_RULES.name, agent: str = "") -> HttpResponse:
-    """The file itself, in the format's own content type. `Thrice-Warning` names a mistyped agent."""
+    """The file itself, in the format's own content type.
+
+    `Thrice-Warning` names a mistyped agent, and the rules that are left out while in a rollout.
+    """
     to = writer.named(format)
     text = writer.write(exports.exported(request.actor.agent_filter(agent)), to)
     warnings = agent_warnings(agent) if request.actor.may(Right.READ) else []
-    headers = {"Thrice-Warning": warnings[0]} if warnings else {}
+    warnings += exports.left_out(request.actor.agent_filter(agent))
+    headers = {"Thrice-Warning": " ".join(warnings)} if warnings else {}
     return HttpResponse(text, content_type=f"{to.content_type}; charset=utf-8", headers=headers)

@@ -5,6 +5,7 @@ from pathlib import Path
 from django.db.models import Count, QuerySet
 
 from rules_app.models import Rule, RuleVersion
+from rules_app.rollouts.sides import ALL
 from rules_app.rule_files.formats import activation, front_matter, reader, writer
 from rules_app.rule_files.formats.found import FileRule
 from rules_app.rules import selectors as rule_selectors
@@ -18,7 +19,7 @@ _MOST_QUOTED = 20
 
 
 def in_force(agent: str = "") -> list[Rule]:
-    """Active and unexpired, by category and then by age. An agent's include those for all agents."""
+    """Active, unexpired and for all tasks, by category and age. An agent's include those for all agents."""
     return sorted(_in_force(agent), key=lambda rule: (_name(rule.category), rule.heading, rule.date, rule.pk))
 
 
@@ -124,7 +125,19 @@ def _rules(count: int) -> str:
     return f"{count:,} rule{'s' * (count != 1)}"
 
 
+def left_out(agent: str = "") -> list[str]:
+    """What to say of the rules in a rollout. A file cannot hold a share, so every task would read them."""
+    found = list(_unexpired(agent).filter(share__lt=ALL).order_by("pk").values_list("pk", "share"))
+    named = ", ".join(f"rule {pk} ({share}% of tasks)" for pk, share in found[:_MOST_QUOTED])
+    more = f" and {len(found) - _MOST_QUOTED:,} more" * (len(found) > _MOST_QUOTED)
+    return [f"Left out while in a rollout, since a file cannot hold a share: {named}{more}."] if found else []
+
+
 def _in_force(agent: str) -> QuerySet[Rule]:
+    return _unexpired(agent).filter(share=ALL)
+
+
+def _unexpired(agent: str) -> QuerySet[Rule]:
     return rule_selectors.find(agent and checked_slug(agent), Rule.Status.ACTIVE).exclude(
         expires_on__lt=clock.today()
     )

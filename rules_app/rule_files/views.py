@@ -136,7 +136,7 @@ def export_page(request: Request) -> HttpResponse:
         "shown": text[:_SHOWN_CHARACTERS],
         "cut": count > len(found) or len(text) > _SHOWN_CHARACTERS,
         "agents": known_agents(),
-        "warnings": agent_warnings(request.GET.get("agent", "")),
+        "warnings": [*agent_warnings(agent := request.GET.get("agent", "")), *exports.left_out(agent)],
     }
     return render(request, "rules_app/rule_files/export.html", context)
 

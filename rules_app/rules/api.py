@@ -1,7 +1,7 @@
 """Rules, their examples and their upkeep. Conflicts and prune candidates are decided through the inbox."""
 
 import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
@@ -10,6 +10,7 @@ from ninja import Field, Schema
 from rules_app.inbox.schemas import InboxDecisionOut
 from rules_app.models import Correction, Example, Repeat, Rule
 from rules_app.review_model.selectors import agents_with_no_judge
+from rules_app.rollouts.sides import ALL
 from rules_app.rules import (
     conflicts,
     differences,
@@ -42,7 +43,13 @@ class Draft(Body):
     tags: list[str] | None = None
 
 
+Share = Annotated[
+    int, Field(ge=1, le=ALL, strict=True, description="The percentage of tasks that get the rule.")
+]
+
+
 class RuleOptions(Draft):
+    share: Share | None = None
     heading: str | None = None
     globs: list[str] | None = None
     pinned: bool | None = None
@@ -74,6 +81,7 @@ class ContentOut(Schema):
     tags: list[str]
     globs: list[str]
     status: str
+    share: int = Field(description="The percentage of tasks that get it. Under 100, it is in a rollout.")
     pinned: bool
     expires_on: datetime.date | None
     check: dict[str, Any] | None = Field(alias="check_spec")
@@ -202,10 +210,13 @@ class RollBackIn(Body):
 
 
 def _visible(request: Request, found: QuerySet[Rule]) -> QuerySet[Rule]:
-    """An agent's token sees active rules only, and one that is limited sees those of its agent."""
+    """An agent's token sees active rules only, and one that is limited sees those of its agent.
+
+    A rule in a rollout reaches an agent only in a context, which knows the task's side.
+    """
     if request.actor.agent:
         found = found.filter(agent__in=["", request.actor.agent])
-    return found if request.actor.may(Right.READ) else found.filter(status=Rule.Status.ACTIVE)
+    return found if request.actor.may(Right.READ) else found.filter(status=Rule.Status.ACTIVE, share=ALL)
 
 
 @router.route("GET", "/rules", Right.READ_RULES, Listing[RuleOut], per_agent=True)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rules_app.checks.kinds import Check
+from rules_app.rollouts.sides import ALL
 from thrice.core import changes
 from thrice.core.changes import Content, FieldChange, Shown, listed, yes_or_no
 
@@ -29,6 +30,7 @@ FIELDS = {
     "tags": Shown("Only for runs tagged", listed("Any run")),
     "globs": Shown("Files", listed("All files")),
     "status": Shown("Status", str.capitalize),
+    "share": Shown("Given to", lambda share: "All tasks" if share == ALL else f"{share}% of tasks"),
     "pinned": Shown("Pinned", yes_or_no),
     "expires_on": Shown("Last day", lambda day: str(day or "None")),
     "check_spec": Shown("Check", check_in_words),

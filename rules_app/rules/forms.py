@@ -3,6 +3,7 @@ from django import forms
 from rules_app.checks.agreement import after_rewording
 from rules_app.models import MAX_RULE_LENGTH, UNCHECKED, Rule
 from rules_app.shapes.selectors import when_needed
+from rules_app.rollouts.sides import ALL
 from thrice.core.changes import Content
 from thrice.core.editors import EditForm
 from thrice.core.errors import Invalid
@@ -22,6 +23,16 @@ def rule_id_field() -> forms.IntegerField:
 def agent_field() -> forms.CharField:
     widget = AgentInput("All agents")
     return forms.CharField(label="Agent", required=False, widget=widget)
+
+
+def share_field(*, required: bool = False) -> forms.IntegerField:
+    return forms.IntegerField(
+        label="Share of tasks, in %",
+        required=required,
+        min_value=1,
+        max_value=ALL,
+        widget=forms.NumberInput({"placeholder": "All"}),
+    )
 
 
 class DraftForm(Form):
@@ -52,6 +63,7 @@ class RuleForm(DraftForm, RuleEditForm):
         help_text="Agents read the rule under these words, such as “Off limits”.",
     )
     expires_on = date_field(label="Last day", help_text="After this day the rule is no longer delivered.")
+    share = share_field()
     pinned = forms.BooleanField(
         required=False, label="Pinned", help_text="Delivered first when rules outgrow the budget."
     )
@@ -59,7 +71,8 @@ class RuleForm(DraftForm, RuleEditForm):
     check = _LateChoice(label="Its check", required=False, widget=forms.RadioSelect)
 
     def sent(self) -> Content:
-        return {name: value for name, value in super().sent().items() if name != "check"}
+        sent = {name: value for name, value in super().sent().items() if name not in ("check", "share")}
+        return sent | ({"share": self.cleaned_data["share"] or ALL} if "share" in self.data else {})
 
     def checking(self) -> Content:
         """What becomes of the check under the new wording. If that is in doubt, the person is asked."""

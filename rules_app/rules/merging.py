@@ -1,4 +1,4 @@
-"""Merging two rules into one that is no weaker than either: it loses no scope, pin, day, check or example."""
+"""Merging two rules into one that is no weaker than either: it loses no task, pin, day, check or example."""
 
 from django.db import transaction
 
@@ -35,6 +35,7 @@ def merged(kept: Rule, other: Rule, text: str, check_of: int | None = None) -> C
         **words,
         **scopes.union(kept, other),
         "globs": list(dict.fromkeys([*kept.globs, *other.globs])) if kept.globs and other.globs else [],
+        "share": max(kept.share, other.share),
         "pinned": kept.pinned or other.pinned,
         "expires_on": max(filter(None, days)) if all(days) else None,
         **(_following(under(**words), kept, other) if check_of is None else _chosen(check_of, kept, other)),

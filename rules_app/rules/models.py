@@ -1,9 +1,10 @@
-from django.core.validators import MaxLengthValidator
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
 from rules_app.checks.kinds import Check
 from rules_app.language.headings import under
+from rules_app.rollouts.sides import ALL
 from rules_app.rules import differences
 from thrice.core import clock
 from thrice.core.changes import Content, FieldChange
@@ -14,6 +15,7 @@ from thrice.core.text import shorten
 MAX_RULE_LENGTH = 4000
 DEFAULT_CATEGORY = "General"
 UNCHECKED: Content = {"check_spec": None, "enforce": False, "fix": False}
+_SHARES = "A share is a whole percentage from 1 to 100. To give a rule to no task, retire it."
 
 
 class RuleContent(models.Model):
@@ -47,6 +49,10 @@ class RuleContent(models.Model):
     check_spec = Json(null=True, blank=True)
     enforce = models.BooleanField(default=False)
     fix = models.BooleanField(default=False)
+    # The percentage of the tasks in its scope that get it. The others are held out, to compare with.
+    share = models.PositiveSmallIntegerField(
+        default=ALL, validators=[MinValueValidator(1, _SHARES), MaxValueValidator(ALL, _SHARES)]
+    )
 
     class Meta:
         abstract = True
@@ -78,6 +84,10 @@ class RuleContent(models.Model):
     @property
     def judged(self) -> bool:
         return bool(self.check_spec) and self.checker.judged
+
+    @property
+    def in_rollout(self) -> bool:
+        return self.status == self.Status.ACTIVE and self.share < ALL
 
     @property
     def expired(self) -> bool:
@@ -196,6 +206,7 @@ class Repeat(models.Model):
         OUT_OF_SCOPE = "out_of_scope", "The run was out of the rule’s scope"
         OVER_BUDGET = "over_budget", "The rule was cut by the token budget"
         EXPIRED = "expired", "The rule had expired"
+        HELD_OUT = "held_out", "The task was held out of the rule’s rollout"
         IGNORED = "ignored", "The rule was delivered and ignored"
         NO_RECEIPT = (
             "no_receipt",

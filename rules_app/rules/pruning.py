@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.models import Comparison, Delivery, Receipt, Repeat, Rule, RulePair
+from rules_app.rollouts.sides import ALL
 from rules_app.rules import conflicts, selectors, services
 from runs_app.models import Run
 from runs_app.runs import selectors as run_selectors
@@ -156,6 +157,8 @@ def _redundancies() -> QuerySet[RulePair]:
         conflicts.live_pairs()
         .exclude(model_sees_conflict=True)
         .filter(found_at__gte=F("redundant__reviewed_at"))
+        # A rule that only some tasks get makes no other needless.
+        .filter(Q(redundant=F("older"), newer__share=ALL) | Q(redundant=F("newer"), older__share=ALL))
     )
 
 

@@ -29,6 +29,7 @@ def cause_for(run: Run, rule: Rule) -> str:
     omitted = {entry["id"]: entry["reason"] for entry in receipt.omitted} if receipt else {}
     if reason := omitted.get(rule.pk):
         causes = {selection.OVER_BUDGET: Cause.OVER_BUDGET, selection.TRUNCATED: Cause.NO_RECEIPT}
+        causes |= dict.fromkeys(selection.NOT_GIVEN.values(), Cause.HELD_OUT)
         return causes.get(reason, Cause.EXPIRED)
     moment = receipt.created_at if receipt else run.ruled_at
     then = rule.versions.filter(created_at__lte=moment).order_by("number").last()
@@ -37,6 +38,8 @@ def cause_for(run: Run, rule: Rule) -> str:
         return Cause.OUT_OF_SCOPE
     if then and then.expires_on and then.expires_on < timezone.localdate(run.ruled_at):
         return Cause.EXPIRED
+    if in_force and receipt is None and not delivery_selectors.is_given(in_force, run):
+        return Cause.HELD_OUT
     return Cause.NO_RECEIPT if in_force and receipt is None else Cause.NOT_YET
 
 

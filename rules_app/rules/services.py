@@ -9,6 +9,7 @@ from rules_app.back_tests import enforcing
 from rules_app.checks import kinds
 from rules_app.checks.kinds import Check
 from rules_app.models import CONTENT_FIELDS, DEFAULT_CATEGORY, Rule, RuleVersion
+from rules_app.rollouts import periods
 from rules_app.rules import scopes
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Stale, validate
@@ -144,6 +145,7 @@ def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> R
     version = RuleVersion.objects.create(
         rule=rule, number=rule.version, action=action, author=actor.name, **after
     )
+    periods.follow(version)
     signals.rule_changed.send(Rule, version=version)
     enforcing.note_change(version)
     audit.record(actor, f"rule.{action}", rule, version=rule.version)

@@ -128,6 +128,7 @@ class Loop(models.TextChoices):
     ANALYSIS = "analysis", "analyse its outcomes"
     REVIEW = "review", "have the review model read it"
     TRIALS = "trials", "conclude it"
+    ROLLOUTS = "rollouts", "compare its two sides"
     PANELS = "panels", "take its next step"
     TIME_OUTS = "time_outs", "time it out"
     RULINGS = "rulings", "apply its ruling"

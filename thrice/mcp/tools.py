@@ -40,6 +40,7 @@ Agent = Annotated[str, Field(description="The agent's slug. Not needed on a conn
 Tags = Annotated[Many[str] | None, Field(description="Labels of the task. They select rules and playbooks.")]
 Receipt = Annotated[str | None, Field(description="The receipt that get_rules gave.")]
 TaskKey = Annotated[Key, Field(description="What names the task, such as a ticket id.")]
+Session = Annotated[Key, Field(description="The conversation's id, the same for each of its turns.")]
 RetryKey = Annotated[str, Field(description="Any unique text. A retry with the same one is stored once.")]
 
 
@@ -48,6 +49,7 @@ class Rules(BaseModel):
     receipt: str
     rules: list[dict[str, int]]
     omitted: list[dict[str, Any]]
+    rollouts: list[dict[str, Any]]
     playbooks: list[str]
     waiting_examples: int
 
@@ -70,17 +72,21 @@ class Proposed(BaseModel):
     message: str
 
 
-def get_rules(task: str, agent: Agent = "", tags: Tags = None, task_key: TaskKey = "") -> Rules:
+def get_rules(
+    task: str, agent: Agent = "", tags: Tags = None, task_key: TaskKey = "", session: Session = ""
+) -> Rules:
     """Get the team's rules for a task. Call this before you start, and follow `prompt`.
 
-    Keep `receipt` for check_draft and report_run. `playbooks` names those that read_playbook can open.
+    Keep `receipt` for check_draft and report_run, and report the same `task_key` and `session`.
+    `playbooks` names those that read_playbook can open.
     """
-    context, receipt = handouts.hand_out(caller.get(), _agent(agent), task, tags or [], task_key)
+    context, receipt = handouts.hand_out(caller.get(), _agent(agent), task, tags or [], task_key, session)
     return Rules(
         prompt=context.prompt,
         receipt=receipt,
         rules=[{"id": rule.id, "version": rule.version} for rule in context.selection.rules],
         omitted=delivery_selectors.left_out(context.selection.omitted),
+        rollouts=[dict(side) for side in context.selection.sides],
         playbooks=_playbook_slugs(),
         waiting_examples=context.waiting_examples,
     )
@@ -127,7 +133,7 @@ def report_run(
     agent: Agent = "",
     tags: Tags = None,
     task_key: TaskKey = "",
-    session: Annotated[Key, Field(description="The conversation's id, the same for each of its turns.")] = "",
+    session: Session = "",
     user: Annotated[Key, Field(description="The id of the person that the task was for.")] = "",
     metadata: Annotated[dict[str, Any] | None, Field(description="Labels, such as a release.")] = None,
     started_at: Annotated[datetime | None, Field(description="When the task began.")] = None,

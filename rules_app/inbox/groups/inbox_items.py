@@ -14,6 +14,8 @@ from rules_app.inbox.groups import folding, selectors
 from rules_app.inbox.kinds import FAILURES, REJECT, Kind
 from rules_app.models import FailureGroup, Remedy, Rule
 from rules_app.patterns.inbox_items import DECIDED
+from rules_app.rollouts.sides import ALL
+from rules_app.rules import notices
 from rules_app.rules import selectors as rule_selectors
 from rules_app.rules import services as rules
 from runs_app.runs import lists
@@ -112,6 +114,6 @@ def _approve(actor: Actor, group: FailureGroup, values: Mapping[str, Any], trail
         raise Invalid("These failures have no common cause to make a rule of. Correct them, or dismiss them.")
     if cause.pattern:
         trail.watch(cause.pattern, *DECIDED)
-    rule = remedies.make_rule(actor, group.agent, *group.cause, **content)
+    rule = remedies.make_rule(actor, group.agent, *group.cause, **content, share=values.get("share") or ALL)
     trail.made_rule(rule)
-    return rule, " ".join([f"Rule {rule.pk} is active.", *warnings_for(rule.text)])
+    return rule, " ".join([notices.activated(rule), *warnings_for(rule.text)])

@@ -99,6 +99,7 @@ class Receipt(BaseModel):
 
     rules: list[RuleRead] = []
     omitted: list[dict[str, Any]] = []
+    rollouts: list[dict[str, Any]] = []
     playbooks: list[dict[str, Any]] = []
 
 

@@ -67,5 +67,5 @@ def _export_rules(command: base.Command, options: dict[str, Any]) -> None:
     else:
         said = rule_file_exports.export_into(path, to, agent, force=options["force"])
     command.warn_of(agent)
-    for line in said:
+    for line in [*said, *rule_file_exports.left_out(agent)]:
         command.say(line)

@@ -25,6 +25,7 @@ from agents_app.versions import services as versions
 from rules_app.inbox import kinds
 from rules_app.judges import services as judges
 from rules_app.models import (
+    Assignment,
     CheckResult,
     Comment,
     Correction,
@@ -87,6 +88,8 @@ def _runs(reach: Reach) -> None:
     # This tag is Thrice's own, and keeps a panel member's turn out of its agent's work.
     Run.everything.filter(pk__in=votes).update(tags=[PANEL_TAG])
     Outcome.objects.filter(run__in=runs).update(tags=[])
+    # It holds a hash of the task key, by which the key could be guessed.
+    Assignment.objects.filter(run__in=runs).delete()
     reach.rows(Run).filter(erased_at=None).update(erased_at=clock.now())
     retention.remove_steps(runs)
     for attempt in reach.rows(Attempt):

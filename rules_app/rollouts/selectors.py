@@ -1,0 +1,172 @@
+"""Reads the results of a rollout's tasks, and compares its two sides."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from django.db.models import Avg, Case, Count, Exists, FloatField, Min, OuterRef, Q, QuerySet, When
+
+from rules_app.models import Assignment, CheckResult, Rollout, RuleContent
+from rules_app.rollouts import measures, statistics
+from rules_app.rollouts.measures import Measure, Tasks
+from runs_app.models import OUTSIDE, UNLISTED, Metric, Run, Status
+from runs_app.runs.records import PASSING_SCORE
+
+Outcome = CheckResult.Outcome
+# Why a run is left out, and what to do about it.
+LEFT_OUT: dict[str, str] = {
+    "no_receipt": "With no receipt, the side is unknown. Report each run with its context’s `receipt`.",
+    Assignment.Doubt.NO_KEY: "The context was fetched for no task, so it had no side and lacked the rule. "
+    "Pass `task_key` or `session` when you fetch it.",
+    Assignment.Doubt.OTHER_TASK: "The context was fetched for another task, or for one turn by its words. "
+    "Fetch it for each task, with the `task_key` and `session` that you report.",
+    "stale_receipt": "The context was fetched before this comparison began, or without the rule’s tags.",
+    "share_changed": "The task had already been counted before the share changed.",
+}
+
+
+@dataclass(frozen=True)
+class Arm:
+    tasks: int
+    runs: int
+    # The runs that the rule's check applied to, and those that kept it unaided.
+    checked: int
+    kept: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rollout: Rollout
+    with_rule: Arm
+    without_rule: Arm
+    measures: list[Measure]
+    # By a key of `LEFT_OUT`, how many runs.
+    left_out: dict[str, int]
+
+    @property
+    def verdict(self) -> str:
+        return statistics.verdict([each.direction for each in self.measures])
+
+    @property
+    def reasons(self) -> list[dict[str, Any]]:
+        return [
+            {"reason": why, "runs": runs, "message": LEFT_OUT[why]} for why, runs in self.left_out.items()
+        ]
+
+    @property
+    def cannot_split(self) -> bool:
+        """Whether most runs are lost to the way in which their agent fetches its rules."""
+        lost = sum(
+            runs for why, runs in self.left_out.items() if why not in ("stale_receipt", "share_changed")
+        )
+        return lost > self.with_rule.runs + self.without_rule.runs
+
+
+def compare(rollout: Rollout) -> Comparison:
+    """It is for a rule's latest rollout. Each query gives one row for a task, or for all of them."""
+    assigned = Assignment.objects.filter(rule=rollout.rule_id, version__gte=rollout.first.number)
+    counted = assigned.filter(doubt="")
+    by_task = counted.values_list("draw", "share", "given")
+    listed = by_task.exclude(run__source__in=UNLISTED)
+    rows = _table(listed.annotate(first=Min("run"), value=Avg(_success(rollout)), runs=Count("run")), 6)
+    tasks = Tasks(rows)
+    thumb = Case(When(run__feedback__good=True, then=1.0), default=0.0)
+    rated = by_task.filter(run__feedback__withdrawn=False)
+    thumbs = _table(rated.annotate(first=Min("run__feedback"), value=Avg(thumb)), 5)
+    found = [measures.success(tasks, rows), measures.feedback(tasks, thumbs), *_outcomes(tasks, by_task)]
+    checks = _check_results(rollout, counted) if rollout.first.check_spec else {}
+    with_rule, without_rule = (Arm(*tasks.size(given), *checks.get(given, (0, 0))) for given in (True, False))
+    left_out = _unassigned(rollout, assigned)
+    left_out.update(
+        dict(assigned.filter(doubt__in=Assignment.Doubt.values).values_list("doubt").annotate(Count("run")))
+    )
+    left_out["share_changed"] = tasks.later_runs
+    return Comparison(
+        rollout, with_rule, without_rule, found, {why: left_out[why] for why in LEFT_OUT if left_out[why]}
+    )
+
+
+def _table(rows: Iterable[Sequence[Any]], columns: int) -> statistics.Floats:
+    """Null becomes NaN. A draw loses its last bits, which are not needed to tell tasks apart."""
+    return np.array(list(rows), dtype=float).reshape(-1, columns)
+
+
+def _success(rollout: Rollout) -> Case:
+    """1 or 0 for a run, or null if nothing judged it.
+
+    The rule's own check can fail a run only on one side. So that both have the same yardstick, a run that
+    only this check failed goes by its score.
+    """
+    cases = [When(run__status=Status.SUCCEEDED, then=1.0), When(run__status=Status.FAILED, then=0.0)]
+    if rollout.first.enforce:
+        broken = CheckResult.objects.filter(
+            run=OuterRef("run"), outcome=Outcome.BROKEN, version__enforce=True
+        )
+        by_it_alone = Q(run__status=Status.FAILED, run__verdict=None) & Q(
+            Exists(broken.filter(rule=rollout.rule_id)), ~Exists(broken.exclude(rule=rollout.rule_id))
+        )
+        if rollout.first.judged:
+            by_it_alone |= Q(run__status=Status.UNSCORED, run__unchecked__withheld=Status.SUCCEEDED)
+        by_score = Case(
+            When(run__score__range=(PASSING_SCORE, 1), then=1.0), When(run__score__range=(0, 1), then=0.0)
+        )
+        cases.insert(0, When(by_it_alone, then=by_score))
+    return Case(*cases, output_field=FloatField())
+
+
+def _outcomes(tasks: Tasks, by_task: QuerySet[Assignment, Any]) -> list[Measure]:
+    """A metric's place, and so its part of the 5%, is that of its first reading, even a replaced one."""
+    read = by_task.filter(run__outcomes__isnull=False).values_list(
+        "run__outcomes__metric", "draw", "share", "given"
+    )
+    standing = Avg("run__outcomes__value", filter=Q(run__outcomes__stands=True))
+    rows = sorted(read.annotate(first=Min("run__outcomes"), value=standing), key=lambda row: row[0])
+    tables = {pk: _table((row[1:] for row in own), 5) for pk, own in groupby(rows, lambda row: row[0])}
+    metrics = sorted(
+        Metric.objects.filter(pk__in=tables), key=lambda each: tables[each.pk][:, measures.FIRST].min()
+    )
+    found = (
+        measures.outcome(tasks, tables[metric.pk], metric.name, position, metric.lower_is_better)
+        for position, metric in enumerate(metrics, 1)
+    )
+    return [each for each in found if each.has_results]
+
+
+def _check_results(rollout: Rollout, counted: QuerySet[Assignment]) -> dict[bool, tuple[int, int]]:
+    """By side, how many runs the check applied to, and how many of them kept it."""
+    results = CheckResult.objects.filter(rule=rollout.rule_id, run__in=counted.values("run"))
+    checked, kept = Counter[bool](), Counter[bool]()
+    for outcome, untold, runs in results.values_list("outcome", "kept_untold").annotate(Count("pk")):
+        if untold is not None or outcome != Outcome.NOT_APPLICABLE:
+            checked[untold is None] += runs
+            kept[untold is None] += runs * bool(untold or outcome == Outcome.OBEYED)
+    return {given: (checked[given], kept[given]) for given in checked}
+
+
+def _unassigned(rollout: Rollout, assigned: QuerySet[Assignment]) -> Counter[str]:
+    """The outside runs of its time and scope whose receipts say nothing of it."""
+    runs = outside_runs(rollout.first).filter(created_at__gte=rollout.started_at, undated=False)
+    if rollout.ended_at:
+        runs = runs.filter(created_at__lt=rollout.ended_at)
+    return Counter(
+        runs.filter(~Exists(assigned.filter(run=OuterRef("pk")))).aggregate(
+            no_receipt=Count("pk", filter=Q(receipt=None)), stale_receipt=Count("receipt")
+        )
+    )
+
+
+def outside_runs(rule: RuleContent) -> QuerySet[Run]:
+    """Those in its scope, unless they were erased."""
+    tagged = Q(*(Q(tags__has=tag) for tag in rule.tags), _connector=Q.OR)
+    runs = Run.objects.filter(tagged, source__in=OUTSIDE, erased_at=None)
+    return runs.filter(agent=rule.agent) if rule.agent else runs
+
+
+def agents_without_receipts(rule: RuleContent) -> list[str]:
+    """Of the latest runs in the rule's scope that were reported, the agents none of whose runs had one."""
+    latest = outside_runs(rule).filter(source=Run.Source.REPORTED).order_by("-pk")
+    rows = list(latest.values_list("agent", "receipt")[:200])
+    return sorted({agent for agent, _ in rows} - {agent for agent, receipt in rows if receipt})

@@ -1,0 +1,8 @@
+from django.urls import path
+
+from rules_app.rollouts import views
+
+urlpatterns = [
+    path("rules/<int:pk>/rollout", views.rollout_form, name="rule-rollout"),
+    path("rules/<int:pk>/rollout/all", views.give_to_all, name="rule-rollout-all"),
+]
