@@ -17,6 +17,7 @@ from rules_app.inbox.inbox_items import draw_sample
 from rules_app.models import Example, ReflectionAsked, TrialTask
 from rules_app.patterns.analysis import proposals
 from rules_app.patterns.curator import Curator
+from rules_app.rollouts.services import note_verdicts
 from runs_app.ingest import uploads
 from runs_app.models import Run, Step, Upload
 from tests.browser.planting import MARK
@@ -49,6 +50,7 @@ def furnish(api, pages, model, tool_server, folder):
     _fail(api)
     _part(api)
     _measure(api)
+    _roll_out(api)
     _review(api)
     _watch(api)
     api.post("/batches", agent="writer", q="hashtags")
@@ -213,6 +215,22 @@ def _measure(api):
         style = "how-to" if number < 6 else "news"
         api.post(f"/runs/{run['id']}/outcomes", metric="likes", value=100 - number, tags=[f"style:{style}"])
     proposals.catch_up()
+
+
+def _roll_out(api):
+    """A rollout with a clear result."""
+    api.post("/rules", text="Name the order's number.", agent="courier", share=50)
+    for number in range(40):
+        context = api.get(f"/agents/courier/context?task_key=order-{number}")
+        [side] = context["rollouts"]
+        run = {
+            "agent": "courier",
+            "task": "Where is it?",
+            "output": "In Lyon.",
+            "task_key": f"order-{number}",
+        }
+        api.post("/runs/report", **run, receipt=context["receipt"], score=int(side["side"] == "with"))
+    note_verdicts()
 
 
 def _review(api):

@@ -81,6 +81,7 @@ def _records():
         (Correction.objects.exclude(rule=None), "pk", "correction-edit"),
         (Pattern.objects.filter(proposal__isnull=False), "pk", "pattern"),
         (Rule.objects.filter(examples__isnull=False), "pk", "rule rule-edit rule-check rule-compare"),
+        (Rule.objects.filter(share__lt=100), "pk", "rule rule-rollout"),
         (Example.objects, "pk", "example"),
         (Suite.objects, "pk", "suite"),
         (Comparison.objects, "trial_id", "trial"),
