@@ -10,8 +10,8 @@ from agents_app.external import checks, handouts, services
 from agents_app.external.checks import DraftCall
 from rules_app.checks.evaluation import Problem, Question, Repair
 from rules_app.delivery import selectors as delivery_selectors
-from rules_app.judges import drafts
 from rules_app.delivery.api import Omission, RuleRef, RunOut, SideOut
+from rules_app.judges import drafts
 from runs_app.models import Run
 from runs_app.runs.api import ExpectedCalls
 from thrice.core.api import Body, Key, Router

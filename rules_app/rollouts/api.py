@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
 from rules_app.models import Rule
-from rules_app.rollouts import periods, selectors, services
+from rules_app.rollouts import observed, periods, selectors, services
 from rules_app.rules.api import RuleOut, Share
 from thrice.core.api import Body, Count, Router
 from thrice.core.pages import Request
@@ -67,6 +67,20 @@ class RolloutOut(Schema):
     left_out: list[LeftOutRunsOut] = Field(alias="reasons")
 
 
+class ObservedPeriodOut(Schema):
+    runs: int = Field(description="Those that the check applied to.")
+    kept: int = Field(description="Those of them that kept it unaided.")
+    undecided: int = Field(description="Those that it could not be evaluated on, which are not in `runs`.")
+    cut: bool = Field(description=f"Only the period's latest {observed.MOST_READ} runs were read.")
+
+
+class BeforeAndAfterOut(Schema):
+    activated_at: datetime
+    before: ObservedPeriodOut
+    after: ObservedPeriodOut
+    undated: int = Field(description="The runs that were imported with no time, which are in neither period.")
+
+
 @router.route("POST", "/rules/{int:id}/rollout", Right.CURATE, RuleOut)
 def roll_out(request: Request, id: int, body: RolloutIn) -> Rule:
     """Makes a draft or an active rule active for a share of tasks. A share of 100 ends the rollout."""
@@ -79,3 +93,9 @@ def get_rollout(request: Request, id: int) -> Any:
     if rollout := periods.latest(get_object_or_404(Rule, pk=id).pk):
         return selectors.compare(rollout)
     raise Http404(f"Rule {id} has never been in a rollout.")
+
+
+@router.route("GET", "/rules/{int:id}/before-and-after", Right.READ, BeforeAndAfterOut)
+def get_before_and_after(request: Request, id: int) -> Any:
+    """How often its check was kept, by the runs' own times. It is observed, and not proved."""
+    return observed.before_and_after(get_object_or_404(Rule, pk=id))

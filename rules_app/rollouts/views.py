@@ -1,15 +1,17 @@
+from contextlib import suppress
 from typing import Any
 
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, render
 
 from rules_app.models import Rule
-from rules_app.rollouts import selectors, services
+from rules_app.rollouts import observed, selectors, services
 from rules_app.rollouts.forms import RolloutForm
 from rules_app.rollouts.sides import ALL
 from rules_app.rules import notices
 from thrice.core.editors import base_version
-from thrice.core.pages import Request, action, done, form_page
+from thrice.core.errors import Conflict
+from thrice.core.pages import Request, action, done, form_page, page
 from thrice.core.roles import Right
 
 # An even split gives an answer soonest.
@@ -35,3 +37,12 @@ def rollout_form(request: Request, pk: int) -> HttpResponse:
 def give_to_all(request: Request, pk: int) -> HttpResponse:
     rule = services.roll_out(request.actor, get_object_or_404(Rule, pk=pk), ALL, base_version(request))
     return done(request, f"Rule {pk} is now for all tasks. {notices.effect(rule)}", rule)
+
+
+@page(Right.READ)
+def before_and_after(request: Request, pk: int) -> HttpResponse:
+    """A part of the rule's page, which is fetched apart since it reads several hundred runs."""
+    context: dict[str, Any] = {"most": observed.MOST_READ}
+    with suppress(Conflict):
+        context["observed"] = observed.before_and_after(get_object_or_404(Rule, pk=pk))
+    return render(request, "rules_app/rollouts/observed.html", context)

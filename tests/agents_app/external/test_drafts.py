@@ -44,6 +44,7 @@ def test_an_answer_gets_its_problems_and_a_repair(check, rule):
         "problems": [],
         "repair": None,
         "unchecked": [],
+        "warnings": [],
     }
     assert not Run.objects.exists()
 
