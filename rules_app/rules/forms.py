@@ -2,8 +2,8 @@ from django import forms
 
 from rules_app.checks.agreement import after_rewording
 from rules_app.models import MAX_RULE_LENGTH, UNCHECKED, Rule
-from rules_app.shapes.selectors import when_needed
 from rules_app.rollouts.sides import ALL
+from rules_app.shapes.selectors import when_needed
 from thrice.core.changes import Content
 from thrice.core.editors import EditForm
 from thrice.core.errors import Invalid
