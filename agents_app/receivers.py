@@ -7,6 +7,7 @@ from django.dispatch import receiver
 
 from agents_app.agents import pauses
 from agents_app.agents import selectors as agent_selectors
+from agents_app.approvals import outside
 from agents_app.external import services as external
 from agents_app.memory import notes, promotions, recall
 from agents_app.models import Agent, FileDraft, Playbook, Tool
@@ -15,6 +16,7 @@ from agents_app.playbooks import inbox_items as playbook_items
 from agents_app.playbooks import services as playbooks
 from agents_app.tools import selectors as tools
 from rules_app import signals as rule_signals
+from rules_app.checks.work import ToolUse
 from rules_app.models import Correction, Rule, RuleVersion
 from runs_app import signals as run_signals
 from runs_app.models import Outcome, Run
@@ -69,6 +71,11 @@ def tool_schemas(agent: str, **_: Any) -> dict[str, Any]:
 @receiver(rule_signals.mutating_tools_needed)
 def mutating_tools(**_: Any) -> dict[str, bool]:
     return dict(Tool.objects.values_list("name", "mutating"))
+
+
+@receiver(rule_signals.approvals_needed)
+def approved_calls(run: Run, calls: Sequence[ToolUse], **_: Any) -> dict[int, dict[int, str]]:
+    return outside.approvals_in(run, calls)
 
 
 @receiver(rule_signals.agent_providers_needed)

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.dispatch import receiver
 
 from rules_app.causes import signs
-from rules_app.checks import breaches
+from rules_app.checks import backfill, breaches
 from rules_app.corrections import edits, imports
 from rules_app.corrections import selectors as correction_selectors
 from rules_app.delivery import selectors as delivery_selectors
@@ -31,6 +31,11 @@ def keep_comments(actor: Actor, comments: Sequence[tuple[Run, str]], **_: Any) -
     return imports.add_comments(actor, comments)
 
 
+@receiver(signals.imported_runs_stored)
+def score_imports(runs: Sequence[Run], **_: Any) -> None:
+    backfill.note_import(runs)
+
+
 @receiver(signals.runs_imported)
 def group_failures(agent: str, **_: Any) -> None:
     """At once, so that the inbox does not show them one by one until a worker comes."""
@@ -48,9 +53,8 @@ def rules_and_patterns_shown(runs: list[int], **_: Any) -> list[Any]:
 
 
 @receiver(signals.marks_needed)
-def mark_steps(run: Run, attempt: int, **_: Any) -> list[Mark]:
-    broken = breaches.marks_of(run) if attempt == run.attempt_count else ()
-    return [*broken, *correction_selectors.marks_of(run)]
+def mark_steps(run: Run, **_: Any) -> list[Mark]:
+    return [*breaches.marks_of(run), *correction_selectors.marks_of(run)]
 
 
 @receiver(signals.verdict_withdrawn)

@@ -18,6 +18,8 @@ tool_arguments_needed = RequiredSignal()
 tool_schemas_needed = RequiredSignal()
 # For each tool that is set up here, by name, whether it changes anything.
 mutating_tools_needed = RequiredSignal()
+# By their index, which of a reported `run`'s `calls` a reviewer approved, and for each, what by rule id.
+approvals_needed = RequiredSignal()
 # For each agent that is set up here, by slug, the provider that it runs on.
 agent_providers_needed = RequiredSignal()
 # Whether `agent`, or every agent, is paused.

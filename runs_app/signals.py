@@ -9,6 +9,8 @@ from thrice.core.signals import RequiredSignal
 
 # `runs` were reported from outside, or more of them has arrived, and their sender does not wait for them.
 runs_reported = Signal()
+# An import has added or changed these `runs`, and may go on to others.
+imported_runs_stored = Signal()
 # An import has added or changed runs of `agent`, and is over. This one is sent outside any transaction.
 runs_imported = Signal()
 # Runs were rewritten. `moved` pairs each run with the new position of each of its old steps.

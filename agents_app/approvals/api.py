@@ -49,8 +49,16 @@ class EffectOut(Schema):
     created_at: datetime
 
 
-class HoldOut(ModelOut, model=Hold, exclude=["call", "decided_at"]):
-    run_id: int
+class HoldOut(
+    ModelOut,
+    model=Hold,
+    exclude=["call", "decided_at", "key", "request", "reported_in", "sent_in", "objections", "conversation"],
+):
+    run_id: int | None = Field(description="None for an agent that runs elsewhere, which `agent` names.")
+    objections: list[dict[str, Any]] = Field(
+        description="The rules that hold it: `{rule_id, rule, problem}`."
+    )
+    conversation: list[dict[str, str]] | None
     effects: list[EffectOut]
     needs: list[str] = Field(
         description="The fields of the call's result that a verifying call will look for."

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Concat, Now
+from django.db.models import QuerySet, Value
+from django.db.models.functions import Coalesce, Concat, Now
 
 from agents_app.approvals import selectors, services
 from agents_app.approvals.selectors import waiting_holds
@@ -36,15 +36,18 @@ def learned(corrections: Iterable[Correction]) -> str:
 class HoldItems(Kind):
     name, label, plural = "hold", "Waiting run", "Waiting runs"
     template = "agents_app/approvals/inbox_item.html"
-    searched = ("tool", "run__task")
+    searched = ("tool", "run__task", "request")
     order = 1
     view = BLOCKING
     actions = (APPROVE, REJECT, *_SETTLING)
 
     def waiting(self) -> QuerySet[Any]:
-        title = Head(Concat("tool", Value(": "), "run__task", output_field=Text()), 300)
+        about = Coalesce("run__task", "request", output_field=Text())
         return waiting_holds().annotate(
-            explains=Value(0), of_agent=F("run__agent"), title=title, scripted=F("run__scripted")
+            explains=Value(0),
+            of_agent=Coalesce("run__agent", "agent"),
+            title=Head(Concat("tool", Value(": "), about, output_field=Text()), 300),
+            scripted=Coalesce("run__scripted", False),
         )
 
     def find(self, pk: int) -> Any:
@@ -55,6 +58,8 @@ class HoldItems(Kind):
 
     def decide(self, actor: Actor, record: Any, action: str, values: Mapping[str, Any], trail: Trail) -> str:
         run, rule = record.run, bool(values.get("make_rule"))
+        if run is None:
+            return self._decide_outside(actor, record, action, values, trail)
         trail.watch(run.execution, "due_at", too_late=_TOO_LATE)
         trail.watch(run, "status", "reason", too_late=_TOO_LATE)
         trail.watch(record, "state", "edited_arguments", "note", "decided_by", "decided_at")
@@ -77,6 +82,22 @@ class HoldItems(Kind):
         edited = " with edited arguments" if action == APPROVE and record.edited_arguments is not None else ""
         done = _DONE[action].format(record.tool)
         return f"{done}{edited}. Run {run.pk} carries on in {UNDO_SECONDS} seconds.{learned(made)}"
+
+    def _decide_outside(
+        self, actor: Actor, hold: Hold, action: str, values: Mapping[str, Any], trail: Trail
+    ) -> str:
+        trail.watch(
+            hold, "used_at", too_late="This cannot be undone, because the agent has been let send the call."
+        )
+        trail.watch(hold, "state", "note", "decided_by", "decided_at")
+        note, rule = values.get("note", ""), bool(values.get("make_rule"))
+        if action in _SETTLING:
+            services.settle(actor, hold, happened=_SETTLING[action])
+        elif action == REJECT:
+            services.reject(actor, hold, note, make_rule=rule)
+        else:
+            services.approve(actor, hold, arguments=values.get("arguments"), note=note, make_rule=rule)
+        return f"{_DONE[action].format(hold.tool)}. {hold.agent} is told when it next asks."
 
     def context(self, record: Any) -> dict[str, Any]:
         arguments = record.arguments if record.edited_arguments is None else record.edited_arguments

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from agents_app.agents.context import selection_of
-from agents_app.approvals import selectors
+from agents_app.approvals import outside, selectors
 from agents_app.approvals.selectors import NO_RESULT, waiting_holds
 from agents_app.executor import dependants, transitions
 from agents_app.executor import services as executor
@@ -36,6 +36,11 @@ def approve(
     limits.check("note", note, limits.NOTE)
     arguments = keep_secrets(arguments, hold.edited_arguments or hold.arguments)
     edited = arguments is not None and not tool_arguments.same(original(arguments), original(hold.arguments))
+    if edited and not hold.run:
+        raise Invalid(
+            "This agent runs elsewhere, so its call cannot be edited. Reject it, and say what to send.",
+            "arguments",
+        )
     if edited:
         schema = Tool.objects.filter(name=hold.tool).values_list("parameters", flat=True).first()
         try:
@@ -60,6 +65,7 @@ def reject(actor: Actor, hold: Hold, reason: str, *, make_rule: bool = False) ->
     hold = _to_review(actor, hold)
     if not reason.strip():
         raise Invalid("Give a reason. The agent reads it, and it counts as a correction.", "note")
+    limits.check("note", reason, limits.NOTE)
     _correct(actor, hold, reason, make_rule)
     return _release(actor, hold, Hold.State.REJECTED, reason)
 
@@ -95,11 +101,13 @@ def settle(actor: Actor, hold: Hold, *, happened: bool, result: str = "") -> Hol
 def give_result(actor: Actor, hold: Hold, result: str) -> Hold:
     """Adds or corrects the result of a call that went through, and carries on what stopped for want of it."""
     limits.check("result", result, limits.NOTE)
-    dependants.lock([hold.run_id])
-    transitions.lock(hold.run_id)
+    if hold.run_id:
+        dependants.lock([hold.run_id])
+        transitions.lock(hold.run_id)
     if not (wanting := selectors.wanting_a_result(pk=hold.pk)):
         raise Conflict("This call needs no result from an operator.")
     [(hold, effect)] = wanting
+    assert hold.run
     hold.run.refuse_if_erased("given a result")
     if not result.strip():
         raise Invalid(f"Say what {hold.tool} returned.", "result")
@@ -121,18 +129,21 @@ def give_result(actor: Actor, hold: Hold, result: str) -> Hold:
 def expire_overdue() -> None:
     for hold in set_aside.skip(Loop.EXPIRY, waiting_holds().filter(expires_at__lte=clock.now())):
         with set_aside.on_error(Loop.EXPIRY, Hold, hold.pk), transaction.atomic():
-            transitions.lock(hold.run_id)
+            if hold.run_id:
+                transitions.lock(hold.run_id)
             if waiting_holds().filter(pk=hold.pk).update(state=Hold.State.EXPIRED):
                 reason = (
                     f"Nobody decided on {hold.tool} in time, so it was not sent. Resume the run to ask again."
                 )
-                transitions.end(hold.run_id, Status.CANCELLED, reason)
+                if hold.run_id:
+                    transitions.end(hold.run_id, Status.CANCELLED, reason)
                 audit.record(SYSTEM, "hold.expired", hold)
 
 
 def _locked(hold: Hold) -> Hold:
-    transitions.lock(hold.run_id)
-    hold = Hold.objects.get(pk=hold.pk)
+    if hold.run_id:
+        transitions.lock(hold.run_id)
+    hold = Hold.objects.select_for_update(no_key=True).get(pk=hold.pk)
     if hold.state != Hold.State.WAITING:
         raise Conflict(
             f"{hold.decided_by} has already {hold.state} this call."
@@ -157,11 +168,13 @@ def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
 
     Checks that look at the conversation are left to the executor, which has it and checks the edit too.
     """
+    assert hold.run
     call = ToolUse(hold.tool, arguments, Tool.objects.filter(name=hold.tool, mutating=True).exists())
     rules = [
         rule
         for rule in selection_of(hold.run).checked
-        if rule.enforce and rule.check and not (rule.check.definition.before_call or rule.check.conditions)
+        if rule.enforce and rule.check and not rule.check.review
+        if not (rule.check.definition.before_call or rule.check.conditions)
     ]
     if problems := evaluation.review(rules, Work(""), call).problems:
         first = problems[0]
@@ -170,15 +183,22 @@ def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
 
 
 def _correct(actor: Actor, hold: Hold, note: str, make_rule: bool, **edit: Any) -> None:
+    if not hold.run:
+        if make_rule:
+            raise Invalid("This call has no run yet, so it cannot make a rule.", "make_rule")
+        return
     rule: dict[str, Any] | None = {} if make_rule else None
     corrections.correct(actor, hold.run, note, step=hold.step, call=hold.call_number, rule=rule, **edit)
 
 
 def _release(actor: Actor, hold: Hold, state: str, note: str) -> Hold:
     hold.state, hold.note, hold.decided_by, hold.decided_at = state, note.strip(), actor.name, clock.now()
+    if not hold.run_id:
+        hold.expires_at = clock.now() + outside.LASTS
     hold.save()
     audit.record(actor, f"hold.{state}", hold, edited=hold.edited_arguments is not None)
-    transitions.requeue(hold.run_id)
+    if hold.run_id:
+        transitions.requeue(hold.run_id)
     return hold
 
 

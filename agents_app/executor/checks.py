@@ -14,6 +14,7 @@ from rules_app.checks.material import Material
 from rules_app.checks.work import ToolUse, Work, read_attempt
 from rules_app.delivery.selection import RuleSnapshot
 from runs_app.models import Step
+from runs_app.runs.stopped import Objection
 from thrice.core import clock, schemas
 from thrice.core.redaction import mask_secrets, original
 from thrice.llm.chat import Message
@@ -33,18 +34,17 @@ def repaired_call(journal: Journal, call: Call) -> tuple[Call, dict[str, Any]]:
     return replace(call, arguments=arguments), {"repaired": rule_ids, "sent": arguments}
 
 
-def objections(journal: Journal, agent: Agent, call: Call) -> dict[str, str]:
-    """By rule id, why the call must not be sent."""
+def objections(journal: Journal, agent: Agent, call: Call) -> tuple[list[Objection], bool]:
+    """Why the call must not be sent, and whether a reviewer may let it through all the same."""
     rules = renewal.checks_in_force(journal) if call.tool.mutating else _stopping_reads(journal)
     enforced = {rule.id: rule for rule in rules if rule.enforce}
     if not enforced or (journal.stale and _may_have_been_sent(journal, call)):
-        return {}
+        return [], False
     before, use = _before(journal, call)
     found = evaluation.objections(rules, before, use, partial(_ask_judge, journal, agent))
     # A problem may quote the check, and a secret in a rule is never delivered.
-    return {
-        str(pk): f"{mask_secrets(problem)} The rule: {enforced[pk].text}" for pk, problem in found.items()
-    }
+    said = [Objection(pk, *mask_secrets((enforced[pk].full_text, problem))) for pk, problem in found.items()]
+    return said, all(enforced[pk].sends_to_review for pk in found) and not journal.trial
 
 
 def _stopping_reads(journal: Journal) -> list[RuleSnapshot]:

@@ -14,6 +14,7 @@ from rules_app.models import ENFORCED
 from runs_app.models import Step
 from runs_app.runs.messages import exchanges
 from runs_app.runs.records import Finding
+from runs_app.runs.stopped import is_stopped
 from thrice.core.redaction import original
 
 STAND_IN = '{"ok": true, "note": "This is a stand-in result in a trial. Nothing was sent."}'
@@ -39,7 +40,7 @@ def _recorded(run_id: int) -> Iterator[tuple[str, dict[str, Any], str]]:
     for asked, step in exchanges(
         Step.objects.filter(run=run_id, kind__in=[Step.Kind.ASSISTANT, Step.Kind.TOOL])
     ):
-        if step.is_error:
+        if step.is_error or is_stopped(step):
             continue
         if "key" in step.data:
             done = Effect.objects.filter(key=step.data["key"], state=Effect.State.DONE)

@@ -15,6 +15,7 @@ from rules_app.models import WITH
 from runs_app.images import records as image_records
 from runs_app.models import Status, Step
 from runs_app.runs.messages import to_steps
+from runs_app.runs.stopped import is_stopped
 from thrice.core.redaction import original
 from thrice.core.text import shorten
 from thrice.llm import calls
@@ -138,7 +139,7 @@ def as_messages(steps: Sequence[Step]) -> list[Message]:
                 ToolCall(call["id"], call["name"], call["arguments"]) for call in step.data.get("calls", [])
             ),
             call_id=step.data.get("call_id", ""),
-            is_error=step.is_error,
+            is_error=step.is_error or is_stopped(step),
             raw=step.data.get("raw"),
             reasoning="" if step.data.get("raw") else step.data.get("reasoning", ""),
         )

@@ -14,6 +14,7 @@ from agents_app.models import Agent, Effect, Hold, Tool
 from agents_app.tools import arguments
 from agents_app.tools.results import Fault
 from runs_app.models import MAX_STEPS, Status
+from runs_app.runs.stopped import Objection
 from thrice.core import clock, outbound, processes
 from thrice.core.redaction import original
 from thrice.llm import calls
@@ -23,6 +24,7 @@ _STEPS_RESERVED = 10
 _REASONS = {
     Hold.Kind.APPROVAL: "{tool} needs a reviewer's approval.",
     Hold.Kind.REPEAT: "{tool} was already used for this request, so new arguments need approval.",
+    Hold.Kind.RULE: "A rule sends this call of {tool} to a reviewer.",
     Hold.Kind.UNKNOWN: "It is not known whether {tool} went through. An operator must say.",
 }
 T = TypeVar("T")
@@ -105,9 +107,10 @@ def wait(journal: Journal, agent: Agent, seconds: float) -> None:
     before_call(journal, agent)
 
 
-def decision_on(journal: Journal, call: Call) -> Hold | None:
+def decision_on(journal: Journal, call: Call, *, objected: bool) -> Hold | None:
     """A reviewer's word on this call. A rejection also covers the same call made again in the run."""
-    if not (call.tool.needs_approval or call.tool.mutating):
+    # A run that has waited is stale, and the rule that held its call may have gone meanwhile.
+    if not (call.tool.needs_approval or call.tool.mutating or objected or journal.stale):
         return None
     decided = journal.run.holds.filter(
         tool=call.tool.name, state__in=[Hold.State.APPROVED, Hold.State.REJECTED]
@@ -121,7 +124,12 @@ def decision_on(journal: Journal, call: Call) -> Hold | None:
 
 
 def wait_for_person(
-    journal: Journal, call: Call, kind: Hold.Kind, shown: Sequence[Effect], why: str = ""
+    journal: Journal,
+    call: Call,
+    kind: Hold.Kind,
+    shown: Sequence[Effect],
+    why: str = "",
+    objections: Sequence[Objection] = (),
 ) -> NoReturn:
     expires_at = (
         None if kind == Hold.Kind.UNKNOWN else clock.now() + timedelta(hours=call.tool.approval_hours)
@@ -135,6 +143,9 @@ def wait_for_person(
             arguments=call.arguments,
             # An edit that was approved before the call was held again still stands.
             edited_arguments=call.approval.edited_arguments if call.approval else None,
+            objections=[
+                each._asdict() for each in objections or (call.approval.objected if call.approval else ())
+            ],
             note=why,
             expires_at=expires_at,
         )

@@ -20,6 +20,8 @@ from agents_app.tools.limits.slots import Refused
 from runs_app.images import markers
 from runs_app.images.files import File
 from runs_app.models import Run, Status, Step
+from runs_app.runs import stopped
+from runs_app.runs.stopped import Objection
 from thrice.core.errors import Invalid, Refusal
 from thrice.core.redaction import original
 from thrice.core.text import shorten
@@ -95,9 +97,16 @@ def _answer(journal: Journal, agent: Agent, asked: Asked) -> Told | Callable[[],
         return _not_made(f"The call was not made, because its arguments are invalid. {problem}")
     if isinstance(tool, Tool):
         return _checked_and_made(journal, agent, Call(asked.place, tool, given))
+    # A built-in tool sends nothing out, so rules treat it as one that only reads.
+    call = _cleared(journal, agent, Call(asked.place, Tool(name=asked.name, mutating=False), given))
+    if isinstance(call, Told):
+        return call
     if tool.writes and journal.trial:
         return Told(dry_run.STAND_IN, notes={"stand_in": "stand-in"})
-    handle = partial(_handle, tool, agent, journal.run, given)
+
+    def handle() -> Told:
+        return _with_review(_handle(tool, agent, journal.run, call.arguments), call.approval)
+
     return handle if tool.writes else partial(_unless_erased, journal, handle())
 
 
@@ -116,11 +125,10 @@ def _handle(tool: BuiltIn, agent: Agent, run: Run, given: dict[str, Any]) -> Tol
 
 def _checked_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
     call, repairs = checks.repaired_call(journal, call)
-    if objections := checks.objections(journal, agent, call):
-        return _stopped(objections, **repairs)
-    told = _reviewed_and_made(journal, agent, call)
+    cleared = _cleared(journal, agent, call)
+    told = cleared if isinstance(cleared, Told) else _made(journal, agent, cleared)
     text = told.text
-    if repairs and not told.notes.get("edited"):
+    if repairs and not (told.notes.get("edited") or told.notes.get("stopped")):
         text += f"\n\nTo obey the rules, the arguments were changed to: {_json(call.arguments)}"
     return Told(text, told.is_error, repairs | told.notes, told.images or ())
 
@@ -129,30 +137,54 @@ def _not_made(why: str, **notes: Any) -> Told:
     return Told(f"Error: {why}", True, notes | {"not_made": True})
 
 
-def _stopped(objections: dict[str, str], **notes: Any) -> Told:
-    why = f"The call was not made, because it breaks a rule. {' '.join(objections.values())}"
-    return _not_made(why, stopped=objections, **notes)
+def _stopped(call: Call, objections: list[Objection], advice: str = stopped.MEND, **notes: Any) -> Told:
+    problems = {str(each.rule_id): each.problem for each in objections}
+    return Told(stopped.message(call.tool.name, objections, advice), notes=notes | stopped.notes(problems))
 
 
-def _reviewed_and_made(journal: Journal, agent: Agent, call: Call) -> Told:
+def _cleared(journal: Journal, agent: Agent, call: Call) -> Call | Told:
+    """The call as the rules and a reviewer let it go ahead, or what the model is told instead."""
+    objections, to_review = checks.objections(journal, agent, call)
+    if objections and not to_review:
+        return _stopped(call, objections)
+    hold = None if journal.trial else stops.decision_on(journal, call, objected=bool(objections))
+    if hold and hold.state == Hold.State.REJECTED:
+        if hold.objections:
+            advice = stopped.REJECTED.format(original(hold.note))
+            return _stopped(call, hold.objected, advice, rejected_by=hold.decided_by)
+        why = f"A reviewer rejected this call, so it was not made. Their reason: {original(hold.note)}"
+        return _not_made(why, rejected_by=hold.decided_by)
+    call = cleared = replace(call, approval=hold)
+    if hold and (edited := original(hold.edited_arguments)) is not None:
+        cleared = replace(call, arguments=edited)
+        objections, to_review = checks.objections(journal, agent, cleared)
+        if objections and not to_review:
+            return _stopped(call, objections, edited=True, sent=edited)
+    # An approval covers only the rules that the reviewer was shown.
+    if any(not hold or each.rule_id not in hold.approvals for each in objections):
+        seen = list(hold.effects.all()) if hold else []
+        stops.wait_for_person(journal, call, Hold.Kind.RULE, seen, objections=objections)
+    return cleared
+
+
+def _made(journal: Journal, agent: Agent, call: Call) -> Told:
     if journal.trial and (call.tool.mutating or call.tool.needs_approval):
         text, kind = dry_run.answer(journal, call)
         return Told(text, notes={"stand_in": kind})
-    hold = stops.decision_on(journal, call)
-    if hold and hold.state == Hold.State.REJECTED:
-        why = f"A reviewer rejected this call, so it was not made. Their reason: {original(hold.note)}"
-        return _not_made(why, rejected_by=hold.decided_by)
-    edited = original(hold.edited_arguments) if hold else None
-    call = replace(call, approval=hold, arguments=call.arguments if edited is None else edited)
-    if edited is not None and (objections := checks.objections(journal, agent, call)):
-        return _stopped(objections, edited=True, sent=edited)
     told = _mutate(journal, agent, call) if call.tool.mutating else _read(journal, agent, call)
-    text = told.text
+    return _with_review(told, call.approval)
+
+
+def _with_review(told: Told, hold: Hold | None) -> Told:
+    if hold is None:
+        return told
+    text, edited = told.text, original(hold.edited_arguments)
     if edited is not None:
         text += f"\n\nA reviewer changed the arguments to: {_json(edited)}"
-    if hold and hold.note:
+    if hold.note:
         text += f"\n\nThe reviewer's note: {original(hold.note)}"
-    review = {"approved_by": hold and hold.decided_by, "edited": edited is not None}
+    approved = {str(pk): said for pk, said in hold.approvals.items()}
+    review = {"approved_by": hold.decided_by, "approved": approved, "edited": edited is not None}
     sent = {} if edited is None else {"sent": edited}
     return replace(told, text=text, notes=told.notes | review | sent)
 

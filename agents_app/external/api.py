@@ -8,7 +8,7 @@ from ninja import Field, Header, Schema
 
 from agents_app.external import checks, handouts, services
 from agents_app.external.checks import DraftCall
-from rules_app.checks.evaluation import Problem, Question, Repair
+from rules_app.checks.evaluation import Held, Problem, Question, Repair
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.delivery.api import Omission, RuleRef, RunOut, SideOut
 from rules_app.judges import drafts
@@ -50,7 +50,7 @@ class DraftCheckIn(Body):
     receipt: str | None = Field(None, description="Gives the context's tags, and its side in each rollout.")
     task: str | None = None
     task_key: Key | None = Field(None, description="With no receipt, it gives the side, as for a context.")
-    session: Key | None = None
+    session: Key | None = Field(None, description="A reviewer's approval holds only within it.")
 
 
 class DraftCheckOut(Schema):
@@ -60,6 +60,12 @@ class DraftCheckOut(Schema):
     repair: Repair | None = Field(description="The draft with every safe repair made.")
     unchecked: list[Question] = Field(description="Questions that no model has settled, each with why.")
     warnings: list[str]
+    message: str = Field(
+        description="If it is blocked, what to tell the model. Give it as the call's result."
+    )
+    hold: Held | None = Field(
+        description="For a call that a rule sends to a reviewer. Ask again to learn more."
+    )
 
 
 class ReportIn(Body):

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field
 
-from agents_app.external import handouts
+from agents_app.external import blocks, handouts
 from rules_app.checks import evaluation
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.work import ToolUse, Work
@@ -29,6 +29,7 @@ class DraftCall(Body):
     mutating: bool = Field(
         True, description="False for a tool that only reads. A tool that is set up here says so itself."
     )
+    stopped: bool = Field(False, description="True for an earlier call that was blocked, and so never made.")
 
 
 def check_draft(
@@ -62,7 +63,8 @@ def check_draft(
     extractor = Extractor()
 
     def use(draft: DraftCall) -> ToolUse:
-        return ToolUse(draft.name, extractor.json(draft.arguments), mutating.get(draft.name, draft.mutating))
+        made = ToolUse(draft.name, extractor.json(draft.arguments), mutating.get(draft.name, draft.mutating))
+        return replace(made, made=False, failed=True, stopped={}) if draft.stopped else made
 
     work = Work(
         markers.words(extractor.text(answer or "")),
@@ -71,10 +73,12 @@ def check_draft(
         now=clock.now(),
     )
     made = use(call) if call else None
+    work = evaluation.with_presumed_stops(rules, work, None)
     review = drafts.review(
         actor, agent, rules, work, made, judges=judges, seconds=judge_seconds, images=extractor.files.values()
     )
     review = replace(review, warnings=warnings)
     # A repair of a draft that held images would give it back without them.
     whole = made.arguments == call.arguments if made and call else work.answer == answer
-    return review if whole else replace(review, repair=None)
+    review = review if whole else replace(review, repair=None)
+    return blocks.explained(actor, agent, session or "", rules, review, work, made)

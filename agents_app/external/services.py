@@ -25,6 +25,7 @@ from runs_app.runs import times, toolsets
 from runs_app.runs.messages import checked_steps, lacks_request, with_answer
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord
 from runs_app.runs.scores import as_scale
+from runs_app.sessions import repeats
 from runs_app.sessions.turns import history_length
 from thrice.core import audit, clock, limits
 from thrice.core.errors import Invalid
@@ -90,6 +91,7 @@ def report(
     if usage and not record.usage and any(count != 0 for count in usage.values()):
         raise Invalid("Give `usage` its `input_tokens` and `output_tokens`, as whole numbers.", "usage")
     image_records.extract(record)
+    repeats.find(agent, record)
     record.forget_usage_of_history(Run.Source.REPORTED)
     # Ingesting masks the record in place.
     task, output = record.task, attempt.output

@@ -121,7 +121,8 @@ def run_ended(run: Run) -> None:
     if run.tool_calls:
         # A step can have any name that the model or the caller made up, which may be a customer's.
         real = Q(name__in=Tool.objects.values("name")) | Q(name__in=built_in.names())
-        names = run.steps.filter(real, kind=Step.Kind.TOOL, is_error=False).values_list("name", flat=True)
+        done = run.steps.filter(real, kind=Step.Kind.TOOL, is_error=False).exclude(data__has_key="stopped")
+        names = done.values_list("name", flat=True)
         called = [name + f" ×{n}" * (n > 1) for name, n in Counter(names).most_common(5)]
         said += [f"Called {', '.join(called)}."] * bool(called)
     if run.status == Status.FAILED:

@@ -40,9 +40,10 @@ def of(cause: Cause | None, signs: Sequence[Sign]) -> list[Sighting]:
         return [Sighting(runs[sign.run_id], None, runs[sign.run_id].output_head) for sign in signs]
     steps = {sign.run_id: sign.step for sign in signs}
     if cause.kind == Sign.Kind.RULE:
-        steps |= breaches.first_steps(int(cause.subject), list(runs))
         broken = CheckResult.objects.filter(run__in=runs, rule=int(cause.subject))
-        said = dict(broken.values_list("run", "message"))
+        results = breaches.with_places(broken.select_related("version"))
+        steps |= {result.run_id: result.step for result in results}
+        said = {result.run_id: result.message for result in results}
     elif cause.kind == Sign.Kind.PATTERN:
         pieces = Evidence.objects.filter(run__in=runs, pattern=int(cause.subject), opposes=False)
         said = {piece.run_id: piece.quote for piece in pieces.only("run", "kind", "text", "lesson")}

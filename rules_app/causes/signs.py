@@ -16,8 +16,8 @@ SIGNS.follow(Correction, "update", ["withdrawn"])
 
 def of_runs(runs: Collection[int]) -> Iterator[tuple[int, Observation]]:
     broken = CheckResult.objects.filter(run__in=runs, outcome=CheckResult.Outcome.BROKEN)
-    for run, rule in broken.values_list("run", "rule"):
-        yield run, Observation("rule", str(rule))
+    for result in broken.only("run", "rule", "outcome", "places"):
+        yield result.run_id, Observation("rule", str(result.rule_id), result.step)
     # A pattern that is measured from outcomes tells what works, and not what went wrong.
     supporting = Evidence.objects.filter(run__in=runs, opposes=False, unsure="", outcome=None)
     standing = supporting.exclude(correction__withdrawn=True).order_by(F("step").asc(nulls_last=True))

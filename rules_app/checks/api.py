@@ -23,7 +23,10 @@ class RecordOut(Schema):
     obeyed: int
     retried: int
     repaired: int
+    stopped: int
+    approved: int
     broken: int
+    undecided: int
 
 
 class WeekOut(RecordOut):

@@ -4,16 +4,19 @@ Executed, reported, traced, back-tested and tried runs all get their results fro
 draft that an outside agent sends to `review`. That is why the same work always gets the same verdict.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 from rules_app.checks import matching, repairs, suggestions
+from rules_app.checks.judge import UNDECIDED, UNSEEN
 from rules_app.checks.kinds import Check
 from rules_app.checks.matching import Judge
 from rules_app.checks.material import Asked, Material
+from rules_app.checks.outcomes import Flag, Outcome
 from rules_app.checks.phrases import reading_once
 from rules_app.checks.work import ToolUse, Work
 from rules_app.delivery.selection import RuleSnapshot
@@ -23,6 +26,13 @@ from thrice.core.redaction import mask_secrets
 Rules = Sequence[RuleSnapshot]
 # Each open question doubles the work of `certain`.
 _MOST_GUESSED = 4
+# For each rule and attempt.
+_MOST_FLAGS = 20
+_SHORTEST_QUOTE, _QUOTED_WITHIN = 12, 300
+_HELD: dict[str, str] = {
+    Outcome.STOPPED: "A call that would have broken it was stopped, and so was not made.",
+    Outcome.APPROVED: "A reviewer approved a call that breaks it.",
+}
 
 
 @dataclass(frozen=True)
@@ -35,17 +45,19 @@ class Result:
     # What was wrong before any call was stopped or anything was repaired.
     unaided: str | None
     repaired: bool = False
-    # Why a judged check did not apply.
+    # Why a check could not be evaluated, or a judged one did not apply.
     note: str = ""
+    flags: Sequence[Flag] = field(default=(), compare=False)
 
     @property
     def fails(self) -> bool:
-        """Only an enforced check can fail a run."""
+        """Only an enforced check can fail a run, and never for a call that it stopped."""
         return self.rule.enforce and bool(self.problem)
 
     @property
     def finding(self) -> Finding:
-        message = f"{self.problem or 'Its check passed.'} The rule: {self.rule.full_text}"
+        held = (_HELD[flag.outcome] for flag in self.flags if flag.outcome in _HELD)
+        message = f"{self.problem or next(held, 'Its check passed.')} The rule: {self.rule.full_text}"
         return Finding("check", f"Rule {self.rule.id}", not self.problem, message)
 
 
@@ -54,44 +66,112 @@ def evaluate(
     rules: Rules, work: Work, judge: Judge | None = None, *, skip: Collection[int] = ()
 ) -> list[Result]:
     """A result for each rule that has a check, except those whose ids are in `skip`."""
-    calls = list(work.calls)
-    done, asked = replace(work, calls=calls, original=None, repaired=()), work.as_asked
-    # By tool and then by rule, why its latest call was stopped. A call that goes through puts that right.
-    left_stopped: dict[str, dict[int, str]] = {}
-    ever_stopped: dict[int, str] = {}
-    for at, call in enumerate(work.calls):
-        # A failed call that enforcement objects to was stopped, by the executor or by an outside agent.
-        if call.failed and (stopped := objections(rules, done.before(at), call, judge)):
-            left_stopped[call.name], ever_stopped = stopped, stopped | ever_stopped
-            calls[at] = replace(call, made=False)
-        elif call.made and not call.failed:
-            left_stopped.pop(call.name, None)
-    unresolved = {rule_id: why for stopped in left_stopped.values() for rule_id, why in stopped.items()}
-    as_asked = asked == done
+    work = with_presumed_stops(rules, work, judge)
+    # As asked, but without the stopped calls, which must not count against the calls that follow them.
+    calls = [
+        asked if call.stopped is None and not call.approved else replace(call, made=False)
+        for call, asked in zip(work.calls, work.as_asked.calls, strict=True)
+    ]
+    helped = work.original is not None or any(
+        call.original is not None or not (call.made or call.stopped is not None) for call in work.calls
+    )
+    asked = replace(work.as_asked, calls=calls) if helped else None
+    return [
+        _result(rule, rule.check, work, asked, judge) for rule in rules if rule.check and rule.id not in skip
+    ]
 
-    results = []
-    for rule in rules:
-        if rule.check is None or rule.id in skip:
-            continue
-        problem = unresolved.get(rule.id) or matching.problem(rule.check, done, judge)
-        if problem and matching.is_undecided(problem) and not rule.enforce:
-            # A judge's silence is no violation. Only enforcement must be shown that the work is fine.
-            results.append(Result(rule, None, None, note=problem))
-            continue
-        # No judge is passed, since one is paid only to read what was finally done.
-        unaided = ever_stopped.get(rule.id) or (problem if as_asked else matching.problem(rule.check, asked))
-        results.append(Result(rule, problem, unaided, rule.id in work.repaired))
-    return results
+
+def _result(rule: RuleSnapshot, check: Check, work: Work, asked: Work | None, judge: Judge | None) -> Result:
+    problem, places = _breaches(rule, check, work, judge)
+    # A condition that cannot be evaluated is no violation. Only enforcement must be shown that all is well.
+    flags = [
+        _flag(step, call, Outcome.UNDECIDED if undecided and not rule.enforce else Outcome.BROKEN, said)
+        for step, call, said, undecided in places
+        if rule.enforce or not said.startswith((UNDECIDED, UNSEEN))
+    ]
+    held = list(islice(_held(rule, check, work), _MOST_FLAGS))
+    note = ""
+    if problem and matching.is_undecided(problem) and not rule.enforce:
+        problem, note = None, problem
+    if held:
+        problem = problem or ""
+    # No judge is passed, since one is paid only to read what was finally done.
+    slip = matching.problem(check, asked) if asked and not note else problem
+    stopped = next((flag.message for flag in held if flag.outcome == Outcome.STOPPED), None)
+    flags = sorted([*flags, *held], key=lambda flag: (flag.step or 0, flag.call or 0))
+    return Result(rule, problem, stopped or slip, rule.id in work.repaired, note, flags)
+
+
+def _breaches(
+    rule: RuleSnapshot, check: Check, work: Work, judge: Judge | None
+) -> tuple[str | None, list[matching.Place]]:
+    """What is wrong with what was done, and where. A judge is asked no further than its first no."""
+    said: dict[Any, str] = {}
+
+    def noting(*question: Any) -> str:
+        assert judge
+        return said.setdefault(question, judge(*question))
+
+    if not (problem := matching.problem(check, work, judge and noting)):
+        return problem, []
+    excused = any(rule.id in call.approved for call in work.calls)
+    found = matching.breaches(check, work, judge if excused else lambda *question: said.get(question, ""))
+    places = list(islice((at for at in found if not (at.call and rule.id in at.call.approved)), _MOST_FLAGS))
+    return next((place.problem for place in places), "") if excused else problem, places
+
+
+def _held(rule: RuleSnapshot, check: Check, work: Work) -> Iterator[Flag]:
+    """The calls that the rule objected to, and that were stopped or approved."""
+    for at, call in enumerate(work.calls):
+        if rule.id in call.approved:
+            yield _flag(call.step, call, Outcome.APPROVED, call.approved[rule.id])
+        elif call.stopped is not None:
+            # An imported log may name the rules of another workspace. No rule is enforced on it.
+            named = call.stopped.get(rule.id) if rule.enforce else None
+            why = named or matching.of_call(check, work.before(at), call)
+            if why and (rule.enforce or not matching.is_undecided(why)):
+                yield _flag(call.step, call, Outcome.STOPPED, why)
+
+
+def _flag(step: int | None, call: ToolUse | None, outcome: str, message: str) -> Flag:
+    return Flag(step, call.index + 1 if call else None, str(outcome), message)
+
+
+def with_presumed_stops(rules: Rules, work: Work, judge: Judge | None) -> Work:
+    """An outside agent need not say that it held a call back, if the result leaves little doubt.
+
+    That is so if an enforced rule objects to the call, and the result is an error or quotes that rule.
+    """
+    enforced = [rule for rule in rules if rule.enforce]
+    if work.executed or not enforced:
+        return work
+    calls = list(work.calls)
+    work = replace(work, calls=calls)
+    for at, call in enumerate(calls):
+        if call.made and not call.approved:
+            suspected = enforced if call.failed else [rule for rule in enforced if _quotes(call, rule)]
+            if suspected and (why := _problems(suspected, work.before(at), call, judge)):
+                calls[at] = replace(call, made=False, failed=True, stopped=why)
+    return work
+
+
+def _quotes(call: ToolUse, rule: RuleSnapshot) -> bool:
+    opening = (call.result or "")[: _QUOTED_WITHIN + len(rule.text)]
+    return len(rule.text) >= _SHORTEST_QUOTE and rule.text in opening and rule.text not in str(call.arguments)
 
 
 @reading_once()
 def objections(rules: Rules, before: Work, call: ToolUse, judge: Judge | None = None) -> dict[int, str]:
-    """By rule id, why enforcement stops a call. A read-only call is made, and checked afterwards."""
+    """By rule id, why enforcement stops a call. Most checks let a read be made, and look at it afterwards."""
+    stopping = [rule for rule in rules if rule.check and (call.mutating or rule.check.stops_reads)]
+    return _problems([rule for rule in stopping if rule.enforce], before, call, judge)
+
+
+def _problems(rules: Rules, before: Work, call: ToolUse, judge: Judge | None) -> dict[int, str]:
     return {
         rule.id: problem
         for rule in rules
-        if rule.enforce and rule.check and (call.mutating or rule.check.stops_reads)
-        if (problem := matching.of_call(rule.check, before, call, judge))
+        if rule.check and (problem := matching.of_call(rule.check, before, call, judge))
     }
 
 
@@ -111,11 +191,8 @@ def certain(rules: Rules, work: Work, said: Callable[[str, Material], str | None
     def guess(noes: Collection[Asked], question: str, text: Material) -> str:
         return said(question, text) or ("No." if (question, text) in noes else "")
 
-    judged = [rule for rule in rules if rule.judged]
-    for at, call in enumerate(work.calls):
-        if call.failed:
-            objections(judged, work.before(at), call, note)
-    skip = {rule.id for rule in judged}
+    with_presumed_stops(rules, work, note)
+    skip = {rule.id for rule in rules if rule.judged}
     if len(unanswered) > _MOST_GUESSED:
         return evaluate(
             [rule for rule in rules if rule.check and not rule.check.reads_calls], work, skip=skip
@@ -185,6 +262,16 @@ class Repair:
 
 
 @dataclass(frozen=True)
+class Held:
+    """A call that was sent to a reviewer. Its state is `waiting`, `approved` or `rejected`."""
+
+    id: int
+    state: str
+    note: str
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True)
 class Review:
     ok: bool
     # An enforced rule is broken.
@@ -193,6 +280,9 @@ class Review:
     repair: Repair | None
     unchecked: list[Question]
     warnings: Sequence[str] = ()
+    # What to tell the model of a draft that is blocked.
+    message: str = ""
+    hold: Held | None = None
 
 
 @reading_once()

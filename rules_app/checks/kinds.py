@@ -302,6 +302,8 @@ class Check:
     tools: Sequence[str] = ()
     # A condition. The check applies only to the calls or the answer of which it is true.
     when: str = ""
+    # If it is enforced, a call that breaks it waits for a reviewer instead of being stopped.
+    review: bool = False
 
     def __post_init__(self) -> None:
         tools = tuple(self.tools or filter(None, [self.tool]))
@@ -385,6 +387,7 @@ def parse(given: Any) -> Check:
             given.get("answer_only") is True,
             values.tools(given.get("tools") or ()),
             conditions.checked(given["when"]) if given.get("when") else "",
+            review=given.get("review") is True,
         )
     except Invalid as problem:
         raise Invalid(problem.message, "check") from problem
@@ -398,6 +401,8 @@ def parse(given: Any) -> Check:
         else kind.in_text and (tool or (check.tools and not kind.bans)),
         "Only a judge can be pointed at the trajectory, and then not at an argument.": check.trajectory
         and (not kind.judged or check.tools),
+        "Only a call can be sent to a reviewer, and this check looks at none.": check.review
+        and (check.trajectory or not check.reads_calls),
         "Only forbidden words and matches can be replaced.": replacement and not kind.removes,
     }
     if mistake := next((message for message, made in mistakes.items() if made), None):

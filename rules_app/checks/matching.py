@@ -46,6 +46,15 @@ def places(check: Check, work: Work, judge: Judge | None = None) -> list[Place]:
     ]
 
 
+def breaches(check: Check, work: Work, judge: Judge | None = None) -> Iterator[Place]:
+    """Those of `places` that have a problem, each looked for only when it is wanted."""
+    for call, found in _of_calls(check, work, judge):
+        if found:
+            yield Place(call.step, call, found, is_undecided(found))
+    if found := of_answer(check, work, judge):
+        yield Place(work.step, None, found, is_undecided(found))
+
+
 def is_undecided(problem: str) -> bool:
     return problem.startswith((conditions.UNEVALUATED, UNDECIDED, UNSEEN))
 

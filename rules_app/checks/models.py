@@ -1,7 +1,9 @@
 import uuid
 
 from django.db import models
+from django.urls import reverse
 
+from rules_app.checks.outcomes import Flag, Outcome
 from rules_app.rules.models import Rule, RuleVersion
 from runs_app.models import Run, Status
 from thrice.core import clock
@@ -11,12 +13,11 @@ from thrice.core.fields import Json, Line, Text
 class CheckResult(models.Model):
     """How one run fared against one rule's check."""
 
-    class Outcome(models.TextChoices):
-        OBEYED = "obeyed", "Obeyed unaided"
-        RETRIED = "retried", "Obeyed on a later try"
-        REPAIRED = "repaired"
-        BROKEN = "broken"
-        NOT_APPLICABLE = "not_applicable", "Did not apply"
+    Outcome = Outcome
+
+    class Uncounted(models.TextChoices):
+        IMPORTED = "imported"
+        RESENT = "resent", "A report that was sent again"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="check_results", db_index=False)
     rule = models.ForeignKey(Rule, models.PROTECT, related_name="check_results", db_index=False)
@@ -26,11 +27,50 @@ class CheckResult(models.Model):
     message = Text(blank=True)
     # A task that was held out of the rule's rollout cannot disobey it, so how it fared is kept apart.
     kept_untold = models.BooleanField(null=True)
+    # A `Flag` for each step that it did not simply pass. Null if it was stored before these were kept.
+    places = Json(null=True)
+    # Why it says nothing of obedience, if it does not.
+    uncounted = Line(max_length=20, choices=Uncounted.choices, blank=True, default="")
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         indexes = [models.Index(fields=["rule", "created_at"])]
         constraints = [models.UniqueConstraint(fields=["run", "rule"], name="rule_checked_once_a_run")]
+
+    def get_absolute_url(self) -> str:
+        place = {name: at for name, at in {"step": self.step, "call": self.call}.items() if at}
+        fragment = "-".join(["step", *map(str, place.values())]) if place else None
+        return reverse("run", args=[self.run_id], query=place, fragment=fragment)
+
+    @property
+    def counted(self) -> bool:
+        return not self.uncounted
+
+    @property
+    def flags(self) -> list[Flag]:
+        return [Flag(**place) for place in self.places or ()]
+
+    @property
+    def flag(self) -> Flag | None:
+        """The first step that gave it its outcome."""
+        return next((flag for flag in self.flags if flag.outcome == self.outcome), None)
+
+    @property
+    def step(self) -> int | None:
+        return self.flag.step if self.flag else None
+
+    @property
+    def call(self) -> int | None:
+        return self.flag.call if self.flag else None
+
+
+class Backfill(models.Model):
+    """Imported runs that wait to be scored: those with ids from `first` to `last`, for one rule or all."""
+
+    rule = models.ForeignKey(Rule, models.CASCADE, null=True, related_name="+")
+    first = models.BigIntegerField(default=0)
+    last = models.BigIntegerField(default=2**62)
+    created_at = models.DateTimeField(default=clock.now)
 
 
 class Unchecked(models.Model):

@@ -24,12 +24,20 @@ class Record:
     obeyed: int = 0
     retried: int = 0
     repaired: int = 0
+    stopped: int = 0
     broken: int = 0
+    # These two say nothing of whether the agent keeps the rule.
+    approved: int = 0
+    undecided: int = 0
     delivered: int = 0
 
     @property
     def checked(self) -> int:
-        return self.obeyed + self.retried + self.repaired + self.broken
+        return self.obeyed + self.retried + self.repaired + self.stopped + self.broken
+
+    @property
+    def any(self) -> bool:
+        return bool(self.checked or self.approved or self.undecided)
 
     @property
     def percent(self) -> float | None:
@@ -38,15 +46,28 @@ class Record:
 
 
 def results(rule: Rule) -> QuerySet[CheckResult]:
-    found = rule.check_results.filter(version__in=_with_current_check([rule.pk]))
+    found = rule.check_results.filter(version__in=_with_current_check([rule.pk]), uncounted="")
     return found.exclude(outcome=Outcome.NOT_APPLICABLE)
 
 
 def under_earlier_checks(rule: Rule) -> int:
     """How many results are left out, because the rule had another check then."""
-    found = ResultCount.objects.filter(rule_id=rule.pk).exclude(outcome=Outcome.NOT_APPLICABLE)
+    found = ResultCount.objects.filter(rule_id=rule.pk, uncounted="").exclude(outcome=Outcome.NOT_APPLICABLE)
     earlier = found.exclude(version_id__in=_with_current_check([rule.pk]))
     return int(earlier.aggregate(runs=Sum("runs", default=0))["runs"])
+
+
+def broken_in_imports(rule: Rule) -> int:
+    found = ResultCount.objects.filter(
+        rule_id=rule.pk, uncounted=CheckResult.Uncounted.IMPORTED, outcome=Outcome.BROKEN
+    )
+    return int(found.aggregate(runs=Sum("runs", default=0))["runs"])
+
+
+def totals() -> dict[str, int]:
+    """Of every rule, by outcome."""
+    found = ResultCount.objects.filter(uncounted="").values_list("outcome").annotate(Sum("runs"))
+    return dict.fromkeys(Outcome.values, 0) | dict(found)
 
 
 def records(rules: Sequence[Rule]) -> dict[int, tuple[Record, str]]:
@@ -111,7 +132,7 @@ def _with_current_check(rule_ids: list[int]) -> QuerySet[RuleVersion, Any]:
 
 def _counts(rule_ids: list[int]) -> QuerySet[ResultCount]:
     found = ResultCount.objects.filter(rule_id__in=rule_ids, version_id__in=_with_current_check(rule_ids))
-    return found.exclude(outcome=Outcome.NOT_APPLICABLE)
+    return found.filter(uncounted="").exclude(outcome=Outcome.NOT_APPLICABLE)
 
 
 def _trend(before: Record, recent: Record) -> str:

@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from rules_app.checks import evaluation, judge, selectors, statuses
+from rules_app.checks import evaluation, judge, selectors, statuses, stops
 from rules_app.checks.evaluation import Result, Rules
 from rules_app.checks.material import MOST_TOKENS, Asked, Material
+from rules_app.checks.outcomes import FAULTED, Outcome
 from rules_app.checks.work import Work
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.judges import selectors as judge_selectors
@@ -20,12 +21,12 @@ from rules_app.models import CheckResult, RuleVersion, Unchecked
 from rules_app.patterns import counts
 from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import ReviewModels, review_models
-from runs_app.models import Run
+from runs_app.models import OUTSIDE, Run
+from runs_app.sessions.repeats import SENT_BEFORE
 from thrice.core import erasures, set_aside
 from thrice.core.models import Loop
 from thrice.core.queue import wake
 
-Outcome = CheckResult.Outcome
 _BY_A_SECRET = "It broke the check as it was sent, with a secret where [masked] now stands."
 
 
@@ -48,38 +49,63 @@ def _record(
     run: Run, results: Sequence[Result], at: datetime, earlier: dict[int, CheckResult]
 ) -> list[CheckResult]:
     versions = delivery_selectors.version_ids([result.rule for result in results])
-    rows = []
+    rows, resent = [], run.source in OUTSIDE and SENT_BEFORE in run.extra
+    uncounted = CheckResult.Uncounted.RESENT if resent else ""
     for result in results:
         rule_id = result.rule.id
         if rule_id in earlier and earlier[rule_id].version_id != versions[rule_id]:
             # The rule was edited during the run, and the old version's slip says nothing of the new one.
             earlier.pop(rule_id).delete()
         row = earlier.get(rule_id) or CheckResult(
-            run_id=run.pk, rule_id=rule_id, version_id=versions[rule_id], created_at=at
+            run_id=run.pk, rule_id=rule_id, version_id=versions[rule_id], uncounted=uncounted, created_at=at
         )
-        slip = result.unaided or (row.message if row.outcome != Outcome.NOT_APPLICABLE else "")
-        row.message = result.problem or slip or result.note
-        if result.rule.held_out:
-            row.outcome = Outcome.NOT_APPLICABLE
-            if row.kept_untold is not False and (result.problem is not None or slip):
-                row.kept_untold = not (result.problem or slip)
-        elif result.problem:
-            row.outcome = Outcome.BROKEN
-        elif slip:
-            row.outcome = Outcome.REPAIRED if result.repaired else Outcome.RETRIED
-        elif result.problem is None and row.outcome != Outcome.OBEYED:
-            row.outcome = Outcome.NOT_APPLICABLE
-        else:
-            row.outcome, row.message = Outcome.OBEYED, ""
-        rows.append(row)
+        rows.append(_updated(row, result))
     if earlier:
         CheckResult.objects.bulk_update(
-            [row for row in rows if row.pk], ["outcome", "message", "kept_untold"]
+            [row for row in rows if row.pk], ["outcome", "message", "places", "kept_untold"]
         )
     CheckResult.objects.bulk_create(row for row in rows if not row.pk)
-    if any(result.problem or result.unaided for result in results):
+    if any(row.outcome in FAULTED for row in rows):
         counts.recount_echoes(run)
+    if run.source in OUTSIDE:
+        stops.note_presumed(run, results)
     return rows
+
+
+def record_imported(results: Sequence[tuple[Run, Result]]) -> None:
+    """For runs that have no result for these rules yet."""
+    versions = delivery_selectors.version_ids([result.rule for _, result in results])
+    row = partial(CheckResult, uncounted=CheckResult.Uncounted.IMPORTED)
+    CheckResult.objects.bulk_create(
+        _updated(row(run=run, rule_id=pk, version_id=versions[pk], created_at=run.created_at), result)
+        for run, result in results
+        for pk in [result.rule.id]
+    )
+
+
+def _updated(row: CheckResult, result: Result) -> CheckResult:
+    """The row may hold an earlier attempt's outcome."""
+    flags = [*row.flags, *result.flags]
+    row.places = [flag._asdict() for flag in flags]
+    first = {flag.outcome: flag.message for flag in reversed(flags)}
+    slip = result.unaided or (row.message if row.outcome in FAULTED else "")
+    if result.rule.held_out:
+        row.outcome, row.message = Outcome.NOT_APPLICABLE, result.problem or slip or result.note
+        if row.kept_untold is not False and (result.problem is not None or slip):
+            row.kept_untold = not (result.problem or slip)
+    elif result.problem:
+        row.outcome, row.message = Outcome.BROKEN, result.problem
+    elif held := next((each for each in (Outcome.STOPPED, Outcome.APPROVED) if each in first), None):
+        row.outcome, row.message = held, first[held]
+    elif slip:
+        row.outcome, row.message = Outcome.REPAIRED if result.repaired else Outcome.RETRIED, slip
+    elif Outcome.UNDECIDED in first:
+        row.outcome, row.message = Outcome.UNDECIDED, first[Outcome.UNDECIDED]
+    elif result.problem is None and row.outcome != Outcome.OBEYED:
+        row.outcome, row.message = Outcome.NOT_APPLICABLE, result.note
+    else:
+        row.outcome, row.message = Outcome.OBEYED, ""
+    return row
 
 
 def score(run: Run, rules: Rules, work: Work, sent: Work | None = None) -> None:
@@ -244,6 +270,9 @@ def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection
         return results, unasked[0] if results and unasked else None
 
     results, question = so_far(rules)
+    if (approved := stops.with_approvals(run, work, results)) is not work:
+        work = approved
+        results, question = so_far(rules)
     if question is None:
         return _Progress(results)
     _, decisive = so_far([rule for rule in rules if rule.enforce])
@@ -254,11 +283,18 @@ def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection
 
 def _progress_as_sent(waiting: Unchecked, rules: Rules, work: Work, sent: Work) -> _Progress:
     """The verdicts on the work as it came. Their wording is from the stored work, so it has no secret."""
-    said = {each.rule.id: each.problem or each.unaided for each in _progress(waiting, rules, work).results}
+    stored = {each.rule.id: each for each in _progress(waiting, rules, work).results}
 
     def reworded(result: Result) -> Result:
-        why = said.get(result.rule.id) or _BY_A_SECRET
-        return replace(result, problem=result.problem and why, unaided=result.unaided and why)
+        same = stored.get(result.rule.id) or Result(result.rule, None, None)
+        why, at = same.problem or same.unaided or _BY_A_SECRET, {flag[:3]: flag for flag in same.flags}
+        return replace(
+            result,
+            problem=result.problem and why,
+            unaided=result.unaided and why,
+            note=result.note and (same.note or _BY_A_SECRET),
+            flags=[at.get(flag[:3]) or flag._replace(message=_BY_A_SECRET) for flag in result.flags],
+        )
 
     progress = _progress(waiting, rules, sent)
     return progress._replace(results=[*map(reworded, progress.results)])

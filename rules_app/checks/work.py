@@ -53,6 +53,10 @@ class ToolUse:
     step: int | None = None
     index: int = 0
     at: datetime | None = None
+    # None unless it was held back for a rule. By rule id, what was wrong with it, as far as that is known.
+    stopped: Mapping[int, str] | None = None
+    # By rule id, what a reviewer let pass.
+    approved: Mapping[int, str] = field(default_factory=dict)
     # What conditions have made of it, since each later call is checked against it again.
     seen_as: dict[Any, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
@@ -87,6 +91,8 @@ class Work:
     task: str = field(default="", compare=False)
     # What `material` has written out of the conversation so far. Copies of the work share it.
     written: dict[int, Any] = field(default_factory=dict, compare=False, repr=False)
+    # The executor records what became of each call, so nothing need be presumed.
+    executed: bool = False
 
     @property
     def user(self) -> list[str]:
@@ -180,6 +186,7 @@ def read_attempt(
         times[answers[-1] - first] if answers else began,
         max(answers, default=None),
         task=task,
+        executed=executed,
     )
 
 
@@ -218,7 +225,8 @@ def _calls(
         if result is None and executed:
             continue
         notes, asked = result.data if result else {}, arguments_in(call["arguments"])
-        made = not notes.get("not_made")
+        stopped = notes.get("stopped", {} if call.get("stopped") else None)
+        made = stopped is None and not notes.get("not_made")
         # If the executor called a tool that is not set up, that was a built-in one, which sends nothing out,
         # or one that has since been removed, whose calls got an idempotency key if it mutated.
         presumed = "key" in notes if executed and made else call.get("mutating", True)
@@ -226,11 +234,13 @@ def _calls(
             call["name"],
             notes.get("sent", asked),
             mutating.get(call["name"], presumed),
-            failed=bool(result and result.is_error),
+            failed=not made or bool(result and result.is_error),
             made=made,
             original=asked if "sent" in notes else None,
             result=result.text if result else None,
             step=first + at,
             index=index,
             at=times[at],
+            stopped=None if stopped is None else {int(pk): why for pk, why in stopped.items()},
+            approved={int(pk): why for pk, why in notes.get("approved", {}).items()},
         )

@@ -44,6 +44,9 @@ class CheckResultOut(BaseModel, from_attributes=True):
     outcome: str
     message: str
     kept_untold: bool | None = Field(description="Only for a task that was held out of the rule's rollout.")
+    step: int | None = Field(description="The first step that gave it this outcome.")
+    call: int | None = Field(description="Which of that step's calls, from 1.")
+    counted: bool = Field(description="False for an imported run, and for a report that was sent again.")
 
 
 class ReadingOut(Schema):

@@ -68,6 +68,10 @@ class RuleSnapshot:
         return self.check is not None and self.check.judged
 
     @property
+    def sends_to_review(self) -> bool:
+        return self.check is not None and self.check.review
+
+    @property
     def full_text(self) -> str:
         return under(self.heading, self.text)
 

@@ -122,7 +122,7 @@ WORDING = {
         },
     ),
     "rollout": Wording("The rollout of rule {0.rule_id}"),
-    "hold": Wording("The call of {0.tool} in run {0.run_id}"),
+    "hold": Wording("The call of {0}"),
     "gate": Wording("The gate of {0}"),
     "panel": Wording("Decision {0.pk}"),
     "edit": Wording("{0}"),

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q
 
+from rules_app.checks.outcomes import FAULTED
 from rules_app.models import Evidence, Pattern
 from runs_app.models import Run, Status
 from thrice.core.fields import Head
@@ -81,7 +82,7 @@ def _vouched(patterns: list[Pattern], only: Q | None) -> set[int]:
     """The echoes whose task a person or a check has failed."""
     failed = Run.objects.filter(
         Q(verdict=False)
-        | Q(check_results__outcome__in=["broken", "repaired", "retried"])
+        | Q(check_results__outcome__in=FAULTED, check_results__uncounted="")
         | Q(corrections__by_person=True, corrections__withdrawn=False),
         agent=OuterRef("agent"),
         task_key=OuterRef("task_key"),

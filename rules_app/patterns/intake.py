@@ -133,7 +133,15 @@ def _take_comments(ids: list[int]) -> None:
 
 def drop_comments(feedback: Collection[int]) -> None:
     """Deletes the evidence that was made of this feedback. Call it in a transaction."""
-    theirs = Evidence.objects.filter(feedback__in=feedback)
+    _drop(Evidence.objects.filter(feedback__in=feedback))
+
+
+def drop_findings(run: Run, steps: Collection[int]) -> None:
+    """For results that were taken for errors, and were not. Call it in a transaction."""
+    _drop(run.evidence.filter(kind=Evidence.Kind.FINDING, step__in=steps))
+
+
+def _drop(theirs: QuerySet[Evidence]) -> None:
     patterns = counts.lock_all(list(theirs.values_list("pattern", flat=True)))
     theirs.delete()
     for pattern in patterns.values():

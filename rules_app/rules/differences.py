@@ -16,6 +16,7 @@ def check_in_words(spec: dict[str, Any] | None) -> str:
     options = {
         "the judge also reads the tool calls": check.trajectory,
         "leaves tool calls alone": check.answer_only,
+        "if enforced, sends the call to a reviewer": check.review,
         f"repaired with “{check.replacement}”": check.replacement,
     }
     chosen = "; ".join(words for words, is_set in options.items() if is_set)

@@ -27,6 +27,7 @@ class ResultCount(models.Model):
     rule_id = models.BigIntegerField()
     version_id = models.BigIntegerField()
     outcome = Line(max_length=20)
+    uncounted = Line(max_length=20)
     day = models.IntegerField()
     runs = models.BigIntegerField()
 
@@ -45,6 +46,6 @@ def start_of(day: int) -> datetime:
 
 _BY_DAY = {"rule_id": "{row}.rule_id", "day": "{epoch} / 86400"}
 Rollup(DeliveryCount, Delivery, _BY_DAY, {"runs": "1"})
-_OF_RESULT = {"version_id": "{row}.version_id", "outcome": "{row}.outcome"}
+_OF_RESULT = {"version_id": "{row}.version_id", "outcome": "{row}.outcome", "uncounted": "{row}.uncounted"}
 Rollup(ResultCount, CheckResult, _BY_DAY | _OF_RESULT, {"runs": "1"})
 RUN_WORDS.include(Source(Correction, ("note", "corrected_output"), "run_id"))

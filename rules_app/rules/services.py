@@ -8,7 +8,7 @@ from rules_app import signals
 from rules_app.back_tests import enforcing
 from rules_app.checks import kinds
 from rules_app.checks.kinds import Check
-from rules_app.models import CONTENT_FIELDS, DEFAULT_CATEGORY, Rule, RuleVersion
+from rules_app.models import CONTENT_FIELDS, DEFAULT_CATEGORY, Backfill, Rule, RuleVersion
 from rules_app.rollouts import periods
 from rules_app.rules import scopes
 from thrice.core import audit, clock
@@ -19,6 +19,9 @@ from thrice.core.queue import wake
 from thrice.core.redaction import stored
 from thrice.core.roles import Actor, Right
 from thrice.core.text import checked_slug
+
+# A change to any of these has the imported runs scored again.
+_SCORED_BY = ("check_spec", "agent", "tags", "status", "expires_on")
 
 
 @transaction.atomic
@@ -146,6 +149,10 @@ def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> R
         rule=rule, number=rule.version, action=action, author=actor.name, **after
     )
     periods.follow(version)
+    scored_anew = rule.version == 1 or any(before[name] != after[name] for name in _SCORED_BY)
+    if scored_anew and rule.status == Rule.Status.ACTIVE and (before["check_spec"] or after["check_spec"]):
+        Backfill.objects.create(rule=rule)
+        wake("rules.check")
     signals.rule_changed.send(Rule, version=version)
     enforcing.note_change(version)
     audit.record(actor, f"rule.{action}", rule, version=rule.version)

@@ -93,7 +93,7 @@ def _obedience(rule: Rule) -> dict[str, Any]:
             f"{week:%b} {week.day}",
             each.percent,
             f"{each.delivered} delivered, {each.obeyed} obeyed, "
-            f"{each.retried} retried, {each.repaired} repaired, {each.broken} broken",
+            f"{each.retried} retried, {each.repaired} repaired, {each.stopped} stopped, {each.broken} broken",
         )
         for week, each in weeks.items()
     ]
@@ -102,6 +102,7 @@ def _obedience(rule: Rule) -> dict[str, Any]:
         "trend": trend,
         "chart": line_chart("Obeyed unaided, by week", points, top=100, unit="%"),
         "violations": obedience.results(rule).exclude(outcome="obeyed").order_by("-created_at")[:5],
+        "broken_in_imports": obedience.broken_in_imports(rule) if rule.check_spec else 0,
         "earlier_results": obedience.under_earlier_checks(rule) if rule.version > 1 else 0,
         "suggested": None if rule.check_spec else selectors.suggested_check(rule),
         "examples": examples.standing([rule.pk]).order_by("confirmed_by", "-pk")[:20],

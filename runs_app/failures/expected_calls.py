@@ -130,7 +130,7 @@ def calls_in(run: RunLike, steps: Sequence[StepLike]) -> list[Call]:
         for index, call in enumerate(step.data.get("calls", [])):
             result = results.get(id(call))
             # A report may leave results out, but the executor records one for every call that it takes up.
-            if result is None and executed:
+            if result is None and (executed or call.get("stopped")):
                 continue
             notes = result.data if result else {}
             error_step = result.position if result and (result.is_error or notes.get("not_made")) else None

@@ -7,6 +7,7 @@ from typing import Any
 
 from runs_app.runs.messages import Turn, take_call
 from runs_app.runs.records import Finding
+from runs_app.runs.stopped import is_stopped
 from thrice.core.errors import Invalid
 from thrice.core.text import canonical_json, parse_json
 from thrice.llm.replies import without_thinking
@@ -64,7 +65,10 @@ def _signs(steps: Sequence[Turn], last_attempt: Sequence[Turn], max_steps: int) 
         yield "No answer", "The reply was empty."
     elif without_thinking(steps[-1].text).startswith(_UNPARSED_CALL):
         yield "Call as text", "The reply is a tool call written out as text, so no tool was called."
-    for action, _, times in repetitions(steps):
+    for action, result, times in repetitions(steps):
+        # A stopped call fails nothing, unless the model goes on asking for it.
+        if is_stopped(result) and times < _STUCK_AT:
+            continue
         yield (
             REPEATED_ACTION,
             f"{action.tool} was called {times} times running with the same arguments and the same result.",
@@ -108,7 +112,7 @@ def _behaviour(steps: Sequence[Turn]) -> list[Any]:
         for step in steps
         if step.kind == "assistant"
     ]
-    return [*said, *(step.is_error for step in steps if step.kind == "tool")]
+    return [*said, *(step.is_error or is_stopped(step) for step in steps if step.kind == "tool")]
 
 
 def _canonical(arguments: str) -> str:

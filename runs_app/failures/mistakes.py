@@ -11,6 +11,7 @@ from typing import Any
 
 from runs_app.failures import interruptions, tool_errors
 from runs_app.runs.messages import Turn
+from runs_app.runs.stopped import is_stopped
 from thrice.core.errors import Invalid
 from thrice.core.text import fingerprint, parse_json
 
@@ -158,7 +159,7 @@ def of_error(tool: str, error: str, arguments: str = "") -> Mistake | None:
 
 def of_repetition(tool: str, result: Turn, times: int, *, run_failed: bool) -> Mistake | None:
     """A call that was made `times` running with the same result. If it worked, it is most often harmless."""
-    if _NOT_READY.search(result.text[:300]):
+    if _NOT_READY.search(result.text[:300]) or is_stopped(result):
         return None
     if result.is_error:
         return _FAILED_AGAIN if of_error(tool, result.text) else None

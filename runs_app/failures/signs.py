@@ -159,14 +159,15 @@ def _signs_of(ids: list[int]) -> Iterator[tuple[Any, ...]]:
         asked=Cast("task", TextField()), wanted=Cast("expected_calls", TextField())
     )
     columns = ("id", "agent", "task_key", "session", "source", "status", "created_at", "tool_calls")
-    runs = {run.id: run for run in found.values_list(*columns, "undated", "asked", "wanted", named=True)}
+    others = ("undated", "earlier_turns", "asked", "wanted")
+    runs = {run.id: run for run in found.values_list(*columns, *others, named=True)}
     seen: dict[int, list[Observation]] = {pk: [] for pk in runs}
     with remembering():
         expecting = [pk for pk, run in runs.items() if run.wanted]
         for pk, steps in _steps([pk for pk, run in runs.items() if run.tool_calls or run.wanted], expecting):
             run = runs[pk]
             expected = json.loads(run.wanted) if run.wanted and run.status in REVIEWABLE else None
-            asked = RunFields(run.asked, run.session, run.source)
+            asked = RunFields(run.asked, run.session, run.source, run.earlier_turns)
             seen[pk] = [_masked(each) for each in observe(asked, steps, expected)]
     for pk, observation in signals.signs_needed.ask(Sign, runs=list(runs)) if runs else ():
         seen[pk].append(observation)

@@ -21,8 +21,8 @@ from runs_app.images import records as image_records
 from runs_app.images import services as images
 from runs_app.ingest import doubts, inserts, positions
 from runs_app.models import MAX_STEPS, Attempt, Reflection, Run, Status, Step, Toolset
-from runs_app.runs import costs, metadata, times
-from runs_app.runs.messages import as_count, limit_calls
+from runs_app.runs import costs, metadata, stopped, times
+from runs_app.runs.messages import as_count, exchanges, limit_calls
 from runs_app.runs.records import (
     LINES,
     MAX_ATTEMPTS,
@@ -110,6 +110,8 @@ def _ingest(
     reported = [run for _, run, _ in results if run and run.source == Run.Source.REPORTED]
     if reported and not awaited:
         signals.runs_reported.send(Run, runs=reported)
+    if logged := [run for _, run, _ in results if run and run.source == Run.Source.IMPORTED]:
+        signals.imported_runs_stored.send(Run, runs=logged)
     return results
 
 
@@ -144,6 +146,7 @@ def check(record: RunRecord) -> RunRecord:
     ):
         limits.check(field, max(texts, key=len, default=""), most, what=what)
     limit_calls(steps)
+    stopped.mark(exchanges(steps))
     record.expected_calls = expected_calls.checked(record.expected_calls)
     record.mask()
     record.session, record.user = checked_id(record.session, "session"), checked_id(record.user, "user")
@@ -288,6 +291,8 @@ def _columns(record: RunRecord, source: str) -> dict[str, Any]:
         "expected_calls": record.expected_calls,
         "toolset": record.tools.digest,
         "session": record.session,
+        "earlier_turns": record.earlier_turns,
+        "ending": record.ending,
         "user": record.user,
         "model": record.model[:200],
         **({"created_at": record.started_at} if record.started_at else {}),

@@ -11,6 +11,7 @@ from runs_app.runs.blocks import as_text
 from runs_app.sessions.turns import RunLike
 
 _LARGEST_SHOWN = 3
+Kind = Literal["corrected", "flagged", "stopped", "failed"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Mark:
     step: int
     # Which of the step's calls, from 1, or None for the step itself.
     call: int | None
-    kind: Literal["corrected", "flagged", "failed"]
+    kind: Kind
     label: str
     text: str = ""
     # Where more is said of it.

@@ -41,7 +41,7 @@ def outline(run: Run, attempt: int, whole: Sequence[Step] | None = None) -> Outl
     failed = [row for row in steps.values() if row.is_error]
     # An error in a turn's history is marked in the turn that met it.
     since = 0
-    if failed and run.session:
+    if failed and (run.session or run.earlier_turns):
         since = expected_calls.turn_start(
             run, outlines_of(run.steps.filter(attempt=attempt).exclude(kind=Step.Kind.TOOL))
         )

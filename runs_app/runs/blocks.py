@@ -97,8 +97,9 @@ def call(given: dict[str, Any]) -> dict[str, Any]:
         "id": as_text(first(given, *_CALL_IDS)),
         "name": as_text(first(function, "name", "toolName"))[:200],
         "arguments": as_text(first(function, "arguments", "args", "input")),
-        # As in a draft, an outside agent can say that its tool only reads.
+        # As in a draft, an outside agent can say that its tool only reads, or that it held the call back.
         **({"mutating": False} if given.get("mutating") is False else {}),
+        **({"stopped": True} if given.get("stopped") is True else {}),
     }
 
 

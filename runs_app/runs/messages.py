@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any, Protocol, TypeVar
 
 from runs_app.images import markers, parts
-from runs_app.runs import blocks, responses
+from runs_app.runs import blocks, responses, stopped
 from runs_app.runs.blocks import as_list, as_object, as_text
 from runs_app.runs.records import MAX_CALLS, MAX_KEY_LENGTH, MAX_STEPS, TOO_MANY_STEPS, StepRecord
 from runs_app.runs.scores import UNIT, Scale
@@ -92,6 +92,7 @@ def _steps(messages: Iterable[Any], *, limited: bool) -> list[StepRecord]:
     if has_items:
         # Reasoning that is encrypted leaves an empty step.
         steps = results_by_their_calls([step for step in steps if step.text or step.data])
+    stopped.mark(exchanges(steps))
     return name_results(steps)
 
 
@@ -124,7 +125,9 @@ def steps_of(message: Any, number: int = 1) -> list[StepRecord]:
             failed = (
                 True in (message.get("is_error"), message.get("error")) or message.get("status") == "error"
             )
-            return [blocks.result(message.get("tool_call_id", first), step.text, step.name, failed=failed)]
+            result = blocks.result(message.get("tool_call_id", first), step.text, step.name, failed=failed)
+            result.data |= stopped.notes({}) if message.get("stopped") is True else {}
+            return [result]
         if calls and not step.data.get("calls"):
             step.data["calls"] = calls
         if kind != "assistant":

@@ -66,6 +66,10 @@ class Run(models.Model):
     task_key = Line(max_length=200)
     # Shared by the runs that are turns of one conversation.
     session = Line(max_length=200, blank=True)
+    # Of an outside run: how many of the user's messages are known to open turns that other runs hold.
+    earlier_turns = models.PositiveIntegerField(default=0, db_default=0)
+    # Of a report with calls: a hash of how it ends, by which a later report is known to repeat it.
+    ending = Line(max_length=32, blank=True, default="", db_default="")
     # The id by which the sender knows the person that the run was for.
     user = Line(max_length=200, blank=True)
     intent = models.UUIDField(default=uuid.uuid4, db_index=True)
@@ -144,6 +148,7 @@ class Run(models.Model):
             models.Index(fields=["agent", "task_key"]),
             models.Index(fields=["task_key", "id"]),
             models.Index(fields=["session", "id"], name="run_session"),
+            models.Index(fields=["ending", "agent"], condition=~Q(ending=""), name="run_ending"),
             models.Index(fields=["user", "id"], name="run_user"),
             models.Index(fields=["agent", "status", "id"]),
             models.Index(fields=["status", "id"], condition=Q(reviewed_at=None), name="run_unreviewed"),

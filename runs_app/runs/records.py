@@ -153,6 +153,9 @@ class RunRecord:
     task_key: str = ""
     session: str = ""
     user: str = ""
+    # As on a run.
+    earlier_turns: int = 0
+    ending: str = ""
     # What an import knows it by. It is the same however the file was named or saved.
     identity: str = ""
     tags: list[str] = field(default_factory=list)
@@ -209,7 +212,7 @@ class RunRecord:
     def history(self, source: str) -> list[StepRecord]:
         """The steps that only repeat its session's earlier turns."""
         steps = self.attempts[0].steps
-        return steps[: history_length(RunFields(self.task, self.session, source), steps)]
+        return steps[: history_length(RunFields(self.task, self.session, source, self.earlier_turns), steps)]
 
     def forget_usage_of_history(self, source: str) -> None:
         """An application that keeps each reply's usage in its history sends that again with every turn."""

@@ -1,8 +1,8 @@
 """Where a turn's own work begins, among steps that open with the conversation so far."""
 
 from collections.abc import Sequence
-from itertools import takewhile
-from typing import NamedTuple, Protocol
+from itertools import islice, takewhile
+from typing import Any, NamedTuple, Protocol
 
 from runs_app.images import markers
 
@@ -14,12 +14,15 @@ class RunLike(Protocol):
     def session(self) -> str: ...
     @property
     def source(self) -> str: ...
+    @property
+    def earlier_turns(self) -> int: ...
 
 
 class RunFields(NamedTuple):
     task: str
     session: str
     source: str
+    earlier_turns: int = 0
 
 
 class Timed(Protocol):
@@ -35,6 +38,9 @@ class Timed(Protocol):
 
 def history_length(run: RunLike, steps: Sequence[Timed]) -> int:
     """How many of an attempt's steps come before its task: earlier runs' work, or given as history."""
+    if run.earlier_turns:
+        later = (at for at, step in enumerate(steps) if step.kind == "user")
+        return next(islice(later, run.earlier_turns, None), 0)
     is_outside = run.source in ("reported", "imported")
     if is_outside and not run.session:
         return 0
@@ -50,3 +56,11 @@ def history_length(run: RunLike, steps: Sequence[Timed]) -> int:
     # People repeat themselves, so a whole conversation may say its opening request again.
     is_whole = asking[-1] != requests[-1] or (run.source == "imported" and len(opening) == len(steps))
     return asking[0] if is_outside and is_whole and asking[0] == requests[0] else asking[-1]
+
+
+def untimed_turns(steps: Sequence[Any]) -> int:
+    """How many turns a trace only repeats, if they hold a call. A trace times whatever was done in it."""
+    opening = list(takewhile(lambda step: step.seconds is None, steps))
+    requests = [at for at, step in enumerate(opening) if step.kind == "user"]
+    repeated = opening[: requests[-1]] if requests and len(opening) < len(steps) else []
+    return len(requests) - 1 if any(step.data.get("calls") for step in repeated) else 0

@@ -130,7 +130,7 @@ def test_the_back_test_flags_what_was_stopped_or_repaired(api, add_tool, model, 
     api.post("/rules", text="No hashtags.", check=NO_HASHTAGS, enforce=True, fix=True)
     model.will(calling("publish", text="Hi #new"), calling("publish", text="Hi"), "Posted.", "Hi #new", "Hi")
     stopped, repaired, obeyed = run_task(), run_task(), run_task()
-    assert [verdict(run)[1] for run in (stopped, repaired, obeyed)] == [["retried"], ["repaired"], ["obeyed"]]
+    assert [verdict(run)[1] for run in (stopped, repaired, obeyed)] == [["stopped"], ["repaired"], ["obeyed"]]
     assert flagged(NO_HASHTAGS) == {stopped["id"], repaired["id"]}
 
 
@@ -149,12 +149,9 @@ def test_the_calls_of_a_reply_that_was_cut_off_count_nowhere(api, add_tool, mode
     assert (run_task()["checks"][0]["outcome"], flagged(NOT_CHEAP | IN_THE_POST)) == ("not_applicable", set())
 
 
-@pytest.mark.parametrize(
-    ("tries_again", "expected"),
-    [(True, ("succeeded", ["retried", "retried"])), (False, ("failed", ["broken", "obeyed"]))],
-)
+@pytest.mark.parametrize("tries_again", [True, False])
 def test_a_call_that_an_outside_agent_held_back_counts_as_stopped(
-    api, add_tool, model, run_task, report, verdict, tries_again, expected
+    api, add_tool, model, run_task, report, verdict, tries_again
 ):
     add_tool(mutating=True)
     api.patch("/agents/writer", max_attempts=1, reflection=False)
@@ -162,6 +159,7 @@ def test_a_call_that_an_outside_agent_held_back_counts_as_stopped(
     api.post("/rules", text="Post once.", check=POST_ONCE, enforce=True)
     model.will(calling("publish", text="cheap"), *[calling("publish", text="fair")] * tries_again, "Done.")
     messages = called("publish", "cheap", "Error: blocked.") + called("publish", "fair") * tries_again
+    expected = ("succeeded", ["stopped", "obeyed"])
     assert (verdict(run_task()), verdict(report(messages=messages, score=1))) == (expected, expected)
 
 
@@ -188,7 +186,7 @@ def test_a_result_waits_for_the_judge_to_say_whether_a_call_was_held_back(
     assert [result["rule_id"] for result in reported["checks"]] == [short["id"]]
     for _ in range(held_back + 1):
         Assistant().work()
-    assert verdict(executed) == verdict(reported) == ("succeeded", ["retried", "retried", "obeyed"])
+    assert verdict(executed) == verdict(reported) == ("succeeded", ["stopped", "obeyed", "obeyed"])
 
 
 def test_a_result_that_no_judge_can_change_is_in_the_answer_to_a_report(api, review_model, report):
@@ -212,7 +210,7 @@ def test_a_result_waits_if_only_a_no_and_a_yes_together_would_change_it(
     model.default = rude_is_no
     for _ in range(2):
         Assistant().work()
-    assert verdict(run) == ("succeeded", ["retried", "obeyed", "broken"])
+    assert verdict(run) == ("succeeded", ["stopped", "obeyed", "broken"])
 
 
 def test_a_run_that_waited_for_a_review_model_gets_the_verdict_of_one_that_did_not(
@@ -226,7 +224,7 @@ def test_a_run_that_waited_for_a_review_model_gets_the_verdict_of_one_that_did_n
     api.put("/agents/writer/review-model", model="provider:loopback")
     late = report(messages=messages, score=1)
     Assistant().work()
-    assert verdict(early) == verdict(late) == ("succeeded", ["retried", "retried"])
+    assert verdict(early) == verdict(late) == ("succeeded", ["stopped", "obeyed"])
     assert not Unchecked.objects.exists()
 
 

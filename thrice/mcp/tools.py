@@ -64,6 +64,7 @@ class Reported(BaseModel):
     run_id: int
     status: str
     broken: list[dict[str, Any]]
+    stopped: list[dict[str, Any]] = []
     reason: str = ""
 
 
@@ -116,13 +117,15 @@ def check_draft(
     tags: Tags = None,
     judges: drafts.Judges = None,
     judge_seconds: drafts.Seconds = None,
+    session: Annotated[Key, Field(description="The conversation's id, as in report_run.")] = "",
 ) -> Review:
     """Check either an answer or a tool call against the rules, before you send it.
 
-    Mend `problems`, or use `repair`. Never act on a draft that is `blocked`. Judge `unchecked` yourself.
+    Mend `problems`, or use `repair`. Never act on a draft that is `blocked`: do as `message` says.
+    Judge `unchecked` yourself.
     """
     draft: dict[str, Any] = {"answer": answer, "call": call, "earlier_calls": earlier_calls}
-    draft |= {"judges": judges, "judge_seconds": judge_seconds}
+    draft |= {"judges": judges, "judge_seconds": judge_seconds, "session": session}
     return checks.check_draft(lender.get(), _agent(agent), tags=tags, receipt=receipt, **draft)
 
 
@@ -173,10 +176,12 @@ def report_run(
 
     def write() -> Reported:
         run = external.report(caller.get(), **fields)
-        broken = run.check_results.filter(outcome=CheckResult.Outcome.BROKEN).values("rule_id", "message")
-        return Reported(
-            run_id=run.pk, status=run.status, broken=[dict(each) for each in broken], reason=run.reason
+        results = list(run.check_results.values_list("outcome", "rule_id", "message"))
+        broken, stopped = (
+            [{"rule_id": pk, "message": message} for outcome, pk, message in results if outcome == wanted]
+            for wanted in (CheckResult.Outcome.BROKEN, CheckResult.Outcome.STOPPED)
         )
+        return Reported(run_id=run.pk, status=run.status, broken=broken, stopped=stopped, reason=run.reason)
 
     return Reported(**_once(idempotency_key, fields, write))
 

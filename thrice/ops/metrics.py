@@ -10,6 +10,7 @@ from django.http import HttpResponse
 
 from agents_app.heartbeat import backlogs, bad_rows
 from agents_app.models import Execution
+from rules_app.checks import obedience
 from rules_app.inbox.selectors import Queue
 from rules_app.models import Rule, Unchecked
 from runs_app.models import Status
@@ -47,6 +48,7 @@ def _families() -> Iterator[str]:
     if settings.CELERY_BROKER_URL.startswith("embedded:"):
         yield _family("queue_messages", "Messages in the embedded queue.", QueueMessage.objects.count())
     yield _family("unchecked_runs", "Reported runs that wait for their checks.", Unchecked.objects.count())
+    yield _family("check_results", "Runs by what a check made of them.", obedience.totals(), "outcome")
     measured = backlogs.measure()
     sizes = {each.name: each.waiting for each in measured}
     yield _family("backlog_items", "Work that waits for a loop, counted up to 1,000.", sizes, "backlog")

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from agents_app.approvals import outside as outside_holds
 from agents_app.models import PanelDecision, PipelineRun, StageRun, Turn
 from rules_app.checks import services as checks
 from rules_app.models import (
@@ -79,6 +80,7 @@ def sweep() -> int:
     for start in range(0, len(found), _RUNS_AT_ONCE):
         set_aside.in_batch(Loop.RETENTION, Run, found[start : start + _RUNS_AT_ONCE], remove)
     comments = _remove_comments()
+    outside_holds.tidy(days())
     if removed or comments:
         also = {"comments": comments} if comments else {}
         audit.record(SYSTEM, "retention.applied", "Retention", runs=removed, **also)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from runs_app.images.extraction import Extractor
 from runs_app.ingest.files import tau_bench
@@ -26,6 +26,7 @@ class Call(BaseModel):
     # Of any length, since a model can make one up.
     name: str
     arguments: str
+    stopped: bool | None = None
 
 
 class StepData(BaseModel):
@@ -38,6 +39,9 @@ class StepData(BaseModel):
     problem: str | None = None
     plan: str | None = None
     original: str | None = None
+    # Only that its call was stopped, and not by which rules.
+    stopped: Annotated[dict[str, str], AfterValidator(lambda _: {})] | None = None
+    not_made: bool | None = None
 
 
 class Step(BaseModel):
@@ -113,6 +117,7 @@ class Run(BaseModel):
     task: Annotated[str, Field(min_length=1)]
     task_key: str = ""
     session: str = ""
+    earlier_turns: Count = 0
     user: str = ""
     metadata: dict[str, Any] = {}
     tags: list[str] = []
@@ -178,6 +183,7 @@ def read(value: dict[str, Any]) -> RunRecord:
         started_at=run.created_at if run.finished_at or not run.identity else None,
         finished_at=run.finished_at,
         original=(run.id, run.intent),
+        earlier_turns=run.earlier_turns,
         unpriced_tokens=run.unpriced_tokens,
         **run.model_dump(
             include={*same, "session", "user", "input_tokens", "output_tokens", "cost", "seconds"}

@@ -15,6 +15,7 @@ from runs_app.ingest.otlp.transcript import Notes, Transcript
 from runs_app.runs import messages
 from runs_app.runs.blocks import as_text
 from runs_app.runs.records import AttemptRecord, RunRecord, StepRecord, Tools
+from runs_app.sessions.turns import untimed_turns
 from thrice.core.text import fingerprint
 from thrice.llm.usage import Usage
 
@@ -71,6 +72,7 @@ def assemble(trace_id: str, spans: Collection[Span], notes: Notes | None = None)
         masked=True,
     )
     record.count(_usage(nodes))
+    record.earlier_turns = untimed_turns(record.steps)
     labels.apply(named, record)
     last = max(own, key=lambda node: (node.span.end, -node.depth)).span
     if last.error is not None and last.kind != TOOL and record.attempts[0].passed is None:

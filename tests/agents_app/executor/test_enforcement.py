@@ -54,7 +54,7 @@ def test_a_mutating_call_that_breaks_a_check_is_stopped_before_it_is_sent(
     model.will(calling("publish", text="Hi #launch"), calling("publish", text="Hi"), "Posted.")
     run = run_task()
     assert [request.body for request in tool_server.requests] == [{"text": "Hi"}]
-    assert (run["status"], run["attempts"], outcomes(run)) == ("succeeded", 1, ["retried"])
+    assert (run["status"], run["attempts"], outcomes(run)) == ("succeeded", 1, ["stopped"])
 
 
 def test_out_of_attempts_the_run_is_failed_and_in_the_inbox_whatever_else_passed(api, model, run_task):
@@ -83,14 +83,14 @@ def test_a_repair_that_undoes_another_is_no_success(api, agent, model, run_task)
     assert (run["status"], run["output"], outcomes(run)) == ("failed", "Hello #acme", ["broken", "repaired"])
 
 
-def test_a_run_that_gives_up_on_a_stopped_call_is_no_success(api, add_tool, tool_server, model, run_task):
+def test_a_run_that_gives_up_on_a_stopped_call_does_not_fail(api, add_tool, tool_server, model, run_task):
     add_tool(mutating=True)
     api.patch("/agents/writer", max_attempts=1)
     api.post("/rules", text="No hashtags.", check=IN_THE_POST, enforce=True)
-    model.will(calling("publish", text="Hi #launch"), "Posted.")
+    model.will(calling("publish", text="Hi #launch"), "I cannot post that.")
     run = run_task()
-    assert (run["status"], outcomes(run), tool_server.requests) == ("failed", ["broken"], [])
-    assert "breaks a rule. It contains “#launch”" in model.requests[1].last
+    assert (run["status"], outcomes(run), tool_server.requests) == ("succeeded", ["stopped"], [])
+    assert "What was wrong: It contains “#launch”" in model.requests[1].last
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,8 @@ def test_a_run_that_gives_up_on_a_stopped_call_is_no_success(api, add_tool, tool
             ["look", "publish"],
             "succeeded",
         ),
-        (("tool_never", "publish"), ["look", "publish"], ["look"], "failed"),
-        (("tool_max", ["publish", 1]), ["publish", "publish"], ["publish"], "failed"),
+        (("tool_never", "publish"), ["look", "publish"], ["look"], "succeeded"),
+        (("tool_max", ["publish", 1]), ["publish", "publish"], ["publish"], "succeeded"),
         (("tool_never", "look"), ["look"], ["look"], "failed"),
     ],
 )

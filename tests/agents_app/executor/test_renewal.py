@@ -143,7 +143,7 @@ def test_a_newly_enforced_check_stops_a_call_that_waited(api, held, model, tool_
     go_on = held(calling("publish", text="Hello #launch"))
     api.post("/rules", text=OLD, check=NO_HASHTAGS, enforce=True)
     go_on()
-    assert (tool_server.requests, "breaks a rule" in model.requests[1].last) == ([], True)
+    assert (tool_server.requests, "Thrice stopped this call" in model.requests[1].last) == ([], True)
 
 
 @pytest.mark.parametrize("fix", [False, True])

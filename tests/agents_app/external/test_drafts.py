@@ -41,6 +41,8 @@ def test_an_answer_gets_its_problems_and_a_repair(check, rule):
     assert check(answer=mended["answer"]) == {
         "ok": True,
         "blocked": False,
+        "message": "",
+        "hold": None,
         "problems": [],
         "repair": None,
         "unchecked": [],

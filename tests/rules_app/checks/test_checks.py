@@ -201,7 +201,9 @@ def test_a_rule_shows_its_counts_over_time(api, pages, model, run_task):
         for each in (record, record["weeks"][-4], record["weeks"][-1])
     ]
     assert (counts, record["trend"]) == ([[10, 5, 4, 1], [5, 0, 4, 1], [5, 5, 0, 0]], "rising")
-    assert "5 delivered, 0 obeyed, 0 retried, 4 repaired, 1 broken" in pages.read(f"/rules/{rule['id']}")
+    assert "5 delivered, 0 obeyed, 0 retried, 4 repaired, 0 stopped, 1 broken" in pages.read(
+        f"/rules/{rule['id']}"
+    )
 
 
 def test_a_rule_that_is_corrected_again_and_again_says_so_and_offers_a_check(

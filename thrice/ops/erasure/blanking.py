@@ -97,6 +97,7 @@ def _runs(reach: Reach) -> None:
         attempt.findings = [finding | {"message": ERASED, "advice": []} for finding in attempt.findings]
         attempt.save(update_fields=["output", "findings"])
     reach.rows(CheckResult).exclude(message="").update(message=ERASED)
+    reach.rows(CheckResult).update(places=[])
     reach.rows(Announcement).delete()
     Unchecked.objects.filter(run__in=runs).delete()
     judges.forget_reasons(set(reach.rows(Run).values_list("agent", flat=True)))
@@ -105,7 +106,10 @@ def _runs(reach: Reach) -> None:
 
 def _calls(reach: Reach) -> None:
     reach.rows(Effect).update(arguments={}, result=ERASED)
-    reach.rows(Hold).update(arguments={}, edited_arguments=None, note="")
+    holds = reach.rows(Hold)
+    holds.filter(state=Hold.State.WAITING).update(state=Hold.State.CANCELLED)
+    holds.update(arguments={}, edited_arguments=None, note="", objections=[])
+    holds.update(key="", session="", request="", conversation=None)
     reach.rows(Action).update(arguments={}, target="", topic="", said="")
 
 

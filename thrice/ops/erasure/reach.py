@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from agents_app.models import (
     UNDER_WAY,
@@ -110,8 +110,12 @@ def of(chosen: list[int]) -> Reach:
         runs |= more
     reach.ids[Run] = sorted(runs)
     reach.written = writings.of(reach.ids[Run])
-    for model in (Attempt, Reflection, Correction, CheckResult, Effect, Hold, Action, Announcement, Note):
+    for model in (Attempt, Reflection, Correction, CheckResult, Effect, Action, Announcement, Note):
         reach.add(model._default_manager.filter(run__in=runs))
+    in_session = (
+        reach.rows(Run).filter(agent=OuterRef("agent"), session=OuterRef("session")).exclude(session="")
+    )
+    reach.add(Hold.objects.filter(Q(run__in=runs) | Q(reported_in__in=runs) | Exists(in_session)))
     reach.add(Feedback.objects.filter(run__in=runs))
     reach.add(Example.objects.filter(correction__run__in=runs))
     reach.add(SuiteTask.objects.filter(source_run__in=runs))

@@ -1,0 +1,48 @@
+"""What scoring an outside run learns of its calls: those that a reviewer approved, and those held back."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rules_app import signals
+from rules_app.checks.evaluation import Result
+from rules_app.checks.outcomes import Outcome
+from rules_app.checks.work import Work
+from rules_app.patterns import intake
+from runs_app.models import Run, Step
+from runs_app.runs import stopped
+from runs_app.runs.messages import exchanges
+
+
+def with_approvals(run: Run, work: Work, results: Sequence[Result]) -> Work:
+    """The same work, unless a reviewer approved one of its calls. Only a flagged call can have been held."""
+    flagged = any(flag.call for result in results for flag in result.flags)
+    approved = signals.approvals_needed.ask(Run, run=run, calls=work.calls) if flagged else {}
+    calls = [
+        replace(call, approved=approved[at]) if at in approved else call for at, call in enumerate(work.calls)
+    ]
+    return replace(work, calls=calls) if approved else work
+
+
+def note_presumed(run: Run, results: Sequence[Result]) -> None:
+    """Marks the results of the calls that were presumed stopped, so that none is taken for a tool's error."""
+    problems: dict[tuple[int | None, int | None], dict[str, str]] = defaultdict(dict)
+    for result in results:
+        for flag in (flag for flag in result.flags if flag.outcome == Outcome.STOPPED):
+            problems[flag.step, flag.call][str(result.rule.id)] = flag.message
+    if not problems:
+        return
+    steps = list(run.steps.filter(position__gte=min(step or 0 for step, _ in problems)).defer("text"))
+    places = {
+        id(call): (step.position, number)
+        for step in steps
+        for number, call in enumerate(step.data.get("calls", []), 1)
+    }
+    marked = []
+    for call, step in exchanges(steps):
+        if (why := problems.get(places[id(call)])) and not stopped.is_stopped(step):
+            step.data, step.is_error = step.data | stopped.notes(why), False
+            marked.append(step)
+    if marked:
+        Step.objects.bulk_update(marked, ["data", "is_error"])
+        intake.drop_findings(run, [step.position for step in marked])
