@@ -7,7 +7,7 @@ from rules_app.corrections.models import Correction
 from rules_app.delivery.models import Delivery, Receipt
 from rules_app.inbox.groups.models import FailureGroup, GroupedFailure
 from rules_app.inbox.models import AboutItem, Comment, Decision, Mark, Sample
-from rules_app.judges.models import Judgement
+from rules_app.judges.models import JudgedRun, Judgement, JudgeTest
 from rules_app.patterns.analysis.models import Analysis, TagProposal, TagResult
 from rules_app.patterns.models import (
     CONFIDENCE_NEEDED,

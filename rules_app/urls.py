@@ -6,6 +6,7 @@ urlpatterns = [
     path("", include("rules_app.checks.urls")),
     path("", include("rules_app.corrections.urls")),
     path("", include("rules_app.inbox.urls")),
+    path("", include("rules_app.judges.urls")),
     path("", include("rules_app.patterns.urls")),
     path("", include("rules_app.patterns.analysis.urls")),
     path("", include("rules_app.review_model.urls")),

@@ -10,6 +10,8 @@ from rules_app.back_tests.history import Scope
 from rules_app.back_tests.selectors import Item
 from rules_app.back_tests.tally import OUTCOMES, Spot
 from rules_app.checks import kinds
+from rules_app.judges import api as judges
+from rules_app.judges import sampling
 from rules_app.models import BackTest, Rule
 from runs_app.models import Status
 from thrice.core.api import Body, Count, Router
@@ -30,6 +32,9 @@ class BackTestIn(Body):
     tags: list[str] = []
     rule: Count | None = Field(None, description="The rule that the check is for, if it exists.")
     wait: Annotated[float, Field(ge=0, le=60, description="Seconds before a worker takes over.")] = 20
+    sample: int = Field(sampling.SIZE, ge=1, le=sampling.LARGEST, description="For a judge: how many runs.")
+    seed: Count = Field(0, description="For a judge: another draws another sample.")
+    start: bool = Field(False, description="For a judge: have the review model read the sample.")
 
 
 class SpotOut(Schema):
@@ -86,20 +91,21 @@ class BackTestOut(Schema):
     repairs: list[RepairedOut]
 
 
-@router.route("POST", "/checks/back-test", Right.CURATE, BackTestOut, keyed=False)
+@router.route("POST", "/checks/back-test", Right.CURATE, BackTestOut | judges.JudgeTestOut, keyed=False)
 def back_test(request: Request, body: BackTestIn) -> Any:
-    """If `status` is `running`, ask `GET /checks/back-tests/{id}` until it is `done`."""
+    """If `status` is `running`, ask `GET /checks/back-tests/{id}` until it is `done`.
+
+    For a judge it gives the cost of a sample, and asks no model unless `start` is true.
+    """
     check = kinds.parse(body.check)
-    if check.judged:
-        raise Invalid(
-            "A judge's question is not back-tested, since each run would cost a model call.", "check"
-        )
     rule = Rule.objects.filter(pk=body.rule).first() if body.rule is not None else None
     if body.rule is not None and not rule:
         raise Invalid(f"There is no rule {body.rule}.", "rule")
     scope = Scope(body.agent and checked_slug(body.agent), parse_tags(body.tags))
     if rule and not body.model_fields_set & {"agent", "tags"}:
         scope = Scope(rule.agent, rule.tags)
+    if check.judged:
+        return judges.back_test(request.actor, check, scope, rule, body.sample, body.seed, start=body.start)
     return _described(services.back_test(check, scope, rule, seconds=body.wait))
 
 

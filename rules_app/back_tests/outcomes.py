@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping
 
 from django.db.models import F
 
-from rules_app.models import BackTest, CheckResult, RuleVersion
+from rules_app.models import BackTest, CheckResult, JudgeTest, RuleVersion
 from runs_app.models import Attempt, Run, Status
 from thrice.core.redaction import original
 
 _LEFT_ALONE = (CheckResult.Outcome.OBEYED, CheckResult.Outcome.NOT_APPLICABLE)
 
 
-def own_rules(test: BackTest) -> set[int]:
+def own_rules(test: BackTest | JudgeTest) -> set[int]:
     """Of the rules that were ever enforced: the back-test's own, and any that had the same check."""
     enforced = RuleVersion.objects.filter(enforce=True).values_list("rule", "check_spec")
     spec = original(test.check_spec)

@@ -91,9 +91,9 @@ def corrected(check: Check, scope: Scope, rule: Rule | None, start: Spot | None 
     readings = {reading.run.pk: reading for reading in history.read(check, wanted)} if spots else {}
     found = []
     for spot, correction in reversed(spots.items()):
-        if (reading := readings.get(spot.run)) and ((there := _places_at(reading, spot)) or chosen):
+        if (reading := readings.get(spot.run)) and ((there := places_at(reading, spot)) or chosen):
             found.append(
-                _result(Item(spot, reading.run, correction=correction), reading._replace(places=there))
+                result(Item(spot, reading.run, correction=correction), reading._replace(places=there))
             )
     return sorted(found, key=lambda item: item.result == "flagged")
 
@@ -108,7 +108,7 @@ def _spot(correction: Correction) -> Spot:
     return Spot(correction.run_id, correction.step, correction.call)
 
 
-def _places_at(reading: Reading, spot: Spot) -> list[Place]:
+def places_at(reading: Reading, spot: Spot) -> list[Place]:
     """A correction of the whole run is about any of its steps, and one of a tool's result about its call."""
     if spot.step is None:
         return reading.places
@@ -134,7 +134,7 @@ def _call_answered_at(run: Run, spot: Spot) -> Spot:
     return spot
 
 
-def _result(item: Item, there: Reading) -> Item:
+def result(item: Item, there: Reading) -> Item:
     item.result = "flagged" if there.flagged else "undecided" if there.undecided else "missed"
     if place := there.flagged or there.undecided or next(iter(there.places), None):
         item.describe(place)

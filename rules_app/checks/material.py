@@ -44,7 +44,7 @@ class Material:
     about: str
     work: str
     images: tuple[str, ...]
-    # The run's task, if none of the user's messages holds it. `/check` is never told it.
+    # The run's task, if none of the user's messages holds it. `/check` need not be told it.
     task: str = field(default="", compare=False)
 
     def key(self, question: str) -> str:
@@ -109,7 +109,7 @@ def of_answer(work: Work, *, with_calls: bool) -> Material:
 
 def _messages(work: Work, told: Iterable[Said | ToolUse]) -> tuple[_Message, ...]:
     """Each is written once, however many of the later calls are judged."""
-    found: list[_Message] = []
+    found = [] if work.user or not work.task else [_message("user", work.task)]
     for each in told:
         if id(each) not in work.written:
             # The entry holds on to the message, so that nothing else can take its id.
@@ -149,7 +149,7 @@ def _images(messages: Iterable[_Message], work: str) -> tuple[str, ...]:
 
 def _task(work: Work) -> str:
     words = markers.words(work.task).strip()
-    return "" if any(words in text for text in work.user) else _inert(work.task.strip())
+    return _inert(work.task.strip()) if work.user and not any(words in text for text in work.user) else ""
 
 
 def _json(arguments: dict[str, Any]) -> str:

@@ -1,1 +1,1 @@
-"""A judge outside a run: asked about a draft at `/check`, and compared with people's verdicts."""
+"""A judge outside a run: asked about a draft, back-tested on a sample, and compared with people."""

@@ -9,6 +9,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import connection, transaction
 
+from rules_app import signals
 from rules_app.checks import judge
 from rules_app.checks.material import MOST_TOKENS, Asked, Material
 from rules_app.judges import selectors
@@ -40,7 +41,10 @@ def ask(
     sitting = _Sitting(provider, images, seconds, time.monotonic() + seconds)
     keys = {asked: asked[1].key(asked[0]) for asked in questions}
     said = selectors.verdicts(agent, keys.values())
-    if new := {key: asked for asked, key in keys.items() if key not in said}:
+    new = {key: asked for asked, key in keys.items() if key not in said}
+    if new and signals.agent_pause_needed.ask(Judgement, agent=agent):
+        said |= dict.fromkeys(new, judge.unanswered("No model is asked while the agent is paused."))
+    elif new:
         allowed = _count(actor, agent, new)
         outbound.release_database()
         said |= sitting.answers({key: new[key] for key in allowed})

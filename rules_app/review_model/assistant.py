@@ -8,6 +8,7 @@ from django.db import transaction
 
 from rules_app import signals
 from rules_app.checks import services as checks
+from rules_app.judges import back_tests as judge_tests
 from rules_app.review_model import drafts, lessons, opinions, reflections, vetoes
 from rules_app.review_model.jobs import Job
 from rules_app.review_model.selectors import ReviewModels, review_models, workspace_language
@@ -35,6 +36,7 @@ def all_jobs(models: ReviewModels) -> Iterator[Job]:
     """Each holds only what the review model of its agent may read."""
     language = workspace_language()
     yield from checks.jobs(models)
+    yield from judge_tests.jobs(models)
     yield from lessons.jobs(models, language)
     yield from vetoes.jobs(models, language)
     yield from drafts.jobs(models, language)

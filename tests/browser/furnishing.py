@@ -14,9 +14,11 @@ from agents_app.models import McpServer, PanelDecision, Tool
 from agents_app.trials.services import conclude_finished
 from rules_app.inbox.groups import services as groups
 from rules_app.inbox.inbox_items import draw_sample
+from rules_app.judges import back_tests as judge_tests
 from rules_app.models import Example, ReflectionAsked, TrialTask
 from rules_app.patterns.analysis import proposals
 from rules_app.patterns.curator import Curator
+from rules_app.review_model.assistant import Assistant
 from rules_app.rollouts.services import note_verdicts
 from runs_app.ingest import uploads
 from runs_app.models import Run, Step, Upload
@@ -55,6 +57,7 @@ def furnish(api, pages, model, tool_server, folder):
     _watch(api)
     api.post("/batches", agent="writer", q="hashtags")
     api.put("/agents/writer/review-model", model="provider:loopback")
+    _judge(api, model)
     api.put("/spending", daily_cap=0)
 
 
@@ -257,6 +260,17 @@ def _review(api):
     api.post(f"/inbox/items/{first}/decide", action="approve")
     api.post(f"/inbox/items/{last}/comments", text="What do you think?")
     api.post("/inbox/assign", items=[last], assignee="admin")
+
+
+def _judge(api, model):
+    """A judge's back-test, in which it objects to a run that a person judged good."""
+    check = {"kind": "judge", "value": "Is it polite?"}
+    run = api.post("/runs/report", agent="writer", task="Greet them.", output="Hi.", tags=["greeting"])
+    api.post(f"/runs/{run['id']}/verdict", good=True)
+    rule = api.post("/rules", text="Greet politely.", agent="writer", tags=["greeting"], check=check)
+    api.post("/checks/back-test", check=check, rule=rule["id"], start=True)
+    model.will('{"reason": "It is curt.", "answer": "no"}')
+    Assistant(judge_tests.jobs).work()
 
 
 def _watch(api):

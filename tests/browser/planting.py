@@ -24,6 +24,7 @@ _PARSED = {
     *("RuleVersion.action", "SetAside.model", "SetAside.key", "SetAside.url"),
     *("Image.media_type", "Attachment.name"),
     "Run.toolset",
+    *("JudgeTest.key", "JudgedRun.replies"),
     *("Rollout.verdict", "Rollout.dismissed", "Receipt.rollouts"),
     *("Resumption.before", "Upload.score_scale"),
     *("FailureGroup.kind", "FailureGroup.subject"),

@@ -18,7 +18,7 @@ from agents_app.models import (
     Schedule,
     Tool,
 )
-from rules_app.models import Comparison, Correction, Example, Pattern, Preference, Rule, Suite
+from rules_app.models import Comparison, Correction, Example, JudgeTest, Pattern, Preference, Rule, Suite
 from runs_app.models import Run, Upload
 from tests.browser.furnishing import CALLER
 from tests.browser.planting import MARK
@@ -83,6 +83,8 @@ def _records():
         (Rule.objects.filter(examples__isnull=False), "pk", "rule rule-edit rule-check rule-compare"),
         (Rule.objects.filter(share__lt=100), "pk", "rule rule-rollout"),
         (Example.objects, "pk", "example"),
+        (JudgeTest.objects, "pk", "judge-test"),
+        (JudgeTest.objects, "rule_id", "rule rule-check rule-agreement"),
         (Suite.objects, "pk", "suite"),
         (Comparison.objects, "trial_id", "trial"),
         (Agent.objects, "slug", "agent-edit memory notes"),

@@ -133,7 +133,7 @@ def test_a_back_test_flags_stored_runs_in_scope_and_changes_nothing(api, pages, 
         True,
         True,
     )
-    assert "not back-tested" in api.refused("POST", "/checks/back-test", check=POLITE)[1]
+    assert api.post("/checks/back-test", check=POLITE)["status"] == "estimated"
     assert not CheckResult.objects.exists()
 
 

@@ -31,6 +31,7 @@ from rules_app.models import (
     Correction,
     Evidence,
     Example,
+    JudgedRun,
     Pattern,
     ReflectionAsked,
     SuiteTask,
@@ -100,6 +101,7 @@ def _runs(reach: Reach) -> None:
     reach.rows(CheckResult).update(places=[])
     reach.rows(Announcement).delete()
     Unchecked.objects.filter(run__in=runs).delete()
+    JudgedRun.objects.filter(run__in=runs).delete()
     judges.forget_reasons(set(reach.rows(Run).values_list("agent", flat=True)))
     ReflectionAsked.objects.filter(run__in=runs).update(problem="")
 
