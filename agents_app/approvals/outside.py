@@ -4,8 +4,8 @@ The agent asks about the same call again to learn the decision. An approval lets
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q
@@ -26,6 +26,7 @@ from thrice.core.text import canonical_json, fingerprint, shorten
 LASTS = timedelta(hours=24)
 # For each agent.
 MOST_WAITING = 100
+_CALLS_BACK = 1000
 _MESSAGES_SHOWN, _CHARACTERS_SHOWN = 30, 2000
 
 
@@ -36,8 +37,7 @@ def ask(
 
     An approved one has just been used up.
     """
-    # The same call in another conversation may be about another person.
-    key = fingerprint(call.name, call.arguments, session or before.user[:1])
+    key = _key(session, before, call)
     standing = Hold.objects.filter(agent=agent, key=key, used_at=None, expires_at__gt=clock.now())
     for hold in standing.exclude(state__in=[Hold.State.EXPIRED, Hold.State.CANCELLED]).order_by("-pk"):
         if hold.state != Hold.State.APPROVED:
@@ -66,6 +66,23 @@ def ask(
     except IntegrityError:
         # The same call was asked about twice at once.
         return waiting.filter(key=key).first()
+
+
+def with_approvals(agent: str, session: str, work: Work) -> Work:
+    """For the check of an answer, which an approved call among its calls must not block."""
+    keys = [_key(session, work, call) if call.made else "" for call in work.calls]
+    used = Hold.objects.filter(agent=agent, key__in=set(keys[-_CALLS_BACK:]) - {""}, used_at__isnull=False)
+    approved = {hold.key: hold.approvals for hold in used.defer("conversation")}
+    calls = [
+        replace(call, approved=approved[key]) if key in approved else call
+        for key, call in zip(keys, work.calls, strict=True)
+    ]
+    return replace(work, calls=calls)
+
+
+def _key(session: str, work: Work, call: ToolUse) -> str:
+    """The same call in another conversation may be about another person."""
+    return fingerprint(call.name, call.arguments, session or work.user[:1])
 
 
 @transaction.atomic
@@ -115,8 +132,9 @@ def approvals_in(run: Run, calls: Sequence[ToolUse]) -> dict[int, dict[int, str]
 
 
 def _is_its_call(hold: Hold, call: ToolUse) -> bool:
-    given: Any = original(mask_secrets(call.arguments))
-    return call.name == hold.tool and arguments.same(given, original(hold.arguments))
+    return call.name == hold.tool and arguments.same(
+        original(mask_secrets(call.arguments)), original(hold.arguments)
+    )
 
 
 @transaction.atomic

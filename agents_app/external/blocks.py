@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agents_app.approvals import outside
 from agents_app.models import Hold
-from rules_app.checks.evaluation import Held, Review, Rules
+from rules_app.checks.evaluation import Held, Review, Rules, with_presumed_stops
 from rules_app.checks.work import ToolUse, Work
 from runs_app.runs import stopped
 from runs_app.runs.stopped import Objection
@@ -14,6 +14,13 @@ from thrice.core.roles import Actor, Right
 _NO_ROOM = (
     "It could not be sent to a reviewer, since it is too large or too many calls are waiting. Tell the user."
 )
+
+
+def settled(agent: str, session: str, rules: Rules, work: Work, call: ToolUse | None) -> Work:
+    """The work, with what became of its earlier calls as the report of it will have it."""
+    if call is None and work.calls and any(rule.sends_to_review for rule in rules):
+        work = outside.with_approvals(agent, session, work)
+    return with_presumed_stops(rules, work, None)
 
 
 def explained(

@@ -73,7 +73,7 @@ def check_draft(
         now=clock.now(),
     )
     made = use(call) if call else None
-    work = evaluation.with_presumed_stops(rules, work, None)
+    work = blocks.settled(agent, session or "", rules, work, made)
     review = drafts.review(
         actor, agent, rules, work, made, judges=judges, seconds=judge_seconds, images=extractor.files.values()
     )

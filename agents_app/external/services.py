@@ -98,11 +98,8 @@ def report(
     as_sent = [copy(step) for step in attempt.steps]
     [(_, run, _)] = ingest(actor, agent, Run.Source.REPORTED, [record], awaited=True)
     assert run, "A report has no identity to be known by, so it is either added or refused."
-    if (
-        rules := handouts.issue_receipt(run, handout, receipt).checked
-        if handout
-        else checks_in_force_for(run)
-    ):
+    rules = handouts.issue_receipt(run, handout, receipt).checked if handout else checks_in_force_for(run)
+    if rules or any(step.data.get("stopped") for step in attempt.steps):
         mutating = mutating_tools() if run.tool_calls else {}
         read = partial(
             read_attempt,

@@ -27,6 +27,7 @@ from agents_app.notifications import outbox
 from agents_app.panels import selectors as panel_selectors
 from agents_app.pipelines import selectors as pipeline_selectors
 from rules_app.back_tests import services as back_tests
+from rules_app.checks import backfill
 from rules_app.checks import services as checks
 from rules_app.models import Analysis, Trial, TrialRun, Unchecked
 from rules_app.patterns import intake
@@ -56,6 +57,7 @@ KINDS = {
     "deadlines": ("Expired holds and leases", 5),
     "deliveries": ("Deliveries", 5),
     "checks": ("Unchecked runs", 5),
+    "backfill": ("Imported runs to score", 15),
     "back_tests": ("Back-tests", 15),
     "grouping": ("Ungrouped evidence", 15),
     "comparisons": ("Rule comparisons", 15),
@@ -198,6 +200,8 @@ def _parts() -> Iterator[tuple[str, QuerySet[Any], str]]:
     for messages in (Announcement, Notification):
         yield "deliveries", outbox.due(messages), "due_at"
     yield "checks", checks.due(), "run__arrived_at"
+    scoring = Lock.objects.filter(name=backfill.LOCK, until__gt=Now())
+    yield "backfill", backfill.due().filter(~Exists(scoring)), ""
     yield "back_tests", back_tests.due().filter(~_in_hand("back_test")), "started_at"
     for rows in intake.backlogs():
         # A comment may be much older than its wait here, as when it was imported.

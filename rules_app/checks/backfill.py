@@ -21,6 +21,8 @@ from thrice.core import erasures, set_aside
 from thrice.core.models import Loop
 from thrice.core.redaction import remembering
 
+# Its worker checks the reported runs too.
+LOCK = "checking"
 _BATCH = 50
 
 
@@ -37,7 +39,7 @@ def due() -> QuerySet[Backfill]:
 
 def advance() -> bool:
     """Scores one batch, newest runs first. Says whether there was work."""
-    if (job := due().select_related("rule").order_by("pk").first()) is None:
+    if (job := due().order_by("created_at", "pk").first()) is None:
         return False
     with suppress(erasures.Overtaken), set_aside.on_error(Loop.CHECKS, Backfill, job.pk):
         _advance(job)

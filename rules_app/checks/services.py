@@ -273,12 +273,13 @@ def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection
     if (approved := stops.with_approvals(run, work, results)) is not work:
         work = approved
         results, question = so_far(rules)
+    newer = stops.of_newer_rules(run, work, {*answered, *(rule.id for rule in rules)})
     if question is None:
-        return _Progress(results)
+        return _Progress(results + newer)
     _, decisive = so_far([rule for rule in rules if rule.enforce])
     # A stored result is never looked at again, so one that the judge could still change must wait.
     certain = [result for result in evaluation.certain(rules, work, recall) if result.rule.id not in answered]
-    return _Progress(certain, question, decisive is not None)
+    return _Progress(certain + newer, question, decisive is not None)
 
 
 def _progress_as_sent(waiting: Unchecked, rules: Rules, work: Work, sent: Work) -> _Progress:

@@ -1,13 +1,14 @@
 """What scoring an outside run learns of its calls: those that a reviewer approved, and those held back."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from rules_app import signals
 from rules_app.checks.evaluation import Result
-from rules_app.checks.outcomes import Outcome
+from rules_app.checks.outcomes import Flag, Outcome
 from rules_app.checks.work import Work
+from rules_app.delivery.selectors import active_for
 from rules_app.patterns import intake
 from runs_app.models import Run, Step
 from runs_app.runs import stopped
@@ -22,6 +23,17 @@ def with_approvals(run: Run, work: Work, results: Sequence[Result]) -> Work:
         replace(call, approved=approved[at]) if at in approved else call for at, call in enumerate(work.calls)
     ]
     return replace(work, calls=calls) if approved else work
+
+
+def of_newer_rules(run: Run, work: Work, known: Collection[int]) -> list[Result]:
+    """`/check` goes by today's rules, so one that the run's receipt lacks may have stopped its call."""
+    flags = defaultdict(list)
+    for call in work.calls:
+        for pk, why in (call.stopped or {}).items():
+            if pk not in known:
+                flags[pk].append(Flag(call.step, call.index + 1, Outcome.STOPPED.value, why))
+    rules = [rule for rule in active_for(run.agent) if rule.id in flags and rule.enforce] if flags else []
+    return [Result(rule, "", flags[rule.id][0].message, flags=flags[rule.id]) for rule in rules]
 
 
 def note_presumed(run: Run, results: Sequence[Result]) -> None:

@@ -9,7 +9,7 @@ def check_reported_runs() -> None:
     """One worker does it at a time. Side by side they would all take the same runs."""
     pending = Unchecked.objects.exists() or Backfill.objects.exists()
     while pending:
-        with locks.kept_alive("checking") as held:
+        with locks.kept_alive(backfill.LOCK) as held:
             if not held:
                 return
             services.check_waiting()

@@ -11,6 +11,8 @@ from rules_app.checks.kinds import Check
 from rules_app.models import CONTENT_FIELDS, DEFAULT_CATEGORY, Backfill, Rule, RuleVersion
 from rules_app.rollouts import periods
 from rules_app.rules import scopes
+from runs_app.models import Run
+from runs_app.runs.rollups import one_for_each_agent
 from thrice.core import audit, clock
 from thrice.core.errors import Conflict, Invalid, Stale, validate
 from thrice.core.fields import parse_tags
@@ -100,6 +102,14 @@ def strengthen_rule(actor: Actor, pk: int, agent: str) -> Rule:
     return confirm_rule(actor, rule, "strengthened")
 
 
+def _score_imports(rule: Rule, before: dict[str, Any]) -> None:
+    changed = rule.version == 1 or any(before[name] != getattr(rule, name) for name in _SCORED_BY)
+    checked = rule.status == Rule.Status.ACTIVE and (before["check_spec"] or rule.check_spec)
+    if changed and checked and one_for_each_agent(source=Run.Source.IMPORTED).exists():
+        Backfill.objects.create(rule=rule)
+        wake("rules.check")
+
+
 def _refuse_unknown_argument(check: Check) -> None:
     """A misspelt argument would be a check that can never fail."""
     for tool in check.tools if check.argument else ():
@@ -149,10 +159,7 @@ def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> R
         rule=rule, number=rule.version, action=action, author=actor.name, **after
     )
     periods.follow(version)
-    scored_anew = rule.version == 1 or any(before[name] != after[name] for name in _SCORED_BY)
-    if scored_anew and rule.status == Rule.Status.ACTIVE and (before["check_spec"] or after["check_spec"]):
-        Backfill.objects.create(rule=rule)
-        wake("rules.check")
+    _score_imports(rule, before)
     signals.rule_changed.send(Rule, version=version)
     enforcing.note_change(version)
     audit.record(actor, f"rule.{action}", rule, version=rule.version)

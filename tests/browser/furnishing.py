@@ -47,6 +47,7 @@ def furnish(api, pages, model, tool_server, folder):
     _try(api, model)
     _ask_a_panel(api, model)
     _use_tools(api, model, tool_server)
+    _hold_outside(api)
     _schedule(api, model)
     _import(api, pages)
     _fail(api)
@@ -169,6 +170,16 @@ def _use_tools(api, model, server):
         server.default = HANG_UP if "Charge" in task else {"id": "p1"}
         model.will(*replies)
         _run(api, task)
+
+
+def _hold_outside(api):
+    check = {"kind": "tool_never", "value": "refund", "review": True}
+    api.post("/rules", text="A person decides on each refund.", agent="till", check=check, enforce=True)
+    asked = {"call": {"name": "refund", "arguments": {MARK: "order 7"}}, "session": "chat-7"}
+    told = api.post("/agents/till/check", earlier_calls=[{"name": "look"}], **asked)["message"]
+    call = {"role": "assistant", "tool_calls": [{"id": "c1", "function": asked["call"]}]}
+    messages = [call, {"role": "tool", "tool_call_id": "c1", "content": told}]
+    api.post("/runs/report", agent="till", task="Refund order 7.", output="It waits.", messages=messages)
 
 
 def _schedule(api, model):

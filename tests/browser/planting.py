@@ -29,7 +29,7 @@ _PARSED = {
     *("Resumption.before", "Upload.score_scale"),
     *("FailureGroup.kind", "FailureGroup.subject"),
 }
-_PARSED_KEYS = {"kind", "role", "type"}
+_PARSED_KEYS = {"kind", "role", "type", "outcome"}
 
 
 @transaction.atomic

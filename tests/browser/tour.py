@@ -73,6 +73,7 @@ def _records():
         (runs.filter(attachments__isnull=False), "pk", "run"),
         (runs.filter(task_key__contains="parted", status="failed"), "pk", "run run-beside"),
         (runs.filter(rerun_of__isnull=False), "pk", "run-compare"),
+        (runs.filter(check_results__outcome="stopped"), "pk", "run"),
         (Hold.objects.filter(kind="unknown"), "run_id", "run"),
         (Upload.objects.exclude(state="draft"), "pk", "upload"),
         (Upload.objects.filter(state="draft"), "pk", "upload-columns"),

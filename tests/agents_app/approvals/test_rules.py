@@ -120,6 +120,8 @@ def test_an_outside_agent_asks_again_and_one_approval_lets_one_call_through(api,
     through, again = ask(), ask()
     assert (through["ok"], through["blocked"], through["hold"]["note"]) == (True, False, "Go on.")
     assert (again["blocked"], again["hold"]["state"]) == (True, "waiting")
+    assert not ask(call=None, answer="Posted.", earlier_calls=[CALL])["blocked"]
+    assert ask(call=None, answer="Posted.", earlier_calls=[CALL], session="chat-2")["blocked"]
     runs = [
         report(task, messages=sent(), output=task, session="chat-1", score=1) for task in ("Now.", "Again.")
     ]

@@ -161,6 +161,14 @@ def test_a_failed_call_was_sent_if_the_rule_was_not_enforced_then(api, report):
     assert api.items(f"/runs/{run['id']}/steps")[1]["is_error"]
 
 
+def test_a_stop_counts_for_a_rule_that_is_newer_than_the_receipt(api, report):
+    receipt = api.get("/agents/writer/context")["receipt"]
+    api.post("/rules", text="Never cancel a parcel.", check=NEVER_CANCEL, enforce=True)
+    told = api.post("/agents/writer/check", call=CANCEL, receipt=receipt)["message"]
+    report(messages=exchange(told), receipt=receipt, score=1)
+    assert scored(api) == (["succeeded"], {"stopped": 1})
+
+
 def test_a_read_that_check_blocked_counts_as_stopped(api, rule, add_tool, report):
     add_tool("cancel", mutating=False)
     assert api.post("/agents/writer/check", call=CANCEL)["blocked"]
