@@ -41,12 +41,15 @@ function jump(by) {
 
 const pencil = () => highlighted().map((step) => step.querySelector(".aside") ?? step.closest(".turn").querySelector(".aside")).find(Boolean);
 
+const toCheck = () => highlighted().map((step) => step.querySelector(".to-check")).find(Boolean);
+
 function showState() {
   root.toggleAttribute("data-source", Boolean(kept.source) && document.querySelector(".reading-tools") !== null);
   for (const tools of all(".reading-tools")) {
     tools.dataset.ready = "";
     tools.querySelector("[data-show-source]").ariaPressed = Boolean(kept.source);
     tools.querySelector(".if-linked").hidden = !pencil();
+    tools.querySelector(".if-checkable").hidden = !toCheck();
     tools.querySelector(".if-calls").hidden = !document.querySelector(".call");
     tools.querySelector(".if-marked").hidden = !marked().length;
     const count = tools.querySelector("[data-mark-count]");
@@ -76,6 +79,8 @@ document.addEventListener("click", (event) => {
     jump(Number(control.dataset.jump));
   } else if ("correctLinked" in control.dataset) {
     pencil().click();
+  } else if ("checkLinked" in control.dataset) {
+    toCheck().click();
   } else if ("unfold" in control.dataset) {
     const open = control.ariaPressed !== "true";
     control.ariaPressed = open;

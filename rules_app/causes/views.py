@@ -97,4 +97,6 @@ def remedy(request: Request, slug: str) -> HttpResponse:
         decision = trail.finish(f"Rule {rule.pk} is active.")
     announce(request, decision)
     warn(request, warnings_for(rule.text))
-    return redirect(came_from(request))
+    return (
+        redirect("rule-check", rule.pk) if request.POST.get("as") == "check" else redirect(came_from(request))
+    )

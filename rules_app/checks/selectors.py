@@ -26,12 +26,14 @@ def past_runs(agent: str, tags: Sequence[str]) -> QuerySet[Run]:
     return found.exclude(source=Run.Source.IMPORTED, output="", tool_calls=0).order_by("-pk")
 
 
-def work_of(runs: Sequence[Run], checks: Iterable[Check] | None = None) -> dict[int, Work]:
-    """By run id, the work of its last attempt with its secrets, as the executor checked it.
+def work_of(
+    runs: Sequence[Run], checks: Iterable[Check] | None = None, attempt: int | None = None
+) -> dict[int, Work]:
+    """By run id, the work of its last or the given attempt with its secrets, as the executor checked it.
 
     Given `checks`, it leaves out the texts that none of them reads, which can be very long.
     """
-    rows = Step.objects.filter(run__in=[run.pk for run in runs], attempt=F("run__attempt_count"))
+    rows = Step.objects.filter(run__in=[run.pk for run in runs], attempt=attempt or F("run__attempt_count"))
     wanted = Case(When(kind__in=_kinds_read(checks), then="text"))
     steps, first = defaultdict(list), dict[int, int]()
     for pk, position, kind, text, data, failed, seconds in rows.values_list(

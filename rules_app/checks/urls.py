@@ -5,5 +5,5 @@ from rules_app.checks import views
 urlpatterns = [
     path("rules/<int:pk>/check", views.check_form, name="rule-check"),
     path("rules/<int:pk>/check/remove", views.remove_check, name="rule-check-remove"),
-    path("rules/check-inputs", views.inputs, name="check-inputs"),
+    path("runs/<int:pk>/check", views.check_of_step, name="run-check"),
 ]

@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 
 from rules_app.corrections import edits, selectors, services
 from rules_app.corrections.forms import CorrectionForm, EditForm, PromotionForm
@@ -35,6 +36,18 @@ def _back_to(request: HttpRequest, correction: Correction) -> HttpResponse:
     return redirect(lists.back_to(request, correction.run, correction.step, correction.call))
 
 
+def _to_check(request: HttpRequest, run: Run, form: CorrectionForm, rule: int | None = None) -> str:
+    """The check's form with this step beside it, for the correction's rule if it has one."""
+    place = {name: number for name, number in form.place.items() if name != "apart"}
+    if rule:
+        return reverse("rule-check", args=[rule], query={"run": run.pk} | place)
+    return reverse(
+        "run-check",
+        args=[run.pk],
+        query=place | ({"list": listed} if (listed := lists.list_of(request)) else {}),
+    )
+
+
 @form_page(Right.CURATE)
 def correct(request: Request, pk: int) -> HttpResponse:
     run = get_object_or_404(Run, pk=pk)
@@ -43,8 +56,12 @@ def correct(request: Request, pk: int) -> HttpResponse:
     form: CorrectionForm = context["form"]
 
     def save(_: dict[str, Any]) -> HttpResponse:
+        if request.POST.get("then") == "check" and not form.started:
+            return redirect(_to_check(request, run, form))
         saved = services.submit(request.actor, run, form.entry())
         messages.success(request, saved.message)
+        if request.POST.get("then") == "check":
+            return redirect(_to_check(request, run, form, saved.correction.rule_id))
         return _back_to(request, saved.correction)
 
     template = "rules_app/corrections/form.html" if request.htmx else "rules_app/corrections/correct.html"

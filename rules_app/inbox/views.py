@@ -125,7 +125,7 @@ def item_context(key: str) -> dict[str, Any]:
 @action(Right.TRIAGE)
 def decide(request: Request, key: str) -> HttpResponse:
     kind, record = kinds.resolve(key)
-    asked = request.POST.get("action", "")
+    asked, _, then = request.POST.get("action", "").partition("+")
     correcting = isinstance(kind, RunItems) and asked == CORRECT
     form: CorrectionForm | DecisionForm
     if correcting:
@@ -138,6 +138,9 @@ def decide(request: Request, key: str) -> HttpResponse:
         decision = services.decide(request.actor, key, asked, values)
         announce(request, decision)
         warn(request, services.warnings_about(decision, values))
+        made = [change["rule"] for change in decision.changes if "rule" in change]
+        if then == "check" and made:
+            return redirect("rule-check", made[0])
         return redirect(onward(request))
 
     if saved := form.submit(save):

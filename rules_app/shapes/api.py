@@ -6,6 +6,7 @@ from rules_app.checks import clauses
 from rules_app.checks.clauses.wording import dotted
 from rules_app.shapes import selectors
 from rules_app.shapes.inference import Shape
+from rules_app.shapes.links import ToolShape
 from thrice.core import paging
 from thrice.core.api import Limit, Listing, Router, listing
 from thrice.core.pages import Request
@@ -45,7 +46,7 @@ def list_tool_shapes(request: Request, slug: str, limit: Limit = 200) -> Any:
     return page | {"items": [_described(tool) for tool in page["items"]]}
 
 
-def _described(tool: selectors.ToolShape) -> dict[str, Any]:
+def _described(tool: ToolShape) -> dict[str, Any]:
     links = [
         vars(link)
         | {"argument": dotted(link.argument), "source": dotted(link.source)}

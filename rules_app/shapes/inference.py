@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rules_app.checks.clauses.nodes import ISO_DATE, Path, Step
+from rules_app.checks.clauses.nodes import Path, Step
 from thrice.core.redaction import MASK
 
 _DEEPEST = 6
@@ -16,6 +16,8 @@ _MOST_COMMON = 12
 _TYPES = {dict: "object", list: "array", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _ID = re.compile(r"\d{3}|^\d+$|[@/]|^[0-9a-f-]{16,}$")
 _PREFIXED = re.compile(r"([A-Za-z][A-Za-z_-]+?)[_-]?\d{3,}")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[-+:.\dZ]+)?$|[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:")
+_EPOCH = re.compile(r"1\d{9}(?:\d{3}|\.\d+)?")
 _TIME_NAME = re.compile(r"(?i:time|date|created|updated|expir|(?:^|_)(?:at|ts|utc)$)|At$")
 # A value, and the task that it was seen in.
 Seen = tuple[Any, str]
@@ -33,8 +35,9 @@ class Shape:
     # The values that it keeps to, or else how its ids begin. Each was seen in several tasks.
     common: list[Any] = field(default_factory=list)
     starts: list[str] = field(default_factory=list)
-    # How it is written, if it is a time: a name in `CLOCKS`.
-    clock: str = ""
+    is_time: bool = False
+    # It is a text that holds a number, as prices often are.
+    numeric: bool = False
 
     @property
     def type(self) -> str:
@@ -101,10 +104,11 @@ def _keyed_by_ids(objects: list[dict[str, Any]]) -> bool:
 
 
 def _describe(shape: Shape, name: str, seen: list[Seen]) -> None:
-    clocks = Counter(_clock(name, value) for value, _ in seen if value != "")
-    shape.clock = clocks.most_common(1)[0][0] if clocks else ""
-    if shape.type == "string" and not shape.clock:
+    times = [_is_time(name, value) for value, _ in seen if value != ""]
+    shape.is_time = sum(times) > len(times) / 2
+    if shape.type == "string" and not shape.is_time:
         texts = [(value, task) for value, task in seen if isinstance(value, str)]
+        shape.numeric = all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value) for value, _ in texts)
         prefixed = [(found[1], task) for value, task in texts if (found := _PREFIXED.fullmatch(value))]
         if len(prefixed) > len(texts) * 0.8:
             shape.starts = _recurring(prefixed)
@@ -121,14 +125,9 @@ def _recurring(seen: list[Seen]) -> list[str]:
     )
 
 
-def _clock(name: str, value: Any) -> str:
-    if isinstance(value, str) and ISO_DATE.fullmatch(value):
-        if coarse := {len("2026-01-01"): "day", len("2026-01-01T00:00"): "minute"}.get(len(value)):
-            return coarse
-        zone = "zoned" if re.search(r"Z|[+-]\d\d:\d\d$", value) else "utc"
-        return f"spaced_{zone}" if " " in value else zone
-    digits = len(str(value).partition(".")[0]) if re.fullmatch(r"1\d+(\.\d+)?", str(value)) else 0
-    return {10: "seconds", 13: "milliseconds"}.get(digits, "") if _TIME_NAME.search(name) else ""
+def _is_time(name: str, value: Any) -> bool:
+    """A count of seconds or milliseconds since 1970 is told from an id only by its name."""
+    return bool(_TIME.match(str(value)) or (_EPOCH.fullmatch(str(value)) and _TIME_NAME.search(name)))
 
 
 def declared(schema: Any, seen: Shape | None = None, depth: int = 0) -> Shape:
@@ -144,7 +143,7 @@ def declared(schema: Any, seen: Shape | None = None, depth: int = 0) -> Shape:
         each for each in _listed(schema.get("enum")) if isinstance(each, str) and MASK not in each
     ]:
         shape.common = choices[: _MOST_COMMON * 4]
-    shape.clock = shape.clock or {"date": "day", "date-time": "zoned"}.get(str(schema.get("format")), "")
+    shape.is_time |= schema.get("format") in ("date", "date-time")
     if "items" in schema:
         shape.items = declared(schema["items"], shape.items, depth + 1)
     if isinstance(properties := schema.get("properties"), dict):

@@ -49,6 +49,40 @@ class Link:
             return None
         return (*self.source[: lists[0]], Pick(tuple(map(str, self.source[lists[0] + 1 :])), self.argument))
 
+    def ties(self, arguments: dict[str, Any], earlier: Call) -> bool:
+        """Whether a call with these arguments is about what the earlier call was about."""
+        wanted, found = values_at(arguments, self.argument), earlier._asdict()
+        if self.source[-1] is Step.VALUES:
+            keyed = [each for each in values_at(found, self.source[:-1]) if isinstance(each, dict)]
+            return any(key in wanted for each in keyed for key in each)
+        return any(each in wanted for each in values_at(found, self.source))
+
+
+@dataclass(frozen=True)
+class ToolShape:
+    name: str
+    arguments: Shape
+    # Of the calls that did not fail. It has no types if there were none.
+    result: Shape
+    links: list[Link]
+    # How many calls this was read from.
+    calls: int
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """A JSON Schema of its arguments."""
+        return {"type": "object", "properties": {}} | self.arguments.schema()
+
+
+def values_at(value: Any, path: Path) -> list[Any]:
+    found = [value]
+    for step in path:
+        if step is Step.EACH:
+            found = [item for each in found if isinstance(each, list) for item in each]
+        else:
+            found = [each[step] for each in found if isinstance(each, dict) and step in each]
+    return found
+
 
 def find(conversations: Sequence[Sequence[Call]], shapes: Mapping[str, Shape]) -> dict[str, list[Link]]:
     """By tool, its links, the likeliest first. `shapes` has each tool's `args` and `result` as fields."""

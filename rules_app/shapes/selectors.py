@@ -3,9 +3,8 @@
 import json
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, cast
+from typing import cast
 
 from django.db.models import F, Sum
 from django.utils.functional import SimpleLazyObject
@@ -15,10 +14,10 @@ from rules_app.checks import results
 from rules_app.checks.work import arguments_in
 from rules_app.shapes import links
 from rules_app.shapes.inference import Shape, declared, infer
-from rules_app.shapes.links import Call, Link
+from rules_app.shapes.links import Call, ToolShape
 from runs_app.failures import selectors as failures
 from runs_app.failures.models import EVER
-from runs_app.models import Run, Sign, SignCount, Step
+from runs_app.models import Run, Sign, SignCount, Step, Toolset
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs.messages import exchanges
 from runs_app.runs.records import StepRecord
@@ -33,22 +32,6 @@ _MOST_LOOKED_FOR = 20
 _MOST_STEPS = 4000
 _LONGEST_RESULT = 60_000
 _KEPT_SECONDS = 60
-
-
-@dataclass(frozen=True)
-class ToolShape:
-    name: str
-    arguments: Shape
-    # Of the calls that did not fail. It has no types if there were none.
-    result: Shape
-    links: list[Link]
-    # How many calls this was read from.
-    calls: int
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """A JSON Schema of its arguments."""
-        return {"type": "object", "properties": {}} | self.arguments.schema()
 
 
 def shapes(agent: str, run: Run | None = None) -> dict[str, ToolShape]:
@@ -67,8 +50,12 @@ def when_needed(agent: str) -> dict[str, ToolShape]:
 
 @lru_cache(maxsize=16)
 def _shapes(agent: str, run: int | None, set_up: str, state: object) -> dict[str, ToolShape]:
-    schemas = json.loads(set_up)
-    tasks, conversations = _sample(agent, run)
+    conversations = _sample(agent, run)
+    read = Run.everything.filter(pk__in=conversations)
+    tasks = dict(read.values_list("pk", "task_key"))
+    offered = Toolset.objects.filter(pk__in=read.order_by("-pk").values("toolset")[:1]).first()
+    schemas = {each["name"]: each["parameters"] for each in offered.definitions} if offered else {}
+    schemas |= json.loads(set_up)
     calls: dict[str, list[tuple[Call, str]]] = defaultdict(list, {name: [] for name in schemas})
     for pk, conversation in conversations.items():
         for call in conversation:
@@ -90,8 +77,8 @@ def _shapes(agent: str, run: int | None, set_up: str, state: object) -> dict[str
     }
 
 
-def _sample(agent: str, run: int | None) -> tuple[dict[int, str], dict[int, list[Call]]]:
-    """By run, its task key and its calls."""
+def _sample(agent: str, run: int | None) -> dict[int, list[Call]]:
+    """By run, its calls."""
     called = failures.signs().filter(kind=Sign.Kind.CALLED, **({"agent": agent} if agent else {}))
     calling = run_selectors.runs(agent).filter(tool_calls__gt=0).order_by("-pk")
     latest = list(calling.values_list("pk", flat=True)[:_LATEST_RUNS])
@@ -108,8 +95,7 @@ def _sample(agent: str, run: int | None) -> tuple[dict[int, str], dict[int, list
         .order_by("-run_id")
         .values_list("run", flat=True)[:_RUNS_OF_A_TOOL]
     }
-    conversations |= _calls_of(list(older - conversations.keys()))
-    return dict(Run.everything.filter(pk__in=conversations).values_list("pk", "task_key")), conversations
+    return conversations | _calls_of(list(older - conversations.keys()))
 
 
 def _calls_of(runs: list[int]) -> dict[int, list[Call]]:

@@ -76,5 +76,8 @@ def correct_link(context: template.RequestContext, run: Run, step: int, call: in
     request = context["request"]
     if not (run.correctable and request.actor.may(Right.CURATE)):
         return {}
-    url = reverse("run-correct", args=[run.pk], query={"step": step} | ({"call": call} if call else {}))
-    return {"url": in_list(url, request), "step": step, "call": call}
+    query = {"step": step} | ({"call": call} if call else {})
+    url, check = (
+        in_list(reverse(name, args=[run.pk], query=query), request) for name in ("run-correct", "run-check")
+    )
+    return {"url": url, "check": check, "step": step, "call": call}

@@ -68,7 +68,7 @@ def _records():
         (runs.filter(corrections__repeat__isnull=False), "pk", "run"),
         (runs.filter(reflections__isnull=False), "pk", "run run-erase"),
         (runs.filter(stage_runs__isnull=False), "pk", "run"),
-        (runs.filter(agent=writer, status="succeeded", tool_calls=1), "pk", "run"),
+        (runs.filter(agent=writer, status="succeeded", tool_calls=1), "pk", "run run-check"),
         (runs.filter(source="imported"), "pk", "run"),
         (runs.filter(attachments__isnull=False), "pk", "run"),
         (runs.filter(task_key__contains="parted", status="failed"), "pk", "run run-beside"),

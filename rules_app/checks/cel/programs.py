@@ -65,7 +65,9 @@ def compiled(text: str) -> Program:
     with _compiling:
         try:
             tree = _checked_tree(text)
-            expression = _environment().deserialize(syntax.serialized(Rewriter(_tree).rewritten(tree)))
+            expression = _environment().deserialize(
+                syntax.serialized(_eager(Rewriter(_tree).rewritten(tree)))
+            )
         except (DecodeError, RuntimeError, RecursionError) as error:
             raise Invalid(_TOO_DEEP) from error
         shapes = reads.shapes(tree, list(_VARIABLES))
@@ -75,6 +77,14 @@ def compiled(text: str) -> Program:
             raise Invalid(f"An earlier call has no {unknown[0]}. It has {', '.join(_CALL_FIELDS)}.")
         _evaluated(expression, {}, Meter())
     return Program(shapes, reads.tools_of(tree), expression)
+
+
+def _eager(tree: syntax.Expr) -> syntax.Expr:
+    """Makes each `cel.bind` an ordinary loop. The library's own can take what an earlier loop left."""
+    for each in syntax.walk(tree):
+        if each.loop.item == "#unused":
+            each.loop.item = "#none"
+    return tree
 
 
 def _evaluated(expression: cel.Expression, data: dict[str, Any], account: Meter) -> bool | str:

@@ -56,8 +56,6 @@ class Compare:
     count: int = 0
     # The outcome where the field is absent. With None, the condition cannot be evaluated there.
     if_missing: bool | None = None
-    # How a time is written, for a comparison with now: a name in `CLOCKS`.
-    clock: str = "zoned"
     # For `among`: the fields in which two items must agree.
     keys: tuple[str, ...] = ()
 
@@ -112,13 +110,15 @@ class Comparison(NamedTuple):
     says: str
     # A stands for the field and B for the value. The few without are written and read by hand.
     cel: str
-    # "value", "list" (a tuple), "text", "words" (a tuple), "count", "duration" (a timedelta), "items" or "".
+    # "value", "text", "date", "count", "list" and "words" (tuples), "duration" (a timedelta), "field" or "".
     takes: str
-    # What it says of a date.
+    # What it says of a text that is a date. Those sort as the dates do.
     of_date: str = ""
 
 
 COMPARISONS = {
+    "null": Comparison("is null", "A == null", ""),
+    "not_null": Comparison("is not null", "A != null", ""),
     "is": Comparison("is {}", "A == B", "value"),
     "is_not": Comparison("is not {}", "A != B", "value"),
     "one_of": Comparison("is one of {}", "A in B", "list"),
@@ -142,31 +142,22 @@ COMPARISONS = {
     "length_at_most": Comparison("has a length of at most {}", "size(A) <= B", "count"),
     "length_at_least": Comparison("has a length of at least {}", "size(A) >= B", "count"),
     "length": Comparison("has a length of exactly {}", "size(A) == B", "count"),
+    "same_length": Comparison("is as long as {}", "size(A) == size(B)", "field"),
     "shorter": Comparison("has a length under {}", "size(A) < B", "count"),
     "longer": Comparison("has a length over {}", "size(A) > B", "count"),
-    "newer": Comparison("is less than {} old", "now - A < duration(B)", "duration"),
-    "no_older": Comparison("is at most {} old", "now - A <= duration(B)", "duration"),
-    "older": Comparison("is at least {} old", "now - A >= duration(B)", "duration"),
-    "sooner": Comparison("is less than {} ahead", "A - now < duration(B)", "duration"),
-    "later": Comparison("is at least {} ahead", "A - now >= duration(B)", "duration"),
-    "past": Comparison("is in the past", "A < now", ""),
-    "future": Comparison("is in the future", "A > now", ""),
-    "among": Comparison("is among {}", "", "items"),
+    "before": Comparison("is before {}", "timestamp(A) < timestamp(B)", "date"),
+    "since": Comparison("is on or after {}", "timestamp(A) >= timestamp(B)", "date"),
+    "newer": Comparison("is less than {} old", "now - timestamp(A) < duration(B)", "duration"),
+    "no_older": Comparison("is at most {} old", "now - timestamp(A) <= duration(B)", "duration"),
+    "older": Comparison("is at least {} old", "now - timestamp(A) >= duration(B)", "duration"),
+    "sooner": Comparison("is less than {} ahead", "timestamp(A) - now < duration(B)", "duration"),
+    "later": Comparison("is at least {} ahead", "timestamp(A) - now >= duration(B)", "duration"),
+    "past": Comparison("is in the past", "timestamp(A) < now", ""),
+    "future": Comparison("is in the future", "timestamp(A) > now", ""),
+    "among": Comparison("is among {}", "", "field"),
     "given": Comparison("is given", "", ""),
     "missing": Comparison("is missing", "", ""),
 }
-TIMED = {name for name, comparison in COMPARISONS.items() if "now" in comparison.cel}
-
-# How a time that is written in each way becomes a timestamp. One that names no zone is taken as UTC.
-CLOCKS = {
-    "zoned": "timestamp(A)",
-    "utc": 'timestamp(A + "Z")',
-    "spaced_zoned": 'timestamp(A.replace(" ", "T"))',
-    "spaced_utc": 'timestamp(A.replace(" ", "T") + "Z")',
-    "minute": 'timestamp(A.replace(" ", "T") + ":00Z")',
-    "day": 'timestamp(A + "T00:00:00Z")',
-    "seconds": "timestamp(int(double(A)))",
-    "milliseconds": "timestamp(int(double(A) / 1000.0))",
-}
+ORDERED = ("at_most", "at_least", "less", "more")
 COUNTS = {"at most": "<=", "at least": ">=", "exactly": "=="}
 QUANTIFIERS = ("every", "some", "no", *COUNTS)

@@ -9,10 +9,9 @@ from typing import Any
 
 from rules_app.checks.clauses import words
 from rules_app.checks.clauses.nodes import (
-    CLOCKS,
     COMPARISONS,
     COUNTS,
-    TIMED,
+    ISO_DATE,
     Agreed,
     Clause,
     Compare,
@@ -33,7 +32,6 @@ _TOP: Scope = {("name", name): (name,) for name in ("args", "answer", "user", "t
 _NEEDS = {"&&": "all", "||": "any"}
 _COUNTED = {operator: quantifier for quantifier, operator in COUNTS.items()}
 _FORMS = {name: parse(comparison.cel) for name, comparison in COMPARISONS.items() if comparison.cel}
-_CLOCKS = {name: parse(cel) for name, cel in CLOCKS.items()}
 _LAST_MESSAGE, _ANY_MESSAGE = parse("user[size(user) - 1]"), parse("size(user) > 0")
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 
@@ -176,10 +174,9 @@ def _test(node: Node, left: Scope, right: Scope) -> Compare:
         return Compare(field, "given" if given else "missing")
     for name, form in _FORMS.items():
         with suppress(Unread):
-            gaps, clock = _filled(form, node), "zoned"
-            field, clock = _time(gaps["A"], left) if name in TIMED else (_field(gaps["A"], left), clock)
+            gaps = _filled(form, node)
             value = _value(gaps["B"], COMPARISONS[name].takes, right) if "B" in gaps else None
-            return Compare(field, name, value, clock=clock)
+            return Compare(_field(gaps["A"], left), name, value)
     negated = node[0] == "!"
     return Compare(_field(node[1] if negated else node, left), "is", not negated)
 
@@ -195,13 +192,6 @@ def _filled(form: Any, node: Any) -> dict[str, Node]:
     return {}
 
 
-def _time(node: Node, scope: Scope) -> tuple[Field, str]:
-    for clock, form in _CLOCKS.items():
-        with suppress(Unread):
-            return _field(_filled(form, node)["A"], scope), clock
-    raise Unread
-
-
 def _value(node: Node, takes: str, scope: Scope) -> Any:
     match takes, node:
         case "words", ("value", str(written)) if listed := words.words_in(written):
@@ -210,13 +200,15 @@ def _value(node: Node, takes: str, scope: Scope) -> Any:
             return timedelta(seconds=int(found[1]) * _SECONDS[found[2]])
         case ("value", ("value", value)) | ("text", ("value", str(value))) | ("count", ("value", int(value))):
             return value
+        case "date", ("value", str(written)) if ISO_DATE.fullmatch(written):
+            return written
         case "list", ("list", *items) if items and all(item[0] == "value" for item in items):
             return tuple(item[1] for item in items)
         case "list", ("method", "map", items, item, body):
             with suppress(Unread):
                 return Field(_items(node, scope))
             return _field(body, {item: _items(items, scope)})
-        case "value" | "list" | "text" | "count", _:
+        case "value" | "list" | "text" | "count" | "date" | "field", _:
             return _field(node, scope)
     raise Unread
 

@@ -5,11 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from rules_app.checks.clauses.nodes import (
-    CLOCKS,
     COMPARISONS,
     COUNTS,
     ISO_DATE,
-    TIMED,
     Agreed,
     Clause,
     Compare,
@@ -35,7 +33,7 @@ _WHOLE: dict[Path, str] = {
     ("earlier", "result"): "its result",
 }
 _ITEMS: dict[Path, str] = {("tags",): "tag", ("user",): "message from the user"}
-_WHICH = {
+WHICH = {
     "latest": "the latest {}",
     "latest_if_any": "the latest {}, if there is one,",
     "any": "some earlier {}",
@@ -96,8 +94,11 @@ def _earlier(clause: Earlier) -> str:
     tool, where = name(clause.tool), f" {link(clause.where)}" if clause.where else ""
     if clause.clause is None:
         done = "been tried" if clause.failed_too else "succeeded"
-        return f"{tool} has {'not yet' if clause.which == 'none' else 'already'} {done}{where}"
-    call = _WHICH[clause.which].format(f"{tool}{' (failed or not)' if clause.failed_too else ''}{where}")
+        has = f"has {'not yet' if clause.which == 'none' else 'already'} {done}"
+        if where.startswith(" whose"):
+            return f"{'no' if clause.which == 'none' else 'some'} {tool}{where} has already {done}"
+        return f"{tool} {has}{where}"
+    call = WHICH[clause.which].format(f"{tool}{' (failed or not)' if clause.failed_too else ''}{where}")
     return f"{call} shows that {_said(clause.clause, within=True)}"
 
 
@@ -106,8 +107,12 @@ def link(where: Clause) -> str:
     match where:
         case Compare(Field(one), "is", Field(other), if_missing=None):
             ours, theirs = sorted((one, other), key=lambda path: path[0] == "earlier")
-            if theirs == ("earlier", *ours) and ours[1:] and all(isinstance(step, str) for step in ours):
-                return f"with the same {dotted(ours[1:])}"
+            plain = all(isinstance(step, str) for step in (*ours, *theirs))
+            if plain and ours[0] == "args" and ours[1:] and theirs[0] == "earlier" and theirs[2:]:
+                if theirs[1:] == ours:
+                    return f"with the same {dotted(ours[1:])}"
+                whose = "whose" if theirs[1] == "args" else "whose result’s"
+                return f"{whose} {dotted(theirs[2:])} is this call’s {dotted(ours[1:])}"
     return f"(where {_said(where, within=True)})"
 
 
@@ -117,12 +122,10 @@ def _compare(clause: Compare, within: bool) -> str:
     if isinstance(value, Field):
         shown = named(value.path, within=within)
     else:
-        shown = value if dated else _shown(value)
+        shown = value if dated or comparison.takes == "date" else _shown(value)
     says = (comparison.of_date if dated else comparison.says).format(shown)
     if clause.keys:
         says += f" (by {' and '.join(map(name, clause.keys))})"
-    if clause.comparison in TIMED and 'Z"' in CLOCKS[clause.clock]:
-        says += " (in UTC)"
     if clause.if_missing is not None:
         says = f"{'is missing or' if clause.if_missing else 'is given and'} {says}"
     path, lists = clause.field.path, clause.field.lists

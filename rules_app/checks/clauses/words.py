@@ -7,13 +7,12 @@ from rules_app.checks.clauses.nodes import Agreed
 from rules_app.checks.markup import UNSPACED
 
 _ANY_CASE = "(?i)"
-# RE2's \b knows only ASCII, so a word of another alphabet gets these.
-_START, _END = r"(?:^|\PL)", r"(?:\PL|$)"
+_BOUNDARY = r"\b"
 _APOSTROPHE = "['’]"
-_JUST_BEFORE = r" *(?:\pL+ +){0,2}"
+_JUST_BEFORE = r" *(?:\w+ +){0,2}"
 _LATER = r"[^.!?]*[.!?]*\s*"
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
-_PIECE = re.compile(r"\(\?:\^\|\\PL\)|\(\?:\\PL\|\$\)|\['’\]|\\.|.", re.DOTALL)
+_PIECE = re.compile(r"\['’\]|\\.|.", re.DOTALL)
 
 
 def pattern(words: Sequence[str]) -> str:
@@ -49,17 +48,16 @@ def agreed_in(wanted: str, unwanted: list[str]) -> Agreed | None:
     return agreed if agreed.words and objections(agreed) == unwanted else None
 
 
-def _edge(letter: str, otherwise: str) -> str:
-    if letter.isascii():
-        return r"\b" if letter.isalnum() or letter == "_" else ""
-    return otherwise if letter.isalpha() and not re.match(f"[{UNSPACED}]", letter) else ""
+def _edge(letter: str) -> str:
+    """Chinese and Japanese have no spaces between words, and so no boundaries."""
+    return _BOUNDARY if re.fullmatch(rf"[^\W{UNSPACED}]", letter) else ""
 
 
 def _either(words: Sequence[str], *, start: bool = True) -> str:
     """Boundaries that all the words share stand outside the brackets."""
-    stems = [word[:-1] if word.endswith("*") and _edge(word[-2:-1], _END) else word for word in words]
-    starts = [_edge(stem[0], _START) if start else "" for stem in stems]
-    ends = [_edge(stem[-1], _END) if stem == word else "" for stem, word in zip(stems, words, strict=True)]
+    stems = [word[:-1] if word.endswith("*") and _edge(word[-2:-1]) else word for word in words]
+    starts = [_edge(stem[0]) if start else "" for stem in stems]
+    ends = [_edge(stem[-1]) if stem == word else "" for stem, word in zip(stems, words, strict=True)]
     first, last = (edges[0] if len(set(edges)) == 1 else "" for edges in (starts, ends))
     bodies = (re.sub("['’]", _APOSTROPHE, _SPECIAL.sub(r"\\\g<0>", stem)) for stem in stems)
     parts = (
@@ -71,15 +69,15 @@ def _either(words: Sequence[str], *, start: bool = True) -> str:
 
 def _read(either: str) -> tuple[str, ...]:
     """A guess, which the caller checks by writing it out again."""
-    pieces, edges = _PIECE.findall(either), (r"\b", _START, _END)
-    closed = bool(pieces) and pieces[-1] in edges
+    pieces = _PIECE.findall(either)
+    closed = pieces[-1:] == [_BOUNDARY]
     words, word, ended = [], "", False
     for piece in [*pieces, "|"]:
         if piece == "|":
-            goes_on = not (closed or ended) and _edge(word[-1:], _END)
+            goes_on = not (closed or ended) and _edge(word[-1:])
             words.append(word + "*" if goes_on else word)
             word, ended = "", False
-        elif piece in edges:
+        elif piece == _BOUNDARY:
             ended = bool(word)
         elif piece not in "()":
             word += "'" if piece == _APOSTROPHE else piece[-1]

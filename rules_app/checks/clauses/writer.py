@@ -6,10 +6,8 @@ from typing import Any
 
 from rules_app.checks.clauses import words
 from rules_app.checks.clauses.nodes import (
-    CLOCKS,
     COMPARISONS,
     COUNTS,
-    TIMED,
     Agreed,
     Clause,
     Compare,
@@ -103,7 +101,6 @@ def _test(clause: Compare, holder: str, path: Path, earlier: str) -> str:
         same = (f"{_followed('other', (key,))} == {_followed(field, (key,))}" for key in clause.keys)
         test = f"{value}.exists(other, {' && '.join(same)})"
     else:
-        field = CLOCKS[clause.clock].replace("A", field) if clause.comparison in TIMED else field
         gaps = {"A": field, "B": value}
         test = re.sub(r"\b[AB]\b", lambda gap: gaps[gap[0]], COMPARISONS[clause.comparison].cel)
     if clause.if_missing is None:
