@@ -1,6 +1,7 @@
 """Whether a check still agrees with its rule once the rule is put in other words."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from rules_app.checks.kinds import Check
@@ -10,8 +11,8 @@ from rules_app.language.pairs import judge
 
 # A whole number, and the word after it.
 _AMOUNT = re.compile(r"(?<![\d.,])(\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?![.,]?\d)[\s-]*(\w*)")
-_LITERAL = re.compile(r'"([^"]+)"|\b(\d{1,12})\b')
-_READ_FROM_WORDS = ("value", "tools", "argument", "when")
+_CONSTANT = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?<![\w.])(?P<number>\d{1,12})(?![\w.])""")
+_WHERE = ("tools", "argument", "when")
 
 
 def after_rewording(check: Check, old: str, new: str, tools: Tools | None = None) -> Check | None:
@@ -23,24 +24,69 @@ def after_rewording(check: Check, old: str, new: str, tools: Tools | None = None
         return check
     was, now = suggest(old, tools=tools), suggest(new, tools=tools)
     if was and now and was.kind == now.kind == check.kind and was.value == check.value:
-        changed = (name for name in _READ_FROM_WORDS if getattr(was, name) != getattr(now, name))
-        return replace(check, **{name: getattr(now, name) for name in changed})
+        # The words may say where it applies, too.
+        names = [name for name in _WHERE if getattr(was, name) == getattr(check, name) != getattr(now, name)]
+        moved = {name: getattr(now, name) for name in names} | ({"tool": ""} if "tools" in names else {})
+        followed = replace(check, value=now.value, **moved)
+        return followed if _still_stated(followed, old, new) else None
+    if not _still_stated(check, old, new):
+        return None
+    if check.definition.in_context:
+        value = (
+            None if judge(old, new).conflict and not _swapped(old, new) else _reworded(check.value, old, new)
+        )
+        return replace(check, value=value) if value else None
     if now and now.kind != check.kind and now.value == check.value:
         return None
-    parts = list(check.value) if isinstance(check.value, list) else [check.value]
-    # A condition's numbers and texts are what its rule may have stated.
-    parts += [text or int(number) for each in check.conditions for text, number in _LITERAL.findall(each)]
+    parts = check.value if isinstance(check.value, list) else [check.value]
     gone = [part for part in parts if _states(old, part) and not _states(new, part)]
     if not gone:
         return None if judge(old, new).conflict else check
     if now and now.kind == check.kind and gone == [check.value]:
         return replace(check, value=now.value)
-    # With nothing else changed, the new number has taken the old one's place.
-    if gone == [check.value] and _AMOUNT.sub(r"\2", old).split() == _AMOUNT.sub(r"\2", new).split():
-        match [number for number in _numbers(new) if number not in _numbers(old)]:
-            case [number]:
-                return replace(check, value=number)
+    if gone == [check.value] and (number := _swapped(old, new)) is not None:
+        return replace(check, value=number)
     return None
+
+
+def _swapped(old: str, new: str) -> int | None:
+    """With nothing else changed, the new number that has taken an old one's place."""
+    added = [number for number in _numbers(new) if number not in _numbers(old)]
+    alike = _AMOUNT.sub(r"\2", old).split() == _AMOUNT.sub(r"\2", new).split()
+    return added[0] if alike and len(added) == 1 else None
+
+
+def _still_stated(check: Check, old: str, new: str) -> bool:
+    """Whether the new words keep each tool, and each value of its `when`, that the old ones named."""
+    named = [*check.tools, *(value for value, _ in _constants(check.when))]
+    return not any(_names(old, each) and not _names(new, each) for each in named)
+
+
+def _reworded(condition: str, old: str, new: str) -> str | None:
+    """The condition with the new words' number, or None if they drop a value that cannot be followed."""
+    gone = [
+        (value, at) for value, at in _constants(condition) if _names(old, value) and not _names(new, value)
+    ]
+    if not gone:
+        # "Within a day" may stand behind "24h", and nothing tells what "two days" should make of it.
+        return condition if set(_numbers(old)) == set(_numbers(new)) else None
+    (value, (start, end)), number = gone[0], _swapped(old, new)
+    if len(gone) > 1 or not isinstance(value, int) or number is None:
+        return None
+    return f"{condition[:start]}{number}{condition[end:]}"
+
+
+def _constants(condition: str) -> Iterator[tuple[str | int, tuple[int, int]]]:
+    for found in _CONSTANT.finditer(condition):
+        yield int(found["number"]) if found["number"] else found[0][1:-1], found.span()
+
+
+def _names(text: str, value: str | int) -> bool:
+    """As a whole word, since the value may be as short as "x". `basic_economy` is "basic economy" too."""
+    if isinstance(value, int):
+        return value in _numbers(text)
+    words = re.escape(value.replace("_", " "))
+    return bool(value and re.search(rf"(?<!\w){words}(?!\w)", text.replace("_", " "), re.IGNORECASE))
 
 
 def disagrees(check: Check, text: str) -> bool:

@@ -56,13 +56,27 @@ def problem(text: str, work: Work, call: ToolUse | None) -> str:
     return " ".join([f"{subject} does not meet the condition.", *_facts(program, work, call, account)])
 
 
+def arguments_of(text: str) -> list[str]:
+    """The names of the call's arguments that it reads."""
+    return list(_shapes(text).get("args", Shape()).fields)
+
+
+def reads_only_words(text: str) -> bool:
+    return _shapes(text).keys() <= {"answer", "user"}
+
+
 def reads_results(text: str) -> bool:
-    try:
-        calls = _program(text).shapes.get("calls")
-    except Invalid:
-        return False
+    calls = _shapes(text).get("calls")
     each = calls and (calls if calls.whole else calls.elements)
-    return bool(each and (each.whole or each.fields.keys() & {"result", "text"}))
+    return bool(each and (each.whole or each.elements or each.fields.keys() & {"result", "text"}))
+
+
+def _shapes(text: str) -> dict[str, Shape]:
+    """A stored condition that would now be refused reads nothing, and says why when it is evaluated."""
+    try:
+        return _program(text).shapes
+    except Invalid:
+        return {}
 
 
 def _program(text: str) -> "Program":

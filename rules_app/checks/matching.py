@@ -4,6 +4,7 @@ Each function returns what is wrong, "" if nothing is, or None if the check had 
 """
 
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
@@ -22,6 +23,9 @@ Said = TypeVar("Said", bound=str | None)
 # From a question and its material, what is wrong, or "". Without one, a judged check does not apply.
 Judge = Callable[[str, material.Material], str]
 _NOTHING = Work("")
+# Of the processor's time, for one check over all the calls of one run.
+_CONDITION_SECONDS = 20
+_OUT_OF_TIME = f"{conditions.UNEVALUATED}: the run's other calls took its {_CONDITION_SECONDS} seconds."
 
 
 class Place(NamedTuple):
@@ -84,7 +88,11 @@ def _of_calls(
 ) -> Iterator[tuple[ToolUse, str | None]]:
     concerned = [at for at, call in enumerate(work.calls) if call.made and _concerns(check, call)]
     looks_back = check.reads_conversation or check.definition.before_call
+    deadline = time.thread_time() + _CONDITION_SECONDS
     for at in reversed(concerned) if backwards else concerned:
+        if check.conditions and time.thread_time() > deadline:
+            yield work.calls[at], _OUT_OF_TIME
+            continue
         yield work.calls[at], of_call(check, work.before(at) if looks_back else work, work.calls[at], judge)
 
 
@@ -107,7 +115,13 @@ def _tested(check: Check, work: Work, call: ToolUse | None, judge: Judge | None)
     return _first(in_text(check, text) for text in (_read(check, call) if call else [work.answer]))
 
 
+def applies(check: Check, work: Work, call: ToolUse | None = None) -> bool:
+    """Whether its `when` is known to be true of the next call, or else of the answer."""
+    return not check.when or _tried(_unless, check.when, work, call) == ""
+
+
 def _unless(when: str, work: Work, call: ToolUse | None) -> str | None:
+    """Empty where the check applies."""
     return "" if conditions.holds(when, work, call) else None
 
 
@@ -163,10 +177,11 @@ def _first(problems: Iterable[str | None]) -> str | None:
 
 
 def clash(a: Check, b: Check) -> str:
-    same_text = a.argument == b.argument and (a.tools == b.tools or not set(a.tools).isdisjoint(b.tools))
+    # The tools of a check on the order of calls only add to the one in its value.
+    shared = a.tools == b.tools or a.definition.before_call or not set(a.tools).isdisjoint(b.tools)
     # Two checks with different `when`s may never apply together.
     together = a.when == b.when or not (a.when and b.when)
-    if same_text and together and (_excludes(a, b) or _excludes(b, a)):
+    if a.argument == b.argument and shared and together and (_excludes(a, b) or _excludes(b, a)):
         return f"Their checks cannot both pass: {a}; {b}."
     return ""
 

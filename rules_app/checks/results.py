@@ -11,6 +11,7 @@ from thrice.core.text import parse_json
 # Starts the last line of an MCP tool's result, if that has data beside its content.
 STRUCTURED = "Structured content: "
 _FENCED = re.compile(r"```(?:json)?[ \t]*\n(.*)\n[ \t]*```", re.DOTALL | re.IGNORECASE)
+_NOTED = re.compile(r"([{\[].*?[}\]])\n\n+[^\s{\[]", re.DOTALL)
 _MCP_FIELDS = {"content", "structuredContent", "structured_content", "isError", "is_error", "_meta", "meta"}
 _MOST_WRAPPINGS = 4
 _LONGEST_PRINTED = 100_000
@@ -36,6 +37,9 @@ def _decoded(text: str) -> Any:
     value = _json(source)
     if value is source and source.startswith(("{'", "[{'", "['")):
         value = _printed(source)
+    # The executor and some editors add a note for the model after a result.
+    if value is source and (noted := _NOTED.match(source)) and (inner := _json(data := noted[1])) is not data:
+        return inner
     return text if value is source else value
 
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Case, F, Q, QuerySet, When
 
-from rules_app.checks import matching
+from rules_app.checks import conditions, matching
 from rules_app.checks.kinds import Check
+from rules_app.checks.work import Said, Work
 from rules_app.delivery.selection import Selection
 from rules_app.language import particulars
 from rules_app.language.ngrams import similarity
@@ -304,4 +305,8 @@ def as_shown(example: Example) -> str:
 
 
 def _broken(checks: Sequence[Check], example: Example) -> int:
-    return sum(bool(matching.in_text(check, example.output)) for check in checks)
+    """An example keeps no calls, tags or time, so a check that needs them can say nothing about it."""
+    work = Work(example.output, said=[Said("user", example.task, 1)])
+    fair = (check for check in checks if all(map(conditions.reads_only_words, check.conditions)))
+    found = (matching.of_answer(check, work) for check in fair)
+    return sum(bool(each and not matching.is_undecided(each)) for each in found)

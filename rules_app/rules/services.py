@@ -6,7 +6,7 @@ from django.db import transaction
 
 from rules_app import signals
 from rules_app.back_tests import enforcing
-from rules_app.checks import kinds
+from rules_app.checks import conditions, kinds
 from rules_app.checks.kinds import Check
 from rules_app.models import CONTENT_FIELDS, DEFAULT_CATEGORY, Backfill, Rule, RuleVersion
 from rules_app.rollouts import periods
@@ -112,9 +112,17 @@ def _score_imports(rule: Rule, before: dict[str, Any]) -> None:
 
 def _refuse_unknown_argument(check: Check) -> None:
     """A misspelt argument would be a check that can never fail."""
-    for tool in check.tools if check.argument else ():
-        declared = signals.tool_arguments_needed.ask(Rule, tool=tool)
-        if declared and check.argument not in declared:
+    by_tool = {tool: signals.tool_arguments_needed.ask(Rule, tool=tool) for tool in check.tools}
+    known = dict.fromkeys(name for declared in by_tool.values() for name in declared)
+    # A condition may read another argument of each of its tools. One on the order of calls has more tools.
+    is_known = by_tool and all(by_tool.values()) and not check.definition.before_call
+    read = [name for text in check.conditions for name in conditions.arguments_of(text)] if is_known else []
+    if unknown := [name for name in read if name not in known]:
+        raise Invalid(
+            f"{' or '.join(by_tool)} has no argument {unknown[0]!r}. It has {', '.join(known)}.", "check"
+        )
+    for tool, declared in by_tool.items():
+        if declared and check.argument and check.argument not in declared:
             raise Invalid(
                 f"{tool} has no argument {check.argument!r}. It has {', '.join(declared)}.", "check"
             )
@@ -144,6 +152,9 @@ def _commit(actor: Actor, rule: Rule, action: str, content: dict[str, Any]) -> R
     # A stored check that would now be refused must not keep its rule from being retired.
     if after["check_spec"] is not None and not (rule.pk and after["check_spec"] == before["check_spec"]):
         after["check_spec"] = kinds.parse(after["check_spec"]).stored()
+        # `tool` and `tools` are two ways to write one check.
+        if before["check_spec"] and Check(**after["check_spec"]) == Check(**before["check_spec"]):
+            after["check_spec"] = before["check_spec"]
     if after["check_spec"] and after["check_spec"] != before["check_spec"]:
         _refuse_unknown_argument(Check(**after["check_spec"]))
     if not after["check_spec"] and (after["enforce"] or after["fix"]):
