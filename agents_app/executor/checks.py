@@ -28,6 +28,8 @@ def repaired_call(journal: Journal, call: Call) -> tuple[Call, dict[str, Any]]:
     It goes by the rules that the call was asked under. Newer ones could alter what was approved or sent.
     """
     fixing = [rule for rule in journal.checks if rule.fix]
+    if any(rule.check and rule.check.when for rule in fixing):
+        fixing = list(evaluation.applying(fixing, *_before(journal, call, fixing)))
     arguments, rule_ids = evaluation.repair_arguments(fixing, call.tool.name, call.arguments)
     if not rule_ids or schemas.violations(arguments, original(call.tool.parameters), "arguments"):
         return call, {}
@@ -40,7 +42,7 @@ def objections(journal: Journal, agent: Agent, call: Call) -> tuple[list[Objecti
     enforced = {rule.id: rule for rule in rules if rule.enforce}
     if not enforced or (journal.stale and _may_have_been_sent(journal, call)):
         return [], False
-    before, use = _before(journal, call)
+    before, use = _before(journal, call, rules)
     found = evaluation.objections(rules, before, use, partial(_ask_judge, journal, agent))
     # A problem may quote the check, and a secret in a rule is never delivered.
     said = [Objection(pk, *mask_secrets((enforced[pk].full_text, problem))) for pk, problem in found.items()]
@@ -51,11 +53,11 @@ def _stopping_reads(journal: Journal) -> list[RuleSnapshot]:
     return [rule for rule in renewal.checks_in_force(journal) if rule.check and rule.check.stops_reads]
 
 
-def _before(journal: Journal, call: Call) -> tuple[Work, ToolUse]:
+def _before(journal: Journal, call: Call, rules: evaluation.Rules) -> tuple[Work, ToolUse]:
     """All that was known when the call was asked for, and the call."""
     step, index = map(int, call.place.split("."))
     use = ToolUse(call.tool.name, call.arguments, call.tool.mutating, step=step, index=index, at=clock.now())
-    work = _work(journal, "")
+    work = _work(journal, "", rules)
     return replace(work, calls=[*work.calls, use]).before(len(work.calls)), use
 
 
@@ -71,6 +73,8 @@ def repaired_answer(journal: Journal) -> str:
         return done[-1].text
     original = model_calls.final_answer(journal.own_steps())
     fixing = [rule for rule in renewal.checks_in_force(journal) if rule.fix]
+    if any(rule.check and rule.check.when for rule in fixing):
+        fixing = list(evaluation.applying(fixing, _work(journal, original, fixing)))
     answer, rule_ids = evaluation.repair_answer(fixing, original)
     if rule_ids:
         with journal.progress():
@@ -81,13 +85,13 @@ def repaired_answer(journal: Journal) -> str:
 def check_attempt(journal: Journal, agent: Agent, answer: str) -> list[evaluation.Result]:
     if not (rules := renewal.checks_in_force(journal)):
         return []
-    return evaluation.evaluate(rules, _work(journal, answer), partial(_ask_judge, journal, agent))
+    return evaluation.evaluate(rules, _work(journal, answer, rules), partial(_ask_judge, journal, agent))
 
 
-def _work(journal: Journal, answer: str) -> Work:
+def _work(journal: Journal, answer: str, rules: evaluation.Rules) -> Work:
     mutating = check_selectors.mutating_tools() if journal.current(Step.Kind.TOOL) else {}
     steps, run = journal.current(), journal.run
-    return read_attempt(
+    work = read_attempt(
         steps,
         journal.task,
         answer,
@@ -96,7 +100,9 @@ def _work(journal: Journal, answer: str) -> Work:
         tags=run.tags,
         first=steps[0].position,
         began=run.created_at,
+        ended=clock.now(),
     )
+    return check_selectors.in_session(run, work, rules)
 
 
 def _ask_judge(journal: Journal, agent: Agent, question: str, material: Material) -> str:

@@ -12,7 +12,7 @@ from django.db.models import F
 from agents_app.external import handouts
 from agents_app.models import Handout
 from rules_app.checks import services as checks
-from rules_app.checks.selectors import mutating_tools
+from rules_app.checks.selectors import in_session, mutating_tools
 from rules_app.checks.work import read_attempt
 from rules_app.delivery.selectors import checks_in_force_for
 from rules_app.models import Assignment, Receipt
@@ -108,10 +108,11 @@ def report(
             history=history_length(run, attempt.steps),
             tags=run.tags,
             began=run.created_at,
+            ended=run.finished_at,
         )
-        work = read(attempt.steps, record.task, attempt.output)
+        work = in_session(run, read(attempt.steps, record.task, attempt.output), rules)
         had_secrets = (as_sent, output) != (attempt.steps, attempt.output)
-        sent = read(as_sent, task, output) if had_secrets else None
+        sent = in_session(run, read(as_sent, task, output), rules) if had_secrets else None
         checks.score(run, rules, work, sent)
     audit.record(actor, "run.reported", run, agent=agent)
     return run

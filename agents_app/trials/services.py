@@ -135,7 +135,7 @@ def _judge_pairs(trial: Trial) -> bool:
 
 
 def _ask(agent: Agent, question: str, pair: Pair, *, swapped: bool) -> int | None:
-    work = check_selectors.work_of([pair.with_it.run, pair.without.run])
+    work = check_selectors.work_of([pair.with_it.run, pair.without.run], [])
     shown = ["\n".join([*each.images, str(each) if each.calls else each.answer]) for each in work.values()]
     shown = shown[::-1] if swapped else shown
     asking = [Message("user", judge.pair_question(question, pair.task.task, *shown))]

@@ -122,8 +122,9 @@ def repairs(check: Check, text: str, work: Work) -> list[Repaired]:
     if not check.repairable:
         return []
     rules, work = [RuleSnapshot(0, 0, text, check=check)], work.as_asked
-    texts = [(work.answer, evaluation.repair_answer(rules, work.answer)[0])]
-    for call in work.calls:
-        arguments, _ = evaluation.repair_arguments(rules, call.name, call.arguments)
+    texts = [(work.answer, evaluation.repair_answer(evaluation.applying(rules, work), work.answer)[0])]
+    for at, call in enumerate(work.calls):
+        fixing = evaluation.applying(rules, work.before(at), call) if check.when else rules
+        arguments, _ = evaluation.repair_arguments(fixing, call.name, call.arguments)
         texts += zip(call.arguments.values(), arguments.values(), strict=True)
     return [Repaired(mask_secrets(old), mask_secrets(new)) for old, new in texts if old != new]

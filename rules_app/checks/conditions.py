@@ -61,6 +61,10 @@ def arguments_of(text: str) -> list[str]:
     return list(_shapes(text).get("args", Shape()).fields)
 
 
+def looks_back(text: str) -> bool:
+    return not _shapes(text).keys().isdisjoint({"calls", "user"})
+
+
 def reads_only_words(text: str) -> bool:
     return _shapes(text).keys() <= {"answer", "user"}
 

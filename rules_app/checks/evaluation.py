@@ -205,6 +205,11 @@ def certain(rules: Rules, work: Work, said: Callable[[str, Material], str | None
     return [result for result in first if all(result in other for other in others)]
 
 
+def applying(rules: Rules, work: Work, call: ToolUse | None = None) -> Rules:
+    """The rules that may repair the next call, or else the answer: none whose `when` is not true of it."""
+    return [rule for rule in rules if rule.check and matching.applies(rule.check, work, call)]
+
+
 @reading_once()
 def repair_answer(rules: Rules, answer: str) -> tuple[str, list[int]]:
     """The answer with every safe repair made, and the ids of the rules that needed one."""
@@ -298,12 +303,12 @@ def review(
     judged = [each for each in problems if each.problem in (said or {}).values()]
     repair = None
     if problems and call:
-        arguments, repaired = repair_arguments(rules, call.name, call.arguments)
+        arguments, repaired = repair_arguments(applying(rules, work, call), call.name, call.arguments)
         if repaired:
             left, _ = _examine(rules, work, replace(call, arguments=arguments), {})
             repair = Repair(None, arguments, repaired, left + judged)
     elif problems:
-        answer, repaired = repair_answer(rules, work.answer)
+        answer, repaired = repair_answer(applying(rules, work), work.answer)
         if repaired:
             left, _ = _examine(rules, replace(work, answer=answer), None, {})
             repair = Repair(answer, None, repaired, left + judged)

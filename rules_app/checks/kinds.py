@@ -344,6 +344,12 @@ class Check:
         return self.judged or bool(self.conditions)
 
     @property
+    def reads_earlier_turns(self) -> bool:
+        kind = self.definition
+        looks_back = any(map(conditions.looks_back, self.conditions))
+        return self.judged or looks_back or bool(kind.before_call and not kind.bans)
+
+    @property
     def repairable(self) -> bool:
         return self.definition.repairable
 

@@ -2,18 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from django.db.models import Case, F, Q, QuerySet, When
 
 from rules_app import signals
-from rules_app.checks import conditions
+from rules_app.checks import conditions, conversations
 from rules_app.checks.kinds import Check
 from rules_app.checks.work import Work, read_attempt
+from rules_app.delivery.selection import RuleSnapshot
 from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Run, Step
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs.records import StepRecord
+from runs_app.sessions import selectors as session_selectors
 from runs_app.sessions.turns import history_length
 from thrice.core.redaction import original
+
+_TURNS_BACK = 200
 
 
 def past_runs(agent: str, tags: Sequence[str]) -> QuerySet[Run]:
@@ -33,6 +38,43 @@ def work_of(
 
     Given `checks`, it leaves out the texts that none of them reads, which can be very long.
     """
+    checks = None if checks is None else list(checks)
+    works = _own_work(runs, checks, attempt)
+    return with_sessions([(run, works[run.pk]) for run in runs], checks)
+
+
+def with_sessions(works: Sequence[tuple[Run, Work]], checks: Sequence[Check] | None) -> dict[int, Work]:
+    """By run id, each work with what it lacks of its session's earlier turns, if a check reads those."""
+    found = {run.pk: work for run, work in works}
+    # A trial's runs are no part of the conversation that their task came from.
+    later = [run for run, _ in works if run.session and not run.in_trial]
+    if not later or not (checks is None or any(check.reads_earlier_turns for check in checks)):
+        return found
+    sessions = defaultdict(list)
+    turns = session_selectors.all_turns().filter(session__in={run.session for run in later})
+    fields = "agent", "session", "pk", "intent", "tool_calls"
+    for turn in turns.order_by("created_at", "pk").values_list(*fields, named=True):
+        sessions[turn.agent, turn.session].append(turn)
+    lacking = {}
+    for run in later:
+        # A rerun has the intent, and so the place, of the turn that it tries again.
+        its = sessions[run.agent, run.session]
+        earlier = list(takewhile(lambda turn, intent=run.intent: turn.intent != intent, its))[-_TURNS_BACK:]
+        if not conversations.holds_all(found[run.pk], len(earlier), sum(turn.tool_calls for turn in earlier)):
+            lacking[run.pk] = [turn.pk for turn in earlier]
+    needed = {pk for earlier in lacking.values() for pk in earlier}
+    read = _own_work(list(Run.objects.filter(pk__in=needed).defer("messages")), checks) if needed else {}
+    for pk, earlier in lacking.items():
+        found[pk] = conversations.after_turns(found[pk], [read[each] for each in earlier if each in read])
+    return found
+
+
+def in_session(run: Run, work: Work, rules: Iterable[RuleSnapshot]) -> Work:
+    """For work that is not stored yet. A run that is not stored either comes after all of its session."""
+    return with_sessions([(run, work)], [rule.check for rule in rules if rule.check])[run.pk]
+
+
+def _own_work(runs: Sequence[Run], checks: Sequence[Check] | None, attempt: int | None = None) -> dict[int, Work]:
     rows = Step.objects.filter(run__in=[run.pk for run in runs], attempt=attempt or F("run__attempt_count"))
     wanted = Case(When(kind__in=_kinds_read(checks), then="text"))
     steps, first = defaultdict(list), dict[int, int]()
@@ -53,17 +95,17 @@ def work_of(
             tags=run.tags,
             first=first.get(run.pk, 1),
             began=None if run.undated else run.created_at,
+            ended=run.finished_at,
         )
         for run in runs
     }
 
 
-def _kinds_read(checks: Iterable[Check] | None) -> list[str]:
+def _kinds_read(checks: Sequence[Check] | None) -> list[str]:
     """The kinds of step whose texts are needed. The user's always are, to find where the task was put."""
-    listed = list(checks or ())
-    if checks is None or any(check.judged for check in listed):
+    if checks is None or any(check.judged for check in checks):
         return [Step.Kind.USER, Step.Kind.TOOL, Step.Kind.ASSISTANT, Step.Kind.SYSTEM]
-    results = any(conditions.reads_results(text) for check in listed for text in check.conditions)
+    results = any(conditions.reads_results(text) for check in checks for text in check.conditions)
     return [Step.Kind.USER, Step.Kind.TOOL] if results else [Step.Kind.USER]
 
 

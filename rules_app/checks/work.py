@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import accumulate
 from math import inf
@@ -13,7 +13,7 @@ from rules_app.checks import results
 from rules_app.checks.judge import LONGEST
 from runs_app.images import markers
 from runs_app.images import records as image_records
-from runs_app.runs.messages import Turn, exchanges
+from runs_app.runs.messages import Turn, as_time, exchanges
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json, shorten
 
@@ -87,6 +87,8 @@ class Work:
     # When the answer was given and the position of its step, if they are known.
     now: datetime | None = None
     step: int | None = None
+    # The position at which its own steps begin, after any history.
+    start: int = 1
     # Only a judge reads it.
     task: str = field(default="", compare=False)
     # What `material` has written out of the conversation so far. Copies of the work share it.
@@ -154,11 +156,12 @@ def read_attempt(
     tags: Sequence[str] = (),
     first: int = 1,
     began: datetime | None = None,
+    ended: datetime | None = None,
 ) -> Work:
     """The work in an attempt's steps. `mutating` has, by name, the tools that are set up here.
 
     `history` is how many of the steps are known to repeat a session's earlier turns. `first` is the position
-    of the first step, and `began` its time.
+    of the first step, `began` its time, and `ended` the time of the answer.
     """
     asking = [
         at for at, step in enumerate(steps) if step.kind == "user" and markers.same_words(step.text, task)
@@ -183,8 +186,9 @@ def read_attempt(
             if step.kind in _SPEAKERS and step.text
         ],
         tags,
-        times[answers[-1] - first] if answers else began,
+        began and (ended or (times[-1] if times else began)),
         max(answers, default=None),
+        start=first + start,
         task=task,
         executed=executed,
     )
@@ -240,7 +244,7 @@ def _calls(
             result=result.text if result else None,
             step=first + at,
             index=index,
-            at=times[at],
+            at=as_time(notes.get("at"), UTC) or times[at],
             stopped=None if stopped is None else {int(pk): why for pk, why in stopped.items()},
             approved={int(pk): why for pk, why in notes.get("approved", {}).items()},
         )

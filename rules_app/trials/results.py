@@ -234,7 +234,7 @@ def calls_in(pairs: Iterable[Pair]) -> dict[int, list[str]]:
     runs = [arm.run for pair in pairs for arm in (pair.without, pair.with_it, pair.enforced) if arm]
     return {
         pk: [mask_secrets(str(call)) for call in work.as_asked.calls[-10:]]
-        for pk, work in check_selectors.work_of(runs).items()
+        for pk, work in check_selectors.work_of(runs, []).items()
     }
 
 
