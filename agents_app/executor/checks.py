@@ -8,7 +8,7 @@ from agents_app.executor import model_calls, renewal
 from agents_app.executor.journal import Journal
 from agents_app.executor.stops import Call
 from agents_app.models import Agent, Effect
-from rules_app.checks import evaluation, judge
+from rules_app.checks import conditions, evaluation, judge
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.material import Material
 from rules_app.checks.work import ToolUse, Work, read_attempt
@@ -47,6 +47,14 @@ def objections(journal: Journal, agent: Agent, call: Call) -> tuple[list[Objecti
     # A problem may quote the check, and a secret in a rule is never delivered.
     said = [Objection(pk, *mask_secrets((enforced[pk].full_text, problem))) for pk, problem in found.items()]
     return said, all(enforced[pk].sends_to_review for pk in found) and not journal.trial
+
+
+def time_note(journal: Journal) -> dict[str, str]:
+    """For a call's step, if a condition reads the time. The run may have waited for hours before the call."""
+    texts = (
+        text for rule in renewal.checks_in_force(journal) if rule.check for text in rule.check.conditions
+    )
+    return {"at": clock.now().isoformat()} if "now" in conditions.variables_of(texts) else {}
 
 
 def _stopping_reads(journal: Journal) -> list[RuleSnapshot]:

@@ -62,7 +62,7 @@ def call_tool(journal: Journal, agent: Agent) -> None:
     assert asked
     stops.before_call(journal, agent)
     journal.enter("executing")
-    started = time.monotonic()
+    started, when = time.monotonic(), checks.time_note(journal)
     told = _answer(journal, agent, asked)
     with journal.progress():
         if callable(told):
@@ -74,7 +74,7 @@ def call_tool(journal: Journal, agent: Agent) -> None:
             Step.Kind.TOOL,
             told.text,
             name=asked.name[:200],
-            data={"call_id": asked.id} | {name: note for name, note in told.notes.items() if note},
+            data={"call_id": asked.id, **when} | {name: note for name, note in told.notes.items() if note},
             is_error=told.is_error,
             seconds=time.monotonic() - started,
         )

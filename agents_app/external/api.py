@@ -44,6 +44,9 @@ class DraftCheckIn(Body):
     answer: str | None = Field(None, description="Give either this or a call.")
     call: DraftCall | None = Field(None, description="A tool call that is about to be made.")
     earlier_calls: list[DraftCall] | None = Field(None, description="The calls made so far, in order.")
+    messages: list[dict[str, Any]] | None = Field(
+        None, description="The conversation so far, as in a report."
+    )
     tags: list[str] | None = None
     judges: drafts.Judges = None
     judge_seconds: drafts.Seconds = None

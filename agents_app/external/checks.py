@@ -1,20 +1,22 @@
 """Checks an outside agent's draft against the rules that are active now."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
 
 from agents_app.external import blocks, handouts
-from rules_app.checks import evaluation
+from rules_app.checks import conversations, evaluation
 from rules_app.checks import selectors as check_selectors
-from rules_app.checks.work import ToolUse, Work
+from rules_app.checks.work import ToolUse, Work, read_attempt
 from rules_app.delivery import selectors as delivery_selectors
 from rules_app.judges import drafts
-from runs_app.images import markers
 from runs_app.images.extraction import Extractor
-from runs_app.models import MAX_STEPS
+from runs_app.models import MAX_STEPS, Run
+from runs_app.runs import blocks as content
+from runs_app.runs.messages import checked_steps, last_request, with_answer
+from runs_app.runs.records import checked_id
 from thrice.core import clock
 from thrice.core.api import Body
 from thrice.core.errors import Invalid, TooLarge
@@ -30,6 +32,10 @@ class DraftCall(Body):
         True, description="False for a tool that only reads. A tool that is set up here says so itself."
     )
     stopped: bool = Field(False, description="True for an earlier call that was blocked, and so never made.")
+    result: str | dict[str, Any] | list[Any] | None = Field(
+        None, description="What an earlier call returned."
+    )
+    failed: bool = Field(False, description="True for an earlier call that ended in an error.")
 
 
 def check_draft(
@@ -39,6 +45,7 @@ def check_draft(
     answer: str | None = None,
     call: DraftCall | None = None,
     earlier_calls: Sequence[DraftCall] | None = None,
+    messages: Sequence[Any] | None = None,
     tags: Sequence[str] | None = None,
     receipt: str | None = None,
     judges: drafts.Judges = None,
@@ -58,7 +65,7 @@ def check_draft(
     rules, warnings = handouts.on_its_side(
         rules, agent, receipt or "", task or "", task_key or "", session or ""
     )
-    mutating = check_selectors.mutating_tools() if call or earlier_calls else {}
+    mutating = check_selectors.mutating_tools() if call or earlier_calls or messages else {}
 
     extractor = Extractor()
 
@@ -66,13 +73,13 @@ def check_draft(
         made = ToolUse(draft.name, extractor.json(draft.arguments), mutating.get(draft.name, draft.mutating))
         return replace(made, made=False, failed=True, stopped={}) if draft.stopped else made
 
-    work = Work(
-        markers.words(extractor.text(answer or "")),
-        [use(each) for each in earlier_calls or ()],
-        tags=tags,
-        now=clock.now(),
-    )
-    made = use(call) if call else None
+    work = _read(extractor.json(list(messages or ())), extractor.text(answer or ""), mutating, tags)
+    work, made = conversations.before_call(work, use(call)) if call else (work, None)
+    earlier = [_answered(use(each), extractor.json(each.result), each.failed) for each in earlier_calls or ()]
+    work = conversations.with_calls(work, earlier)
+    if session:
+        turn = Run(agent=agent, session=checked_id(session, "session"))
+        work = check_selectors.in_session(turn, work, rules)
     work = blocks.settled(agent, session or "", rules, work, made)
     review = drafts.review(
         actor, agent, rules, work, made, judges=judges, seconds=judge_seconds, images=extractor.files.values()
@@ -82,3 +89,20 @@ def check_draft(
     whole = made.arguments == call.arguments if made and call else work.answer == answer
     review = review if whole else replace(review, repair=None)
     return blocks.explained(actor, agent, session or "", rules, review, work, made)
+
+
+def _read(messages: list[Any], answer: str, mutating: Mapping[str, bool], tags: Sequence[str]) -> Work:
+    """As a turn of the executor's: the user's last message is its task, and all before that is history."""
+    try:
+        steps = checked_steps(messages)
+    except Invalid as problem:
+        raise Invalid(problem.message, "messages") from problem
+    asked = max((at for at, step in enumerate(steps) if step.kind == "user"), default=0)
+    steps, now = steps and with_answer(steps, answer), clock.now()
+    task = last_request(steps)
+    return read_attempt(steps, task, answer, mutating, executed=False, history=asked, tags=tags, began=now)
+
+
+def _answered(use: ToolUse, result: Any, failed: bool) -> ToolUse:
+    told = content.result("", content.text_of(result), failed=failed)
+    return replace(use, result=None if result is None else told.text, failed=use.failed or told.is_error)

@@ -1,7 +1,7 @@
 """Conditions in CEL, over a call or an answer and the conversation before it. No database here."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -61,12 +61,8 @@ def arguments_of(text: str) -> list[str]:
     return list(_shapes(text).get("args", Shape()).fields)
 
 
-def looks_back(text: str) -> bool:
-    return not _shapes(text).keys().isdisjoint({"calls", "user"})
-
-
-def reads_only_words(text: str) -> bool:
-    return _shapes(text).keys() <= {"answer", "user"}
+def variables_of(texts: Iterable[str]) -> set[str]:
+    return {name for text in texts for name in _shapes(text)}
 
 
 def reads_results(text: str) -> bool:
@@ -141,4 +137,4 @@ def _facts(program: "Program", work: Work, call: ToolUse | None, account: Meter)
 
 def _quoted(value: Any) -> str:
     # Masked before it is cut, since half of a secret is not recognised.
-    return shorten(json.dumps(mask_secrets(value), ensure_ascii=False), _LONGEST_FACT)
+    return shorten(json.dumps(mask_secrets(value), ensure_ascii=False, sort_keys=True), _LONGEST_FACT)

@@ -346,7 +346,7 @@ class Check:
     @property
     def reads_earlier_turns(self) -> bool:
         kind = self.definition
-        looks_back = any(map(conditions.looks_back, self.conditions))
+        looks_back = not conditions.variables_of(self.conditions).isdisjoint({"calls", "user"})
         return self.judged or looks_back or bool(kind.before_call and not kind.bans)
 
     @property

@@ -1,8 +1,8 @@
 """The work in stored runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, When
 
@@ -11,7 +11,7 @@ from rules_app.checks import conditions, conversations
 from rules_app.checks.kinds import Check
 from rules_app.checks.work import Work, read_attempt
 from rules_app.delivery.selection import RuleSnapshot
-from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, Run, Step
+from runs_app.models import OUTSIDE, OWN_WORK, REVIEWABLE, UNFINISHED, Run, Step
 from runs_app.runs import selectors as run_selectors
 from runs_app.runs.records import StepRecord
 from runs_app.sessions import selectors as session_selectors
@@ -52,14 +52,12 @@ def with_sessions(works: Sequence[tuple[Run, Work]], checks: Sequence[Check] | N
         return found
     sessions = defaultdict(list)
     turns = session_selectors.all_turns().filter(session__in={run.session for run in later})
-    fields = "agent", "session", "pk", "intent", "tool_calls"
+    fields = "agent", "session", "pk", "intent", "status", "tool_calls"
     for turn in turns.order_by("created_at", "pk").values_list(*fields, named=True):
         sessions[turn.agent, turn.session].append(turn)
     lacking = {}
     for run in later:
-        # A rerun has the intent, and so the place, of the turn that it tries again.
-        its = sessions[run.agent, run.session]
-        earlier = list(takewhile(lambda turn, intent=run.intent: turn.intent != intent, its))[-_TURNS_BACK:]
+        earlier = list(_turns_before(run, sessions[run.agent, run.session]))[-_TURNS_BACK:]
         if not conversations.holds_all(found[run.pk], len(earlier), sum(turn.tool_calls for turn in earlier)):
             lacking[run.pk] = [turn.pk for turn in earlier]
     needed = {pk for earlier in lacking.values() for pk in earlier}
@@ -69,12 +67,24 @@ def with_sessions(works: Sequence[tuple[Run, Work]], checks: Sequence[Check] | N
     return found
 
 
+def _turns_before(run: Run, turns: Iterable[Any]) -> Iterator[Any]:
+    """A rerun has the place of the turn that it tries again."""
+    for turn in turns:
+        if turn.intent == run.intent or turn.pk == run.rerun_of_id:
+            return
+        # A draft's own turn may be arriving as a trace.
+        if run.pk or turn.status not in UNFINISHED:
+            yield turn
+
+
 def in_session(run: Run, work: Work, rules: Iterable[RuleSnapshot]) -> Work:
     """For work that is not stored yet. A run that is not stored either comes after all of its session."""
     return with_sessions([(run, work)], [rule.check for rule in rules if rule.check])[run.pk]
 
 
-def _own_work(runs: Sequence[Run], checks: Sequence[Check] | None, attempt: int | None = None) -> dict[int, Work]:
+def _own_work(
+    runs: Sequence[Run], checks: Sequence[Check] | None, attempt: int | None = None
+) -> dict[int, Work]:
     rows = Step.objects.filter(run__in=[run.pk for run in runs], attempt=attempt or F("run__attempt_count"))
     wanted = Case(When(kind__in=_kinds_read(checks), then="text"))
     steps, first = defaultdict(list), dict[int, int]()

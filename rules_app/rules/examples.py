@@ -307,6 +307,6 @@ def as_shown(example: Example) -> str:
 def _broken(checks: Sequence[Check], example: Example) -> int:
     """An example keeps no calls, tags or time, so a check that needs them can say nothing about it."""
     work = Work(example.output, said=[Said("user", example.task, 1)])
-    fair = (check for check in checks if all(map(conditions.reads_only_words, check.conditions)))
+    fair = (check for check in checks if conditions.variables_of(check.conditions) <= {"answer", "user"})
     found = (matching.of_answer(check, work) for check in fair)
     return sum(bool(each and not matching.is_undecided(each)) for each in found)

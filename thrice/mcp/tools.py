@@ -112,6 +112,7 @@ def check_draft(
     answer: str | None = None,
     call: Annotated[DraftCall | None, Field(description="A tool call that you are about to make.")] = None,
     earlier_calls: Annotated[Many[DraftCall] | None, Field(description="Those made so far.")] = None,
+    messages: Annotated[Many[dict[str, Any]] | None, Field(description="The conversation so far.")] = None,
     receipt: Receipt = None,
     agent: Agent = "",
     tags: Tags = None,
@@ -125,7 +126,7 @@ def check_draft(
     Judge `unchecked` yourself.
     """
     draft: dict[str, Any] = {"answer": answer, "call": call, "earlier_calls": earlier_calls}
-    draft |= {"judges": judges, "judge_seconds": judge_seconds, "session": session}
+    draft |= {"judges": judges, "judge_seconds": judge_seconds, "session": session, "messages": messages}
     return checks.check_draft(lender.get(), _agent(agent), tags=tags, receipt=receipt, **draft)
 
 

@@ -115,7 +115,7 @@ def test_a_broken_one_gives_the_values_that_decided_it_without_their_secrets():
         '|| c.result.api_key == "" || c.result.status == "sent" || user[1] == "no")'
     )
     assert found == (
-        'Its call of refund does not meet the condition. It gave {"id": "7", "api_key": "[masked]"}. '
+        'Its call of refund does not meet the condition. It gave {"api_key": "[masked]", "id": "7"}. '
         'Earlier, get_order returned {"api_key": "[masked]", "status": "paid"}. The user last said "Sí".'
     )
     assert problem('calls.exists(c, c.tool == "ask")').endswith("No earlier call of ask succeeded.")
