@@ -15,6 +15,7 @@ from rules_app.inbox.groups import services as groups
 from rules_app.models import Pattern, Rule
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import services as analysis
+from rules_app.trials import services as trials
 from runs_app import signals
 from runs_app.models import Outcome, Run
 from runs_app.reading.marks import Mark
@@ -24,6 +25,7 @@ from thrice.core.roles import Actor
 @receiver(signals.runs_rebuilt)
 def move_evidence(moved: Sequence[tuple[Run, dict[int, int]]], **_: Any) -> None:
     intake.follow_rebuilt_runs(moved)
+    trials.follow_rebuilt_runs(moved)
 
 
 @receiver(signals.runs_commented)

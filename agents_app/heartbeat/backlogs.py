@@ -219,7 +219,7 @@ def _needing_a_model() -> Iterator[tuple[str, QuerySet[Any], str]]:
     paused = pauses.paused_agents().values("slug")
     running = TrialRun.objects.filter(task__trial=OuterRef("pk"), run__status__in=UNFINISHED)
     over = Trial.objects.filter(~Exists(running), ~_in_hand("trial"), ended_at=None).exclude(agent__in=paused)
-    yield "trials", set_aside.skip(Loop.TRIALS, over), ""
+    yield "trials", set_aside.skip(Loop.TRIALS, over.exclude(due_at__gt=Now())), ""
     if models := review_models():
         unjudged = Unchecked.objects.filter(models.readable_runs("run__"), needs_judge=True)
         yield "review", set_aside.skip(Loop.REVIEW, unjudged.exclude(run__agent__in=paused)), ""

@@ -4,12 +4,12 @@ from typing import Any, Literal
 from django.shortcuts import get_object_or_404
 from ninja import Field, Schema
 
-from agents_app.trials import plans, services, variants
+from agents_app.trials import methods, plans, services, variants
+from agents_app.trials.replay.plans import MOST, USUAL, Replay
 from rules_app.models import Comparison, Trial
 from rules_app.trials import results
 from rules_app.trials import services as trials
 from thrice.core.api import Body, Count, Limit, Listing, Router, listing
-from thrice.core.errors import Invalid
 from thrice.core.pages import Request
 from thrice.core.roles import Right
 
@@ -20,6 +20,15 @@ class TasksIn(Body):
     agent: str
     tasks: list[str] | None = None
     suite: str | None = None
+    replay: bool | None = Field(
+        None,
+        description="Ask a model for one step of each recorded conversation. It is the default for a rule or "
+        "a pattern if the agent runs elsewhere or holds conversations, and no tasks are given.",
+    )
+    provider: str | None = Field(None, description="The model to replay on or, with no rule, to try.")
+    conversations: int | None = Field(
+        None, ge=2, le=MOST, description=f"The most to replay. {USUAL} by default."
+    )
 
 
 class TrialIn(TasksIn):
@@ -29,7 +38,6 @@ class TrialIn(TasksIn):
     pattern: Count | None = None
     playbook: str | None = None
     body: str | None = None
-    provider: str | None = None
 
 
 class PickIn(Body):
@@ -43,6 +51,7 @@ class EstimateOut(Schema):
     tasks: int
     evidence: int
     runs: int
+    calls: int = Field(description="Of a model. A run that calls tools makes more.")
     tokens: int
     cost: float | None
 
@@ -51,12 +60,18 @@ class ArmOut(Schema):
     run_id: int
     output: str = Field(alias="run.output")
     criteria: dict[str, bool] | None
+    reason: str = Field(alias="run.reason", description="In a replay, why the step passed or did not.")
 
 
 class PairOut(Schema):
     task_id: int = Field(alias="task.pk")
     task: str = Field(alias="task.task")
-    is_evidence: bool = Field(alias="task.is_evidence")
+    is_evidence: bool = Field(
+        alias="task.is_evidence", description="In a replay, the recorded step was wrong."
+    )
+    source_run_id: int | None = Field(alias="task.source_run_id")
+    step: int | None = Field(alias="task.step", description="The position of the step that was replayed.")
+    scored_by: str = Field(alias="task.scored_by", description="In a replay: `check`, `call` or `judge`.")
     outcome: str
     unpicked: bool
     pick: str | None = Field(description="`with`, `without` or `same`.")
@@ -87,6 +102,16 @@ class ComparisonOut(Schema):
     more_tasks: int | None
 
 
+class ReplayOut(Schema):
+    model: str = Field(description="The provider's name.")
+    wrong: results.Steps
+    right: results.Steps
+    inert: bool = Field(description="With the rule it took no right step, so not acting passes nowhere.")
+    too_long: int = Field(description="Of the unscored steps, those that the model could not take.")
+    left_out: dict[str, int] = Field(description="Steps that were not replayed, by reason.")
+    waiting: str = Field(description="Why the model cannot be asked now.")
+
+
 class TrialSummary(Schema):
     id: int
     kind: str
@@ -108,6 +133,7 @@ class TrialOut(TrialSummary):
     runs: int
     finished: int
     comparisons: list[ComparisonOut]
+    replay: ReplayOut | None
 
 
 @router.route("POST", "/rules/{int:id}/trials", Right.TRY, TrialOut, status=201)
@@ -153,16 +179,11 @@ def pick_better(request: Request, id: int, body: PickIn) -> Any:
     return _described(comparison.trial)
 
 
-def _plan(
-    request: Request, agent: str, tasks: list[str] | None = None, suite: str = "", **about: Any
-) -> plans.Plan:
-    if tasks is not None and suite:
-        raise Invalid("Give tasks or a suite, not both.")
-    return plans.plan(
-        *variants.resolve(request.actor, agent, **about),
-        texts=tasks,
-        suite=trials.named(suite) if suite else None,
-    )
+def _plan(request: Request, agent: str, **asked: Any) -> plans.Plan | Replay:
+    how = {name: asked.pop(name) for name in ("tasks", "suite", "replay", "conversations") if name in asked}
+    if asked.keys() & {"rule", "pattern"}:
+        how["provider"] = asked.pop("provider", "")
+    return methods.plan(request.actor, *variants.resolve(request.actor, agent, **asked), **how)
 
 
 def _described(trial: Trial) -> dict[str, Any]:
@@ -172,4 +193,10 @@ def _described(trial: Trial) -> dict[str, Any]:
         | services.progress(trial)
         | results.overall(found)
         | {"status": trial.status, "comparisons": found}
+        | {"replay": _replay_of(trial, found[0]) if trial.replays else None}
     )
+
+
+def _replay_of(trial: Trial, result: results.Result) -> dict[str, Any]:
+    counted = {name: getattr(result, name) for name in ("wrong", "right", "inert", "too_long")}
+    return trial.change | counted | {"waiting": trial.waiting}

@@ -29,6 +29,7 @@ from thrice.llm.usage import Usage
 
 MOST_RUNS = 2000
 _USUAL_ANSWER = 300
+_ONE_LINE = "A trial would send only that line, which any greeting passes."
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Estimate:
     tasks: int
     evidence: int
     runs: int
+    # Of a model, at least. A run may make several.
+    calls: int
     tokens: int
     # None if the model has no prices.
     cost: float | None
@@ -83,6 +86,7 @@ class Plan:
             tasks=len(self.tasks),
             evidence=sum(task.is_evidence for task in self.tasks),
             runs=len(self.arms),
+            calls=len(calls),
             tokens=sum(used.input_tokens + used.output_tokens for _, used in calls),
             cost=sum(spending.charge(*call).cost for call in calls) if priced else None,
         )
@@ -106,8 +110,20 @@ def plan(
         tasks = task_selection.given(texts, variant.tags)
     elif suite:
         tasks = task_selection.from_suite(suite)
+        if lines := task_selection.lines_of_conversations(task.source_run_id for task in tasks):
+            raise Invalid(
+                f"{len(lines)} of the tasks of {suite} are one line of a recorded conversation, as that of "
+                f"run {min(lines)} is. {_ONE_LINE} Take them out, or try a rule by a replay.",
+                "suite",
+            )
     else:
         tasks = task_selection.from_the_past(agent.slug, variant.trial.title, variant.tags, variant.evidence)
+    if not tasks and task_selection.converses(agent.slug):
+        raise Invalid(
+            f"The runs of {agent} are recorded conversations, and a task is one line of each. {_ONE_LINE} "
+            "Try a rule by a replay, or give tasks that stand by themselves.",
+            "tasks",
+        )
     if not tasks:
         raise Invalid(f"{agent} has no past task to try this on. Give some tasks, or a suite.", "tasks")
     layout = _Layout(agent, variant)

@@ -10,6 +10,8 @@ from agents_app.executor import services as executor
 from agents_app.executor import transitions
 from agents_app.models import Agent
 from agents_app.trials.plans import Plan
+from agents_app.trials.replay import services as replays
+from agents_app.trials.replay.plans import Replay
 from rules_app.checks import judge
 from rules_app.checks import selectors as check_selectors
 from rules_app.models import Comparison, Preference, Trial, TrialRun, TrialTask
@@ -28,9 +30,9 @@ from thrice.llm.chat import Busy, Message, ModelFault, ModelRequest
 logger = logging.getLogger(__name__)
 
 
-def why_not(actor: Actor, plan: Plan) -> str:
+def why_not(actor: Actor, plan: Plan | Replay) -> str:
     """Only an admin may send one agent's tasks to another agent's model."""
-    if actor.may(Right.ADMINISTER):
+    if actor.may(Right.ADMINISTER) or isinstance(plan, Replay):
         return ""
     sources = Run.everything.filter(pk__in=[task.source_run_id for task in plan.tasks if task.source_run_id])
     others = sorted(set(sources.exclude(agent=plan.agent.slug).values_list("agent", flat=True)))
@@ -43,8 +45,10 @@ def why_not(actor: Actor, plan: Plan) -> str:
 
 
 @transaction.atomic
-def start(actor: Actor, plan: Plan) -> Trial:
+def start(actor: Actor, plan: Plan | Replay) -> Trial:
     actor.require(Right.TRY)
+    if isinstance(plan, Replay):
+        return replays.start(actor, plan)
     if problem := why_not(actor, plan):
         raise Forbidden(problem)
     trial = plan.variant.trial
@@ -97,12 +101,14 @@ def runs_of(trial: Trial) -> QuerySet[Run]:
 
 
 def progress(trial: Trial) -> dict[str, int]:
+    if trial.replays:
+        return {"runs": 2 * trial.tasks.count(), "finished": runs_of(trial).count()}
     return runs_of(trial).aggregate(runs=Count("pk"), finished=Count("pk", filter=~Q(status__in=UNFINISHED)))
 
 
 def conclude_finished() -> None:
     unfinished = TrialRun.objects.filter(task__trial=OuterRef("pk"), run__status__in=UNFINISHED)
-    over = Trial.objects.filter(~Exists(unfinished), ended_at=None)
+    over = Trial.objects.filter(~Exists(unfinished), ended_at=None).exclude(kind=Trial.Kind.REPLAY)
     for trial in set_aside.skip(Loop.TRIALS, over).order_by("pk"):
         with locks.kept_alive(f"trial:{trial.pk}") as renew:
             if renew:

@@ -1,4 +1,5 @@
 from agents_app.trials import services
+from agents_app.trials.replay import services as replays
 from thrice.core.queue import every
 
 
@@ -6,3 +7,8 @@ from thrice.core.queue import every
 @every(2, "agents.trials", threads=4)
 def conclude_trials() -> None:
     services.conclude_finished()
+
+
+@every(2, replays.TASK, threads=4)
+def replay() -> None:
+    replays.replay_waiting()

@@ -104,10 +104,10 @@ def resolve(
         raise Invalid("Name the playbook that this text is for.", "playbook")
     if rule is not None:
         found = get_object_or_404(Rule, pk=rule)
-        return _agent(slug or found.agent), of_rule(found)
+        return _any_agent(slug or found.agent), of_rule(found)
     if pattern is not None:
         lesson = get_object_or_404(Pattern, pk=pattern)
-        return _agent(slug or lesson.agent), of_pattern(lesson)
+        return _any_agent(slug or lesson.agent), of_pattern(lesson)
     if playbook is not None:
         actor.require(Right.ADMINISTER)
         book = get_object_or_404(Playbook, slug=playbook)
@@ -122,6 +122,14 @@ def resolve(
     return agent, of_model(agent, llm_selectors.named(provider))
 
 
+def _any_agent(slug: str) -> Agent:
+    """One that runs elsewhere is not saved. Only a replay can try a rule on it."""
+    if not slug and not Agent.objects.exists():
+        slug = Run.objects.order_by("-pk").values_list("agent", flat=True).first() or ""
+    elsewhere = slug and not Agent.objects.filter(slug=slug).exists()
+    return Agent(slug=slug) if elsewhere and Run.objects.filter(agent=slug).exists() else _agent(slug)
+
+
 def _agent(slug: str) -> Agent:
     """With no slug, the agent that ran last."""
     if slug:
@@ -132,6 +140,8 @@ def _agent(slug: str) -> Agent:
         )
     if (agent := found.select_related("provider").first()) is None:
         raise Invalid(
-            f"A trial needs an agent that runs here{f', and {slug} does not' if slug else ''}.", "agent"
+            f"A trial needs an agent that runs here{f', and {slug} does not' if slug else ''}. "
+            "A rule can also be replayed on the recorded runs of one that runs elsewhere.",
+            "agent",
         )
     return agent

@@ -4,8 +4,10 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from agents_app.agents import selectors as agent_selectors
-from agents_app.trials import plans, services, variants
+from agents_app.trials import methods, plans, services, variants
 from agents_app.trials.forms import TrialForm
+from agents_app.trials.replay import pages as replay_pages
+from agents_app.trials.replay import plans as replays
 from rules_app.models import Comparison, Trial
 from rules_app.trials import results
 from rules_app.trials import services as suites
@@ -33,23 +35,13 @@ def trial_form(request: Request) -> HttpResponseBase:
     about: dict[str, Any] = {
         name: whole_number(request, name) for name in ("rule", "pattern") if name in request.GET
     }
-    about |= {"playbook": request.GET["playbook"]} if "playbook" in request.GET else {}
     form = TrialForm(request.POST if request.method == "POST" else request.GET)
-    form.offer_choices()
+    form.offer_choices(any_agent=bool(about))
+    about |= {"playbook": request.GET["playbook"]} if "playbook" in request.GET else {}
     context: dict[str, Any] = {"at_least": AT_LEAST, "trying_model": "model" in request.GET}
     try:
         if form.is_valid():
-            values = form.cleaned_data
-            if context["trying_model"]:
-                about["provider"] = values["provider"] or _another_model(values["agent"])
-            agent, variant = variants.resolve(request.actor, values["agent"], body=values["body"], **about)
-            context |= {"agent": agent, "variant": variant, "provider": about.get("provider")}
-            texts = [
-                line for line in values["tasks"].splitlines() if line.strip() and not is_fence(line)
-            ] or None
-            plan = plans.plan(
-                agent, variant, texts=texts, suite=suites.named(values["suite"]) if values["suite"] else None
-            )
+            plan = _plan(request, form.cleaned_data, about, context)
             problem = services.why_not(request.actor, plan)
             context |= {"problem": problem} if problem else {"plan": plan}
             if "start" in request.POST and not problem:
@@ -61,6 +53,31 @@ def trial_form(request: Request) -> HttpResponseBase:
     brief = "brief" in request.GET and request.htmx
     template = "agents_app/trials/offer.html" if brief else "agents_app/trials/form.html"
     return render(request, template, {"form": form, **context})
+
+
+def _plan(
+    request: Request, values: dict[str, Any], about: dict[str, Any], context: dict[str, Any]
+) -> plans.Plan | replays.Replay:
+    """Fills in `context` as it goes, so that the form shows what was chosen even if that is refused."""
+    if context["trying_model"]:
+        about["provider"] = values["provider"] or _another_model(values["agent"])
+    agent, variant = variants.resolve(request.actor, values["agent"], body=values["body"], **about)
+    texts = [line for line in values["tasks"].splitlines() if line.strip() and not is_fence(line)] or None
+    # The method is None until somebody has chosen it.
+    replay = {"replay": True, "tasks": False}.get(request.GET.get("method", "")) if agent.pk else True
+    by_default = replay is None and not (texts or values["suite"]) and methods.suits_replay(agent, variant)
+    context |= {"agent": agent, "variant": variant, "provider": about.get("provider")}
+    if not (variant.rule and (replay or by_default)):
+        return methods.plan(request.actor, agent, variant, tasks=texts, suite=values["suite"], replay=False)
+    models = [each.name for each in replays.open_to(request.actor, agent.slug)]
+    # The field may still hold the model of the agent that was chosen before.
+    model = values["provider"] if values["provider"] in models or "start" in request.POST else ""
+    context |= {"replaying": True, "models": models, "provider": model, "usual": replays.USUAL}
+    how = {"replay": replay, "provider": model, "conversations": values["conversations"]}
+    plan = methods.plan(request.actor, agent, variant, **how)
+    context["replaying"] = isinstance(plan, replays.Replay)
+    context["provider"] = plan.provider.name if isinstance(plan, replays.Replay) else ""
+    return plan
 
 
 @page(Right.READ)
@@ -81,7 +98,9 @@ def trial_list(request: Request) -> HttpResponse:
 def trial_page(request: Request, pk: int) -> HttpResponse:
     trial = get_object_or_404(Trial, pk=pk)
     context: dict[str, Any] = {"trial": trial, "progress": services.progress(trial)}
-    if trial.ended_at:
+    if trial.ended_at and trial.replays:
+        context |= replay_pages.context_of(request, trial)
+    elif trial.ended_at:
         found = results.results_of(trial)
         chosen = whole_number(request, "comparison")
         shown = next((result for result in found if result.comparison.pk == chosen), found[0])

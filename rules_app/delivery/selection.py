@@ -112,7 +112,7 @@ class RuleSnapshot:
 
     @classmethod
     def from_stored(cls, kept: dict[str, Any]) -> "RuleSnapshot":
-        check = Check(**kept["check"])
+        check = kept["check"] and Check(**kept["check"])
         return cls(kept["id"], 0, kept["text"], check=check, enforce=kept["enforce"], fix=kept["fix"])
 
 

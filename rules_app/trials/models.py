@@ -52,18 +52,23 @@ class Trial(models.Model):
         PLAYBOOK = "playbook"
         MODEL = "model"
         AUDIT = "audit"
+        REPLAY = "replay"
 
     kind = Line(max_length=20, choices=Kind.choices)
     agent = Line(max_length=100)
     title = Text()
     pattern = models.ForeignKey(Pattern, models.SET_NULL, null=True, related_name="trials")
     # What was tried, where it is not a stored rule: a playbook's `slug` and `body`, or a `provider`.
+    # A replay's has its model, and the rule and the tools as they were when it began.
     change = Json(default=dict)
     scripted = models.BooleanField(default=False)
     cancelled = models.BooleanField(default=False)
     created_by = Line(max_length=200)
     created_at = models.DateTimeField(default=clock.now)
     ended_at = models.DateTimeField(null=True, db_index=True)
+    # Why a replay cannot ask its model now, and when it tries again.
+    waiting = Text(blank=True)
+    due_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"Trial {self.pk}"
@@ -74,6 +79,10 @@ class Trial(models.Model):
     @property
     def status(self) -> str:
         return "done" if self.ended_at else "running"
+
+    @property
+    def replays(self) -> bool:
+        return self.kind == self.Kind.REPLAY
 
 
 class Comparison(models.Model):
@@ -104,8 +113,18 @@ class Comparison(models.Model):
 
 
 class TrialTask(TaskContent):
+    class ScoredBy(models.TextChoices):
+        CHECK = "check", "by the rule’s check"
+        CALL = "call", "by comparing it with the recorded call"
+        JUDGE = "judge", "by a judge model"
+
     trial = models.ForeignKey(Trial, models.CASCADE, related_name="tasks")
+    # In a replay, the evidence is the steps where the agent was wrong.
     is_evidence = models.BooleanField(default=False)
+    # For a replay: the position of the source run's step, and which of its calls, from 0, if not its words.
+    step = models.PositiveIntegerField(null=True)
+    call = models.PositiveIntegerField(null=True)
+    scored_by = Line(max_length=20, choices=ScoredBy.choices, blank=True)
 
 
 class TrialRun(models.Model):
@@ -116,7 +135,7 @@ class TrialRun(models.Model):
     checks = Json(default=list)
     # Whether each criterion was met, by name. Null until the run is evaluated.
     criteria = Json(null=True)
-    # The criteria that were met only because their check had nothing to look at.
+    # The criteria that were met only because their check had nothing to look at, or the model did not act.
     idle = Json(default=list)
 
     class Meta:

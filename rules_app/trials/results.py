@@ -14,6 +14,10 @@ from thrice.core.text import fingerprint
 
 # A rule is unneeded if the model, untold, obeys it at least this often, by the interval's lower bound.
 OBEYED_UNTOLD = 0.85
+# A replay's one criterion, and how the reason begins if its model could not take a conversation.
+NEXT_STEP = "The next step"
+TOO_LONG = "The conversation may be too long for this model."
+_OUTCOMES = ("fixed", "broken", "unchanged", "unscored")
 _SIDES = {1: "with", -1: "without", 0: "same"}
 
 
@@ -62,7 +66,8 @@ class Pair:
     @property
     def can_be_picked(self) -> bool:
         one, other = self.without.run, self.with_it.run
-        return self.scored and bool(one.output != other.output or one.tool_calls or other.tool_calls)
+        differ = bool(one.output != other.output or one.tool_calls or other.tool_calls)
+        return self.scored and differ and not self.task.scored_by
 
     @property
     def unpicked(self) -> bool:
@@ -100,6 +105,34 @@ class Pair:
         return (self.with_it, self.without) if swapped else (self.without, self.with_it)
 
 
+@dataclass(frozen=True)
+class Steps:
+    """A replay's wrong steps, or its right ones."""
+
+    steps: int
+    fixed: int
+    broken: int
+    unchanged: int
+    unscored: int
+    # Of those that were scored in both arms.
+    passed_without: int
+    passed_with: int
+
+    @classmethod
+    def of(cls, pairs: list[Pair]) -> "Steps":
+        counts, scored = Counter(pair.outcome for pair in pairs), [pair for pair in pairs if pair.scored]
+        passed = sum(_passes(pair.without) for pair in scored), sum(_passes(pair.with_it) for pair in scored)
+        return cls(len(pairs), *(counts[outcome] for outcome in _OUTCOMES), *passed)
+
+    @property
+    def scored(self) -> int:
+        return self.steps - self.unscored
+
+    @property
+    def counts(self) -> statistics.Counts:
+        return statistics.Counts(self.fixed, self.broken, self.scored)
+
+
 @dataclass
 class Result:
     comparison: Comparison
@@ -108,6 +141,20 @@ class Result:
     family: int = 1
     verdict: str = Comparison.Verdict.UNCLEAR
     p_value: float = 1.0
+    # In a replay: with the rule the model took no right step, so doing nothing passes nowhere.
+    inert: bool = False
+
+    @property
+    def wrong(self) -> Steps:
+        return Steps.of([pair for pair in self.pairs if pair.task.is_evidence])
+
+    @property
+    def right(self) -> Steps:
+        return Steps.of([pair for pair in self.pairs if not pair.task.is_evidence])
+
+    @property
+    def too_long(self) -> int:
+        return sum(pair.with_it.run.reason.startswith(TOO_LONG) for pair in self.pairs)
 
     @cached_property
     def scored(self) -> list[Pair]:
@@ -203,24 +250,43 @@ def results_of(trial: Trial) -> list[Result]:
                 own_criterion=comparison.own_criterion,
             )
             for task in tasks
-            if (task.pk, comparison.baseline) in arms
+            if (task.pk, comparison.baseline) in arms and (task.pk, WITH) in arms
         ]
         results.append(Result(comparison, pairs, family=len(comparisons)))
+    if trial.replays:
+        _discount_inaction(results[0])
     if trial.ended_at and not trial.cancelled:
-        found = statistics.verdicts([(result.counts["fixed"], result.counts["broken"]) for result in results])
+        found = (
+            [statistics.replay_verdict(results[0].wrong.counts, results[0].right.counts)]
+            if trial.replays
+            else statistics.verdicts(
+                [(result.counts["fixed"], result.counts["broken"]) for result in results]
+            )
+        )
         for result, (verdict, p_value) in zip(results, found, strict=True):
             result.verdict, result.p_value = verdict, p_value
     return results
 
 
+def _discount_inaction(result: Result) -> None:
+    """Not acting at a wrong step is obedience only in a model that does act where that is right.
+
+    One that greets, refuses or stalls everywhere loses those passes in both arms, so neither is favoured.
+    """
+    right = [pair.with_it for pair in result.pairs if not pair.task.is_evidence]
+    stalled = sum(arm.criteria is None and arm.run.tool_calls > 0 for arm in right)
+    if sum(bool(arm.criteria) and _passes(arm) for arm in right) <= stalled:
+        for arm in (arm for pair in result.pairs for arm in (pair.without, pair.with_it) if arm.idle):
+            arm.criteria, result.inert = {NEXT_STEP: False}, True
+
+
 def overall(results: list[Result]) -> dict[str, object]:
     """An audit's own verdict is that of its worst rule, and its counts are the sums."""
     verdict = min((result.verdict for result in results), key=["hurts", "unclear", "helps"].index)
-    outcomes = ("fixed", "broken", "unchanged", "unscored")
     return {
         "verdict": verdict,
         "unpicked": sum(result.unpicked for result in results),
-        **{outcome: sum(result.counts[outcome] for result in results) for outcome in outcomes},
+        **{outcome: sum(result.counts[outcome] for result in results) for outcome in _OUTCOMES},
     }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import QuerySet
 
-from rules_app.models import Comparison, Preference, Suite, SuiteTask, Trial
+from rules_app.models import Comparison, Preference, Suite, SuiteTask, Trial, TrialTask
 from rules_app.trials import task_files
 from rules_app.trials.results import OBEYED_UNTOLD, result_of, results_of
 from rules_app.trials.task_selection import MOST_TASKS, content_of
@@ -24,8 +24,8 @@ _LARGEST_FILE = 8 * 1024 * 1024
 def conclude(trial: Trial) -> None:
     """Stores the verdicts, where lists and pruning read them."""
     trial = Trial.objects.select_for_update().get(pk=trial.pk)
-    trial.ended_at = trial.ended_at or clock.now()
-    trial.save(update_fields=["ended_at"])
+    trial.ended_at, trial.waiting = trial.ended_at or clock.now(), ""
+    trial.save(update_fields=["ended_at", "waiting"])
     for result in results_of(trial):
         untold = not trial.cancelled and (result.obeyed_untold or 0) >= OBEYED_UNTOLD
         Comparison.objects.filter(pk=result.comparison.pk).update(
@@ -47,6 +47,8 @@ def pick(actor: Actor, comparison: Comparison, task_id: int, better: str | None)
     trial = comparison.trial
     if not trial.ended_at:
         raise Conflict("This trial is still running.")
+    if trial.replays:
+        raise Conflict("A replay's steps are scored against what was recorded, and cannot be picked.")
     pair = next((pair for pair in result_of(comparison).scored if pair.task.pk == task_id), None)
     if pair is None or better not in ("a", "b", "same", None):
         raise Invalid("Choose a, b or same, for a task that has both its outputs.")
@@ -55,6 +57,16 @@ def pick(actor: Actor, comparison: Comparison, task_id: int, better: str | None)
     Preference.objects.update_or_create(comparison=comparison, task=pair.task, defaults=values)
     audit.record(actor, "trial.picked" if better else "trial.pick_withdrawn", trial, task=task_id)
     conclude(trial)
+
+
+def follow_rebuilt_runs(rebuilt: Sequence[tuple[Run, dict[int, int]]]) -> None:
+    """A replayed step keeps its place in a trace that has grown."""
+    if moves := {run.pk: moved for run, moved in rebuilt if moved}:
+        for pk, run, step in TrialTask.objects.filter(source_run__in=moves).values_list(
+            "pk", "source_run", "step"
+        ):
+            if step in moves[run]:
+                TrialTask.objects.filter(pk=pk).update(step=moves[run][step])
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 ALPHA = 0.05
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
@@ -34,6 +35,28 @@ def verdicts(counts: Sequence[tuple[int, int]]) -> list[tuple[str, float]]:
         ("helps" if up <= ALPHA else "hurts" if down <= ALPHA else "unclear", min(up, down))
         for up, down in zip(helps, hurts, strict=True)
     ]
+
+
+class Counts(NamedTuple):
+    fixed: int
+    broken: int
+    scored: int
+
+
+def replay_verdict(wrong: Counts, right: Counts) -> tuple[str, float]:
+    """The sign test on all steps, except that what a rule fixes cannot hide what it breaks.
+
+    To refuse everything fixes each wrong step and breaks each right one. So harm that shows in the right
+    steps alone is harm, and if they are fewer than the wrong ones, each stands for its share of those.
+    """
+    fixed, broken = wrong.fixed + right.fixed, wrong.broken + right.broken
+    [(verdict, p_value)] = verdicts([(fixed, broken)])
+    if verdict != "hurts" and (harm := sign_test(right.broken, right.fixed)) <= ALPHA:
+        return "hurts", harm
+    if verdict == "helps" and 0 < right.scored < wrong.scored:
+        p_value = sign_test(fixed, wrong.broken + math.ceil(right.broken * wrong.scored / right.scored))
+        return "helps" if p_value <= ALPHA else "unclear", p_value
+    return verdict, p_value
 
 
 def change_interval(gained: int, lost: int, tasks: int) -> tuple[float, float]:

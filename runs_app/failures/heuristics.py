@@ -18,7 +18,7 @@ IDENTICAL_RETRY = "Identical retry"
 WASTEFUL = (REPEATED_ACTION, IDENTICAL_RETRY)
 _STUCK_AT = 3
 # How a call begins when a local model's server could not parse it and passed it on as the answer.
-_UNPARSED_CALL = ("<tool_call>", "[TOOL_CALLS]", "<function=")
+UNPARSED_CALL = ("<tool_call>", "[TOOL_CALLS]", "<function=")
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _signs(steps: Sequence[Turn], last_attempt: Sequence[Turn], max_steps: int) 
             yield "Too many steps", f"The attempt took {max_steps} turns without giving an answer."
     elif not without_thinking(steps[-1].text) and not any(step.kind == "tool" for step in steps):
         yield "No answer", "The reply was empty."
-    elif without_thinking(steps[-1].text).startswith(_UNPARSED_CALL):
+    elif without_thinking(steps[-1].text).startswith(UNPARSED_CALL):
         yield "Call as text", "The reply is a tool call written out as text, so no tool was called."
     for action, result, times in repetitions(steps):
         # A stopped call fails nothing, unless the model goes on asking for it.

@@ -2,6 +2,7 @@ import pytest
 from django.apps import apps
 
 from agents_app.executor.loop import execute
+from agents_app.trials.replay.services import replay_waiting
 from agents_app.trials.services import conclude_finished
 from runs_app.models import Run
 from tests.support.servers import Server
@@ -51,6 +52,7 @@ def finish(api):
         for run in Run.everything.filter(status="queued").order_by("pk"):
             execute(run.pk)
         conclude_finished()
+        replay_waiting()
         return api.get(f"/trials/{trial['id']}")
 
     return finish

@@ -15,22 +15,33 @@ needs_a_model = pytest.mark.skipif(
 )
 
 
+def key():
+    """The environment that gives a `Stack` the model's key."""
+    name, given = os.environ.get("THRICE_LIVE_API_KEY_ENV"), os.environ.get("THRICE_LIVE_API_KEY", "")
+    # pytest has moved the key here, since tests see no model's own variable.
+    given = given or os.environ.get(name or "", "")
+    assert given or not name, f"{name} is not set."
+    return {"THRICE_KEY_LIVE": given}
+
+
+def connect(stack, patience, base_url=BASE_URL):
+    stack.post(
+        "/providers",
+        name="live",
+        kind="openai",
+        base_url=base_url,
+        model=MODEL or "test-model",
+        api_key_env="THRICE_KEY_LIVE" if stack.environment.get("THRICE_KEY_LIVE") else "",
+        max_tokens_field=os.environ.get("THRICE_LIVE_MAX_TOKENS_FIELD", "max_tokens"),
+        refuses_temperature=bool(os.environ.get("THRICE_LIVE_REFUSES_TEMPERATURE")),
+        timeout_seconds=patience,
+    )
+
+
 @contextmanager
 def connected(folder, patience, base_url=BASE_URL):
     """A running Thrice that has the model as the provider `live`."""
-    key_name, key = os.environ.get("THRICE_LIVE_API_KEY_ENV"), os.environ.get("THRICE_LIVE_API_KEY", "")
-    assert key or not key_name, f"{key_name} is not set."
-    with Stack(folder, THRICE_KEY_LIVE=key) as stack:
+    with Stack(folder, **key()) as stack:
         stack.up()
-        stack.post(
-            "/providers",
-            name="live",
-            kind="openai",
-            base_url=base_url,
-            model=MODEL,
-            api_key_env="THRICE_KEY_LIVE" if key else "",
-            max_tokens_field=os.environ.get("THRICE_LIVE_MAX_TOKENS_FIELD", "max_tokens"),
-            refuses_temperature=bool(os.environ.get("THRICE_LIVE_REFUSES_TEMPERATURE")),
-            timeout_seconds=patience,
-        )
+        connect(stack, patience, base_url)
         yield stack

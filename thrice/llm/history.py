@@ -73,6 +73,10 @@ def own_id(given: Any, taken: set[str]) -> str:
     return chosen
 
 
+def portable_name(tool: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64] or "unnamed"
+
+
 def _exchanges(messages: Sequence[Message]) -> Iterator[tuple[Message | None, list[Message]]]:
     """Each assistant turn with what follows it, after whatever precedes the first."""
     turn: Message | None = None
@@ -117,8 +121,9 @@ def _portable(call: ToolCall, taken: set[str]) -> ToolCall:
         number += 1
         chosen = f"call_{number}"
     taken.add(chosen)
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
-    return ToolCall(chosen, name, json.dumps(_as_object(call.arguments), ensure_ascii=False))
+    return ToolCall(
+        chosen, portable_name(call.name), json.dumps(_as_object(call.arguments), ensure_ascii=False)
+    )
 
 
 def _as_object(arguments: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from rules_app.models import (
     ReflectionAsked,
     SuiteTask,
     TrialRun,
+    TrialTask,
 )
 from rules_app.patterns import intake
 from runs_app.images import services as images
@@ -138,6 +139,7 @@ def _needs() -> list[Exists]:
         Exists(Evidence.objects.filter(_NEEDED, run=run)),
         Exists(SuiteTask.objects.filter(source_run=run)),
         Exists(TrialRun.objects.filter(run=run, task__trial__ended_at=None)),
+        Exists(TrialTask.objects.filter(source_run=run, trial__ended_at=None)),
         Exists(StageRun.objects.filter(run=run).exclude(pipeline_run__status=PipelineRun.Status.SUCCEEDED)),
         Exists(Turn.objects.filter(run=run, round__decision__status=PanelDecision.Status.RUNNING)),
         Exists(checks.still_checkable().filter(run=run)),

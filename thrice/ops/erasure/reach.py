@@ -144,7 +144,10 @@ def _copies(reach: Reach, runs: set[int]) -> set[int]:
     asked = Q(pk__in=voted_in) | Q(pk__in=reach.rows(StageRun).values("decision"))
     decisions = reach.add(PanelDecision.objects.filter(asked | Q(run__in=runs) | Q(pattern__in=patterns)))
     reach.add(Turn.objects.filter(round__decision__in=decisions))
-    tasks = reach.add(TrialTask.objects.filter(source_run__in=runs))
+    # A replay of a turn gave its model the session's earlier turns too.
+    turns = Run.objects.filter(pk__in=runs).exclude(session="").values("session")
+    replayed = Q(step__isnull=False, source_run__session__in=turns)
+    tasks = reach.add(TrialTask.objects.filter(Q(source_run__in=runs) | replayed))
     ways = [
         Q(intent__in=Run.everything.filter(pk__in=runs).values("intent")),
         Q(rerun_of__in=runs),
