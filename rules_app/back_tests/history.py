@@ -16,6 +16,7 @@ from rules_app.delivery.selection import RuleSnapshot
 from runs_app.failures import selectors as failures
 from runs_app.failures.models import EVER
 from runs_app.models import OWN_WORK, REVIEWABLE, Run, Sign, SignCount, Status
+from runs_app.sessions.repeats import SENT_BEFORE
 from thrice.core.redaction import mask_secrets
 
 # They have no answer, but the calls that they made are as real as any.
@@ -63,6 +64,8 @@ def runs_in(scope: Scope) -> QuerySet[Run]:
         found = found.filter(agent=scope.agent)
     # Some logs hold only a task's name and its score.
     found = found.exclude(source=Run.Source.IMPORTED, output="", tool_calls=0)
+    # A report that was sent again has the same steps as the first.
+    found = found.exclude(source=Run.Source.REPORTED, tool_calls__gt=0, extra__has_key=SENT_BEFORE)
     return found.defer("messages", "extra", "expected", "expected_calls", "metadata").order_by("-pk")
 
 

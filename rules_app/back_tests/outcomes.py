@@ -1,14 +1,16 @@
-"""Tells the runs whose end a rule's own enforcement decided from those that ended as they did anyway."""
+"""Tells the runs whose end a rule's own enforcement shaped from those that ended as they did anyway."""
 
 from collections.abc import Collection, Mapping
 
 from django.db.models import F
 
+from rules_app.checks.outcomes import Outcome
 from rules_app.models import BackTest, CheckResult, JudgeTest, RuleVersion
-from runs_app.models import Attempt, Run, Status
+from runs_app.models import JUDGED, Attempt, Run, Status
 from thrice.core.redaction import original
 
-_LEFT_ALONE = (CheckResult.Outcome.OBEYED, CheckResult.Outcome.NOT_APPLICABLE)
+_LEFT_ALONE = (Outcome.OBEYED, Outcome.NOT_APPLICABLE)
+_CHANGED_ITS_COURSE = (Outcome.STOPPED, Outcome.RETRIED, Outcome.REPAIRED)
 
 
 def own_rules(test: BackTest | JudgeTest) -> set[int]:
@@ -19,7 +21,7 @@ def own_rules(test: BackTest | JudgeTest) -> set[int]:
 
 
 def stepped_in(rules: Collection[int], statuses: Mapping[int, str]) -> set[int]:
-    """Among runs with these statuses, those that failed for these rules alone, or succeeded once stopped.
+    """Among runs with these statuses, those that these rules stopped or put right, or that only they failed.
 
     A person's verdict stands for itself, and no check has ever acted on an imported run.
     """
@@ -28,11 +30,11 @@ def stepped_in(rules: Collection[int], statuses: Mapping[int, str]) -> set[int]:
     results = CheckResult.objects.filter(
         run__in=statuses, rule__in=rules, version__enforce=True, run__verdict=None
     ).exclude(run__source=Run.Source.IMPORTED)
-    touched = set(results.exclude(outcome__in=_LEFT_ALONE).values_list("run", flat=True))
-    failed = [pk for pk in touched if statuses[pk] == Status.FAILED]
+    touched = list(results.exclude(outcome__in=_LEFT_ALONE).values_list("run", "outcome"))
+    found = {pk for pk, outcome in touched if outcome in _CHANGED_ITS_COURSE and statuses[pk] in JUDGED}
+    failed = [pk for pk, _ in touched if statuses[pk] == Status.FAILED and pk not in found]
     attempts = Attempt.objects.filter(run__in=failed, number=F("run__attempt_count"))
     ours = {("check", f"Rule {rule}") for rule in rules}
-    found = {pk for pk in touched if statuses[pk] == Status.SUCCEEDED}
     for run, findings in attempts.values_list("run", "findings"):
         faults = {(each["kind"], each["name"]) for each in findings if not each["passed"]}
         if faults and faults <= ours:

@@ -26,8 +26,10 @@ class Item:
     run: Run
     # Empty if the check was kept there, or did not apply.
     problem: str = ""
+    # What was checked there: a call, or else the answer.
     tool: str = ""
     arguments: dict[str, object] = field(default_factory=dict)
+    answer: str = ""
     repairs: list[Repaired] = field(default_factory=list)
     # For a corrected step: `flagged`, `undecided` or `missed`.
     result: str = ""
@@ -37,6 +39,8 @@ class Item:
         self.problem = mask_secrets(place.problem)
         if place.call:
             self.tool, self.arguments = mask_secrets(place.call.name), mask_secrets(place.call.arguments)
+        else:
+            self.answer = self.run.output
 
 
 @remembering()

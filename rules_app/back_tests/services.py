@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet
@@ -12,7 +13,6 @@ from rules_app.checks import selectors as check_selectors
 from rules_app.checks import suggestions
 from rules_app.checks.kinds import Check
 from rules_app.models import BackTest, Rule
-from runs_app.models import Status
 from thrice.core import clock, erasures, set_aside
 from thrice.core.models import Loop
 from thrice.core.queue import wake
@@ -25,6 +25,7 @@ _TURN_SECONDS = 1
 # However quiet its scope seems, a long back-test is done again after this.
 LONGEST_REUSED = timedelta(days=1)
 _KEPT_FOR, _MOST_KEPT, _KEPT_FOR_AN_EDITOR = timedelta(days=7), 200, 5
+_JUST_NOW = timedelta(seconds=30)
 _PROGRESS = ("unread", "figures", "long", "finished_at")
 
 
@@ -48,31 +49,46 @@ def back_test(
     settings = (loose, check_selectors.mutating_tools(), erasures.latest())
     key = fingerprint(spec, scope.agent, sorted(scope.tags), rule and rule.pk, settings)
     editor, test = editor and fingerprint(editor), BackTest.objects.filter(key=key).first()
-    if editor:
-        _supersede(editor, key)
     wanted = {"asked_at": clock.now(), "editor": editor if not test or test.editor == editor else ""}
-    if test and (not test.done or _still_good(test, may_lag)):
+    # Most of a form's edits, such as of the rule's words, leave the check as it was.
+    if test and wanted["editor"] and test.started_at > clock.now() - _JUST_NOW:
         BackTest.objects.filter(pk=test.pk).update(**wanted)
-        if not test.done:
+    elif test and (not test.done or _still_good(test, may_lag)):
+        BackTest.objects.filter(pk=test.pk).update(**wanted)
+        if not test.done and not editor:
             advance(test, seconds)
-        return test
-    found = history.runs_in(scope).aggregate(total=Count("pk"), newest=Max("pk", default=0))
-    subject = {"check_spec": spec, "agent": scope.agent, "tags": list(scope.tags), "rule": rule}
-    fresh = BackTest(**subject, **found, unread=found["newest"])
+    else:
+        subject = {"check_spec": spec, "agent": scope.agent, "tags": list(scope.tags), "rule": rule}
+        test = _start(key, subject | wanted, seconds)
+    if editor:
+        _supersede(editor, keep_latest=bool(wanted["editor"]))
+    return test
+
+
+def _start(key: str, fields: dict[str, Any], seconds: float) -> BackTest:
+    """It is saved after its first sitting, so that doing a short one again never shows a partial figure."""
+    runs = history.runs_in(Scope(fields["agent"], fields["tags"]))
+    found = runs.aggregate(total=Count("pk"), newest=Max("pk", default=0))
+    fresh = BackTest(**fields, **found, unread=found["newest"])
     _read(fresh, seconds)
-    started = {name: getattr(fresh, name) for name in ("started_at", *found, *_PROGRESS)}
+    progress = {name: getattr(fresh, name) for name in ("started_at", *found, *_PROGRESS)}
     with transaction.atomic():
-        test, _ = BackTest.objects.update_or_create(key=key, defaults=subject | wanted | started)
+        test, _ = BackTest.objects.update_or_create(key=key, defaults=fields | progress)
         if not test.done:
             wake("rules.back_test")
-    return BackTest.objects.filter(pk=test.pk).first() or test
+        # Reading it back masks its secrets.
+        return BackTest.objects.get(pk=test.pk)
 
 
-def _supersede(editor: str, key: str) -> None:
-    """A few finished ones stay, for the runs that were opened from their lists."""
-    earlier = BackTest.objects.filter(editor=editor).exclude(key=key)
-    kept = earlier.exclude(finished_at=None).order_by("-asked_at").values_list("pk", flat=True)
-    earlier.exclude(pk__in=list(kept[:_KEPT_FOR_AN_EDITOR])).delete()
+def _supersede(editor: str, *, keep_latest: bool) -> None:
+    """A few finished ones stay, for the runs that were opened from their lists.
+
+    It goes by when each was asked for, since a form's requests may end in another order.
+    """
+    rows = list(BackTest.objects.filter(editor=editor).order_by("-asked_at").values_list("pk", "finished_at"))
+    finished = [pk for pk, finished_at in rows if finished_at][:_KEPT_FOR_AN_EDITOR]
+    if unwanted := [pk for pk, _ in rows[keep_latest:] if pk not in finished]:
+        BackTest.objects.filter(pk__in=unwanted, editor=editor).delete()
 
 
 def _still_good(test: BackTest, may_lag: timedelta) -> bool:
@@ -118,10 +134,9 @@ def _read_batch(test: BackTest, own: set[int], deadline: float) -> None:
     always = bool(check.definition.before_call and check.definition.bans and not check.when)
     for pk, status in statuses.items():
         reading: Reading | None = next(readings) if pk in to_read else None
-        flagged = reading and reading.flagged
-        outcome = "enforced" if pk in touched and (flagged or status == Status.FAILED) else status
+        outcome = "enforced" if pk in touched else status
         tally.add(pk, outcome, status, reading.places if reading else [], applied=always)
-        if reading and flagged:
+        if reading and reading.flagged:
             tally.repairable += bool(history.repairs(check, test.rule_text, reading.work))
         test.unread = pk - 1
         if reading and time.monotonic() >= deadline and pk != min(statuses):

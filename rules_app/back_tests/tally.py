@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rules_app.checks.matching import Place
 from thrice.core.text import fingerprint
 
-# How a run counts. `enforced` is for one whose end this very rule decided, and that so proves nothing.
+# How a run counts. `enforced` is for one whose end this very rule shaped, and that so proves nothing.
 OUTCOMES = ("failed", "succeeded", "unscored", "errored", "cancelled", "enforced")
 # Each list keeps this many steps, the newest. The counts go on.
 MOST_LISTED = 1000

@@ -38,7 +38,7 @@ def of_form(request: Request, pk: int | None = None) -> HttpResponse:
     try:
         check, scope = posted_check(request, rule), _posted_scope(request, rule, view)
     except Invalid as problem:
-        # The last figures stay, dimmed, since most checks are wrong while they are being typed.
+        # The last figures stay, greyed, since most checks are wrong while they are being typed.
         shown = render(request, "rules_app/back_tests/problem.html", {"problem": problem.message})
         return retarget(shown, "#back-test-problem")
     context: dict[str, Any] = {"check": check, "scope": scope, "rule": rule, "edited": True}
@@ -107,12 +107,11 @@ def of_rule(request: Request, pk: int) -> HttpResponse:
     rule = get_object_or_404(Rule, pk=pk)
     if not rule.check_spec or rule.judged:
         return HttpResponse()
-    test = rule.back_tests.filter(pk=whole_number(request, "test")).first() or services.back_test(
-        Check(**original(rule.check_spec)),
-        Scope(rule.agent, rule.tags),
-        rule,
-        may_lag=services.LONGEST_REUSED,
-    )
+    # While it runs, the line asks for it by its id.
+    test = rule.back_tests.filter(pk=whole_number(request, "test")).first()
+    if not test or (test.check_spec, test.agent, test.tags) != (rule.check_spec, rule.agent, rule.tags):
+        check, scope = Check(**original(rule.check_spec)), Scope(rule.agent, rule.tags)
+        test = services.back_test(check, scope, rule, may_lag=services.LONGEST_REUSED)
     context = {"rule": rule, "test": test, "mark": enforcing.mark_of(rule)}
     return render(
         request, "rules_app/back_tests/of_rule.html", context | panel.figures(test.tally, done=test.done)

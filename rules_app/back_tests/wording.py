@@ -36,7 +36,7 @@ def _meaning(tally: Tally) -> str:
         return f"It flags none of the {_runs(total.applied)} that it applied to."
     if not (failed.flagged or succeeded.flagged):
         why = (
-            "its own enforcement decided how they ended"
+            "in each it was already enforced, so how they ended says nothing of it"
             if tally.counts["enforced"].flagged == total.flagged
             else "none has a verdict or a score of its own to show whether it is right"
         )
@@ -56,9 +56,7 @@ def _reading(failed: Count, succeeded: Count) -> str:
         return ", so most of what it would stop is work that went well"
     if succeeded.share >= failed.share:
         return ", so it is no more likely to stop bad work than good"
-    mostly = "mostly" if succeeded.flagged else "only"
-    where = "points more often" if succeeded.flagged == failed.flagged else f"{mostly} points"
-    return f": it {where} at work that went wrong, which may have failed all the same"
+    return ", so it goes with failure, though stopping a step may not save the run"
 
 
 def _part(count: Count, kind: str) -> str:

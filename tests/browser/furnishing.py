@@ -56,6 +56,7 @@ def furnish(api, pages, model, tool_server, folder):
     _roll_out(api)
     _review(api)
     _watch(api)
+    api.post("/checks/back-test", check={"kind": "max_words", "value": 1})
     api.post("/batches", agent="writer", q="hashtags")
     api.put("/agents/writer/review-model", model="provider:loopback")
     _judge(api, model)

@@ -26,6 +26,7 @@ _PARSED = {
     "Run.toolset",
     *("JudgeTest.key", "JudgedRun.replies"),
     *("Rollout.verdict", "Rollout.dismissed", "Receipt.rollouts"),
+    *("BackTest.key", "BackTest.editor", "BackTest.figures"),
     *("Resumption.before", "Upload.score_scale"),
     *("FailureGroup.kind", "FailureGroup.subject"),
 }

@@ -17,6 +17,7 @@ from tests.browser import tour
 from tests.browser.furnishing import furnish
 from tests.browser.inspection import Inspector
 from tests.browser.planting import MARK, plant
+from tests.browser.test_back_tests import enforce_a_check
 from tests.support.servers import Response, Server
 from thrice.core.middleware import POLICY
 
@@ -24,6 +25,7 @@ from thrice.core.middleware import POLICY
 NOT_PAGES = {
     "run-image",
     "agent-warning",
+    "rule-figure",
     *("healthz", "metrics", "openapi", "runs-export", "rules-download", "run-text", "run-next"),
     *("run-steps", "correction-progress", "schedule-preview", "mcp", "otlp-traces", "otlp-logs"),
 }
@@ -81,6 +83,7 @@ def test_every_page_is_accessible_and_shows_markup_as_text(
         for address in tour.addresses(api):
             inspector.visit(address)
         type_and_press(inspector, api, model, remote)
+        enforce_a_check(inspector, api)
     paths, templates = seen
     assert not inspector.findings, "\n".join(inspector.findings)
 

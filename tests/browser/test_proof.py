@@ -15,11 +15,11 @@ def test_a_reviewer_back_tests_a_check_and_proves_the_rule_with_one_click(stack,
     tab.goto(f"{stack.url}/rules/{rule['id']}")
 
     press(tab, "Add a check")
-    expect(tab.get_by_role("heading", name="Would have flagged 2 of 6")).to_be_visible()
+    expect(tab.locator("#back-test")).to_contain_text("It flags 2 of 6 unscored runs")
     expect(tab.locator(".diff del")).to_have_text([" #launch"] * 2)
     tab.get_by_label("The check").select_option("forbid_words")
     tab.get_by_label("Words or phrases").fill("#launch, #1")
-    expect(tab.get_by_role("heading", name="Would have flagged 3 of 6")).to_be_visible()
+    expect(tab.locator("#back-test")).to_contain_text("It flags 3 of 6 unscored runs")
     tab.get_by_label("Repair violations").check()
     press(tab, "Save check")
 

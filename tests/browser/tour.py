@@ -18,7 +18,17 @@ from agents_app.models import (
     Schedule,
     Tool,
 )
-from rules_app.models import Comparison, Correction, Example, JudgeTest, Pattern, Preference, Rule, Suite
+from rules_app.models import (
+    BackTest,
+    Comparison,
+    Correction,
+    Example,
+    JudgeTest,
+    Pattern,
+    Preference,
+    Rule,
+    Suite,
+)
 from runs_app.models import Run, Upload
 from tests.browser.furnishing import CALLER
 from tests.browser.planting import MARK
@@ -35,6 +45,7 @@ _WITHOUT_ARGUMENTS = """
     schedule-new pipeline-new panel-new document-new channel-new agent-new playbook-new tool-new
     mcp-server-new provider-new
 """
+_ONE_WORD = {"kind": "max_words", "value": 1}
 
 
 def addresses(api):
@@ -54,6 +65,9 @@ def addresses(api):
     yield from (reverse(name, args=[f"{MARK}{CALLER}"]) for name in ("agent", "failures", "unexplained"))
     for row in {row["kind"]: row for row in api.items(f"/agents/{MARK}{CALLER}/failures")}.values():
         yield reverse("cause", args=[f"{MARK}{CALLER}", row["kind"]], query={"subject": row["subject"]})
+    # Planting has narrowed the scope of the first.
+    for test in (BackTest.objects.earliest("pk").pk, api.post("/checks/back-test", check=_ONE_WORD)["id"]):
+        yield reverse("back-test", args=[test])
     yield reverse("actions", query={"tool": f"{MARK}publish"})
     yield reverse("runs", query={"q": MARK})
     yield reverse("runs", query={"q": f"{MARK} matches nothing", "tag": MARK, "task_key": MARK})
