@@ -7,7 +7,6 @@ The results are saved after every reply. Run it again with the same `--keep` fol
 
 import argparse
 import json
-import math
 import os
 import tempfile
 import time
@@ -31,15 +30,11 @@ def arguments(given=None):
     parser.add_argument(
         "--estimate", action="store_true", help="Print the calls and tokens, and ask nothing."
     )
-    parser.add_argument("--longest", type=int, help="Import only the runs of at most so many characters.")
     return parser.parse_args(given)
 
 
 def set_up(stack, samples, options, base_url):
-    runs = json.loads((samples / "runs/tau-bench-airline.json").read_text())
-    runs = [run for run in runs if len(json.dumps(run["traj"])) <= (options.longest or math.inf)]
-    (stack.folder / "runs.json").write_text(json.dumps(runs))
-    imported = stack.run("import", "runs", "runs.json", "--agent", "airline")
+    imported = stack.run("import", "runs", samples / "runs/tau-bench-airline.json", "--agent", "airline")
     assert imported.returncode == 0, imported.stderr
     model.connect(stack, _PATIENCE, base_url)
     # The agent is set up only so that the model writes steadily, and stops.

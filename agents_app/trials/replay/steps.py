@@ -1,7 +1,7 @@
 """Chooses the steps to replay: where the agent broke a rule, and as many where it was right."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,10 +14,11 @@ from rules_app.back_tests import history
 from rules_app.back_tests.history import Reading
 from rules_app.checks import selectors as check_selectors
 from rules_app.checks.kinds import Check
-from rules_app.checks.matching import Place
+from rules_app.checks.matching import Place, is_undecided
 from rules_app.checks.work import ToolUse
-from rules_app.models import CheckResult, Correction, Evidence, Repeat, TrialTask
+from rules_app.models import CheckResult, Correction, Evidence, JudgedRun, JudgeTest, Repeat, TrialTask
 from runs_app.models import PASSING, Run, Status, Step
+from thrice.core.redaction import original
 from thrice.core.text import fingerprint
 
 MOST_TOKENS = 100_000
@@ -113,9 +114,7 @@ def _checked(
     check: Check, rule: int, runs: QuerySet[Run], enough: int
 ) -> tuple[list[Candidate], list[Candidate], dict[int, Place]]:
     """The steps that it flags, those that rightly keep it, and by run the last place where it applied."""
-    stored = CheckResult.objects.filter(rule=rule, run__in=runs.values("pk")).order_by("-pk")
-    broken = stored.exclude(outcome__in=[_Outcome.OBEYED, _Outcome.NOT_APPLICABLE])
-    known = {result.run_id: result for result in broken[:_MOST_NAMED]}
+    known = _flagged_before(check, rule, runs)
     latest = history.concerned(check, runs).exclude(pk__in=known)[:_MOST_CHECKED]
     by = _By.JUDGE if check.judged else _By.CHECK
     flagged, kept, applied = [], [], {}
@@ -125,10 +124,13 @@ def _checked(
         if not places:
             continue
         applied[run.pk] = places[-1]
-        wrong = _judged_wrong(known.get(run.pk), places) if check.judged else reading.flagged
+        wrong = reading.flagged
+        if check.judged and run.pk in known:
+            at = (each for each in places if (each.step, each.call and each.call.index) == known[run.pk])
+            wrong = next(at, places[-1])
         if wrong and wrong.step:
             flagged.append(Candidate(run, wrong.step, wrong.call and wrong.call.index, by))
-        elif not (reading.undecided or (check.judged and run.pk in known)):
+        elif not reading.undecided:
             kept += [
                 Candidate(run, place.step, place.call and place.call.index, by, _doubt(run, place, check))
                 for place in places
@@ -139,15 +141,21 @@ def _checked(
     return flagged, kept, applied
 
 
-def _judged_wrong(result: CheckResult | None, places: Sequence[Place]) -> Place | None:
-    if result is None or result.outcome == _Outcome.UNDECIDED:
-        return None
-    flagged = (
-        each
-        for each in places
-        if (each.step, each.call and each.call.index + 1) == (result.step, result.call)
-    )
-    return next(flagged, places[-1] if result.outcome == _Outcome.BROKEN else None)
+def _flagged_before(check: Check, rule: int, runs: QuerySet[Run]) -> dict[int, tuple[int | None, int | None]]:
+    """By run, the step and the call that it flagged when the run was scored, or in a judge's back-test."""
+    faulted = [_Outcome.BROKEN, _Outcome.STOPPED, _Outcome.APPROVED, _Outcome.REPAIRED]
+    results = CheckResult.objects.filter(rule=rule, outcome__in=faulted, run__in=runs.values("pk"))
+    found = {
+        each.run_id: (each.step, each.call and each.call - 1)
+        for each in results.select_related("version").order_by("-pk")[:_MOST_NAMED]
+        if each.version.check_spec and Check(**original(each.version.check_spec)) == check
+    }
+    tests = [each for each in JudgeTest.objects.order_by("-pk")[:_MOST_NAMED] if each.checker == check]
+    judged = JudgedRun.objects.filter(test__in=tests, places__isnull=False, run__in=runs.values("pk"))
+    for pk, places in judged.values_list("run", "places"):
+        for place in (each for each in places if each["problem"] and not is_undecided(each["problem"])):
+            found.setdefault(pk, (place["step"], place["index"]))
+    return found
 
 
 def _is_right(reading: Reading, place: Place) -> bool:

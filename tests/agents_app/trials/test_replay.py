@@ -6,6 +6,7 @@ import pytest
 
 from agents_app.trials.replay.services import replay_waiting
 from rules_app.checks import services as checks
+from rules_app.judges import back_tests
 from rules_app.models import CheckResult, Evidence, Pattern, Trial, TrialRun
 from rules_app.review_model.assistant import Assistant
 from runs_app.models import Run, Step
@@ -167,9 +168,10 @@ def test_turns_that_came_with_no_session_count_once(api, report, rule, start):
     assert start(rule)["replay"]["left_out"] == {"repeated": 1}
 
 
-def test_a_judges_stored_no_is_a_wrong_step(api, review_model, model, replay, pairs_of):
+@pytest.mark.parametrize("status", ["active", "draft"])
+def test_a_judges_stored_no_is_a_wrong_step(api, review_model, model, replay, pairs_of, status):
     check = {"kind": "judge", "tools": ["cancel"], "value": "Is the booking insured?"}
-    rule = api.post("/rules", text=RULE, check=check)
+    rule = api.post("/rules", text=RULE, check=check, status=status)
 
     def answer(request):
         if "tools" in request.body:
@@ -178,7 +180,10 @@ def test_a_judges_stored_no_is_a_wrong_step(api, review_model, model, replay, pa
 
     model.default = answer
     record_many(api, 2, 2)
-    Assistant(checks.jobs).work()
+    checks.check_waiting()
+    if status == "draft":
+        api.post("/checks/back-test", check=check, agent="desk", start=True)
+    Assistant(back_tests.jobs if status == "draft" else checks.jobs).work()
     scored = [(pair["step"], pair["scored_by"], pair["outcome"]) for pair in pairs_of(replay(rule))]
     assert scored == [(CANCELS, "judge", "fixed")] * 2 + [(CANCELS, "judge", "unchanged")] * 2
 
