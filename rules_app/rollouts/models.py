@@ -44,7 +44,5 @@ class Assignment(models.Model):
     doubt = Line(max_length=20, choices=Doubt.choices, blank=True)
 
     class Meta:
-        indexes = [
-            models.Index(fields=["rule", "doubt", "draw", "share", "given", "version", "run"], name="by_task")
-        ]
+        indexes = [models.Index(fields=["rule", "doubt", "run", "version"], name="assignments_of_rule")]
         constraints = [models.UniqueConstraint(fields=["run", "rule"], name="run_assigned_once")]

@@ -1,21 +1,22 @@
 """Reads the results of a rollout's tasks, and compares its two sides."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 import numpy as np
-from django.db.models import Avg, Case, Count, Exists, FloatField, Min, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Count, Exists, FloatField, OuterRef, Q, QuerySet, When
 
 from rules_app.models import Assignment, CheckResult, Rollout, RuleContent
 from rules_app.rollouts import measures, statistics
-from rules_app.rollouts.measures import Measure, Tasks
-from runs_app.models import OUTSIDE, UNLISTED, Metric, Run, Status
+from rules_app.rollouts.measures import Measure, Results, Tasks
+from runs_app.models import OUTSIDE, UNLISTED, Feedback, Metric, Outcome, Run, Status
 from runs_app.runs.records import PASSING_SCORE
 
-Outcome = CheckResult.Outcome
+Checked = CheckResult.Outcome
+# In runs.
+_LARGE = 3000
 # Why a run is left out, and what to do about it.
 LEFT_OUT: dict[str, str] = {
     "no_receipt": "With no receipt, the side is unknown. Report each run with its context’s `receipt`.",
@@ -65,18 +66,30 @@ class Comparison:
         return lost > self.with_rule.runs + self.without_rule.runs
 
 
+def is_large(rollout: Rollout) -> bool:
+    """Whether comparing its sides would hold up a page."""
+    return _assigned(rollout).filter(doubt="")[_LARGE:].exists()
+
+
+def _assigned(rollout: Rollout) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(rule=rollout.rule_id, version__gte=rollout.first.number)
+
+
 def compare(rollout: Rollout) -> Comparison:
-    """It is for a rule's latest rollout. Each query gives one row for a task, or for all of them."""
-    assigned = Assignment.objects.filter(rule=rollout.rule_id, version__gte=rollout.first.number)
+    """It is for a rule's latest rollout."""
+    assigned = _assigned(rollout)
     counted = assigned.filter(doubt="")
-    by_task = counted.values_list("draw", "share", "given")
-    listed = by_task.exclude(run__source__in=UNLISTED)
-    rows = _table(listed.annotate(first=Min("run"), value=Avg(_success(rollout)), runs=Count("run")), 6)
-    tasks = Tasks(rows)
-    thumb = Case(When(run__feedback__good=True, then=1.0), default=0.0)
-    rated = by_task.filter(run__feedback__withdrawn=False)
-    thumbs = _table(rated.annotate(first=Min("run__feedback"), value=Avg(thumb)), 5)
-    found = [measures.success(tasks, rows), measures.feedback(tasks, thumbs), *_outcomes(tasks, by_task)]
+    listed = counted.exclude(run__source__in=UNLISTED).order_by("run_id")
+    runs, draws, shares, sides, succeeded = _columns(
+        listed, "run", "draw", "share", "given", _success(rollout)
+    )
+    tasks = Tasks(runs, draws, shares, sides)
+    thumbs = _columns(Feedback.standing.filter(run__in=counted.values("run")), "pk", "run", "good")
+    found = [
+        measures.success(tasks, Results(runs, runs, succeeded)),
+        measures.feedback(tasks, Results(*thumbs)),
+        *_outcomes(tasks, counted),
+    ]
     checks = _check_results(rollout, counted) if rollout.first.check_spec else {}
     with_rule, without_rule = (Arm(*tasks.size(given), *checks.get(given, (0, 0))) for given in (True, False))
     left_out = _unassigned(rollout, assigned)
@@ -89,9 +102,9 @@ def compare(rollout: Rollout) -> Comparison:
     )
 
 
-def _table(rows: Iterable[Sequence[Any]], columns: int) -> statistics.Floats:
+def _columns(rows: QuerySet[Any], *fields: str | Case) -> statistics.Floats:
     """Null becomes NaN. A draw loses its last bits, which are not needed to tell tasks apart."""
-    return np.array(list(rows), dtype=float).reshape(-1, columns)
+    return np.array(list(rows.values_list(*fields)), dtype=float).reshape(-1, len(fields)).T
 
 
 def _success(rollout: Rollout) -> Case:
@@ -103,7 +116,7 @@ def _success(rollout: Rollout) -> Case:
     cases = [When(run__status=Status.SUCCEEDED, then=1.0), When(run__status=Status.FAILED, then=0.0)]
     if rollout.first.enforce:
         broken = CheckResult.objects.filter(
-            run=OuterRef("run"), outcome=Outcome.BROKEN, version__enforce=True
+            run=OuterRef("run"), outcome=Checked.BROKEN, version__enforce=True
         )
         by_it_alone = Q(run__status=Status.FAILED, run__verdict=None) & Q(
             Exists(broken.filter(rule=rollout.rule_id)), ~Exists(broken.exclude(rule=rollout.rule_id))
@@ -117,22 +130,17 @@ def _success(rollout: Rollout) -> Case:
     return Case(*cases, output_field=FloatField())
 
 
-def _outcomes(tasks: Tasks, by_task: QuerySet[Assignment, Any]) -> list[Measure]:
+def _outcomes(tasks: Tasks, counted: QuerySet[Assignment]) -> Iterator[Measure]:
     """A metric's place, and so its part of the 5%, is that of its first reading, even a replaced one."""
-    read = by_task.filter(run__outcomes__isnull=False).values_list(
-        "run__outcomes__metric", "draw", "share", "given"
-    )
-    standing = Avg("run__outcomes__value", filter=Q(run__outcomes__stands=True))
-    rows = sorted(read.annotate(first=Min("run__outcomes"), value=standing), key=lambda row: row[0])
-    tables = {pk: _table((row[1:] for row in own), 5) for pk, own in groupby(rows, lambda row: row[0])}
-    metrics = sorted(
-        Metric.objects.filter(pk__in=tables), key=lambda each: tables[each.pk][:, measures.FIRST].min()
-    )
-    found = (
-        measures.outcome(tasks, tables[metric.pk], metric.name, position, metric.lower_is_better)
-        for position, metric in enumerate(metrics, 1)
-    )
-    return [each for each in found if each.has_results]
+    readings = Outcome.objects.filter(run__in=counted.values("run")).order_by("pk")
+    of, ids, runs, values = _columns(readings, "metric", "pk", "run", Case(When(stands=True, then="value")))
+    in_order = [int(pk) for pk in dict.fromkeys(of.tolist())]
+    metrics = Metric.objects.in_bulk(in_order)
+    for position, pk in enumerate(in_order, 1):
+        results = Results(ids[of == pk], runs[of == pk], values[of == pk])
+        found = measures.outcome(tasks, results, metrics[pk].name, position, metrics[pk].lower_is_better)
+        if found.has_results:
+            yield found
 
 
 def _check_results(rollout: Rollout, counted: QuerySet[Assignment]) -> dict[bool, tuple[int, int]]:
@@ -140,9 +148,9 @@ def _check_results(rollout: Rollout, counted: QuerySet[Assignment]) -> dict[bool
     results = CheckResult.objects.filter(rule=rollout.rule_id, run__in=counted.values("run"))
     checked, kept = Counter[bool](), Counter[bool]()
     for outcome, untold, runs in results.values_list("outcome", "kept_untold").annotate(Count("pk")):
-        if untold is not None or outcome != Outcome.NOT_APPLICABLE:
+        if untold is not None or outcome != Checked.NOT_APPLICABLE:
             checked[untold is None] += runs
-            kept[untold is None] += runs * bool(untold or outcome == Outcome.OBEYED)
+            kept[untold is None] += runs * bool(untold or outcome == Checked.OBEYED)
     return {given: (checked[given], kept[given]) for given in checked}
 
 

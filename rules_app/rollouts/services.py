@@ -1,5 +1,7 @@
 """Starts a rollout or changes its share, and notes for the inbox when its result is clear."""
 
+import time
+
 from django.db import transaction
 
 from rules_app.models import Rollout, Rule
@@ -21,6 +23,19 @@ def roll_out(actor: Actor, rule: Rule, share: int, base_version: int | None = No
         raise Conflict("This rule is retired. Restore it first.")
     action = "given to all" if share == ALL else "rolled out"
     return rules.edit_rule(actor, rule, base_version, action=action, status=Rule.Status.ACTIVE, share=share)
+
+
+class VerdictLoop:
+    """Rests after a long round, so that large rollouts take a hundredth of a core at most."""
+
+    def __init__(self) -> None:
+        self._rest_until = 0.0
+
+    def tick(self) -> None:
+        if time.monotonic() >= self._rest_until:
+            before = time.thread_time()
+            note_verdicts()
+            self._rest_until = time.monotonic() + 100 * (time.thread_time() - before)
 
 
 def note_verdicts() -> None:

@@ -1,7 +1,9 @@
-from rules_app.rollouts import services
+from rules_app.rollouts.services import VerdictLoop
 from thrice.core.queue import every
 
+_loop = VerdictLoop()
 
-@every(30, "rules.compare_rollouts")
+
+@every(20, "rules.compare_rollouts")
 def compare_rollouts() -> None:
-    services.note_verdicts()
+    _loop.tick()

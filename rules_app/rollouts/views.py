@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from rules_app.models import Rule
-from rules_app.rollouts import observed, selectors, services
+from rules_app.rollouts import observed, periods, selectors, services
 from rules_app.rollouts.forms import RolloutForm
 from rules_app.rollouts.sides import ALL
 from rules_app.rules import notices
@@ -37,6 +37,14 @@ def rollout_form(request: Request, pk: int) -> HttpResponse:
 def give_to_all(request: Request, pk: int) -> HttpResponse:
     rule = services.roll_out(request.actor, get_object_or_404(Rule, pk=pk), ALL, base_version(request))
     return done(request, f"Rule {pk} is now for all tasks. {notices.effect(rule)}", rule)
+
+
+@page(Right.READ)
+def card(request: Request, pk: int) -> HttpResponse:
+    """For a large rollout, the rule's page fetches this apart."""
+    rule, rollout = get_object_or_404(Rule, pk=pk), periods.latest(pk)
+    context = {"rule": rule, "comparison": rollout and selectors.compare(rollout)}
+    return render(request, "rules_app/rollouts/card.html", context)
 
 
 @page(Right.READ)

@@ -24,7 +24,9 @@ class Bar:
 @register.inclusion_tag("rules_app/rollouts/card.html", takes_context=True)
 def rollout_of(context: template.RequestContext, rule: Rule) -> dict[str, Any]:
     rollout = periods.latest(rule.pk) if rule.version > 1 or rule.in_rollout else None
-    return {"request": context["request"], "rule": rule, "comparison": rollout and selectors.compare(rollout)}
+    later = rollout and selectors.is_large(rollout)
+    comparison = selectors.compare(rollout) if rollout and not later else None
+    return {"request": context["request"], "rule": rule, "comparison": comparison, "later": later}
 
 
 @register.filter

@@ -137,3 +137,10 @@ def test_an_edit_of_what_the_rule_says_starts_again_and_other_edits_do_not(
     report(task_key=other, receipt=late)
     assert (compared()["since_version"], compared()["with_rule"]["tasks"]) == (3, 0)
     assert [each["reason"] for each in compared()["left_out"]] == ["stale_receipt"]
+
+
+def test_a_large_rollout_does_not_hold_up_the_rules_page(pages, rule, work, given_key, monkeypatch):
+    monkeypatch.setattr("rules_app.rollouts.selectors._LARGE", 1)
+    work(given_key), work(given_key)
+    assert "Comparing its two sides" in card(pages, rule)
+    assert "With it1 task" in section(pages.read(f"/rules/{rule['id']}/rollout/card"), "rollout")
