@@ -78,7 +78,7 @@ class BeforeAndAfterOut(Schema):
     activated_at: datetime
     before: ObservedPeriodOut
     after: ObservedPeriodOut
-    undated: int = Field(description="The runs that were imported with no time, which are in neither period.")
+    undated: int = Field(description="The runs imported since with no time, which are in neither period.")
 
 
 @router.route("POST", "/rules/{int:id}/rollout", Right.CURATE, RuleOut)

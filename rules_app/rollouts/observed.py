@@ -38,7 +38,7 @@ class Observation:
     activated_at: datetime
     before: Period
     after: Period
-    # The runs that were imported with no time of their own, and so are in neither period.
+    # The runs that were imported since, with no time of their own, and so are in neither period.
     undated: int
 
 
@@ -64,9 +64,10 @@ def before_and_after(rule: Rule) -> Observation:
             for_all |= span
     check, activated_at = Check(**original(rule.check_spec)), _start(rule, active[0])
     runs = history.concerned(check, history.runs_in(history.Scope(rule.agent, rule.tags)))
-    dated = runs.filter(undated=False).order_by("-created_at", "-pk")
-    before, after = (_period(check, dated.filter(when)) for when in (Q(created_at__lt=activated_at), for_all))
-    return Observation(activated_at, before, after, runs.filter(undated=True).count())
+    # A run with no time of its own is dated by its import, so it can only be earlier than that.
+    earlier, runs = Q(created_at__lt=activated_at), runs.order_by("-created_at", "-pk")
+    before, after = _period(check, runs.filter(earlier)), _period(check, runs.filter(for_all, undated=False))
+    return Observation(activated_at, before, after, runs.filter(~earlier, undated=True).count())
 
 
 def _start(rule: Rule, version: RuleVersion) -> datetime:

@@ -148,7 +148,7 @@ def _check_results(rollout: Rollout, counted: QuerySet[Assignment]) -> dict[bool
     results = CheckResult.objects.filter(rule=rollout.rule_id, run__in=counted.values("run"))
     checked, kept = Counter[bool](), Counter[bool]()
     for outcome, untold, runs in results.values_list("outcome", "kept_untold").annotate(Count("pk")):
-        if untold is not None or outcome != Checked.NOT_APPLICABLE:
+        if untold is not None or outcome not in (Checked.NOT_APPLICABLE, Checked.UNDECIDED):
             checked[untold is None] += runs
             kept[untold is None] += runs * bool(untold or outcome == Checked.OBEYED)
     return {given: (checked[given], kept[given]) for given in checked}

@@ -16,14 +16,17 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 
-# The 5% chance of a false alarm, shared out among the measures.
-SUCCESS_ALPHA, FEEDBACK_ALPHA, _OUTCOMES_ALPHA = 0.02, 0.015, 0.015
+# Of the 5% chance of a false alarm, the measures share 4. The rest is for results that are revised, which
+# the inequality does not cover.
+SUCCESS_ALPHA, FEEDBACK_ALPHA, _OUTCOMES_ALPHA = 0.018, 0.01, 0.012
 HELPS, HURTS, MIXED, UNCLEAR = "helps", "hurts", "mixed", "unclear"
 # With fewer results than this on either side there is nothing to compare.
 LEAST = 5
 # The wealth is divided among these stakes. Large ones find a large effect soon, and small ones a small one.
 _STAKES = np.array([0.95, 0.7, 0.45, 0.28, 0.16, 0.08, 0.04, 0.02, 0.01])
 _PORTIONS = np.array([0.14, 0.18, 0.2, 0.17, 0.12, 0.08, 0.05, 0.035, 0.025])
+# A logarithm of wealth that is far beyond any threshold, and does not overflow.
+_FAR = 50
 
 
 def outcome_alpha(position: int) -> float:
@@ -109,7 +112,7 @@ def _growth(gains: Floats) -> Floats:
 
 def _wealth(growth: Floats) -> Floats:
     """From the logarithm of each stake's growth, that of the whole wealth."""
-    return np.asarray(np.logaddexp.reduce(growth + np.log(_PORTIONS), axis=-1))
+    return np.asarray(np.log(np.exp(growth.clip(-_FAR, _FAR)) @ _PORTIONS))
 
 
 def _lower_bound(gains: Floats, exposure: float, alpha: float) -> float:

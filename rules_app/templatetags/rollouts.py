@@ -38,10 +38,11 @@ def as_percent(part: float) -> str:
 def interval_in_words(measure: Measure) -> str:
     low, high = _towards_better(measure)
     if not measure.is_rate:
-        return f"Does better in {_number(50 + 50 * low, 50)}% to {_number(50 + 50 * high, 50)}% of pairs"
+        least, most = (_number(50 + 50 * each, 50) for each in (low, high))
+        return f"Beats a task without it {least}% to {most}% of the time"
     if low > 0 or high < 0:
-        least, most = sorted((abs(100 * low), abs(100 * high)))
-        return f"{_number(least)} to {_number(most)} points {'better' if low > 0 else 'worse'}"
+        least, most = map(_number, sorted((abs(100 * low), abs(100 * high))))
+        return f"{least} to {most} points {'better' if low > 0 else 'worse'}"
     return f"From {_number(-100 * low)} points worse to {_number(100 * high)} better"
 
 

@@ -27,17 +27,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worlds", type=int, default=1000)
     worlds = parser.parse_args().worlds
-    cases = [(name, replace(world, tasks=5000), worlds) for name, world in NO_EFFECT.items()]
-    cases.append(("Half of all results are revised", World(300, revised=0.5), worlds // 5))
-    for name, world, count in cases:
-        alarms = sum(first_verdict(world, seed)[0] != "unclear" for seed in range(count))
-        print(f"| {name} | {world.tasks:,} | {alarms} of {count:,} | {alarms / count:.1%} |", flush=True)
     for name, world in EFFECTS.items():
         right = "hurts" if world.effect < 0 else "helps"
         found = [first_verdict(world, seed) for seed in range(worlds // 5)]
         needed = [tasks if verdict == right else np.inf for verdict, tasks in found]
         half, most = np.quantile(needed, [0.5, 0.9], method="higher")
         print(f"| {name} | {half:,.0f} | {most:,.0f} |", flush=True)
+    cases = [(name, replace(world, tasks=5000), worlds) for name, world in NO_EFFECT.items()]
+    cases.append(("Half of all results are revised", World(300, revised=0.5), worlds // 5))
+    for name, world, count in cases:
+        alarms = sum(first_verdict(world, seed)[0] != "unclear" for seed in range(count))
+        print(f"| {name} | {world.tasks:,} | {alarms} of {count:,} | {alarms / count:.1%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,12 @@ def test_a_rule_from_a_file_has_been_active_since_its_date(api, report):
     assert counts(api.get(f"/rules/{rule['id']}/before-and-after")) == [(0, 1), (1, 1)]
 
 
+def test_a_run_with_no_time_that_was_imported_earlier_is_from_before(api, report):
+    Run.objects.filter(pk=report(output="#undated")["id"]).update(source="imported", undated=True)
+    found = api.get(f"/rules/{api.post('/rules', text='No hashtags.', check=CHECK)['id']}/before-and-after")
+    assert (counts(found), found["undated"]) == ([(0, 1), (0, 0)], 0)
+
+
 def test_only_the_latest_runs_of_a_period_are_read(api, report, monkeypatch):
     monkeypatch.setattr("rules_app.rollouts.observed.MOST_READ", 2)
     for days, output in ((1, "Plain."), (3, "#old"), (2, "Plain.")):

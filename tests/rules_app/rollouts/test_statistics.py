@@ -66,9 +66,9 @@ def test_the_verdict_that_is_simulated_is_that_of_the_interval_that_is_shown(
     assert statistics.directions(sample, 0.02)[-1:].sum() == (low > 0) - (high < 0)
 
 
-def test_the_measures_share_5_percent_however_many_metrics_there_are():
+def test_the_measures_share_4_percent_however_many_metrics_there_are():
     outcomes = sum(map(statistics.outcome_alpha, range(1, 10_000)))
-    assert 0.0499 < statistics.SUCCESS_ALPHA + statistics.FEEDBACK_ALPHA + outcomes <= 0.05
+    assert 0.0399 < statistics.SUCCESS_ALPHA + statistics.FEEDBACK_ALPHA + outcomes <= 0.04
 
 
 def test_one_huge_value_decides_nothing():
