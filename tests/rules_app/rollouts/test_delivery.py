@@ -4,6 +4,7 @@ import pytest
 
 from rules_app.checks.services import check_waiting
 from rules_app.models import Assignment
+from runs_app.models import Run
 from tests.runs_app import spans
 from tests.support.clients import Api, section
 
@@ -204,3 +205,21 @@ def test_a_share_is_a_whole_percentage(api, rule, share):
     status, message = api.refused("POST", f"/rules/{rule['id']}/rollout", share=share)
     assert status == 422
     assert "share" in message
+
+
+def test_a_mistake_on_a_held_out_task_is_not_the_rule_being_ignored(api, work, report, held_key, group):
+    for run in (work(held_key, output=TAGGED), report(task_key=held_key, output=TAGGED)):
+        api.post(f"/runs/{run['id']}/corrections", note=TEXT)
+    group()
+    assert [each["cause"] for each in api.items("/repeats")] == ["held_out"] * 2
+
+
+def test_a_trial_always_gives_the_rule_that_is_tried_and_keeps_other_rules_sides(api, agent, rule, context):
+    tried = api.post("/rules", text="Be brief.", share=1)
+    tasks = [f"Post {number}" for number in range(8)]
+    api.post(f"/rules/{tried['id']}/trials", agent="writer", tasks=tasks)
+    runs = Run.everything.filter(source="trial")
+    assert sorted(run.task for run in runs if "Be brief." in str(run.messages)) == tasks
+    given = {task for task in tasks if TEXT in context(task=task)["prompt"]}
+    assert {run.task for run in runs if TEXT in str(run.messages)} == given != set(tasks)
+    assert not Assignment.objects.exists()
