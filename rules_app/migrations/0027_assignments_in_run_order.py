@@ -4,19 +4,18 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('rules_app', '0024_steps_of_results'),
-        ('runs_app', '0022_repeated_turns'),
+        ("rules_app", "0026_replays"),
+        ("runs_app", "0022_repeated_turns"),
     ]
 
     operations = [
         migrations.RemoveIndex(
-            model_name='assignment',
-            name='by_task',
+            model_name="assignment",
+            name="by_task",
         ),
         migrations.AddIndex(
-            model_name='assignment',
-            index=models.Index(fields=['rule', 'doubt', 'run', 'version'], name='assignments_of_rule'),
+            model_name="assignment",
+            index=models.Index(fields=["rule", "doubt", "run", "version"], name="assignments_of_rule"),
         ),
     ]
