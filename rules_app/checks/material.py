@@ -39,18 +39,23 @@ class _Message(NamedTuple):
 
 @dataclass(frozen=True)
 class Material:
-    conversation: tuple[_Message, ...] = field(hash=False)
+    """Two are equal if one verdict holds for both."""
+
+    conversation: tuple[_Message, ...] = field(compare=False)
     # One sentence on what the work is.
     about: str
     work: str
     images: tuple[str, ...]
     # The run's task, if none of the user's messages holds it. `/check` need not be told it.
     task: str = field(default="", compare=False)
+    digest: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["digest"] = fingerprint("".join(message.digest for message in self.conversation))
 
     def key(self, question: str) -> str:
         """What a verdict on it is remembered by."""
-        said = "".join(message.digest for message in self.conversation)
-        return fingerprint(said, self.about, self.work, self.images, mask_secrets(question))
+        return fingerprint(self.digest, self.about, self.work, self.images, mask_secrets(question))
 
     def prompt(self, question: str, tokens: int = MOST_TOKENS) -> str:
         work = _cut(self.work, min(judge.LONGEST, tokens * 3 // 2))
@@ -130,7 +135,9 @@ def _written(each: Said | ToolUse) -> Iterator[_Message]:
 
 def _message(kind: str, text: str, tool: str = "") -> _Message:
     text = _inert(text.strip())
-    return _Message(kind, text, tool, markers.find(text), fingerprint(kind, text, tool))
+    # Whether a result stands for a stopped call may become known only when its run is reported.
+    digest = fingerprint("result" if kind == "error" else kind, text, tool)
+    return _Message(kind, text, tool, markers.find(text), digest)
 
 
 def _step(message: _Message) -> StepRecord:

@@ -11,8 +11,9 @@ from rules_app.judges import services
 from rules_app.models import Judgement
 from rules_app.review_model.assistant import Assistant
 from tests.rules_app.conftest import days_on
-from tests.rules_app.judges.conversations import AGREED, CANCEL, judge, said, up_to_the_call, whole
+from tests.rules_app.judges.conversations import AGREED, CANCEL, called, judge, said, up_to_the_call, whole
 from tests.support.clients import Api
+from tests.support.images import picture, sent_in, showing
 from tests.support.servers import Hanging, Response
 from thrice.core import clock
 from thrice.core.signals import about_to_wait
@@ -99,6 +100,46 @@ def test_a_verdict_is_neither_paid_for_again_nor_contradicted(
     assert check("Fine.")["ok"] is check("Fine.")["ok"] is (first == "yes")
     run = report("Fine.", output="Done.", messages=whole("Fine."), score=1)
     assert ([each["outcome"] for each in run["checks"]], len(model.requests)) == ([outcome], 1)
+
+
+@pytest.mark.parametrize("told", ["message", "Not sent: Did the user agree to it?", "Error: no."])
+def test_a_call_that_is_stopped_and_then_agreed_to_takes_two_questions_in_all(
+    api, review_model, model, rule, check, report, told
+):
+    rule(enforce=True)
+    result = check("Hm.").get(told, told)
+    messages = up_to_the_call("Hm.") + called("cancel", result, **CANCEL["arguments"])
+    messages += said("assistant", "May I?") + said("user", "Yes.")
+    assert api.post("/agents/writer/check", call=CANCEL, messages=messages)["ok"]
+    messages += called("cancel", "Cancelled.", **CANCEL["arguments"])
+    assert api.post("/agents/writer/check", answer="Done.", messages=messages)["ok"]
+    run = report("Can I cancel B1?", output="Done.", messages=messages, score=1)
+    assert (run["status"], run["checks"][0]["outcome"], len(model.requests)) == ("succeeded", "stopped", 2)
+
+
+def test_a_verdict_holds_for_a_turn_that_is_reported_without_its_history(
+    api, review_model, model, rule, report
+):
+    rule(enforce=True)
+    before = up_to_the_call("Yes.")
+    report("Can I cancel B1?", output="You can. Shall I?", messages=before[:-1], session="chat")
+    assert api.post("/agents/writer/check", call=CANCEL, messages=before)["ok"]
+    run = report("Yes.", output="Done.", messages=whole("Yes.")[len(before) - 1 :], session="chat")
+    assert ([each["outcome"] for each in run["checks"]], len(model.requests)) == (["obeyed"], 1)
+
+
+def test_a_task_stands_for_the_users_message(api, review_model, model, rule, report):
+    rule(POLITE, enforce=True)
+    api.post("/agents/writer/check", answer="A post.", task="Write a post.", judges="all")
+    assert ([each["outcome"] for each in report()["checks"]], len(model.requests)) == (["broken"], 1)
+    assert "[User]\nWrite a post.\n" in model.requests[0].last
+
+
+def test_a_judge_is_shown_an_image_that_came_with_the_draft(api, review_model, model, rule):
+    rule(enforce=True)
+    model.will("yes")
+    assert api.post("/agents/writer/check", call=CANCEL, messages=[showing("This one.", picture())])["ok"]
+    assert sent_in(model.requests[0]) == [picture()]
 
 
 def test_nor_is_one_on_an_answer(api, review_model, model, rule, report):
