@@ -74,6 +74,7 @@ def check_draft(
         return replace(made, made=False, failed=True, stopped={}) if draft.stopped else made
 
     work = _read(extractor.json(list(messages or ())), extractor.text(answer or ""), mutating, tags)
+    work = replace(work, task=extractor.text(task)) if task else work
     work, made = conversations.before_call(work, use(call)) if call else (work, None)
     earlier = [_answered(use(each), extractor.json(each.result), each.failed) for each in earlier_calls or ()]
     work = conversations.with_calls(work, earlier)

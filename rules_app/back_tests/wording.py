@@ -21,7 +21,13 @@ def sentence(tally: Tally, *, done: bool = True) -> str:
     return said if done else f"So far, {said[0].lower()}{said[1:]}"
 
 
-def _meaning(tally: Tally) -> str:
+def of_sample(tally: Tally, *, done: bool) -> str:
+    """It only counts, since a few runs that were drawn by kind bear no conclusion."""
+    said = _meaning(tally, concluding=False)
+    return f"In the sample{'' if done else ' so far'}, {said[0].lower()}{said[1:]}"
+
+
+def _meaning(tally: Tally, *, concluding: bool = True) -> str:
     total, failed, succeeded = tally.total, tally.failed, tally.succeeded
     if not total.runs:
         return "There are no stored runs to test it on."
@@ -44,7 +50,7 @@ def _meaning(tally: Tally) -> str:
     both = [
         _part(count, kind) for count, kind in ((failed, "failed"), (succeeded, "successful")) if count.runs
     ]
-    return f"It flags {' and '.join(both)}{_reading(failed, succeeded)}."
+    return f"It flags {' and '.join(both)}{_reading(failed, succeeded) if concluding else ''}."
 
 
 def _reading(failed: Count, succeeded: Count) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from django.db.models import F
+
 from rules_app.back_tests.history import Scope
 from rules_app.back_tests.tally import Spot, first_problem
 from rules_app.checks import matching, obedience
@@ -88,11 +90,9 @@ def _scored(rule: Rule) -> Iterator[Case]:
     """Where the work was stopped or tried again, the person saw something else than the judge objected to."""
     outcomes = [CheckResult.Outcome.OBEYED, CheckResult.Outcome.BROKEN]
     results = obedience.results(rule).filter(outcome__in=outcomes, run__verdict__isnull=False)
-    for run, problem, good in results.order_by("-created_at").values_list("run", "message", "run__verdict")[
-        :_LATEST
-    ]:
-        if not matching.is_undecided(problem):
-            yield Case(Spot(run, None, None), problem, good)
+    for result in results.annotate(good=F("run__verdict")).order_by("-created_at")[:_LATEST]:
+        if not matching.is_undecided(result.message):
+            yield Case(Spot(result.run_id, result.step, result.call), result.message, result.good)
 
 
 def _back_tested(rule: Rule) -> Iterator[Case]:

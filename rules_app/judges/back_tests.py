@@ -33,7 +33,9 @@ def tests_of(check: Check, scope: Scope) -> QuerySet[JudgeTest]:
 
 
 def _key(check: Check, scope: Scope) -> str:
-    return fingerprint(mask_secrets(original(check.stored())), scope.agent, sorted(scope.tags))
+    """What becomes of a call that breaks it, and the order of its tools, change no answer."""
+    asked = [check.value, sorted(check.tools), check.argument, check.trajectory, check.when]
+    return fingerprint(mask_secrets(original(asked)), scope.agent, sorted(scope.tags))
 
 
 def start(

@@ -71,8 +71,7 @@ class Results:
     def sentence(self) -> str:
         if not self._judged:
             return "No run of the sample has been judged yet."
-        said = wording.sentence(self.tally)
-        return f"In the sample{'' if self.status == 'done' else ' so far'}, {said[0].lower()}{said[1:]}"
+        return wording.of_sample(self.tally, done=self.status == "done")
 
     @property
     def waits_for(self) -> str:

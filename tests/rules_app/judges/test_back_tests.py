@@ -64,7 +64,7 @@ def test_the_cost_comes_first_and_nothing_is_asked_until_it_is_started(
     sent = sum(len(request.last) for request in model.requests) / 4
     assert (estimate["calls"], estimate["input_tokens"]) == (len(model.requests), pytest.approx(sent, abs=4))
     assert estimate["cost"] == pytest.approx((sent * 2 + 4 * 60 * 10) / 1e6, rel=0.01)
-    assert (test["status"], test["summary"][:44]) == ("done", "In the sample, it flags 1 of 2 failed runs a")
+    assert test["summary"] == "In the sample, it flags 1 of 2 failed runs and 1 of 2 successful runs."
     assert [tuple(each.values()) for each in test["flagged"]] == [
         (pk, 7, 1, "The judge model answered no. Nobody agreed.", status, "cancel")
         for pk, status in ((caught, "failed"), (disturbed, "succeeded"))
@@ -200,6 +200,6 @@ def test_agreement_on_good_runs_alone_is_not_praised(api, review_model, run, bac
     for _ in range(20):
         api.post(f"/runs/{run('Yes.')}/verdict", good=True)
     finished(back_test(start=True))
-    rule = api.post("/rules", text="Get a yes first.", agent="writer", check=AGREED)
+    rule = api.post("/rules", text="Get a yes first.", agent="writer", check=AGREED | {"review": True})
     found = api.get(f"/rules/{rule['id']}/agreement")
     assert (found["rate"], "nothing shows that it can catch a bad run" in found["caveat"]) == (1, True)
