@@ -71,6 +71,7 @@ def after_turns(work: Work, turns: Sequence[Work]) -> Work:
             *(replace(each, step=at) for at, each in restored if isinstance(each, ToolUse)),
             *work.history,
         ],
+        after_outside_turns=work.executed and not all(turn.executed for turn in turns),
     )
 
 

@@ -116,6 +116,8 @@ def _messages(work: Work, told: Iterable[Said | ToolUse]) -> tuple[_Message, ...
     """Each is written once, however many of the later calls are judged."""
     found = [] if work.user or not work.task else [_message("user", work.task)]
     for each in told:
+        if work.after_outside_turns and each.step is not None and each.step < 1:
+            continue
         if id(each) not in work.written:
             # The entry holds on to the message, so that nothing else can take its id.
             work.written[id(each)] = each, list(_written(each))

@@ -93,6 +93,8 @@ class Work:
     task: str = field(default="", compare=False)
     # What `material` has written out of the conversation so far. Copies of the work share it.
     written: dict[int, Any] = field(default_factory=dict, compare=False, repr=False)
+    # It was executed here after turns that came from outside, which the agent's own model may not read.
+    after_outside_turns: bool = False
     # The executor records what became of each call, so nothing need be presumed.
     executed: bool = False
 
@@ -130,6 +132,7 @@ class Work:
                 break
             calls[at] = replace(calls[at], result=None, failed=False)
         shared: dict[str, Any] = {"tags": self.tags, "task": self.task, "written": self.written}
+        shared["after_outside_turns"] = self.after_outside_turns
         return Work("", calls, self.history, said=said, now=call.at, step=step, **shared)
 
     def __str__(self) -> str:

@@ -143,6 +143,13 @@ def test_an_erased_run_leaves_the_sample(api, review_model, run, back_test, fini
     assert (test["sample"], test["flagged"]) == (1, [])
 
 
+def test_so_does_a_later_turn_that_was_judged_with_it(api, review_model, run, report, back_test, finished):
+    first, _ = report("I am Ada.", session="chat"), run("No.", 0, session="chat")
+    test = finished(back_test(start=True))
+    api.post(f"/runs/{first['id']}/erase")
+    assert (test["sample"], JudgedRun.objects.count()) == (1, 0)
+
+
 def test_the_panel_shows_the_cost_and_then_the_steps(api, pages, review_model, model, run):
     caught, _ = run("No.", 0), run("Yes.", 1)
     rule = api.post("/rules", text="Be polite.", agent="writer")

@@ -195,7 +195,7 @@ def test_the_spending_cap_holds(api, review_model, model, rule, check):
 
 def test_nothing_is_asked_for_a_paused_agent(api, agent, review_model, model, rule, check):
     rule(enforce=True)
-    api.post("/agents/writer/pause")
+    api.put("/agents/writer/pause", paused=True)
     assert ("paused" in problems(check())[0], model.requests) == (True, [])
 
 

@@ -1,6 +1,6 @@
 """Empties the records that an erasure reaches. Keys, states and counts stay."""
 
-from django.db.models import CharField, Model, Value
+from django.db.models import CharField, Model, Q, Value
 from django.db.models.functions import Cast, Concat
 
 from agents_app.models import (
@@ -83,6 +83,9 @@ def _key(kind: str = "", column: str = "pk") -> Concat:
 
 def _runs(reach: Reach) -> None:
     runs = reach.ids[Run]
+    # A judge's reason may quote the earlier turns of its run's session.
+    sessions = reach.rows(Run).exclude(session="").values("session")
+    JudgedRun.objects.filter(Q(run__in=runs) | Q(run__session__in=sessions)).delete()
     votes = list(reach.rows(Run).exclude(OWN_WORK).values_list("pk", flat=True))
     empty = {column.name: column.get_default() for column in columns.of(Run) if column.name not in _KEPT}
     reach.rows(Run).update(**empty | {"task": ERASED, "task_key": _key(), "output": ERASED})
@@ -101,7 +104,6 @@ def _runs(reach: Reach) -> None:
     reach.rows(CheckResult).update(places=[])
     reach.rows(Announcement).delete()
     Unchecked.objects.filter(run__in=runs).delete()
-    JudgedRun.objects.filter(run__in=runs).delete()
     judges.forget_reasons(set(reach.rows(Run).values_list("agent", flat=True)))
     ReflectionAsked.objects.filter(run__in=runs).update(problem="")
 
