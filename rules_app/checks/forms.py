@@ -220,8 +220,10 @@ class CheckForm(RuleEditForm):
         # One tool's argument keeps the spelling that older programs read.
         lone = len(tools) == 1 and given.get("argument")
         given |= {"tool": tools[0] if lone else "", "tools": tools}
+        # A rule that only records does not show what it would do if it were enforced, so that stays.
+        unseen = old and not (self.edited.enforce or typed["enforce"]) and tuple(tools) == old.tools
         given["review"] = typed["enforce"] == "review" or bool(
-            old and old.review and not (self.edited.enforce or typed["enforce"])
+            old and unseen and old.kind == typed["kind"] and old.review
         )
         try:
             if "second" in typed:

@@ -36,6 +36,8 @@ class Shape:
     common: list[Any] = field(default_factory=list)
     starts: list[str] = field(default_factory=list)
     is_time: bool = False
+    # Its values look like ids, addresses or paths.
+    of_ids: bool = False
     # It is a text that holds a number, as prices often are.
     numeric: bool = False
 
@@ -109,6 +111,8 @@ def _describe(shape: Shape, name: str, seen: list[Seen]) -> None:
     if shape.type == "string" and not shape.is_time:
         texts = [(value, task) for value, task in seen if isinstance(value, str)]
         shape.numeric = all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value) for value, _ in texts)
+        ids = sum(bool(_ID.search(value) and not re.search(r"\s|^\d+\.\d\d?$", value)) for value, _ in texts)
+        shape.of_ids = ids > len(texts) * 0.8
         prefixed = [(found[1], task) for value, task in texts if (found := _PREFIXED.fullmatch(value))]
         if len(prefixed) > len(texts) * 0.8:
             shape.starts = _recurring(prefixed)

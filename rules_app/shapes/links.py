@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from rules_app.checks.clauses import Compare, Field, Pick, Step
@@ -33,6 +33,8 @@ class Link:
     source: Path
     # How many recorded calls it tied.
     calls: int = 0
+    # The argument's values look like ids, whatever it is called.
+    of_ids: bool = False
 
     @property
     def where(self) -> Compare:
@@ -87,6 +89,7 @@ def values_at(value: Any, path: Path) -> list[Any]:
 def find(conversations: Sequence[Sequence[Call]], shapes: Mapping[str, Shape]) -> dict[str, list[Link]]:
     """By tool, its links, the likeliest first. `shapes` has each tool's `args` and `result` as fields."""
     tied: Counter[tuple[str, Link]] = Counter()
+    fields = {tool: dict(shape.walk()) for tool, shape in shapes.items()}
     for calls in conversations:
         sources: dict[Any, set[tuple[str, Path]]] = defaultdict(set)
         for call in calls:
@@ -94,24 +97,30 @@ def find(conversations: Sequence[Sequence[Call]], shapes: Mapping[str, Shape]) -
             for path, value in found:
                 if path[0] == "args" and not Field(path).lists:
                     argument = tuple(map(str, path[1:]))
-                    tied.update((call.tool, Link(tool, argument, source)) for tool, source in sources[value])
+                    of_ids = fields[call.tool][path].of_ids
+                    tied.update(
+                        (call.tool, Link(tool, argument, source, of_ids=of_ids))
+                        for tool, source in sources[value]
+                    )
             for path, value in () if call.failed else found:
                 sources[value].add((call.tool, path))
     # An agent that never looks an order up has no call to show the link, so names count too.
     for tool, shape in shapes.items():
         for name in filter(_ID_NAME.search, shape.fields["args"].fields):
             for other in (other for other in shapes if name in shapes[other].fields["args"].fields):
-                tied[tool, Link(other, (name,), ("args", name))] += 0
+                tied[
+                    tool, Link(other, (name,), ("args", name), of_ids=fields[tool]["args", name].of_ids)
+                ] += 0
     links: dict[str, list[Link]] = defaultdict(list)
     for (tool, link), count in sorted(tied.items(), key=lambda pair: _rank(pair[0][1], pair[1])):
         if sum(each.tool == link.tool for each in links[tool]) < _MOST_PER_TOOL:
-            links[tool].append(Link(link.tool, link.argument, link.source, count))
+            links[tool].append(replace(link, calls=count))
     return links
 
 
 def names_a_record(link: Link) -> bool:
     """Two calls that share a city or a date need not be about the same thing."""
-    return bool(_ID_NAME.search(link.argument[-1]))
+    return link.of_ids or bool(_ID_NAME.search(link.argument[-1]))
 
 
 def _rank(link: Link, count: int) -> tuple[Any, ...]:

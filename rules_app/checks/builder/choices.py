@@ -156,7 +156,7 @@ class Choices:
             if moved := subject != _mark(row.subject):
                 suited = self.comparisons(row)
                 row.comparison = row.comparison if row.comparison in suited else next(iter(suited), "")
-            if moved or comparison != _mark(row.comparison):
+            if moved or comparison != _mark(_test(row)):
                 self._follow_comparison(row)
             if moved or other != _mark(row.other) or not row.keys:
                 row.keys = [name for name, always in self.keys(row).items() if always]
@@ -193,7 +193,9 @@ class Choices:
             row.value = "true"
         if row.takes == "duration" and not row.value.replace(".", "", 1).isdecimal():
             row.value = ""
-        row.missing = "" if not shape.optional else "holds" if row.comparison in _BANS else "fails"
+        # A switch that is left out is off.
+        holds = (row.comparison in _BANS) != (row.type == "boolean" and row.value == "false")
+        row.missing = "" if not shape.optional else "holds" if holds else "fails"
 
     def _likeliest_link(self, row: Row) -> str:
         links, picks = self.links(row.tool), _picks(row)
@@ -208,7 +210,11 @@ def link_of(tool: str, link: Link | None) -> str:
 
 def accept(row: Row) -> None:
     """Notes that its inputs suit its choices, so that `settle` leaves them alone."""
-    row.was = " ".join(map(_mark, (row.source, row.subject, row.comparison, row.other)))
+    row.was = " ".join(map(_mark, (row.source, row.subject, _test(row), row.other)))
+
+
+def _test(row: Row) -> str:
+    return row.comparison + (row.value if row.type == "boolean" else "")
 
 
 def _mark(choice: str) -> str:

@@ -55,7 +55,7 @@ def of_earlier(
     earlier: Call, step: int | None, link: Link | None, arguments: dict[str, Any], choices: Choices
 ) -> Shown:
     """Where it holds many items and the call names one, only that one is shown."""
-    row = {"source": EARLIER + earlier.tool, "link": link_of(earlier.tool, link)}
+    row = {"source": EARLIER + earlier.tool, "link": link_of(earlier.tool, link) if link else ""}
     lines = _Lines(choices.of_tool(earlier.tool), earlier.tool, row)
     if link and link.item and (item := _named_item(earlier, link, arguments)) is not None:
         return Shown(earlier.tool, step, link, lines.of(item, ("earlier", *link.item), ""))

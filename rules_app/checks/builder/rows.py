@@ -137,7 +137,10 @@ class Row:
             raise Unfinished("Choose what to compare it with.")
         left = Field(subject.path)
         quantifier = _among(self.quantifier, QUANTIFIERS) if left.lists else "every"
-        guarded = isinstance(left.path[-1], str) and left.path[1:] and COMPARISONS[self.comparison].cel
+        named = isinstance(left.path[-1], str) and left.path[1:]
+        if self.comparison in ("given", "missing") and not named:
+            raise Invalid("Only a field with a name can be missing.")
+        guarded = named and COMPARISONS[self.comparison].cel
         return Compare(
             left,
             self.comparison,

@@ -79,7 +79,8 @@ def _said(clause: Clause, *, within: bool) -> str:
 def _part(clause: Clause, within: bool) -> str:
     said = _said(clause, within=within)
     runs_on = isinstance(clause, Group) or (isinstance(clause, Earlier) and clause.clause)
-    return f"({said})" if runs_on else said
+    guarded = isinstance(clause, Compare) and clause.if_missing is not None
+    return f"({said})" if runs_on or guarded else said
 
 
 def _agreed(clause: Agreed) -> str:

@@ -9,6 +9,7 @@ import pytest
 
 from rules_app.checks.builder.rows import Located
 from rules_app.checks.clauses import Pick
+from rules_app.inbox.groups import services as groups
 from tests.rules_app.back_tests.pages import asks, confirmed
 from tests.support import shop
 from tests.support.clients import Pages
@@ -16,6 +17,11 @@ from thrice.core import clock
 
 SMALL = {"kind": "condition", "tools": "refund", "value": "args.amount <= 25"}
 STORED = SMALL | {"tools": ["refund"]}
+
+
+@pytest.fixture
+def reviewer(db):
+    return Pages("reviewer")
 
 
 @pytest.fixture
@@ -56,8 +62,8 @@ def drawn(pages, path):
     return SMALL | {"value": "", "value-drawn": pages.client.get(path).context["form"].pickers["value"].drawn}
 
 
-def test_saving_makes_the_rule_and_the_correction_and_enforces_nothing(api, run, path):
-    saved = Pages("reviewer").submit(path, **SMALL)
+def test_saving_makes_the_rule_and_the_correction_and_enforces_nothing(api, reviewer, run, path):
+    saved = reviewer.submit(path, **SMALL)
     [rule], [correction] = api.items("/rules"), api.items("/corrections?agent=shop")
     assert rule["text"] == "Before calling refund, make sure that amount is at most 25."
     assert (rule["check"], rule["agent"], rule["status"], rule["enforce"]) == (
@@ -68,7 +74,7 @@ def test_saving_makes_the_rule_and_the_correction_and_enforces_nothing(api, run,
     )
     assert (correction["run_id"], correction["step"], correction["rule_id"]) == (run, 10, rule["id"])
     assert saved.redirect_chain[0][0] == f"/runs/{run}?step=10&call=1#step-10-1"
-    assert f"Rule {rule['id']}</a> already flags this" in Pages("reviewer").read(path)
+    assert f"Rule {rule['id']}</a> already flags this" in reviewer.read(path)
 
 
 def test_a_call_can_be_sent_to_a_reviewer_once_the_figure_is_seen(api, pages, path):
@@ -198,14 +204,14 @@ def test_no_secret_is_shown_beside_the_form(pages, path):
     assert ("[masked]" in unknown, "abcdefgh12345678" in unknown) == (True, False)
 
 
-def test_only_a_reviewer_has_the_way_in(run, path):
+def test_only_a_reviewer_has_the_way_in(reviewer, run, path):
     link = html.escape(path)
-    assert (link in Pages("reviewer").read(f"/runs/{run}"), link in Pages("viewer").read(f"/runs/{run}")) == (
+    assert (link in reviewer.read(f"/runs/{run}"), link in Pages("viewer").read(f"/runs/{run}")) == (
         True,
         False,
     )
     assert Pages("operator").submit(path, **SMALL).status_code == 403
-    assert "No check reads that step" in Pages("reviewer").client.get(path.replace("call=1", "call=2")).text
+    assert "No check reads that step" in reviewer.client.get(path.replace("call=1", "call=2")).text
 
 
 def test_a_cause_and_its_group_lead_to_the_check_of_their_rule(api, pages):
@@ -219,9 +225,10 @@ def test_a_cause_and_its_group_lead_to_the_check_of_their_rule(api, pages):
             score=number // 4,
             messages=shop.conversation(*parts),
         )
+    groups.fold("shop")
     [group] = [item for item in api.items("/inbox") if item["kind"] == "group"]
     decided = pages.submit(
-        f"/inbox/{group['key']}/decide", action="approve+check", text="Refund little.", agent="shop"
+        f"/inbox/items/{group['key']}/decide", action="approve+check", text="Refund little.", agent="shop"
     )
     cause = {"kind": "tool_error", "subject": "refund", "text": "Refund less.", "as": "check"}
     pages.submit(f"/rules/{api.items('/rules')[0]['id']}/retire")

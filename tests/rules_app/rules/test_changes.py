@@ -54,6 +54,7 @@ def test_the_comparison_has_every_field_of_a_rule():
 def test_checks_that_differ_in_any_part_read_differently():
     check = {"kind": "forbid_words", "value": ["cheap"]}
     parts = {"tool": "mail", "trajectory": True, "replacement": "fair", "answer_only": True}
+    parts |= {"tools": ["mail", "post"], "when": '"vip" in tags', "review": True}
     assert set(Check.__dataclass_fields__) == {*check, *parts, "argument"}
     variants = [check, *(check | {name: value} for name, value in parts.items())]
     assert len(set(map(differences.check_in_words, variants))) == len(variants)
