@@ -128,7 +128,8 @@ class CheckForm(RuleEditForm):
 
     def fit_to_kind(self) -> None:
         """Keeps the inputs that the chosen kind uses, and brings each condition and its rows into step."""
-        self.fields, self._bound_fields_cache = dict(self._every_field), {}
+        self.fields = dict(self._every_field)
+        self._bound_fields_cache: dict[str, forms.BoundField] = {}
         kind, tools = self.definition, self.chosen_tools
         self._keep_value_for_its_kind()
         self._label_value()
@@ -148,7 +149,8 @@ class CheckForm(RuleEditForm):
             else ""
         )
         self.choices = Choices(
-            shapes(self.edited.agent, self.scene and self.scene.run), [*tools, *filter(None, [guarded])]
+            shapes(self.edited.agent, self.scene.run if self.scene else None),
+            [*tools, *filter(None, [guarded])],
         )
         self.offer("tools", [(name, name) for name in sorted({*self.choices.shapes, *self._ticked})])
         self._offer_consequences()

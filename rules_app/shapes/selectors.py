@@ -116,8 +116,7 @@ def _calls_in(steps: list[StepRecord]) -> list[Call]:
         answer = answers.get(id(call))
         failed = bool(answer and (answer.is_error or answer.data.get("not_made")))
         # A secret may be known only by the name of its field.
-        arguments, result = mask_secrets(
-            [arguments_in(call["arguments"]), answer and results.parsed(answer.text)]
-        )
+        arguments = mask_secrets(arguments_in(call["arguments"]))
+        result = mask_secrets(results.parsed(answer.text)) if answer else None
         calls.append(Call(call["name"], arguments, result, failed))
     return calls

@@ -116,7 +116,7 @@ def _plain(call: ToolUse) -> Call:
 
 
 def _masked(call: ToolUse) -> Call:
-    return Call(*mask_secrets(tuple(_plain(call))))
+    return Call(call.name, mask_secrets(call.arguments), mask_secrets(call.returned), call.failed)
 
 
 def scene_of(rule: Rule) -> Scene | None:
@@ -127,10 +127,10 @@ def scene_of(rule: Rule) -> Scene | None:
     if remedy := rule.remedies.first():
         signs = signs_of(remedy.agent, remedy.kind, remedy.tool).filter(status=Status.FAILED)
         sign = signs.select_related("run").first()
-        return sign and scene_at(sign.run, sign.step)
+        return scene_at(sign.run, sign.step) if sign else None
     stepped = Evidence.objects.filter(pattern__rule=rule, opposes=False, step__isnull=False)
     evidence = stepped.select_related("run").order_by("-pk").first()
-    return evidence and scene_at(evidence.run, evidence.step)
+    return scene_at(evidence.run, evidence.step) if evidence else None
 
 
 def correction_at(scene: Scene) -> Correction | None:

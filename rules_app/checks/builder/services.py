@@ -13,7 +13,7 @@ from thrice.core.roles import Actor
 @transaction.atomic
 def check_step(actor: Actor, scene: Scene, checking: Content, text: str, existing: int | None = None) -> Rule:
     """Gives the check to a rule that has none or to a new one, and makes the step a correction of it."""
-    run, place = scene.run, {"step": scene.step, "call": scene.number}
+    run = scene.run
     if existing:
         rule = rules.to_strengthen(existing)
         if rule.check_spec:
@@ -32,5 +32,5 @@ def check_step(actor: Actor, scene: Scene, checking: Content, text: str, existin
     if correction and not correction.rule_id:
         corrections.promote(actor, correction, strengthens=rule.pk)
     elif not correction or correction.rule_id != rule.pk:
-        corrections.correct(actor, run, rule.text, strengthens=rule.pk, **place)
+        corrections.correct(actor, run, rule.text, strengthens=rule.pk, step=scene.step, call=scene.number)
     return rule

@@ -146,13 +146,13 @@ def named(path: Path, quantifier: str = "", *, within: bool = False) -> str:
         return f"{quantifier} {_ITEMS[path[:1]]}"
     root = path[:2] if path[:2] in _WHOLE else path[:1]
     rest, keys = path[len(root) :], _leading(path[len(root) :])
-    owner = {
+    owners: dict[Path, str] = {
         ("args",): "this call’s " if within else "",
         ("earlier", "args"): "its argument ",
         ("earlier", "result"): "its ",
-    }.get(root)
-    if keys and owner is not None:
-        return _walk(owner + dotted(keys), rest[len(keys) :], quantifier)
+    }
+    if keys and root in owners:
+        return _walk(owners[root] + dotted(keys), rest[len(keys) :], quantifier)
     return _walk(_WHOLE[root], rest, quantifier)
 
 
