@@ -1,7 +1,6 @@
 """Reads an agent's tools from a bounded number of its recorded calls, and from the tools that are set up."""
 
 import json
-import time
 from collections import defaultdict
 from functools import lru_cache
 from typing import cast
@@ -31,15 +30,14 @@ _RUNS_OF_A_TOOL = 6
 _MOST_LOOKED_FOR = 20
 _MOST_STEPS = 4000
 _LONGEST_RESULT = 60_000
-_KEPT_SECONDS = 60
 
 
 def shapes(agent: str, run: Run | None = None) -> dict[str, ToolShape]:
     """By name, for one agent or for all. `run` is read whatever its age. Callers must not change them."""
-    latest = run_selectors.runs(agent).order_by("-pk").values_list("intent", flat=True).first()
+    latest = run_selectors.runs(agent).order_by("-pk").values_list("intent", "tool_calls", "status").first()
     schemas = signals.tool_schemas_needed.ask(Run, agent=agent)
-    # A form asks again at every choice. A new run or an erasure shows at once, and other changes soon.
-    state = (latest, erasures.latest(), int(time.time() / _KEPT_SECONDS))
+    # A form asks again at every choice. They are read afresh after a new run or call, or an erasure.
+    state = (latest, erasures.latest(), run and run.tool_calls)
     return _shapes(agent, run.pk if run else None, json.dumps(schemas), state)
 
 
