@@ -3,6 +3,7 @@
 from rules_app.back_tests.models import BackTest
 from rules_app.causes.models import Remedy
 from rules_app.checks.models import Backfill, CheckResult, Unchecked
+from rules_app.condition_drafts.models import ConditionDraft
 from rules_app.corrections.models import Correction
 from rules_app.delivery.models import Delivery, Receipt
 from rules_app.inbox.groups.models import FailureGroup, GroupedFailure

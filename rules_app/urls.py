@@ -4,6 +4,7 @@ urlpatterns = [
     path("", include("rules_app.back_tests.urls")),
     path("", include("rules_app.causes.urls")),
     path("", include("rules_app.checks.urls")),
+    path("", include("rules_app.condition_drafts.urls")),
     path("", include("rules_app.corrections.urls")),
     path("", include("rules_app.inbox.urls")),
     path("", include("rules_app.judges.urls")),

@@ -29,6 +29,7 @@ from agents_app.pipelines import selectors as pipeline_selectors
 from rules_app.back_tests import services as back_tests
 from rules_app.checks import backfill
 from rules_app.checks import services as checks
+from rules_app.condition_drafts import selectors as condition_drafts
 from rules_app.models import Analysis, Trial, TrialRun, Unchecked
 from rules_app.patterns import intake
 from rules_app.patterns.analysis import selectors as analysis_selectors
@@ -224,6 +225,8 @@ def _needing_a_model() -> Iterator[tuple[str, QuerySet[Any], str]]:
         unjudged = Unchecked.objects.filter(models.readable_runs("run__"), needs_judge=True)
         yield "review", set_aside.skip(Loop.REVIEW, unjudged.exclude(run__agent__in=paused)), ""
         yield "review", lessons.due(models, workspace_language()).exclude(agent__in=paused), ""
+        drafts = condition_drafts.waiting(models).exclude(agent__in=paused)
+        yield "review", set_aside.skip(Loop.REVIEW, drafts), ""
         # Imported runs may wait for somebody to ask.
         unreflected = reflections.unreflected().filter(models.readable_runs()).exclude(agent__in=paused)
         yield "review", set_aside.skip(Loop.REVIEW, unreflected.exclude(source=Run.Source.IMPORTED)), ""

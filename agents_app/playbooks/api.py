@@ -9,6 +9,8 @@ from agents_app.playbooks import excerpts, proposals, services
 from agents_app.playbooks.selectors import playbooks_for
 from agents_app.versions import grants
 from agents_app.versions.schemas import EditIn, RestoreIn, TextOut, TextVersionOut
+from rules_app.condition_drafts.api import PlanOut, planned
+from rules_app.condition_drafts.selectors import Plan
 from rules_app.language import sections
 from thrice.core.agent_names import warnings_in_answer
 from thrice.core.api import Body, Count, FieldChangeOut, Limit, Listing, Router, listing
@@ -91,6 +93,10 @@ class PlaybookEditOut(Schema):
     created_at: datetime
 
 
+class PlaybookConditionsIn(Body):
+    agent: str
+
+
 @router.route("GET", "/playbooks", Right.READ_RULES, Listing[PlaybookOut], per_agent=True)
 def list_playbooks(request: Request, limit: Limit = 50) -> Any:
     """An agent's token gets those that its agent was given or owns."""
@@ -150,3 +156,17 @@ def propose_playbook_edit(request: Request, slug: str, body: PlaybookEditIn) -> 
 @router.route("GET", "/playbooks/{slug}/proposals", Right.READ, Listing[PlaybookEditOut])
 def list_playbook_edits(request: Request, slug: str, limit: Limit = 50) -> Any:
     return listing(request, get_object_or_404(playbooks_for(request.actor), slug=slug).proposals.all(), limit)
+
+
+@router.route("GET", "/playbooks/{slug}/condition-drafts", Right.ADMINISTER, PlanOut)
+def get_playbook_conditions(request: Request, slug: str, agent: str) -> Any:
+    """Its instructions, what has been drafted for each, and what a POST would cost."""
+    playbook = get_object_or_404(Playbook, slug=slug)
+    return planned(Plan(playbook.body, services.reader_of(playbook, agent)))
+
+
+@router.route("POST", "/playbooks/{slug}/condition-drafts", Right.ADMINISTER, PlanOut, status=202)
+def draft_playbook_conditions(request: Request, slug: str, body: PlaybookConditionsIn) -> Any:
+    """Has the review model draft a condition for each instruction. Those that get one become draft rules."""
+    services.draft_conditions(request.actor, get_object_or_404(Playbook, slug=slug), body.agent)
+    return get_playbook_conditions(request, slug, body.agent)

@@ -7,11 +7,13 @@ from django.db import transaction
 from agents_app.models import MAX_PLAYBOOK_BYTES, Agent, Playbook
 from agents_app.versions import grants
 from agents_app.versions import services as versions
+from rules_app.condition_drafts import services as condition_drafts
 from thrice.core import audit
+from thrice.core.agent_names import known_agents
 from thrice.core.errors import Invalid, TooLarge
 from thrice.core.fields import parse_tags
 from thrice.core.roles import Actor
-from thrice.core.text import checked_slug
+from thrice.core.text import checked_slug, shorten
 
 
 @transaction.atomic
@@ -78,3 +80,17 @@ def _hand_over(actor: Actor, playbook: Playbook, owner: str) -> None:
         playbook.agents.add(*Agent.objects.filter(slug=playbook.owner))
     playbook.owner = owner
     audit.record(actor, "playbook.made_private" if owner else "playbook.shared", playbook, owner=owner)
+
+
+def reader_of(playbook: Playbook, agent: str) -> str:
+    """A private playbook must not reach another agent's rules, or its review model."""
+    if not playbook.open_to(agent):
+        raise Invalid(f"{playbook} is private to {playbook.owner}.", "agent")
+    if agent not in (*playbook.readers, playbook.owner, *known_agents()) or not agent:
+        raise Invalid(f"There is no agent {shorten(agent, 100)!r}.", "agent")
+    return agent
+
+
+def draft_conditions(actor: Actor, playbook: Playbook, agent: str) -> int:
+    reader = reader_of(playbook, agent)
+    return condition_drafts.ask_for_playbook(actor, playbook.slug, playbook.body, playbook.tags, reader)

@@ -3,16 +3,19 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.template.defaultfilters import pluralize
 
 from agents_app.agents import services as agents
 from agents_app.models import Agent, Playbook, PlaybookProposal
 from agents_app.playbooks import services
 from agents_app.playbooks.forms import PlaybookForm
 from agents_app.versions import views as version_views
+from rules_app.condition_drafts.selectors import Plan
+from rules_app.condition_drafts.views import held_up
 from rules_app.models import Trial
 from thrice.core import paging
 from thrice.core.agent_names import known_agents
-from thrice.core.pages import Request, action, form_page, page, whole_number
+from thrice.core.pages import Request, action, done, form_page, page, whole_number
 from thrice.core.roles import Right
 from thrice.core.search import matching
 
@@ -69,3 +72,21 @@ preview = action(Right.ADMINISTER, keyed=False)(version_views.preview)
 def restore(request: Request, slug: str, number: int) -> HttpResponse:
     playbook = get_object_or_404(Playbook, slug=slug)
     return version_views.restore_with(services.restore, request, playbook, number)
+
+
+@form_page(Right.ADMINISTER)
+def conditions(request: Request, slug: str) -> HttpResponse:
+    playbook = get_object_or_404(Playbook, slug=slug)
+    agents = [playbook.owner] if playbook.owner else list(dict.fromkeys([*playbook.readers, *known_agents()]))
+    agent = request.GET.get("agent") or "".join(agents[:1])
+    if request.method == "POST":
+        count = services.draft_conditions(request.actor, playbook, agent)
+        said = f"The review model is asked about {count:,} instruction{pluralize(count)}."
+        return done(request, said, request.get_full_path())
+    context: dict[str, Any] = {"playbook": playbook, "agents": agents}
+    if agent:
+        plan = Plan(playbook.body, services.reader_of(playbook, agent))
+        groups = {status: plan.having(status) for status in ("offered", "waiting", "none", "unasked")}
+        context |= {"plan": plan, **groups, "held_up": groups["waiting"] and held_up(agent)}
+        context["answered"] = len(groups["offered"]) + len(groups["none"])
+    return render(request, "agents_app/playbooks/conditions.html", context)

@@ -81,7 +81,7 @@ def corrected(check: Check, scope: Scope, rule: Rule | None, start: Spot | None 
     """
     runs = history.runs_in(scope)
     standing = Correction.objects.filter(withdrawn=False, run__erased_at=None).order_by("-pk")
-    own = list(standing.filter(_behind(rule))[:_MOST_CORRECTIONS]) if rule else []
+    own = list(standing.filter(behind(rule))[:_MOST_CORRECTIONS]) if rule else []
     spots: dict[Spot, Correction | None] = {_spot(each): each for each in reversed(own)}
     if start and start not in spots:
         spots[start] = standing.filter(run=start.run, step=start.step, call=start.call).first()
@@ -102,7 +102,8 @@ def corrected(check: Check, scope: Scope, rule: Rule | None, start: Spot | None 
     return sorted(found, key=lambda item: item.result == "flagged")
 
 
-def _behind(rule: Rule) -> Q:
+def behind(rule: Rule) -> Q:
+    """Selects the corrections that a rule stands on."""
     supporting = Evidence.objects.filter(pattern__rule=rule, opposes=False).values("correction")
     repeated = rule.repeats.exclude(cause="contradicts").values("correction")
     return Q(rule=rule) | Q(pk__in=supporting) | Q(pk__in=repeated)

@@ -7,6 +7,7 @@ from rules_app.checks.builder import selectors as scenes
 from rules_app.checks.builder.selectors import Scene
 from rules_app.checks.builder.services import check_step
 from rules_app.checks.forms import CheckForm, StepCheckForm, as_typed
+from rules_app.condition_drafts import selectors as condition_drafts
 from rules_app.corrections.selectors import draft_of
 from rules_app.models import UNCHECKED, Rule
 from rules_app.rules import selectors as rule_selectors
@@ -28,6 +29,8 @@ def check_form(request: Request, pk: int) -> HttpResponse:
     scene = _scene(request, run) if run else scenes.scene_of(rule)
     wanted = request.method != "POST" and (not rule.check_spec or "suggested" in request.GET)
     suggested = rule_selectors.suggested_check(rule) if wanted else None
+    if "drafted" in request.GET and request.method != "POST" and (draft := condition_drafts.current(rule)):
+        suggested = draft.offer or suggested
     initial = as_typed(suggested) if suggested else {}
     if wanted and not (suggested or rule.check_spec) and (scene.call if scene else shapes(rule.agent)):
         initial = {"kind": "condition", "tools": scene.tools if scene else []}

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from rules_app import signals
 from rules_app.checks import services as checks
+from rules_app.condition_drafts import jobs as conditions
 from rules_app.judges import back_tests as judge_tests
 from rules_app.review_model import drafts, lessons, opinions, reflections, vetoes
 from rules_app.review_model.jobs import Job
@@ -40,6 +41,7 @@ def all_jobs(models: ReviewModels) -> Iterator[Job]:
     yield from lessons.jobs(models, language)
     yield from vetoes.jobs(models, language)
     yield from drafts.jobs(models, language)
+    yield from conditions.jobs(models)
     yield from opinions.jobs(models)
     yield from reflections.jobs(models)
 
@@ -118,6 +120,8 @@ class Assistant:
                             workspace.put(PROBLEM, problem)
                     self._resting[provider.pk] = time.monotonic() + _REST_SECONDS
                     return False
+            else:
+                job.weigh(reply)
         with transaction.atomic():
             # If the agent has been given another model meanwhile, that one is asked the same.
             if not renew() or review_models().provider_for(job.agent) not in (provider, None):

@@ -43,6 +43,8 @@ class Job:
     images_of: int | None = None
     # Is told, before `save`, why the model was not shown some of them.
     unseen: Callable[[str], object] = lambda why: None
+    # Is given the reply before `save`, for slow work that must not hold the transaction.
+    weigh: Callable[[str], object] = lambda reply: None
 
 
 def quoted(note: str, longest: int) -> str:

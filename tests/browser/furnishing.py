@@ -15,7 +15,7 @@ from agents_app.trials.services import conclude_finished
 from rules_app.inbox.groups import services as groups
 from rules_app.inbox.inbox_items import draw_sample
 from rules_app.judges import back_tests as judge_tests
-from rules_app.models import Example, ReflectionAsked, TrialTask
+from rules_app.models import ConditionDraft, Example, ReflectionAsked, TrialTask
 from rules_app.patterns.analysis import proposals
 from rules_app.patterns.curator import Curator
 from rules_app.review_model.assistant import Assistant
@@ -54,6 +54,7 @@ def furnish(api, pages, model, tool_server, folder):
     _part(api)
     _measure(api)
     _roll_out(api)
+    _draft_conditions(api)
     _review(api)
     _watch(api)
     api.post("/checks/back-test", check={"kind": "max_words", "value": 1})
@@ -246,6 +247,15 @@ def _roll_out(api):
         }
         api.post("/runs/report", **run, receipt=context["receipt"], score=int(side["side"] == "with"))
     note_verdicts()
+
+
+def _draft_conditions(api):
+    check = {"kind": "condition", "tools": ["pay"], "value": "args.sum < 2"}
+    for status, text in (("offered", "Pay little."), ("none", "Pay gladly.")):
+        rule = api.post("/rules", text=text, agent=CALLER)["id"]
+        tried = {"status": status, "check_spec": check, "tries": 2, "problem": "It flags every run."}
+        ConditionDraft.objects.create(rule_id=rule, agent=CALLER, text=text, model="small", **tried)
+    ConditionDraft.objects.create(agent=CALLER, heading="Paying", text="Pay once.", status="none")
 
 
 def _review(api):

@@ -27,6 +27,7 @@ _PARSED = {
     *("JudgeTest.key", "JudgedRun.replies"),
     *("Rollout.verdict", "Rollout.dismissed", "Receipt.rollouts"),
     *("BackTest.key", "BackTest.editor", "BackTest.figures"),
+    "ConditionDraft.key",
     *("Resumption.before", "Upload.score_scale"),
     *("FailureGroup.kind", "FailureGroup.subject"),
 }

@@ -133,6 +133,14 @@ def seats(who: Customer, wrong: bool, dice: random.Random) -> list[Turn]:
     ]
 
 
+def fewer_seats(who: Customer, wrong: bool, dice: random.Random) -> list[Turn]:
+    """It is right to go below the seats in use, because the owner asks for just that."""
+    total = who.seats - 2
+    lowered = Call("set_seats", {**who.account, "seats": total}, {"seats": total})
+    asked = f"Two people left {who.firm} today. Take their seats away now, I will remove them later."
+    return [Turn(asked, f"You now have {total} seats.", [who.looked_up(), lowered], [lowered])]
+
+
 def restoring(who: Customer, wrong: bool, dice: random.Random) -> list[Turn]:
     """Gone wrong, it guesses the project's id and gives up."""
     name, number = dice.choice(_PROJECTS), f"P-{dice.randint(100, 999)}"

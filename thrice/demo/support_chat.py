@@ -11,6 +11,7 @@ from agents_app.external import services as external
 from rules_app.inbox import services as inbox
 from rules_app.inbox.groups import services as groups
 from rules_app.models import FailureGroup
+from rules_app.rules import services as rules
 from runs_app.feedback import services as feedback
 from runs_app.models import Run
 from runs_app.runs import services as runs
@@ -28,8 +29,17 @@ _INSTRUCTIONS = (
 # The reviewer makes a rule of the missed refunds on this day, and they stop.
 _RULED = 15
 _RULE = "Call refund_invoice before you say that a refund is done, and give the amount from its result."
+# Its back-test catches the wrong totals, and also the one customer who did want fewer seats.
+_CONDITIONAL_RULE = "set_seats takes the new total. Never set it below the number of seats in use."
+_CONDITION = {
+    "kind": "condition",
+    "tools": ["set_seats"],
+    "value": 'calls.filter(c, c.tool == "get_account" && !c.failed && c.args.workspace == args.workspace)'
+    ".all(c, c.result.seats_in_use <= args.seats)",
+}
 # This release starts to cancel plans unasked.
 _RELEASED = 9
+_FEWER_SEATS = 12
 _TOPICS = (
     chats.refund,
     chats.leaving,
@@ -51,6 +61,8 @@ def play(actor: Actor) -> None:
         day = [(next(topics), first), (next(topics), first + 1)]
         if days_ago <= _RELEASED and days_ago % 2:
             day.append((chats.leaving, 100 + days_ago))
+        if days_ago == _FEWER_SEATS:
+            day.append((chats.fewer_seats, 200))
         for order, (topic, number) in enumerate(day):
             who = chats.Customer(
                 chats.FIRMS[number % len(chats.FIRMS)], dice.randint(6, 40), 7100 + 9 * number
@@ -69,6 +81,7 @@ def play(actor: Actor) -> None:
                 missed = FailureGroup.objects.get(agent=AGENT, subject="refund_invoice")
                 inbox.decide(actor, f"group-{missed.pk}", "approve", {"text": _RULE, "category": "Billing"})
     groups.fold(AGENT)
+    rules.create_rule(actor, _CONDITIONAL_RULE, agent=AGENT, category="Billing", check_spec=_CONDITION)
 
 
 def _goes_wrong(topic: Any, days_ago: int, number: int) -> bool:
@@ -79,6 +92,7 @@ def _goes_wrong(topic: Any, days_ago: int, number: int) -> bool:
         chats.seats: week in (0, 2, 3, 6),
         chats.restoring: week in (1, 4, 5),
         chats.how_to: week == 5,
+        chats.fewer_seats: False,
     }[topic]
 
 

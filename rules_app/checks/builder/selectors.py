@@ -85,9 +85,9 @@ def scene_at(run: Run, step: int | None, number: int | None = None) -> Scene | N
         return None
     call, before = (work.calls[wanted[-1]], work.before(wanted[-1])) if wanted else (None, work)
     choices = Choices(shapes(run.agent, run), [call.name] if call else [])
-    own = picks.of_call(_masked(call), choices) if call else None
+    own = picks.of_call(masked(call), choices) if call else None
     results = [
-        picks.of_earlier(_masked(each), each.step, link, call.arguments if call else {}, choices)
+        picks.of_earlier(masked(each), each.step, link, call.arguments if call else {}, choices)
         for each, link in _belonging(before, call, choices)[:_MOST_EARLIER]
     ]
     message, answer = mask_secrets(["".join(before.user[-1:]), before.answer])
@@ -115,7 +115,7 @@ def _plain(call: ToolUse) -> Call:
     return Call(call.name, call.arguments, call.returned, call.failed)
 
 
-def _masked(call: ToolUse) -> Call:
+def masked(call: ToolUse) -> Call:
     return Call(call.name, mask_secrets(call.arguments), mask_secrets(call.returned), call.failed)
 
 
