@@ -36,7 +36,7 @@ class Pending(NamedTuple):
 
 def mark(check: Check, scope: Scope) -> str:
     """Stands for the figure of this check on this scope."""
-    return fingerprint(mask_secrets(original(check.stored())), scope.agent, sorted(scope.tags))[:16]
+    return fingerprint(mask_secrets(history.as_tested(check)), scope.agent, sorted(scope.tags))[:16]
 
 
 def mark_of(rule: RuleContent) -> str:

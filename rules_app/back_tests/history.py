@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -17,7 +17,7 @@ from runs_app.failures import selectors as failures
 from runs_app.failures.models import EVER
 from runs_app.models import OWN_WORK, REVIEWABLE, Run, Sign, SignCount, Status
 from runs_app.sessions.repeats import SENT_BEFORE
-from thrice.core.redaction import mask_secrets
+from thrice.core.redaction import mask_secrets, original
 
 # They have no answer, but the calls that they made are as real as any.
 _CUT_SHORT = (Status.ERRORED, Status.CANCELLED)
@@ -51,6 +51,11 @@ class Reading(NamedTuple):
     def undecided(self) -> Place | None:
         """A place that could not be evaluated, if no other was flagged."""
         return None if self.flagged else first_problem(self.places)
+
+
+def as_tested(check: Check) -> dict[str, Any]:
+    """The check with its secrets, and without what becomes of a flagged call, which changes no figure."""
+    return original(replace(check, review=False).stored())
 
 
 def runs_in(scope: Scope) -> QuerySet[Run]:

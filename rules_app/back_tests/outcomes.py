@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping
 
 from django.db.models import F
 
+from rules_app.back_tests.history import as_tested
+from rules_app.checks.kinds import Check
 from rules_app.checks.outcomes import Outcome
 from rules_app.models import BackTest, CheckResult, JudgeTest, RuleVersion
 from runs_app.models import JUDGED, Attempt, Run, Status
-from thrice.core.redaction import original
 
 _LEFT_ALONE = (Outcome.OBEYED, Outcome.NOT_APPLICABLE)
 _CHANGED_ITS_COURSE = (Outcome.STOPPED, Outcome.RETRIED, Outcome.REPAIRED)
@@ -16,8 +17,8 @@ _CHANGED_ITS_COURSE = (Outcome.STOPPED, Outcome.RETRIED, Outcome.REPAIRED)
 def own_rules(test: BackTest | JudgeTest) -> set[int]:
     """Of the rules that were ever enforced: the back-test's own, and any that had the same check."""
     enforced = RuleVersion.objects.filter(enforce=True).values_list("rule", "check_spec")
-    spec = original(test.check_spec)
-    return {rule for rule, theirs in enforced if rule == test.rule_id or original(theirs) == spec}
+    spec = as_tested(Check(**test.check_spec))
+    return {rule for rule, theirs in enforced if rule == test.rule_id or as_tested(Check(**theirs)) == spec}
 
 
 def stepped_in(rules: Collection[int], statuses: Mapping[int, str]) -> set[int]:

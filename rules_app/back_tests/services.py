@@ -43,11 +43,10 @@ def back_test(
     A long back-test is shared while it runs, and for `may_lag` after that even if the history has changed.
     `editor` names a form. What it asked for before is given up, unless something else wants that too.
     """
-    spec = original(check.stored())
     # A repair depends on the rule's words, and a ban on which tools change something.
     loose = suggestions.overreaches(check, rule.full_text if rule else "")
     settings = (loose, check_selectors.mutating_tools(), erasures.latest())
-    key = fingerprint(spec, scope.agent, sorted(scope.tags), rule and rule.pk, settings)
+    key = fingerprint(history.as_tested(check), scope.agent, sorted(scope.tags), rule and rule.pk, settings)
     editor, test = editor and fingerprint(editor), BackTest.objects.filter(key=key).first()
     wanted = {"asked_at": clock.now(), "editor": editor if not test or test.editor == editor else ""}
     # Most of a form's edits, such as of the rule's words, leave the check as it was.
@@ -58,6 +57,7 @@ def back_test(
         if not test.done and not editor:
             advance(test, seconds)
     else:
+        spec = original(check.stored())
         subject = {"check_spec": spec, "agent": scope.agent, "tags": list(scope.tags), "rule": rule}
         test = _start(key, subject | wanted, seconds)
     if editor:

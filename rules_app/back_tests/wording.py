@@ -62,7 +62,10 @@ def _reading(failed: Count, succeeded: Count) -> str:
         return ", so most of what it would stop is work that went well"
     if succeeded.share >= failed.share:
         return ", so it is no more likely to stop bad work than good"
-    return ", so it goes with failure, though stopping a step may not save the run"
+    if succeeded.flagged == failed.flagged:
+        return ", so it would stop as much good work as bad"
+    share = "most" if succeeded.flagged else "all"
+    return f", so {share} of what it flags went wrong, though stopping a step may not save the run"
 
 
 def _part(count: Count, kind: str) -> str:

@@ -38,6 +38,8 @@ def enforce_a_check(inspector, api):
     expect(panel).to_contain_text("3 of 10 failed runs and 1 of 2 successful runs")
     expect(page.locator("#back-test-problem p")).to_have_count(0)
     expect(panel.locator(".item")).to_have_count(1)
+    expect(page.locator("#back-test-gist")).to_contain_text("3 of 10 failed runs")
+    expect(page.locator("#back-test-gist")).to_be_visible()
     page.get_by_role("button", name="Save check").click()
     expect(page.locator("#figure")).to_contain_text("3 of 10 failed runs")
 

@@ -212,7 +212,12 @@ def test_a_rule_that_does_not_exist_is_refused(api):
         ((13, 116), (35, 84), "so most of what it would stop is work that went well."),
         ((0, 5), (2, 9), "so it has only got in the way of work that went well."),
         ((10, 100), (2, 10), "so it is no more likely to stop bad work than good."),
-        ((14, 116), (3, 84), "though stopping a step may not save the run."),
+        (
+            (14, 116),
+            (3, 84),
+            "so most of what it flags went wrong, though stopping a step may not save the run.",
+        ),
+        ((2, 10), (2, 100), "so it would stop as much good work as bad."),
         ((2, 5), (0, 0), "there is no successful run to compare them with."),
         ((0, 5), (0, 4), "It flags none of the 9 runs that it applied to."),
     ],
