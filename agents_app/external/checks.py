@@ -15,6 +15,7 @@ from rules_app.judges import drafts
 from runs_app.images.extraction import Extractor
 from runs_app.models import MAX_STEPS, Run
 from runs_app.runs import blocks as content
+from runs_app.runs import stopped
 from runs_app.runs.messages import checked_steps, last_request, with_answer
 from runs_app.runs.records import checked_id
 from thrice.core import clock
@@ -106,4 +107,7 @@ def _read(messages: list[Any], answer: str, mutating: Mapping[str, bool], tags: 
 
 def _answered(use: ToolUse, result: Any, failed: bool) -> ToolUse:
     told = content.result("", content.text_of(result), failed=failed)
+    stopped.mark([({"name": use.name, "arguments": str(use.arguments)}, told)])
+    if stopped.is_stopped(told):
+        use = replace(use, made=False, failed=True, stopped={})
     return replace(use, result=None if result is None else told.text, failed=use.failed or told.is_error)

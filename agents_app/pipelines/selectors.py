@@ -69,8 +69,8 @@ def before(run: PipelineRun, position: int) -> list[StageRun]:
 def turned_down(one: StageRun) -> str:
     """Says how a try came to send nothing of what it meant to, whatever its model answered. Else "".
 
-    After a limit's refusal, another call of that tool must go through. After a server's or a reviewer's,
-    any call will do, since the agent may have found another way. A person's verdict outranks both.
+    After a limit's or a rule's refusal, another call of that tool must go through. After a server's or a
+    reviewer's, any call will do, since the agent may have found another way. A person's verdict outranks all.
     """
     if one.run is None or one.run.verdict:
         return ""
@@ -81,11 +81,12 @@ def turned_down(one: StageRun) -> str:
     refusals = limit_selectors.actions().filter(run=one.run, state__in=states).exclude(tool__in=sent)
     if action := refusals.order_by("pk").last():
         return f"Its call of {action.tool} was refused: {shorten(action.detail, 300)}"
-    rejected = one.run.holds.filter(
-        state=Hold.State.REJECTED, tool__in=Tool.objects.filter(mutating=True).values("name")
-    )
-    if not sent and (hold := rejected.last()):
+    mutating = Tool.objects.filter(mutating=True).values("name")
+    if not sent and (hold := one.run.holds.filter(state=Hold.State.REJECTED, tool__in=mutating).last()):
         return f"{hold.decided_by} rejected its call of {hold.tool}."
+    stopped = one.run.steps.filter(attempt=one.run.attempt_count, name__in=mutating, data__has_key="stopped")
+    if step := stopped.exclude(name__in=sent).last():
+        return f"Rule {min(step.data['stopped'], default='')} stopped its call of {step.name}."
     return ""
 
 

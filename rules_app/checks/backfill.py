@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from rules_app.back_tests.history import Scope, runs_in
 from rules_app.checks import evaluation, selectors, services
@@ -51,9 +51,13 @@ def _advance(job: Backfill) -> None:
     rules = list(active.filter(pk=job.rule_id) if job.rule_id else active.filter(check_spec__isnull=False))
     imported = Run.objects.filter(source=Run.Source.IMPORTED, steps_removed_at=None)
     left = imported.filter(pk__range=(job.first, job.last)).order_by("-pk")
-    if not rules:
-        # All that there can be to do is to drop the results of runs that have grown since.
-        left = left.none() if job.rule_id else left.filter(check_results__isnull=False).distinct()
+    # The runs that a rule could apply to, and those with a result that may be out of date.
+    agents = {rule.agent for rule in rules}
+    stored = CheckResult.objects.filter(run=OuterRef("pk"), **{"rule": job.rule_id} if job.rule_id else {})
+    if job.rule_id and not rules:
+        left = left.none()
+    elif "" not in agents:
+        left = left.filter(Q(agent__in=agents) | Exists(stored))
     ids = list(left.values_list("pk", flat=True)[:_BATCH])
     set_aside.in_batch(Loop.CHECKS, Run, ids, lambda some: _score(some, rules, job.rule_id))
     row = Backfill.objects.filter(pk=job.pk)

@@ -14,7 +14,7 @@ from thrice.core.redaction import mask_secrets, original
 _MARKS: dict[str, tuple[Kind, str]] = {
     Outcome.BROKEN: ("flagged", "Broke rule {}"),
     Outcome.STOPPED: ("stopped", "Stopped by rule {}"),
-    Outcome.APPROVED: ("stopped", "Held by rule {}"),
+    Outcome.APPROVED: ("stopped", "Approved under rule {}"),
     Outcome.UNDECIDED: ("flagged", "Rule {} not evaluated"),
 }
 

@@ -98,7 +98,7 @@ def test_only_a_check_of_calls_can_send_one(api):
 
 
 def test_an_outside_agent_asks_again_and_one_approval_lets_one_call_through(api, pages, ask, report):
-    first = ask()
+    first = ask(messages=ASKED)
     hold = first["hold"]
     assert (first["blocked"], hold["state"], "waits for a reviewer" in first["message"]) == (
         True,
@@ -112,6 +112,7 @@ def test_an_outside_agent_asks_again_and_one_approval_lets_one_call_through(api,
     )
     page = pages.read(f"/inbox?item=hold-{hold['id']}")
     assert "Ottoline owes 900" in page
+    assert "Tell everyone about Ottoline." in page
     pages.submit(f"/inbox/items/hold-{hold['id']}/decide", action="approve", note="Go on.")
     for other in ({"session": "chat-2"}, {"call": CALL | {"arguments": {"text": "Something else"}}}):
         assert ask(**other)["hold"]["state"] == "waiting"
@@ -170,7 +171,7 @@ def test_holds_are_bounded_and_run_out(api, ask, monkeypatch):
 
 @pytest.mark.parametrize("session", ["chat-1", ""])
 def test_erasing_the_run_erases_its_hold(api, ask, report, session):
-    told = ask(session=session)["message"]
+    told = ask(session=session, messages=ASKED)["message"]
     run = report(messages=ASKED + sent(told), session=session)
     api.post(f"/runs/{run['id']}/erase")
     assert "Ottoline" not in str(original([list(each._base_manager.values()) for each in apps.get_models()]))

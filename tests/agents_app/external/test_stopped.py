@@ -169,6 +169,21 @@ def test_a_stop_counts_for_a_rule_that_is_newer_than_the_receipt(api, report):
     assert scored(api) == (["succeeded"], {"stopped": 1})
 
 
+def test_check_does_not_count_a_stopped_call_against_the_next_draft(api, agent):
+    api.post("/rules", text="Cancel once.", check={"kind": "tool_max", "value": ["cancel", 1]}, enforce=True)
+    check = {"kind": "condition", "tools": ["cancel"], "value": "args.parcel != 7"}
+    api.post("/rules", text="Never cancel parcel 7.", check=check, enforce=True)
+    told = api.post("/agents/writer/check", call=CANCEL)["message"]
+    for before in (
+        {"messages": exchange(told)},
+        {"messages": exchange("Error: blocked.")},
+        {"earlier_calls": [CANCEL | {"result": told}]},
+        {"earlier_calls": [CANCEL | {"stopped": True}]},
+    ):
+        assert api.post("/agents/writer/check", call=CANCEL | {"arguments": {"parcel": 8}}, **before)["ok"]
+        assert api.post("/agents/writer/check", answer="I may not.", **before)["ok"]
+
+
 def test_a_read_that_check_blocked_counts_as_stopped(api, rule, add_tool, report):
     add_tool("cancel", mutating=False)
     assert api.post("/agents/writer/check", call=CANCEL)["blocked"]

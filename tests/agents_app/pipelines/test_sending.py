@@ -48,6 +48,16 @@ def test_and_one_that_a_reviewer_rejected(api, model, add_tool, define, go, work
     assert "rejected its call of publish" in work(run)["reason"]
 
 
+def test_and_one_whose_call_a_rule_stopped(api, model, add_tool, define, go):
+    add_tool(mutating=True)
+    api.post("/rules", text="Never post.", check={"kind": "tool_never", "value": "publish"}, enforce=True)
+    define()
+    model.will(*POSTING)
+    run = go()
+    assert (run["status"], "stopped its call of publish" in run["reason"]) == ("failed", True)
+    assert api.get(f"/runs/{run['stages'][2]['run_id']}")["status"] == "succeeded"
+
+
 @pytest.fixture
 def site(api, model, tool_server, add_tool):
     """Knows post 7. The answer to the call that publishes it is lost."""
