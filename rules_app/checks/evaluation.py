@@ -92,7 +92,8 @@ def _result(rule: RuleSnapshot, check: Check, work: Work, asked: Work | None, ju
     held = list(islice(_held(rule, check, work), _MOST_FLAGS))
     note = ""
     if problem and matching.is_undecided(problem) and not rule.enforce:
-        problem, note = None, problem
+        note = problem
+        problem = None
     if held:
         problem = problem or ""
     # No judge is passed, since one is paid only to read what was finally done.

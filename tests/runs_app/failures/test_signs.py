@@ -50,7 +50,7 @@ def test_a_run_shows_each_thing_once_at_its_first_step(report):
 def test_broken_rules_and_patterns_are_followed(api, report, group):
     rule = api.post("/rules", text="Be brief.", check={"kind": "max_chars", "value": 3}, enforce=True)
     run = report()
-    assert shown(run) == {("rule", str(rule["id"])): None}
+    assert shown(run) == {("rule", str(rule["id"])): 2}
     correction = api.post(f"/runs/{run['id']}/corrections", note="Name the customer.", step=2)
     [pattern] = group()
     assert shown(run)["pattern", str(pattern["id"])] == 2

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rules_app.checks.services import check_waiting
 from rules_app.models import Evidence
 from runs_app.models import Run, Step
 from runs_app.sessions import history, selectors, views
@@ -219,14 +220,15 @@ def test_a_whole_conversation_counts_whole_though_it_ends_as_it_began(api):
 
 
 def test_a_mistake_is_held_only_against_the_turn_that_made_it(api, report, group, pages):
-    api.post("/rules", text="Never look.", check={"kind": "tool_never", "value": "look"}, enforce=True)
+    rule = api.post("/rules", text="Never look.", check={"kind": "tool_never", "value": "look"})
     said = [{"role": "user", "content": "yes"}, *exchange(1)[1:]]
     said[2] = said[2] | {"content": "Error: not enough seats on that flight"}
     first = report("yes", output="Answer 1.", messages=said, session="s")["id"]
     second = report("yes", output="Done.", messages=[*said, said[0]], session="s")["id"]
     assert ["Marked steps" in pages.read(f"/runs/{each}") for each in (first, second)] == [True, False]
     group()
-    assert list(Run.objects.filter(status="failed").values_list("pk", flat=True)) == [first]
+    check_waiting()
+    assert [run["id"] for run in api.items(f"/runs?broke={rule['id']}")] == [first]
     assert set(Evidence.objects.values_list("run", flat=True)) == {first}
 
 
