@@ -102,6 +102,6 @@ def _back_tested(rule: Rule) -> Iterator[Case]:
     for run, stored, good in reversed(
         rows.order_by("-pk").values_list("run", "places", "run__verdict")[:_LATEST]
     ):
-        place = first_problem(places := places_in(stored)) or next(iter(places), None)
+        place = first_problem(places := places_in(stored or ())) or next(iter(places), None)
         if place and not place.undecided:
-            yield Case(Spot.of(run, place), place.problem, good)
+            yield Case(Spot.of(run, place), place.problem, bool(good))

@@ -76,7 +76,7 @@ def back_test(
     if start:
         return _described(back_tests.start(actor, check, scope, rule, sample, seed), estimate)
     summary = estimate.problem or 'No model has been asked. Send "start": true to have the sample judged.'
-    drawn = {"total": runs_in(scope).count(), "sample": len(sample), "seed": seed}
+    drawn: dict[str, Any] = {"total": runs_in(scope).count(), "sample": len(sample), "seed": seed}
     return JudgeTestOut(status="estimated", estimate=estimate, summary=summary, **drawn)
 
 

@@ -20,7 +20,7 @@ class Judgement(models.Model):
     # The token that asked, which may ask only so many in an hour.
     asker = Line(max_length=200)
     # What is wrong, or "". Null until the judge has answered, and if it never did.
-    problem = Text(null=True)
+    problem = Text(null=True)  # type: ignore[misc]
     created_at = models.DateTimeField(default=clock.now)
 
     class Meta:
