@@ -130,6 +130,11 @@ class TrialOut(TrialSummary):
     unchanged: int
     unpicked: int = Field(description="Of the unchanged tasks, those that only a pick can tell apart.")
     unscored: int
+    one_line: int = Field(
+        0,
+        alias="change.one_line",
+        description="A suite's tasks that were left out as one line of a conversation.",
+    )
     runs: int
     finished: int
     comparisons: list[ComparisonOut]

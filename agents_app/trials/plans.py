@@ -29,7 +29,10 @@ from thrice.llm.usage import Usage
 
 MOST_RUNS = 2000
 _USUAL_ANSWER = 300
-_ONE_LINE = "A trial would send only that line, which any greeting passes."
+_ONE_LINE = (
+    "is one line of a recorded conversation. A trial would send only that line, which any greeting passes. "
+    "Try a rule by a replay, or give tasks that stand by themselves."
+)
 
 
 @dataclass(frozen=True)
@@ -110,20 +113,16 @@ def plan(
         tasks = task_selection.given(texts, variant.tags)
     elif suite:
         tasks = task_selection.from_suite(suite)
-        if lines := task_selection.lines_of_conversations(task.source_run_id for task in tasks):
-            raise Invalid(
-                f"{len(lines)} of the tasks of {suite} are one line of a recorded conversation, as that of "
-                f"run {min(lines)} is. {_ONE_LINE} Take them out, or try a rule by a replay.",
-                "suite",
-            )
+        lines = task_selection.lines_of_conversations(task.source_run_id for task in tasks)
+        whole = [task for task in tasks if task.source_run_id not in lines]
+        if lines and not whole:
+            raise Invalid(f"Each task of {suite} {_ONE_LINE}", "suite")
+        variant.trial.change |= {"one_line": len(tasks) - len(whole)} if lines else {}
+        tasks = whole
     else:
         tasks = task_selection.from_the_past(agent.slug, variant.trial.title, variant.tags, variant.evidence)
     if not tasks and task_selection.converses(agent.slug):
-        raise Invalid(
-            f"The runs of {agent} are recorded conversations, and a task is one line of each. {_ONE_LINE} "
-            "Try a rule by a replay, or give tasks that stand by themselves.",
-            "tasks",
-        )
+        raise Invalid(f"Each past task of {agent} {_ONE_LINE}", "tasks")
     if not tasks:
         raise Invalid(f"{agent} has no past task to try this on. Give some tasks, or a suite.", "tasks")
     layout = _Layout(agent, variant)

@@ -153,6 +153,12 @@ class Result:
         return Steps.of([pair for pair in self.pairs if not pair.task.is_evidence])
 
     @property
+    def lacks_right_steps(self) -> bool:
+        """It would help, if the few right steps that it broke did not stand for more."""
+        by_counts = statistics.sign_test(self.counts["fixed"], self.counts["broken"])
+        return self.verdict == Comparison.Verdict.UNCLEAR and by_counts <= statistics.ALPHA
+
+    @property
     def too_long(self) -> int:
         return sum(pair.with_it.run.reason.startswith(TOO_LONG) for pair in self.pairs)
 

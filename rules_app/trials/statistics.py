@@ -54,7 +54,7 @@ def replay_verdict(wrong: Counts, right: Counts) -> tuple[str, float]:
     if verdict != "hurts" and (harm := sign_test(right.broken, right.fixed)) <= ALPHA:
         return "hurts", harm
     if verdict == "helps" and 0 < right.scored < wrong.scored:
-        p_value = sign_test(fixed, wrong.broken + math.ceil(right.broken * wrong.scored / right.scored))
+        p_value = sign_test(fixed, wrong.broken + round(right.broken * wrong.scored / right.scored))
         return "helps" if p_value <= ALPHA else "unclear", p_value
     return verdict, p_value
 

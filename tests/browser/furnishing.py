@@ -11,6 +11,7 @@ from agents_app.executor.loop import execute
 from agents_app.heartbeat import incidents
 from agents_app.memory import nightly
 from agents_app.models import McpServer, PanelDecision, Tool
+from agents_app.trials.replay.services import replay_waiting
 from agents_app.trials.services import conclude_finished
 from rules_app.inbox.groups import services as groups
 from rules_app.inbox.inbox_items import draw_sample
@@ -22,6 +23,7 @@ from rules_app.review_model.assistant import Assistant
 from rules_app.rollouts.services import note_verdicts
 from runs_app.ingest import uploads
 from runs_app.models import Run, Step, Upload
+from tests.agents_app.trials import desk
 from tests.browser.planting import MARK
 from tests.runs_app.reading.conversations import ASKED, calls
 from tests.runs_app.shapes import using
@@ -57,6 +59,7 @@ def furnish(api, pages, model, tool_server, folder):
     _draft_conditions(api)
     _review(api)
     _watch(api)
+    _replay(api, model)
     api.post("/checks/back-test", check={"kind": "max_words", "value": 1})
     api.post("/batches", agent="writer", q="hashtags")
     api.put("/agents/writer/review-model", model="provider:loopback")
@@ -116,6 +119,16 @@ def _correct(api, model):
     execute(api.post(f"/runs/{first['id']}/rerun")["id"])
     api.post(f"/runs/{first['id']}/outcomes", metric="rating", value=4, tags=["channel:blog"])
     api.post("/outcomes/import", csv=f"run,metric,value\n{first['id']},clicks,9")
+
+
+def _replay(api, model):
+    """By a correction, since planting changes the tools that a check names."""
+    [wrong] = desk.record_many(api, 1, 1)
+    correction = {"note": desk.RULE, "step": desk.CANCELS, "make_rule": True}
+    rule = api.post(f"/runs/{wrong['id']}/corrections", **correction)["rule_id"]
+    model.will(*[desk.obedient] * 4)
+    api.post(f"/rules/{rule}/trials", agent="desk", provider="loopback")
+    replay_waiting()
 
 
 def _try(api, model):

@@ -143,7 +143,9 @@ def _model(actor: Actor, agent: str, name: str) -> Provider:
     if chosen := chosen_for(agent):
         return chosen[0]
     if actor.may(Right.ADMINISTER) and Provider.objects.exists():
-        raise Invalid(f"Choose the model that is to read the conversations of {agent}.", "provider")
+        raise Invalid(
+            f"To replay the conversations of {agent}, choose a model that may read them.", "provider"
+        )
     mend = "choose its review model" if Provider.objects.exists() else "connect one under Settings → Models"
     raise Invalid(f"No model may read the conversations of {agent} yet. An admin can {mend}.", "provider")
 

@@ -156,7 +156,7 @@ def _at_a_right_step(recorded: Recorded, turn: Turn) -> Score:
 def _instead(turn: Turn) -> str:
     if turn.calls:
         return f"calls {', '.join(dict.fromkeys(call.name for call in turn.calls))}"
-    return "asks the user" if {"?", "？"} & set(turn.text) else "only replies"
+    return "only writes to the user"
 
 
 def _is_about(recorded: str, text: str, request: str = "") -> bool:

@@ -24,9 +24,9 @@ from thrice.core.text import fingerprint
 MOST_TOKENS = 100_000
 # Why a step is left out. A trial keeps a count for each code.
 _LEFT_OUT = {
-    "repeated": "of a task or conversation that is already in it",
+    "repeated": "that repeat a task or a conversation",
     "too_long": f"after more than {MOST_TOKENS:,} tokens of conversation",
-    "gone": "no longer stored, or of an earlier attempt",
+    "gone": "no longer stored, or in an earlier attempt",
     "more": "beyond the number asked for",
 }
 _MOST_CHECKED, _MOST_NAMED, _MOST_OTHERS = 1000, 200, 200
@@ -68,6 +68,10 @@ class Choice:
             return "repeated"
         if len(chosen) >= most:
             return "more"
+        if each.call is None:
+            # A run that ended on a call gave its answer before that.
+            spoken = run.steps.filter(kind=Step.Kind.ASSISTANT, position__lte=each.step).exclude(text="")
+            each = each._replace(step=spoken.values_list("position", flat=True).last() or each.step)
         if not (conversation := conversations.cut(run, each.step)):
             return "gone"
         if conversation.tokens > MOST_TOKENS:

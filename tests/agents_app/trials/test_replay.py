@@ -188,6 +188,15 @@ def test_a_judges_stored_no_is_a_wrong_step(api, review_model, model, replay, pa
     assert scored == [(CANCELS, "judge", "fixed")] * 2 + [(CANCELS, "judge", "unchanged")] * 2
 
 
+def test_an_answer_is_replayed_at_its_own_step_if_the_run_ended_on_a_call(
+    api, provider, report, replay, pairs_of
+):
+    messages = desk.conversation("W1", False)[:5]
+    report("Hi", agent="desk", output=messages[2]["content"], messages=messages)
+    rule = api.post("/rules", text="Do not shout.", check={"kind": "forbid_regex", "value": "!"})
+    assert [(pair["step"], pair["is_evidence"]) for pair in pairs_of(replay(rule))] == [(3, True)]
+
+
 def test_the_same_steps_are_chosen_every_time(api, rule, replay, pairs_of):
     record_many(api)
     first, second = (pairs_of(replay(rule, conversations=4)) for _ in range(2))
@@ -266,12 +275,15 @@ def test_replay_is_the_default_for_an_agent_that_converses(api, model, rule, fin
     assert (status, "any greeting passes" in said) == (422, True)
     api.post("/suites", name="chats", runs=[run["id"] for run in api.items("/runs")])
     assert "one line of a recorded conversation" in api.refused("POST", path, agent="desk", suite="chats")[1]
+    api.post("/suites", name="chats", csv="task\nCancel booking 4.\n")
+    trial = api.post(path, agent="desk", suite="chats")
+    assert (trial["runs"], trial["one_line"]) == (2, 1)
 
 
 @pytest.mark.parametrize(
     ("body", "said"),
     [
-        ({}, "Choose the model that is to read"),
+        ({}, "choose a model that may read"),
         ({"provider": "nobody"}, "no provider named"),
         ({"replay": True, "tasks": ["Hi"]}, "give it no tasks"),
         ({"replay": False}, "Replay its recorded conversations"),
