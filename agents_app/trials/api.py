@@ -131,8 +131,6 @@ class TrialOut(TrialSummary):
     unpicked: int = Field(description="Of the unchanged tasks, those that only a pick can tell apart.")
     unscored: int
     one_line: int = Field(
-        0,
-        alias="change.one_line",
         description="A suite's tasks that were left out as one line of a conversation.",
     )
     runs: int
@@ -185,9 +183,15 @@ def pick_better(request: Request, id: int, body: PickIn) -> Any:
 
 
 def _plan(request: Request, agent: str, **asked: Any) -> plans.Plan | Replay:
-    how = {name: asked.pop(name) for name in ("tasks", "suite", "replay", "conversations") if name in asked}
-    if asked.keys() & {"rule", "pattern"}:
-        how["provider"] = asked.pop("provider", "")
+    # With no rule or pattern, the provider is itself what is tried.
+    names = [
+        "tasks",
+        "suite",
+        "replay",
+        "conversations",
+        *(["provider"] if asked.keys() & {"rule", "pattern"} else []),
+    ]
+    how = {name: asked.pop(name) for name in names if name in asked}
     return methods.plan(request.actor, *variants.resolve(request.actor, agent, **asked), **how)
 
 
@@ -197,11 +201,11 @@ def _described(trial: Trial) -> dict[str, Any]:
         vars(trial)
         | services.progress(trial)
         | results.overall(found)
-        | {"status": trial.status, "comparisons": found}
+        | {"status": trial.status, "comparisons": found, "one_line": trial.change.get("one_line", 0)}
         | {"replay": _replay_of(trial, found[0]) if trial.replays else None}
     )
 
 
 def _replay_of(trial: Trial, result: results.Result) -> dict[str, Any]:
     counted = {name: getattr(result, name) for name in ("wrong", "right", "inert", "too_long")}
-    return trial.change | counted | {"waiting": trial.waiting}
+    return {**trial.change, **counted, "waiting": trial.waiting}

@@ -121,8 +121,12 @@ class Steps:
     @classmethod
     def of(cls, pairs: list[Pair]) -> "Steps":
         counts, scored = Counter(pair.outcome for pair in pairs), [pair for pair in pairs if pair.scored]
-        passed = sum(_passes(pair.without) for pair in scored), sum(_passes(pair.with_it) for pair in scored)
-        return cls(len(pairs), *(counts[outcome] for outcome in _OUTCOMES), *passed)
+        return cls(
+            steps=len(pairs),
+            **{outcome: counts[outcome] for outcome in _OUTCOMES},
+            passed_without=sum(_passes(pair.without) for pair in scored),
+            passed_with=sum(_passes(pair.with_it) for pair in scored),
+        )
 
     @property
     def scored(self) -> int:

@@ -30,7 +30,7 @@ def is_conversation() -> Q:
         position__lt=OuterRef("position"),
     )
     goes_on = Step.objects.filter(Exists(answered), run=OuterRef("pk"), kind=Step.Kind.USER)
-    return Q(source__in=OUTSIDE) & (Q(session__gt="") | Exists(goes_on))
+    return Q(source__in=OUTSIDE) & (Q(session__gt="") | Q(Exists(goes_on)))
 
 
 def lines_of_conversations(runs: Iterable[int | None]) -> set[int]:

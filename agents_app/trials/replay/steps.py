@@ -130,19 +130,23 @@ def _checked(
         applied[run.pk] = places[-1]
         wrong = reading.flagged
         if check.judged and run.pk in known:
-            at = (each for each in places if (each.step, each.call and each.call.index) == known[run.pk])
+            at = (each for each in places if (each.step, _index(each)) == known[run.pk])
             wrong = next(at, places[-1])
         if wrong and wrong.step:
-            flagged.append(Candidate(run, wrong.step, wrong.call and wrong.call.index, by))
+            flagged.append(Candidate(run, wrong.step, _index(wrong), by))
         elif not reading.undecided:
             kept += [
-                Candidate(run, place.step, place.call and place.call.index, by, _doubt(run, place, check))
+                Candidate(run, place.step, _index(place), by, _doubt(run, place, check))
                 for place in places
                 if place.step and _is_right(reading, place)
             ]
         if all(len({each.run.task_key for each in some}) >= enough for some in (flagged, kept)):
             break
     return flagged, kept, applied
+
+
+def _index(place: Place) -> int | None:
+    return place.call.index if place.call else None
 
 
 def _flagged_before(check: Check, rule: int, runs: QuerySet[Run]) -> dict[int, tuple[int | None, int | None]]:
@@ -157,7 +161,7 @@ def _flagged_before(check: Check, rule: int, runs: QuerySet[Run]) -> dict[int, t
     tests = [each for each in JudgeTest.objects.order_by("-pk")[:_MOST_NAMED] if each.checker == check]
     judged = JudgedRun.objects.filter(test__in=tests, places__isnull=False, run__in=runs.values("pk"))
     for pk, places in judged.values_list("run", "places"):
-        for place in (each for each in places if each["problem"] and not is_undecided(each["problem"])):
+        for place in (each for each in places or () if each["problem"] and not is_undecided(each["problem"])):
             found.setdefault(pk, (place["step"], place["index"]))
     return found
 
@@ -195,19 +199,21 @@ def _corrected(
     its = Q(rule=rule) | Q(pk__in=evidence.values("correction")) | Q(pk__in=repeats.values("correction"))
     corrections = _standing().filter(its, run__in=runs.values("pk")).order_by("-pk")
     pointing = evidence.filter(correction=None, step__isnull=False).order_by("-pk")
-    named = [(*row, 0) for row in corrections.values_list("run", "step", "call")[:_MOST_NAMED]]
+    named: list[tuple[int, int | None, int | None, int]] = [
+        (*row, 0) for row in corrections.values_list("run", "step", "call")[:_MOST_NAMED]
+    ]
     named += [(*row, None, 1) for row in pointing.values_list("run", "step")[:_MOST_NAMED]]
     found = {run.pk: run for run in runs.filter(pk__in=[row[0] for row in named])}
     turns: dict[int, dict[int, list[str]]] = {pk: {} for pk in found}
     said = Step.objects.filter(run__in=found, kind=Step.Kind.ASSISTANT)
-    for pk, attempt, position, data in said.values_list("run", "attempt", "position", "data"):
+    for pk, attempt, at, data in said.values_list("run", "attempt", "position", "data"):
         if attempt == found[pk].attempt_count:
-            turns[pk][position] = [call["name"] for call in data.get("calls", [])]
+            turns[pk][at] = [call["name"] for call in data.get("calls", [])]
     judged = variant.rule.judged
     for pk, position, number, rank in named:
         # A note on the whole run is about the last step that the check applies to, or else the answer.
         if position is None and (place := applied.get(pk)):
-            position, number = place.step, place.call and place.call.index + 1
+            position, number = place.step, place.call.index + 1 if place.call else None
         # A tool's result stands for the call that it answers.
         step = max((at for at in turns[pk] if position is None or at <= position), default=None)
         if step is None:

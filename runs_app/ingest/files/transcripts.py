@@ -13,7 +13,7 @@ from runs_app.ingest.files.documents import Entry, Problem, plain
 from runs_app.ingest.files.scanner import LongList
 from runs_app.runs import messages, responses, toolsets
 from runs_app.runs.blocks import as_list, as_object, as_text, first, text_of
-from runs_app.runs.records import SCALE, AttemptRecord, RunRecord, StepRecord
+from runs_app.runs.records import SCALE, AttemptRecord, RunRecord, StepRecord, Tools
 from runs_app.runs.scores import UNIT, as_scale
 from thrice.core.errors import Invalid, Refusal
 from thrice.core.text import fingerprint, parse_json
@@ -164,13 +164,13 @@ def read(value: Any, *, as_turn: bool = False) -> RunRecord:
     return record
 
 
-def _tools(fields: dict[str, Any]) -> toolsets.Tools:
+def _tools(fields: dict[str, Any]) -> Tools:
     """It takes out the definitions that it can read. Anything else under their names stays with the run."""
     for name in toolsets.FIELDS:
         if (found := toolsets.read(fields.get(name))).digest:
             del fields[name]
             return found
-    return toolsets.Tools()
+    return Tools()
 
 
 def _reviewed(fields: dict[str, Any]) -> tuple[str, list[str]]:
