@@ -5,8 +5,10 @@ import random
 from collections import Counter
 
 import pytest
+from django.core.management import call_command
 
 from rules_app.checks.services import check_waiting
+from rules_app.checks.tasks import check_reported_runs
 from rules_app.models import Evidence
 from runs_app.runs import stopped
 from runs_app.runs.messages import to_steps
@@ -182,6 +184,15 @@ def test_check_does_not_count_a_stopped_call_against_the_next_draft(api, agent):
     ):
         assert api.post("/agents/writer/check", call=CANCEL | {"arguments": {"parcel": 8}}, **before)["ok"]
         assert api.post("/agents/writer/check", answer="I may not.", **before)["ok"]
+
+
+def test_a_stopped_call_stays_stopped_through_an_export(api, rule, report, tmp_path):
+    report(messages=exchange("Error: blocked."), score=1)
+    (tmp_path / "runs.jsonl").write_bytes(api.send("GET", "/runs/export").getvalue())
+    call_command("import", "runs", str(tmp_path / "runs.jsonl"), agent="copy")
+    check_reported_runs()
+    [run] = api.items("/runs?agent=copy")
+    assert [(each["outcome"], each["counted"]) for each in run["checks"]] == [("stopped", False)]
 
 
 def test_a_read_that_check_blocked_counts_as_stopped(api, rule, add_tool, report):
