@@ -100,8 +100,7 @@ def _holds(program: "Program", work: Work, call: ToolUse | None, account: Meter)
         shape = WHOLE if calls.whole else calls.each()
         seen = [
             each.seen_as.get(shape) or each.seen_as.setdefault(shape, _seen(each, shape))
-            for each in (*work.history, *work.calls)
-            if program.tools is None or each.name in program.tools
+            for each in _wanted(program, work, call)
         ]
         data["calls"] = [value for value, _ in seen]
         account.spent += sum(cost for _, cost in seen)
@@ -110,6 +109,13 @@ def _holds(program: "Program", work: Work, call: ToolUse | None, account: Meter)
     if isinstance(found := program.run(data, account), str):
         raise Unevaluated(mask_secrets(found))
     return found
+
+
+def _wanted(program: "Program", work: Work, call: ToolUse | None) -> list[ToolUse]:
+    earlier, own = [*work.history, *work.calls], call.arguments if call else {}
+    if (picks := program.picks) is None:
+        return earlier
+    return [each for each in earlier if any(pick.may_want(each.name, each.arguments, own) for pick in picks)]
 
 
 def _seen(call: ToolUse, shape: Shape) -> tuple[Any, int]:
@@ -128,9 +134,11 @@ def _facts(program: "Program", work: Work, call: ToolUse | None, account: Meter)
     kept = account.kept or {}
     if kept.get("result"):
         yield f"Earlier, {kept['tool']} returned {_quoted(kept['result'])}."
-    called = {each.name for each in (*work.history, *work.calls) if each.made and not each.failed}
-    if program.tools and called.isdisjoint(program.tools):
-        yield f"No earlier call of {' or '.join(sorted(program.tools))} succeeded."
+    picks, wanted = program.picks or [], _wanted(program, work, call)
+    if picks and all(pick.tools for pick in picks) and all(each.failed or not each.made for each in wanted):
+        tools = " or ".join(sorted({tool for pick in picks for tool in pick.tools}))
+        alike = " and ".join(sorted({name for pick in picks for name, _ in pick.same}))
+        yield f"No earlier call of {tools}{alike and f' with that {alike}'} succeeded."
     if "user" in program.shapes and work.user:
         yield f"The user last said {_quoted(work.user[-1])}."
 

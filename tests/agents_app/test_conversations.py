@@ -131,7 +131,9 @@ def test_check_refuses_bad_messages_and_takes_an_error_for_a_failure(api, enforc
     status, why = api.refused("POST", "/agents/writer/check", call=CANCEL, messages=[{"role": "wizard"}])
     assert (status, "Message 1 has the unknown role" in why) == (422, True)
     for failure in ({"result": "Error: not found"}, {"failed": True}):
-        assert "No earlier call of look succeeded" in problems(earlier_calls=[LOOKED | failure])[0]
+        assert (
+            "No earlier call of look with that id succeeded" in problems(earlier_calls=[LOOKED | failure])[0]
+        )
 
 
 @pytest.mark.usefixtures("booking_tools")

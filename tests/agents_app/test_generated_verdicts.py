@@ -8,7 +8,7 @@ import pytest
 from rules_app.checks.kinds import KINDS
 from rules_app.checks.services import check_waiting
 from rules_app.review_model.assistant import Assistant
-from tests.agents_app.test_same_verdict import IN_THE_POST, called
+from tests.agents_app.test_same_verdict import IN_THE_POST, called, said
 from tests.runs_app import spans
 from tests.support.servers import calling
 
@@ -40,16 +40,24 @@ VALUES = {
     "judge": "Is it polite?",
     "condition": '!(answer + args.?text.orValue("")).contains("Hi") || calls.exists(c, c.tool == "look")',
 }
+WHENS = [
+    *[{}] * 3,
+    {"when": 'user[0] != "Task 3."'},
+    {"when": 'tool != "look" && size(calls.filter(c, !c.failed)) != 1'},
+]
 
 
 def generated_checks(chance):
     for kind, value in VALUES.items():
         targets = [{}, {}, {"answer_only": True}, IN_THE_POST, IN_THE_POST | {"tool": "look"}]
+        targets.append({"tools": ["look", "publish"], "argument": "text"})
         if kind == "condition":
             targets = [{}, {"tools": ["publish"]}, {"tools": ["look", "publish"]}]
         if kind == "forbid_commands":
             targets = [{}]
-        yield {"kind": kind, "value": value} | ({} if kind.startswith("tool_") else chance.choice(targets))
+        if kind.startswith("tool_"):
+            targets = [{}, {}, {"tools": ["look"]} if kind != "tool_before" else {}]
+        yield {"kind": kind, "value": value} | chance.choice(targets) | chance.choice(WHENS)
 
 
 def as_trace(number, task, calls, answer):
@@ -103,7 +111,7 @@ def test_generated_work_gets_one_verdict_in_all_six_ways(
     model.default = reply
     runs = {}
     for number, (task, (calls, answer)) in enumerate(works.items(), 1):
-        messages = [message for call in calls for message in called(*call)]
+        messages = [*said("user", task), *(message for call in calls for message in called(*call))]
         runs[task] = [run_task(task)["id"], report(task, output=answer, messages=messages)["id"]]
         spans.send(api, as_trace(number, task, calls, answer))
         runs[task].append(api.items("/runs")[0]["id"])
@@ -130,11 +138,12 @@ def test_generated_work_gets_one_verdict_in_all_six_ways(
         for pk in runs[task]:
             assert {rule for rule in mechanical if pk in back_tested[rule]} == broken & mechanical
         drafts = [{"name": name, "arguments": {"text": text}} for name, text in calls]
+        so_far = [*said("user", task), *(message for call in calls for message in called(*call))]
         *of_calls, at_the_end = (
             {each["rule_id"] for each in api.post("/agents/writer/check", **draft)["problems"]}
             for draft in (
-                *({"call": call, "earlier_calls": drafts[:at]} for at, call in enumerate(drafts)),
-                {"answer": answer, "earlier_calls": drafts},
+                *({"call": call, "messages": so_far[: 1 + 2 * at]} for at, call in enumerate(drafts)),
+                {"answer": answer, "earlier_calls": drafts, "messages": so_far[:1]},
             )
         )
         assert at_the_end == broken & mechanical >= set().union(*of_calls)

@@ -146,6 +146,8 @@ def _as_time(value: Any) -> str:
 def _described(paths: str, operands: list[Any], at: int) -> str:
     """Its kind and never its value, which could be a secret."""
     path = paths.split("\n")[at] or ("the other side" if at else "a value")
+    if operands[at] is None and path.endswith(".result"):
+        return f"{path} is empty or was not known yet"
     return f"{path} is {_KINDS.get(type(operands[at]), 'of another type')}"
 
 
@@ -164,8 +166,6 @@ def lacks(path: str, name: str, of: list[Any]) -> bool:
     current.get().pays(weight(of))
     if isinstance(of[0], dict):
         raise _plain(f"{path or 'a value'} has no field {name}")
-    if of[0] is None and path.endswith(".result"):
-        raise _plain(f"{path} has no field {name}, since that call's result is empty or was not known yet")
     raise _plain(f"{_described(path, of, 0)}, so it has no field {name}")
 
 

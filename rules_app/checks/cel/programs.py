@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from rules_app.checks.cel import meter, reads, syntax
 from rules_app.checks.cel.meter import Meter
 from rules_app.checks.cel.rewriting import Rewriter
-from rules_app.checks.cel.shapes import Shape
+from rules_app.checks.cel.shapes import Pick, Shape
 from thrice.core import regexes
 from thrice.core.errors import Invalid
 
@@ -49,8 +49,8 @@ _compiling = threading.Lock()
 class Program:
     # By variable, what it reads.
     shapes: dict[str, Shape]
-    # The tools whose earlier calls matter to it, or None for any.
-    tools: frozenset[str] | None
+    # The earlier calls that matter to it, or None for all.
+    picks: list[Pick] | None
     expression: cel.Expression
 
     def run(self, data: dict[str, Any], account: Meter) -> bool | str:
@@ -76,7 +76,7 @@ def compiled(text: str) -> Program:
         if unknown := [name for name in (each_call.fields if each_call else ()) if name not in _CALL_FIELDS]:
             raise Invalid(f"An earlier call has no {unknown[0]}. It has {', '.join(_CALL_FIELDS)}.")
         _evaluated(expression, {}, Meter())
-    return Program(shapes, reads.tools_of(tree), expression)
+    return Program(shapes, reads.picks(tree), expression)
 
 
 def _eager(tree: syntax.Expr) -> syntax.Expr:

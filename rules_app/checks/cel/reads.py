@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rules_app.checks.cel import syntax
-from rules_app.checks.cel.shapes import Shape
+from rules_app.checks.cel.shapes import Pick, Shape
 from rules_app.checks.cel.syntax import Expr
 
 
@@ -59,24 +59,36 @@ def _filters(expr: Expr) -> bool:
     return bool(keeps_item) and expr.loop.step.call.function == "_?_:_"
 
 
-def tools_of(expr: Expr) -> frozenset[str] | None:
-    """The only tools whose earlier calls matter to it, if every use of `calls` picks tools by name."""
+def picks(expr: Expr) -> list[Pick] | None:
+    """How each use of `calls` narrows them, or None if one of them may need any call."""
     nodes = list(syntax.walk(expr))
-    picked = [_picked(each) for each in nodes if each.loop.range.ident.name == "calls"]
-    uses = sum("calls" in (each.ident.name, each.loop.item, each.loop.total) for each in nodes)
-    return frozenset().union(*picked) if len(picked) == uses and all(picked) else None
+    bound = {name for each in nodes for name in (each.loop.item, each.loop.total)}
+    found = [_pick(each) for each in nodes if each.loop.range.ident.name == "calls"]
+    uses = sum(each.ident.name == "calls" for each in nodes)
+    narrow = len(found) == uses and all(pick.tools or pick.same for pick in found)
+    return found if narrow and bound.isdisjoint({"calls", "args"}) else None
 
 
-def _picked(expr: Expr) -> set[str]:
-    """The names in `c.tool == "a" && …`, for the loops that pass over whatever fails their test."""
-    step = expr.loop.step.call
+def _pick(expr: Expr) -> Pick:
+    """From `c.tool == "a" && c.args.id == args.id && …`, in a loop that passes over what fails its test."""
+    step, item = expr.loop.step.call, expr.loop.item
     tests = {"_?_:_": step.args[:1], "_||_": step.args[1:]}.get(step.function, [])
+    tools, same = frozenset[str](), []
     while tests:
         test = tests.pop().call
         if test.function == "_&&_":
             tests += test.args
-        elif test.function in ("_==_", "@in") and syntax.path(test.args[0]) == f"{expr.loop.item}.tool":
+        elif test.function in ("_==_", "@in") and _fields(test.args[0]) == [item, "tool"]:
             names = test.args[1:] if test.function == "_==_" else test.args[1].list.elements
             if all(name.const.HasField("text") for name in names):
-                return {name.const.text for name in names}
-    return set()
+                tools = frozenset(name.const.text for name in names)
+        elif test.function == "_==_":
+            match sorted(map(_fields, test.args), key=len):
+                case [["args", own], [name, "args", earlier]] if name == item:
+                    same.append((earlier, own))
+    return Pick(tools, same)
+
+
+def _fields(expr: Expr) -> list[str]:
+    selected = None if expr.select.test_only else syntax.field_of(expr)
+    return [*_fields(selected[0]), selected[1]] if selected else [expr.ident.name]

@@ -4,8 +4,9 @@ It copies every variable whole, each time: 0.2 seconds for 1,000 calls with larg
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from thrice.core.redaction import MASK
 from thrice.core.text import storable
 
 _LARGEST_INTEGER = 2**63 - 1
@@ -29,6 +30,27 @@ class Shape:
 
 
 WHOLE = Shape(whole=True)
+
+
+class Pick(NamedTuple):
+    """What an earlier call must be for one loop over `calls` to have a use for it."""
+
+    # Of one of these tools, if any are named.
+    tools: frozenset[str]
+    # Pairs of its argument and the checked call's, which are to be equal.
+    same: list[tuple[str, str]]
+
+    def may_want(self, tool: str, earlier: dict[str, Any], own: dict[str, Any]) -> bool:
+        if self.tools and tool not in self.tools:
+            return False
+        return not any(_differ(earlier.get(its), own.get(ours)) for its, ours in self.same)
+
+
+def _differ(one: Any, other: Any) -> bool:
+    """Only where that is certain. Anything else is the library's to say."""
+    if isinstance(one, str) and isinstance(other, str):
+        return storable(one) != storable(other) and MASK not in (one, other)
+    return type(one) is type(other) is int and one != other
 
 
 def pruned(value: Any, shape: Shape) -> Any:

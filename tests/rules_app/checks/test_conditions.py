@@ -88,7 +88,7 @@ def test_a_time_is_read_however_it_is_written(write, text):
     [
         ("args.total < 5", "args has no field total"),
         ('calls.all(c, c.tool == "refund" || c.result.id == 7)', "c.result is text, so it has no field id"),
-        ("calls[2].result.id == 1", "result is empty or was not known yet"),
+        ("calls[2].result.id == 1", "result is empty or was not known yet, so it has no field id"),
         ("args.word <= 100", "<= cannot be used where args.word is text and the other side is a number"),
         ('args.none.startsWith("a")', "startsWith() needs text, and args.none is null"),
         ("timestamp(args.api_key) < now", "args.api_key is text that cannot be read as a time"),
@@ -218,6 +218,8 @@ _READINGS = [
     'calls.filter(c, c.tool == "b" && !c.failed).all(c, c.args == args)',
     'calls.all(c, c.tool == "a" && size(c.args) > 1)',
     'calls.exists_one(c, c.tool in ["a"] && c.args.b.exists(x, x.a > 0))',
+    'calls.exists(c, args.b == c.args.a && !c.failed) || !calls.exists(c, c.tool == "b")',
+    "calls.exists(c, c.args.a == args.a || c.failed)",
     "calls.map(c, c.args).exists(x, x.a == args.b)",
     'calls.map(c, c.tool == "a", c.args.a) == [args.a]',
     "calls[size(calls) - 1].args.exists(name, args[name] == 1)",

@@ -102,7 +102,8 @@ def test_a_rule_that_cannot_be_saved_is_skipped_and_the_rest_are_kept(api):
     "to", ["learned-rules.md", "AGENTS.md", "CLAUDE.md", "mdc", "copilot", "json", "csv"]
 )
 def test_an_export_holds_the_rules_in_force_and_imports_as_they_were(api, to):
-    check = {"kind": "max_chars", "value": 280}
+    when = 'args.channel == "x" ||\n  args.note.matches("-->|\\\\bé")'
+    check = {"kind": "max_chars", "value": 280, "tools": ["post", "reply"], "argument": "text", "when": when}
     rule = api.post(
         "/rules", text="Be brief:\n\n- 280.", agent="writer", tags=["x"], check=check, enforce=True
     )
