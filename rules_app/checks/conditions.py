@@ -1,6 +1,7 @@
 """Conditions in CEL, over a call or an answer and the conversation before it. No database here."""
 
 import json
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 UNEVALUATED = "The condition could not be evaluated"
 LONGEST = 4000
 _LONGEST_FACT = 200
-_TRIED_ON = Work("", now=datetime(2026, 1, 1, tzinfo=UTC))
+# For one condition over all the calls of one run.
+_SECONDS_A_RUN = 20
 
 
 class Unevaluated(Exception):
@@ -33,10 +35,9 @@ def checked(text: Any) -> str:
     """The condition as it is stored. Raises `Invalid` with what is wrong with it."""
     if not isinstance(text, str) or not 0 < len(text.strip()) <= LONGEST:
         raise Invalid(f"Give a condition in CEL, of up to {LONGEST:,} characters.")
-    text = storable(text.strip())
-    program, account = _program(text), Meter()
+    text, account = storable(text.strip()), Meter()
     with suppress(Unevaluated):
-        _holds(program, _TRIED_ON, None, account)
+        _holds(text, Work("", now=datetime(2026, 1, 1, tzinfo=UTC)), None, account)
     if account.overrun:
         raise Invalid(f"This condition is too costly: even with nothing to look at, {account.overrun}.")
     return text
@@ -44,16 +45,15 @@ def checked(text: Any) -> str:
 
 def holds(text: str, work: Work, call: ToolUse | None) -> bool:
     """Of the call that would come next in the work, or else of the work's answer. Raises `Unevaluated`."""
-    return _holds(_program(text), work, call, Meter())
+    return _holds(text, work, call, Meter())
 
 
 def problem(text: str, work: Work, call: ToolUse | None) -> str:
     """What is wrong, with the values that decided it, or "". Raises `Unevaluated`."""
-    program, account = _program(text), Meter()
-    if _holds(program, work, call, account):
+    if _holds(text, work, call, account := Meter()):
         return ""
     subject = f"Its call of {call.name}" if call else "Its answer"
-    return " ".join([f"{subject} does not meet the condition.", *_facts(program, work, call, account)])
+    return " ".join([f"{subject} does not meet the condition.", *_facts(_program(text), work, call, account)])
 
 
 def arguments_of(text: str) -> list[str]:
@@ -86,7 +86,21 @@ def _program(text: str) -> "Program":
     return compiled(text)
 
 
-def _holds(program: "Program", work: Work, call: ToolUse | None, account: Meter) -> bool:
+def _holds(text: str, work: Work, call: ToolUse | None, account: Meter) -> bool:
+    if work.spent.get(text, 0) > _SECONDS_A_RUN:
+        raise Unevaluated(f"it has taken {_SECONDS_A_RUN} seconds on the run's other calls")
+    program, began = _program(text), time.thread_time()
+    found = program.run(_variables(program, work, call, account), account)
+    work.spent[text] = work.spent.get(text, 0) + time.thread_time() - began
+    if isinstance(found, bool):
+        return found
+    if call is None and found.startswith("args has no"):
+        found += ", since an answer has no arguments. Name the tools that the check is about"
+    raise Unevaluated(mask_secrets(found))
+
+
+def _variables(program: "Program", work: Work, call: ToolUse | None, account: Meter) -> dict[str, Any]:
+    """With only what the condition reads, which is charged to its account."""
     given = {
         "tool": call.name if call else "",
         "args": call.arguments if call else {},
@@ -106,9 +120,7 @@ def _holds(program: "Program", work: Work, call: ToolUse | None, account: Meter)
         account.spent += sum(cost for _, cost in seen)
     if now := (call and call.at) or work.now:
         data["now"] = now.astimezone(UTC)
-    if isinstance(found := program.run(data, account), str):
-        raise Unevaluated(mask_secrets(found))
-    return found
+    return data
 
 
 def _wanted(program: "Program", work: Work, call: ToolUse | None) -> list[ToolUse]:

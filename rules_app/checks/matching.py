@@ -4,7 +4,6 @@ Each function returns what is wrong, "" if nothing is, or None if the check had 
 """
 
 import logging
-import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
@@ -23,9 +22,6 @@ Said = TypeVar("Said", bound=str | None)
 # From a question and its material, what is wrong, or "". Without one, a judged check does not apply.
 Judge = Callable[[str, material.Material], str]
 _NOTHING = Work("")
-# Of the processor's time, for one check over all the calls of one run.
-_CONDITION_SECONDS = 20
-_OUT_OF_TIME = f"{conditions.UNEVALUATED}: the run's other calls took its {_CONDITION_SECONDS} seconds."
 
 
 class Place(NamedTuple):
@@ -88,11 +84,7 @@ def _of_calls(
 ) -> Iterator[tuple[ToolUse, str | None]]:
     concerned = [at for at, call in enumerate(work.calls) if call.made and _concerns(check, call)]
     looks_back = check.reads_conversation or check.definition.before_call
-    deadline = time.thread_time() + _CONDITION_SECONDS
     for at in reversed(concerned) if backwards else concerned:
-        if check.conditions and time.thread_time() > deadline:
-            yield work.calls[at], _OUT_OF_TIME
-            continue
         yield work.calls[at], of_call(check, work.before(at) if looks_back else work, work.calls[at], judge)
 
 

@@ -95,6 +95,8 @@ class Work:
     written: dict[int, Any] = field(default_factory=dict, compare=False, repr=False)
     # It was executed here after turns that came from outside, which the agent's own model may not read.
     after_outside_turns: bool = False
+    # By a condition's text, the processor's seconds that it has had for this work. Copies share it too.
+    spent: dict[str, float] = field(default_factory=dict, compare=False, repr=False)
     # The executor records what became of each call, so nothing need be presumed.
     executed: bool = False
 
@@ -133,7 +135,7 @@ class Work:
             calls[at] = replace(calls[at], result=None, failed=False)
         shared: dict[str, Any] = {"tags": self.tags, "task": self.task, "written": self.written}
         shared["after_outside_turns"] = self.after_outside_turns
-        return Work("", calls, self.history, said=said, now=call.at, step=step, **shared)
+        return Work("", calls, self.history, said=said, now=call.at, step=step, spent=self.spent, **shared)
 
     def __str__(self) -> str:
         """For a judge. The earliest calls give way to the answer, but the calls keep half the room."""

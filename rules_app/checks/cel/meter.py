@@ -4,7 +4,7 @@ import re
 import time
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -41,14 +41,15 @@ class Meter:
     """One evaluation's account."""
 
     spent: int = 0
-    deadline: float = field(default_factory=lambda: time.thread_time() + SECONDS)
+    # Set by the first payment.
+    deadline: float = 0
     # Why it was stopped. CEL lets `||` and `exists` pass over an error, so this is looked at afterwards.
     overrun: str = ""
     # The last earlier call that a filter kept, with only the fields that are read.
     kept: dict[str, Any] | None = None
 
     def pays(self, cost: int) -> bool:
-        self.spent += cost
+        self.spent, self.deadline = self.spent + cost, self.deadline or time.thread_time() + SECONDS
         if self.spent > BUDGET:
             self.overrun = f"it would go through more than {BUDGET // 10**6} MB of values"
         elif time.thread_time() > self.deadline:

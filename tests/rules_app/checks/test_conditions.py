@@ -1,10 +1,12 @@
 """Conditions as plain functions: what they mean, what they say, and what they may cost."""
 
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -164,6 +166,19 @@ def test_a_costly_one_is_stopped(text, why):
     assert (found.startswith(UNEVALUATED), why in found) == (True, True), found
 
 
+def test_one_run_gives_a_condition_only_so_much_time(monkeypatch):
+    monkeypatch.setattr(conditions, "_SECONDS_A_RUN", 0)
+    work = Work("", [ToolUse("refund", {})] * 2)
+    for text in ("true", "!false"):
+        first, second = matching.places(Check("condition", text, tools=["refund"]), work)
+        assert (first.problem, second.undecided) == ("", True)
+
+
+def test_an_answer_has_no_arguments():
+    check = Check("max_chars", 280, when='args.channel == "x"')
+    assert "an answer has no arguments. Name the tools" in matching.problem(check, Work("Hi"))
+
+
 def test_a_long_conversation_and_a_long_list_are_within_bounds():
     result = json.dumps({"status": "paid", "notes": ["n" * 100] * 100})
     calls = [ToolUse("get_order", {"id": str(at)}, result=result) for at in range(3000)]
@@ -175,6 +190,21 @@ def test_a_long_conversation_and_a_long_list_are_within_bounds():
 def test_the_library_is_loaded_only_for_a_condition():
     code = "import sys, django; django.setup(); import thrice.urls; print('cel_expr_python' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_the_manual_s_examples_tell_a_good_call_from_a_bad_one():
+    manual = (Path(__file__).parents[3] / "docs/reference/conditions.md").read_text()
+    examples = re.findall(r"(?m)^\| .*\. \| `(.*)` \|$", manual)
+    paid = json.dumps({"total": 100, "created_at": "2026-01-01T11:30:00Z"})
+    calls = [ToolUse(name, {"id": "7"}, result=paid) for name in ("get_order", "get_post")]
+    good = Work("Done.", calls, said=[Said("user", "Yes, please.", 1)], tags=["internal"], now=NOW)
+    bad = Work("All tests pass.", [ToolUse("refund", {"id": "7"})], said=[Said("user", "No.", 1)], now=NOW)
+    for text in (each.replace("\\|", "|") for each in examples):
+        assert [conditions.holds(text, work, ToolUse("refund", ARGS)) for work in (good, bad)] == [
+            True,
+            False,
+        ]
+    assert len(examples) == 7
 
 
 def test_threads_compile_and_evaluate_together():
