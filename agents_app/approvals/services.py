@@ -13,7 +13,7 @@ from agents_app.executor import services as executor
 from agents_app.models import Effect, Hold, StageRun, Tool
 from agents_app.pipelines import services as pipelines
 from agents_app.tools import arguments as tool_arguments
-from rules_app.checks import evaluation
+from rules_app.checks import conditions, evaluation
 from rules_app.checks.work import ToolUse, Work
 from rules_app.corrections import services as corrections
 from runs_app.models import Run, Status
@@ -174,9 +174,10 @@ def _refuse_if_it_breaks_a_check(hold: Hold, arguments: dict[str, Any]) -> None:
         rule
         for rule in selection_of(hold.run).checked
         if rule.enforce and rule.check and not rule.check.review
-        if not (rule.check.definition.before_call or rule.check.conditions)
+        if not rule.check.definition.before_call
+        if conditions.variables_of(rule.check.conditions) <= {"tool", "args", "tags"}
     ]
-    if problems := evaluation.review(rules, Work(""), call).problems:
+    if problems := evaluation.review(rules, Work("", tags=hold.run.tags), call).problems:
         first = problems[0]
         problem = mask_secrets(first.problem)
         raise Invalid(f"This breaks rule {first.rule_id}, which is enforced. {problem}", "arguments")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from rules_app.checks.kinds import Check
 from rules_app.checks.suggestions import suggest
@@ -26,7 +27,9 @@ def after_rewording(check: Check, old: str, new: str, tools: Tools | None = None
     if was and now and was.kind == now.kind == check.kind and was.value == check.value:
         # The words may say where it applies, too.
         names = [name for name in _WHERE if getattr(was, name) == getattr(check, name) != getattr(now, name)]
-        moved = {name: getattr(now, name) for name in names} | ({"tool": ""} if "tools" in names else {})
+        moved: dict[str, Any] = {name: getattr(now, name) for name in names} | (
+            {"tool": ""} if "tools" in names else {}
+        )
         followed = replace(check, value=now.value, **moved)
         return followed if _still_stated(followed, old, new) else None
     if not _still_stated(check, old, new):

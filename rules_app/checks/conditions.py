@@ -31,11 +31,11 @@ class Unevaluated(Exception):
         super().__init__(f"{UNEVALUATED}: {why}.")
 
 
-def checked(text: Any) -> str:
+def checked(given: Any) -> str:
     """The condition as it is stored. Raises `Invalid` with what is wrong with it."""
-    if not isinstance(text, str) or not 0 < len(text.strip()) <= LONGEST:
+    if not isinstance(given, str) or not 0 < len(given.strip()) <= LONGEST:
         raise Invalid(f"Give a condition in CEL, of up to {LONGEST:,} characters.")
-    text, account = storable(text.strip()), Meter()
+    text, account = storable(given.strip()), Meter()
     with suppress(Unevaluated):
         _holds(text, Work("", now=datetime(2026, 1, 1, tzinfo=UTC)), None, account)
     if account.overrun:
@@ -140,19 +140,19 @@ def _seen(call: ToolUse, shape: Shape) -> tuple[Any, int]:
 
 
 def _facts(program: "Program", work: Work, call: ToolUse | None, account: Meter) -> Iterator[str]:
-    """All of them are from the agent's own conversation."""
+    """None is quoted from a session's stored turns, which whoever is told may have no right to read."""
     if call and "args" in program.shapes and (read := pruned(call.arguments, program.shapes["args"])):
         yield f"It gave {_quoted(read)}."
-    kept = account.kept or {}
-    if kept.get("result"):
+    picks, wanted, kept = program.picks or [], _wanted(program, work, call), account.kept or {}
+    if kept.get("result") and all(each.step is None or each.step > 0 for each in wanted):
         yield f"Earlier, {kept['tool']} returned {_quoted(kept['result'])}."
-    picks, wanted = program.picks or [], _wanted(program, work, call)
     if picks and all(pick.tools for pick in picks) and all(each.failed or not each.made for each in wanted):
         tools = " or ".join(sorted({tool for pick in picks for tool in pick.tools}))
         alike = " and ".join(sorted({name for pick in picks for name, _ in pick.same}))
         yield f"No earlier call of {tools}{alike and f' with that {alike}'} succeeded."
-    if "user" in program.shapes and work.user:
-        yield f"The user last said {_quoted(work.user[-1])}."
+    said = [each.text for each in work.said if each.role == "user" and each.step > 0]
+    if "user" in program.shapes and said:
+        yield f"The user last said {_quoted(said[-1])}."
 
 
 def _quoted(value: Any) -> str:

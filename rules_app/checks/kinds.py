@@ -4,26 +4,17 @@ The form, the API, repairs, conflicts and every way of evaluating work read that
 its name or place. A test returns what is wrong, or "".
 """
 
-import json
 import operator
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rules_app.checks import clauses, commands, conditions, cuts, marks, sequences, values
-from rules_app.checks.markup import UNSPACED
+from rules_app.checks import clauses, commands, conditions, counting, cuts, marks, sequences, values
 from rules_app.checks.phrases import searchable
 from rules_app.checks.work import ToolUse, Work
 from thrice.core import schemas
 from thrice.core.errors import Invalid
 from thrice.core.text import parse_json, shorten
-
-_FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
-_ITEM = re.compile(r"^([ \t]*)(?:[-*+•]|\d{1,4}[.)])[ \t\u00a0]+\S", re.MULTILINE)
-_HEADING = re.compile(r"^ {0,3}(#{1,6})[ \t]+\S", re.MULTILINE)
-_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 
 
 @dataclass(frozen=True)
@@ -62,35 +53,6 @@ class Kind:
     @property
     def repairable(self) -> bool:
         return bool(self.removes or self.adds)
-
-
-def _characters(text: str) -> int:
-    """A letter and its accent are one, however they were encoded."""
-    return len(unicodedata.normalize("NFC", text))
-
-
-def _words(text: str) -> int:
-    """Pieces between spaces that hold a letter or digit. In Chinese and Japanese each character is one."""
-    return sum(any(map(str.isalnum, piece)) for piece in _WORD.findall(text))
-
-
-def _items(text: str) -> int:
-    """A JSON list's elements, or the outermost bullets and numbered lines."""
-    try:
-        if isinstance(listed := json.loads(text), list):
-            return len(listed)
-    except (ValueError, RecursionError):
-        pass
-    indents = [len(indent) for indent in _ITEM.findall(_FENCED.sub("", text))]
-    return indents.count(min(indents, default=0))
-
-
-def _sections(text: str) -> int:
-    """Markdown headings of the highest level, not counting a lone title above them."""
-    levels = [len(marks) for marks in _HEADING.findall(_FENCED.sub("", text))]
-    if len(levels) > 1 and levels[0] < min(levels[1:]):
-        levels = levels[1:]
-    return levels.count(min(levels, default=0))
 
 
 def _forbid_words(phrases: list[str], text: str) -> str:
@@ -145,7 +107,7 @@ def _add_end(end: str, text: str) -> str:
 
 
 def _gap(text: str) -> str:
-    return "\n\n" if "\n" in text or _HEADING.match(text) or _ITEM.match(text) else " "
+    return "\n\n" if "\n" in text or counting.begins_with_block(text) else " "
 
 
 def _fits_schema(schema: dict[str, Any], text: str) -> str:
@@ -173,13 +135,13 @@ def _count(group: str, bound: str, unit: str, counter: Callable[[str], int], *, 
 
 
 KINDS = {
-    "max_chars": _count("Length", "At most", "characters", _characters, bans=True),
-    "min_chars": _count("Length", "At least", "characters", _characters),
-    "max_words": _count("Length", "At most", "words", _words, bans=True),
-    "min_words": _count("Length", "At least", "words", _words),
-    "max_items": _count("Length", "At most", "list items", _items),
-    "min_items": _count("Length", "At least", "list items", _items),
-    "items": _count("Length", "Exactly", "list items", _items),
+    "max_chars": _count("Length", "At most", "characters", counting.characters, bans=True),
+    "min_chars": _count("Length", "At least", "characters", counting.characters),
+    "max_words": _count("Length", "At most", "words", counting.words, bans=True),
+    "min_words": _count("Length", "At least", "words", counting.words),
+    "max_items": _count("Length", "At most", "list items", counting.items),
+    "min_items": _count("Length", "At least", "list items", counting.items),
+    "items": _count("Length", "Exactly", "list items", counting.items),
     "forbid_words": Kind(
         "Wording",
         "None of these words",
@@ -238,9 +200,9 @@ KINDS = {
         requires=lambda end: [end],
         contradicts={"ends_with": lambda a, b: not (a.endswith(b) or b.endswith(a))},
     ),
-    "max_sections": _count("Structure", "At most", "sections", _sections),
-    "min_sections": _count("Structure", "At least", "sections", _sections),
-    "sections": _count("Structure", "Exactly", "sections", _sections),
+    "max_sections": _count("Structure", "At most", "sections", counting.sections),
+    "min_sections": _count("Structure", "At least", "sections", counting.sections),
+    "sections": _count("Structure", "Exactly", "sections", counting.sections),
     "json_schema": Kind(
         "Structure", "JSON that fits a schema", values.SCHEMA, "Is JSON that fits the schema", _fits_schema
     ),

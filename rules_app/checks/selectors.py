@@ -36,15 +36,16 @@ def work_of(
 ) -> dict[int, Work]:
     """By run id, the work of its last or the given attempt with its secrets, as the executor checked it.
 
-    Given `checks`, it leaves out the texts that none of them reads, which can be very long.
+    Given `checks`, it leaves out the texts that none of them reads, which can be very long, and adds the
+    session's earlier turns if one reads those. Without, it has all of the run's own texts and no other.
     """
     checks = None if checks is None else list(checks)
     works = _own_work(runs, checks, attempt)
-    return with_sessions([(run, works[run.pk]) for run in runs], checks)
+    return with_sessions([(run, works[run.pk]) for run in runs], checks or [])
 
 
 def with_sessions(works: Sequence[tuple[Run, Work]], checks: Sequence[Check] | None) -> dict[int, Work]:
-    """By run id, each work with what it lacks of its session's earlier turns, if a check reads those."""
+    """By run id, each work with what it lacks of its session's earlier turns, unless no check reads those."""
     found = {run.pk: work for run, work in works}
     # A trial's runs are no part of the conversation that their task came from.
     later = [run for run, _ in works if run.session and not run.in_trial]
@@ -78,14 +79,15 @@ def _turns_before(run: Run, turns: Iterable[Any]) -> Iterator[Any]:
 
 
 def in_session(run: Run, work: Work, rules: Iterable[RuleSnapshot]) -> Work:
-    """For work that is not stored yet. A run that is not stored either comes after all of its session."""
+    """For work that was read without these rules. A run that is not stored comes after all of its session."""
     return with_sessions([(run, work)], [rule.check for rule in rules if rule.check])[run.pk]
 
 
 def _own_work(
     runs: Sequence[Run], checks: Sequence[Check] | None, attempt: int | None = None
 ) -> dict[int, Work]:
-    rows = Step.objects.filter(run__in=[run.pk for run in runs], attempt=attempt or F("run__attempt_count"))
+    its = Q(attempt=attempt) if attempt else Q(attempt=F("run__attempt_count"))
+    rows = Step.objects.filter(its, run__in=[run.pk for run in runs])
     wanted = Case(When(kind__in=_kinds_read(checks), then="text"))
     steps, first = defaultdict(list), dict[int, int]()
     for pk, position, kind, text, data, failed, seconds in rows.values_list(

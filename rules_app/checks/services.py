@@ -246,7 +246,8 @@ def _job(waiting: Unchecked) -> Job:
 
 def _evaluate(waiting: Unchecked, work: Work) -> _Progress:
     answered = set(waiting.run.check_results.values_list("rule", flat=True))
-    return _progress(waiting, delivery_selectors.checks_for(waiting.run), work, answered)
+    rules = delivery_selectors.checks_for(waiting.run)
+    return _progress(waiting, rules, selectors.in_session(waiting.run, work, rules), answered)
 
 
 def _progress(waiting: Unchecked, rules: Rules, work: Work, answered: Collection[int] = ()) -> _Progress:

@@ -188,6 +188,21 @@ def test_a_stored_turn_s_secret_does_not_make_its_call_count_twice(enforce, repo
     assert problems(messages=trimmed, session="s") == []
 
 
+def test_check_quotes_nothing_from_a_session_s_stored_turns(enforce, report, problems):
+    enforce(INSURED | {"value": f'!{INSURED["value"]} || user[0] == ""'})
+    report("Look at A.", session="s", messages=FIRST)
+    assert problems(session="s") == ['Its call of cancel does not meet the condition. It gave {"id": "A"}.']
+
+
+@pytest.mark.usefixtures("booking_tools")
+def test_a_reviewer_s_edit_that_breaks_a_condition_is_refused(api, enforce, model, run_task, hold_of):
+    api.patch("/tools/cancel", needs_approval=True)
+    enforce(INSURED | {"value": 'args.id != "B"'})
+    model.will(calling("cancel", id="A"))
+    hold = hold_of(run_task())
+    assert "does not meet" in api.refused("POST", f"/holds/{hold['id']}/approve", arguments={"id": "B"})[1]
+
+
 def test_a_traced_turn_sees_its_session(api, enforce, outcomes):
     enforce(INSURED | {"value": WHOLE})
     for number, (task, tool) in enumerate([("Look at A.", "look"), ("Yes.", "cancel")], 1):

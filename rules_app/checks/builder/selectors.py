@@ -8,7 +8,7 @@ from rules_app.checks.builder import picks
 from rules_app.checks.builder.choices import Choices
 from rules_app.checks.builder.rows import Located
 from rules_app.checks.kinds import Check
-from rules_app.checks.selectors import work_of
+from rules_app.checks.selectors import with_sessions, work_of
 from rules_app.checks.work import ToolUse, Work
 from rules_app.models import Correction, Evidence, Rule
 from rules_app.rules import selectors as rules
@@ -74,7 +74,8 @@ def scene_at(run: Run, step: int | None, number: int | None = None) -> Scene | N
     if run.erased_at or (step and not found):
         return None
     attempt, kind, tool = found or (None, "", "")
-    work = work_of([run], attempt=attempt)[run.pk].as_asked
+    own = work_of([run], attempt=attempt)[run.pk]
+    work = with_sessions([(run, own)], None)[run.pk].as_asked
     wanted = [
         at
         for at, call in enumerate(work.calls)

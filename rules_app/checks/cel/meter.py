@@ -30,10 +30,8 @@ _SEARCHES = {"contains", "indexOf", "lastIndexOf", "split", "replace"}
 TEXTUAL = _SEARCHES | {"startsWith", "endsWith", "matches", "lowerAscii", "upperAscii", "trim"}
 TEXTUAL |= {"substring", "charAt"}
 _NUMBER = re.compile(r"\s*[-+]?\d{1,18}(\.\d{1,30})?\s*", re.ASCII)
-_KINDS = {
-    **{int: "a number", float: "a number", str: "text", bool: "true or false", type(None): "null"},
-    **{list: "a list", dict: "an object", datetime: "a time", timedelta: "a duration"},
-}
+_KINDS: dict[type, str] = {int: "a number", float: "a number", str: "text", bool: "true or false"}
+_KINDS |= {type(None): "null", list: "a list", dict: "an object", datetime: "a time", timedelta: "a duration"}
 
 
 @dataclass
