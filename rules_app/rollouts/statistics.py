@@ -47,7 +47,7 @@ class Sample:
     ranked: bool = False
 
     def on(self, given: bool) -> Floats:
-        return self.values[self.given == given]
+        return np.compress(self.given == given, self.values)
 
     def mean(self, given: bool) -> float | None:
         """Weighted so that both sides have the same mix of periods, if the share has changed."""
@@ -92,7 +92,7 @@ def _gains(sample: Sample) -> Floats:
 
 def _lead(values: Floats) -> Floats:
     """Each value, from 0 to 1, less the mean of those before it."""
-    return values - (0.5 + values.cumsum() - values) / np.arange(1, len(values) + 1)
+    return np.asarray(values - (0.5 + values.cumsum() - values) / np.arange(1, len(values) + 1))
 
 
 def _lead_in_rank(values: Floats) -> Floats:

@@ -26,6 +26,7 @@ NOT_PAGES = {
     "run-image",
     "agent-warning",
     "rule-figure",
+    *("rule-before-and-after", "rule-rollout-card"),
     *("healthz", "metrics", "openapi", "runs-export", "rules-download", "run-text", "run-next"),
     *("run-steps", "correction-progress", "schedule-preview", "mcp", "otlp-traces", "otlp-logs"),
 }

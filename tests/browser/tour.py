@@ -99,6 +99,7 @@ def _records():
         (Correction.objects.exclude(rule=None), "pk", "correction-edit"),
         (Pattern.objects.filter(proposal__isnull=False), "pk", "pattern"),
         (Rule.objects.filter(examples__isnull=False), "pk", "rule rule-edit rule-check rule-compare"),
+        (Rule.objects.filter(agent__endswith="outsider", check_spec__isnull=False), "pk", "rule"),
         (Rule.objects.filter(share__lt=100), "pk", "rule rule-rollout"),
         (Rule.objects.filter(condition_draft__status="offered"), "pk", "rule rule-check"),
         (Rule.objects.filter(condition_draft__status="none"), "pk", "rule"),
