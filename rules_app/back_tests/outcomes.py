@@ -18,7 +18,9 @@ def own_rules(test: BackTest | JudgeTest) -> set[int]:
     """Of the rules that were ever enforced: the back-test's own, and any that had the same check."""
     enforced = RuleVersion.objects.filter(enforce=True).values_list("rule", "check_spec")
     spec = as_tested(Check(**test.check_spec))
-    return {rule for rule, theirs in enforced if rule == test.rule_id or as_tested(Check(**theirs)) == spec}
+    return {
+        rule for rule, theirs in enforced if rule == test.rule_id or as_tested(Check(**theirs or {})) == spec
+    }
 
 
 def stepped_in(rules: Collection[int], statuses: Mapping[int, str]) -> set[int]:

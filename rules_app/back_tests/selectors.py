@@ -128,7 +128,7 @@ def places_at(reading: Reading, spot: Spot) -> list[Place]:
 
 
 def _call_answered_at(run: Run, spot: Spot) -> Spot:
-    if not run.steps.filter(position=spot.step, kind=Step.Kind.TOOL).exists():
+    if not run.steps.filter(position=spot.step or 0, kind=Step.Kind.TOOL).exists():
         return spot
     steps = list(run.steps.filter(attempt=run.attempt_count).defer("text"))
     answered = [call for call, result in exchanges(steps) if result and result.position == spot.step]

@@ -110,4 +110,4 @@ class Tally:
             return cls()
         counts = {name: Count(**stored["counts"][name]) for name in OUTCOMES}
         lists = {name: [Spot(*spot) for spot in spots] for name, spots in stored["lists"].items()}
-        return cls(**stored | {"counts": counts, "lists": lists})
+        return cls(counts, stored["flagged_by_status"], stored["repairable"], lists, stored["reasons"])
