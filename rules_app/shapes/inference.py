@@ -15,7 +15,7 @@ _MOST_ITEMS = 20
 _MOST_COMMON = 12
 _TYPES = {dict: "object", list: "array", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _ID = re.compile(r"\d{3}|^\d+$|[@/]|^[0-9a-f-]{16,}$")
-_PREFIXED = re.compile(r"([A-Za-z][A-Za-z_-]+?)[_-]?\d{3,}")
+PREFIXED = re.compile(r"([A-Za-z][A-Za-z_-]+?)[_-]?\d{3,}")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[-+:.\dZ]+)?$|[A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} \d\d:")
 _EPOCH = re.compile(r"1\d{9}(?:\d{3}|\.\d+)?")
 _TIME_NAME = re.compile(r"(?i:time|date|created|updated|expir|(?:^|_)(?:at|ts|utc)$)|At$")
@@ -113,7 +113,7 @@ def _describe(shape: Shape, name: str, seen: list[Seen]) -> None:
         shape.numeric = all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", value) for value, _ in texts)
         ids = sum(bool(_ID.search(value) and not re.search(r"\s|^\d+\.\d\d?$", value)) for value, _ in texts)
         shape.of_ids = ids > len(texts) * 0.8
-        prefixed = [(found[1], task) for value, task in texts if (found := _PREFIXED.fullmatch(value))]
+        prefixed = [(found[1], task) for value, task in texts if (found := PREFIXED.fullmatch(value))]
         if len(prefixed) > len(texts) * 0.8:
             shape.starts = _recurring(prefixed)
         else:

@@ -10,7 +10,7 @@ from rules_app.checks.clauses import Step
 from rules_app.checks.clauses.nodes import Path
 from rules_app.checks.clauses.wording import name
 from rules_app.checks.clauses.writer import literal
-from rules_app.shapes.inference import Shape
+from rules_app.shapes.inference import PREFIXED, Shape
 from rules_app.shapes.links import Call, Link, names_a_record, values_at
 from thrice.core.redaction import MASK
 from thrice.core.text import shorten
@@ -138,8 +138,9 @@ def _against(value: Any, typed: str, shape: Shape) -> dict[str, str]:
         return {"comparison": "newer"}
     if family(shape) == "number" or (shape.numeric and "." in typed):
         return {"comparison": "less", "value": typed}
-    if start := next((each for each in shape.starts if typed.startswith(each)), ""):
-        return {"comparison": "starts_not", "value": start}
-    if family(shape) == "string" and not (typed in shape.common or (typed and " " not in typed)):
+    if prefixed := PREFIXED.fullmatch(typed):
+        return {"comparison": "starts_not", "value": prefixed[1]}
+    is_word = typed and " " not in typed and not shape.of_ids
+    if family(shape) == "string" and not (typed in shape.common or is_word):
         return {"comparison": "lacks"}
     return {"comparison": "is_not", "value": typed}

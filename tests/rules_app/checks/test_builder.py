@@ -148,6 +148,15 @@ def test_pressing_a_value_starts_a_clause_that_flags_this_step(pages, path, labe
     )
 
 
+def test_an_id_of_a_kind_that_no_sound_call_had_is_known_by_its_start(api, pages, run):
+    messages = shop.conversation(("refund", {"to": "voucher_7731"}, "Error: not to a voucher"))
+    odd = api.post("/runs/report", agent="shop", task=shop.TASK, output="", messages=messages)["id"]
+    assert (
+        cel(pressed(pages, f"/runs/{odd}/check?step=4&call=1", "to voucher_7731"))
+        == '!args.to.startsWith("voucher")'
+    )
+
+
 def test_a_look_up_that_was_skipped_is_offered(api, pages):
     shown = pressed(pages, f"/runs/{shop.fill(api)[2]}/check?step=8&call=1", "Only after it")
     assert cel(shown) == 'calls.exists(c, c.tool == "get_order" && !c.failed && c.args.id == args.order_id)'

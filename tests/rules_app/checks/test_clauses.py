@@ -14,6 +14,8 @@ from rules_app.checks.builder.picker import Picker
 from rules_app.checks.clauses import Agreed, described, from_cel, sentence, to_cel
 from rules_app.checks.kinds import Check
 from rules_app.checks.work import Said, ToolUse, Work
+from rules_app.shapes.inference import infer
+from rules_app.shapes.links import ToolShape
 from tests.rules_app.checks import random_clauses as made
 from thrice.core.errors import Invalid
 
@@ -113,6 +115,32 @@ def test_opening_a_condition_in_the_form_and_saving_it_changes_nothing():
         as_rows += not opened.by_hand
         assert Picker("value", cel, sent_back(opened), nothing_known).cel == cel
     assert as_rows > 200
+
+
+def test_whatever_its_inputs_hold_the_form_is_drawn_again():
+    random = Random(7)
+    shape = infer([(made.record(random), task) for task in "ab"])
+    choices = Choices({name: ToolShape(name, shape, shape, [], 2) for name in ("act", "look")}, ["act"])
+    forms = [sent_back(Picker("value", to_cel(each), QueryDict(), choices)) for each in some(150, seed=8)]
+    odd = [
+        "",
+        "-",
+        "1e999",
+        "\x00",
+        '["","args"]',
+        '["","args",0,[[],[]]]',
+        '["look","earlier"]',
+        "[[]]",
+        "given",
+    ]
+    for data in forms:
+        other = random.choice(forms)
+        for name in random.choices(list(data), k=3):
+            data[name] = random.choice([*odd, other.get(name, ""), other.get(name, "")])
+        data["value-drawn"] = Picker("value", "", QueryDict(), choices).drawn
+        picker = Picker("value", "", data, choices)
+        again = Picker("value", picker.cel, sent_back(picker), choices)
+        assert again.cel == picker.cel
 
 
 @pytest.mark.parametrize(
