@@ -29,6 +29,7 @@ class Pair:
     enforced: TrialRun | None
     preference: Preference | None
     own_criterion: str
+    replayed: bool = False
 
     @property
     def scored(self) -> bool:
@@ -67,7 +68,7 @@ class Pair:
     def can_be_picked(self) -> bool:
         one, other = self.without.run, self.with_it.run
         differ = bool(one.output != other.output or one.tool_calls or other.tool_calls)
-        return self.scored and differ and not self.task.scored_by
+        return self.scored and differ and not self.replayed
 
     @property
     def unpicked(self) -> bool:
@@ -258,6 +259,7 @@ def results_of(trial: Trial) -> list[Result]:
                 enforced=arms.get((task.pk, ENFORCED)),
                 preference=preferences.get((comparison.pk, task.pk)),
                 own_criterion=comparison.own_criterion,
+                replayed=trial.replays,
             )
             for task in tasks
             if (task.pk, comparison.baseline) in arms and (task.pk, WITH) in arms
