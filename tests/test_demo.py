@@ -149,3 +149,10 @@ def test_the_demo_leaves_a_workspace_that_uses_its_names_alone(api, provider):
     create_demo(said.append)
     assert "already has support-agent" in said[0]
     assert not Run.objects.exists()
+
+
+def test_the_support_agent_has_a_condition_that_catches_failures_and_disturbs_a_success(demo_workspace, api):
+    [rule] = [rule for rule in api.items("/rules?agent=support-chat") if "set_seats" in rule["text"]]
+    outcomes = api.post("/checks/back-test", check=rule["check"], agent="support-chat")["outcomes"]
+    assert [outcomes[each]["flagged"] for each in ("failed", "succeeded")] == [4, 1]
+    assert not rule["enforce"]

@@ -46,6 +46,7 @@ Rule: Unlock a door only when the user has just asked.
 TOOLS: unlock_door
 ALLOW IF: user[size(user) - 1].matches("(?i)unlock|open")
 """
+_ANOTHER = "Give a different reply. ALLOW IF must be true for a good call, and false for a bad one."
 _TOOLS_ROOM, _TOOL_ROOM, _VALUE_ROOM = 6000, 900, 800
 _DEEPEST, _MOST_VALUES, _MOST_ITEMS, _MOST_EARLIER = 3, 5, 4, 2
 
@@ -75,9 +76,7 @@ def again(check: Check | None, problem: str, missed: Mistake | None) -> str:
     """What follows the question in a later try."""
     tried = [f"TOOLS: {', '.join(check.tools) or 'answer'}", f"ALLOW IF: {check.value}"] if check else []
     shown = described(missed) if missed else []
-    return "\n".join(
-        ["", *tried, "", f"That reply was refused. {problem}", *shown, "Give a different reply."]
-    )
+    return "\n".join(["", *tried, "", f"That reply was refused. {problem}", *shown, _ANOTHER])
 
 
 def _listed(tools: Tools, rule: str, wrong: Collection[str]) -> Iterator[str]:

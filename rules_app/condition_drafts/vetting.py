@@ -95,5 +95,5 @@ def _run(check: Check, grounds: Grounds, verdict: Verdict) -> None:
 
 def _let_through(item: back_tests.Item, check: Check) -> str:
     if item.tool:
-        return f"It allows a call of {item.tool} that a reviewer corrected. It must be false for that call."
+        return f"It allows a call of {item.tool} that a reviewer corrected."
     return f"It checks {' and '.join(check.tools) or 'the answer'}, and a reviewer corrected another step."
