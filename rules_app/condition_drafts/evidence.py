@@ -8,7 +8,8 @@ from rules_app.checks.builder.selectors import masked, scene_at
 from rules_app.condition_drafts.prompt import Mistake
 from rules_app.models import ConditionDraft, Correction, Evidence
 from rules_app.patterns.drafts import own_and_known
-from rules_app.shapes.selectors import ToolShape, shapes
+from rules_app.shapes.links import ToolShape
+from rules_app.shapes.selectors import shapes
 from runs_app.models import Run, Status
 
 # A question shows this many, and one more that a try has missed.
@@ -89,4 +90,4 @@ def _mistake(run: Run, step: int | None, call: int | None = None, note: str = ""
         return None
     made = [each for each in (*scene.before.history, *scene.before.calls) if not each.failed]
     earlier = [masked(each) for each in reversed(made[-_MOST_EARLIER:])]
-    return Mistake(scene.call and masked(scene.call), scene.answer, earlier, scene.message, note)
+    return Mistake(masked(scene.call) if scene.call else None, scene.answer, earlier, scene.message, note)

@@ -43,7 +43,7 @@ def _job(draft: ConditionDraft, models: ReviewModels) -> Job:
         asked = prompt.question(draft.full_text, grounds.tools, grounds.mistakes)
         if not draft.tries:
             return asked
-        missed = grounds.missed and grounds.mistake_of(grounds.missed)
+        missed = grounds.mistake_of(grounds.missed) if grounds.missed else None
         return asked + prompt.again(draft.check_spec and Check(**draft.check_spec), draft.problem, missed)
 
     def weigh(reply: str) -> None:

@@ -76,7 +76,7 @@ def _run(check: Check, grounds: Grounds, verdict: Verdict) -> None:
     steps = [item for item in found if item.correction in ours]
     for item in steps:
         if item.result != "flagged":
-            verdict.missed = item.correction and item.correction.pk
+            verdict.missed = item.correction.pk if item.correction else None
             raise Invalid(item.problem or _let_through(item, check))
     test = back_test(check, scope, grounds.rule, seconds=_BACK_TEST_SECONDS)
     tally, total = test.tally, test.tally.total
