@@ -215,7 +215,8 @@ document.addEventListener("thrice:arrive", () => {
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   const form = target.closest("form");
-  if (forms.get(form)?.was) {
+  // A form that is about to be drawn again is still empty, and must not replace its draft.
+  if (forms.get(form)?.was && !fetched.has(forms.get(form).key)) {
     noteNewFields(form);
     fill(form);
     if (kept.drafts[forms.get(form).key]) record(form);
