@@ -178,4 +178,5 @@ def test_a_condition_follows_its_rules_new_number(shop):
     check = suggest("amount at most 100", tools=shop)
     followed = after_rewording(check, "amount at most 100", "Never refund more than $200.", shop)
     assert followed.value == "args.amount <= 200"
-    assert after_rewording(check, "Pay back 100 at the outside.", "Pay back 70 at the outside.", shop) is None
+    followed = after_rewording(check, "Pay back 100 at the outside.", "Pay back 70 at the outside.", shop)
+    assert followed.value == "args.amount <= 70"
