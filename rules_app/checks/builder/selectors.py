@@ -74,8 +74,8 @@ def scene_at(run: Run, step: int | None, number: int | None = None) -> Scene | N
     if run.erased_at or (step and not found):
         return None
     attempt, kind, tool = found or (None, "", "")
-    own = work_of([run], attempt=attempt)[run.pk]
-    work = with_sessions([(run, own)], None)[run.pk].as_asked
+    alone = work_of([run], attempt=attempt)[run.pk]
+    work = with_sessions([(run, alone)], None)[run.pk].as_asked
     wanted = [
         at
         for at, call in enumerate(work.calls)
