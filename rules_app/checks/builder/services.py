@@ -13,7 +13,7 @@ from thrice.core.roles import Actor
 @transaction.atomic
 def check_step(actor: Actor, scene: Scene, checking: Content, text: str, existing: int | None = None) -> Rule:
     """Gives the check to a rule that has none or to a new one, and makes the step a correction of it."""
-    run = scene.run
+    run, correction = scene.run, correction_at(scene)
     if existing:
         rule = rules.to_strengthen(existing)
         if rule.check_spec:
@@ -27,8 +27,10 @@ def check_step(actor: Actor, scene: Scene, checking: Content, text: str, existin
         remedy = "Edit its check, or word this rule otherwise" if same.check_spec else "Add the check to it"
         raise Invalid(f"Rule {same.pk} already says this. {remedy}.", "text")
     else:
+        # The correction comes first. One that is younger than its rule counts as the mistake made again.
+        if not correction or correction.rule_id:
+            correction = corrections.correct(actor, run, text, step=scene.step, call=scene.number)
         rule = rules.create_rule(actor, text, agent=run.agent, **checking)
-    correction = correction_at(scene)
     if correction and not correction.rule_id:
         corrections.promote(actor, correction, strengthens=rule.pk)
     elif not correction or correction.rule_id != rule.pk:

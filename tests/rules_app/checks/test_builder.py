@@ -10,6 +10,7 @@ import pytest
 from rules_app.checks.builder.rows import Located
 from rules_app.checks.clauses import Pick
 from rules_app.inbox.groups import services as groups
+from rules_app.patterns.curator import Curator
 from tests.rules_app.back_tests.pages import asks, confirmed
 from tests.support import shop
 from tests.support.clients import Pages
@@ -75,6 +76,13 @@ def test_saving_makes_the_rule_and_the_correction_and_enforces_nothing(api, revi
     assert (correction["run_id"], correction["step"], correction["rule_id"]) == (run, 10, rule["id"])
     assert saved.redirect_chain[0][0] == f"/runs/{run}?step=10&call=1#step-10-1"
     assert f"Rule {rule['id']}</a> already flags this" in reviewer.read(path)
+
+
+def test_the_step_that_a_rule_came_from_is_no_repeat_of_it(api, pages, path):
+    pages.submit(path, **SMALL)
+    Curator("none").catch_up()
+    [rule] = api.items("/rules")
+    assert ("happened again" in pages.read(f"/rules/{rule['id']}"), api.items("/patterns")) == (False, [])
 
 
 def test_a_call_can_be_sent_to_a_reviewer_once_the_figure_is_seen(api, pages, path):
