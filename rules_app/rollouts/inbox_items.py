@@ -11,7 +11,7 @@ from rules_app.inbox.kinds import APPROVE, FAILURES, REJECT, Kind
 from rules_app.models import Rollout
 from rules_app.rollouts import periods, selectors, services
 from rules_app.rollouts.sides import ALL
-from rules_app.rollouts.statistics import HELPS, HURTS, MIXED
+from rules_app.rollouts.verdicts import HELPS, HURTS, MIXED
 from rules_app.rules import services as rules
 from rules_app.rules.selectors import full_text_of
 from thrice.core import audit

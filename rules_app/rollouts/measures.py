@@ -1,6 +1,6 @@
 """What a rollout compares, from the results of its runs. No database here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from rules_app.rollouts import statistics
 from rules_app.rollouts.sides import ALL
 from rules_app.rollouts.statistics import Floats, Sample
+from rules_app.rollouts.verdicts import Figure, Measure, sign
 
 SUCCESS, FEEDBACK, OUTCOME = "success", "feedback", "outcome"
 # It decides nothing, so it takes no part of the 5%.
@@ -56,44 +57,6 @@ class Tasks:
         )
 
 
-@dataclass(frozen=True)
-class Figure:
-    """One side of one measure."""
-
-    # Those that have a result.
-    tasks: int
-    mean: float | None
-    median: float | None
-
-
-@dataclass(frozen=True)
-class Measure:
-    kind: str
-    name: str
-    with_rule: Figure
-    without_rule: Figure
-    # Whether its values lie between 0 and 1, so that the interval is for the difference of the means.
-    is_rate: bool
-    # As `statistics.interval` gives it.
-    interval: tuple[float, float] | None
-    lower_is_better: bool
-    # Clearly more of one side's tasks have a result, so those that are compared may not be alike.
-    uneven: bool
-
-    @property
-    def has_results(self) -> bool:
-        return bool(self.with_rule.tasks or self.without_rule.tasks)
-
-    @property
-    def direction(self) -> int:
-        """1 if it is clearly better with the rule, and -1 if clearly worse."""
-        return _sign(self.interval) * (-1 if self.lower_is_better else 1)
-
-    @property
-    def verdict(self) -> str:
-        return statistics.verdict([self.direction])
-
-
 def success(tasks: Tasks, results: Results) -> Measure:
     return _measure(SUCCESS, "Success", tasks, results, statistics.SUCCESS_ALPHA)
 
@@ -118,14 +81,10 @@ def _measure(kind: str, name: str, tasks: Tasks, results: Results, alpha: float)
         seen = (with_rule.mean or 0) - (without_rule.mean or 0)
         interval = min(interval[0], seen), max(interval[1], seen)
     partly = 0 < len(sample.values) < len(answered.values)
-    uneven = partly and bool(_sign(statistics.interval(answered, _UNEVEN_ALPHA)))
+    uneven = partly and bool(sign(statistics.interval(answered, _UNEVEN_ALPHA)))
     return Measure(kind, name, with_rule, without_rule, is_rate, interval, False, uneven)
 
 
 def _figure(sample: Sample, given: bool) -> Figure:
     values = sample.on(given)
     return Figure(len(values), sample.mean(given), float(np.median(values)) if len(values) else None)
-
-
-def _sign(interval: tuple[float, float] | None) -> int:
-    return (interval[0] > 0) - (interval[1] < 0) if interval else 0

@@ -7,7 +7,7 @@ from django.db import transaction
 from rules_app.models import Rollout, Rule
 from rules_app.rollouts import selectors
 from rules_app.rollouts.sides import ALL
-from rules_app.rollouts.statistics import UNCLEAR
+from rules_app.rollouts.verdicts import UNCLEAR
 from rules_app.rules import services as rules
 from thrice.core import set_aside
 from thrice.core.errors import Conflict

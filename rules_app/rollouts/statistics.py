@@ -7,7 +7,6 @@ nothing the bets are fair, whatever the results' distribution or drift, and by V
 that the gambler's wealth ever reaches 1/alpha is at most alpha.
 """
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +18,6 @@ Floats = NDArray[np.floating[Any]]
 # Of the 5% chance of a false alarm, the measures share 4. The rest is for results that are revised, which
 # the inequality does not cover.
 SUCCESS_ALPHA, FEEDBACK_ALPHA, _OUTCOMES_ALPHA = 0.018, 0.01, 0.012
-HELPS, HURTS, MIXED, UNCLEAR = "helps", "hurts", "mixed", "unclear"
 # With fewer results than this on either side there is nothing to compare.
 LEAST = 5
 # The wealth is divided among these stakes. Large ones find a large effect soon, and small ones a small one.
@@ -75,13 +73,6 @@ def directions(sample: Sample, alpha: float) -> NDArray[np.int_]:
     up, down = (_wealth(_growth(each).cumsum(axis=0)) >= -np.log(alpha / 2) for each in (gains, -gains))
     enough = np.minimum(sample.given.cumsum(), (1 - sample.given).cumsum()) >= LEAST
     return np.asarray((up.astype(int) - down) * enough)
-
-
-def verdict(found: Collection[int]) -> str:
-    """From each measure's direction, where 1 is better."""
-    if 1 in found:
-        return MIXED if -1 in found else HELPS
-    return HURTS if -1 in found else UNCLEAR
 
 
 def _gains(sample: Sample) -> Floats:

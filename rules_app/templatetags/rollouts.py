@@ -8,7 +8,7 @@ from django.utils.html import format_html_join
 
 from rules_app.models import Rule
 from rules_app.rollouts import periods, selectors
-from rules_app.rollouts.measures import Measure
+from rules_app.rollouts.verdicts import Measure
 
 register = template.Library()
 

@@ -25,7 +25,7 @@ from thrice.core.middleware import POLICY
 NOT_PAGES = {
     "run-image",
     "agent-warning",
-    "rule-figure",
+    *("rule-figure", "condition-draft-progress"),
     *("rule-before-and-after", "rule-rollout-card"),
     *("healthz", "metrics", "openapi", "runs-export", "rules-download", "run-text", "run-next"),
     *("run-steps", "correction-progress", "schedule-preview", "mcp", "otlp-traces", "otlp-logs"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rules_app.rollouts import statistics
+from rules_app.rollouts import statistics, verdicts
 from rules_app.rollouts.statistics import Sample
 
 
@@ -57,8 +57,8 @@ def first_verdict(world, seed):
         for at in np.flatnonzero(after_each)[:1]:
             row[int(came[order[at]]) :] = after_each[at]
     for task in np.flatnonzero(found.any(axis=0))[:1]:
-        return statistics.verdict(found[:, task].tolist()), int(task) + 1
-    return statistics.UNCLEAR, world.tasks
+        return verdicts.verdict(found[:, task].tolist()), int(task) + 1
+    return verdicts.UNCLEAR, world.tasks
 
 
 def _results(world, chance, given):
@@ -101,5 +101,5 @@ def _with_revisions(world, chance, share, given, measures):
             )
             found += statistics.directions(sample, alpha)[-1:].tolist()
         if any(found):
-            return statistics.verdict(found), int(now) + 1
-    return statistics.UNCLEAR, world.tasks
+            return verdicts.verdict(found), int(now) + 1
+    return verdicts.UNCLEAR, world.tasks
