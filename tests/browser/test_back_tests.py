@@ -43,6 +43,11 @@ def enforce_a_check(inspector, api):
     page.get_by_role("button", name="Save check").click()
     expect(page.locator("#figure")).to_contain_text("3 of 10 failed runs")
 
+    check = {"kind": "judge", "value": "Is it polite?"}
+    page.goto(f"/rules/{api.post('/rules', text='Be polite.', agent='tested', check=check)['id']}/check")
+    expect(panel).to_contain_text("it is tested on a sample")
+    inspector.inspect()
+
 
 def test_the_figure_follows_the_check_and_comes_before_enforcing(browser, live_server, api, pages):
     with Inspector(browser, live_server.url) as inspector:
