@@ -115,6 +115,9 @@ def _breaches(
 
     if not (problem := matching.problem(check, work, judge and noting)):
         return problem, []
+    if not work.calls:
+        # It can only be in the answer, which need not be read again.
+        return problem, [matching.Place(work.step, None, problem, matching.is_undecided(problem))]
     excused = any(rule.id in call.approved for call in work.calls)
     found = matching.breaches(check, work, judge if excused else lambda *question: said.get(question, ""))
     places = list(islice((at for at in found if not (at.call and rule.id in at.call.approved)), _MOST_FLAGS))

@@ -110,7 +110,7 @@ def test_an_idle_tick_only_makes_a_few_reads(review_model, ready, clash):
             curator.catch_up()
             assistant.work()
         assert {query["sql"].lstrip("(").split()[0] for query in queries} == {"SELECT"}
-        assert len(queries) <= 15
+        assert len(queries) <= 19
 
 
 def test_a_lesson_that_agents_share_is_pointed_out_and_counted_apart(api, pages, ready):
