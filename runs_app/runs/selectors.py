@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 
 from django.db.models import OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
@@ -100,8 +100,8 @@ def _bound(text: str, on_a_day: time, field: str) -> datetime:
         aware = given if given.tzinfo else timezone.make_aware(given)
     except ValueError:
         raise Invalid("Give a day like 2026-01-31, or a time like 2026-01-31T09:00.", field) from None
-    # The first and the last year cannot be converted between zones.
-    return aware.replace(year=min(max(aware.year, 2), 9998))
+    # The first and the last year cannot be converted between zones, and PostgreSQL refuses some offsets.
+    return aware.replace(year=min(max(aware.year, 2), 9998)).astimezone(UTC)
 
 
 def next_unreviewed(run: Run) -> Run | None:

@@ -89,6 +89,12 @@ def test_a_bad_value_is_refused_with_its_cause(api, pages, query, said):
     assert (page.status_code, said in page.text.lower() or said in page.text) == (422, True)
 
 
+def test_a_time_may_have_any_offset(api, report):
+    report()
+    bounds = ("2000-01-01T00:00-23:59", "9999-12-31T23:59:59-23:59")
+    assert [len(api.items(f"/runs?until={bound}")) for bound in bounds] == [0, 1]
+
+
 def test_an_agents_token_cannot_count_runs():
     assert Api("agent", "writer").refused("GET", "/runs/count")[0] == 403
 
